@@ -86,11 +86,15 @@ impl Binding {
         self.senders.as_ref().is_none_or(|senders| senders.iter().any(is_them))
     }
 
-    pub(super) fn takes(&self, chat: &Chat, has_joined_thread: bool) -> bool {
-        match chat.is_one_to_one {
+    pub(super) fn takes(
+        &self,
+        chat: &Chat,
+        has_joined_thread: impl FnOnce() -> Result<bool>,
+    ) -> Result<bool> {
+        Ok(match chat.is_one_to_one {
             true => self.direct_messages,
-            false => self.all_messages || self.mentions && (chat.mentioned || has_joined_thread),
-        }
+            false => self.all_messages || self.mentions && (chat.mentioned || has_joined_thread()?),
+        })
     }
 
     pub fn is_visible_to(&self, caller: &Caller, directory: &Directory) -> bool {

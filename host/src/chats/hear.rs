@@ -28,8 +28,8 @@ pub fn offer(cx: &mut Context, event: &Arc<OpenEvent>, takers: &[Taker]) -> Resu
         return Ok(());
     }
     let has_joined =
-        chat.thread().map_or(Ok(false), |thread| has_joined(cx, binding.agent, &room, thread))?;
-    if !binding.takes(chat, has_joined) {
+        || chat.thread().map_or(Ok(false), |thread| has_joined(cx, binding.agent, &room, thread));
+    if !binding.takes(chat, has_joined)? {
         return Ok(());
     }
 

@@ -42,8 +42,28 @@ pub struct Idempotency {
 }
 
 impl Idempotency {
-    pub fn reused() -> Error {
-        Error::conflict("idempotency_key_reused", "this Idempotency-Key came with another request")
+    /// Applies a change, or gives what it gave when the same asker made this request before.
+    pub fn once<T: Serialize + DeserializeOwned>(
+        self,
+        cx: &mut Context,
+        asker: &[u8],
+        apply: impl FnOnce(&mut Context) -> Result<T>,
+    ) -> Result<T> {
+        let Self { key, fingerprint } = self;
+        let slot = crypto::digest(&[asker, key.as_bytes()]);
+        match ANSWERS.get(cx.rows, &slot)? {
+            Some(answer) if answer.fingerprint == fingerprint => store::decode(&answer.output),
+            Some(_) => Err(Error::conflict(
+                "idempotency_key_reused",
+                "this Idempotency-Key came with another request",
+            )),
+            None => {
+                let output = apply(cx)?;
+                ANSWERS.put(cx.rows, &slot, &Answer { fingerprint, output: store::encode(&output).into() });
+                Timer::ForgetAnswer(slot).set(cx, cx.now + limits::IDEMPOTENCY_TIME);
+                Ok(output)
+            }
+        }
     }
 }
 
@@ -61,7 +81,7 @@ impl<C: Change> Command for Asked<C> {
             return Err(Error::confined());
         }
         let caller = self.credential.caller(cx.rows, &cx.directory, cx.now);
-        let Some(Idempotency { key, fingerprint }) = self.idempotency else {
+        let Some(idempotency) = self.idempotency else {
             return self.change.apply(&caller?, cx);
         };
         let asker = match self.credential {
@@ -70,17 +90,7 @@ impl<C: Change> Command for Asked<C> {
             Credential::Lease(lease) => caller.clone().map(|_| lease.run.to_bytes())?,
             Credential::Key(_) => caller.clone()?.id().to_bytes(),
         };
-        let slot = crypto::digest(&[&asker, key.as_bytes()]);
-        match ANSWERS.get(cx.rows, &slot)? {
-            Some(answer) if answer.fingerprint == fingerprint => store::decode(&answer.output),
-            Some(_) => Err(Idempotency::reused()),
-            None => {
-                let output = self.change.apply(&caller?, cx)?;
-                ANSWERS.put(cx.rows, &slot, &Answer { fingerprint, output: store::encode(&output).into() });
-                Timer::ForgetAnswer(slot).set(cx, cx.now + limits::IDEMPOTENCY_TIME);
-                Ok(output)
-            }
-        }
+        idempotency.once(cx, &asker, |cx| self.change.apply(&caller?, cx))
     }
 }
 

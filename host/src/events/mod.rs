@@ -8,10 +8,12 @@ mod name;
 mod open;
 mod signal;
 
+use std::cell::RefCell;
 use std::collections::BTreeSet;
 
 use bytes::Bytes;
 use serde::{Deserialize, Serialize};
+use zstd::bulk::{Compressor, Decompressor};
 
 pub use self::chat::{Chat, ChatAction, Visibility};
 pub use self::cursor::Cursor;
@@ -95,6 +97,8 @@ pub struct NewEvent {
 
 impl NewEvent {
     pub fn new(facts: Facts, payload: Document) -> Self {
+        // Splitting it here spares the engine that much.
+        _ = payload.root().children();
         Self { facts, packed: Packed::new(payload.text().as_bytes()), payload }
     }
 
@@ -112,22 +116,21 @@ impl NewEvent {
 #[derive(Clone, Serialize, Deserialize)]
 pub struct Packed(Bytes);
 
+// Setting either up costs as much as using it on a payload.
+thread_local! {
+    static COMPRESSOR: RefCell<Compressor<'static>> = Compressor::new(1).expect("1 is a level").into();
+    static DECOMPRESSOR: RefCell<Decompressor<'static>> = RefCell::default();
+}
+
 impl Packed {
     pub fn new(bytes: &[u8]) -> Self {
-        use std::cell::RefCell;
-
-        use zstd::bulk::Compressor;
-
-        thread_local! {
-            // Setting one up costs as much as compressing a payload.
-            static COMPRESSOR: RefCell<Compressor<'static>> = Compressor::new(1).expect("1 is a level").into();
-        }
         let packed = COMPRESSOR.with_borrow_mut(|compressor| compressor.compress(bytes));
         Self(packed.expect("the buffer is sized for the worst case").into())
     }
 
     pub fn unpack(&self) -> Result<Vec<u8>> {
-        zstd::bulk::decompress(&self.0, self.unpacked_len())
+        DECOMPRESSOR
+            .with_borrow_mut(|decompressor| decompressor.decompress(&self.0, self.unpacked_len()))
             .map_err(|cause| Error::internal(format!("stored bytes cannot be unpacked: {cause}")))
     }
 

@@ -3,7 +3,7 @@ use std::sync::OnceLock;
 use serde::ser::{Serialize, SerializeMap, Serializer};
 
 use super::{Event, Facts, Origin};
-use crate::error::{Error, Result};
+use crate::error::Result;
 use crate::ids::{EventId, Id};
 use crate::json::Document;
 
@@ -42,7 +42,7 @@ impl OpenEvent {
     }
 
     pub fn unpack(event: Event) -> Result<Self> {
-        let payload = Document::parse(event.payload.unpack()?).map_err(Error::internal)?;
+        let payload = Document::restore(event.payload.unpack()?)?;
         Ok(Self::new(event.id, event.facts, payload))
     }
 

@@ -133,6 +133,7 @@ impl Change for UpdateIntegration {
         if let Some(name) = patch.name {
             integration.name = text::label(&name).at("name")?;
         }
+        let is_reconfigured = patch.config.is_some();
         integration.configure(&patch.config.unwrap_or_default(), caller, &cx.directory)?;
         let new_owner = patch.owner_id.filter(|owner| *owner != integration.owner);
         if let Some(owner) = new_owner {
@@ -140,8 +141,12 @@ impl Change for UpdateIntegration {
             integration.owner = owner.map(|owner| caller.choose_owner(&cx.directory, owner)).transpose()?;
         }
         integration.save_if_whole(cx)?;
-        // Its settings can mark a chat as external.
-        if new_owner.is_some() { access::reconsider(cx, None) } else { runs::skip_unauthorized(cx, None) }
+        match new_owner {
+            Some(_) => access::reconsider(cx, None),
+            // Its settings can mark a chat as external.
+            None if is_reconfigured => runs::skip_unauthorized(cx, None),
+            None => Ok(()),
+        }
     }
 }
 

@@ -1,13 +1,13 @@
-use std::borrow::Cow;
 use std::fmt;
 use std::ops::Range;
 use std::sync::OnceLock;
 
-use serde::de::{Deserialize, Deserializer, MapAccess, Visitor};
+use serde::de::{Deserialize, Deserializer, IgnoredAny, Visitor};
 use serde::{Serialize, Serializer};
 use serde_json::value::RawValue;
 use serde_json::{Number, Value};
 
+use super::split;
 use crate::error::{Error, Kind, Result};
 
 /// Valid JSON of bounded depth, kept as it was written. Each value is decoded once, the first
@@ -24,12 +24,18 @@ struct Slot {
 
 enum Decoded {
     /// An object's members sorted by key, or an array's items with empty keys.
-    Children(Vec<(Box<str>, Slot)>),
+    Children(Vec<(Key, Slot)>),
     /// A string that has escapes.
     Text(Box<str>),
     Number(Number),
     /// The JSON says it all.
     Plain,
+}
+
+enum Key {
+    /// Where it stands in the document, between its quotes.
+    Plain(Range<usize>),
+    Unescaped(Box<str>),
 }
 
 /// A value within a [`Document`].
@@ -56,23 +62,25 @@ impl Document {
         };
         let text = String::from_utf8(bytes.into()).map_err(|error| unreadable(&error))?;
         super::check_depth(&text)?;
-        if !text.starts_with('{') {
-            return RawValue::from_string(text).map(Self::from_valid).map_err(|error| unreadable(&error));
-        }
-        // Splitting checks the text too, which saves the first filter a pass over all of it.
-        let document = Self::from_valid(text);
-        let members = document.root().decode().map_err(|error| unreadable(&error))?;
-        document.root.decoded.get_or_init(|| members);
-        Ok(document)
+        serde_json::from_str::<IgnoredAny>(&text).map_err(|error| unreadable(&error))?;
+        Ok(Self::from_valid(text))
     }
 
     pub fn of(value: &impl Serialize) -> Self {
         Self::from_valid(serde_json::to_string(value).expect("our own types are valid as JSON"))
     }
 
+    /// The text of a document that was stored, which is not checked again.
+    pub fn restore(bytes: Vec<u8>) -> Result<Self> {
+        String::from_utf8(bytes).map(Self::from_valid).map_err(Error::internal)
+    }
+
     fn from_valid(text: impl Into<Box<str>>) -> Self {
         let text = text.into();
-        Self { root: Slot::new(0..text.trim_end_matches([' ', '\t', '\n', '\r']).len()), text }
+        Self {
+            root: Slot::new(text.len() - text.trim_ascii_start().len()..text.trim_ascii_end().len()),
+            text,
+        }
     }
 
     pub fn text(&self) -> &str {
@@ -80,13 +88,29 @@ impl Document {
     }
 
     pub fn root(&self) -> Node<'_> {
-        Node { document: self.text(), slot: &self.root }
+        Node { document: &self.text, slot: &self.root }
     }
 }
 
 impl Slot {
     fn new(span: Range<usize>) -> Self {
         Self { span, decoded: OnceLock::new() }
+    }
+}
+
+impl Key {
+    fn new(document: &str, quoted: Range<usize>) -> serde_json::Result<Self> {
+        Ok(match &document[quoted.clone()] {
+            escaped if escaped.contains('\\') => Self::Unescaped(unescape(escaped)?),
+            _ => Self::Plain(quoted.start + 1..quoted.end - 1),
+        })
+    }
+
+    fn text<'a>(&'a self, document: &'a str) -> &'a str {
+        match self {
+            Self::Plain(span) => &document[span.clone()],
+            Self::Unescaped(text) => text,
+        }
     }
 }
 
@@ -121,9 +145,9 @@ impl<'a> Node<'a> {
         let children = self.slots();
         let (_, slot) = if self.is_object() {
             // Of repeated keys the last counts, as in most parsers.
-            children[..children.partition_point(|(name, _)| **name <= *key)]
+            children[..children.partition_point(|(name, _)| name.text(self.document) <= key)]
                 .last()
-                .filter(|(name, _)| **name == *key)
+                .filter(|(name, _)| name.text(self.document) == key)
         } else {
             children.get(key.parse::<usize>().ok()?)
         }?;
@@ -132,7 +156,7 @@ impl<'a> Node<'a> {
 
     /// An object's members, or an array's items with empty keys.
     pub fn children(self) -> impl ExactSizeIterator<Item = (&'a str, Self)> {
-        self.slots().iter().map(move |(key, slot)| (&**key, Self { slot, ..self }))
+        self.slots().iter().map(move |(key, slot)| (key.text(self.document), Self { slot, ..self }))
     }
 
     /// Like [`Self::children`], in the order of the text, and with only the last of a repeated key.
@@ -186,7 +210,7 @@ impl<'a> Node<'a> {
         }
     }
 
-    fn slots(self) -> &'a [(Box<str>, Slot)] {
+    fn slots(self) -> &'a [(Key, Slot)] {
         if let Decoded::Children(children) = self.decoded() { children } else { &[] }
     }
 
@@ -196,83 +220,42 @@ impl<'a> Node<'a> {
 
     fn decode(self) -> serde_json::Result<Decoded> {
         let text = self.text();
-        let slot = |raw: &RawValue| {
-            let start = raw.get().as_ptr().addr() - self.document.as_ptr().addr();
-            Slot::new(start..start + raw.get().len())
-        };
+        let (document, start) = (self.document, self.slot.span.start);
+        let mut children = split::children(text).map(|span| start + span.start..start + span.end);
         Ok(match text.as_bytes()[0] {
             b'{' => {
-                let Members(mut members) = serde_json::from_str(text)?;
-                members.sort_by(|(a, _), (b, _)| a.cmp(b));
-                Decoded::Children(members.into_iter().map(|(key, raw)| (key.into(), slot(raw))).collect())
+                let mut members = Vec::new();
+                while let Some((key, value)) = children.next().zip(children.next()) {
+                    members.push((Key::new(document, key)?, Slot::new(value)));
+                }
+                members.sort_by(|(a, _), (b, _)| a.text(document).cmp(b.text(document)));
+                Decoded::Children(members)
             }
-            b'[' => {
-                let items: Vec<&RawValue> = serde_json::from_str(text)?;
-                Decoded::Children(items.into_iter().map(|raw| (Box::default(), slot(raw))).collect())
-            }
-            b'"' if text.contains('\\') => Decoded::Text(unquote(text)?.into()),
+            b'[' => Decoded::Children(children.map(|item| (Key::Plain(0..0), Slot::new(item))).collect()),
+            b'"' if text.contains('\\') => Decoded::Text(unescape(text)?),
             b'-' | b'0'..=b'9' => Decoded::Number(text.parse()?),
             _ => Decoded::Plain,
         })
     }
 }
 
-fn unquote(string: &str) -> serde_json::Result<Cow<'_, str>> {
-    match string.contains('\\') {
-        true => serde_json::from_str(string).map(|Lossy(text)| text),
-        false => Ok(string[1..string.len() - 1].into()),
-    }
-}
+/// Half a surrogate pair, which JSON allows, becomes U+FFFD.
+fn unescape(quoted: &str) -> serde_json::Result<Box<str>> {
+    struct Lossy;
 
-/// A string in which half a surrogate pair, which JSON allows, becomes U+FFFD.
-struct Lossy<'a>(Cow<'a, str>);
+    impl Visitor<'_> for Lossy {
+        type Value = Box<str>;
 
-impl<'de> Deserialize<'de> for Lossy<'de> {
-    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
-        struct Bytes;
-
-        impl<'de> Visitor<'de> for Bytes {
-            type Value = Lossy<'de>;
-
-            fn expecting(&self, f: &mut fmt::Formatter) -> fmt::Result {
-                f.write_str("a string")
-            }
-
-            fn visit_borrowed_bytes<E>(self, bytes: &'de [u8]) -> Result<Self::Value, E> {
-                Ok(Lossy(String::from_utf8_lossy(bytes)))
-            }
-
-            fn visit_bytes<E>(self, bytes: &[u8]) -> Result<Self::Value, E> {
-                Ok(Lossy(String::from_utf8_lossy(bytes).into_owned().into()))
-            }
+        fn expecting(&self, f: &mut fmt::Formatter) -> fmt::Result {
+            f.write_str("a string")
         }
 
-        deserializer.deserialize_bytes(Bytes)
-    }
-}
-
-#[derive(Default)]
-struct Members<'a>(Vec<(Cow<'a, str>, &'a RawValue)>);
-
-impl<'de> Deserialize<'de> for Members<'de> {
-    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
-        deserializer.deserialize_map(Self::default())
-    }
-}
-
-impl<'de> Visitor<'de> for Members<'de> {
-    type Value = Self;
-
-    fn expecting(&self, f: &mut fmt::Formatter) -> fmt::Result {
-        f.write_str("an object")
-    }
-
-    fn visit_map<A: MapAccess<'de>>(mut self, mut map: A) -> Result<Self, A::Error> {
-        while let Some((key, value)) = map.next_entry::<&RawValue, _>()? {
-            self.0.push((unquote(key.get()).map_err(serde::de::Error::custom)?, value));
+        fn visit_bytes<E>(self, bytes: &[u8]) -> Result<Box<str>, E> {
+            Ok(String::from_utf8_lossy(bytes).into())
         }
-        Ok(self)
     }
+
+    serde_json::Deserializer::from_str(quoted).deserialize_bytes(Lossy)
 }
 
 impl Clone for Document {
@@ -310,9 +293,9 @@ impl<'de> Deserialize<'de> for Document {
 
 impl Serialize for Node<'_> {
     fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
-        serde_json::from_str::<&RawValue>(self.text())
-            .map_err(serde::ser::Error::custom)?
-            .serialize(serializer)
+        // SAFETY: a node's text is one whole value of valid JSON, with no space around it.
+        #[expect(unsafe_code, reason = "the safe constructor reads all of the text again, twice")]
+        unsafe { RawValue::from_string_unchecked(self.text().to_owned()) }.serialize(serializer)
     }
 }
 

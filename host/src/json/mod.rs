@@ -2,6 +2,7 @@
 
 mod document;
 mod merge;
+mod split;
 
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Deserializer};

@@ -10,7 +10,7 @@ use crate::access::Caller;
 use crate::access::agents::{Agent, AgentState};
 use crate::engine::{Change, Context, Snapshot};
 use crate::error::{At, Error, Result};
-use crate::events::{Facts, NewEvent, Origin, log};
+use crate::events::{Facts, NewEvent, Origin};
 use crate::ids::{ConversationId, DirectMessageId, EventId, Id, PrincipalId, RunId};
 use crate::json::Document;
 use crate::page::{self, Page, Paging};
@@ -90,10 +90,8 @@ pub fn send(cx: &mut Context, writer: Writer, to: PrincipalId, body: String) -> 
         occurred_at: None,
         extra_meta: Some(Document::of(&json!({ "direct_message_id": id, "recipient_id": to }))),
     };
-    let event =
-        log::record(cx, NewEvent::new(facts, Author::Principal(writer.id).payload(&content, &directory)));
-    super::chains::note(cx, event.id, writer.chain);
-    let takers = log::offer(cx, &event)?;
+    let payload = Author::Principal(writer.id).payload(&content, &directory);
+    let (event, takers) = super::chains::append(cx, NewEvent::new(facts, payload), writer.chain)?;
 
     let message =
         DirectMessage { id, from: writer.id, to, body: content.body, run: writer.run, event: event.id };

@@ -16,7 +16,7 @@ use crate::access::grants::Mode;
 use crate::access::{Caller, Directory, Viewer};
 use crate::engine::Context;
 use crate::error::Result;
-use crate::events::{Facts, NewEvent, OpenEvent, Origin, log};
+use crate::events::{Facts, NewEvent, OpenEvent, Origin};
 use crate::ids::{AgentId, CommentId, EventId, Id, MobId, PostId, PrincipalId, RunId, WebhookId};
 use crate::json::Document;
 use crate::runs::{Cause, NewRun, Outlet, Reason, Source, Venue};
@@ -162,9 +162,8 @@ impl Notice<'_> {
             occurred_at: None,
             extra_meta: Some(Document::of(&meta)),
         };
-        let event = log::record(cx, NewEvent::new(facts, self.author.payload(self.content, &directory)));
-        chains::note(cx, event.id, self.chain);
-        let takers = log::offer(cx, &event)?;
+        let new = NewEvent::new(facts, self.author.payload(self.content, &directory));
+        let (event, takers) = chains::append(cx, new, self.chain)?;
 
         let Content { title, body, .. } = self.content;
         let words = LazyCell::new(|| [title.as_deref().unwrap_or_default(), body].map(text::fold));

@@ -11,17 +11,14 @@ use super::posts::{self, Post};
 use crate::access::keys::Seed;
 use crate::access::{Caller, Directory, Listed, Roster};
 use crate::crypto::{self, MasterKey, Secret};
-use crate::engine::{Change, Command, Context, Idempotency, Timer};
+use crate::engine::{Change, Command, Context, Idempotency};
 use crate::error::{At, Error, Kind, Result};
 use crate::ids::{ChannelId, EventId, Id, IntegrationId, MobId, PostId, WebhookId};
 use crate::integrations::Integration;
 use crate::json::Object;
 use crate::plugins::manifest::Role;
 use crate::store::{Key, Table};
-use crate::{limits, text};
-
-/// By a digest of the webhook and the sender's idempotency key.
-const RECEIPTS: Table<u128, Receipt> = Table::new("webhook_receipts");
+use crate::text;
 
 const SECRET_PREFIX: &str = "wlh_";
 const DEFAULT_PROVIDER: &str = "mob";
@@ -229,7 +226,6 @@ impl Change for DeleteWebhook {
 pub struct Receipt {
     pub post: PostId,
     pub event: EventId,
-    fingerprint: Option<u128>,
 }
 
 /// What a webhook's adapter made of a request.
@@ -246,26 +242,15 @@ impl Command for ReceivePost {
 
     fn apply(self, cx: &mut Context) -> Result<Receipt> {
         let Webhook { id, channel, .. } = *self.address.webhook(&cx.directory)?;
-        let slot = self.idempotency.as_ref().map(|it| crypto::digest(&[&id.to_bytes(), it.key.as_bytes()]));
-        let fingerprint = self.idempotency.map(|it| it.fingerprint);
-        match slot.map(|slot| RECEIPTS.get(cx.rows, &slot)).transpose()?.flatten() {
-            Some(first) if first.fingerprint == fingerprint => return Ok(first),
-            Some(_) => return Err(Idempotency::reused()),
-            None => {}
+        let publish = |cx: &mut Context| {
+            let channel = cx.directory.channels.get(&channel).cloned().ok_or_else(|| channel.not_found())?;
+            let (title, body) = (posts::check_title(self.title)?, text::passage(&self.body).at("body")?);
+            let Post { id, writing } = posts::post(cx, &channel, (Author::Webhook(id), None), title, body)?;
+            Ok(Receipt { post: id, event: writing.event })
+        };
+        match self.idempotency {
+            Some(idempotency) => idempotency.once(cx, &id.to_bytes(), publish),
+            None => publish(cx),
         }
-
-        let channel = cx.directory.channels.get(&channel).cloned().ok_or_else(|| channel.not_found())?;
-        let (title, body) = (posts::check_title(self.title)?, text::passage(&self.body).at("body")?);
-        let Post { id, writing } = posts::post(cx, &channel, (Author::Webhook(id), None), title, body)?;
-        let receipt = Receipt { post: id, event: writing.event, fingerprint };
-        if let Some(slot) = slot {
-            RECEIPTS.put(cx.rows, &slot, &receipt);
-            Timer::ForgetReceipt(slot).set(cx, cx.now + limits::IDEMPOTENCY_TIME);
-        }
-        Ok(receipt)
     }
-}
-
-pub fn forget_receipt(cx: &mut Context, slot: u128) {
-    RECEIPTS.delete(cx.rows, &slot);
 }

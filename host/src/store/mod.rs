@@ -34,7 +34,12 @@ pub trait Store: Send + Sync {
 
 /// A consistent view of the tables. One that was never written to is empty.
 pub trait Rows: Send {
-    fn get_many(&self, table: &'static str, keys: &[Vec<u8>]) -> Result<Vec<Option<Bytes>>>;
+    fn get(&self, table: &'static str, key: &[u8]) -> Result<Option<Bytes>>;
+
+    /// One round trip, for a store that has those.
+    fn get_many(&self, table: &'static str, keys: &[Vec<u8>]) -> Result<Vec<Option<Bytes>>> {
+        keys.iter().map(|key| self.get(table, key)).collect()
+    }
 
     fn range(&self, table: &'static str, keys: KeyRange<'_>, order: Order, limit: usize) -> Result<Vec<Row>>;
 }

@@ -2,6 +2,7 @@ use std::iter;
 use std::marker::PhantomData;
 use std::ops::{Bound, RangeBounds};
 
+use bytes::Bytes;
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 
@@ -12,6 +13,8 @@ use crate::page::Order;
 /// A scan reads little at first, since most want one page, and more as it goes on.
 const FIRST_CHUNK_ROWS: usize = 8;
 const MAX_CHUNK_ROWS: usize = 256;
+/// Room for most records, since growing a buffer costs more than writing one.
+const USUAL_RECORD_BYTES: usize = 1024;
 
 /// A table's name and types. Values are MessagePack with named fields, so a record can gain one.
 pub struct Table<K, V> {
@@ -20,7 +23,9 @@ pub struct Table<K, V> {
 }
 
 pub fn encode(value: &impl Serialize) -> Vec<u8> {
-    rmp_serde::to_vec_named(value).expect("our own types are valid as MessagePack")
+    let mut bytes = Vec::with_capacity(USUAL_RECORD_BYTES);
+    rmp_serde::encode::write_named(&mut bytes, value).expect("our own types are valid as MessagePack");
+    bytes
 }
 
 pub fn decode<V: DeserializeOwned>(bytes: &[u8]) -> Result<V> {
@@ -29,13 +34,18 @@ pub fn decode<V: DeserializeOwned>(bytes: &[u8]) -> Result<V> {
     })
 }
 
+/// Writes stay in memory until a checkpoint, so they keep no spare room.
+fn fitted(bytes: &[u8]) -> Bytes {
+    Bytes::copy_from_slice(bytes)
+}
+
 impl<K: Key, V: Serialize + DeserializeOwned> Table<K, V> {
     pub const fn new(name: &'static str) -> Self {
         Self { name, types: PhantomData }
     }
 
     pub fn get(&self, rows: &dyn Rows, key: &K) -> Result<Option<V>> {
-        Ok(self.get_many(rows, [key])?.pop().flatten())
+        rows.get(self.name, &key.to_bytes())?.as_deref().map(decode).transpose()
     }
 
     pub fn get_many<'k>(
@@ -82,11 +92,11 @@ impl<K: Key, V: Serialize + DeserializeOwned> Table<K, V> {
     }
 
     pub fn put(&self, transaction: &mut Transaction, key: &K, value: &V) {
-        transaction.write(self.name, key.to_bytes().into(), Some(encode(value).into()));
+        transaction.write(self.name, fitted(&key.to_bytes()), Some(fitted(&encode(value))));
     }
 
     pub fn delete(&self, transaction: &mut Transaction, key: &K) {
-        transaction.write(self.name, key.to_bytes().into(), None);
+        transaction.write(self.name, fitted(&key.to_bytes()), None);
     }
 
     fn decode_row((key, value): Row) -> Result<(K, V)> {

@@ -58,6 +58,10 @@ impl Transaction {
 }
 
 impl Rows for Transaction {
+    fn get(&self, table: &'static str, key: &[u8]) -> Result<Option<Bytes>> {
+        self.view.get(table, key)
+    }
+
     fn get_many(&self, table: &'static str, keys: &[Vec<u8>]) -> Result<Vec<Option<Bytes>>> {
         self.view.get_many(table, keys)
     }

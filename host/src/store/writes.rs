@@ -61,6 +61,13 @@ pub struct Overlay {
 }
 
 impl Rows for Overlay {
+    fn get(&self, table: &'static str, key: &[u8]) -> Result<Option<Bytes>> {
+        match self.writes.0.get(table).and_then(|writes| writes.get(key)) {
+            Some(write) => Ok(write.clone()),
+            None => self.below.get(table, key),
+        }
+    }
+
     fn get_many(&self, table: &'static str, keys: &[Vec<u8>]) -> Result<Vec<Option<Bytes>>> {
         let Some(writes) = self.writes.0.get(table) else { return self.below.get_many(table, keys) };
         let written: Vec<_> = keys.iter().map(|key| writes.get(&key[..])).collect();
@@ -85,6 +92,9 @@ impl Rows for Overlay {
             if puts == limit {
                 break;
             }
+        }
+        if near.is_empty() {
+            return self.below.range(table, keys, order, limit);
         }
         // Each deletion may hide a row.
         let below = self.below.range(table, keys, order, limit + near.len() - puts)?;

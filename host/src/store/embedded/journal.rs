@@ -1,6 +1,6 @@
 //! The commits that the tree does not have yet, in two files that take turns.
 //!
-//! A record is its length, a link, and its bytes. The link is a digest of those bytes and the link
+//! A record is its length, a link, and its bytes. The link is a checksum of those bytes and the link
 //! before. So a file is never wiped: what is torn, or left from its last turn, does not follow on.
 
 use std::fs::File;
@@ -9,8 +9,7 @@ use std::os::unix::fs::FileExt;
 use std::path::Path;
 
 use serde::{Deserialize, Serialize};
-
-use crate::crypto;
+use xxhash_rust::xxh3::xxh3_128;
 
 const HEADER_BYTES: usize = size_of::<u64>() + size_of::<u128>();
 /// A file grows ahead of its records, since syncing a new length costs a second write.
@@ -98,7 +97,7 @@ impl Journal {
 }
 
 fn link_to(record: &[u8], last_link: u128) -> u128 {
-    crypto::digest(&[&last_link.to_be_bytes(), record])
+    xxh3_128([last_link, xxh3_128(record)].map(u128::to_be_bytes).as_flattened())
 }
 
 fn take_record<'a>(bytes: &mut &'a [u8], last_link: &mut u128) -> Option<&'a [u8]> {

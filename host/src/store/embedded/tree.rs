@@ -92,13 +92,10 @@ impl Snapshot {
 }
 
 impl Rows for Snapshot {
-    fn get_many(&self, table: &'static str, keys: &[Vec<u8>]) -> Result<Vec<Option<Bytes>>> {
-        let values = self.read(table, |table| {
-            keys.iter()
-                .map(|key| Ok(table.get(&key[..])?.map(|value| Bytes::copy_from_slice(value.value()))))
-                .collect()
-        })?;
-        Ok(values.unwrap_or_else(|| vec![None; keys.len()]))
+    fn get(&self, table: &'static str, key: &[u8]) -> Result<Option<Bytes>> {
+        let value =
+            self.read(table, |table| Ok(table.get(key)?.map(|it| Bytes::copy_from_slice(it.value()))));
+        value.map(Option::flatten)
     }
 
     fn range(&self, table: &'static str, keys: KeyRange<'_>, order: Order, limit: usize) -> Result<Vec<Row>> {
