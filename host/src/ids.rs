@@ -131,6 +131,7 @@ ids! {
     RuleId: "rule", "rule";
     RunId: "run", "run";
     SessionId: "sess", "session";
+    SubscriptionId: "sub", "subscription";
     TableId: "tbl", "table";
     TraceId: "trc", "trace entry";
     WaitId: "wait", "wait";

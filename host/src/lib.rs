@@ -19,7 +19,9 @@ mod ids;
 mod integrations;
 mod json;
 mod limits;
+mod mcp;
 mod mobs;
+mod models;
 mod outbound;
 mod outbox;
 mod page;
@@ -30,11 +32,13 @@ mod runs;
 mod server;
 mod sessions;
 mod store;
+mod subscriptions;
 mod tables;
 #[cfg(test)]
 mod testing;
 mod text;
 mod time;
+mod tools;
 mod waits;
 
 const USER_AGENT: &str = concat!("wakeline/", env!("CARGO_PKG_VERSION"));

@@ -1,5 +1,6 @@
 //! Every limit that a user can meet. `docs/limits.md` states the same numbers.
 
+use std::ops::RangeInclusive;
 use std::time::Duration;
 
 const KIB: usize = 1024;
@@ -102,6 +103,47 @@ pub const RUN_LIMIT_WINDOW: Duration = HOUR.saturating_mul(24 * 366);
 /// The most that JavaScript counts exactly.
 pub const BALANCE_MICROS: i64 = (1 << 53) - 1;
 pub const PRICE_MICROS: f64 = 1e9;
+
+pub const TOOL_PREFIX_CHARS: usize = 32;
+pub const TOOL_RESULT_BYTES: usize = 64 * KIB;
+pub const TOOL_PAGE_ITEMS: usize = 20;
+/// For an MCP client without Tasks. Many give up on a call after 30 or 60 seconds.
+pub const TOOL_BLOCK_TIME: Duration = Duration::from_secs(25);
+/// How long after its end a wait that nobody has collected is given to the same request.
+pub const REISSUE_TIME: Duration = Duration::from_secs(600);
+
+pub const DEFAULT_MODEL_STEPS: u32 = 50;
+pub const MODEL_STEPS: u32 = 500;
+pub const MODEL_CALLS_PER_STEP: usize = 32;
+pub const DEFAULT_CONTEXT_TOKENS: u32 = 100_000;
+pub const DEFAULT_ANSWER_TOKENS: u32 = 4096;
+/// Each of `context_tokens` and `max_tokens`.
+pub const MODEL_TOKENS: u32 = 10_000_000;
+/// For one answer.
+pub const MODEL_TIME: Duration = Duration::from_secs(600);
+/// After each failure of one request in turn.
+pub const MODEL_PAUSE_SECONDS: [u64; 6] = [1, 2, 4, 8, 16, 32];
+/// The longest of an endpoint's own pauses that is kept to.
+pub const MODEL_PAUSE: Duration = Duration::from_secs(60);
+/// Short, since this is how long a run stands still after a crash.
+pub const MODEL_LEASE_TIME: Duration = Duration::from_secs(20);
+/// At once, not counting those that are parked.
+pub const MODEL_RUNS: usize = 128;
+pub const MODEL_RUNS_PER_AGENT: usize = 16;
+
+pub const SUBSCRIPTIONS_PER_PRINCIPAL: usize = 100;
+pub const DEFAULT_SUBSCRIPTION_TIME: Duration = HOUR;
+pub const SUBSCRIPTION_TIMES: RangeInclusive<Duration> = Duration::from_secs(1)..=HOUR.saturating_mul(24);
+/// Of one event, by any way of MCP's Events.
+pub const OCCURRENCE_BYTES: usize = 240 * KIB;
+pub const DEFAULT_HEARTBEAT: Duration = Duration::from_secs(30);
+pub const HEARTBEATS: RangeInclusive<Duration> = Duration::from_secs(1)..=Duration::from_secs(60);
+/// In a row, before a subscription is suspended.
+pub const SUBSCRIPTION_FAILURES: usize = 6;
+/// How long a subscription's last secret signs beside its new one.
+pub const SUBSCRIPTION_OVERLAP: Duration = Duration::from_secs(300);
+/// To one host.
+pub const CHALLENGES_PER_MINUTE: u32 = 120;
 
 pub const TABLES: usize = 10_000;
 /// A row is compared, merged and packed by the engine, where everything else is waiting.

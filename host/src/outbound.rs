@@ -7,6 +7,7 @@ use std::time::Duration;
 use bytes::Bytes;
 use http_body_util::{BodyExt, Limited};
 use reqwest::dns::{Addrs, Name, Resolve, Resolving};
+use reqwest::header::RETRY_AFTER;
 use reqwest::{Client, Request, Response, redirect};
 use url::{Host, Url};
 
@@ -81,7 +82,7 @@ impl Outbound {
         addresses.into_iter().try_for_each(require_public).map_err(refusal)
     }
 
-    fn client_for(&self, url: &Url, reach: Reach) -> Result<&Client> {
+    pub fn client_for(&self, url: &Url, reach: Reach) -> Result<&Client> {
         let builder = || {
             // A proxy would do the resolving, and so the check, for us.
             let builder = Client::builder().no_proxy().redirect(redirect::Policy::none());
@@ -141,6 +142,10 @@ fn describe(error: reqwest::Error) -> String {
     } else {
         format!("{:#}", anyhow::Error::from(error.without_url()))
     }
+}
+
+pub fn retry_after(response: &Response) -> Option<Duration> {
+    response.headers().get(RETRY_AFTER)?.to_str().ok()?.trim().parse().ok().map(Duration::from_secs)
 }
 
 pub async fn read_body(response: Response) -> Result<Bytes> {

@@ -72,10 +72,23 @@ pub fn passage(typed: &str) -> Result<String> {
 
 /// As much as fits in a passage, for words that cannot be refused.
 pub fn cut_to_passage(text: &str) -> String {
-    if text.len() <= limits::PASSAGE_BYTES {
+    cut(text, limits::PASSAGE_BYTES)
+}
+
+/// As much as fits in so many bytes, ending in `…` if that is not all.
+pub fn cut(text: &str, bytes: usize) -> String {
+    if text.len() <= bytes {
         return text.to_owned();
     }
-    format!("{}…", &text[..text.floor_char_boundary(limits::PASSAGE_BYTES - '…'.len_utf8())])
+    format!("{}…", &text[..text.floor_char_boundary(bytes.saturating_sub('…'.len_utf8()))])
+}
+
+pub fn at_most(text: &str, bytes: usize) -> Result<&str> {
+    if text.len() > bytes {
+        Err(Error::invalid(format!("it is longer than {bytes} bytes")))
+    } else {
+        Ok(text)
+    }
 }
 
 /// The same for any letter case, in any script, and however its accents were typed.

@@ -20,7 +20,7 @@ struct World {
 }
 
 impl World {
-    async fn new(admin: &Client) -> Self {
+    async fn new(admin: &Client, receiver: &Receiver) -> Self {
         let team = Team::new(admin).await;
         let (owner, agent) = (team.owner.clone(), team.agent.clone());
         let (other_person, other_agent) =
@@ -51,7 +51,9 @@ impl World {
         team.claim().await.answer("Hello to you.").await;
         mob.put(&agent, json!({})).await;
         let post = owner.post_in(&mob.channel, "Hello.").await;
+        let subscription = crate::mcp::subscription("signal.never", &receiver.url);
         let names = BTreeMap::from([
+            ("{subscription}", agent.mcp().result("events/subscribe", subscription).await.id().into()),
             ("{bystander}", admin.person(&unique("person")).await.id),
             ("{slack}", app.integration.id.clone()),
             ("{binding}", binding.id().into()),
@@ -181,8 +183,8 @@ fn without_parameter_names(route: &str) -> String {
 
 #[tokio::test]
 async fn every_route_has_a_rule_and_answers_each_kind_of_caller_by_it() {
-    let server = Setup::new().allowing_private_targets().start().await;
-    let mut world = World::new(&server.admin).await;
+    let (server, receiver) = crate::mcp::with_receiver().await;
+    let mut world = World::new(&server.admin, &receiver).await;
     let mut rules: BTreeMap<_, _> =
         RULES.iter().map(|rule| (without_parameter_names(rule.0), rule)).collect();
     let mut faults = Vec::new();
@@ -208,7 +210,7 @@ async fn every_route_has_a_rule_and_answers_each_kind_of_caller_by_it() {
                 faults.push(format!("{route} as {} answered {status}, not {expected}", CALLERS[caller]));
             }
             if status == 204 || (status == 200 && ENDINGS.iter().any(|ending| route.ends_with(ending))) {
-                world = World::new(&server.admin).await;
+                world = World::new(&server.admin, &receiver).await;
             }
         }
     }

@@ -42,6 +42,29 @@ async fn every_creation_that_is_repeated_gives_the_first_answer_even_after_a_cra
 }
 
 #[tokio::test]
+async fn a_repeated_change_or_deletion_undoes_nothing_that_came_after_it() {
+    let server = Server::start().await;
+    let admin = &server.admin;
+    let agent = admin.agent("agent").await;
+    let session = admin.post("/v1/sessions", json!({ "agent_id": agent.id })).await.created();
+    let (agent, memory) =
+        (format!("/v1/agents/{}", agent.id), format!("/v1/sessions/{}/memory/n", session.id()));
+    let repeated = async || {
+        once(admin.patch(&agent, json!({ "system_prompt": "First." })), "patch").await.ok();
+        once(admin.put(&memory, json!(1)), "put").await.ok();
+        assert_eq!(once(admin.delete(&memory), "delete").status().await, 204);
+    };
+    repeated().await;
+    admin.patch(&agent, json!({ "system_prompt": "Second." })).await.ok();
+    admin.put(&memory, json!(2)).await.ok();
+
+    repeated().await;
+
+    assert_eq!(admin.get(&agent).await.ok()["system_prompt"], "Second.");
+    assert_eq!(admin.get(&memory).await.ok()["value"], 2);
+}
+
+#[tokio::test]
 async fn repeats_that_arrive_together_make_one_event() {
     let server = Server::start().await;
 

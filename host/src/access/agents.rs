@@ -8,10 +8,11 @@ use std::time::Duration;
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
+use super::runtime::{Model, RuntimeSpec};
 use super::{Caller, Directory, Listed, Roster, keys};
 use crate::balances::Prices;
 use crate::chats::bindings;
-use crate::engine::{Change, Context, Effect};
+use crate::engine::{Change, Context, Effect, Topic};
 use crate::error::{At, Error, Result};
 use crate::ids::{AccountId, AgentId, MessageId, PrincipalId};
 use crate::json::given;
@@ -28,6 +29,8 @@ pub struct Agent {
     pub owner: AccountId,
     pub system_prompt: String,
     pub state: AgentState,
+    /// With one, the server runs it, and no worker can.
+    pub model: Option<Model>,
     /// How long workers may hold one of its runs in all.
     pub active_time_limit: Duration,
     /// Messages before this were dropped by a reset.
@@ -80,6 +83,8 @@ pub struct NewAgent {
     pub system_prompt: Option<String>,
     /// The default is `undeployed`. Only a deployed agent gets new runs.
     pub state: Option<AgentState>,
+    /// The default is `{"kind": "worker"}`.
+    pub runtime: Option<RuntimeSpec>,
     /// How long workers may hold one of its runs in all. The default is 15 minutes.
     pub active_time_limit: Option<Span>,
     /// Whose direct messages start a run, besides its owner's. By id or handle.
@@ -106,6 +111,7 @@ impl Change for NewAgent {
             owner: caller.choose_owner(&cx.directory, self.owner_id.unwrap_or(creator.id))?,
             system_prompt: String::new(),
             state: AgentState::default(),
+            model: None,
             active_time_limit: limits::DEFAULT_ACTIVE_TIME,
             threads_start: None,
             allowed_senders: BTreeSet::new(),
@@ -118,6 +124,7 @@ impl Change for NewAgent {
             owner_id: None,
             system_prompt: self.system_prompt,
             state: self.state,
+            runtime: self.runtime,
             active_time_limit: self.active_time_limit,
             allowed_senders: self.allowed_senders,
             run_limits: self.run_limits,
@@ -138,6 +145,7 @@ pub struct AgentPatch {
     pub owner_id: Option<AccountId>,
     pub system_prompt: Option<String>,
     pub state: Option<AgentState>,
+    pub runtime: Option<RuntimeSpec>,
     pub active_time_limit: Option<Span>,
     pub allowed_senders: Option<Vec<String>>,
     pub run_limits: Option<Vec<RunLimit>>,
@@ -150,6 +158,11 @@ pub struct AgentPatch {
 }
 
 impl Agent {
+    /// Tells whatever runs it to look for runs.
+    pub fn call_for_work(&self) -> Effect {
+        if self.model.is_some() { Effect::notice_on(Topic::RunsForModels) } else { Effect::notice(self.id) }
+    }
+
     fn with(mut self, patch: AgentPatch, caller: &Caller, directory: &Directory) -> Result<Self> {
         if let Some(handle) = patch.handle {
             self.handle = directory.free_handle(&handle, PrincipalId::Agent(self.id))?;
@@ -163,6 +176,9 @@ impl Agent {
             Some(typed) => text::passage(&typed).at("system_prompt")?,
             None => self.system_prompt,
         };
+        if let Some(runtime) = patch.runtime {
+            self.model = runtime.applied_to(self.model, caller).at("runtime")?;
+        }
         if let Some(limit) = patch.active_time_limit {
             self.active_time_limit = limit.within(limits::ACTIVE_TIME).at("active_time_limit")?;
         }
@@ -200,9 +216,9 @@ impl Change for UpdateAgent {
         let new = Agent::clone(&old).with(patch, caller, &cx.directory)?;
         if new.state != old.state {
             routines::note_terms_of_all(cx, id)?;
-            // Its queued runs may have been holding.
-            cx.cause(Effect::notice(id));
         }
+        // Its queued runs may have been holding, or have been for another runtime.
+        cx.cause(new.call_for_work());
         let has_new_owner = new.owner != old.owner;
         new.save(cx);
         // The owner is the audience of its routines, and of its waits outside a session.

@@ -26,6 +26,7 @@ use crate::mobs::webhooks::Webhook;
 use crate::page::{Order, Page, Paging};
 use crate::plugins::{Manifest, Plugin};
 use crate::store::{Key, Rows, Table};
+use crate::subscriptions::Subscription;
 use crate::{limits, tables, text};
 
 pub type Roster<T> = OrdMap<<T as Listed>::Key, Arc<T>>;
@@ -46,6 +47,7 @@ pub struct Directory {
     pub channels: Roster<Channel>,
     pub members: Roster<Member>,
     pub webhooks: Roster<Webhook>,
+    pub subscriptions: Roster<Subscription>,
 
     pub bindings_by_chat: HashMap<Claim, BindingId>,
     pub accounts_by_author: HashMap<(IntegrationId, String), AccountId>,
@@ -95,6 +97,7 @@ impl Directory {
         directory.load_all::<Channel>(rows)?;
         directory.load_all::<Member>(rows)?;
         directory.load_all::<Webhook>(rows)?;
+        directory.load_all::<Subscription>(rows)?;
         Ok(directory)
     }
 

@@ -9,6 +9,7 @@ mod credential;
 mod directory;
 pub mod grants;
 pub mod keys;
+pub mod runtime;
 mod viewer;
 
 pub use self::audience::{Audience, AudienceSpec};

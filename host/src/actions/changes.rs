@@ -11,8 +11,10 @@ use crate::engine::{Change, Command, Context, Timer};
 use crate::error::{Error, Kind, Result};
 use crate::ids::{ActionId, IntegrationId, SessionId};
 use crate::json::Document;
+use crate::plugins::manifest::ActionKind;
 use crate::routines;
 use crate::runs::trace;
+use crate::store::Rows;
 
 /// Longer than an attempt can queue and run for, so only a crash lets it pass.
 pub const ATTEMPT_TIME: Duration = Duration::from_secs(20);
@@ -54,14 +56,22 @@ impl Change for RecordAction {
 impl Action {
     fn require_leave(&self, viewer: &Viewer, cx: &Context) -> Result<()> {
         let provider = &viewer.require(Use::Act, self.integration)?.provider;
-        if self.is_confined
-            && !cx.directory.plugin(provider)?.serving().manifest.action(&self.name)?.read_only
-        {
-            return Err(Error::confined());
-        }
-        let bound = |routine| routines::require_action(cx.rows, routine, self.integration, &self.name);
-        viewer.routine().map_or(Ok(()), bound)
+        let kind = cx.directory.plugin(provider)?.serving().manifest.action(&self.name)?;
+        require_leave(cx.rows, viewer, self.integration, kind)
     }
+}
+
+/// What it takes besides a grant.
+pub(super) fn require_leave(
+    rows: &dyn Rows,
+    viewer: &Viewer,
+    on: IntegrationId,
+    kind: &ActionKind,
+) -> Result<()> {
+    if viewer.is_confined() && !kind.read_only {
+        return Err(Error::confined());
+    }
+    viewer.routine().map_or(Ok(()), |routine| routines::require_action(rows, routine, on, &kind.name))
 }
 
 /// Gives the action to the one caller who may now send it.

@@ -3,17 +3,22 @@
 mod changes;
 mod failure;
 
+use std::sync::Arc;
+
 use serde::{Deserialize, Serialize};
 use utoipa::IntoParams;
 
 pub use self::changes::{ATTEMPT_TIME, BeginAttempt, EndAttempt, RecordAction, reach_deadline};
 pub use self::failure::Failure;
-use crate::access::{Caller, Directory};
+use crate::access::grants::Use;
+use crate::access::{Caller, Directory, Viewer};
 use crate::engine::Snapshot;
-use crate::error::Result;
+use crate::error::{Kind, Result};
 use crate::ids::{ActionId, Id, IntegrationId, PrincipalId, RunId, SessionId};
+use crate::integrations::Integration;
 use crate::json::Document;
 use crate::page::{self, Page, Paging};
+use crate::plugins::manifest::ActionKind;
 use crate::sessions::Session;
 use crate::store::{Rows, Table};
 use crate::time::Time;
@@ -76,6 +81,23 @@ pub fn get(rows: &dyn Rows, id: ActionId) -> Result<Action> {
 pub fn visible(at: &Snapshot, caller: &Caller, id: ActionId) -> Result<Action> {
     let action = get(&*at.rows, id)?;
     if action.is_visible_to(caller, &at.directory) { Ok(action) } else { Err(id.not_found()) }
+}
+
+/// Each action that the viewer may call right now, and where.
+pub fn open_to<'a>(at: &'a Snapshot, viewer: &Viewer) -> Result<Vec<(&'a Arc<Integration>, &'a ActionKind)>> {
+    let mut open = Vec::new();
+    for integration in at.directory.integrations.values() {
+        let plugin =
+            viewer.require(Use::Act, integration.id).and_then(|_| at.directory.plugin(&integration.provider));
+        for kind in plugin.into_iter().flat_map(|plugin| &plugin.serving().manifest.actions) {
+            match changes::require_leave(&*at.rows, viewer, integration.id, kind) {
+                Ok(()) => open.push((integration, kind)),
+                Err(refusal) if refusal.kind == Kind::Forbidden => {}
+                Err(error) => return Err(error),
+            }
+        }
+    }
+    Ok(open)
 }
 
 /// Which actions a list is narrowed to.

@@ -5,7 +5,6 @@ use std::sync::Arc;
 use super::{Adapters, Task};
 use crate::access::Credential;
 use crate::actions::{self, Action, BeginAttempt, EndAttempt, Failure};
-use crate::engine::Asked;
 use crate::error::{Error, Result};
 use crate::ids::ActionId;
 use crate::json::Document;
@@ -41,8 +40,9 @@ impl Adapters {
         id: ActionId,
         input: &Document,
     ) -> Result<Option<Failure>> {
-        let begin = Asked { credential, idempotency: None, change: BeginAttempt(id) };
-        let Some(Action { integration, name, session, .. }) = self.engine.submit(begin).await? else {
+        let Some(Action { integration, name, session, .. }) =
+            self.engine.ask(credential, BeginAttempt(id)).await?
+        else {
             return Ok(None);
         };
         let is_secret = session.is_some_and(|session| session.is_secret());

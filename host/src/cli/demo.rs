@@ -31,6 +31,7 @@ pub async fn run() -> Result<()> {
         cache: None,
         plugins: None,
         allow_private_targets: false,
+        tool_prefix: Default::default(),
         admin_key: Some(key.clone()),
         master_key: None,
     })

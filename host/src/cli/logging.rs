@@ -18,6 +18,8 @@ pub fn start(format: Option<Format>) -> Result<()> {
         EnvFilter::builder().with_env_var("WAKELINE_LOG").with_default_directive(LevelFilter::INFO.into());
     let filter =
         filter.from_env().context("WAKELINE_LOG is not a filter such as `debug` or `wakeline=debug`")?;
+    // It logs whole messages, which hold secrets and private chats.
+    let filter = filter.add_directive("rmcp=off".parse()?);
     let is_terminal = io::stderr().is_terminal();
     let is_coloured = is_terminal && std::env::var_os("NO_COLOR").is_none_or(|value| value.is_empty());
 

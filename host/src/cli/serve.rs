@@ -11,6 +11,7 @@ use super::api::{Address, DEFAULT_ADDRESS};
 use super::output::say;
 use super::{environment, logging};
 use crate::server::{DataFolder, Options, Server};
+use crate::tools::Prefix;
 
 const VARIABLES: &str = "\
 Variables without a flag:
@@ -37,6 +38,10 @@ pub struct Serve {
     #[arg(long, env = "WAKELINE_ALLOW_PRIVATE_TARGETS", value_parser = BoolishValueParser::new())]
     allow_private_targets: bool,
 
+    /// Goes in front of the name of each of the agents' tools
+    #[arg(long, env = "WAKELINE_TOOL_PREFIX", value_name = "PREFIX")]
+    tool_prefix: Option<Prefix>,
+
     /// [default: text on a terminal, else json]
     #[arg(long, env = "WAKELINE_LOG_FORMAT", value_name = "FORMAT", ignore_case = true)]
     log_format: Option<logging::Format>,
@@ -44,7 +49,7 @@ pub struct Serve {
 
 impl Serve {
     pub async fn run(self, data: PathBuf) -> Result<()> {
-        let Self { listen, cache, plugins, allow_private_targets, log_format } = self;
+        let Self { listen, cache, plugins, allow_private_targets, tool_prefix, log_format } = self;
         logging::start(log_format)?;
         let stop = environment::stop_signal()?;
         let admin_key = environment::secret("WAKELINE_ADMIN_KEY")?;
@@ -57,6 +62,7 @@ impl Serve {
             cache,
             plugins,
             allow_private_targets,
+            tool_prefix: tool_prefix.unwrap_or_default(),
             admin_key,
             master_key,
         };

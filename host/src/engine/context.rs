@@ -1,5 +1,6 @@
 use std::sync::Arc;
 
+use super::Topic;
 use crate::access::Directory;
 use crate::events::Cursor;
 use crate::ids::{Id, IdSource};
@@ -36,6 +37,10 @@ impl Effect {
     /// Wakes whoever listens for this id.
     pub fn notice(id: impl Id) -> Self {
         Self::Notice(id.bits())
+    }
+
+    pub fn notice_on(topic: Topic) -> Self {
+        Self::Notice(topic as u128)
     }
 }
 

@@ -17,10 +17,10 @@ use tokio::sync::{mpsc, oneshot};
 pub use self::change::{Asked, Change, Idempotency};
 pub use self::context::{Context, Effect};
 pub use self::follow::{Round, follow_log};
-pub use self::notices::Notices;
+pub use self::notices::{Notices, Topic};
 pub use self::timers::Timer;
 use self::writer::{Message, Submitted, Writer};
-use crate::access::Directory;
+use crate::access::{Caller, Credential, Directory};
 use crate::error::{Error, Result};
 use crate::store::{Rows, Store};
 use crate::time::{Clock, Time};
@@ -104,6 +104,20 @@ impl Engine {
     ) -> Result<T> {
         let shared = self.shared.clone();
         tokio::task::spawn_blocking(move || read(&shared.snapshot()?)).await.map_err(Error::internal)?
+    }
+
+    /// Reads with the permissions that the caller has in that same snapshot.
+    pub async fn read_as<T: Send + 'static>(
+        &self,
+        credential: Credential,
+        read: impl FnOnce(&Snapshot, &Caller) -> Result<T> + Send + 'static,
+    ) -> Result<T> {
+        self.read(move |at| read(at, &credential.caller(&*at.rows, &at.directory, at.now)?)).await
+    }
+
+    /// A change in a caller's name that has no idempotency key.
+    pub async fn ask<C: Change>(&self, credential: Credential, change: C) -> Result<C::Output> {
+        self.submit(Asked { credential, idempotency: None, change }).await
     }
 
     pub fn directory(&self) -> Arc<Directory> {

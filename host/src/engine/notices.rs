@@ -18,6 +18,15 @@ pub struct Notices {
     by_id: Mutex<HashMap<u128, watch::Sender<()>>>,
 }
 
+/// What a notice is about, where that has no id. No real id is this small.
+#[derive(Clone, Copy)]
+pub enum Topic {
+    DueCallbacks,
+    DueReplies,
+    RunsForModels,
+    Subscriptions,
+}
+
 /// Listens for the next notice about one thing: that a wait has ended, or that an agent has work.
 pub struct Listener<'a> {
     notices: &'a Notices,
@@ -36,7 +45,14 @@ impl Notices {
 
     /// Listen first and read second, and a change in between is not missed.
     pub fn listen(&self, id: impl Id) -> Listener<'_> {
-        let id = id.bits();
+        self.listen_to_bits(id.bits())
+    }
+
+    pub fn listen_on(&self, topic: Topic) -> Listener<'_> {
+        self.listen_to_bits(topic as u128)
+    }
+
+    fn listen_to_bits(&self, id: u128) -> Listener<'_> {
         Listener { notices: self, id, notice: Some(self.by_id.lock().entry(id).or_default().subscribe()) }
     }
 

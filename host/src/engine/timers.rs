@@ -8,12 +8,15 @@ use super::{Context, Effect, Engine, change};
 use crate::error::Result;
 use crate::ids::{
     ActionId, CallbackId, ChannelId, Id, IntegrationId, InteractionId, PostId, ReplyId, RoutineId, RuleId,
-    RunId, SessionId, TableId, WaitId,
+    RunId, SessionId, SubscriptionId, TableId, WaitId,
 };
 use crate::page::Order;
 use crate::store::{Rows, Table, Transaction};
 use crate::time::Time;
-use crate::{actions, chats, integrations, mobs, outbox, questions, routines, runs, sessions, tables, waits};
+use crate::{
+    actions, chats, integrations, mobs, outbox, questions, routines, runs, sessions, subscriptions, tables,
+    waits,
+};
 
 const TIMERS: Table<(Time, u128), Timer> = Table::new("timers");
 
@@ -41,6 +44,8 @@ pub enum Timer {
     Beat(RuleId),
     PurgeChannel(ChannelId),
     PurgePost(PostId),
+    ForgetRequest(WaitId),
+    SubscriptionEnd(SubscriptionId),
 }
 
 impl Timer {
@@ -71,6 +76,8 @@ impl Timer {
             Self::Beat(id) => (due, id.bits()),
             Self::PurgeChannel(id) => (due, id.bits()),
             Self::PurgePost(id) => (due, id.bits()),
+            Self::ForgetRequest(id) => (due, !id.bits()),
+            Self::SubscriptionEnd(id) => (due, id.bits()),
         }
     }
 
@@ -91,6 +98,8 @@ impl Timer {
             Self::Beat(id) => mobs::reach_beat(cx, id)?,
             Self::PurgeChannel(id) => mobs::posts::purge_channel(cx, id)?,
             Self::PurgePost(id) => mobs::posts::purge_post(cx, id)?,
+            Self::ForgetRequest(id) => waits::forget_request(cx, id)?,
+            Self::SubscriptionEnd(id) => subscriptions::lapse(cx, id),
         }
         Ok(())
     }

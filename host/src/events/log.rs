@@ -73,7 +73,7 @@ pub fn head(rows: &dyn Rows) -> Result<Cursor> {
     EVENTS.first(rows, .., Order::Desc)?.map_or_else(|| tail(rows), |(last, _)| Ok(last))
 }
 
-fn tail(rows: &dyn Rows) -> Result<Cursor> {
+pub fn tail(rows: &dyn Rows) -> Result<Cursor> {
     Ok(TAIL.get(rows, &())?.unwrap_or(Cursor::MIN))
 }
 

@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use axum::extract::{FromRequest, FromRequestParts, Path, Request};
 use axum::http::request::Parts;
-use axum::http::{HeaderMap, Method, StatusCode};
+use axum::http::{HeaderMap, StatusCode};
 use axum::response::{IntoResponse, Response};
 use axum::{Json, RequestExt};
 use bytes::Bytes;
@@ -22,7 +22,7 @@ use crate::ids::{Id, RunId};
 use crate::json::{self, Document};
 use crate::{limits, text};
 
-const IDEMPOTENCY_KEY: &str = "Idempotency-Key";
+pub const IDEMPOTENCY_KEY: &str = "Idempotency-Key";
 const BYTE_ORDER_MARK: &[u8] = "\u{feff}".as_bytes();
 
 pub struct Call<C = Caller> {
@@ -83,14 +83,15 @@ impl<C: Send + Sync + 'static> Call<C> {
         let mut received = Received::default();
         app.bodies.read(body, most_bytes, &mut received).await?;
         let body = received.bytes;
-        let idempotency = idempotency(&parts, &[parts.uri.to_string().as_bytes(), &body], app)?;
+        let line = format!("{} {}", parts.method, parts.uri);
+        let idempotency = idempotency(&parts, &[line.as_bytes(), &body], app)?;
         Ok(Self { app: app.clone(), token, credential, caller, headers: parts.headers, body, idempotency })
     }
 }
 
 /// `request` is all that a repeat must have in common with the first.
 pub fn idempotency(parts: &Parts, request: &[&[u8]], app: &App) -> Result<Option<Idempotency>> {
-    let Some(key) = parts.headers.get(IDEMPOTENCY_KEY).filter(|_| parts.method == Method::POST) else {
+    let Some(key) = parts.headers.get(IDEMPOTENCY_KEY).filter(|_| !parts.method.is_safe()) else {
         return Ok(None);
     };
     Ok(Some(Idempotency {
@@ -138,8 +139,7 @@ impl<C> Call<C> {
         &self,
         read: impl FnOnce(&Snapshot, &Caller) -> Result<T> + Send + 'static,
     ) -> Result<T> {
-        let credential = self.credential;
-        self.app.engine.read(move |at| read(at, &credential.caller(&*at.rows, &at.directory, at.now)?)).await
+        self.app.engine.read_as(self.credential, read).await
     }
 }
 

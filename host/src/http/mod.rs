@@ -4,6 +4,7 @@ mod body;
 mod call;
 mod connections;
 mod failure;
+mod inside;
 mod openapi;
 mod policy;
 mod query;
@@ -19,13 +20,18 @@ use tokio::net::TcpListener;
 use tokio_util::sync::CancellationToken;
 
 use self::body::Bodies;
-pub use self::failure::status_of;
+pub use self::call::IDEMPOTENCY_KEY;
+pub use self::failure::{Failure, Problem, status_of};
+pub use self::inside::Inside;
+pub use self::policy::is_open_to;
 use crate::adapters::Adapters;
 use crate::crypto::MasterKey;
 use crate::engine::Engine;
 use crate::error::Error;
+use crate::mcp::Mcp;
 use crate::outbound::Outbound;
 use crate::text::excerpt;
+use crate::tools::{Prefix, Tools};
 
 /// What every route can reach.
 struct App {
@@ -40,6 +46,7 @@ struct App {
 }
 
 pub struct Api {
+    pub tools: Arc<Tools>,
     router: Router,
     stopping: CancellationToken,
 }
@@ -50,24 +57,33 @@ impl Api {
         adapters: Arc<Adapters>,
         outbound: Arc<Outbound>,
         master_key: Arc<MasterKey>,
+        tool_prefix: Prefix,
     ) -> Self {
         let (routes, description) = routes::all().split_for_parts();
+        let description = openapi::complete(&description);
         let stopping = CancellationToken::new();
         let app = Arc::new(App {
-            engine,
+            engine: engine.clone(),
             adapters,
-            outbound,
-            master_key,
+            outbound: outbound.clone(),
+            master_key: master_key.clone(),
             bodies: Bodies::new(),
-            openapi: openapi::complete(&description).into(),
+            openapi: format!("{description:#}\n").into(),
             stopping: stopping.clone(),
         });
-        let router = routes
-            .route_layer(middleware::from_fn_with_state(app.clone(), policy::enforce))
+        let guarded = |routes: Router<Arc<App>>| {
+            routes
+                .route_layer(middleware::from_fn_with_state(app.clone(), policy::enforce))
+                .with_state(app.clone())
+        };
+        let api = guarded(routes);
+        let tools = Arc::new(Tools::new(Inside(api.clone()), &description, engine.clone(), tool_prefix));
+        let mcp = Mcp::new(engine, tools.clone(), &description, (outbound, master_key), stopping.clone());
+        let router = api
+            .merge(guarded(routes::mcp::router(mcp)))
             .fallback(no_route)
-            .layer(middleware::from_fn(unread::announce_close))
-            .with_state(app);
-        Self { router, stopping }
+            .layer(middleware::from_fn(unread::announce_close));
+        Self { tools, router, stopping }
     }
 
     /// Serves until `shutdown`, and then until the requests in flight are answered.

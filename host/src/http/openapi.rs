@@ -19,7 +19,7 @@ use crate::ids::{AgentId, IntegrationId, PrincipalId, SessionId};
 )]
 pub struct Frame;
 
-pub fn complete(description: &utoipa::openapi::OpenApi) -> String {
+pub fn complete(description: &utoipa::openapi::OpenApi) -> Value {
     let mut document = json!(description);
     document["components"]["securitySchemes"] = json!({ "key": { "type": "http", "scheme": "bearer" } });
     for (path, methods) in members(&mut document["paths"]) {
@@ -27,7 +27,7 @@ pub fn complete(description: &utoipa::openapi::OpenApi) -> String {
             complete_operation(method, path, operation);
         }
     }
-    format!("{document:#}\n")
+    document
 }
 
 fn complete_operation(method: &str, path: &str, operation: &mut Value) {
@@ -41,7 +41,7 @@ fn complete_operation(method: &str, path: &str, operation: &mut Value) {
     let mut parameters: Vec<_> =
         in_path.map(|name| json!({ "name": name, "in": "path", "required": true, "schema": text })).collect();
     parameters.extend(operation["parameters"].as_array().into_iter().flatten().cloned());
-    if needs_key && method == "post" {
+    if needs_key && method != "get" {
         let description = "Within 24 hours, the same request with the same key changes nothing more.";
         parameters.push(
             json!({ "name": "Idempotency-Key", "in": "header", "description": description, "schema": text }),

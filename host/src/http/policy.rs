@@ -37,6 +37,7 @@ const RULES: &[(&str, &[(&str, Callers)])] = &[
     ("/healthz",                         &[("GET", Anyone)]),
     ("/readyz",                          &[("GET", Anyone)]),
     ("/openapi.json",                    &[("GET", Anyone)]),
+    ("/mcp",                             &[("POST", KeysAndRuns)]),
 
     ("/v1/waits",                        &[("GET", KeysAndRuns), ("POST", KeysAndRuns)]),
     ("/v1/waits/{id}",                   &[("GET", KeysAndRuns)]),
@@ -118,6 +119,8 @@ const RULES: &[(&str, &[(&str, Callers)])] = &[
     ("/v1/callbacks",                    &[("GET", AnyKey)]),
     ("/v1/callbacks/{id}",               &[("GET", AnyKey)]),
     ("/v1/callbacks/{id}/retry",         &[("POST", AnyKey)]),
+    ("/v1/subscriptions",                &[("GET", AnyKey)]),
+    ("/v1/subscriptions/{id}",           &[("GET", AnyKey), ("DELETE", AnyKey)]),
 
     ("/v1/bindings",                     &[("GET", AnyKey), ("POST", People)]),
     ("/v1/bindings/{id}",                &[("GET", AnyKey), ("PATCH", People), ("DELETE", People)]),
@@ -149,6 +152,7 @@ const RULES: &[(&str, &[(&str, Callers)])] = &[
 /// All that is open to a routine's run from a private chat, whatever [`RULES`] gives other runs.
 #[rustfmt::skip]
 const OPEN_TO_CONFINED: &[(&str, &[&str])] = &[
+    ("/mcp",                                 &["POST"]),
     ("/v1/me",                               &["GET"]),
     ("/v1/events",                           &["GET"]),
     ("/v1/events/stream",                    &["GET"]),
@@ -188,6 +192,28 @@ pub fn callers(method: &str, route: &str) -> Option<Callers> {
 
 fn is_open_to_confined(method: &str, route: &str) -> bool {
     OPEN_TO_CONFINED.iter().any(|(open, methods)| *open == route && methods.contains(&method))
+}
+
+pub fn is_open_to(caller: &Caller, method: &str, route: &str) -> bool {
+    let is_confined = caller.running().is_ok_and(|run| run.lease.is_confined);
+    callers(method, route).is_some_and(|callers| callers.require(caller).is_ok())
+        && (!is_confined || is_open_to_confined(method, route))
+}
+
+impl Callers {
+    fn require(self, caller: &Caller) -> Result<()> {
+        let refuse = |needed: &str| Err(Error::forbidden(format!("this needs {needed}")));
+        match (self, caller) {
+            (Administrators, _) => caller.require_admin("do this"),
+            (Runs, Caller::Person(_) | Caller::Agent(_)) => {
+                refuse("the token that came with the claim of the run")
+            }
+            (People, Caller::Agent(_) | Caller::Run(_)) => refuse("a person's key, not an agent's"),
+            (Agents, Caller::Person(_) | Caller::Run(_)) => refuse("an agent's own key"),
+            (AnyKey, Caller::Run(_)) => refuse("a key, not a run's token"),
+            (Anyone | KeysAndRuns | AnyKey | Agents | Runs | People, _) => Ok(()),
+        }
+    }
 }
 
 pub async fn enforce(
@@ -249,15 +275,7 @@ async fn admit(
             app.engine.read(move |at| credential.caller(&*at.rows, &at.directory, at.now)).await?
         }
     };
-    let refuse = |needed: &str| Err(Error::forbidden(format!("this needs {needed}")));
-    match (callers, &caller) {
-        (Administrators, _) => caller.require_admin("do this"),
-        (Runs, _) => refuse("the token that came with the claim of the run"),
-        (People, Caller::Agent(_) | Caller::Run(_)) => refuse("a person's key, not an agent's"),
-        (Agents, Caller::Person(_) | Caller::Run(_)) => refuse("an agent's own key"),
-        (AnyKey, Caller::Run(_)) => refuse("a key, not a run's token"),
-        (Anyone | KeysAndRuns | AnyKey | Agents | People, _) => Ok(()),
-    }?;
+    callers.require(&caller)?;
     request.extensions_mut().insert(Bearer { token, credential, caller });
     Ok(())
 }

@@ -1,5 +1,6 @@
 //! JSON that stays text until someone asks for a part of it.
 
+mod abridge;
 mod document;
 mod merge;
 mod split;
@@ -50,6 +51,13 @@ pub fn misfit(path: &serde_path_to_error::Path, complaint: &str) -> Error {
         None => error,
     };
     if path.iter().len() == 0 { error } else { error.at(path) }
+}
+
+/// The same for any order of keys.
+pub fn digest(value: &Value) -> u128 {
+    let mut sorted = value.clone();
+    sorted.sort_all_objects();
+    crate::crypto::digest(&[sorted.to_string().as_bytes()])
 }
 
 /// Equality as CEL has it: `1` is `1.0`, and integers are compared exactly.

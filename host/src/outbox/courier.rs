@@ -1,9 +1,6 @@
 //! Sends the callbacks that are due.
 
-use std::time::Duration;
-
 use reqwest::Response;
-use reqwest::header::RETRY_AFTER;
 
 use super::attempts::{Attempt, EndAttempt};
 use super::{Callback, DUE};
@@ -14,7 +11,7 @@ use crate::error::{Error, Result};
 use crate::events::log;
 use crate::ids::{CallbackId, Id};
 use crate::json::Document;
-use crate::outbound::{Outbound, Reach};
+use crate::outbound::{Outbound, Reach, retry_after};
 use crate::text;
 
 /// Goes on until it is dropped, since a callback that is cut off is only sent again.
@@ -26,7 +23,7 @@ async fn attempt(id: CallbackId, engine: &Engine, outbound: &Outbound, master_ke
     let at = engine.now();
     let send = async {
         let (callback, body) = engine.read(move |at| read(at, id)).await?;
-        let request = callback.subscriber.request(&id.to_string(), at, body, master_key)?;
+        let request = callback.subscriber.request(&id.to_string(), at, body, None, master_key)?;
         Ok::<_, Error>(outbound.send(Reach::Public, request).await?)
     };
     let (status, error, retry_after) = match send.await {
@@ -48,8 +45,4 @@ fn refusal(response: &Response) -> Option<String> {
     let status = response.status();
     let advice = if status.is_redirection() { ", and redirects are not followed" } else { "" };
     (!status.is_success()).then(|| format!("the answer was {status}{advice}"))
-}
-
-fn retry_after(response: &Response) -> Option<Duration> {
-    response.headers().get(RETRY_AFTER)?.to_str().ok()?.trim().parse().ok().map(Duration::from_secs)
 }

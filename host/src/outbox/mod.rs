@@ -18,7 +18,7 @@ pub use self::courier::deliver;
 pub use self::subscriber::Subscriber;
 pub use self::tray::{Tray, pause_after};
 use crate::access::{Caller, Directory};
-use crate::engine::Snapshot;
+use crate::engine::{Snapshot, Topic};
 use crate::error::Result;
 use crate::ids::{CallbackId, EventId, Id, InteractionId};
 use crate::page::{Page, Paging};
@@ -27,7 +27,7 @@ use crate::store::{Rows, Table};
 use crate::time::Time;
 
 const CALLBACKS: Table<CallbackId, Callback> = Table::new("callbacks");
-static DUE: Tray<CallbackId> = Tray::new("due_callbacks", 0);
+static DUE: Tray<CallbackId> = Tray::new("due_callbacks", Topic::DueCallbacks);
 
 #[derive(Clone, Serialize, Deserialize)]
 pub struct Callback {

@@ -4,11 +4,13 @@ use base64::prelude::{BASE64_STANDARD, Engine as _};
 use reqwest::header::HeaderValue;
 use reqwest::{Method, Request};
 use serde::{Deserialize, Serialize};
+use url::Url;
 
 use crate::crypto::{self, MasterKey, Sealed, Secret};
 use crate::error::{At, Error, Result};
 use crate::outbound::Outbound;
 use crate::plugins::manifest::Encoding;
+use crate::text::at_most;
 use crate::time::Time;
 use crate::{address, limits};
 
@@ -18,14 +20,6 @@ const PURPOSE: &str = "callback secret";
 pub struct Subscriber {
     pub url: String,
     secret: Sealed,
-}
-
-fn at_most(text: &str, bytes: usize) -> Result<&str> {
-    if text.len() > bytes {
-        Err(Error::invalid(format!("it is longer than {bytes} bytes")))
-    } else {
-        Ok(text)
-    }
 }
 
 impl Subscriber {
@@ -46,24 +40,33 @@ impl Subscriber {
         at_most(secret.expose(), limits::SECRET_BYTES)
             .and_then(|_| Encoding::Whsec.decode(&secret))
             .at("callback_secret")?;
-        Ok(Some(Self { url: url.into(), secret: master_key.seal(PURPOSE, &secret) }))
+        Ok(Some(Self::checked(url, &secret, master_key)))
+    }
+
+    pub fn checked(url: Url, secret: &Secret, master_key: &MasterKey) -> Self {
+        Self { url: url.into(), secret: master_key.seal(PURPOSE, secret) }
     }
 
     pub(super) fn origin(&self) -> String {
         address::parse(&self.url).map(|url| url.origin().ascii_serialization()).unwrap_or_default()
     }
 
-    pub(super) fn request(
+    /// `former` is the same subscriber with a secret that is on its way out.
+    pub fn request(
         &self,
         id: &str,
         now: Time,
         body: String,
+        former: Option<&Self>,
         master_key: &MasterKey,
     ) -> Result<Request> {
-        let key = Encoding::Whsec.decode(&master_key.open(PURPOSE, &self.secret)?)?;
         let timestamp = (now.millis() / 1000).to_string();
-        let signature = crypto::hmac_sha256(&key, format!("{id}.{timestamp}.{body}").as_bytes());
-        let signature = format!("v1,{}", BASE64_STANDARD.encode(signature));
+        let signed = format!("{id}.{timestamp}.{body}");
+        let sign = |subscriber: &Self| {
+            let key = Encoding::Whsec.decode(&master_key.open(PURPOSE, &subscriber.secret)?)?;
+            Ok(format!("v1,{}", BASE64_STANDARD.encode(crypto::hmac_sha256(&key, signed.as_bytes()))))
+        };
+        let signature = [self].into_iter().chain(former).map(sign).collect::<Result<Vec<_>>>()?.join(" ");
 
         let mut request = Request::new(Method::POST, address::parse(&self.url)?);
         for (name, value) in [

@@ -7,7 +7,7 @@ use std::time::Duration;
 use futures_util::StreamExt;
 use futures_util::stream::FuturesUnordered;
 
-use crate::engine::{Context, Effect, Engine, Snapshot};
+use crate::engine::{Context, Effect, Engine, Snapshot, Topic};
 use crate::error::{Error, Result};
 use crate::ids::Id;
 use crate::limits;
@@ -27,21 +27,21 @@ pub fn pause_after(earlier_failures: usize, id: impl Id) -> Option<Duration> {
 pub struct Tray<I> {
     /// With the target that each goes to.
     due: Table<I, String>,
-    /// Under which the engine says that something is due. No real id is this small.
-    topic: u128,
+    /// Under which the engine says that something is due.
+    topic: Topic,
 }
 
 /// The target of each that is on its way.
 type InFlight<I> = Vec<(I, String)>;
 
 impl<I: Id> Tray<I> {
-    pub const fn new(table: &'static str, topic: u128) -> Self {
+    pub const fn new(table: &'static str, topic: Topic) -> Self {
         Self { due: Table::new(table), topic }
     }
 
     pub fn put(&self, cx: &mut Context, id: I, target: String) {
         self.due.put(cx.rows, &id, &target);
-        cx.cause(Effect::Notice(self.topic));
+        cx.cause(Effect::notice_on(self.topic));
     }
 
     /// Says whether it was there.
@@ -60,7 +60,7 @@ impl<I: Id> Tray<I> {
     ) {
         let (mut in_flight, mut attempts, mut stop) = (InFlight::new(), FuturesUnordered::new(), pin!(stop));
         loop {
-            let mut listener = engine.notices().listen(I::from_bits(self.topic));
+            let mut listener = engine.notices().listen_on(self.topic);
             let known = in_flight.clone();
             let chosen = engine.read(move |at| self.choose(at, &known)).await.inspect_err(log_failure);
             let look_again = chosen.is_err();

@@ -17,28 +17,28 @@ use crate::waits::{self, WaitView};
 #[derive(Serialize, ToSchema)]
 pub struct Job {
     #[serde(flatten)]
-    run: RunView,
+    pub run: RunView,
     /// The bearer token for all that the run does. It dies with the lease.
     token: String,
-    system_prompt: String,
+    pub system_prompt: String,
     /// The event that started the run, unless the agent may no longer see it.
     #[schema(value_type = Option<Object>)]
-    envelope: Option<Envelope>,
+    pub envelope: Option<Envelope>,
     /// The latest of the session's thread. This run's own messages come last.
-    messages: Vec<Message>,
+    pub messages: Vec<Message>,
     /// For a routine's run, the only actions that it may call.
     actions: Option<Vec<ActionBinding>>,
     /// A routine started it from a private chat, so it may only read, keep memory and files, and report.
     confined: bool,
     /// Where it last parked.
-    resume: Option<Resume>,
+    pub resume: Option<Resume>,
 }
 
 #[derive(Serialize, ToSchema)]
-struct Resume {
-    wait: WaitView,
+pub struct Resume {
+    pub wait: WaitView,
     #[schema(value_type = Option<serde_json::Value>)]
-    checkpoint: Option<Document>,
+    pub checkpoint: Option<Document>,
 }
 
 impl Job {

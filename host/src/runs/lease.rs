@@ -6,11 +6,11 @@ use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
 use super::{LeaseId, RUNS, Reason, Run, Stage, State, queue};
-use crate::access::agents::AgentState;
+use crate::access::agents::{Agent, AgentState};
 use crate::access::{Caller, Directory, Running};
-use crate::engine::{Change, Context, Timer};
+use crate::engine::{Change, Command, Context, Effect, Timer};
 use crate::error::{At, Error, Kind, Result};
-use crate::ids::{KeyId, RunId};
+use crate::ids::{AgentId, KeyId, RunId};
 use crate::json::Document;
 use crate::store::Rows;
 use crate::time::{Span, Time};
@@ -21,8 +21,8 @@ pub const NOTHING_QUEUED: &str = "nothing_queued";
 
 #[derive(Clone, Copy, Serialize, Deserialize)]
 pub struct Lease {
-    /// That claimed it. Revoking the key ends the token too.
-    key: KeyId,
+    /// That claimed it. Revoking the key ends the token too. None for the model runtime.
+    key: Option<KeyId>,
     started_at: Time,
     /// What a heartbeat renews it for.
     length: Duration,
@@ -50,7 +50,7 @@ pub fn holder(rows: &dyn Rows, directory: &Directory, now: Time, id: LeaseId) ->
     match run.stage {
         Stage::Leased(lease) if run.leases == id.number && now < lease.ends_at() => {
             let agent = directory.agents.get(&run.session.agent);
-            let agent = agent.filter(|_| directory.keys.contains_key(&lease.key));
+            let agent = agent.filter(|_| lease.key.is_none_or(|key| directory.keys.contains_key(&key)));
             let agent = agent.cloned().ok_or_else(|| ended("the key that claimed the run was revoked"))?;
             let audience = run.session.audience_for_grants(&agent, rows, directory)?;
             let confined_by = run.routine().filter(|_| run.is_confined());
@@ -68,13 +68,13 @@ pub fn holder(rows: &dyn Rows, directory: &Directory, now: Time, id: LeaseId) ->
 
 #[derive(Clone, Copy)]
 pub struct Claim {
-    key: KeyId,
+    key: Option<KeyId>,
     length: Duration,
 }
 
 impl Claim {
     pub fn new(key: KeyId, lease: Option<Span>) -> Result<Self> {
-        Ok(Self { key, length: length(lease, limits::DEFAULT_LEASE_TIME)? })
+        Ok(Self { key: Some(key), length: length(lease, limits::DEFAULT_LEASE_TIME)? })
     }
 }
 
@@ -85,6 +85,17 @@ impl Change for Claim {
         let Caller::Agent(agent) = caller else {
             return Err(Error::forbidden("only an agent's key may claim its runs"));
         };
+        if agent.model.is_some() {
+            let message =
+                format!("the server runs `{}` on a model, so it has no runs for workers", agent.handle);
+            return Err(Error::conflict("run_by_model", message));
+        }
+        self.take(agent, cx)
+    }
+}
+
+impl Claim {
+    fn take(self, agent: &Agent, cx: &mut Context) -> Result<LeaseId> {
         let next = (agent.state == AgentState::Deployed).then(|| cx.queue.take(agent.id)).flatten();
         let id = next.ok_or_else(|| Error::conflict(NOTHING_QUEUED, "no run wants a worker"))?;
 
@@ -106,7 +117,36 @@ impl Change for Claim {
     }
 }
 
-#[derive(Deserialize, ToSchema)]
+/// Takes, oldest first, as many runs of agents with a model as there is room for.
+pub struct ClaimForModels {
+    /// The agent of each run that is under way.
+    pub busy: Vec<AgentId>,
+}
+
+impl Command for ClaimForModels {
+    type Output = Vec<(AgentId, LeaseId)>;
+
+    fn apply(mut self, cx: &mut Context) -> Result<Self::Output> {
+        let (claim, mut claimed) = (Claim { key: None, length: limits::MODEL_LEASE_TIME }, Vec::new());
+        while self.busy.len() < limits::MODEL_RUNS {
+            let may_start = |agent: &Agent| {
+                agent.model.is_some()
+                    && agent.state == AgentState::Deployed
+                    && self.busy.iter().filter(|&&busy| busy == agent.id).count()
+                        < limits::MODEL_RUNS_PER_AGENT
+            };
+            let fronts =
+                cx.queue.fronts().filter_map(|(id, ticket)| Some((ticket, cx.directory.agents.get(&id)?)));
+            let oldest = fronts.filter(|(_, agent)| may_start(agent)).min_by_key(|&(ticket, _)| ticket);
+            let Some(agent) = oldest.map(|(_, agent)| agent.clone()) else { break };
+            claimed.push((agent.id, claim.take(&agent, cx)?));
+            self.busy.push(agent.id);
+        }
+        Ok(claimed)
+    }
+}
+
+#[derive(Default, Deserialize, ToSchema)]
 #[serde(deny_unknown_fields)]
 pub struct Heartbeat {
     /// How long from now the lease holds. The default is as long as last time.
@@ -147,6 +187,8 @@ impl Run {
             self.active_time += lease.ends_at().min(cx.now).since(lease.started_at);
             self.stage = Stage::Waiting;
             Timer::LeaseEnd(self.id).cancel(cx, lease.ends_at());
+            // So that the model runtime stops at once, and not at its next heartbeat.
+            cx.cause_all(lease.key.is_none().then(|| Effect::notice(self.id)));
         }
     }
 

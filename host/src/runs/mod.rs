@@ -13,6 +13,7 @@ mod reports;
 mod tests;
 mod token;
 pub mod trace;
+pub mod transcript;
 mod venue;
 mod view;
 
@@ -24,7 +25,7 @@ use utoipa::{IntoParams, ToSchema};
 pub use self::admission::{RunLimit, join_chain};
 pub use self::control::{CancelRun, RetryRun, Trigger, TriggerAgent};
 pub use self::job::Job;
-pub use self::lease::{Claim, Heartbeat, NOTHING_QUEUED, holder, reach_lease_end};
+pub use self::lease::{Claim, ClaimForModels, Heartbeat, NOTHING_QUEUED, holder, reach_lease_end};
 pub use self::lifecycle::{NewRun, cancel_all, go_stale, interrupted_in, skip_unauthorized, wake, withdraw};
 pub use self::queue::{Lane, Queue, Whose, is_unfinished};
 pub use self::reports::{Complete, Fail, Park, Release};
@@ -69,12 +70,19 @@ pub struct Run {
     /// Under the leases that have ended.
     active_time: Duration,
     usage: Usage,
+    /// How many its transcript has.
+    #[serde(default, skip_serializing_if = "is_zero")]
+    model_steps: u32,
     /// In its agent's owner's ledger.
     charge: Option<EntryId>,
     output: Option<Document>,
     failure: Option<String>,
     /// Never empty. The last step is where it stands.
     history: Vec<Step>,
+}
+
+fn is_zero(count: &u32) -> bool {
+    *count == 0
 }
 
 /// The routine whose run it is, and the runs of that routine with which it takes turns.
@@ -162,6 +170,9 @@ pub enum Reason {
     Released,
     Retried,
     WorkerFailed,
+    ModelFailed,
+    StepLimit,
+    ContextExceeded,
     ActiveTimeExceeded,
     TriggerConditionError,
     Requested,

@@ -11,7 +11,7 @@ use serde::{Deserialize, Serialize};
 
 use super::{Run, Stage};
 use crate::crypto;
-use crate::engine::{Context, Effect, Timer};
+use crate::engine::{Context, Timer};
 use crate::error::Result;
 use crate::ids::{AgentId, Id, RoutineId, RunId, SessionId};
 use crate::limits;
@@ -119,6 +119,13 @@ impl Queue {
         self.loads.insert(place.quota, self.load_of(place.quota) + 1);
     }
 
+    /// Each agent that has a run ready, with the ticket of the one that has been so for longest.
+    pub(super) fn fronts(&self) -> impl Iterator<Item = (AgentId, Ticket)> {
+        let after =
+            |&(agent, _): &(AgentId, Ticket)| self.ready.get_next(&(agent, Ticket::MAX)).map(|(key, _)| *key);
+        std::iter::successors(self.ready.get_min().map(|(key, _)| *key), after)
+    }
+
     /// The agent's run that has wanted a worker for longest.
     pub(super) fn take(&mut self, agent: AgentId) -> Option<RunId> {
         let first = *self.ready.range((agent, Ticket::MIN)..=(agent, Ticket::MAX)).next()?.0;
@@ -159,7 +166,7 @@ pub(super) fn rejoin(cx: &mut Context, run: &Run) -> Result<()> {
 
 fn call_worker(cx: &mut Context, id: RunId, place: Place) {
     cx.queue.ready.insert((place.agent, place.ticket), id);
-    cx.cause(Effect::notice(place.agent));
+    cx.cause_all(cx.directory.agents.get(&place.agent).map(|agent| agent.call_for_work()));
 }
 
 /// Passes the turn on.

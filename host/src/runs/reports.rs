@@ -12,7 +12,7 @@ use crate::ids::WaitId;
 use crate::json::{Document, Shape};
 use crate::{balances, text, waits};
 
-fn spent(caller: &Caller, cx: &mut Context, usage: Option<Usage>) -> Result<Run> {
+pub(super) fn spent(caller: &Caller, cx: &mut Context, usage: Option<Usage>) -> Result<Run> {
     let (mut run, _) = held_by(caller, cx)?;
     let usage @ Usage { input_tokens, output_tokens } = usage.unwrap_or_default();
     balances::charge(cx, run.id, &run.session, usage, &mut run.charge)?;
@@ -25,12 +25,12 @@ fn spent(caller: &Caller, cx: &mut Context, usage: Option<Usage>) -> Result<Run>
 #[serde(deny_unknown_fields)]
 pub struct Park {
     /// A wait in the run's session. If it has ended already, the run is offered again at once.
-    wait_id: WaitId,
+    pub wait_id: WaitId,
     /// Any JSON, for the worker who resumes the run.
     #[schema(value_type = Option<serde_json::Value>)]
-    checkpoint: Option<Document>,
+    pub checkpoint: Option<Document>,
     /// What was spent under this lease.
-    usage: Option<Usage>,
+    pub usage: Option<Usage>,
 }
 
 impl Change for Park {
@@ -56,9 +56,9 @@ impl Change for Park {
 pub struct Complete {
     /// Text, or any other JSON.
     #[schema(value_type = Option<serde_json::Value>)]
-    output: Option<Document>,
+    pub output: Option<Document>,
     /// What was spent under this lease.
-    usage: Option<Usage>,
+    pub usage: Option<Usage>,
 }
 
 impl Change for Complete {

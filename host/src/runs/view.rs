@@ -13,7 +13,7 @@ use crate::time::Time;
 #[derive(Serialize, ToSchema)]
 #[schema(as = Run)]
 pub struct RunView {
-    id: RunId,
+    pub id: RunId,
     state: State,
     reason: Option<Reason>,
     source: Source,
@@ -28,7 +28,7 @@ pub struct RunView {
     /// The event that started it.
     event_id: Option<EventId>,
     mode: Mode,
-    prompt: Option<String>,
+    pub prompt: Option<String>,
     /// Where its waits start, unless they say otherwise.
     cursor: Cursor,
     parked_on: Option<WaitId>,

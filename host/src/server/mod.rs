@@ -17,10 +17,12 @@ use crate::adapters::{Adapters, Runner};
 use crate::crypto::{MasterKey, Secret};
 use crate::engine::Engine;
 use crate::http::Api;
+use crate::models::Models;
 use crate::outbound::Outbound;
-use crate::outbox;
 use crate::store::EmbeddedStore;
 use crate::time::Clock;
+use crate::tools::Prefix;
+use crate::{outbox, subscriptions};
 
 /// Connections that the kernel holds for us during a burst.
 const BACKLOG: u32 = 4096;
@@ -33,6 +35,7 @@ pub struct Options {
     /// A folder to load adapters from as they appear and change.
     pub plugins: Option<PathBuf>,
     pub allow_private_targets: bool,
+    pub tool_prefix: Prefix,
     /// Each key that is not given here is in the data folder, or is generated into it.
     pub admin_key: Option<Secret>,
     pub master_key: Option<Secret>,
@@ -74,7 +77,13 @@ impl Server {
         folder.note_url(&format!("http://{}", reachable(address)))?;
         tracing::info!(%address, data = %options.data.display(), version = env!("CARGO_PKG_VERSION"), "listening");
         let outbound = Arc::new(Outbound::new(options.allow_private_targets));
-        let api = Api::new(engine.clone(), adapters.clone(), outbound.clone(), master_key.clone());
+        let api = Api::new(
+            engine.clone(),
+            adapters.clone(),
+            outbound.clone(),
+            master_key.clone(),
+            options.tool_prefix,
+        );
         Ok(Self {
             listener,
             url: format!("http://{address}"),
@@ -100,16 +109,24 @@ impl Server {
     pub async fn run_until(self, shutdown: impl Future<Output = ()>) {
         let watch = OptionFuture::from(self.plugins.as_deref().map(|folder| self.adapters.watch(folder)));
         let stopped = CancellationToken::new();
+        let models = Arc::new(Models {
+            engine: self.engine.clone(),
+            tools: self.api.tools.clone(),
+            outbound: self.outbound.clone(),
+            master_key: self.master_key.clone(),
+            stopping: stopped.clone(),
+        });
         let serve = async {
             tokio::select! {
                 Some(()) = watch => {}
                 () = self.api.serve(self.listener, shutdown) => {}
                 () = self.engine.run_chores() => {}
                 () = outbox::deliver(&self.engine, &self.outbound, &self.master_key) => {}
+                () = subscriptions::deliver(&self.engine, &self.outbound, &self.master_key) => {}
             }
             stopped.cancel();
         };
-        tokio::join!(serve, self.adapters.send_replies(stopped.cancelled()));
+        tokio::join!(serve, self.adapters.send_replies(stopped.cancelled()), models.work());
         self.engine.stop().await;
         tracing::info!("stopped");
     }

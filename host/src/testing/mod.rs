@@ -39,7 +39,7 @@ pub fn body<T: DeserializeOwned>(json: Value) -> T {
 pub struct World {
     pub engine: Engine,
     /// The administrator's, with which everything is asked.
-    key: KeyId,
+    pub key: KeyId,
     millis: Arc<AtomicU64>,
     is_broken: Arc<AtomicBool>,
     store_closed: oneshot::Receiver<()>,

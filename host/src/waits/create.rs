@@ -7,6 +7,7 @@ use utoipa::ToSchema;
 
 use super::judge::Effort;
 use super::lagging::Lag;
+use super::reissue::{Reissue, uncollected};
 use super::scan::{Progress, Scanner};
 use super::session::question_of;
 use super::{Terms, Wait};
@@ -68,6 +69,7 @@ pub struct CreateWait {
     warnings: Vec<String>,
     /// Where it starts, if that is in the past, and what was found from there.
     look_back: Option<(Cursor, Progress)>,
+    pub reissue: Option<Reissue>,
 }
 
 impl NewWait {
@@ -107,7 +109,7 @@ impl NewWait {
         let look_back = self.start(at)?.or(run_start).or(now).map(look_back).transpose()?;
         let is_in_chat = viewer.session().is_some_and(|session| session.room().is_some());
         let interruptible = self.interruptible.unwrap_or(is_on_question || is_in_chat);
-        Ok(CreateWait { terms, timeout, interruptible, warnings, look_back })
+        Ok(CreateWait { terms, timeout, interruptible, warnings, look_back, reissue: None })
     }
 
     fn look_back(&self, rows: &dyn Rows, terms: &Terms, viewer: &Viewer, after: Cursor) -> Result<Progress> {
@@ -214,7 +216,7 @@ fn own_question(
     }
 }
 
-/// Checks a filter, and ties it to its integration if it is an agent's or names one.
+/// Checks one of a wait's filters, and adds what its maker should know.
 fn pinned_filter(
     mut spec: FilterSpec,
     viewer: &Viewer,
@@ -222,29 +224,14 @@ fn pinned_filter(
     warnings: &mut Vec<String>,
 ) -> Result<Filter> {
     let name: NamePattern = spec.event_type.parse().at("event_type")?;
-    let warning = catalog::warning(&at.directory, &name);
-    let family = name.family();
-
-    if family.as_deref() == Some("interaction") {
+    if name.family().as_deref() == Some("interaction") {
         spec.source_id = Some(own_question(&spec, &name, viewer, &*at.rows)?.to_string());
         if spec.condition.is_some() || spec.equalities.as_ref().is_some_and(|it| !it.is_empty()) {
             warnings.push(ONE_ENDING.into());
         }
     }
-    if !name.is_for_host_events() && (family.is_some() || spec.integration_id.is_some()) {
-        let pinned =
-            viewer.pin(family.as_deref().unwrap_or_default(), spec.integration_id).map_err(|mut error| {
-                // A misspelt provider looks like a missing grant.
-                error.message.extend(warning.iter().map(|warning| format!(". Also, {warning}")));
-                error.at("integration_id")
-            })?;
-        if let Some(integration) = pinned {
-            integration.require_sends(&name).at("event_type")?;
-            spec.integration_id = Some(integration.id);
-        }
-    }
-    warnings.extend(warning);
-    Filter::new(spec)
+    warnings.extend(catalog::warning(&at.directory, &name));
+    viewer.pinned(spec)
 }
 
 impl Change for CreateWait {
@@ -252,12 +239,24 @@ impl Change for CreateWait {
     const ENDS_WITH_LEASE: bool = true;
 
     fn apply(self, caller: &Caller, cx: &mut Context) -> Result<WaitId> {
-        let Self { terms, timeout, interruptible, warnings, look_back } = self;
+        let Self { terms, timeout, interruptible, warnings, look_back, reissue } = self;
+        let request = reissue.map(|reissue| reissue.slot(caller));
+        if let Some(first) = uncollected(cx.rows, request)? {
+            return Ok(first);
+        }
         let (after, scanned) = look_back.unwrap_or((cx.head, Progress::ClearTo(cx.head)));
         let viewer = Viewer::of_caller(cx.rows, &cx.directory, caller, terms.session)?;
         let id = cx.new_id();
-        let wait =
-            Wait { id, terms, after, expires_at: cx.now + timeout, interruptible, warnings, ending: None };
+        let wait = Wait {
+            id,
+            terms,
+            after,
+            expires_at: cx.now + timeout,
+            interruptible,
+            warnings,
+            ending: None,
+            request,
+        };
 
         wait.check_access(&viewer).at("integration_id")?;
         cx.parked.check_quota(&wait.entry())?;

@@ -22,6 +22,7 @@ impl Wait {
         WAITS_BY_PRINCIPAL.put(cx.rows, &key, &());
         PENDING.put(cx.rows, &key, &self.selectors());
         self.tie(cx);
+        self.remember_request(cx);
         Timer::WaitDeadline(self.id).set(cx, self.expires_at);
         cx.cause(Effect::Wait(Move::Opened(self.entry())));
     }
@@ -78,6 +79,7 @@ impl Wait {
         LAGGING.delete(cx.rows, &self.id);
         Timer::WaitDeadline(self.id).cancel(cx, self.expires_at);
         cx.cause(Effect::Wait(Move::Ended(self.entry())));
+        self.leave_for_collection(cx);
         self.untie(cx)
     }
 

@@ -9,6 +9,7 @@ mod judge;
 mod lagging;
 mod lifecycle;
 mod parked;
+mod reissue;
 mod scan;
 mod session;
 #[cfg(test)]
@@ -22,6 +23,7 @@ pub use self::create::NewWait;
 pub use self::lagging::follow_lagging;
 pub use self::lifecycle::{CancelWait, cancel_unauthorized, reach_deadline};
 pub use self::parked::{Move, Parked, Taker, offer};
+pub use self::reissue::{Collect, Reissue, forget_request};
 pub use self::session::{adopt, end_with_lease, end_with_run, interrupt, was_interrupted};
 pub use self::view::WaitView;
 use crate::access::grants::Mode;
@@ -54,6 +56,9 @@ pub struct Wait {
     pub interruptible: bool,
     pub warnings: Vec<String>,
     pub ending: Option<Ending>,
+    /// Under which a reissue of its request finds it.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub request: Option<u128>,
 }
 
 /// Who is waiting, for what, and for which result.

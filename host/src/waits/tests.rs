@@ -3,7 +3,7 @@ use std::time::Duration;
 use serde_json::{Value, json};
 
 use super::*;
-use crate::testing::World;
+use crate::testing::{MILLISECOND, World};
 
 const SECOND: Duration = Duration::from_secs(1);
 /// More than the engine will spend on one event, and well within the budget.
@@ -119,4 +119,22 @@ async fn one_event_ends_every_wait_on_it_however_many() {
     world.signal("go", r#"{"n": 1}"#).await;
 
     assert!(waits.into_iter().all(|wait| world.view(wait)["result"] == json!({ "n": 2 })));
+}
+
+#[tokio::test]
+async fn an_ending_that_nobody_collects_is_kept_for_a_reissue_for_ten_minutes() {
+    let world = World::new().await;
+    let issue = async || {
+        let new: super::NewWait = crate::testing::body(serde_json::json!({ "event_type": "signal.go" }));
+        let mut create = new.prepare(&world.snapshot(), &world.admin()).unwrap();
+        create.reissue = Some(super::Reissue(7));
+        world.ask(create).await.unwrap()
+    };
+    let first = issue().await;
+    world.signal("go", "{}").await;
+
+    world.pass(crate::limits::REISSUE_TIME - MILLISECOND).await;
+    assert_eq!(issue().await, first);
+    world.pass(MILLISECOND).await;
+    assert_ne!(issue().await, first);
 }

@@ -87,7 +87,7 @@ impl Wait {
             }
             _ => None,
         };
-        let Self { id, terms, after, expires_at, interruptible, warnings, ending } = self;
+        let Self { id, terms, after, expires_at, interruptible, warnings, ending, .. } = self;
         let Terms { principal, session, branches, is_any_of, mapping, .. } = terms;
         let mut filters: Vec<_> = branches.iter().map(Filter::to_spec).collect();
         let only = filters.pop_if(|_| !is_any_of).unwrap_or_default();

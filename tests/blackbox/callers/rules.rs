@@ -145,6 +145,9 @@ pub const RULES: &[(&str, &str, [u16; 9])] = &[
     ("GET /v1/callbacks",                              "any_key",        [401, 401, 200, 200, 403, 403, 200, 200, 200]),
     ("GET /v1/callbacks/{callback}",                   "any_key",        [401, 401, 404, 200, 403, 403, 404, 200, 200]),
     ("POST /v1/callbacks/{callback}/retry",            "any_key",        [401, 401, 404, 200, 403, 403, 404, 200, 200]),
+    ("GET /v1/subscriptions",                          "any_key",        [401, 401, 200, 200, 403, 403, 200, 200, 200]),
+    ("GET /v1/subscriptions/{subscription}",           "any_key",        [401, 401, 404, 200, 403, 403, 404, 200, 200]),
+    ("DELETE /v1/subscriptions/{subscription}",        "any_key",        [401, 401, 404, 204, 403, 403, 404, 204, 204]),
 
     ("POST /v1/accounts/{owner}/credits",              "administrators", [401, 401, 403, 403, 403, 403, 403, 403, 201]),
     ("GET /v1/accounts/{owner}/ledger",                "people",         [401, 401, 403, 403, 403, 403, 404, 200, 200]),

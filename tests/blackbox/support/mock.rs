@@ -1,11 +1,12 @@
 //! A provider's API, on loopback.
 
-use std::net::Ipv4Addr;
+use std::net::{Ipv4Addr, SocketAddr};
 use std::sync::Arc;
 
 use axum::Router;
 use axum::body::Bytes;
 use axum::http::{HeaderMap, HeaderName, Method, StatusCode, Uri};
+use axum::serve::Listener;
 use parking_lot::Mutex;
 use serde_json::Value;
 use tokio::net::TcpListener;
@@ -34,6 +35,7 @@ pub struct Reply {
     headers: HeaderMap,
     body: String,
     hangs: bool,
+    echoes: bool,
 }
 
 /// A request that came.
@@ -49,16 +51,20 @@ pub struct Seen {
 impl Mock {
     pub async fn start() -> Self {
         let listener = TcpListener::bind((Ipv4Addr::LOCALHOST, 0)).await.unwrap();
-        let (url, state) =
-            (format!("http://{}", listener.local_addr().unwrap()), Arc::<Mutex<State>>::default());
+        Self::serving(format!("http://{}", listener.local_addr().unwrap()), listener)
+    }
+
+    pub(super) fn serving(url: String, listener: impl Listener<Addr = SocketAddr>) -> Self {
+        let state = Arc::<Mutex<State>>::default();
         let shared = state.clone();
         let router = Router::new().fallback(async move |method, uri: Uri, headers, body: Bytes| {
-            let body = String::from_utf8_lossy(&body).into();
-            let reply = shared.lock().take(Seen { method, path: uri.to_string(), headers, body });
+            let body: String = String::from_utf8_lossy(&body).into();
+            let reply =
+                shared.lock().take(Seen { method, path: uri.to_string(), headers, body: body.clone() });
             if reply.hangs {
                 std::future::pending::<()>().await;
             }
-            (reply.status, reply.headers, reply.body)
+            (reply.status, reply.headers, if reply.echoes { body } else { reply.body })
         });
         let server = tokio::spawn(async { axum::serve(listener, router).await.unwrap() });
         Self { url, state, _server: AbortOnDropHandle::new(server) }
@@ -100,6 +106,11 @@ impl Reply {
 
     pub fn ok(body: Value) -> Self {
         Self::json(200, body)
+    }
+
+    /// With the request's own body.
+    pub fn echo() -> Self {
+        Self { echoes: true, ..Self::default() }
     }
 
     pub fn never() -> Self {

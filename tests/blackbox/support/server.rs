@@ -119,6 +119,11 @@ impl Server {
         wait.assert_takes(&github.push().await).await;
     }
 
+    /// How many entries a folder such as `fd` or `task` has, of those in which Linux describes it.
+    pub fn count_in_proc(&self, folder: &str) -> usize {
+        fs::read_dir(format!("/proc/{}/{folder}", self.process.id().unwrap())).unwrap().count()
+    }
+
     /// `kill -9`.
     pub async fn kill(&mut self) {
         self.process.kill().await.unwrap();

@@ -22,14 +22,17 @@ pub struct Message {
 impl Call {
     /// Returns once the stream has said where it starts, so that it misses nothing sent after.
     pub async fn stream(self) -> Stream {
-        let response = self.send().await.unwrap();
-        assert_eq!(response.status(), 200, "{}", response.text().await.unwrap());
-        assert_eq!(response.headers()["content-type"], "text/event-stream");
-
-        let mut stream = Stream { response, unread: Vec::new(), start: String::new() };
+        let mut stream = self.any_stream().await;
         let first = stream.next().await.expect("a first message");
         assert!(!first.id.is_empty() && first.data.is_null(), "{first:?} is not a position alone");
         Stream { start: first.id, ..stream }
+    }
+
+    pub(super) async fn any_stream(self) -> Stream {
+        let response = self.send().await.unwrap();
+        assert_eq!(response.status(), 200, "{}", response.text().await.unwrap());
+        assert_eq!(response.headers()["content-type"], "text/event-stream");
+        Stream { response, unread: Vec::new(), start: String::new() }
     }
 }
 

@@ -4,7 +4,9 @@ use std::sync::Arc;
 
 use super::Viewer;
 use crate::access::grants::Use;
-use crate::error::{Error, Result};
+use crate::error::{At, Error, Result};
+use crate::events::{NamePattern, catalog};
+use crate::filters::{Filter, FilterSpec};
 use crate::ids::{AgentId, IntegrationId, PrincipalId};
 use crate::integrations::Integration;
 use crate::text;
@@ -48,6 +50,28 @@ impl Viewer {
                 Err(Error::forbidden(message).code("grant_not_eligible"))
             }
         }
+    }
+
+    /// Checks a filter, and ties it to its integration if it is an agent's or names one.
+    pub fn pinned(&self, mut spec: FilterSpec) -> Result<Filter> {
+        let name: NamePattern = spec.event_type.parse().at("event_type")?;
+        let family = name.family();
+        if !name.is_for_host_events() && (family.is_some() || spec.integration_id.is_some()) {
+            let pinned = self.pin(family.as_deref().unwrap_or_default(), spec.integration_id).map_err(
+                |mut error| {
+                    // A misspelt provider looks like a missing grant.
+                    error
+                        .message
+                        .extend(catalog::warning(&self.directory, &name).map(|it| format!(". Also, {it}")));
+                    error.at("integration_id")
+                },
+            )?;
+            if let Some(integration) = pinned {
+                integration.require_sends(&name).at("event_type")?;
+                spec.integration_id = Some(integration.id);
+            }
+        }
+        Filter::new(spec)
     }
 
     /// The integration that a filter for `provider` is tied to. An agent's always has one.

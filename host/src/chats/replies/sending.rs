@@ -5,7 +5,7 @@ use std::time::Duration;
 use super::{PARTS, Part, REPLIES, Reply, Stage};
 use crate::actions::{ATTEMPT_TIME, Failure};
 use crate::chats::Button;
-use crate::engine::{Command, Context, Timer};
+use crate::engine::{Command, Context, Timer, Topic};
 use crate::error::{Error, Result};
 use crate::ids::{Id, IntegrationId, ReplyId};
 use crate::limits;
@@ -15,7 +15,7 @@ use crate::store::Table;
 
 /// Those that have not ended, by thread. Only the first of each is ever sent, which keeps their order.
 const UNSENT: Table<(u128, ReplyId), ()> = Table::new("unsent_replies");
-pub static DUE: Tray<ReplyId> = Tray::new("due_replies", 1);
+pub static DUE: Tray<ReplyId> = Tray::new("due_replies", Topic::DueReplies);
 
 /// So that a provider that throttles without saying how long is not called in a loop.
 const SHORTEST_PAUSE: Duration = Duration::from_millis(200);

@@ -4,6 +4,7 @@ use serde::Serialize;
 use serde_json::{Value, json};
 
 use super::pages::Paging;
+use super::runtime::Runtime;
 use super::{Naming, Resource, names};
 use crate::cli::console::Console;
 use crate::ids::AgentId;
@@ -26,11 +27,11 @@ pub enum Verb {
     /// Change an agent
     Update {
         agent: String,
-        #[command(flatten)]
-        patch: Patch,
         /// Take away --max-concurrent
         #[arg(long, conflicts_with = "max_concurrent")]
         no_max_concurrent: bool,
+        #[command(flatten)]
+        patch: Patch,
     },
     /// Let an agent get runs
     Deploy { agent: String },
@@ -95,6 +96,8 @@ struct Traits {
     /// Millionths for each token, such as 3,15. Only an administrator may set them
     #[arg(long, value_name = "INPUT,OUTPUT", value_parser = prices)]
     prices: Option<Value>,
+    #[command(flatten)]
+    runtime: Runtime,
 }
 
 fn each(typed: &str, read: fn(&str) -> Result<Value>) -> Result<Value> {

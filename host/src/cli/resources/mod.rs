@@ -33,8 +33,10 @@ mod reports;
 mod routines;
 mod rows;
 mod runs;
+mod runtime;
 mod sessions;
 mod signals;
+mod subscriptions;
 mod tables;
 mod verbs;
 mod waits;
@@ -72,7 +74,7 @@ pub enum Command {
     Action(actions::Verb),
     /// Agents, each of which a person owns
     #[command(subcommand, visible_alias = "agents")]
-    Agent(agents::Verb),
+    Agent(Box<agents::Verb>),
     /// Which agent answers in which chats
     #[command(subcommand, visible_alias = "bindings")]
     Binding(bindings::Verb),
@@ -148,6 +150,9 @@ pub enum Command {
     /// Events of your own
     #[command(subcommand, visible_alias = "signals")]
     Signal(signals::Verb),
+    /// MCP clients' webhook subscriptions
+    #[command(subcommand, visible_alias = "subscriptions")]
+    Subscription(subscriptions::Verb),
     /// Tables of JSON, whose changes are events
     #[command(subcommand, visible_alias = "tables")]
     Table(tables::Verb),
@@ -192,6 +197,7 @@ impl Command {
             Self::Run(verb) => verb.run(console).await,
             Self::Session(verb) => verb.run(console).await,
             Self::Signal(verb) => verb.run(console).await,
+            Self::Subscription(verb) => verb.run(console).await,
             Self::Table(verb) => verb.run(console).await,
             Self::Waits(verb) => return verb.run(console).await,
             Self::Webhook(verb) => verb.run(console).await,

@@ -8,14 +8,16 @@ use utoipa_axum::routes;
 
 use super::Routes;
 use crate::access::agents::{self, AgentPatch, AgentState, DeleteAgent, NewAgent, ResetAgent, UpdateAgent};
+use crate::access::runtime::{Runtime, RuntimeSpec};
 use crate::balances::Prices;
-use crate::error::Result;
+use crate::error::{At, Result};
 use crate::http::call::{Call, Created, Target};
 use crate::http::query::{List, Nothing, PageQuery};
 use crate::ids::{AccountId, AgentId, Id, PrincipalId};
 use crate::page::Page;
 use crate::runs::RunLimit;
 use crate::time::{Span, Time};
+use crate::tools;
 
 pub fn routes() -> Routes {
     Routes::new()
@@ -34,6 +36,7 @@ struct Agent {
     owner_id: AccountId,
     system_prompt: String,
     state: AgentState,
+    runtime: Runtime,
     active_time_limit: Span,
     allowed_senders: BTreeSet<PrincipalId>,
     run_limits: Vec<RunLimit>,
@@ -51,6 +54,7 @@ impl Agent {
             owner_id: owner,
             system_prompt,
             state,
+            runtime: Runtime::of(agent.model.clone()),
             active_time_limit: Span(active_time_limit),
             allowed_senders: agent.allowed_senders.clone(),
             run_limits: agent.run_limits.clone(),
@@ -65,11 +69,17 @@ impl Agent {
     }
 }
 
+fn prepare(runtime: &mut Option<RuntimeSpec>, call: &Call) -> Result<()> {
+    runtime.as_mut().map_or(Ok(()), |it| it.prepare(&call.app.master_key, tools::check_name)).at("runtime")
+}
+
 /// Create an agent
 #[utoipa::path(post, path = "/v1/agents", tag = "agents", request_body = NewAgent,
     responses((status = 201, body = Agent)))]
 async fn create_agent(call: Call) -> Result<Created<Agent>> {
-    let id = call.ask(call.body::<NewAgent>()?).await?;
+    let mut new: NewAgent = call.body()?;
+    prepare(&mut new.runtime, &call)?;
+    let id = call.ask(new).await?;
     Agent::find(&call, id).map(Created)
 }
 
@@ -92,7 +102,9 @@ async fn get_agent(Target(id): Target<AgentId>, call: Call) -> Result<Json<Agent
 #[utoipa::path(patch, path = "/v1/agents/{id}", tag = "agents", request_body = AgentPatch,
     responses((status = 200, body = Agent)))]
 async fn update_agent(Target(id): Target<AgentId>, call: Call) -> Result<Json<Agent>> {
-    call.ask(UpdateAgent(id, call.body::<AgentPatch>()?)).await?;
+    let mut patch: AgentPatch = call.body()?;
+    prepare(&mut patch.runtime, &call)?;
+    call.ask(UpdateAgent(id, patch)).await?;
     Agent::find(&call, id).map(Json)
 }
 

@@ -18,6 +18,7 @@ mod ingest;
 mod integrations;
 mod interactions;
 mod keys;
+pub mod mcp;
 mod members;
 mod mobs;
 mod plugins;
@@ -29,6 +30,7 @@ mod runs;
 mod sessions;
 mod storage;
 mod stream;
+mod subscriptions;
 mod tables;
 mod waits;
 mod webhooks;
@@ -69,6 +71,7 @@ pub fn all() -> Routes {
         routines::routes(),
         interactions::routes(),
         callbacks::routes(),
+        subscriptions::routes(),
         bindings::routes(),
         identities::routes(),
         replies::routes(),

@@ -1,4 +1,4 @@
-use axum::Json;
+use axum::{Extension, Json};
 use serde::Deserialize;
 use utoipa::IntoParams;
 use utoipa_axum::routes;
@@ -11,7 +11,7 @@ use crate::ids::WaitId;
 use crate::limits;
 use crate::page::Page;
 use crate::time::Span;
-use crate::waits::{self, CancelWait, Listing, NewWait, Status, WaitView};
+use crate::waits::{self, CancelWait, Listing, NewWait, Reissue, Status, WaitView};
 
 pub fn routes() -> Routes {
     Routes::new()
@@ -29,9 +29,10 @@ async fn find(call: &Call, id: WaitId) -> Result<WaitView> {
 /// With `after` or `lookback`, it may have ended by the time that it is returned.
 #[utoipa::path(post, path = "/v1/waits", tag = "waits", request_body = NewWait,
     responses((status = 201, body = WaitView)))]
-async fn create_wait(call: Call) -> Result<Created<WaitView>> {
+async fn create_wait(reissue: Option<Extension<Reissue>>, call: Call) -> Result<Created<WaitView>> {
     let new: NewWait = call.body()?;
-    let create = call.read(|at, caller| new.prepare(at, caller)).await?;
+    let mut create = call.read(|at, caller| new.prepare(at, caller)).await?;
+    create.reissue = reissue.map(|Extension(reissue)| reissue);
     find(&call, call.ask(create).await?).await.map(Created)
 }
 

@@ -1,0 +1,104 @@
+//! OpenAI's chat completions, which Ollama, llama.cpp and vLLM speak too.
+
+use serde::Deserialize;
+use serde_json::{Value, json};
+
+use super::endpoint::Query;
+use super::prompt::{Entry, Exchange, Prompt};
+use crate::access::runtime::Model;
+use crate::error::{Error, Result};
+use crate::runs::Usage;
+use crate::runs::transcript::{Answer, ToolCall};
+use crate::tools::Tool;
+
+pub fn query(model: &Model, key: Option<&str>, prompt: &Prompt) -> Query {
+    let system = json!({ "role": "system", "content": prompt.system });
+    let messages: Vec<_> = [system].into_iter().chain(prompt.entries.iter().flat_map(messages)).collect();
+    let mut body = json!({ "model": model.name, "messages": messages });
+    if !prompt.tools.is_empty() {
+        body["tools"] = prompt.tools.iter().map(function).collect();
+    }
+    if let Some(most) = model.max_tokens {
+        body["max_completion_tokens"] = most.into();
+    }
+    let headers = key.map(|key| ("authorization", format!("Bearer {key}"))).into_iter().collect();
+    Query { route: "/chat/completions", headers, body }
+}
+
+fn function(Tool { name, description, schema, .. }: &Tool) -> Value {
+    json!({ "type": "function", "function": { "name": name, "description": description, "parameters": schema } })
+}
+
+fn messages(entry: &Entry) -> Vec<Value> {
+    let call = |Exchange { id, name, arguments, .. }: &Exchange| json!({ "id": id, "type": "function", "function": { "name": name, "arguments": arguments.to_string() } });
+    let result = |call: &Exchange| json!({ "role": "tool", "tool_call_id": call.id, "content": call.result });
+    match entry {
+        Entry::User(text) => vec![json!({ "role": "user", "content": text })],
+        Entry::Model { text, calls, .. } => {
+            let mut message = json!({ "role": "assistant", "content": text });
+            if !calls.is_empty() {
+                message["tool_calls"] = calls.iter().map(call).collect();
+            }
+            [message].into_iter().chain(calls.iter().map(result)).collect()
+        }
+    }
+}
+
+#[derive(Deserialize)]
+pub struct Completion {
+    choices: Vec<Choice>,
+    usage: Option<Tokens>,
+}
+
+#[derive(Deserialize)]
+struct Choice {
+    message: Message,
+    finish_reason: Option<String>,
+}
+
+#[derive(Deserialize)]
+struct Message {
+    content: Option<String>,
+    refusal: Option<String>,
+    tool_calls: Option<Vec<Call>>,
+}
+
+#[derive(Deserialize)]
+struct Call {
+    id: Option<String>,
+    function: Function,
+}
+
+#[derive(Deserialize)]
+struct Function {
+    name: Option<String>,
+    /// JSON within a string, or from some servers the JSON itself.
+    #[serde(default)]
+    arguments: Value,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default)]
+struct Tokens {
+    prompt_tokens: u64,
+    completion_tokens: u64,
+}
+
+pub fn read(Completion { choices, usage }: Completion) -> Result<(Answer, Usage)> {
+    let Choice { message, finish_reason } =
+        choices.into_iter().next().ok_or_else(|| Error::invalid("it is empty").at("choices"))?;
+    let call = |Call { id, function }| ToolCall {
+        id: id.unwrap_or_default(),
+        name: function.name.unwrap_or_default(),
+        arguments: function.arguments.as_str().map_or_else(|| function.arguments.to_string(), String::from),
+        result: None,
+    };
+    let answer = Answer {
+        text: message.content.or(message.refusal).unwrap_or_default(),
+        calls: message.tool_calls.into_iter().flatten().map(call).collect(),
+        thoughts: Vec::new(),
+        is_cut_short: finish_reason.is_some_and(|reason| reason == "length"),
+    };
+    let Tokens { prompt_tokens, completion_tokens } = usage.unwrap_or_default();
+    Ok((answer, Usage { input_tokens: prompt_tokens, output_tokens: completion_tokens }))
+}

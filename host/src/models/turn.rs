@@ -1,0 +1,230 @@
+//! One lease on a run: ask the model, call its tools, and go round until it answers or waits.
+
+use std::ops::ControlFlow;
+use std::sync::Arc;
+use std::time::Duration;
+
+use serde_json::{Value, json};
+
+use super::Models;
+use super::endpoint::{Endpoint, Trouble};
+use super::prompt::Prompt;
+use crate::access::Credential;
+use crate::access::runtime::Model;
+use crate::engine::{Change, Snapshot};
+use crate::error::{Error, Kind, Result};
+use crate::ids::{AgentId, WaitId};
+use crate::json::{Document, Object};
+use crate::runs::transcript::{self, Answer, Progress, Step, ToolCall, ToolResult};
+use crate::runs::{Complete, Heartbeat, Job, LeaseId, Park, Reason, Release, Usage};
+use crate::time::Span;
+use crate::tools::{Outcome, Repeat, Tool, UNKNOWN_TOOL, User};
+use crate::{limits, text};
+
+const HEARTBEATS_PER_LEASE: u32 = 4;
+/// How often a prompt that the model finds too long is halved.
+const HALVINGS: u32 = 5;
+
+struct Turn {
+    models: Arc<Models>,
+    agent: AgentId,
+    lease: LeaseId,
+    user: User,
+}
+
+pub async fn take(models: Arc<Models>, agent: AgentId, lease: LeaseId) {
+    let user = User { token: lease.token(&models.master_key), credential: Credential::Lease(lease) };
+    let turn = Turn { models, agent, lease, user };
+    let mut lease_end = turn.models.engine.notices().listen(lease.run);
+    // Being cut off anywhere is safe, since a crash must be.
+    let ended = tokio::select! {
+        ended = turn.play() => ended,
+        () = turn.keep_lease() => Ok(()),
+        () = lease_end.noticed() => Ok(()),
+        () = turn.models.stopping.cancelled() => turn.ask(Release).await.map(drop),
+    };
+    if let Some(error) = ended.err().filter(|error| error.kind != Kind::Unauthenticated) {
+        tracing::error!(%error, "a model's run was left for its lease to end");
+    }
+}
+
+impl Turn {
+    async fn ask<C: Change>(&self, change: C) -> Result<C::Output> {
+        self.models.engine.ask(self.user.credential, change).await
+    }
+
+    async fn keep_lease(&self) {
+        loop {
+            tokio::time::sleep(limits::MODEL_LEASE_TIME / HEARTBEATS_PER_LEASE).await;
+            if self.ask(Heartbeat::default()).await.is_err_and(|error| error.kind == Kind::Unauthenticated) {
+                return;
+            }
+        }
+    }
+
+    async fn play(&self) -> Result<()> {
+        let mut halvings = 0;
+        loop {
+            // Afresh each time, so that a change to the agent or its grants holds from the next step.
+            let (job, steps) = self.read().await?;
+            let agent = self.models.engine.directory().agents.get(&self.agent).cloned();
+            let Some(model) = agent.and_then(|agent| agent.model.clone()) else {
+                return self.ask(Release).await.map(drop);
+            };
+            match steps.last() {
+                Some(step) if step.answer.calls.is_empty() => return self.finish(&step.answer).await,
+                Some(_) if steps.len() >= model.max_steps as usize => {
+                    let message =
+                        format!("the model had not finished in its `max_steps` of {}", model.max_steps);
+                    return self.give_up(Reason::StepLimit, message).await;
+                }
+                Some(step) if step.answer.calls.iter().any(|call| call.result.is_none()) => {
+                    if self.call_tools(step, &job, &model).await?.is_break() {
+                        return Ok(());
+                    }
+                }
+                _ => match self.consult(&job, &steps, &model, halvings).await? {
+                    Ok((answer, usage)) => self.ask(Progress::Answered(answer, usage)).await?,
+                    Err(Trouble::TooLong(_)) if halvings < HALVINGS => halvings += 1,
+                    Err(Trouble::TooLong(why)) => return self.give_up(Reason::ContextExceeded, why).await,
+                    Err(Trouble::Passing { why, .. } | Trouble::Lasting(why)) => {
+                        return self.give_up(Reason::ModelFailed, why).await;
+                    }
+                },
+            }
+        }
+    }
+
+    async fn read(&self) -> Result<(Job, Vec<Step>)> {
+        let (lease, master_key) = (self.lease, self.models.master_key.clone());
+        let read = move |at: &Snapshot| {
+            Ok((Job::read(at, lease, &master_key)?, transcript::read(&*at.rows, lease.run)?))
+        };
+        self.models.engine.read(read).await
+    }
+
+    async fn finish(&self, answer: &Answer) -> Result<()> {
+        let said = Some(answer.text.trim()).filter(|text| !text.is_empty());
+        if said.is_none() && answer.is_cut_short {
+            let message = "the model ran out of tokens before it said anything; raise `max_tokens`";
+            return self.give_up(Reason::ModelFailed, message.into()).await;
+        }
+        let output = said.map(|text| Document::of(&text::cut_to_passage(text)));
+        self.ask(Complete { output, usage: None }).await.map(drop)
+    }
+
+    async fn give_up(&self, reason: Reason, message: String) -> Result<()> {
+        self.ask(Progress::GaveUp(reason, message)).await
+    }
+
+    fn is_chosen(&self, model: &Model, name: &str) -> bool {
+        let prefix = self.models.tools.prefix();
+        model.tools.as_ref().is_none_or(|chosen| chosen.iter().any(|plain| prefix.name(plain) == name))
+    }
+
+    /// Asks the model, and again after a pause for as long as the trouble may pass.
+    async fn consult(
+        &self,
+        job: &Job,
+        steps: &[Step],
+        model: &Model,
+        halvings: u32,
+    ) -> Result<Result<(Answer, Usage), Trouble>> {
+        let Models { engine, tools, outbound, master_key, .. } = &*self.models;
+        let mut offered: Vec<Tool> = tools.offered_to(&self.user).await?;
+        offered.retain(|tool| self.is_chosen(model, &tool.name));
+        let prompt = Prompt::new(job, steps, offered, &engine.directory(), model, halvings);
+        let endpoint = Endpoint { model, key: model.key(master_key)?, outbound };
+
+        let mut pauses = limits::MODEL_PAUSE_SECONDS.into_iter().map(Duration::from_secs);
+        loop {
+            match (endpoint.ask(&prompt, steps).await, pauses.next()) {
+                (Err(Trouble::Passing { why, asked_pause }), Some(pause)) => {
+                    let pause = pause.mul_f64(rand::random_range(1.0..1.2));
+                    let pause = asked_pause.map_or(pause, |asked| asked.min(limits::MODEL_PAUSE));
+                    let note = json!({ "kind": "model_retry", "message": why, "after": Span(pause) });
+                    self.ask(Progress::Noted(note)).await?;
+                    tokio::time::sleep(pause).await;
+                }
+                (answered, _) => return Ok(answered),
+            }
+        }
+    }
+
+    /// Makes the step's calls that have no result yet, and breaks off if the run has parked.
+    async fn call_tools(&self, step: &Step, job: &Job, model: &Model) -> Result<ControlFlow<()>> {
+        let mut calls: Vec<_> =
+            step.answer.calls.iter().enumerate().filter(|(_, it)| it.result.is_none()).collect();
+        // Waits go last, since what they wait for may be what the others do.
+        calls.sort_by_key(|(_, call)| self.models.tools.is_wait(&call.name));
+        for (place, call) in calls {
+            let key = format!("{}-{place}", step.id);
+            let outcome = match woken_for(job, &key) {
+                Some(wait) => self.models.tools.wait(&self.user, wait, Duration::ZERO).await?,
+                None => {
+                    let outcome = self.call(place, call, model, &key).await?;
+                    // Even on one that has ended, since only parking makes its event this run's for good.
+                    if let Some(wait) = outcome.wait
+                        && self.park(wait.id, &key).await?
+                    {
+                        return Ok(ControlFlow::Break(()));
+                    }
+                    outcome
+                }
+            };
+            let Outcome { content, is_error, is_from_outside, .. } = outcome;
+            let result = ToolResult { content: Document::of(&content), is_error, is_from_outside };
+            self.ask(Progress::Called(place, result)).await?;
+        }
+        Ok(ControlFlow::Continue(()))
+    }
+
+    async fn call(&self, place: usize, call: &ToolCall, model: &Model, key: &str) -> Result<Outcome> {
+        let refusal = if place >= limits::MODEL_CALLS_PER_STEP {
+            let message =
+                format!("only {} calls are made at once; make this one again", limits::MODEL_CALLS_PER_STEP);
+            Error::new(Kind::OverQuota, "too_many_calls", message)
+        } else if !self.is_chosen(model, &call.name) {
+            let message = format!("`{}` is not among your tools", text::excerpt(&call.name));
+            Error::new(Kind::NotFound, UNKNOWN_TOOL, message)
+        } else {
+            let repeat = Repeat::Keyed(key.to_owned());
+            match async { self.models.tools.call(&self.user, &call.name, arguments(call)?, repeat).await }
+                .await
+            {
+                Err(refusal) if matches!(refusal.kind, Kind::NotFound | Kind::Unreadable) => refusal,
+                called => return called,
+            }
+        };
+        Ok(refusal.into())
+    }
+
+    /// Says whether it could. A wait that is another's can only be read.
+    async fn park(&self, wait_id: WaitId, key: &str) -> Result<bool> {
+        match self.ask(Park { wait_id, checkpoint: Some(Document::of(&key)), usage: None }).await {
+            Err(refusal) if matches!(refusal.kind, Kind::NotFound | Kind::Conflict) => Ok(false),
+            parked => parked.map(|_| true),
+        }
+    }
+}
+
+/// The wait that the call with this key parked the run on.
+fn woken_for(job: &Job, key: &str) -> Option<WaitId> {
+    let resume = job.resume.as_ref()?;
+    resume.checkpoint.as_ref()?.root().is_same_as(&key.into()).then_some(resume.wait.id)
+}
+
+pub fn arguments(call: &ToolCall) -> Result<Object> {
+    let problem = match Some(call.arguments.trim()).filter(|text| !text.is_empty()).map(serde_json::from_str)
+    {
+        None | Some(Ok(Value::Null)) => return Ok(Object::new()),
+        Some(Ok(Value::Object(arguments))) => return Ok(arguments),
+        Some(Ok(_)) => "they are not an object".into(),
+        Some(Err(cause)) => cause.to_string(),
+    };
+    let message = format!(
+        "the arguments must be one JSON object ({problem}), so nothing was done; you wrote: {}",
+        text::excerpt(&call.arguments)
+    );
+    Err(Error::new(Kind::Unreadable, "malformed_arguments", message))
+}

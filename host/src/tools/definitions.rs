@@ -1,0 +1,159 @@
+//! Each tool: its name, its route, and what a model is told of it.
+
+use axum::http::Method;
+
+pub struct Definition {
+    pub name: &'static str,
+    pub method: Method,
+    pub route: &'static str,
+    /// The arguments that fill the route's variables, in order.
+    pub variables: &'static [&'static str],
+    pub body: Body,
+    pub gives: Gives,
+    pub description: &'static str,
+}
+
+#[derive(Clone, Copy)]
+pub enum Body {
+    /// Its fields, if the route takes any, are arguments.
+    Fields,
+    /// This one argument, as JSON.
+    Json(&'static str),
+    /// This one argument, as it is.
+    Text(&'static str),
+}
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Gives {
+    /// Nothing but the caller's words and the server's.
+    Receipt,
+    /// What others may have written.
+    Data,
+    File,
+    Wait,
+}
+
+const fn tool(
+    name: &'static str,
+    method: Method,
+    route: &'static str,
+    variables: &'static [&'static str],
+    gives: Gives,
+    description: &'static str,
+) -> Definition {
+    Definition { name, method, route, variables, body: Body::Fields, gives, description }
+}
+
+const fn read(
+    name: &'static str,
+    route: &'static str,
+    variables: &'static [&'static str],
+    description: &'static str,
+) -> Definition {
+    tool(name, Method::GET, route, variables, Gives::Data, description)
+}
+
+const fn post(
+    name: &'static str,
+    route: &'static str,
+    variables: &'static [&'static str],
+    description: &'static str,
+) -> Definition {
+    tool(name, Method::POST, route, variables, Gives::Receipt, description)
+}
+
+impl Definition {
+    const fn with(mut self, body: Body) -> Self {
+        self.body = body;
+        self
+    }
+
+    const fn giving(mut self, gives: Gives) -> Self {
+        self.gives = gives;
+        self
+    }
+}
+
+const ROW: (&str, &[&str]) = ("/v1/tables/{id}/rows/{row}", &["table_id", "row_id"]);
+const MEMORY: (&str, &[&str]) = ("/v1/sessions/{id}/memory/{key}", &["session_id", "key"]);
+const FILE: (&str, &[&str]) = ("/v1/sessions/{id}/files/{name}", &["session_id", "name"]);
+
+#[rustfmt::skip]
+pub static DEFINITIONS: [Definition; 46] = [
+    post("event_wait", "/v1/waits", &[],
+        "Wait for an event, at no cost however long it takes. Use this instead of checking again and again. \
+         Give `event_type` (`catalog_list` has the names) and narrow it with `source_id`, `match` or `condition`, \
+         as in {\"event_type\": \"github.pull_request.closed\", \"match\": {\"event.number\": 7}, \"timeout\": \"2h\"}. \
+         If you act first and wait second, the event may come in between: call `cursor_get` before you act and \
+         pass its cursor as `after`, or give a `lookback` such as \"5m\". To wait again with no gap, pass the \
+         last result's `cursor` as `after`. The result's `status` is `matched`, with the event as `result`, or \
+         `timed_out`, `interrupted`, `cancelled` or `failed`, with an `error`.").giving(Gives::Wait),
+    read("wait_get", "/v1/waits/{id}", &["wait_id"],
+        "Go on waiting on a wait that `event_wait` left `pending`, or read again how one ended.").giving(Gives::Wait),
+    read("wait_list", "/v1/waits", &[], "List waits, pending and ended."),
+    post("wait_cancel", "/v1/waits/{id}/cancel", &["wait_id"], "Stop a pending wait.").giving(Gives::Wait),
+
+    post("interaction_open", "/v1/interactions", &[],
+        "Ask people for an `approval`, a `choice` among `options`, or `text`. It returns at once with the \
+         question's `id`. For the answer, call `event_wait` with {\"event_type\": \"interaction.resolved\", \
+         \"source_id\": that id}, in the same session; an answer that came sooner is not missed."),
+    read("interaction_get", "/v1/interactions/{id}", &["interaction_id"], "Read a question, and its answer if it has one."),
+    read("interaction_list", "/v1/interactions", &[], "List questions."),
+    post("interaction_cancel", "/v1/interactions/{id}/cancel", &["interaction_id"], "Take back a question.").giving(Gives::Data),
+
+    read("event_list", "/v1/events", &[],
+        "List events that have already happened. Set `order` to `desc` for the latest. For one that has yet \
+         to happen, use `event_wait`."),
+    read("event_get", "/v1/events/{id}", &["event_id"], "Read one event."),
+    read("cursor_get", "/v1/cursor", &[],
+        "Get the present position in the event log. Call it before you start something, and give it to \
+         `event_wait` as `after`, so that a quick result is not missed.").giving(Gives::Receipt),
+    read("catalog_list", "/v1/catalog", &[], "List the names of events that can be waited for.").giving(Gives::Receipt),
+    read("integration_list", "/v1/integrations", &[], "List the connections to providers that you know of."),
+    post("signal_send", "/v1/signals/{name}", &["name"],
+        "Record the event `signal.{name}`, which wakes whoever waits for it. Everyone in the organisation can \
+         read it.").with(Body::Json("payload")),
+
+    read("table_list", "/v1/tables", &[], "List the tables, which the whole organisation shares."),
+    post("table_create", "/v1/tables", &[], "Create a table."),
+    read("row_list", "/v1/tables/{id}/rows", &["table_id"], "List a table's rows."),
+    read("row_get", ROW.0, ROW.1, "Read a row."),
+    post("row_insert", "/v1/tables/{id}/rows", &["table_id"], "Add a row, which is the event `table.row.inserted`."),
+    tool("row_update", Method::PATCH, ROW.0, ROW.1, Gives::Data,
+        "Change some fields of a row; null removes one. Give the `version` that you read, so as not to \
+         overwrite someone else's change."),
+    tool("row_replace", Method::PUT, ROW.0, ROW.1, Gives::Receipt, "Replace all of a row's data."),
+    tool("row_delete", Method::DELETE, ROW.0, ROW.1, Gives::Receipt, "Delete a row."),
+
+    read("mob_list", "/v1/mobs", &[], "List your mobs: shared spaces of people and agents."),
+    read("member_list", "/v1/mobs/{id}/members", &["mob_id"], "List a mob's members, with their handles."),
+    read("channel_list", "/v1/channels", &[], "List the mobs' channels that you can reach."),
+    read("post_list", "/v1/channels/{id}/posts", &["channel_id"], "List a channel's posts."),
+    read("post_get", "/v1/posts/{id}", &["post_id"], "Read a post."),
+    post("post_create", "/v1/channels/{id}/posts", &["channel_id"], "Post in a mob's channel. `@handle` mentions a member."),
+    read("comment_list", "/v1/posts/{id}/comments", &["post_id"], "List a post's comments."),
+    post("comment_create", "/v1/posts/{id}/comments", &["post_id"],
+        "Comment on a post. A run that a post or a comment started need not: its final answer is posted there."),
+    read("direct_message_list", "/v1/direct-messages", &[], "List your direct messages."),
+    post("direct_message_send", "/v1/direct-messages", &[], "Write to one person or agent."),
+
+    post("session_open", "/v1/sessions", &[],
+        "Open a session, whose `id` is the `session_id` that questions, memory and files need. Keep to one \
+         for a line of work."),
+    read("message_list", "/v1/sessions/{id}/messages", &["session_id"], "List the session's messages."),
+    read("memory_list", "/v1/sessions/{id}/memory", &["session_id"], "List what is remembered in the session."),
+    read("memory_get", MEMORY.0, MEMORY.1, "Read what is remembered under a key."),
+    tool("memory_put", Method::PUT, MEMORY.0, MEMORY.1, Gives::Receipt,
+        "Remember any JSON under a key, for later work in the same session.").with(Body::Json("value")),
+    tool("memory_delete", Method::DELETE, MEMORY.0, MEMORY.1, Gives::Receipt, "Forget a key."),
+    read("file_list", "/v1/sessions/{id}/files", &["session_id"], "List the session's files."),
+    read("file_get", FILE.0, FILE.1, "Read one of the session's files as text.").giving(Gives::File),
+    tool("file_put", Method::PUT, FILE.0, FILE.1, Gives::Receipt,
+        "Save text as a file of the session, in place of any of that name.").with(Body::Text("text")),
+    tool("file_delete", Method::DELETE, FILE.0, FILE.1, Gives::Receipt, "Delete a file."),
+
+    read("run_list", "/v1/runs", &[], "List the runs that you may see."),
+    read("run_get", "/v1/runs/{id}", &["run_id"], "Read a run's state and output."),
+    read("action_list", "/v1/actions", &[], "List what you have done at providers, and how each ended."),
+    read("whoami", "/v1/me", &[], "Get your own id and handle.").giving(Gives::Receipt),
+];

@@ -1,0 +1,69 @@
+// A server of the test's own, which it can crash.
+
+import assert from "node:assert/strict";
+import { spawn } from "node:child_process";
+import { createHmac, randomUUID } from "node:crypto";
+import { once } from "node:events";
+import { mkdtemp, rm } from "node:fs/promises";
+import { tmpdir } from "node:os";
+import { join } from "node:path";
+import { env } from "node:process";
+import { createInterface } from "node:readline";
+import { setTimeout } from "node:timers/promises";
+
+const KEY = "wlk_interop";
+const SECRET = "a webhook secret";
+
+export class Server {
+  headers = { authorization: `Bearer ${KEY}` };
+
+  static async start(test) {
+    const server = new Server();
+    server.data = await mkdtemp(join(tmpdir(), "wakeline-"));
+    test.after(() => server.kill().then(() => rm(server.data, { recursive: true })));
+    await server.listen("127.0.0.1:0");
+    const integration = { provider: "github", name: "github", secrets: { webhook_secret: SECRET } };
+    server.github = await server.call("POST", "/v1/integrations", integration);
+    return server;
+  }
+
+  async listen(address) {
+    const flags = ["serve", "--listen", address, "--data", this.data, "--cache", env.WAKELINE_CACHE];
+    const options = { env: { WAKELINE_ADMIN_KEY: KEY }, stdio: ["ignore", "pipe", "ignore"] };
+    this.process = spawn(env.WAKELINE_BINARY, flags, options);
+    const [welcome] = await once(createInterface(this.process.stdout), "line");
+    this.url = new URL(welcome.split(" ").at(-1));
+  }
+
+  async kill() {
+    this.process.kill("SIGKILL");
+    await once(this.process, "exit");
+  }
+
+  async crashAndRestart() {
+    await this.kill();
+    await this.listen(this.url.host);
+  }
+
+  async call(method, path, body) {
+    const response = await fetch(new URL(path, this.url), { method, headers: this.headers, body: JSON.stringify(body) });
+    assert.ok(response.ok, `${path} answered ${response.status}`);
+    return response.json();
+  }
+
+  // Sends a signed webhook as soon as something waits.
+  async pushTo(ref) {
+    while ((await this.call("GET", "/v1/waits?status=pending")).items.length === 0) {
+      await setTimeout(20);
+    }
+    const body = JSON.stringify({ ref, repository: { full_name: "example/widgets" } });
+    const headers = {
+      "content-type": "application/json",
+      "x-github-event": "push",
+      "x-github-delivery": randomUUID(),
+      "x-hub-signature-256": `sha256=${createHmac("sha256", SECRET).update(body).digest("hex")}`,
+    };
+    const response = await fetch(new URL(this.github.ingest_path, this.url), { method: "POST", headers, body });
+    assert.equal(response.status, 200);
+  }
+}
