@@ -93,7 +93,7 @@ pub fn read(Message { content, stop_reason, usage }: Message) -> (Answer, Usage)
                     id: text("id").into(),
                     name: text("name").into(),
                     arguments,
-                    result: None,
+                    ..ToolCall::default()
                 });
             }
             _ => {}

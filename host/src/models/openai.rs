@@ -91,7 +91,7 @@ pub fn read(Completion { choices, usage }: Completion) -> Result<(Answer, Usage)
         id: id.unwrap_or_default(),
         name: function.name.unwrap_or_default(),
         arguments: function.arguments.as_str().map_or_else(|| function.arguments.to_string(), String::from),
-        result: None,
+        ..ToolCall::default()
     };
     let answer = Answer {
         text: message.content.or(message.refusal).unwrap_or_default(),

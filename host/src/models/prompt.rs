@@ -19,7 +19,7 @@ use crate::{limits, text};
 const BYTES_PER_TOKEN: usize = 3;
 /// The conversation has this much however little the tools leave, and the endpoint decides.
 const LEAST_BYTES: usize = 4096;
-/// No one text may take more than one such part of the room.
+/// When not all fits, no one text may take more than one such part of the room.
 const PARTS: usize = 4;
 
 const FRAME: &str = "\
@@ -67,11 +67,9 @@ impl Prompt {
         let bytes = (model.context_tokens - for_answer) as usize * BYTES_PER_TOKEN;
         let room =
             bytes.saturating_sub(system.len() + tool_bytes.sum::<usize>()).max(LEAST_BYTES) >> halvings;
-        Self {
-            system,
-            tools,
-            entries: Writer { job, directory, part: room / PARTS }.conversation(steps, room),
-        }
+        let written = |part, room| Writer { job, directory, part }.conversation(steps, room);
+        let whole = Some(written(usize::MAX, usize::MAX)).filter(|whole| size(whole) <= room);
+        Self { system, tools, entries: whole.unwrap_or_else(|| written(room / PARTS, room)) }
     }
 }
 

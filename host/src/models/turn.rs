@@ -78,8 +78,11 @@ impl Turn {
                         format!("the model had not finished in its `max_steps` of {}", model.max_steps);
                     return self.give_up(Reason::StepLimit, message).await;
                 }
+                Some(step) if step.answer.calls.iter().any(is_unmade) => {
+                    self.call_tools(step, &model).await?
+                }
                 Some(step) if step.answer.calls.iter().any(|call| call.result.is_none()) => {
-                    if self.call_tools(step, &job, &model).await?.is_break() {
+                    if self.collect_waits(step, &job).await?.is_break() {
                         return Ok(());
                     }
                 }
@@ -151,30 +154,33 @@ impl Turn {
         }
     }
 
-    /// Makes the step's calls that have no result yet, and breaks off if the run has parked.
-    async fn call_tools(&self, step: &Step, job: &Job, model: &Model) -> Result<ControlFlow<()>> {
+    async fn call_tools(&self, step: &Step, model: &Model) -> Result<()> {
         let mut calls: Vec<_> =
-            step.answer.calls.iter().enumerate().filter(|(_, it)| it.result.is_none()).collect();
+            step.answer.calls.iter().enumerate().filter(|(_, it)| is_unmade(it)).collect();
         // Waits go last, since what they wait for may be what the others do.
         calls.sort_by_key(|(_, call)| self.models.tools.is_wait(&call.name));
         for (place, call) in calls {
-            let key = format!("{}-{place}", step.id);
-            let outcome = match woken_for(job, &key) {
-                Some(wait) => self.models.tools.wait(&self.user, wait, Duration::ZERO).await?,
-                None => {
-                    let outcome = self.call(place, call, model, &key).await?;
-                    // Even on one that has ended, since only parking makes its event this run's for good.
-                    if let Some(wait) = outcome.wait
-                        && self.park(wait.id, &key).await?
-                    {
-                        return Ok(ControlFlow::Break(()));
-                    }
-                    outcome
-                }
-            };
-            let Outcome { content, is_error, is_from_outside, .. } = outcome;
-            let result = ToolResult { content: Document::of(&content), is_error, is_from_outside };
-            self.ask(Progress::Called(place, result)).await?;
+            let outcome = self.call(place, call, model, &format!("{}-{place}", step.id)).await?;
+            self.ask(match outcome.wait {
+                Some(wait) => Progress::Waiting(place, wait.id),
+                None => Progress::Called(place, outcome.into()),
+            })
+            .await?;
+        }
+        Ok(())
+    }
+
+    /// Gives each of the step's waits its result, and breaks off if the run has parked on one.
+    async fn collect_waits(&self, step: &Step, job: &Job) -> Result<ControlFlow<()>> {
+        for (place, call) in step.answer.calls.iter().enumerate() {
+            let (Some(wait), None) = (call.wait, &call.result) else { continue };
+            let is_woken = job.resume.as_ref().is_some_and(|resume| resume.wait.id == wait);
+            // Even on one that has ended, since only parking makes its event this run's for good.
+            if !is_woken && self.park(wait).await? {
+                return Ok(ControlFlow::Break(()));
+            }
+            let outcome = self.models.tools.wait(&self.user, wait, Duration::ZERO).await?;
+            self.ask(Progress::Called(place, outcome.into())).await?;
         }
         Ok(ControlFlow::Continue(()))
     }
@@ -200,18 +206,22 @@ impl Turn {
     }
 
     /// Says whether it could. A wait that is another's can only be read.
-    async fn park(&self, wait_id: WaitId, key: &str) -> Result<bool> {
-        match self.ask(Park { wait_id, checkpoint: Some(Document::of(&key)), usage: None }).await {
+    async fn park(&self, wait_id: WaitId) -> Result<bool> {
+        match self.ask(Park { wait_id, checkpoint: None, usage: None }).await {
             Err(refusal) if matches!(refusal.kind, Kind::NotFound | Kind::Conflict) => Ok(false),
             parked => parked.map(|_| true),
         }
     }
 }
 
-/// The wait that the call with this key parked the run on.
-fn woken_for(job: &Job, key: &str) -> Option<WaitId> {
-    let resume = job.resume.as_ref()?;
-    resume.checkpoint.as_ref()?.root().is_same_as(&key.into()).then_some(resume.wait.id)
+fn is_unmade(call: &ToolCall) -> bool {
+    call.wait.is_none() && call.result.is_none()
+}
+
+impl From<Outcome> for ToolResult {
+    fn from(Outcome { content, is_error, is_from_outside, .. }: Outcome) -> Self {
+        Self { content: Document::of(&content), is_error, is_from_outside }
+    }
 }
 
 pub fn arguments(call: &ToolCall) -> Result<Object> {

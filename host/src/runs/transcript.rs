@@ -8,16 +8,12 @@ use super::{Reason, Run, Usage, trace};
 use crate::access::Caller;
 use crate::engine::{Change, Context};
 use crate::error::{Error, Result};
-use crate::ids::{RunId, TraceId};
+use crate::ids::{RunId, TraceId, WaitId};
 use crate::json::Document;
 use crate::page::Order;
 use crate::store::{Rows, Table};
-use crate::text;
 
 const STEPS: Table<(RunId, u32), Step> = Table::new("model_steps");
-
-/// Of any one text in the trace.
-const TRACED_BYTES: usize = 2048;
 
 /// One answer of the model's.
 #[derive(Clone, Default, Serialize, Deserialize)]
@@ -37,12 +33,14 @@ pub struct Step {
     pub answer: Answer,
 }
 
-#[derive(Clone, Serialize, Deserialize)]
+#[derive(Clone, Default, Serialize, Deserialize)]
 pub struct ToolCall {
     pub id: String,
     pub name: String,
     /// As the model wrote them, which may be no JSON.
     pub arguments: String,
+    /// The wait that it made, whose end will be its result.
+    pub wait: Option<WaitId>,
     pub result: Option<ToolResult>,
 }
 
@@ -59,6 +57,11 @@ pub fn read(rows: &dyn Rows, run: RunId) -> Result<Vec<Step>> {
 }
 
 impl Run {
+    fn latest_step(&self, rows: &dyn Rows) -> Result<Step> {
+        let latest = STEPS.get(rows, &(self.id, self.model_steps.saturating_sub(1)))?;
+        latest.ok_or_else(|| Error::internal("a tool was called in no step"))
+    }
+
     pub(super) fn drop_transcript(&mut self, cx: &mut Context) {
         (0..std::mem::take(&mut self.model_steps)).for_each(|step| STEPS.delete(cx.rows, &(self.id, step)));
     }
@@ -67,7 +70,8 @@ impl Run {
 /// What the runtime tells the engine. It holds a lease, as a worker does.
 pub enum Progress {
     Answered(Answer, Usage),
-    /// For a call of the latest step, by its place there.
+    /// This and the next are for a call of the latest step, by its place there.
+    Waiting(usize, WaitId),
     Called(usize, ToolResult),
     Noted(Value),
     GaveUp(Reason, String),
@@ -87,9 +91,13 @@ impl Change for Progress {
                 trace::note_for(cx, run.id, &answer.trace(run.model_steps, usage));
                 Step { id: cx.new_id(), answer }
             }
+            Self::Waiting(place, wait) => {
+                let mut step = run.latest_step(cx.rows)?;
+                step.answer.calls[place].wait = Some(wait);
+                step
+            }
             Self::Called(place, result) => {
-                let latest = STEPS.get(cx.rows, &(run.id, run.model_steps.saturating_sub(1)))?;
-                let mut step = latest.ok_or_else(|| Error::internal("a tool was called in no step"))?;
+                let mut step = run.latest_step(cx.rows)?;
                 let call = &mut step.answer.calls[place];
                 trace::note_for(cx, run.id, &result.trace(call));
                 call.result = Some(result);
@@ -106,13 +114,14 @@ impl Change for Progress {
     }
 }
 
+// Those who may read a trace are not always those who may read what the run could, and a model repeats what
+// it has read. So a trace has none of its words.
 impl Answer {
     fn trace(&self, number: u32, usage: Usage) -> Value {
-        let call = |call: &ToolCall| json!({ "id": call.id, "name": call.name, "arguments": text::cut(&call.arguments, TRACED_BYTES) });
+        let call = |call: &ToolCall| json!({ "id": call.id, "name": call.name });
         json!({
             "kind": "model_step",
             "step": number,
-            "text": text::cut(&self.text, TRACED_BYTES),
             "tool_calls": self.calls.iter().map(call).collect::<Vec<_>>(),
             "cut_short": self.is_cut_short,
             "usage": usage,
@@ -122,8 +131,7 @@ impl Answer {
 
 impl ToolResult {
     fn trace(&self, call: &ToolCall) -> Value {
-        // Those who may read a trace are not always those who may read what the run could.
-        let content = (!self.is_from_outside).then(|| self.content.root().abridged(TRACED_BYTES));
-        json!({ "kind": "tool_result", "id": call.id, "name": call.name, "is_error": self.is_error, "content": content })
+        let code = self.is_error.then(|| self.content.root().to_value()["error"]["code"].take());
+        json!({ "kind": "tool_result", "id": call.id, "name": call.name, "is_error": self.is_error, "error": code })
     }
 }

@@ -123,19 +123,18 @@ impl Command for Report {
         let old = subscription.progress(cx.rows)?;
         let failing = |mishap| Some((mishap, old.failing.map_or(cx.now, |(_, since)| since)));
         let past = |cursor| Progress { cursor, failures: 0, ..old };
+        let failures = old.failures + 1;
+        let is_suspended = failures.is_multiple_of(limits::SUBSCRIPTION_FAILURES);
+        let is_last_round = is_suspended && failures > limits::SUBSCRIPTION_FAILURES;
         let new = match news {
             News::Clear(cursor) => past(cursor),
             News::Delivered(cursor) => Progress { delivered_at: Some(cx.now), failing: None, ..past(cursor) },
             News::Refused(cursor) => Progress { failing: failing(Mishap::Http4xx), ..past(cursor) },
             // Or one event that the subscriber chokes on would hold up the rest for good.
-            News::Failed(cursor, mishap) if old.failures + 1 == 2 * limits::SUBSCRIPTION_FAILURES => {
+            News::Failed(cursor, mishap) if is_last_round && mishap.may_be_the_events_fault() => {
                 Progress { failing: failing(mishap), ..past(cursor) }
             }
-            News::Failed(_, mishap) => {
-                let failures = old.failures + 1;
-                let is_suspended = failures == limits::SUBSCRIPTION_FAILURES;
-                Progress { failures, is_suspended, failing: failing(mishap), ..old }
-            }
+            News::Failed(_, mishap) => Progress { failures, is_suspended, failing: failing(mishap), ..old },
             News::Terminated(expires_at) => {
                 if subscription.expires_at == expires_at {
                     lapse(cx, id);

@@ -136,12 +136,17 @@ impl Feed {
 
     /// An event in the form that MCP's Events give it, less the cursor.
     pub fn occurrence(&self, envelope: &Envelope) -> Value {
-        json!({
+        let data = Document::of(envelope);
+        let mut occurrence = json!({
             "eventId": envelope.id,
             "name": self.name,
             "timestamp": envelope.facts.occurred_at.unwrap_or(envelope.id.created_at()),
-            "data": Document::of(envelope).root().abridged(limits::OCCURRENCE_BYTES),
-        })
+            "data": data.root().abridged(limits::OCCURRENCE_BYTES),
+        });
+        if data.text().len() > limits::OCCURRENCE_BYTES {
+            occurrence["_meta"] = json!({ "wakeline/abridged": true });
+        }
+        occurrence
     }
 
     /// The same, with the cursor just past it.

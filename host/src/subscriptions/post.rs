@@ -37,6 +37,13 @@ pub enum Mishap {
     ChallengeFailed,
 }
 
+impl Mishap {
+    /// Not if the subscriber never saw the event.
+    pub fn may_be_the_events_fault(self) -> bool {
+        !matches!(self, Self::ConnectionRefused | Self::TlsError)
+    }
+}
+
 pub struct Post<'a> {
     pub subscription: SubscriptionId,
     pub to: &'a Subscriber,

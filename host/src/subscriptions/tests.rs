@@ -35,12 +35,12 @@ fn progress(world: &World) -> Option<Progress> {
 }
 
 async fn fail(world: &World, event: Cursor, times: usize) -> Progress {
+    fail_with(world, Mishap::Http5xx, event, times).await
+}
+
+async fn fail_with(world: &World, mishap: Mishap, event: Cursor, times: usize) -> Progress {
     for _ in 0..times {
-        world
-            .engine
-            .submit(Report { id: ID, nonce: 1, news: News::Failed(event, Mishap::Http5xx) })
-            .await
-            .unwrap();
+        world.engine.submit(Report { id: ID, nonce: 1, news: News::Failed(event, mishap) }).await.unwrap();
     }
     progress(world).unwrap()
 }
@@ -59,6 +59,18 @@ async fn failures_suspend_it_and_an_event_is_abandoned_only_after_a_second_round
     assert!(fail(&world, event, 5).await.cursor < event);
     let past = fail(&world, event, 1).await;
     assert!(!past.is_suspended && past.cursor == event);
+}
+
+#[tokio::test]
+async fn no_event_is_abandoned_to_a_subscriber_that_is_down() {
+    let world = World::new().await;
+    let event = world.signal("go", "{}").await.cursor();
+
+    for _ in 0..3 {
+        subscribe(&world, event.previous()).await;
+        let stood = fail_with(&world, Mishap::ConnectionRefused, event, 6).await;
+        assert!(stood.is_suspended && stood.cursor < event);
+    }
 }
 
 #[tokio::test]

@@ -72,6 +72,6 @@ impl ActionTool {
         let id = integration.ok_or_else(unclear).at(CHOICE)?.id;
         let path =
             format!("/v1/integrations/{id}/actions/{}", path_segment(Some(self.action.clone().into()))?);
-        Ok(Draft { body: Some(Payload::Json(input.into())), ..Draft::new(Method::POST, path, Gives::Data) })
+        Ok(Draft { body: Some(Payload::Json(input.into())), ..Draft::new(Method::POST, path, Gives::Action) })
     }
 }

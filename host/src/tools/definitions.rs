@@ -29,6 +29,8 @@ pub enum Gives {
     Receipt,
     /// What others may have written.
     Data,
+    /// What a provider said, even if that is an error.
+    Action,
     File,
     Wait,
 }

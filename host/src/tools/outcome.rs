@@ -65,7 +65,7 @@ impl Outcome {
         Ok(Self {
             content,
             is_error: is_error || wait.is_some_and(|wait| wait.status == Status::Failed),
-            is_from_outside: gives != Gives::Receipt && !is_error,
+            is_from_outside: gives == Gives::Action || gives != Gives::Receipt && !is_error,
             wait,
         })
     }

@@ -219,7 +219,9 @@ async fn gone_and_too_large_are_not_retried_and_a_large_event_is_abridged() {
     }
 
     assert_eq!(receiver.until_event_ids(3).await, ids(&sent));
-    assert!(receiver.messages()[2].body.len() <= 256 * KIB);
+    let large = &receiver.messages()[2];
+    assert!(large.body.len() <= 256 * KIB);
+    assert_eq!(large.json()["_meta"]["wakeline/abridged"], true);
 }
 
 #[tokio::test]

@@ -25,6 +25,18 @@ async fn a_later_run_sees_the_thread_and_a_long_one_loses_its_start() {
 }
 
 #[tokio::test]
+async fn a_prompt_that_fits_is_not_cut() {
+    let it = Scripted::new(Api::OpenAi, |_| says("Read.")).await;
+    it.set(json!({ "context_tokens": 6000, "tools": [] })).await;
+
+    let prompt = format!("{}The end.", "word ".repeat(2000));
+    let run = it.team.try_trigger(json!({ "prompt": prompt })).await.created();
+
+    assert_output(&it.ending(&run).await, "Read.");
+    assert!(it.model.last_asked().user_text().ends_with(&prompt));
+}
+
+#[tokio::test]
 async fn a_long_run_keeps_its_prompt_and_its_latest_steps() {
     for api in APIS {
         let script = |asked: &Asked| match asked.number {

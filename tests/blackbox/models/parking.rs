@@ -96,7 +96,9 @@ async fn a_time_out_is_the_calls_result() {
 async fn two_waits_in_one_step_each_get_their_event_whichever_comes_first() {
     let script = |asked: &Asked| match asked.results.len() {
         0 => Line::Calls(
-            ["signal.a", "signal.b"].map(|name| ("event_wait", json!({ "event_type": name }))).into(),
+            ["signal.a", "signal.b"]
+                .map(|name| ("event_wait", json!({ "event_type": name, "after": "now" })))
+                .into(),
         ),
         _ => Line::Says([0, 1].map(|call| asked.result(call)["result"]["event"]["n"].to_string()).concat()),
     };

@@ -20,11 +20,13 @@ async fn each_step_is_traced_and_charged() {
         assert_output(&run, "It is [1].");
         assert!(it.model.last_asked().system.starts_with("Be brief.\n"));
         let usage = json!({ "input_tokens": 10, "output_tokens": 2 });
-        it.trace(&run).await.assert_has(json!([
+        let trace = it.trace(&run).await;
+        assert!(!trace.to_string().contains("[1]"), "{trace}");
+        trace.assert_has(json!([
             { "kind": "model_step", "step": 1, "tool_calls": [{ "name": "memory_put" }], "usage": usage },
-            { "kind": "tool_result", "name": "memory_put", "is_error": false, "content": { "value": [1] } },
+            { "kind": "tool_result", "name": "memory_put", "is_error": false },
             { "kind": "model_step", "step": 2 },
-            { "kind": "tool_result", "name": "memory_get", "content": null },
+            { "kind": "tool_result", "name": "memory_get" },
             { "kind": "model_step", "step": 3, "tool_calls": [] },
         ]));
         assert_eq!(
