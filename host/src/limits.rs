@@ -170,6 +170,15 @@ pub const ADAPTER_CACHE_BYTES: usize = MIB;
 pub const OUTBOUND_CALLS: usize = 16;
 pub const OUTBOUND_BODY_BYTES: usize = 8 * MIB;
 
+/// All that one explanation, or one trial of a filter, may spend.
+pub const EXPLANATION_STEPS: u64 = 2_000_000;
+/// Of each name that it looks at.
+pub const EXPLAINED_EVENTS: usize = 300;
+
+pub const SIGN_IN_TIME: Duration = Duration::from_secs(12 * 60 * 60);
+/// One more ends the oldest.
+pub const SIGN_INS_PER_KEY: usize = 16;
+
 pub const ACTION_OUTPUT_BYTES: usize = MIB;
 pub const ACTION_ATTEMPTS: u32 = 3;
 /// The longest of a provider's pauses that an action sits out.

@@ -4,6 +4,7 @@ use std::fmt::{self, Display};
 use std::ops::{Bound, RangeBounds};
 use std::str::FromStr;
 
+use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
@@ -25,6 +26,18 @@ impl Order {
     /// Takes items that are in ascending order, and gives them in this one.
     pub fn arrange<I: DoubleEndedIterator>(self, mut items: I) -> impl Iterator<Item = I::Item> {
         std::iter::from_fn(move || if self == Self::Asc { items.next() } else { items.next_back() })
+    }
+
+    /// Joins lists that are each in this order. An error comes as soon as it is met.
+    pub fn merge<K: Ord, I: Iterator<Item = Result<K>>>(
+        self,
+        lists: Vec<I>,
+    ) -> impl Iterator<Item = Result<K>> {
+        itertools::kmerge_by(lists, move |a: &Result<K>, b: &Result<K>| match (a, b) {
+            (Ok(a), Ok(b)) if self == Self::Asc => a < b,
+            (Ok(a), Ok(b)) => a > b,
+            (a, _) => a.is_err(),
+        })
     }
 }
 
@@ -94,6 +107,10 @@ impl<C: Copy + Display> Paging<C> {
 }
 
 impl<I: Id> Paging<I> {
+    pub fn all(order: Order) -> Self {
+        Self { cursor: None, limit: usize::MAX, order }
+    }
+
     pub fn ids(&self) -> (Bound<I>, Bound<I>) {
         self.remaining(I::MIN, I::MAX)
     }
@@ -105,13 +122,23 @@ impl<I: Id> Paging<I> {
     }
 
     /// The remaining ids that an index has under some parent.
-    pub fn under<'a, P: Copy + Key>(
+    pub fn under<'a, P: Copy + Key, V: Serialize + DeserializeOwned>(
         &self,
-        index: &Table<(P, I), ()>,
+        index: &Table<(P, I), V>,
         rows: &'a dyn Rows,
         parent: P,
-    ) -> impl Iterator<Item = Result<I>> + use<'a, P, I> {
-        index.scan(rows, self.ids_under(parent), self.order).map(|row| row.map(|((_, id), ())| id))
+    ) -> impl Iterator<Item = Result<I>> + use<'a, P, I, V> {
+        index.scan(rows, self.ids_under(parent), self.order).map(|row| row.map(|((_, id), _)| id))
+    }
+
+    /// The same, under any of several parents.
+    pub fn across<'a, P: Copy + Key, V: Serialize + DeserializeOwned>(
+        &self,
+        index: &Table<(P, I), V>,
+        rows: &'a dyn Rows,
+        parents: Vec<P>,
+    ) -> impl Iterator<Item = Result<I>> + use<'a, P, I, V> {
+        self.order.merge(parents.into_iter().map(|parent| self.under(index, rows, parent)).collect())
     }
 }
 
@@ -121,7 +148,7 @@ pub fn all_under<P: Copy + Key, I: Id>(
     rows: &dyn Rows,
     parent: P,
 ) -> Result<Vec<I>> {
-    Paging { cursor: None, limit: usize::MAX, order: Order::Asc }.under(index, rows, parent).collect()
+    Paging::all(Order::Asc).under(index, rows, parent).collect()
 }
 
 /// Leaves out the rows that are not wanted, but no error.

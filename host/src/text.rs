@@ -11,12 +11,16 @@ use crate::limits;
 const MAX_QUOTE_CHARS: usize = 300;
 const MIN_SIMILARITY: f64 = 0.6;
 
+/// From 0 to 1, in any letter case.
+pub fn similarity(a: &str, b: &str) -> f64 {
+    strsim::normalized_damerau_levenshtein(&excerpt(a).to_lowercase(), &excerpt(b).to_lowercase())
+}
+
 /// The known word that `typed` is most likely a slip for.
 pub fn nearest<'a>(typed: &str, known: impl IntoIterator<Item = &'a str>) -> Option<&'a str> {
-    let typed = excerpt(typed).to_lowercase();
     known
         .into_iter()
-        .map(|word| (strsim::normalized_damerau_levenshtein(&typed, &word.to_lowercase()), word))
+        .map(|word| (similarity(typed, word), word))
         .filter(|(similarity, _)| *similarity >= MIN_SIMILARITY)
         .max_by(|a, b| a.0.total_cmp(&b.0))
         .map(|(_, word)| word)

@@ -83,6 +83,11 @@ pub struct Span(pub Duration);
 text_in_json!(Span, "A duration such as `90s`, `1h30m` or `7d`");
 
 impl Span {
+    /// To the second, unless it is shorter than one.
+    pub fn roughly(duration: Duration) -> Self {
+        Self(if duration.as_secs() == 0 { duration } else { Duration::from_secs(duration.as_secs()) })
+    }
+
     /// Refuses one that is shorter than the clock can tell, or longer than `most`.
     pub fn within(self, most: Duration) -> Result<Duration> {
         if (Duration::from_millis(1)..=most).contains(&self.0) {

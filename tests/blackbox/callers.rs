@@ -133,7 +133,9 @@ impl World {
             ("POST", "/v1/integrations/{integration}/grants" | "/v1/sessions") => {
                 json!({ "agent_id": agent })
             }
-            ("POST", "/v1/waits") => json!({ "event_type": "github.push", "integration_id": integration }),
+            ("POST", "/v1/waits" | "/v1/filters/test") => {
+                json!({ "event_type": "github.push", "integration_id": integration })
+            }
             ("POST", "/v1/runs/{run}/park") => json!({ "wait_id": wait }),
             ("POST", "/v1/runs/{run}/fail") => json!({ "message": "It broke." }),
             ("POST", "/v1/sessions/{session}/messages") => json!({ "text": "Hello." }),

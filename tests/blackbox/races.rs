@@ -50,8 +50,9 @@ async fn assert_none_ends_again(admin: &Client, ended: Vec<Value>) {
 
     let waits = admin.list("/v1/waits?limit=1000").await;
     let by_id: BTreeMap<_, _> = waits.iter().map(|wait| (wait.id(), wait)).collect();
-    for wait in &ended {
-        assert_eq!(by_id[wait.id()], wait);
+    for wait in ended {
+        // A hint is worked out when one wait is read, and is no part of its ending.
+        assert_eq!(*by_id[wait.id()], wait.with(json!({ "hint": null })));
     }
 }
 

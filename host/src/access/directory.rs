@@ -11,6 +11,7 @@ use super::accounts::Account;
 use super::agents::Agent;
 use super::grants::Grant;
 use super::keys::ApiKey;
+use super::sign_ins::SignIn;
 use crate::chats::bindings::{Binding, Claim};
 use crate::chats::identities::Identity;
 use crate::engine::Context;
@@ -48,6 +49,7 @@ pub struct Directory {
     pub members: Roster<Member>,
     pub webhooks: Roster<Webhook>,
     pub subscriptions: Roster<Subscription>,
+    pub sign_ins: Roster<SignIn>,
 
     pub bindings_by_chat: HashMap<Claim, BindingId>,
     pub accounts_by_author: HashMap<(IntegrationId, String), AccountId>,
@@ -98,6 +100,7 @@ impl Directory {
         directory.load_all::<Member>(rows)?;
         directory.load_all::<Webhook>(rows)?;
         directory.load_all::<Subscription>(rows)?;
+        directory.load_all::<SignIn>(rows)?;
         Ok(directory)
     }
 
@@ -128,6 +131,11 @@ impl Directory {
             .values()
             .chain(of_webhooks)
             .filter(move |integration| integration.provider == provider)
+    }
+
+    /// The one that is given, or else all.
+    pub fn agents_among(&self, only: Option<AgentId>) -> Vec<AgentId> {
+        only.map_or_else(|| self.agents.keys().copied().collect(), |agent| vec![agent])
     }
 
     pub fn grants_of(&self, agent: AgentId) -> impl Iterator<Item = &Arc<Grant>> {

@@ -10,6 +10,7 @@ mod directory;
 pub mod grants;
 pub mod keys;
 pub mod runtime;
+pub mod sign_ins;
 mod viewer;
 
 pub use self::audience::{Audience, AudienceSpec};

@@ -61,7 +61,7 @@ enum Command {
     /// Run the server
     Serve(serve::Serve),
     /// See a signed GitHub webhook wake a wait, on a temporary store
-    Demo,
+    Demo(demo::Demo),
     /// Block until an event matches, and print the result
     Wait(Box<wait::Wait>),
     /// Do an agent's runs, by starting a command for each
@@ -116,7 +116,7 @@ impl Cli {
         };
         match command {
             Command::Serve(serve) => serve.run(folder.clone()).await.map(|()| ExitCode::SUCCESS),
-            Command::Demo => demo::run().await.map(|()| ExitCode::SUCCESS),
+            Command::Demo(demo) => demo.run().await.map(|()| ExitCode::SUCCESS),
             Command::Wait(wait) => wait.run(&console()?).await,
             Command::Worker(worker) => worker.run(&console()?).await.map(|()| ExitCode::SUCCESS),
             Command::Pick(pick) => pick.run(json).map(|()| ExitCode::SUCCESS),

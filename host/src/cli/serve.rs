@@ -11,6 +11,7 @@ use super::api::{Address, DEFAULT_ADDRESS};
 use super::output::say;
 use super::{environment, logging};
 use crate::server::{DataFolder, Options, Server};
+use crate::time::Clock;
 use crate::tools::Prefix;
 
 const VARIABLES: &str = "\
@@ -63,6 +64,7 @@ impl Serve {
             plugins,
             allow_private_targets,
             tool_prefix: tool_prefix.unwrap_or_default(),
+            clock: Clock::system(),
             admin_key,
             master_key,
         };
@@ -92,6 +94,7 @@ Wakeline is listening on {url}
 
 {store} {data}.
 {key}
+That address is also the console, where the same key signs you in.
 
 In another terminal, send an event and wait for it:
   {wakeline} signal send hello '{{\"from\": \"me\"}}'

@@ -4,7 +4,7 @@ use std::pin::pin;
 use std::process::ExitCode;
 use std::time::Duration;
 
-use anyhow::{Result, bail};
+use anyhow::{Result, bail, ensure};
 use clap::Args;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
@@ -93,6 +93,10 @@ impl Wait {
         if let Some(verb @ ("cancel" | "create" | "get" | "list" | "resume")) = new.event_type.as_deref() {
             bail!("`{verb}` is no event's name; did you mean `{program} waits {verb}`?");
         }
+        ensure!(
+            new.event_type.as_deref() != Some("explain"),
+            "`explain` is no event's name; did you mean `{program} explain`?"
+        );
         let new = new.with_params_merged()?;
         // The same key on every try, so that an answer that was lost makes no second wait.
         let key = api::idempotency_key();
@@ -180,6 +184,12 @@ fn report(console: &Console, wait: &Answer) -> Result<ExitCode> {
         note(format_args!("{status}: a person wrote to its session: {text}"));
     } else if let Some(Reason { message }) = &error {
         note(format_args!("{status}: {message}"));
+    }
+    for line in ["hint.message", "hint.suggestion"]
+        .into_iter()
+        .filter_map(|path| wait.at(path).as_text().map(String::from))
+    {
+        note(line);
     }
     if let Some(cursor) = cursor {
         note(format_args!("To go on from here: --after {cursor}"));

@@ -14,8 +14,8 @@ use crate::page::Order;
 use crate::store::{Rows, Table, Transaction};
 use crate::time::Time;
 use crate::{
-    actions, chats, integrations, mobs, outbox, questions, routines, runs, sessions, subscriptions, tables,
-    waits,
+    access, actions, chats, integrations, mobs, outbox, questions, routines, runs, sessions, subscriptions,
+    tables, waits,
 };
 
 const TIMERS: Table<(Time, u128), Timer> = Table::new("timers");
@@ -46,6 +46,7 @@ pub enum Timer {
     PurgePost(PostId),
     ForgetRequest(WaitId),
     SubscriptionEnd(SubscriptionId),
+    SignInEnd(u128),
 }
 
 impl Timer {
@@ -78,6 +79,7 @@ impl Timer {
             Self::PurgePost(id) => (due, id.bits()),
             Self::ForgetRequest(id) => (due, !id.bits()),
             Self::SubscriptionEnd(id) => (due, id.bits()),
+            Self::SignInEnd(digest) => (due, digest),
         }
     }
 
@@ -100,6 +102,7 @@ impl Timer {
             Self::PurgePost(id) => mobs::posts::purge_post(cx, id)?,
             Self::ForgetRequest(id) => waits::forget_request(cx, id)?,
             Self::SubscriptionEnd(id) => subscriptions::lapse(cx, id),
+            Self::SignInEnd(digest) => access::sign_ins::end(cx, digest),
         }
         Ok(())
     }

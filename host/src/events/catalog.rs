@@ -54,16 +54,18 @@ pub fn entries(directory: &Directory) -> impl Iterator<Item = Entry<'_>> {
     own.chain(provided)
 }
 
-/// Says so if no known name fits the pattern, and what was probably meant.
-pub fn warning(directory: &Directory, pattern: &NamePattern) -> Option<String> {
+pub fn lists(directory: &Directory, pattern: &NamePattern) -> bool {
     let typed = pattern.key();
-    let names = || entries(directory).map(|entry| entry.name);
-    if names()
-        .any(|name| pattern.takes(name) || name.strip_suffix('*').is_some_and(|open| typed.starts_with(open)))
-    {
+    let is_open_to = |name: &str| name.strip_suffix('*').is_some_and(|stem| typed.starts_with(stem));
+    entries(directory).any(|entry| pattern.takes(entry.name) || is_open_to(entry.name))
+}
+
+/// The known name that a pattern which fits none is probably a slip for.
+pub fn meant(directory: &Directory, pattern: &NamePattern) -> Option<String> {
+    if lists(directory, pattern) {
         return None;
     }
-
+    let (typed, names) = (pattern.key(), || entries(directory).map(|entry| entry.name));
     let exact = || names().map(String::from);
     let wildcards = || names().filter_map(|name| Some(format!("{}.*", name.rsplit_once('.')?.0)));
     // The same words, with or without a wildcard, are likelier than any other spelling.
@@ -73,8 +75,12 @@ pub fn warning(directory: &Directory, pattern: &NamePattern) -> Option<String> {
         None if pattern.is_exact() => exact().collect(),
         None => wildcards().collect(),
     };
-    Some(format!(
-        "`{pattern}` is not in the catalog{}",
-        text::suggestion(&typed, known.iter().map(String::as_str))
-    ))
+    text::nearest(&typed, known.iter().map(String::as_str)).map(String::from)
+}
+
+/// Says so if no known name fits the pattern, and what was probably meant.
+pub fn warning(directory: &Directory, pattern: &NamePattern) -> Option<String> {
+    let guess =
+        || meant(directory, pattern).map(|name| format!("; did you mean `{name}`?")).unwrap_or_default();
+    (!lists(directory, pattern)).then(|| format!("`{pattern}` is not in the catalog{}", guess()))
 }

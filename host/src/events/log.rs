@@ -20,6 +20,12 @@ const EVENTS_BY_FACET: Table<(String, Cursor), ()> = Table::new("events_by_facet
 /// The oldest cursor after which the log is whole.
 const TAIL: Table<(), Cursor> = Table::new("log_tail");
 
+/// The most names that one reading of a wildcard merges.
+const MERGED_NAMES: usize = 256;
+
+type Cursors = (Bound<Cursor>, Bound<Cursor>);
+type Events<'a> = Box<dyn Iterator<Item = Result<Event>> + 'a>;
+
 /// Gives a new store its log.
 pub fn create(store: &dyn Store) -> Result<()> {
     let mut rows = Transaction::begin(store)?;
@@ -109,7 +115,7 @@ pub fn cursor_at(rows: &dyn Rows, time: Time) -> Result<Cursor> {
 }
 
 /// A part of the log that can be told without looking at payloads.
-#[derive(Clone)]
+#[derive(Clone, PartialEq)]
 pub struct Selection {
     pub name: NamePattern,
     pub integration: Option<IntegrationId>,
@@ -118,7 +124,11 @@ pub struct Selection {
 
 impl Selection {
     pub fn everything() -> Self {
-        Self { name: NamePattern::everything(), integration: None, source_id: None }
+        Self::named(NamePattern::everything())
+    }
+
+    pub fn named(name: NamePattern) -> Self {
+        Self { name, integration: None, source_id: None }
     }
 
     pub fn holds(&self, facts: &Facts) -> bool {
@@ -138,21 +148,60 @@ impl Selection {
     }
 
     /// The selected events within `cursors`, among others that the indexes cannot rule out.
-    pub fn candidates<'a>(
+    pub fn candidates<'a>(&self, rows: &'a dyn Rows, cursors: Cursors, order: Order) -> Events<'a> {
+        match self.narrowest_facet() {
+            Some(facet) => fetch(rows, under(facet, rows, cursors, order)),
+            None => Box::new(EVENTS.scan(rows, cursors, order).map(|row| Ok(row?.1))),
+        }
+    }
+
+    /// Like [`Self::candidates`], but slower to start and quick to reach a rare name under a wildcard.
+    pub fn candidates_by_name<'a>(
         &self,
         rows: &'a dyn Rows,
-        cursors: (Bound<Cursor>, Bound<Cursor>),
+        cursors: Cursors,
         order: Order,
-    ) -> Box<dyn Iterator<Item = Result<Event>> + 'a> {
-        let Some(facet) = self.narrowest_facet() else {
-            return Box::new(EVENTS.scan(rows, cursors, order).map(|row| Ok(row?.1)));
-        };
-        let under_facet = |bound: Bound<Cursor>| bound.map(|cursor| (facet.clone(), cursor));
-        let indexed = EVENTS_BY_FACET.scan(rows, (under_facet(cursors.0), under_facet(cursors.1)), order);
-        Box::new(
-            indexed.filter_map(|row| row.and_then(|((_, cursor), ())| EVENTS.get(rows, &cursor)).transpose()),
-        )
+    ) -> Result<Events<'a>> {
+        let key = self.name.key();
+        let is_whole_family = key.matches('.').count() < 2;
+        let is_narrow = self.source_id.is_some() || is_whole_family && self.narrowest_facet().is_some();
+        let stem = key.strip_suffix('*').filter(|stem| !stem.is_empty() && !is_narrow);
+        let facets = stem.map(|stem| facets_starting(rows, &format!("name {stem}"))).transpose()?.flatten();
+        let Some(facets) = facets else { return Ok(self.candidates(rows, cursors, order)) };
+        Ok(fetch(
+            rows,
+            order.merge(facets.into_iter().map(|facet| under(facet, rows, cursors, order)).collect()),
+        ))
     }
+}
+
+fn under(
+    facet: String,
+    rows: &dyn Rows,
+    (start, end): Cursors,
+    order: Order,
+) -> impl Iterator<Item = Result<Cursor>> {
+    let keys = (start.map(|cursor| (facet.clone(), cursor)), end.map(|cursor| (facet, cursor)));
+    EVENTS_BY_FACET.scan(rows, keys, order).map(|row| row.map(|((_, cursor), ())| cursor))
+}
+
+fn fetch<'a>(rows: &'a dyn Rows, cursors: impl Iterator<Item = Result<Cursor>> + 'a) -> Events<'a> {
+    Box::new(cursors.filter_map(|cursor| cursor.and_then(|cursor| EVENTS.get(rows, &cursor)).transpose()))
+}
+
+/// None if there are too many.
+fn facets_starting(rows: &dyn Rows, stem: &str) -> Result<Option<Vec<String>>> {
+    let mut facets = Vec::new();
+    while facets.len() <= MERGED_NAMES {
+        // A text sorts after all that start with it.
+        let after = facets.last().cloned().unwrap_or_else(|| format!("{stem}\0"));
+        let rest = (Bound::Excluded((after, Cursor::MAX)), Bound::Included((stem.to_owned(), Cursor::MAX)));
+        match EVENTS_BY_FACET.first(rows, rest, Order::Asc)? {
+            Some(((facet, _), ())) => facets.push(facet),
+            None => return Ok(Some(facets)),
+        }
+    }
+    Ok(None)
 }
 
 /// One page of the selected events that the viewer may see.
@@ -166,7 +215,7 @@ pub fn page(
         check_cursor(rows, cursor).at("cursor")?;
     }
     let envelopes = selection
-        .candidates(rows, paging.remaining(Cursor::MIN, Cursor::MAX), paging.order)
+        .candidates_by_name(rows, paging.remaining(Cursor::MIN, Cursor::MAX), paging.order)?
         .filter(|event| event.as_ref().map_or(true, |event| selection.holds(&event.facts)))
         .filter_map(|event| event.and_then(|event| viewer.open(event)).transpose())
         .map(|envelope| envelope.map(|envelope| (envelope.id.cursor(), envelope)));

@@ -1,11 +1,13 @@
 //! The one language in which waits and routines say which events they want.
 
 mod cel;
+mod clauses;
 mod formula;
 mod index;
 mod mapping;
 mod path;
 mod selector;
+mod slips;
 #[cfg(test)]
 mod tests;
 
@@ -14,6 +16,7 @@ use utoipa::ToSchema;
 
 pub use self::cel::{BYTES_PER_STEP, Budget, Fault, HURRIED_STEPS, STEPS_PER_RECORD};
 use self::cel::{Expression, Inputs};
+pub use self::clauses::Clause;
 pub use self::formula::Formula;
 pub use self::index::Index;
 pub use self::mapping::Mapping;
@@ -125,6 +128,12 @@ impl Filter {
             selector.choices.retain(|(_, values)| !values.iter().all(serde_json::Value::is_boolean));
         }
         selector
+    }
+
+    pub fn tied_to(&self, integration: IntegrationId) -> Self {
+        let mut tied = self.clone();
+        tied.selector.integration = Some(integration);
+        tied
     }
 
     pub fn has_condition(&self) -> bool {

@@ -3,6 +3,7 @@
 mod body;
 mod call;
 mod connections;
+pub mod cookie;
 mod failure;
 mod inside;
 mod openapi;
@@ -25,9 +26,11 @@ pub use self::failure::{Failure, Problem, status_of};
 pub use self::inside::Inside;
 pub use self::policy::is_open_to;
 use crate::adapters::Adapters;
+use crate::console::Console;
 use crate::crypto::MasterKey;
 use crate::engine::Engine;
 use crate::error::Error;
+use crate::integrations::traffic::Meter;
 use crate::mcp::Mcp;
 use crate::outbound::Outbound;
 use crate::text::excerpt;
@@ -39,6 +42,7 @@ struct App {
     adapters: Arc<Adapters>,
     outbound: Arc<Outbound>,
     master_key: Arc<MasterKey>,
+    meter: Meter,
     bodies: Bodies,
     openapi: Bytes,
     /// Ends whatever would hold a connection open for long.
@@ -48,7 +52,7 @@ struct App {
 pub struct Api {
     pub tools: Arc<Tools>,
     router: Router,
-    stopping: CancellationToken,
+    app: Arc<App>,
 }
 
 impl Api {
@@ -67,6 +71,7 @@ impl Api {
             adapters,
             outbound: outbound.clone(),
             master_key: master_key.clone(),
+            meter: Meter::default(),
             bodies: Bodies::new(),
             openapi: format!("{description:#}\n").into(),
             stopping: stopping.clone(),
@@ -78,17 +83,24 @@ impl Api {
         };
         let api = guarded(routes);
         let tools = Arc::new(Tools::new(Inside(api.clone()), &description, engine.clone(), tool_prefix));
-        let mcp = Mcp::new(engine, tools.clone(), &description, (outbound, master_key), stopping.clone());
+        let console =
+            Console { api: Inside(api.clone()), engine: engine.clone(), master_key: master_key.clone() };
+        let mcp = Mcp::new(engine, tools.clone(), &description, (outbound, master_key), stopping);
         let router = api
             .merge(guarded(routes::mcp::router(mcp)))
+            .merge(console.router())
             .fallback(no_route)
             .layer(middleware::from_fn(unread::announce_close));
-        Self { tools, router, stopping }
+        Self { tools, router, app }
     }
 
     /// Serves until `shutdown`, and then until the requests in flight are answered.
     pub async fn serve(self, listener: TcpListener, shutdown: impl Future<Output = ()>) {
-        connections::serve(listener, self.router, self.stopping, shutdown).await;
+        let App { meter, engine, stopping, .. } = &*self.app;
+        tokio::select! {
+            () = connections::serve(listener, self.router, stopping.clone(), shutdown) => meter.store(engine).await,
+            () = meter.keep_stored(engine) => {}
+        }
     }
 }
 

@@ -5,7 +5,7 @@ use utoipa::OpenApi;
 
 use super::failure::Failure;
 use super::policy::{self, Callers};
-use crate::ids::{AgentId, IntegrationId, PrincipalId, SessionId};
+use crate::ids::{AgentId, CommentId, EventId, IntegrationId, PostId, PrincipalId, SessionId};
 
 /// Query parameters refer to schemas without bringing them along, so those are listed here.
 #[derive(OpenApi)]
@@ -15,7 +15,17 @@ use crate::ids::{AgentId, IntegrationId, PrincipalId, SessionId};
         description = "Records what happens in other systems, and wakes the AI agent that cares. \
                        Each operation's `x-callers` says who may call it.",
     ),
-    components(schemas(Failure, AgentId, IntegrationId, PrincipalId, SessionId, crate::time::Span))
+    components(schemas(
+        Failure,
+        AgentId,
+        CommentId,
+        EventId,
+        PostId,
+        IntegrationId,
+        PrincipalId,
+        SessionId,
+        crate::time::Span
+    ))
 )]
 pub struct Frame;
 

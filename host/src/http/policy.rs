@@ -12,8 +12,8 @@ use serde::Serialize;
 use tokio::time::Instant;
 
 use self::Callers::{Administrators, Agents, AnyKey, Anyone, KeysAndRuns, People, Runs};
-use super::App;
-use crate::access::{Caller, Credential};
+use super::{App, cookie};
+use crate::access::{Caller, Credential, Directory};
 use crate::crypto::Secret;
 use crate::error::{Error, Kind, Result};
 use crate::runs::LeaseId;
@@ -42,6 +42,8 @@ const RULES: &[(&str, &[(&str, Callers)])] = &[
     ("/v1/waits",                        &[("GET", KeysAndRuns), ("POST", KeysAndRuns)]),
     ("/v1/waits/{id}",                   &[("GET", KeysAndRuns)]),
     ("/v1/waits/{id}/cancel",            &[("POST", KeysAndRuns)]),
+    ("/v1/waits/{id}/explain",           &[("GET", KeysAndRuns)]),
+    ("/v1/filters/test",                 &[("POST", KeysAndRuns)]),
     ("/v1/signals/{name}",               &[("POST", KeysAndRuns)]),
     ("/v1/events",                       &[("GET", KeysAndRuns)]),
     ("/v1/events/stream",                &[("GET", KeysAndRuns)]),
@@ -61,6 +63,7 @@ const RULES: &[(&str, &[(&str, Callers)])] = &[
     ("/v1/integrations/{id}/grants",     &[("GET", People), ("POST", People)]),
     ("/v1/deliveries/{id}",              &[("GET", People)]),
     ("/v1/deliveries/{id}/replay",       &[("POST", People)]),
+    ("/v1/traffic",                      &[("GET", People)]),
     ("/v1/grants",                       &[("GET", AnyKey)]),
     ("/v1/grants/{id}",                  &[("GET", AnyKey), ("PATCH", People), ("DELETE", People)]),
 
@@ -109,6 +112,7 @@ const RULES: &[(&str, &[(&str, Callers)])] = &[
 
     ("/v1/routines",                     &[("GET", AnyKey), ("POST", People)]),
     ("/v1/routines/{id}",                &[("GET", AnyKey), ("PATCH", People), ("DELETE", People)]),
+    ("/v1/routines/{id}/explain",        &[("GET", AnyKey)]),
     ("/v1/routines/{id}/pause",          &[("POST", People)]),
     ("/v1/routines/{id}/resume",         &[("POST", People)]),
 
@@ -133,6 +137,7 @@ const RULES: &[(&str, &[(&str, Callers)])] = &[
     ("/v1/mobs/{id}",                    &[("GET", KeysAndRuns), ("PATCH", People), ("DELETE", People)]),
     ("/v1/mobs/{id}/members",            &[("GET", KeysAndRuns)]),
     ("/v1/mobs/{id}/members/{principal}", &[("GET", KeysAndRuns), ("PUT", People), ("DELETE", People)]),
+    ("/v1/mobs/{id}/members/{principal}/explain", &[("GET", AnyKey)]),
     ("/v1/mobs/{id}/channels",           &[("GET", KeysAndRuns), ("POST", People)]),
     ("/v1/channels",                     &[("GET", KeysAndRuns)]),
     ("/v1/channels/{id}",                &[("GET", KeysAndRuns), ("PATCH", People), ("DELETE", People)]),
@@ -257,11 +262,8 @@ async fn admit(
     (method, route): (&str, &str),
     callers: Callers,
 ) -> Result<()> {
-    let token = token(request.headers()).ok_or_else(|| {
-        Error::new(Kind::Unauthenticated, "unauthenticated", "send a key, as `Authorization: Bearer KEY`")
-    })?;
     let directory = app.engine.directory();
-    let credential = Credential::of_token(&token, &directory, &app.master_key)?;
+    let (token, credential) = identify(app, &directory, request.headers(), route)?;
     if credential.is_confined() && !is_open_to_confined(method, route) {
         return Err(Error::confined());
     }
@@ -278,6 +280,23 @@ async fn admit(
     callers.require(&caller)?;
     request.extensions_mut().insert(Bearer { token, credential, caller });
     Ok(())
+}
+
+fn identify(
+    app: &App,
+    directory: &Directory,
+    headers: &HeaderMap,
+    route: &str,
+) -> Result<(Secret, Credential)> {
+    if let Some(token) = token(headers) {
+        return Credential::of_token(&token, directory, &app.master_key)
+            .map(|credential| (token, credential));
+    }
+    let token = cookie::token(headers).filter(|_| route != "/mcp").ok_or_else(|| {
+        Error::new(Kind::Unauthenticated, "unauthenticated", "send a key, as `Authorization: Bearer KEY`")
+    })?;
+    let key = directory.signed_in_with(&token, app.engine.now())?;
+    cookie::check_proof(headers, &token, &app.master_key).map(|()| (token, Credential::Key(key)))
 }
 
 fn token(headers: &HeaderMap) -> Option<Secret> {

@@ -163,6 +163,7 @@ impl Change for DeleteIntegration {
         grants.values().filter(|grant| grant.integration == id).for_each(|grant| grant.delete(cx));
         chats::forget_integration(cx, id);
         unverified::drop_all(cx, id)?;
+        super::traffic::drop_all(cx, id)?;
         access::reconsider(cx, None)
     }
 }

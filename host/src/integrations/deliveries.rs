@@ -1,5 +1,8 @@
 //! The record of every request that came to an integration, whatever became of it.
 
+use std::time::Duration;
+
+use itertools::Itertools;
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
@@ -9,11 +12,13 @@ use crate::engine::{Context, Snapshot};
 use crate::error::Result;
 use crate::events::Packed;
 use crate::ids::{DeliveryId, EventId, Id, IntegrationId};
-use crate::page::{Page, Paging};
-use crate::store::Table;
+use crate::page::{Order, Page, Paging};
+use crate::store::{Rows, Table};
 use crate::time::Time;
 
 pub(super) const DELIVERIES: Table<(IntegrationId, DeliveryId), Delivery> = Table::new("deliveries");
+/// Those that were rejected, or made the adapter fail. One that a replay has mended since is still here.
+const REFUSED: Table<(IntegrationId, DeliveryId), ()> = Table::new("refused_deliveries");
 
 #[derive(Serialize, Deserialize)]
 pub struct Delivery {
@@ -48,6 +53,12 @@ pub enum Outcome {
 }
 
 crate::text::any_case!(Outcome);
+
+impl Outcome {
+    fn is_refusal(self) -> bool {
+        matches!(self, Self::Rejected | Self::AdapterFailed)
+    }
+}
 
 /// A request as its adapter saw it, so with no credentials. It is never shown.
 #[derive(Serialize, Deserialize)]
@@ -90,6 +101,15 @@ impl KeptRequest {
 impl Delivery {
     pub(super) fn save(&self, cx: &mut Context) {
         DELIVERIES.put(cx.rows, &(self.integration, self.id), self);
+        if self.outcome.is_refusal() {
+            REFUSED.put(cx.rows, &(self.integration, self.id), &());
+        }
+    }
+
+    /// Of its integration's.
+    pub fn is_latest(&self, rows: &dyn Rows) -> Result<bool> {
+        let latest = Paging::<DeliveryId>::all(Order::Desc).under(&DELIVERIES, rows, self.integration).next();
+        Ok(latest.transpose()? == Some(self.id))
     }
 
     /// A replay could add nothing to these, and the words of a private chat belong in no record.
@@ -98,6 +118,31 @@ impl Delivery {
             self.request = None;
         }
     }
+}
+
+pub(super) fn delete(cx: &mut Context, key: (IntegrationId, DeliveryId)) {
+    DELIVERIES.delete(cx.rows, &key);
+    REFUSED.delete(cx.rows, &key);
+}
+
+fn refused(
+    rows: &dyn Rows,
+    integration: IntegrationId,
+    paging: Paging<DeliveryId>,
+) -> impl Iterator<Item = Result<Delivery>> {
+    let fetch = move |id: Result<DeliveryId>| DELIVERIES.get(rows, &(integration, id?));
+    let deliveries = paging.under(&REFUSED, rows, integration).filter_map(move |id| fetch(id).transpose());
+    deliveries.filter_ok(|delivery| delivery.outcome.is_refusal())
+}
+
+/// Newest first.
+pub fn refused_until(
+    rows: &dyn Rows,
+    integration: IntegrationId,
+    until: Time,
+) -> impl Iterator<Item = Result<Delivery>> {
+    let cursor = Some(DeliveryId::first_at(until + Duration::from_millis(1)));
+    refused(rows, integration, Paging { cursor, ..Paging::all(Order::Desc) })
 }
 
 /// A delivery to one of the integrations that the caller manages.
@@ -115,8 +160,11 @@ pub fn page(
     paging: Paging<DeliveryId>,
 ) -> Result<Page<Delivery>> {
     caller.managed_integration(&at.directory, integration)?;
-    let rows = DELIVERIES.scan(&*at.rows, paging.ids_under(integration), paging.order);
-    let deliveries =
-        rows.map(|row| row.map(|((_, id), delivery)| (id, Delivery { request: None, ..delivery })));
+    let deliveries: Box<dyn Iterator<Item = _>> = if outcome.is_some_and(Outcome::is_refusal) {
+        Box::new(refused(&*at.rows, integration, paging))
+    } else {
+        Box::new(DELIVERIES.scan(&*at.rows, paging.ids_under(integration), paging.order).map_ok(|(_, it)| it))
+    };
+    let deliveries = deliveries.map_ok(|delivery| (delivery.id, Delivery { request: None, ..delivery }));
     paging.take_wanted(deliveries, |delivery| outcome.is_none_or(|outcome| outcome == delivery.outcome))
 }

@@ -6,6 +6,7 @@ mod receive;
 pub mod replay;
 mod secrets;
 mod settings;
+pub mod traffic;
 mod unverified;
 
 use std::fmt;

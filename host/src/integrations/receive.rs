@@ -114,9 +114,9 @@ impl Finding {
 }
 
 impl Command for Receive {
-    type Output = Vec<EventId>;
+    type Output = (Outcome, Vec<EventId>);
 
-    fn apply(self, cx: &mut Context) -> Result<Vec<EventId>> {
+    fn apply(self, cx: &mut Context) -> Result<Self::Output> {
         let Self { integration, received_at, status, body_bytes, request, finding } = self;
         if !cx.directory.integrations.contains_key(&integration) {
             return Err(integration.not_found());
@@ -147,10 +147,11 @@ impl Command for Receive {
             replayed_at: None,
         };
         delivery.drop_needless_request();
+        let outcome = delivery.outcome;
         if !is_verified {
-            return delivery.save_unverified(cx).map(|()| Vec::new());
+            return delivery.save_unverified(cx).map(|()| (outcome, Vec::new()));
         }
         delivery.save(cx);
-        Ok(delivery.event_ids)
+        Ok((outcome, delivery.event_ids))
     }
 }

@@ -4,7 +4,7 @@ use std::ops::Bound::{Excluded, Included};
 
 use serde::{Deserialize, Serialize};
 
-use super::deliveries::{DELIVERIES, Delivery, KeptRequest, Outcome};
+use super::deliveries::{self, Delivery, KeptRequest, Outcome};
 use crate::engine::Context;
 use crate::error::Result;
 use crate::ids::{DeliveryId, Id, IntegrationId};
@@ -74,7 +74,7 @@ impl Total {
             match MEMBERS.first(cx.rows, (after, Included((place, DeliveryId::MAX))), Order::Asc)? {
                 Some((key @ (_, id), size)) => {
                     MEMBERS.delete(cx.rows, &key);
-                    DELIVERIES.delete(cx.rows, &(place.0, id));
+                    deliveries::delete(cx, (place.0, id));
                     self = Self { records: self.records - 1, bytes: self.bytes - size, pushed_out: Some(id) };
                 }
                 // Some have earlier ids, so the clock must have gone back.

@@ -3,6 +3,7 @@
 pub mod chains;
 pub mod channels;
 pub mod direct;
+mod explain;
 pub mod members;
 mod mentions;
 pub mod posts;
@@ -19,6 +20,7 @@ use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
 pub use self::direct::Pair;
+pub use self::explain::Subject;
 use self::members::Member;
 pub use self::publish::{Author, Writer};
 pub use self::schedules::reach_beat;

@@ -1,6 +1,5 @@
 //! What follows from something written in a channel: its event, and a run for each agent that it is for.
 
-use std::cell::LazyCell;
 use std::collections::BTreeSet;
 use std::fmt;
 use std::sync::Arc;
@@ -9,7 +8,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::json;
 
 use super::channels::Channel;
-use super::rules::Occasion;
+use super::rules::{Occasion, Reading};
 use super::{chains, mentions};
 use crate::access::agents::AgentState;
 use crate::access::grants::Mode;
@@ -22,7 +21,6 @@ use crate::json::Document;
 use crate::runs::{Cause, NewRun, Outlet, Reason, Source, Venue};
 use crate::sessions::messages::{Message, Role};
 use crate::sessions::{Place, Session};
-use crate::text;
 use crate::waits::Taker;
 
 /// A person or an agent who writes.
@@ -129,7 +127,7 @@ impl Content {
         Self::new(title, body, directory, |principal| directory.member(mob, principal).is_some())
     }
 
-    fn text(&self) -> String {
+    pub(super) fn text(&self) -> String {
         self.title.as_ref().map_or_else(|| self.body.clone(), |title| format!("{title}\n\n{}", self.body))
     }
 }
@@ -165,12 +163,11 @@ impl Notice<'_> {
         let new = NewEvent::new(facts, self.author.payload(self.content, &directory));
         let (event, takers) = chains::append(cx, new, self.chain)?;
 
-        let Content { title, body, .. } = self.content;
-        let words = LazyCell::new(|| [title.as_deref().unwrap_or_default(), body].map(text::fold));
+        let reading = Reading::of(self);
         for member in directory.agents_of(*mob) {
             let agent = member.principal.agent().and_then(|agent| directory.agents.get(&agent));
             if let Some(agent) = agent.filter(|agent| agent.state == AgentState::Deployed)
-                && let Some(rule) = member.rule_for(self, &words)
+                && let Some(rule) = member.rule_for(&reading)
             {
                 self.call_on(cx, agent.id, rule.prompt.clone(), &event, &takers)?;
             }

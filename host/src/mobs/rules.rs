@@ -1,7 +1,7 @@
 //! What makes an agent in a mob run: any of its rules, with all of that one's selectors, each by any of
 //! its values.
 
-use std::cell::LazyCell;
+use std::cell::OnceCell;
 use std::collections::BTreeSet;
 
 use serde::{Deserialize, Serialize};
@@ -9,11 +9,11 @@ use utoipa::ToSchema;
 
 use super::Author;
 use super::members::{Member, Participation};
-use super::publish::Notice;
+use super::publish::{Content, Notice};
 use crate::access::{Caller, Directory};
 use crate::engine::Context;
 use crate::error::{At, Error, Result};
-use crate::ids::{ChannelId, MobId, RuleId};
+use crate::ids::{ChannelId, MobId, PrincipalId, RuleId};
 use crate::{limits, text};
 
 #[derive(Clone, Serialize, Deserialize)]
@@ -84,27 +84,60 @@ pub(super) fn defaults() -> Vec<Rule> {
     vec![Rule::On(any(Occasion::Post)), Rule::On(any(Occasion::Comment))]
 }
 
+#[derive(Clone, Copy)]
+pub(super) enum Selector {
+    Event,
+    Channels,
+    Authors,
+    Mentioned,
+    Keywords,
+}
+
+pub(super) const SELECTORS: [Selector; 5] =
+    [Selector::Event, Selector::Channels, Selector::Authors, Selector::Mentioned, Selector::Keywords];
+
+/// A notice as all the members' rules read it.
+pub(super) struct Reading<'a> {
+    pub notice: &'a Notice<'a>,
+    /// The title and the body, folded only if some rule has keywords.
+    words: OnceCell<[String; 2]>,
+}
+
+impl<'a> Reading<'a> {
+    pub fn of(notice: &'a Notice<'a>) -> Self {
+        Self { notice, words: OnceCell::new() }
+    }
+
+    fn has(&self, keyword: &str) -> bool {
+        let Content { title, body, .. } = self.notice.content;
+        let words = self.words.get_or_init(|| [title.as_deref().unwrap_or_default(), body].map(text::fold));
+        words.iter().any(|text| text.contains(&text::fold(keyword)))
+    }
+}
+
+impl Selectors {
+    pub(super) fn holds(&self, selector: Selector, member: PrincipalId, reading: &Reading) -> bool {
+        let Notice { occasion, channel, author, content, .. } = reading.notice;
+        match selector {
+            Selector::Event => self.event == *occasion,
+            Selector::Channels => self.channels.is_empty() || self.channels.contains(&channel.id),
+            Selector::Authors => self.authors.is_empty() || self.authors.contains(author),
+            Selector::Mentioned => self.mentioned.is_none_or(|it| it == content.mentions.contains(&member)),
+            Selector::Keywords => self.keywords.is_empty() || self.keywords.iter().any(|it| reading.has(it)),
+        }
+    }
+}
+
 impl Member {
-    /// `words` are the title and the body, folded.
-    pub(super) fn rule_for(
-        &self,
-        notice: &Notice,
-        words: &LazyCell<[String; 2], impl FnOnce() -> [String; 2]>,
-    ) -> Option<&Selectors> {
-        let is_mentioned = notice.content.mentions.contains(&self.principal);
-        if notice.author == Author::Principal(self.principal)
-            || self.participation == Participation::MentionOnly && !is_mentioned
+    pub(super) fn rule_for(&self, reading: &Reading) -> Option<&Selectors> {
+        let Notice { author, content, .. } = reading.notice;
+        if *author == Author::Principal(self.principal)
+            || self.participation == Participation::MentionOnly && !content.mentions.contains(&self.principal)
         {
             return None;
         }
-        let is_written = |keyword: &String| words.iter().any(|text| text.contains(&text::fold(keyword)));
-        let takes = |rule: &&Selectors| {
-            rule.event == notice.occasion
-                && (rule.channels.is_empty() || rule.channels.contains(&notice.channel.id))
-                && (rule.authors.is_empty() || rule.authors.contains(&notice.author))
-                && rule.mentioned.is_none_or(|wanted| wanted == is_mentioned)
-                && (rule.keywords.is_empty() || rule.keywords.iter().any(is_written))
-        };
+        let takes =
+            |rule: &&Selectors| SELECTORS.into_iter().all(|it| rule.holds(it, self.principal, reading));
         self.rules.iter().filter_map(|rule| if let Rule::On(it) = rule { Some(it) } else { None }).find(takes)
     }
 }

@@ -168,6 +168,12 @@ pub fn page(
             && listing.run_id.is_none_or(|run| Some(run) == question.run)
             && question.is_visible_to(caller, &at.directory)
     };
-    let questions = QUESTIONS.scan(&*at.rows, paging.ids(), paging.order);
+    let rows = &*at.rows;
+    let questions: Box<dyn Iterator<Item = _>> = if listing.status == Some(Status::Pending) {
+        let open = paging.across(&OPEN, rows, at.directory.agents_among(listing.agent_id));
+        Box::new(open.map(|id| id.and_then(|id| Ok((id, get(rows, id)?)))))
+    } else {
+        Box::new(QUESTIONS.scan(rows, paging.ids(), paging.order))
+    };
     paging.take_sized(crate::page::wanted(questions, is_wanted), |question| question.prompt.len())
 }

@@ -1,6 +1,7 @@
 //! Routines: a standing order for a run, on each event that a filter takes or on a schedule.
 
 mod changes;
+mod explain;
 mod grants;
 mod lagging;
 mod schedule;

@@ -28,12 +28,16 @@ pub struct Firing {
 pub struct Undecided;
 
 impl Watch {
+    /// A routine that answers in a chat would otherwise start itself again.
+    pub(super) fn refuses_echoes(&self) -> bool {
+        !self.filter.mentions("from_self")
+    }
+
     pub(super) fn judge(&self, event: &Envelope, budget: &mut Budget) -> Result<Option<Firing>, Undecided> {
         let origin = &event.facts.origin;
         let integration = origin.integration().filter(|id| self.sources.contains(id));
-        // A routine that answers in a chat would otherwise start itself again.
         let is_echo = matches!(origin, Origin::Chat { chat, .. } if chat.from_self);
-        if integration.is_none() || is_echo && !self.filter.mentions("from_self") {
+        if integration.is_none() || is_echo && self.refuses_echoes() {
             return Ok(None);
         }
         let key = match self.filter.takes_strictly(event, budget) {

@@ -51,7 +51,7 @@ impl Job {
         let event = run.cause.map(|cause| log::get(rows, cause.event)).transpose()?.flatten();
         let resume = |Checkpoint { wait, state }| -> Result<_> {
             Ok(Resume {
-                wait: waits::visible(rows, &at.directory, &caller, wait)?.view(at, &caller)?,
+                wait: waits::visible(rows, &at.directory, &caller, wait)?.view_with_hint(at, &caller)?,
                 checkpoint: state,
             })
         };

@@ -4,10 +4,7 @@ use serde_json::json;
 
 use super::queue::{self, Whose};
 use super::view::RunError;
-use super::{
-    CHECKPOINTS, Cause, RUNS, RUNS_BY_AGENT, RUNS_BY_ROUTINE, Reason, Run, Source, Stage, State, Step, Turn,
-    Venue,
-};
+use super::{CHECKPOINTS, Cause, RUNS, Reason, Run, Source, Stage, State, Step, Turn, Venue};
 use crate::access::Viewer;
 use crate::access::grants::Mode;
 use crate::engine::Context;
@@ -36,13 +33,8 @@ impl NewRun {
     /// Enters it in the ledger, from where it must be admitted, suppressed, skipped or failed.
     pub fn record(self, cx: &mut Context) -> Run {
         let Self { session, source, mode, prompt, turn, cause, venue } = self;
-        let id = cx.new_id();
-        RUNS_BY_AGENT.put(cx.rows, &(session.agent, id), &());
-        if let Some(turn) = &turn {
-            RUNS_BY_ROUTINE.put(cx.rows, &(turn.routine, id), &());
-        }
-        Run {
-            id,
+        let run = Run {
+            id: cx.new_id(),
             session,
             source,
             mode,
@@ -61,7 +53,9 @@ impl NewRun {
             output: None,
             failure: None,
             history: Vec::new(),
-        }
+        };
+        run.list_as_new(cx);
+        run
     }
 }
 
@@ -110,6 +104,7 @@ impl Run {
         self.drop_transcript(cx);
         self.stage = Stage::Ended;
         self.step(cx, state, reason, None);
+        self.list_as_ended(cx);
         if self.history.iter().any(|step| step.wait_id.is_some()) {
             CHECKPOINTS.delete(cx.rows, &self.id);
         }

@@ -7,6 +7,7 @@ mod control;
 mod job;
 mod lease;
 mod lifecycle;
+mod lists;
 mod queue;
 mod reports;
 #[cfg(test)]
@@ -20,13 +21,14 @@ mod view;
 use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
-use utoipa::{IntoParams, ToSchema};
+use utoipa::ToSchema;
 
 pub use self::admission::{RunLimit, join_chain};
 pub use self::control::{CancelRun, RetryRun, Trigger, TriggerAgent};
 pub use self::job::Job;
 pub use self::lease::{Claim, ClaimForModels, Heartbeat, NOTHING_QUEUED, holder, reach_lease_end};
 pub use self::lifecycle::{NewRun, cancel_all, go_stale, interrupted_in, skip_unauthorized, wake, withdraw};
+pub use self::lists::{Listing, latest, page, was_started_by};
 pub use self::queue::{Lane, Queue, Whose, is_unfinished};
 pub use self::reports::{Complete, Fail, Park, Release};
 pub use self::token::LeaseId;
@@ -34,19 +36,15 @@ pub use self::venue::{Outlet, Venue};
 pub use self::view::RunView;
 use crate::access::grants::Mode;
 use crate::access::{Caller, Directory};
-use crate::engine::Snapshot;
 use crate::error::Result;
 use crate::events::Cursor;
-use crate::ids::{AgentId, EntryId, EventId, Id, IntegrationId, RoutineId, RunId, SessionId, WaitId};
+use crate::ids::{EntryId, EventId, Id, IntegrationId, RoutineId, RunId, WaitId};
 use crate::json::Document;
-use crate::page::{Page, Paging};
 use crate::sessions::{Session, Thread};
 use crate::store::{Rows, Table};
 use crate::time::Time;
 
 const RUNS: Table<RunId, Run> = Table::new("runs");
-const RUNS_BY_AGENT: Table<(AgentId, RunId), ()> = Table::new("runs_by_agent");
-const RUNS_BY_ROUTINE: Table<(RoutineId, RunId), ()> = Table::new("runs_by_routine");
 /// Kept until the run parks again or ends, so that a worker who dies on resuming loses nothing.
 const CHECKPOINTS: Table<RunId, Checkpoint> = Table::new("checkpoints");
 
@@ -131,13 +129,14 @@ struct Step {
 #[serde(remote = "Self", rename_all = "snake_case")]
 #[schema(as = RunState)]
 pub enum State {
-    Queued,
-    Running,
-    Succeeded,
-    Failed,
-    Cancelled,
-    Suppressed,
-    Skipped,
+    // The numbers are keys in the store.
+    Queued = 0,
+    Running = 1,
+    Succeeded = 2,
+    Failed = 3,
+    Cancelled = 4,
+    Suppressed = 5,
+    Skipped = 6,
 }
 
 crate::text::any_case!(State);
@@ -206,6 +205,14 @@ impl Run {
         self.last_step().state
     }
 
+    pub fn reason(&self) -> Option<Reason> {
+        self.last_step().reason
+    }
+
+    pub fn failure(&self) -> Option<&str> {
+        self.failure.as_deref()
+    }
+
     fn routine(&self) -> Option<RoutineId> {
         self.turn.as_ref().map(|turn| turn.routine)
     }
@@ -235,36 +242,4 @@ fn get(rows: &dyn Rows, id: RunId) -> Result<Run> {
 pub fn visible(rows: &dyn Rows, directory: &Directory, caller: &Caller, id: RunId) -> Result<Run> {
     let run = get(rows, id)?;
     if run.is_visible_to(caller, directory) { Ok(run) } else { Err(id.not_found()) }
-}
-
-/// Which runs a list is narrowed to.
-#[derive(Deserialize, IntoParams)]
-#[serde(deny_unknown_fields)]
-#[into_params(parameter_in = Query)]
-pub struct Listing {
-    agent_id: Option<AgentId>,
-    routine_id: Option<RoutineId>,
-    session_id: Option<SessionId>,
-    state: Option<State>,
-}
-
-pub fn page(at: &Snapshot, caller: &Caller, listing: &Listing, paging: Paging<RunId>) -> Result<Page<Run>> {
-    let rows = &*at.rows;
-    let own = if let Caller::Agent(agent) = caller { Some(agent.id) } else { None };
-    let fetch = |id| get(rows, id).map(|run| (id, run));
-    let runs: Box<dyn Iterator<Item = Result<(RunId, Run)>>> =
-        match (listing.routine_id, listing.agent_id.or(own)) {
-            (Some(routine), _) => {
-                Box::new(paging.under(&RUNS_BY_ROUTINE, rows, routine).map(|id| fetch(id?)))
-            }
-            (None, Some(agent)) => Box::new(paging.under(&RUNS_BY_AGENT, rows, agent).map(|id| fetch(id?))),
-            (None, None) => Box::new(RUNS.scan(rows, paging.ids(), paging.order)),
-        };
-    let is_wanted = |run: &Run| {
-        listing.agent_id.is_none_or(|agent| agent == run.session.agent)
-            && listing.session_id.is_none_or(|session| session == run.session.id)
-            && listing.state.is_none_or(|state| state == run.state())
-            && run.is_visible_to(caller, &at.directory)
-    };
-    paging.take_sized(crate::page::wanted(runs, is_wanted), Run::bytes)
 }

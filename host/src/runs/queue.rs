@@ -20,7 +20,7 @@ use crate::sessions::Thread;
 use crate::store::{Key, Rows, Table};
 use crate::time::Time;
 
-const UNFINISHED: Table<(AgentId, RunId), Place> = Table::new("unfinished_runs");
+pub(super) const UNFINISHED: Table<(AgentId, RunId), Place> = Table::new("unfinished_runs");
 
 /// An id made on joining the queue, so it holds that time.
 type Ticket = RunId;
@@ -30,7 +30,7 @@ type Ticket = RunId;
 pub struct Lane(u128);
 
 #[derive(Clone, Copy, Serialize, Deserialize)]
-struct Place {
+pub(super) struct Place {
     ticket: Ticket,
     agent: AgentId,
     session: SessionId,

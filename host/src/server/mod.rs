@@ -36,6 +36,7 @@ pub struct Options {
     pub plugins: Option<PathBuf>,
     pub allow_private_targets: bool,
     pub tool_prefix: Prefix,
+    pub clock: Clock,
     /// Each key that is not given here is in the data folder, or is generated into it.
     pub admin_key: Option<Secret>,
     pub master_key: Option<Secret>,
@@ -61,7 +62,7 @@ impl Server {
             plugins.read_dir().with_context(|| format!("cannot watch {}", plugins.display()))?;
         }
         folder.create()?;
-        let engine = Engine::start(EmbeddedStore::open(&options.data)?, Clock::system())?;
+        let engine = Engine::start(EmbeddedStore::open(&options.data)?, options.clock)?;
         let listener =
             listen(options.listen).with_context(|| format!("cannot listen on {}", options.listen))?;
 

@@ -150,7 +150,7 @@ impl Team {
     }
 
     pub fn runs(&self, listing: Value) -> Vec<Value> {
-        let page = runs::page(&self.snapshot(), &self.admin(), &body(listing), everything()).unwrap();
+        let page = runs::page(&self.snapshot(), &self.admin(), body(listing), everything()).unwrap();
         page.items.into_iter().map(|run| json!(run.view())).collect()
     }
 

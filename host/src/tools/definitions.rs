@@ -81,7 +81,7 @@ const MEMORY: (&str, &[&str]) = ("/v1/sessions/{id}/memory/{key}", &["session_id
 const FILE: (&str, &[&str]) = ("/v1/sessions/{id}/files/{name}", &["session_id", "name"]);
 
 #[rustfmt::skip]
-pub static DEFINITIONS: [Definition; 46] = [
+pub static DEFINITIONS: [Definition; 48] = [
     post("event_wait", "/v1/waits", &[],
         "Wait for an event, at no cost however long it takes. Use this instead of checking again and again. \
          Give `event_type` (`catalog_list` has the names) and narrow it with `source_id`, `match` or `condition`, \
@@ -94,6 +94,12 @@ pub static DEFINITIONS: [Definition; 46] = [
         "Go on waiting on a wait that `event_wait` left `pending`, or read again how one ended.").giving(Gives::Wait),
     read("wait_list", "/v1/waits", &[], "List waits, pending and ended."),
     post("wait_cancel", "/v1/waits/{id}/cancel", &["wait_id"], "Stop a pending wait.").giving(Gives::Wait),
+    read("wait_explain", "/v1/waits/{id}/explain", &["wait_id"],
+        "Find out why a wait has not woken, or why it timed out: a `verdict`, what to change, and the nearest \
+         events with the values that they had."),
+    post("filter_test", "/v1/filters/test", &[],
+        "Try a filter on the latest events before you wait with it, and see which it takes and why it \
+         rejects the rest.").giving(Gives::Data),
 
     post("interaction_open", "/v1/interactions", &[],
         "Ask people for an `approval`, a `choice` among `options`, or `text`. It returns at once with the \

@@ -15,8 +15,8 @@ use crate::time::Time;
 use crate::waits::Status;
 
 /// The rest of a wait repeats what the model asked for.
-const WAIT_FIELDS: [&str; 9] =
-    ["id", "status", "result", "event_id", "branch", "cursor", "message", "error", "warnings"];
+const WAIT_FIELDS: [&str; 10] =
+    ["id", "status", "result", "event_id", "branch", "cursor", "message", "error", "hint", "warnings"];
 
 const STILL_PENDING: &str = "Nothing has matched yet. The wait goes on, and misses nothing: call `wait_get` with \
                              this `id` as `wait_id` until it ends.";

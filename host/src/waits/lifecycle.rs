@@ -3,7 +3,7 @@
 use super::judge::Effort;
 use super::lagging::Lag;
 use super::scan::{Progress, Scanner};
-use super::{Cancellation, Ending, LAGGING, Move, Outcome, PENDING, WAITS, WAITS_BY_PRINCIPAL, Wait};
+use super::{Cancellation, Ending, LAGGING, Move, Outcome, PENDING, WAITS, Wait};
 use crate::access::grants::Use;
 use crate::access::{Caller, Viewer};
 use crate::engine::{Change, Context, Effect, Timer};
@@ -19,7 +19,7 @@ impl Wait {
     pub(super) fn open(&self, cx: &mut Context) {
         let key = (self.terms.principal, self.id);
         WAITS.put(cx.rows, &self.id, self);
-        WAITS_BY_PRINCIPAL.put(cx.rows, &key, &());
+        self.list_as_open(cx);
         PENDING.put(cx.rows, &key, &self.selectors());
         self.tie(cx);
         self.remember_request(cx);
@@ -75,6 +75,7 @@ impl Wait {
         assert!(self.ending.is_none(), "a wait ends once");
         self.ending = Some(Ending { at: cx.now, cursor, outcome });
         WAITS.put(cx.rows, &self.id, &self);
+        self.list_as_ended(cx);
         PENDING.delete(cx.rows, &(self.terms.principal, self.id));
         LAGGING.delete(cx.rows, &self.id);
         Timer::WaitDeadline(self.id).cancel(cx, self.expires_at);

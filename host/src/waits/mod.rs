@@ -5,9 +5,11 @@
 //! because it has far to look back or costs too much for ingest to wait on.
 
 mod create;
+mod explain;
 mod judge;
 mod lagging;
 mod lifecycle;
+mod lists;
 mod parked;
 mod reissue;
 mod scan;
@@ -17,31 +19,29 @@ mod tests;
 mod view;
 
 use serde::{Deserialize, Serialize};
-use utoipa::{IntoParams, ToSchema};
+use utoipa::ToSchema;
 
 pub use self::create::NewWait;
 pub use self::lagging::follow_lagging;
 pub use self::lifecycle::{CancelWait, cancel_unauthorized, reach_deadline};
+pub use self::lists::{Listing, listed};
 pub use self::parked::{Move, Parked, Taker, offer};
 pub use self::reissue::{Collect, Reissue, forget_request};
 pub use self::session::{adopt, end_with_lease, end_with_run, interrupt, was_interrupted};
 pub use self::view::WaitView;
 use crate::access::grants::Mode;
 use crate::access::{Caller, Directory, Receipt};
-use crate::engine::Snapshot;
 use crate::error::Result;
 use crate::events::Cursor;
 use crate::filters::{Filter, Mapping, Selector};
-use crate::ids::{Id, MessageId, PrincipalId, RunId, SessionId, WaitId};
+use crate::ids::{Id, MessageId, PrincipalId, SessionId, WaitId};
 use crate::json::Document;
-use crate::page::Paging;
 use crate::runs::LeaseId;
 use crate::sessions;
 use crate::store::{Rows, Table};
 use crate::time::Time;
 
 const WAITS: Table<WaitId, Wait> = Table::new("waits");
-const WAITS_BY_PRINCIPAL: Table<(PrincipalId, WaitId), ()> = Table::new("waits_by_principal");
 /// All that the index needs, so that a restart parses no condition.
 const PENDING: Table<(PrincipalId, WaitId), Vec<Selector>> = Table::new("pending_waits");
 const LAGGING: Table<WaitId, lagging::Lag> = Table::new("lagging_waits");
@@ -131,12 +131,13 @@ pub enum Cancellation {
 #[serde(remote = "Self", rename_all = "snake_case")]
 #[schema(as = WaitStatus)]
 pub enum Status {
-    Pending,
-    Matched,
-    TimedOut,
-    Cancelled,
-    Interrupted,
-    Failed,
+    // The numbers are keys in the store.
+    Pending = 0,
+    Matched = 1,
+    TimedOut = 2,
+    Cancelled = 3,
+    Interrupted = 4,
+    Failed = 5,
 }
 
 crate::text::any_case!(Status);
@@ -170,42 +171,4 @@ pub fn visible(rows: &dyn Rows, directory: &Directory, caller: &Caller, id: Wait
         Some(wait) if wait.is_visible_to(rows, directory, caller)? => Ok(wait),
         _ => Err(id.not_found()),
     }
-}
-
-/// Which waits a list is narrowed to.
-#[derive(Deserialize, IntoParams)]
-#[serde(deny_unknown_fields)]
-#[into_params(parameter_in = Query)]
-pub struct Listing {
-    pub principal_id: Option<PrincipalId>,
-    pub session_id: Option<SessionId>,
-    pub run_id: Option<RunId>,
-    pub status: Option<Status>,
-}
-
-/// The listed waits that the caller may see, from where the page starts.
-pub fn listed(
-    at: &Snapshot,
-    caller: &Caller,
-    listing: &Listing,
-    paging: Paging<WaitId>,
-) -> impl Iterator<Item = Result<Wait>> {
-    let rows = &*at.rows;
-    // An agent sees only its own, so it need not read past everyone else's.
-    let principal = listing.principal_id.or(matches!(caller, Caller::Agent(_)).then(|| caller.id()));
-    let fetch = |id: Result<WaitId>| WAITS.get(rows, &id?);
-    let waits: Box<dyn Iterator<Item = Result<Option<Wait>>>> = match (principal, listing.run_id) {
-        (Some(principal), _) => Box::new(paging.under(&WAITS_BY_PRINCIPAL, rows, principal).map(fetch)),
-        (None, Some(run)) => Box::new(paging.under(&session::WAITS_BY_RUN, rows, run).map(fetch)),
-        (None, None) => Box::new(WAITS.scan(rows, paging.ids(), paging.order).map(|row| Ok(Some(row?.1)))),
-    };
-    let wanted = move |wait: Result<Option<Wait>>| {
-        let Some(wait) = wait? else { return Ok(None) };
-        let is_wanted = listing.status.is_none_or(|status| status == wait.status())
-            && listing.session_id.is_none_or(|session| wait.terms.session == Some(session))
-            && listing.run_id.is_none_or(|run| wait.terms.run() == Some(run))
-            && wait.is_visible_to(rows, &at.directory, caller)?;
-        Ok(is_wanted.then_some(wait))
-    };
-    waits.filter_map(move |wait| wanted(wait).transpose())
 }

@@ -8,6 +8,7 @@ use crate::access::Caller;
 use crate::engine::Snapshot;
 use crate::error::Result;
 use crate::events::{Cursor, log};
+use crate::explain::Hint;
 use crate::filters::{Filter, FilterSpec, Mapping};
 use crate::ids::{EventId, Id, IntegrationId, PrincipalId, RunId, SessionId, WaitId};
 use crate::json::{Document, Object};
@@ -55,6 +56,8 @@ pub struct WaitView {
     message: Option<Message>,
     /// Why it ended with no result.
     error: Option<WaitError>,
+    /// If it timed out, why nothing woke it. Null in lists.
+    hint: Option<Hint>,
 }
 
 #[derive(Serialize, ToSchema)]
@@ -72,6 +75,11 @@ impl WaitView {
 }
 
 impl Wait {
+    pub fn view_with_hint(self, at: &Snapshot, caller: &Caller) -> Result<WaitView> {
+        let explanation = (self.status() == Status::TimedOut).then(|| self.explain(at, caller, None));
+        Ok(WaitView { hint: explanation.transpose()?.map(|it| it.hint), ..self.view(at, caller)? })
+    }
+
     pub fn view(self, at: &Snapshot, caller: &Caller) -> Result<WaitView> {
         let (rows, status, run_id) = (&*at.rows, self.status(), self.terms.run());
         let (result, error) = if self.is_withheld_from(at, caller)? {
@@ -117,6 +125,7 @@ impl Wait {
             cursor: ending.as_ref().map(|ending| ending.cursor),
             message,
             error,
+            hint: None,
         })
     }
 

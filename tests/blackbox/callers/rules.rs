@@ -49,6 +49,7 @@ pub const RULES: &[(&str, &str, [u16; 9])] = &[
     ("DELETE /v1/integrations/{integration}",          "people",         [401, 401, 403, 403, 403, 403, 404, 204, 204]),
     ("POST /v1/integrations/{integration}/secrets",    "people",         [401, 401, 403, 403, 403, 403, 404, 200, 200]),
     ("GET /v1/integrations/{integration}/deliveries",  "people",         [401, 401, 403, 403, 403, 403, 404, 200, 200]),
+    ("GET /v1/traffic",                                  "people",         [401, 401, 403, 403, 403, 403, 200, 200, 200]),
     ("GET /v1/deliveries/{delivery}",                  "people",         [401, 401, 403, 403, 403, 403, 404, 200, 200]),
 
     ("POST /v1/integrations/{integration}/grants",     "people",         [401, 401, 403, 403, 403, 403, 404, 201, 201]),
@@ -85,6 +86,8 @@ pub const RULES: &[(&str, &str, [u16; 9])] = &[
     ("POST /v1/waits",                                 "keys_and_runs",  [401, 401, 404, 201, 201, 201, 404, 201, 201]),
     ("GET /v1/waits",                                  "keys_and_runs",  [401, 401, 200, 200, 200, 200, 200, 200, 200]),
     ("GET /v1/waits/{wait}",                           "keys_and_runs",  [401, 401, 404, 200, 200, 200, 404, 200, 200]),
+    ("GET /v1/waits/{wait}/explain",                     "keys_and_runs",  [401, 401, 404, 200, 200, 200, 404, 200, 200]),
+    ("POST /v1/filters/test",                            "keys_and_runs",  [401, 401, 404, 200, 200, 200, 404, 200, 200]),
     ("POST /v1/waits/{wait}/cancel",                   "keys_and_runs",  [401, 401, 404, 200, 403, 200, 404, 200, 200]),
 
     ("POST /v1/deliveries/{delivery}/replay",          "people",         [401, 401, 403, 403, 403, 403, 404, 200, 200]),
@@ -132,6 +135,7 @@ pub const RULES: &[(&str, &str, [u16; 9])] = &[
     ("POST /v1/routines",                              "people",         [401, 401, 403, 403, 403, 403, 404, 201, 201]),
     ("GET /v1/routines",                               "any_key",        [401, 401, 200, 200, 403, 403, 200, 200, 200]),
     ("GET /v1/routines/{routine}",                     "any_key",        [401, 401, 404, 200, 403, 403, 404, 200, 200]),
+    ("GET /v1/routines/{routine}/explain",               "any_key",        [401, 401, 404, 200, 403, 403, 404, 200, 200]),
     ("PATCH /v1/routines/{routine}",                   "people",         [401, 401, 403, 403, 403, 403, 404, 200, 200]),
     ("DELETE /v1/routines/{routine}",                  "people",         [401, 401, 403, 403, 403, 403, 404, 204, 204]),
     ("POST /v1/routines/{routine}/pause",              "people",         [401, 401, 403, 403, 403, 403, 404, 200, 200]),
@@ -171,6 +175,7 @@ pub const RULES: &[(&str, &str, [u16; 9])] = &[
     ("DELETE /v1/mobs/{mob}",                          "people",         [401, 401, 403, 403, 403, 403, 404, 204, 204]),
     ("GET /v1/mobs/{mob}/members",                     "keys_and_runs",  [401, 401, 404, 200, 200, 200, 404, 200, 200]),
     ("GET /v1/mobs/{mob}/members/{agent}",             "keys_and_runs",  [401, 401, 404, 200, 200, 200, 404, 200, 200]),
+    ("GET /v1/mobs/{mob}/members/{agent}/explain",       "any_key",        [401, 401, 404, 200, 403, 403, 404, 200, 200]),
     ("PUT /v1/mobs/{mob}/members/{agent}",             "people",         [401, 401, 403, 403, 403, 403, 404, 200, 200]),
     ("DELETE /v1/mobs/{mob}/members/{agent}",          "people",         [401, 401, 403, 403, 403, 403, 404, 204, 204]),
     ("POST /v1/mobs/{mob}/channels",                   "people",         [401, 401, 403, 403, 403, 403, 404, 201, 201]),

@@ -164,7 +164,7 @@ async fn a_confined_run_changes_nothing_that_anyone_can_get_but_the_daily_total(
     assert_eq!((messages, runs), (12, 3));
     assert_eq!(position(&admin.cursor().await) - position(&start), messages);
     assert_eq!(calls().await - calls_before, messages as u64);
-    let may_differ = ["/deliveries", "/v1/cursor", "/v1/plugins", "/ledger"];
+    let may_differ = ["/deliveries", "/v1/cursor", "/v1/plugins", "/v1/traffic", "/ledger"];
     let without_balance = |body: &String| body.replace(r#""balance_micros":970"#, r#""balance_micros":1000"#);
     for (asked, shown) in scene.assert_shows_nothing(&start, &signs).await {
         if !may_differ.iter().any(|part| asked.contains(part)) {

@@ -68,7 +68,7 @@ fn field_names(items: &[Value]) -> Vec<&str> {
     names
 }
 
-fn align(rows: impl IntoIterator<Item = Vec<String>>) -> String {
+pub fn align(rows: impl IntoIterator<Item = Vec<String>>) -> String {
     let mut table = Table::new();
     table.load_style(presets::NOTHING).add_rows(rows);
     for column in table.column_iter_mut() {

@@ -14,6 +14,7 @@ mod comments;
 mod deliveries;
 mod direct_messages;
 mod events;
+mod explanations;
 mod files;
 mod grants;
 mod identities;
@@ -66,6 +67,9 @@ pub enum Command {
     Cursor,
     /// Show whose key is in use
     Whoami,
+    /// Say why a wait, a routine or a mob's member did or did not fire
+    #[command(visible_alias = "why")]
+    Explain(explanations::Explain),
     /// People
     #[command(subcommand, visible_alias = "accounts")]
     Account(accounts::Verb),
@@ -102,6 +106,9 @@ pub enum Command {
     /// Sessions' files
     #[command(subcommand, visible_alias = "files")]
     File(files::Verb),
+    /// The filters of waits and routines
+    #[command(subcommand, visible_alias = "filters")]
+    Filter(explanations::FilterVerb),
     /// Agents' leave to use integrations
     #[command(subcommand, visible_alias = "grants")]
     Grant(grants::Verb),
@@ -169,6 +176,7 @@ impl Command {
         match self {
             Self::Cursor => events::show_head(console).await,
             Self::Whoami => console.show(&console.client.get(&["me"]).send().await?),
+            Self::Explain(explain) => explain.run(console).await,
             Self::Account(verb) => verb.run(console).await,
             Self::Action(verb) => verb.run(console).await,
             Self::Agent(verb) => verb.run(console).await,
@@ -181,6 +189,7 @@ impl Command {
             Self::DirectMessage(verb) => verb.run(console).await,
             Self::Event(verb) => verb.run(console).await,
             Self::File(verb) => verb.run(console).await,
+            Self::Filter(verb) => verb.run(console).await,
             Self::Grant(verb) => verb.run(console).await,
             Self::Identity(verb) => verb.run(console).await,
             Self::Integration(verb) => verb.run(console).await,

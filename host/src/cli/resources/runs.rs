@@ -63,6 +63,9 @@ pub struct Filter {
     /// Only those in this state, such as `queued`, `running` or `failed`
     #[arg(long, alias = "status")]
     state: Option<String>,
+    /// Only those that this event started
+    #[arg(long, visible_alias = "event", value_name = "EVENT")]
+    event_id: Option<String>,
 }
 
 impl Verb {

@@ -49,6 +49,9 @@ pub struct Filter {
     /// Only this run's
     #[arg(long, visible_alias = "run", value_name = "RUN")]
     run_id: Option<String>,
+    /// Only those that this event ended
+    #[arg(long, visible_alias = "event", value_name = "EVENT")]
+    event_id: Option<String>,
 }
 
 impl Verb {

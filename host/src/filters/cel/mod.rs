@@ -10,6 +10,7 @@ mod values;
 
 use std::sync::{Arc, LazyLock};
 
+use cel::common::ast::{Expr, operators};
 use cel::common::types::CelBool;
 use cel::common::value::Val;
 use cel::{Context, Env, IdedExpr, extensions};
@@ -85,6 +86,22 @@ impl Expression {
             reads: tree::reads(&tree),
             tree,
         }
+    }
+
+    /// The parts that its outermost `&&` joins, or else the whole.
+    pub fn conjuncts(source: &str) -> Vec<&str> {
+        let is_conjunction = |expression: Arc<Self>| matches!(&expression.tree.expr, Expr::Call(call) if call.func_name == operators::LOGICAL_AND);
+        let parts = syntax::split_at_ands(source);
+        // A comment can hold `&&` too.
+        if Self::parse(source).is_ok_and(is_conjunction) && parts.iter().all(|part| Self::parse(part).is_ok())
+        {
+            return parts;
+        }
+        vec![source.trim()]
+    }
+
+    pub fn reads(&self) -> &[Path] {
+        &self.reads
     }
 
     /// What an event must be like for this to be true. Refuses what never can be.

@@ -106,6 +106,24 @@ pub fn outside_strings(source: &str) -> impl Iterator<Item = (usize, char)> {
     })
 }
 
+/// At each `&&` that no string or bracket holds.
+pub fn split_at_ands(source: &str) -> Vec<&str> {
+    let (mut parts, mut start, mut depth) = (Vec::new(), 0, 0);
+    for (offset, character) in outside_strings(source) {
+        match character {
+            '(' | '[' | '{' => depth += 1,
+            ')' | ']' | '}' => depth -= 1,
+            '&' if depth == 0 && offset >= start && source[offset..].starts_with("&&") => {
+                parts.push(source[start..offset].trim());
+                start = offset + "&&".len();
+            }
+            _ => {}
+        }
+    }
+    parts.push(source[start..].trim());
+    parts
+}
+
 /// Refuses variables and functions that would fail on every event.
 fn check_names<'a>(node: &'a IdedExpr, scope: &mut Vec<&'a str>) -> Result<()> {
     let outer = scope.len();

@@ -34,7 +34,7 @@ impl<'a> Inputs<'a> {
         .map(Document::root)
     }
 
-    pub(super) fn find(&self, path: &Path) -> Option<Node<'a>> {
+    pub fn find(&self, path: &Path) -> Option<Node<'a>> {
         path.keys().iter().try_fold(self.root(path.root_name())?, |node, key| node.get(key))
     }
 

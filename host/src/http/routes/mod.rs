@@ -11,6 +11,7 @@ mod channels;
 mod deliveries;
 mod direct_messages;
 mod events;
+mod explanations;
 mod grants;
 mod health;
 mod identities;
@@ -32,6 +33,7 @@ mod storage;
 mod stream;
 mod subscriptions;
 mod tables;
+mod traffic;
 mod waits;
 mod webhooks;
 mod workers;
@@ -50,6 +52,7 @@ pub fn all() -> Routes {
     let resources = [
         ingest::routes(),
         waits::routes(),
+        explanations::routes(),
         events::routes(),
         stream::routes(),
         catalog::routes(),
@@ -57,6 +60,7 @@ pub fn all() -> Routes {
         rows::routes(),
         integrations::routes(),
         deliveries::routes(),
+        traffic::routes(),
         actions::routes(),
         grants::routes(),
         plugins::routes(),

@@ -11,7 +11,7 @@ use crate::http::call::{Call, Created, Segment, Upload};
 use crate::http::query::{List, Nothing, PageQuery, Query};
 use crate::json::Document;
 use crate::page::{Page, Position};
-use crate::plugins::manifest::{Need, SettingKind};
+use crate::plugins::manifest::{Need, Role, SettingKind};
 use crate::plugins::{self, Consent, Unload, Version};
 use crate::time::Time;
 
@@ -31,6 +31,7 @@ struct Plugin {
     digest: String,
     builtin: bool,
     description: String,
+    role: PluginRole,
     secrets: Vec<PluginSecret>,
     /// What an integration's `config` can hold.
     settings: Vec<PluginSetting>,
@@ -43,6 +44,15 @@ struct Plugin {
     earlier_versions: Vec<PluginVersion>,
     /// Null unless the caller is an administrator.
     health: Option<Health>,
+}
+
+/// What it makes of a request: events, a chat's messages, or a post in a mob.
+#[derive(Serialize, ToSchema)]
+#[serde(rename_all = "snake_case")]
+enum PluginRole {
+    Events,
+    Chat,
+    Posts,
 }
 
 #[derive(Serialize, ToSchema)]
@@ -117,6 +127,11 @@ impl Plugin {
             digest: digest.clone(),
             builtin: *builtin,
             description: manifest.description.clone(),
+            role: match manifest.role {
+                Role::Events => PluginRole::Events,
+                Role::Chat { .. } => PluginRole::Chat,
+                Role::Posts => PluginRole::Posts,
+            },
             secrets: secrets.collect(),
             settings: settings.collect(),
             actions: actions.collect(),

@@ -38,7 +38,7 @@ async fn trigger_agent(Target(id): Target<AgentId>, call: Call) -> Result<Create
 #[utoipa::path(get, path = "/v1/runs", tag = "runs", params(Listing, PageQuery),
     responses((status = 200, body = Page<RunView>)))]
 async fn list_runs(List(paging, listing): List<RunId, Listing>, call: Call) -> Result<Json<Page<RunView>>> {
-    let page = call.read(move |at, caller| runs::page(at, caller, &listing, paging)).await?;
+    let page = call.read(move |at, caller| runs::page(at, caller, listing, paging)).await?;
     Ok(Json(page.map(Run::view)))
 }
 

@@ -21,7 +21,10 @@ pub fn routes() -> Routes {
 }
 
 async fn find(call: &Call, id: WaitId) -> Result<WaitView> {
-    call.read(move |at, caller| waits::visible(&*at.rows, &at.directory, caller, id)?.view(at, caller)).await
+    call.read(move |at, caller| {
+        waits::visible(&*at.rows, &at.directory, caller, id)?.view_with_hint(at, caller)
+    })
+    .await
 }
 
 /// Park a wait

@@ -18,7 +18,7 @@ use crate::engine::Snapshot;
 use crate::error::{Error, Result};
 use crate::events::Origin;
 use crate::ids::{ChannelId, CommentId, EventId, Id, MobId, PostId, RunId};
-use crate::page::{Page, Paging};
+use crate::page::{Order, Page, Paging};
 use crate::store::{Rows, Table};
 use crate::time::Time;
 
@@ -61,6 +61,14 @@ pub fn visible(rows: &dyn Rows, viewer: &Viewer, id: PostId) -> Result<Post> {
 pub fn visible_comment(rows: &dyn Rows, viewer: &Viewer, id: CommentId) -> Result<Comment> {
     let comment = COMMENTS.get(rows, &id)?.ok_or_else(|| id.not_found())?;
     visible(rows, viewer, comment.post).map_err(|error| error.hiding(id)).map(|_| comment)
+}
+
+/// In any of the mob's channels that the viewer may read.
+pub(super) fn latest(at: &Snapshot, viewer: &Viewer, mob: MobId) -> Result<Option<Post>> {
+    let channels = at.directory.channels_of(mob).map(|channel| channel.id);
+    let readable = channels.filter(|&channel| viewer.may_see(&Origin::Channel(channel))).collect();
+    let id = Paging::all(Order::Desc).across(&POSTS_BY_CHANNEL, &*at.rows, readable).next().transpose()?;
+    id.map_or(Ok(None), |id| POSTS.get(&*at.rows, &id))
 }
 
 pub fn page(

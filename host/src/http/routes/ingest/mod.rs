@@ -4,6 +4,7 @@ mod posts;
 
 use std::fmt::Display;
 use std::sync::Arc;
+use std::time::Instant;
 
 use axum::body::Body;
 use axum::extract::{Request, State};
@@ -52,10 +53,11 @@ async fn ingest(State(app): State<Arc<App>>, Segment(target): Segment, request: 
     }
     let (parts, body) = request.into_parts();
     let (received_at, mut received) = (app.engine.now(), Received::default());
+    let started = Instant::now();
     let read = app.bodies.read(body, limits::WEBHOOK_BODY_BYTES, &mut received).await;
 
     // On a task of its own, so that a request that has arrived is recorded even if its sender hangs up.
-    let delivery = Delivery { app, id, received_at };
+    let delivery = Delivery { app, id, received_at, started };
     tokio::spawn(async move { delivery.record(read.map(|()| parts), received).await })
         .await
         .map_err(Error::internal)?
@@ -77,6 +79,7 @@ struct Delivery {
     app: Arc<App>,
     id: IntegrationId,
     received_at: Time,
+    started: Instant,
 }
 
 impl Delivery {
@@ -106,7 +109,8 @@ impl Delivery {
             request,
             finding,
         };
-        let events = self.app.engine.submit(receive).await?;
+        let (outcome, events) = self.app.engine.submit(receive).await?;
+        self.app.meter.count(self.id, self.received_at, outcome, self.started.elapsed());
         tracing::debug!(integration = %self.id, status, events = events.len(), "recorded a delivery");
         Ok(respond(answer?, &events))
     }

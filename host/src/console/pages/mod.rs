@@ -1,0 +1,73 @@
+//! A file for each kind of thing, with its list, its own page and its forms.
+
+mod agents;
+mod bindings;
+mod deliveries;
+mod events;
+mod grants;
+mod integrations;
+mod members;
+mod mobs;
+mod overview;
+mod playground;
+mod plugins;
+mod posts;
+mod questions;
+mod repair;
+mod routines;
+mod runs;
+mod sessions;
+mod set_up;
+mod tables;
+mod waits;
+
+mod prelude {
+    pub use maud::{Markup, Render, html};
+    pub use serde_json::{Value, json};
+
+    pub use crate::console::frame::Page;
+    pub use crate::console::record::Record;
+    pub use crate::console::visit::{Result, Visit, encoded};
+    pub use crate::console::widgets::*;
+}
+
+use std::sync::Arc;
+
+use axum::Router;
+use axum::routing::get;
+
+use super::Console;
+
+pub fn routes() -> Router<Arc<Console>> {
+    Router::new()
+        .route("/", get(overview::show))
+        .route("/agents", get(agents::list))
+        .route("/agents/{id}", get(agents::show))
+        .route("/bindings", get(bindings::list))
+        .route("/channels/{id}", get(posts::list))
+        .route("/deliveries/{id}", get(deliveries::show))
+        .route("/events", get(events::list))
+        .route("/events/{id}", get(events::show))
+        .route("/integrations", get(integrations::list))
+        .route("/integrations/new", get(set_up::new))
+        .route("/integrations/{id}", get(integrations::show))
+        .route("/mobs", get(mobs::list))
+        .route("/mobs/{id}", get(mobs::show))
+        .route("/playground", get(playground::show))
+        .route("/plugins", get(plugins::list))
+        .route("/plugins/{id}", get(plugins::show))
+        .route("/posts/{id}", get(posts::show))
+        .route("/questions", get(questions::list))
+        .route("/questions/{id}", get(questions::show))
+        .route("/routines", get(routines::list))
+        .route("/routines/new", get(routines::new))
+        .route("/routines/{id}", get(routines::show))
+        .route("/runs", get(runs::list))
+        .route("/runs/{id}", get(runs::show))
+        .route("/sessions", get(sessions::list))
+        .route("/sessions/{id}", get(sessions::show))
+        .route("/tables", get(tables::list))
+        .route("/tables/{id}", get(tables::show))
+        .route("/waits", get(waits::list))
+        .route("/waits/{id}", get(waits::show))
+}

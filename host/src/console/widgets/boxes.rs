@@ -1,0 +1,80 @@
+//! What groups a page's content.
+
+use maud::{Markup, Render, html};
+
+use super::prose;
+
+/// The unit in which a live page is refreshed.
+pub struct Card {
+    title: String,
+    key: Option<String>,
+    aside: Markup,
+}
+
+impl Card {
+    pub fn new(title: impl Into<String>) -> Self {
+        Self { title: title.into(), key: None, aside: html! {} }
+    }
+
+    /// For the one list of a page, whose heading says what it is.
+    pub fn untitled(body: impl Render) -> Markup {
+        html! { section.card data-region="list" tabindex="-1" { (body) } }
+    }
+
+    /// Where its title does not tell it from the others on its page.
+    pub fn keyed(self, key: &str) -> Self {
+        Self { key: Some(key.into()), ..self }
+    }
+
+    /// What goes across from the title.
+    pub fn aside(self, aside: impl Render) -> Self {
+        Self { aside: aside.render(), ..self }
+    }
+
+    pub fn all_at(self, address: &str) -> Self {
+        self.aside(html! { a href=(address) { "See all" } })
+    }
+
+    pub fn of(self, body: impl Render) -> Markup {
+        let body = body.render();
+        html! {
+            @if !body.0.is_empty() {
+                section.card data-region=(self.key.as_ref().unwrap_or(&self.title)) aria-label=(self.title) tabindex="-1" {
+                    header { h2 { (self.title) } (self.aside) }
+                    (body)
+                }
+            }
+        }
+    }
+}
+
+/// Labelled values, less those that are empty.
+#[derive(Default)]
+pub struct Facts(Vec<(String, Markup)>);
+
+impl Facts {
+    pub fn and(mut self, label: &str, value: impl Render) -> Self {
+        self.0.extend(Some((label.into(), value.render())).filter(|(_, value)| !value.0.is_empty()));
+        self
+    }
+}
+
+impl Render for Facts {
+    fn render(&self) -> Markup {
+        html! { @if !self.0.is_empty() { dl.facts { @for (label, value) in &self.0 { dt { (label) } dd { (value) } } } } }
+    }
+}
+
+pub fn padded(body: impl Render) -> Markup {
+    let body = body.render();
+    html! { @if !body.0.is_empty() { div.padded { (body) } } }
+}
+
+pub fn empty(what_to_do: &str) -> Markup {
+    html! { p.empty { (prose(what_to_do)) } }
+}
+
+/// It is there even when it is empty, so that a screen reader announces what the script puts in it.
+pub fn alert(message: &str) -> Markup {
+    html! { p.alert role="alert" { (prose(message)) } }
+}
