@@ -13,6 +13,7 @@ mod cli;
 mod cli_mobs;
 mod cli_runs;
 mod conditions;
+mod console;
 mod containment;
 mod conventions;
 mod corpus;

@@ -24,6 +24,8 @@ pub enum Scenario {
     Idle,
     IdleRoutines,
     Upload,
+    Pages,
+    CrowdedPages,
 }
 
 impl Scenario {
@@ -38,6 +40,7 @@ impl Scenario {
             Self::Runs => "Work run to its end",
             Self::Idle | Self::IdleRoutines => "At rest",
             Self::Upload => "Upload to live",
+            Self::Pages | Self::CrowdedPages => "Console pages",
         }
     }
 
@@ -54,7 +57,7 @@ pub struct Case {
 
 impl Case {
     /// In running order: the two sides of each target are neighbours, so they meet the same machine.
-    const ALL: [Self; 12] = [
+    const ALL: [Self; 14] = [
         Self::new(Subject::Wakeline, Scenario::ParkedIngest),
         Self::new(Subject::Wakeline, Scenario::Ingest),
         Self::new(Subject::Restate, Scenario::Ingest),
@@ -67,6 +70,8 @@ impl Case {
         Self::new(Subject::Wakeline, Scenario::IdleRoutines),
         Self::new(Subject::Wakeline, Scenario::Idle),
         Self::new(Subject::Wakeline, Scenario::Upload),
+        Self::new(Subject::Wakeline, Scenario::Pages),
+        Self::new(Subject::Wakeline, Scenario::CrowdedPages),
     ];
 
     pub const fn new(subject: Subject, scenario: Scenario) -> Self {
@@ -95,6 +100,7 @@ impl fmt::Display for Case {
         };
         let burden = match self.scenario {
             Scenario::IdleRoutines => ", routines idle",
+            Scenario::CrowdedPages => ", crowded",
             scenario if scenario.is_parked() => ", waits parked",
             _ => "",
         };

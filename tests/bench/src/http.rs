@@ -3,13 +3,13 @@
 use std::{mem, time::Duration};
 
 use anyhow::{Context, Result, bail};
-use reqwest::{Client, RequestBuilder, Response, header::HeaderMap};
+use reqwest::{Client, RequestBuilder, Response, header::HeaderMap, redirect::Policy};
 use serde::de::DeserializeOwned;
 
 const TIMEOUT: Duration = Duration::from_secs(60);
 
 pub fn client() -> Result<Client> {
-    Ok(Client::builder().no_proxy().timeout(TIMEOUT).build()?)
+    Ok(Client::builder().no_proxy().redirect(Policy::none()).timeout(TIMEOUT).build()?)
 }
 
 /// The whole body, which also frees the connection for the next request.

@@ -21,7 +21,7 @@ pub struct Options {
     pub effort: Effort,
 
     /// Subjects (wakeline, restate, webhook) and scenarios (ingest, parked-ingest, wake, parked-wake, runs,
-    /// idle, idle-routines, upload)
+    /// idle, idle-routines, upload, pages, crowded-pages)
     #[arg(long, value_name = "NAMES", value_delimiter = ',')]
     pub only: Vec<Pick>,
 
@@ -86,4 +86,9 @@ pub struct Effort {
     #[arg(long, default_value = "20", default_value_if("quick", "true", "1"))]
     #[arg(value_parser = value_parser!(u32).range(1..))]
     pub idle_seconds: u32,
+
+    /// How many events a crowded store has
+    #[arg(long, default_value = "1000000", default_value_if("quick", "true", "2000"))]
+    #[arg(value_parser = value_parser!(u32).range(1..))]
+    pub stored: u32,
 }

@@ -4,6 +4,7 @@ mod audit;
 mod closed_loop;
 mod idle;
 mod ingest;
+mod pages;
 mod parked;
 mod runs;
 mod upload;
@@ -51,6 +52,8 @@ impl Trial<'_> {
             Scenario::Idle => idle::measure(&wakeline, self).await,
             Scenario::IdleRoutines => idle::measure_with_routines(&wakeline, self).await,
             Scenario::Upload => upload::measure(&wakeline, self.payload).await,
+            Scenario::Pages => pages::measure(&wakeline, pages::FEW_EVENTS).await,
+            Scenario::CrowdedPages => pages::measure(&wakeline, self.options.effort.stored).await,
         }
     }
 

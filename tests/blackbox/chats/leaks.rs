@@ -1,5 +1,5 @@
 //! What is said in a chat that is not public shows nowhere. Every GET route in the OpenAPI document is
-//! tried, so a new one joins by itself.
+//! tried, and every link in the console is followed, so a new route or page joins by itself.
 
 use std::collections::{BTreeMap, BTreeSet};
 
@@ -43,6 +43,22 @@ async fn sweep(readers: &[&Client], known: &[String]) -> Sweep {
     answers
 }
 
+/// The pages that links lead to, and any that an id would open in one of their sections.
+async fn browse(browsers: &[Browser], ids: &[String]) -> Sweep {
+    let mut pages = Sweep::new();
+    for (reader, browser) in browsers.iter().enumerate() {
+        let mut seen = browser.crawl().await;
+        let sections = BTreeSet::from_iter(seen.keys().filter_map(|path| path.split(['/', '?']).nth(1)));
+        let guesses = sections.iter().flat_map(|section| ids.iter().map(move |id| format!("/{section}/{id}")));
+        for path in Vec::from_iter(guesses) {
+            let answer = browser.open(Method::GET, &path).await;
+            seen.extend((answer.status == 200).then_some((path, answer.body)));
+        }
+        pages.extend(seen.into_iter().map(|(path, page)| (format!("{path} in browser {reader}"), page)));
+    }
+    pages
+}
+
 /// Has a run use the marker in every way that is open to it, and gives the ids that would betray it.
 async fn use_every_means(job: &Job, github: &GitHub, is_confined: bool) -> Vec<String> {
     let token = &job.token;
@@ -69,6 +85,7 @@ struct Scene {
     server: Server,
     team: Team,
     other_agent: Client,
+    browsers: [Browser; 2],
     github: GitHub,
     apps: Vec<(ChatApp, Vec<Chat>)>,
     _github_api: Mock,
@@ -100,11 +117,16 @@ impl Scene {
             admin.grant(&app.integration.id, &other_agent, json!({})).await;
             apps.push((app, chats));
         }
-        Self { server, team, other_agent, github, apps, _github_api: github_api }
+        let browsers = [admin.browser().await, team.owner.browser().await];
+        Self { server, team, other_agent, browsers, github, apps, _github_api: github_api }
     }
 
     fn readers(&self) -> [&Client; 4] {
         [&self.server.admin, &self.team.owner, &self.team.agent, &self.other_agent]
+    }
+
+    async fn look_everywhere(&self, ids: &[String]) -> Sweep {
+        sweep(&self.readers(), ids).await.into_iter().chain(browse(&self.browsers, ids).await).collect()
     }
 
     /// Sends the marker through every chat and does all the runs. Gives how many of each, and their signs.
@@ -128,7 +150,7 @@ impl Scene {
     }
 
     async fn assert_shows_nothing(&self, start: &str, signs: &[String]) -> Sweep {
-        let after = sweep(&self.readers(), signs).await;
+        let after = self.look_everywhere(signs).await;
         let last = self.server.admin.signal("settled", json!({})).await;
         for reader in self.readers() {
             let mut stream = reader.get("/v1/events/stream").header("last-event-id", start).stream().await;
@@ -157,17 +179,19 @@ async fn a_confined_run_changes_nothing_that_anyone_can_get_but_the_daily_total(
         admin.list("/v1/plugins").await.iter().map(|plugin| plugin["health"]["calls"].as_u64().unwrap()).sum()
     };
     let (start, calls_before, before) =
-        (admin.cursor().await, calls().await, sweep(&scene.readers(), &[]).await);
+        (admin.cursor().await, calls().await, scene.look_everywhere(&[]).await);
 
     let (messages, runs, signs) = scene.play().await;
 
     assert_eq!((messages, runs), (12, 3));
     assert_eq!(position(&admin.cursor().await) - position(&start), messages);
     assert_eq!(calls().await - calls_before, messages as u64);
-    let may_differ = ["/deliveries", "/v1/cursor", "/v1/plugins", "/v1/traffic", "/ledger"];
+    let may_differ = ["/deliveries", "/v1/cursor", "/plugins", "/v1/traffic", "/ledger"];
+    // The pages that show traffic or deliveries.
+    let is_of_requests = |asked: &str| ["/ ", "/?", "/integrations"].iter().any(|it| asked.starts_with(it));
     let without_balance = |body: &String| body.replace(r#""balance_micros":970"#, r#""balance_micros":1000"#);
     for (asked, shown) in scene.assert_shows_nothing(&start, &signs).await {
-        if !may_differ.iter().any(|part| asked.contains(part)) {
+        if !is_of_requests(&asked) && !may_differ.iter().any(|part| asked.contains(part)) {
             assert_eq!(Some(&without_balance(&shown)), before.get(&asked), "{asked}");
         }
     }

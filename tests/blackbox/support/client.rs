@@ -5,6 +5,7 @@ use std::net::SocketAddr;
 use std::time::Duration;
 
 use futures_util::future::BoxFuture;
+use reqwest::redirect::Policy;
 use reqwest::{Body, Method, RequestBuilder, Response};
 use serde_json::Value;
 
@@ -29,8 +30,8 @@ pub struct Client {
 pub struct Call(RequestBuilder);
 
 impl Client {
-    pub(super) fn new(address: SocketAddr) -> Self {
-        let http = reqwest::Client::builder().no_proxy().tls_certs_only([]);
+    pub fn new(address: SocketAddr) -> Self {
+        let http = reqwest::Client::builder().no_proxy().tls_certs_only([]).redirect(Policy::none());
         let http = http.timeout(PATIENCE).pool_idle_timeout(IDLE_TIME).build().unwrap();
         let url = format!("http://{address}");
         Self { http, url, key: String::new(), id: String::new(), key_id: String::new() }

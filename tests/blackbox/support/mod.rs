@@ -1,6 +1,7 @@
 //! The harness. A test takes all of it with `use crate::support::*`.
 
 mod answer;
+mod browser;
 mod client;
 mod fixtures;
 mod home;
@@ -35,6 +36,7 @@ pub use reqwest::Method;
 pub use serde_json::{Value, json};
 
 pub use self::answer::Answer;
+pub use self::browser::Browser;
 pub use self::client::{Call, Client};
 pub use self::fixtures::{corpus, run_fixtures};
 pub use self::github::GitHub;

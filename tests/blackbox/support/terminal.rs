@@ -76,6 +76,13 @@ impl Running {
         said.lines().last().unwrap().into()
     }
 
+    /// Ctrl-C.
+    pub async fn interrupt(self) -> Exit {
+        let kill = format!("kill -INT {}", self.process.id().expect("it is running"));
+        assert!(Command::new("sh").args(["-c", &kill]).status().await.unwrap().success());
+        self.exit().await
+    }
+
     pub async fn exit(mut self) -> Exit {
         let (mut stdout, mut stderr) = (String::new(), String::new());
         let ending = async {

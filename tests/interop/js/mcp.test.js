@@ -28,7 +28,7 @@ for (const [name, library, options] of [
   ["version 2", present, PRESENT],
 ]) {
   test(`${name} lists the tools, waits, and is woken by a webhook`, PATIENCE, async (context) => {
-    const server = await Server.start(context);
+    const server = await Server.withGitHub(context);
     const client = await connect(context, server, library, options);
 
     const { tools } = await client.listTools();
@@ -40,7 +40,7 @@ for (const [name, library, options] of [
 }
 
 test("a task is still there after a crash, and a webhook completes it", PATIENCE, async (context) => {
-  const server = await Server.start(context);
+  const server = await Server.withGitHub(context);
   const [before, after] = [new TasksClientExtension(), new TasksClientExtension()];
   await connect(context, server, present, { ...PRESENT, extensions: [before] });
   const { task } = await before.callTool(WAIT);

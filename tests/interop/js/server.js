@@ -11,8 +11,8 @@ import { env } from "node:process";
 import { createInterface } from "node:readline";
 import { setTimeout } from "node:timers/promises";
 
-const KEY = "wlk_interop";
-const SECRET = "a webhook secret";
+export const KEY = "wlk_interop";
+export const SECRET = "a webhook secret";
 
 export class Server {
   headers = { authorization: `Bearer ${KEY}` };
@@ -22,6 +22,11 @@ export class Server {
     server.data = await mkdtemp(join(tmpdir(), "wakeline-"));
     test.after(() => server.kill().then(() => rm(server.data, { recursive: true })));
     await server.listen("127.0.0.1:0");
+    return server;
+  }
+
+  static async withGitHub(test) {
+    const server = await Server.start(test);
     const integration = { provider: "github", name: "github", secrets: { webhook_secret: SECRET } };
     server.github = await server.call("POST", "/v1/integrations", integration);
     return server;
@@ -45,8 +50,9 @@ export class Server {
     await this.listen(this.url.host);
   }
 
-  async call(method, path, body) {
-    const response = await fetch(new URL(path, this.url), { method, headers: this.headers, body: JSON.stringify(body) });
+  async call(method, path, body, key = KEY) {
+    const headers = { authorization: `Bearer ${key}` };
+    const response = await fetch(new URL(path, this.url), { method, headers, body: JSON.stringify(body) });
     assert.ok(response.ok, `${path} answered ${response.status}`);
     return response.json();
   }
@@ -56,14 +62,18 @@ export class Server {
     while ((await this.call("GET", "/v1/waits?status=pending")).items.length === 0) {
       await setTimeout(20);
     }
-    const body = JSON.stringify({ ref, repository: { full_name: "example/widgets" } });
+    assert.equal(await this.deliver(this.github.ingest_path, "push", { ref }), 200);
+  }
+
+  // As GitHub would. Gives the status.
+  async deliver(url, event, payload, secret = SECRET) {
+    const body = JSON.stringify({ ...payload, repository: { full_name: "example/widgets" } });
     const headers = {
       "content-type": "application/json",
-      "x-github-event": "push",
+      "x-github-event": event,
       "x-github-delivery": randomUUID(),
-      "x-hub-signature-256": `sha256=${createHmac("sha256", SECRET).update(body).digest("hex")}`,
+      "x-hub-signature-256": `sha256=${createHmac("sha256", secret).update(body).digest("hex")}`,
     };
-    const response = await fetch(new URL(this.github.ingest_path, this.url), { method: "POST", headers, body });
-    assert.equal(response.status, 200);
+    return (await fetch(new URL(url, this.url), { method: "POST", headers, body })).status;
   }
 }

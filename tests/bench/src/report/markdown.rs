@@ -6,7 +6,7 @@ use super::{Report, Setup, targets::Verdict};
 use crate::{
     cases::{
         Case,
-        Scenario::{self, Idle, Ingest, Runs, Upload, Wake},
+        Scenario::{self, Idle, Ingest, Pages, Runs, Upload, Wake},
     },
     figures::Metric::{self, *},
 };
@@ -25,6 +25,7 @@ impl Display for Report {
         self.write_figures(f, "Ledger after `kill -9`", &ledger, Runs)?;
         self.write_figures(f, Idle.activity(), &[CpuMs, CpuPercent, IdleMib], Idle)?;
         self.write_figures(f, Upload.activity(), &[P50Ms, SlowestMs], Upload)?;
+        self.write_figures(f, Pages.activity(), &[P50Ms, SlowestMs], Pages)?;
         self.write_targets(f)
     }
 }
@@ -68,6 +69,7 @@ impl Display for Setup {
             (grouped(effort.routines.into()), grouped(effort.idle_routines.into()));
         writeln!(f, "- Runs: {} s with {connections} in flight, over {routines} routines", effort.seconds)?;
         writeln!(f, "- At rest: {} s, with {idle_routines} routines where stated", effort.idle_seconds)?;
+        writeln!(f, "- Events in a crowded store: {}", grouped(effort.stored.into()))?;
         writeln!(f, "- Rounds: {}; counts are their totals, other figures their medians", effort.rounds)
     }
 }

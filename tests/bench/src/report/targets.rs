@@ -10,7 +10,7 @@ use crate::{
     figures::Metric,
 };
 
-const TARGETS: [Target; 5] = [
+const TARGETS: [Target; 6] = [
     Target {
         name: "Ingest rate, against Restate's",
         metric: Metric::EventsPerSecond,
@@ -46,6 +46,13 @@ const TARGETS: [Target; 5] = [
         baseline: Case::new(Subject::Wakeline, Scenario::Idle),
         // Two ticks of the kernel's count in 20 s, which its rounding alone can give.
         goal: Goal::AddsAtMost(0.1),
+    },
+    Target {
+        name: "Slowest page of a crowded store, against a thousand events",
+        metric: Metric::SlowestMs,
+        case: Case::new(Subject::Wakeline, Scenario::CrowdedPages),
+        baseline: Case::new(Subject::Wakeline, Scenario::Pages),
+        goal: Goal::AtMost(1.25),
     },
 ];
 

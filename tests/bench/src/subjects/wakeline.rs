@@ -36,7 +36,7 @@ pub fn issue_filter(repository: &str, issue: u64) -> Value {
 
 pub struct Wakeline {
     server: Server,
-    integration_id: String,
+    pub integration_id: String,
     ingest_path: String,
     webhook_secret: String,
 }
@@ -78,6 +78,21 @@ impl Wakeline {
 
     pub fn webhook(&self, body: Vec<u8>) -> RequestBuilder {
         self.endpoint(&body).request(&self.server.client, body)
+    }
+
+    /// Creates something, and gives the path of its page in the console.
+    pub async fn page_of_new(&self, collection: &str, body: &Value) -> Result<String> {
+        let request = self.server.request(Method::POST, &format!("/v1/{collection}"));
+        let Identified { id } = http::json(request.json(body)).await?;
+        Ok(format!("/{collection}/{id}"))
+    }
+
+    /// Gives a way to ask for the console's pages.
+    pub async fn sign_in(&self) -> Result<impl Fn(&str) -> RequestBuilder> {
+        let Server { client, url, admin_key, .. } = &self.server;
+        let answer = client.post(format!("{url}/sign-in")).body(format!("key={admin_key}")).send().await?;
+        let cookie = answer.headers().get("set-cookie").context("signing in gave no cookie")?.clone();
+        Ok(move |page: &str| client.get(format!("{url}{page}")).header("cookie", &cookie))
     }
 
     pub async fn stored_event_ids(&self) -> Result<Vec<String>> {

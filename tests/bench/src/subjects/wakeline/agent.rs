@@ -13,7 +13,7 @@ use crate::{http, wrk::CONNECTIONS};
 
 pub struct Agent<'a> {
     wakeline: &'a Wakeline,
-    id: String,
+    pub id: String,
     key: String,
 }
 

@@ -1,0 +1,4 @@
+//! The web console, as HTTP.
+
+mod pages;
+mod sign_in;
