@@ -11,8 +11,11 @@ const PROOF = "wakeline-csrf";
  * @param {ParentNode} parent
  * @param {string} selector
  * @param {new () => T} type
+ * @returns {T[]}
  */
-const all = (parent, selector, type) => [...parent.querySelectorAll(selector)].filter((it) => it instanceof type);
+function all(parent, selector, type) {
+  return [...parent.querySelectorAll(selector)].flatMap((it) => (it instanceof type ? [it] : []));
+}
 
 /** @param {ParentNode} page */
 const mainOf = (page) => all(page, "main", HTMLElement)[0];
