@@ -38,7 +38,7 @@ function localise() {
     const [unit, size] = UNITS.find(([, size]) => Math.abs(seconds) >= size) ?? [];
     const told = unit && size ? relative.format(Math.round(seconds / size), unit) : "just now";
     const exact = date.toLocaleString(undefined, { dateStyle: "medium", timeStyle: "medium" });
-    const words = time.closest(".facts") ? `${exact} (${told})` : told;
+    const words = time.closest(".facts") ? `${exact}\n${told}` : told;
     if (time.textContent !== words && !isSelected(time)) time.textContent = words;
     time.title = exact;
   }
