@@ -101,7 +101,7 @@ pub fn fold(text: &str) -> String {
 }
 
 /// A number is taken too, so that the type's own error can say what it lacks, such as a unit.
-#[derive(serde::Deserialize)]
+#[derive(Clone, serde::Deserialize)]
 #[serde(untagged, expecting = "expected a string")]
 pub enum Typed {
     Text(String),

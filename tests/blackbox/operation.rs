@@ -12,7 +12,7 @@ const ADMIN_KEY: &str = "WAKELINE_ADMIN_KEY";
 const MASTER_KEY: &str = "WAKELINE_MASTER_KEY";
 
 async fn start_with_generated_keys() -> Server {
-    Setup::new().without(ADMIN_KEY).without(MASTER_KEY).start().await
+    Setup::on(Store::embedded()).without(ADMIN_KEY).without(MASTER_KEY).start().await
 }
 
 #[tokio::test]
@@ -98,7 +98,7 @@ async fn a_malformed_master_key_is_refused_without_being_repeated() {
 
 #[tokio::test]
 async fn a_second_server_on_one_folder_is_refused_and_the_first_goes_on() {
-    let server = Server::start().await;
+    let server = Setup::on(Store::embedded()).start().await;
 
     let refusal = server.setup.refusal_to_start().await;
 

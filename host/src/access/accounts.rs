@@ -38,11 +38,11 @@ impl Listed for Account {
     }
 
     fn unindex(&self, directory: &mut Directory) {
-        directory.handles.remove(&self.handle);
+        directory.release_handle(&self.handle, PrincipalId::Account(self.id));
     }
 }
 
-#[derive(Deserialize, ToSchema)]
+#[derive(Clone, Deserialize, ToSchema)]
 #[serde(deny_unknown_fields)]
 pub struct NewAccount {
     pub handle: String,
@@ -67,13 +67,14 @@ impl Change for NewAccount {
     }
 }
 
-#[derive(Deserialize, ToSchema)]
+#[derive(Clone, Deserialize, ToSchema)]
 #[serde(deny_unknown_fields)]
 pub struct AccountPatch {
     pub handle: Option<String>,
     pub admin: Option<bool>,
 }
 
+#[derive(Clone)]
 pub struct UpdateAccount(pub AccountId, pub AccountPatch);
 
 impl Change for UpdateAccount {
@@ -93,6 +94,7 @@ impl Change for UpdateAccount {
     }
 }
 
+#[derive(Clone)]
 pub struct DeleteAccount(pub AccountId);
 
 impl Change for DeleteAccount {

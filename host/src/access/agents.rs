@@ -70,11 +70,11 @@ impl Listed for Agent {
     }
 
     fn unindex(&self, directory: &mut Directory) {
-        directory.handles.remove(&self.handle);
+        directory.release_handle(&self.handle, PrincipalId::Agent(self.id));
     }
 }
 
-#[derive(Deserialize, ToSchema)]
+#[derive(Clone, Deserialize, ToSchema)]
 #[serde(deny_unknown_fields)]
 pub struct NewAgent {
     pub handle: String,
@@ -137,7 +137,7 @@ impl Change for NewAgent {
 }
 
 /// Each field that is given replaces what was there.
-#[derive(Default, Deserialize, ToSchema)]
+#[derive(Clone, Default, Deserialize, ToSchema)]
 #[serde(deny_unknown_fields)]
 pub struct AgentPatch {
     pub handle: Option<String>,
@@ -205,6 +205,7 @@ fn managed(caller: &Caller, directory: &Directory, id: AgentId) -> Result<Arc<Ag
     Ok(agent)
 }
 
+#[derive(Clone)]
 pub struct UpdateAgent(pub AgentId, pub AgentPatch);
 
 impl Change for UpdateAgent {
@@ -227,6 +228,7 @@ impl Change for UpdateAgent {
 }
 
 /// Drops the threads of all its sessions. The ledger, memory and files stay.
+#[derive(Clone)]
 pub struct ResetAgent(pub AgentId);
 
 impl Change for ResetAgent {
@@ -239,6 +241,7 @@ impl Change for ResetAgent {
     }
 }
 
+#[derive(Clone)]
 pub struct DeleteAgent(pub AgentId);
 
 impl Change for DeleteAgent {

@@ -17,7 +17,7 @@ pub enum Audience {
 }
 
 /// `"organization"`, or a list of accounts by id or handle.
-#[derive(Serialize, Deserialize, ToSchema)]
+#[derive(Clone, Serialize, Deserialize, ToSchema)]
 #[serde(untagged, expecting = "expected \"organization\" or a list of accounts")]
 #[schema(as = Audience)]
 pub enum AudienceSpec {

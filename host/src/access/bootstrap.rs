@@ -27,6 +27,7 @@ pub fn is_set_up(rows: &dyn Rows) -> Result<bool> {
 }
 
 /// Ties the store to its first master key, and refuses any other.
+#[derive(Clone)]
 pub struct PinMasterKey(u128);
 
 impl PinMasterKey {
@@ -53,6 +54,7 @@ impl Command for PinMasterKey {
 
 /// Gives the `admin` account the key that the server was started with, in place of the last such.
 /// The same key again changes nothing, so one that has been revoked stays so.
+#[derive(Clone)]
 pub struct InstallAdminKey(u128);
 
 impl InstallAdminKey {

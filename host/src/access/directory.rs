@@ -26,7 +26,7 @@ use crate::mobs::members::Member;
 use crate::mobs::webhooks::Webhook;
 use crate::page::{Order, Page, Paging};
 use crate::plugins::{Manifest, Plugin};
-use crate::store::{Key, Rows, Table};
+use crate::store::{Key, Rows, Table, Writes};
 use crate::subscriptions::Subscription;
 use crate::{limits, tables, text};
 
@@ -83,29 +83,64 @@ pub trait Listed: Clone + Serialize + DeserializeOwned {
     }
 }
 
+/// One kind of record, whatever its type.
+struct Kind {
+    table: &'static str,
+    load: fn(&mut Directory, &dyn Rows) -> Result<()>,
+    follow: fn(&mut Directory, &Writes) -> Result<()>,
+}
+
+const fn kind<T: Listed>() -> Kind {
+    Kind { table: T::TABLE.name(), load: Directory::load_all::<T>, follow: Directory::follow::<T> }
+}
+
+const KINDS: [Kind; 15] = [
+    kind::<Account>(),
+    kind::<Agent>(),
+    kind::<ApiKey>(),
+    kind::<Grant>(),
+    kind::<Integration>(),
+    kind::<Plugin>(),
+    kind::<tables::Table>(),
+    kind::<Binding>(),
+    kind::<Identity>(),
+    kind::<Mob>(),
+    kind::<Channel>(),
+    kind::<Member>(),
+    kind::<Webhook>(),
+    kind::<Subscription>(),
+    kind::<SignIn>(),
+];
+
 impl Directory {
     pub fn load(rows: &dyn Rows) -> Result<Self> {
         let mut directory = Self::default();
-        directory.load_all::<Account>(rows)?;
-        directory.load_all::<Agent>(rows)?;
-        directory.load_all::<ApiKey>(rows)?;
-        directory.load_all::<Grant>(rows)?;
-        directory.load_all::<Integration>(rows)?;
-        directory.load_all::<Plugin>(rows)?;
-        directory.load_all::<tables::Table>(rows)?;
-        directory.load_all::<Binding>(rows)?;
-        directory.load_all::<Identity>(rows)?;
-        directory.load_all::<Mob>(rows)?;
-        directory.load_all::<Channel>(rows)?;
-        directory.load_all::<Member>(rows)?;
-        directory.load_all::<Webhook>(rows)?;
-        directory.load_all::<Subscription>(rows)?;
-        directory.load_all::<SignIn>(rows)?;
-        Ok(directory)
+        KINDS.iter().try_for_each(|kind| (kind.load)(&mut directory, rows)).map(|()| directory)
+    }
+
+    /// What another node's directory needs of a commit.
+    pub fn part_of(writes: &Writes) -> Writes {
+        writes.only(&KINDS.map(|kind| kind.table))
+    }
+
+    pub fn after(self: &Arc<Self>, writes: &Writes) -> Result<Arc<Self>> {
+        if writes.is_empty() {
+            return Ok(self.clone());
+        }
+        let mut next = Self::clone(self);
+        KINDS.iter().try_for_each(|kind| (kind.follow)(&mut next, writes)).map(|()| next.into())
     }
 
     fn load_all<T: Listed>(&mut self, rows: &dyn Rows) -> Result<()> {
         T::TABLE.scan(rows, .., Order::Asc).try_for_each(|row| row.map(|(_, record)| self.insert(record)))
+    }
+
+    fn follow<T: Listed>(&mut self, writes: &Writes) -> Result<()> {
+        let changes = T::TABLE.changes_in(writes)?;
+        // All first, since one may have taken a name that another gave up.
+        changes.iter().for_each(|(key, _)| self.remove::<T>(key));
+        changes.into_iter().filter_map(|(_, record)| record).for_each(|record| self.insert(record));
+        Ok(())
     }
 
     fn insert<T: Listed>(&mut self, record: T) {
@@ -146,6 +181,13 @@ impl Directory {
     /// Whether the agent has any grant on it, eligible or not.
     pub fn is_granted(&self, agent: AgentId, integration: IntegrationId) -> bool {
         self.grants_of(agent).any(|grant| grant.integration == integration)
+    }
+
+    /// One of the other kind may have taken it in the same commit.
+    pub(super) fn release_handle(&mut self, handle: &str, holder: PrincipalId) {
+        if self.handles.get(handle) == Some(&holder) {
+            self.handles.remove(handle);
+        }
     }
 
     /// The handle as it is stored, if nobody but `holder` has it. People and agents share one set.

@@ -90,7 +90,7 @@ impl Listed for Grant {
     }
 }
 
-#[derive(Deserialize, ToSchema)]
+#[derive(Clone, Deserialize, ToSchema)]
 #[serde(deny_unknown_fields)]
 pub struct NewGrant {
     pub agent_id: AgentId,
@@ -102,6 +102,7 @@ pub struct NewGrant {
     pub modes: Option<BTreeSet<Mode>>,
 }
 
+#[derive(Clone)]
 pub struct CreateGrant(pub IntegrationId, pub NewGrant);
 
 impl Change for CreateGrant {
@@ -127,7 +128,7 @@ impl Change for CreateGrant {
     }
 }
 
-#[derive(Deserialize, ToSchema)]
+#[derive(Clone, Deserialize, ToSchema)]
 #[serde(deny_unknown_fields)]
 pub struct GrantPatch {
     pub uses: Option<BTreeSet<Use>>,
@@ -135,6 +136,7 @@ pub struct GrantPatch {
     pub modes: Option<BTreeSet<Mode>>,
 }
 
+#[derive(Clone)]
 pub struct UpdateGrant(pub GrantId, pub GrantPatch);
 
 impl Change for UpdateGrant {
@@ -148,6 +150,7 @@ impl Change for UpdateGrant {
     }
 }
 
+#[derive(Clone)]
 pub struct RevokeGrant(pub GrantId);
 
 impl Change for RevokeGrant {

@@ -80,7 +80,7 @@ impl Seed {
     }
 }
 
-#[derive(Deserialize, ToSchema)]
+#[derive(Clone, Deserialize, ToSchema)]
 #[serde(deny_unknown_fields)]
 pub struct NewKey {
     /// The account or agent that the key acts as.
@@ -89,6 +89,7 @@ pub struct NewKey {
     pub name: Option<String>,
 }
 
+#[derive(Clone)]
 pub struct CreateKey {
     new: NewKey,
     seed: Seed,
@@ -122,12 +123,13 @@ impl Change for CreateKey {
     }
 }
 
-#[derive(Deserialize, ToSchema)]
+#[derive(Clone, Deserialize, ToSchema)]
 #[serde(deny_unknown_fields)]
 pub struct KeyPatch {
     pub name: String,
 }
 
+#[derive(Clone)]
 pub struct RenameKey(pub KeyId, pub KeyPatch);
 
 impl Change for RenameKey {
@@ -140,6 +142,7 @@ impl Change for RenameKey {
     }
 }
 
+#[derive(Clone)]
 pub struct RevokeKey(pub KeyId);
 
 impl Change for RevokeKey {

@@ -47,7 +47,7 @@ enum Kind {
 crate::text::any_case!(Kind);
 
 /// In a change to an agent that has a model, what is left out stays as it was.
-#[derive(Deserialize, ToSchema)]
+#[derive(Clone, Deserialize, ToSchema)]
 #[serde(deny_unknown_fields)]
 pub struct RuntimeSpec {
     /// The other fields are for `model`.

@@ -40,6 +40,7 @@ impl Directory {
     }
 }
 
+#[derive(Clone)]
 pub struct BeginSignIn {
     pub key: KeyId,
     pub token: Secret,
@@ -68,6 +69,7 @@ impl Command for BeginSignIn {
     }
 }
 
+#[derive(Clone)]
 pub struct SignOut(pub Secret);
 
 impl Command for SignOut {

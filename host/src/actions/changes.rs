@@ -19,6 +19,7 @@ use crate::store::Rows;
 /// Longer than an attempt can queue and run for, so only a crash lets it pass.
 pub const ATTEMPT_TIME: Duration = Duration::from_secs(20);
 
+#[derive(Clone)]
 pub struct RecordAction {
     pub integration: IntegrationId,
     pub name: String,
@@ -75,6 +76,7 @@ pub(super) fn require_leave(
 }
 
 /// Gives the action to the one caller who may now send it.
+#[derive(Clone)]
 pub struct BeginAttempt(pub ActionId);
 
 impl Change for BeginAttempt {
@@ -98,6 +100,7 @@ impl Change for BeginAttempt {
 }
 
 /// Even after the deadline, since knowing is better than not.
+#[derive(Clone)]
 pub struct EndAttempt(pub ActionId, pub Result<Document, Failure>);
 
 impl Command for EndAttempt {
@@ -126,6 +129,7 @@ mod tests {
     use crate::testing::World;
 
     /// Stands in for a server that began an attempt and was killed.
+    #[derive(Clone)]
     struct Abandon;
 
     impl Command for Abandon {

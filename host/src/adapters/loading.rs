@@ -6,7 +6,9 @@ use bytes::Bytes;
 use futures_util::future::{join_all, try_join_all};
 
 use super::{Adapters, Code, Health};
+use crate::access::Directory;
 use crate::crypto;
+use crate::engine::Topic;
 use crate::error::{Error, Result};
 use crate::events::Packed;
 use crate::plugins::{self, Consent, InstallBuiltin, Load, Plugin, RollBack, Version};
@@ -26,7 +28,10 @@ impl Adapters {
     pub(super) async fn install_builtins(&self) -> Result<()> {
         let install = async |component: &'static [u8]| {
             let version = self.examine(component.into(), crypto::sha256_hex(component)).await?;
-            self.engine.submit(InstallBuiltin(Version { builtin: true, ..version })).await
+            let component = self.engine.is_in_cluster().then(|| Packed::new(component));
+            self.engine
+                .submit(InstallBuiltin { version: Version { builtin: true, ..version }, component })
+                .await
         };
         try_join_all(BUILTIN.map(install)).await.map(drop)
     }
@@ -41,9 +46,20 @@ impl Adapters {
         join_all(self.engine.directory().plugins.values().map(|plugin| compile(plugin.serving()))).await;
     }
 
+    /// Compiles what other nodes load, until it is dropped. A request that comes sooner waits for that.
+    pub async fn keep_compiled(&self) {
+        loop {
+            let mut listener = self.engine.notices().listen_on(Topic::Plugins);
+            self.compile_serving().await;
+            let before = self.engine.directory();
+            listener.noticed().await;
+            self.forget_code_except_in(&[before, self.engine.directory()]);
+        }
+    }
+
     /// Checks and compiles a component, and gives the change that makes it serve.
     pub async fn prepare_load(&self, component: Bytes, consent: Consent) -> Result<Load> {
-        self.forget_idle_code();
+        self.forget_code_except_in(&[self.engine.directory()]);
         let bytes = component.clone();
         let digest_and_pack = move || (crypto::sha256_hex(&bytes), Packed::new(&bytes));
         let (digest, packed) = tokio::task::spawn_blocking(digest_and_pack).await.map_err(Error::internal)?;
@@ -79,13 +95,13 @@ impl Adapters {
         self.compiled.get_or_insert_async(&version.digest, compile).await
     }
 
-    /// Done before a swap and not after, when a request may be about to ask for the version going out.
-    fn forget_idle_code(&self) {
-        let directory = self.engine.directory();
+    /// One must be from before the latest swap, since a request may be about to ask for the version going out.
+    fn forget_code_except_in(&self, directories: &[Arc<Directory>]) {
+        let plugins = || directories.iter().flat_map(|directory| directory.plugins.values());
         let ready = |plugin: &Plugin, digest: &str| {
             plugin.serving().digest == digest
                 || plugin.versions.iter().any(|it| it.builtin && it.digest == digest)
         };
-        self.compiled.retain(|digest, _| directory.plugins.values().any(|plugin| ready(plugin, digest)));
+        self.compiled.retain(|digest, _| plugins().any(|plugin| ready(plugin, digest)));
     }
 }

@@ -82,13 +82,14 @@ pub fn charge(
     book(cx, owner, Entry { id, micros: -cost, cause }).map(drop)
 }
 
-#[derive(Deserialize, ToSchema)]
+#[derive(Clone, Deserialize, ToSchema)]
 #[serde(deny_unknown_fields)]
 pub struct NewCredit {
     /// In whole millionths. Zero adds nothing, but starts the metering.
     amount_micros: i64,
 }
 
+#[derive(Clone)]
 pub struct Credit(pub AccountId, pub NewCredit);
 
 impl Change for Credit {

@@ -160,7 +160,7 @@ pub fn visible(directory: &Directory, caller: &Caller, id: BindingId) -> Result<
     binding.cloned().ok_or_else(|| id.not_found())
 }
 
-#[derive(Deserialize, ToSchema)]
+#[derive(Clone, Deserialize, ToSchema)]
 #[serde(deny_unknown_fields)]
 pub struct NewBinding {
     agent_id: AgentId,
@@ -210,7 +210,7 @@ impl Change for NewBinding {
     }
 }
 
-#[derive(Deserialize, ToSchema)]
+#[derive(Clone, Deserialize, ToSchema)]
 #[serde(deny_unknown_fields)]
 pub struct BindingPatch {
     /// Null means every chat that no other binding names.
@@ -226,6 +226,7 @@ pub struct BindingPatch {
     senders: Option<Option<Vec<Typed>>>,
 }
 
+#[derive(Clone)]
 pub struct UpdateBinding(pub BindingId, pub BindingPatch);
 
 impl Change for UpdateBinding {
@@ -237,6 +238,7 @@ impl Change for UpdateBinding {
 }
 
 /// Either side may end it.
+#[derive(Clone)]
 pub struct DeleteBinding(pub BindingId);
 
 impl Change for DeleteBinding {

@@ -57,7 +57,7 @@ pub fn visible(directory: &Directory, caller: &Caller, id: IdentityId) -> Result
     identity.cloned().ok_or_else(|| id.not_found())
 }
 
-#[derive(Deserialize, ToSchema)]
+#[derive(Clone, Deserialize, ToSchema)]
 #[serde(deny_unknown_fields)]
 pub struct NewIdentity {
     integration_id: IntegrationId,
@@ -66,6 +66,7 @@ pub struct NewIdentity {
     author_id: Typed,
 }
 
+#[derive(Clone)]
 pub struct Link(pub AccountId, pub NewIdentity);
 
 impl Change for Link {
@@ -89,6 +90,7 @@ impl Change for Link {
     }
 }
 
+#[derive(Clone)]
 pub struct Unlink(pub IdentityId);
 
 impl Change for Unlink {

@@ -1,6 +1,7 @@
 //! The `wakeline` command: the server, and a client for all of its API.
 
 mod api;
+mod backup;
 mod console;
 mod demo;
 mod environment;
@@ -68,6 +69,10 @@ enum Command {
     Worker(worker::Options),
     /// Print one field of the JSON on standard input, such as a worker's job
     Pick(pick::Pick),
+    /// Write a back-up of a running server to a file
+    Backup(backup::Backup),
+    /// Fill an empty store from a back-up, with no server running on it
+    Restore(backup::Restore),
     /// The adapters that read providers' requests
     #[command(subcommand, visible_alias = "plugins")]
     Plugin(Plugin),
@@ -119,6 +124,8 @@ impl Cli {
             Command::Demo(demo) => demo.run().await.map(|()| ExitCode::SUCCESS),
             Command::Wait(wait) => wait.run(&console()?).await,
             Command::Worker(worker) => worker.run(&console()?).await.map(|()| ExitCode::SUCCESS),
+            Command::Backup(backup) => backup.run(&console()?).await.map(|()| ExitCode::SUCCESS),
+            Command::Restore(restore) => restore.run(folder.clone()).await.map(|()| ExitCode::SUCCESS),
             Command::Pick(pick) => pick.run(json).map(|()| ExitCode::SUCCESS),
             Command::Plugin(Plugin::New(new)) => {
                 new.run(&environment::program(None, None)).map(|()| ExitCode::SUCCESS)

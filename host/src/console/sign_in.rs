@@ -24,6 +24,10 @@ const FORM_BYTES: usize = 8 * 1024;
 
 /// Lets a visitor through, and puts the frame around the page that they get.
 pub async fn require(State(console): State<Arc<Console>>, mut request: Request, next: Next) -> Response {
+    if let Err(error) = console.engine.catch_up().await {
+        let Refusal { status, message } = error.into();
+        return (status, message).into_response();
+    }
     let Some((visitor, proof)) = identify(&console, request.headers()) else {
         let wanted = request.uri().path_and_query().filter(|wanted| *wanted != "/");
         let query = wanted.map(|wanted| format!("?{}", encoded([("next", wanted.as_str())])));
@@ -74,6 +78,7 @@ async fn trade(console: &Console, request: Request) -> Result<Secret> {
         tokio::time::timeout(limits::BODY_TIME, axum::body::to_bytes(request.into_body(), FORM_BYTES)).await;
     let unreadable = || Error::new(Kind::Unreadable, "unreadable", "the form was too long or too slow");
     let body = body.ok().and_then(Result::ok).ok_or_else(unreadable)?;
+    console.engine.catch_up().await?;
     let key = console.engine.directory().authenticate(&field(&body, "key").unwrap_or_default().into())?;
     let token = keys::random_token();
     console.engine.submit(BeginSignIn { key, token: token.clone() }).await.map(|()| token)

@@ -13,7 +13,7 @@ use crate::{crypto, limits};
 /// By a digest of the caller and their idempotency key.
 const ANSWERS: Table<u128, Answer> = Table::new("idempotent_answers");
 
-pub trait Change: Send + 'static {
+pub trait Change: Clone + Send + 'static {
     /// It is stored for a repeat of the request, so it holds no secret.
     type Output: Serialize + DeserializeOwned + Send + 'static;
 
@@ -27,6 +27,7 @@ pub trait Change: Send + 'static {
     fn apply(self, caller: &Caller, cx: &mut Context) -> Result<Self::Output>;
 }
 
+#[derive(Clone)]
 pub struct Asked<C> {
     /// Looked up again in the engine, so that revoking it cannot race the change.
     pub credential: Credential,

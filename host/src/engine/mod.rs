@@ -1,37 +1,53 @@
 //! The one writer. Every change is a [`Command`], applied in one order and answered once it is on disk.
 
+mod batch;
 mod change;
+mod chores;
 mod context;
 mod follow;
+mod follower;
+mod job;
+mod news;
 mod notices;
+mod shared;
+mod state;
+#[cfg(test)]
+mod tests;
 mod timers;
 mod writer;
 
 use std::sync::Arc;
-use std::sync::atomic::{AtomicBool, Ordering};
 use std::thread;
 
 use parking_lot::RwLock;
-use tokio::sync::{mpsc, oneshot};
+use tokio::sync::{mpsc, oneshot, watch};
 
 pub use self::change::{Asked, Change, Idempotency};
 pub use self::context::{Context, Effect};
 pub use self::follow::{Round, follow_log};
+use self::follower::Follower;
+use self::job::Submitted;
 pub use self::notices::{Notices, Topic};
+use self::shared::Shared;
+pub use self::shared::Snapshot;
 pub use self::timers::Timer;
-use self::writer::{Message, Submitted, Writer};
+use self::writer::{Message, Writer};
 use crate::access::{Caller, Credential, Directory};
 use crate::error::{Error, Result};
-use crate::store::{Rows, Store};
+use crate::limits;
+use crate::store::{Standing, Store, Wanted};
 use crate::time::{Clock, Time};
-use crate::{limits, routines, waits};
 
 const QUEUED_COMMANDS: usize = 4096;
 /// Enough for the deepest condition in an unoptimised build, with room to spare.
 pub const STACK_BYTES: usize = 16 << 20;
 
-pub trait Command: Send + 'static {
+/// In a cluster a copy is applied, since a commit that is lost on its way is made anew.
+pub trait Command: Clone + Send + 'static {
     type Output: Send + 'static;
+
+    /// Names rows that it will read, so that one round trip can fetch them for a whole batch.
+    fn foresee(&self, _: &mut Wanted) {}
 
     /// If this fails, nothing that it did to the context remains.
     fn apply(self, cx: &mut Context) -> Result<Self::Output>;
@@ -41,26 +57,11 @@ pub trait Command: Send + 'static {
 pub struct Engine {
     queue: mpsc::Sender<Message>,
     shared: Arc<Shared>,
-}
-
-struct Shared {
-    store: Box<dyn Store>,
-    clock: Clock,
-    /// As of the last commit.
-    directory: RwLock<Arc<Directory>>,
-    notices: Notices,
-    /// False from a failed commit until a later one works.
-    healthy: AtomicBool,
-}
-
-/// The store and the directory as of one commit.
-pub struct Snapshot {
-    pub rows: Box<dyn Rows>,
-    pub directory: Arc<Directory>,
-    pub now: Time,
+    follower: Option<Follower>,
 }
 
 /// A command that does nothing, since due timers fire before every batch.
+#[derive(Clone)]
 struct Tick;
 
 impl Command for Tick {
@@ -72,21 +73,22 @@ impl Command for Tick {
 }
 
 impl Engine {
-    /// Loads what is kept in memory, and starts the writer's thread.
-    pub fn start(store: impl Store + 'static, clock: Clock) -> Result<Self> {
-        crate::events::log::create(&store)?;
+    /// Loads what is kept in memory, and starts the writer's thread. It blocks.
+    pub fn start(store: Box<dyn Store>, clock: Clock) -> Result<Self> {
+        crate::events::log::create(&*store)?;
         let shared = Arc::new(Shared {
-            store: Box::new(store),
+            store,
             clock,
-            directory: RwLock::default(),
+            published: RwLock::default(),
             notices: Notices::default(),
-            healthy: AtomicBool::new(true),
+            healthy: watch::Sender::new(true),
         });
         let writer = Writer::new(shared.clone(), rand::random())?;
+        let follower = shared.store.cluster().map(|cluster| Follower::start(&shared, cluster)).transpose()?;
         let (queue, messages) = mpsc::channel(QUEUED_COMMANDS);
         let thread = thread::Builder::new().name("engine".into()).stack_size(STACK_BYTES);
         thread.spawn(move || writer.run(messages)).map_err(Error::internal)?;
-        Ok(Self { queue, shared })
+        Ok(Self { queue, shared, follower })
     }
 
     /// Once queued, a command is applied even if its caller stops waiting.
@@ -120,8 +122,20 @@ impl Engine {
         self.submit(Asked { credential, idempotency: None, change }).await
     }
 
+    /// Returns once [`Self::directory`] has all that any node acknowledged before this call.
+    pub async fn catch_up(&self) -> Result<()> {
+        match &self.follower {
+            Some(follower) => follower.catch_up().await,
+            None => Ok(()),
+        }
+    }
+
+    pub fn is_in_cluster(&self) -> bool {
+        self.shared.is_in_cluster()
+    }
+
     pub fn directory(&self) -> Arc<Directory> {
-        self.shared.directory.read().clone()
+        self.shared.published.read().directory.clone()
     }
 
     pub fn notices(&self) -> &Notices {
@@ -133,17 +147,14 @@ impl Engine {
     }
 
     pub fn is_healthy(&self) -> bool {
-        self.shared.healthy.load(Ordering::Relaxed) && !self.queue.is_closed()
+        let is_cut_off =
+            self.shared.store.cluster().is_some_and(|it| *it.standing().borrow() == Standing::CutOff);
+        *self.shared.healthy.borrow() && !is_cut_off && !self.queue.is_closed()
     }
 
     /// Fires the timers that are due.
     pub async fn tick(&self) -> Result<()> {
         self.submit(Tick).await
-    }
-
-    /// The engine's own chores, which go on until this is dropped.
-    pub async fn run_chores(&self) {
-        tokio::join!(timers::fire_on_time(self), waits::follow_lagging(self), routines::follow_lagging(self));
     }
 
     /// Applies what is queued, and ends the writer's thread.
@@ -156,13 +167,5 @@ impl Engine {
     #[cfg(test)]
     pub fn store(&self) -> &dyn Store {
         &*self.shared.store
-    }
-}
-
-impl Shared {
-    fn snapshot(&self) -> Result<Snapshot> {
-        // A commit that changes the directory holds this lock, so the two always agree.
-        let directory = self.directory.read();
-        Ok(Snapshot { rows: self.store.snapshot()?, directory: directory.clone(), now: self.clock.now() })
     }
 }

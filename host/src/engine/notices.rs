@@ -1,18 +1,20 @@
 //! How the engine tells listeners to look at the store again. A notice carries no data.
 
 use std::collections::HashMap;
+use std::mem;
 
 use parking_lot::Mutex;
 use tokio::sync::watch;
 
+use super::news::News;
 use crate::ids::Id;
 use crate::time::Time;
 
 #[derive(Default)]
 pub struct Notices {
-    pub(super) committed: watch::Sender<()>,
+    committed: watch::Sender<()>,
     /// A wait or a routine has fallen behind the log.
-    pub(super) lagging: watch::Sender<()>,
+    lagging: watch::Sender<()>,
     /// No timer is due before this.
     pub(super) next_due: watch::Sender<Option<Time>>,
     by_id: Mutex<HashMap<u128, watch::Sender<()>>>,
@@ -25,6 +27,7 @@ pub enum Topic {
     DueReplies,
     RunsForModels,
     Subscriptions,
+    Plugins,
 }
 
 /// Listens for the next notice about one thing: that a wait has ended, or that an agent has work.
@@ -56,10 +59,23 @@ impl Notices {
         Listener { notices: self, id, notice: Some(self.by_id.lock().entry(id).or_default().subscribe()) }
     }
 
-    pub(super) fn announce(&self, ids: impl IntoIterator<Item = u128>) {
+    pub(super) fn announce(&self, news: &News) {
         let mut listened = self.by_id.lock();
         // Dropping the sender is the notice.
-        ids.into_iter().for_each(|id| drop(listened.remove(&id)));
+        news.noticed.iter().for_each(|id| drop(listened.remove(id)));
+        self.announce_commit(news.has_laggards, news.next_due);
+    }
+
+    /// For when it is not known what has changed.
+    pub(super) fn announce_everything(&self, next_due: Option<Time>) {
+        self.by_id.lock().clear();
+        self.announce_commit(true, next_due);
+    }
+
+    fn announce_commit(&self, has_laggards: bool, next_due: Option<Time>) {
+        self.committed.send_replace(());
+        self.lagging.send_if_modified(|()| has_laggards);
+        self.next_due.send_if_modified(|due| mem::replace(due, next_due) != next_due);
     }
 }
 

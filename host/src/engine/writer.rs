@@ -1,71 +1,27 @@
 //! The engine's thread: take all the commands that are ready, apply them, commit once, answer.
 
-use std::mem;
-use std::panic::{self, AssertUnwindSafe};
 use std::sync::Arc;
-use std::sync::atomic::Ordering;
+use std::{mem, thread};
 
-use tokio::sync::{mpsc, oneshot};
+use tokio::sync::mpsc;
 
-use super::{Command, Context, Effect, Shared, timers};
-use crate::access::Directory;
-use crate::error::{Error, Kind, Result};
-use crate::events::{Cursor, log};
-use crate::ids::{Id, IdSource};
-use crate::routines::{self, Triggers};
-use crate::runs::Queue;
-use crate::store::{Table, Transaction};
-use crate::time::Time;
-use crate::waits::{Move, Parked};
-
-/// Ids give the order of runs and messages, and the log's times, so they must not go back if the clock has.
-const LAST_ID: Table<(), u128> = Table::new("last_id");
+use super::batch::Batch;
+use super::job::Job;
+use super::news::{self, Mark};
+use super::shared::{PAUSE_WHILE_CUT_OFF, Published, Shared, cut_off};
+use super::state::State;
+use crate::error::Result;
+use crate::ids::IdSource;
+use crate::limits;
+use crate::store::{self, Rows, Transaction, Turn, Wanted};
 
 const COMMANDS_PER_BATCH: usize = 512;
 
 pub enum Message {
     Apply(Box<dyn Job>),
+    /// With other nodes' commits.
+    CatchUp,
     Stop,
-}
-
-/// A command of any type, and whoever is waiting for it.
-pub trait Job: Send {
-    fn apply(&mut self, batch: &mut Batch);
-    fn answer(self: Box<Self>, committed: Result<()>);
-}
-
-pub struct Submitted<C: Command> {
-    command: Option<C>,
-    output: Option<Result<C::Output>>,
-    reply: oneshot::Sender<Result<C::Output>>,
-}
-
-impl<C: Command> Submitted<C> {
-    pub fn new(command: C, reply: oneshot::Sender<Result<C::Output>>) -> Self {
-        Self { command: Some(command), output: None, reply }
-    }
-}
-
-impl<C: Command> Job for Submitted<C> {
-    fn apply(&mut self, batch: &mut Batch) {
-        self.output = self.command.take().map(|command| batch.attempt(|cx| command.apply(cx)));
-    }
-
-    fn answer(self: Box<Self>, committed: Result<()>) {
-        // A refusal waits for the commit too, since it may rest on a command earlier in the batch.
-        let Self { output, reply, .. } = *self;
-        _ = reply.send(committed.and_then(|()| output.expect("a committed batch applied every job")));
-    }
-}
-
-/// What the engine keeps in memory, all of it derived from the store.
-struct State {
-    directory: Arc<Directory>,
-    head: Cursor,
-    queue: Queue,
-    parked: Parked,
-    triggers: Triggers,
-    next_due: Option<Time>,
 }
 
 pub struct Writer {
@@ -73,20 +29,13 @@ pub struct Writer {
     ids: IdSource,
     /// None after a failed commit, which left it ahead of the store.
     state: Option<State>,
-}
-
-pub struct Batch<'a> {
-    now: Time,
-    rows: Transaction,
-    state: &'a mut State,
-    ids: &'a mut IdSource,
-    noticed: Vec<u128>,
-    has_laggards: bool,
+    /// The commit that was on its way when the connection was lost.
+    in_doubt: Option<Mark>,
 }
 
 impl Writer {
     pub fn new(shared: Arc<Shared>, seed: [u8; 32]) -> Result<Self> {
-        let mut writer = Self { shared, ids: IdSource::new(seed), state: None };
+        let mut writer = Self { shared, ids: IdSource::new(seed), state: None, in_doubt: None };
         writer.write(&mut [])?;
         Ok(writer)
     }
@@ -98,143 +47,137 @@ impl Writer {
             for message in messages.drain(..) {
                 match message {
                     Message::Apply(job) => jobs.push(job),
+                    Message::CatchUp => {}
                     Message::Stop => stopping = true,
                 }
             }
-            let committed =
-                self.write(&mut jobs).inspect_err(|error| tracing::error!(%error, "a commit failed"));
-            self.shared.healthy.store(committed.is_ok(), Ordering::Relaxed);
-            jobs.into_iter().for_each(|job| job.answer(committed.clone()));
+            if jobs.is_empty() {
+                // If it fails, the next batch catches up instead.
+                _ = self.catch_up();
+            } else {
+                self.carry_out(jobs);
+            }
         }
         // Whoever waits for the queue to close may then count on the store being let go.
         drop(self);
     }
 
-    fn load(&mut self) -> Result<State> {
-        let rows = &*self.shared.store.snapshot()?;
-        self.ids.stay_after(LAST_ID.get(rows, &())?.unwrap_or_default());
-        Ok(State {
-            directory: Arc::new(Directory::load(rows)?),
-            head: log::head(rows)?,
-            queue: Queue::load(rows)?,
-            parked: Parked::load(rows)?,
-            triggers: Triggers::load(rows)?,
-            next_due: timers::next_due(rows)?,
-        })
+    /// While the database cannot be reached, the jobs are held for as long as they could have queued.
+    fn carry_out(&mut self, mut jobs: Vec<Box<dyn Job>>) {
+        let mut committed = self.write(&mut jobs);
+        while committed.as_ref().is_err_and(store::is_unreachable) && !jobs.is_empty() {
+            thread::sleep(PAUSE_WHILE_CUT_OFF);
+            committed = self.write_again(&mut jobs);
+            if committed.as_ref().is_err_and(store::is_unreachable) {
+                let refusal = if self.in_doubt.is_some() { news::outcome_unknown() } else { cut_off() };
+                let overdue = jobs.extract_if(.., |job| job.submitted_at().elapsed() > limits::QUEUE_TIME);
+                overdue.for_each(|job| job.answer(Err(refusal.clone())));
+            }
+        }
+        self.in_doubt = None;
+        if let Err(error) = &committed {
+            tracing::error!(%error, "a commit failed");
+        }
+        self.shared.healthy.send_if_modified(|was| mem::replace(was, committed.is_ok()) != committed.is_ok());
+        jobs.into_iter().for_each(|job| job.answer(committed.clone()));
+    }
+
+    /// Unless the last try landed after all, and then the jobs' outputs stand.
+    fn write_again(&mut self, jobs: &mut [Box<dyn Job>]) -> Result<()> {
+        if let Some(mark) = self.in_doubt {
+            if mark.has_landed(self.shared.store.begin(&Wanted::new())?.rows())? {
+                return self.load().map(|state| self.state = Some(state));
+            }
+            self.in_doubt = None;
+        }
+        self.write(jobs)
     }
 
     fn write(&mut self, jobs: &mut [Box<dyn Job>]) -> Result<()> {
-        let mut state = self.state.take().map_or_else(|| self.load(), Ok)?;
-        let Shared { store, clock, directory, notices, .. } = &*self.shared;
-        let last_id = self.ids.last();
-        let mut batch = Batch {
-            now: clock.now(),
-            rows: Transaction::begin(&**store)?,
-            state: &mut state,
-            ids: &mut self.ids,
-            noticed: Vec::new(),
-            has_laggards: false,
-        };
+        let (turn, mut state) = self.take_turn(jobs)?;
+        let (shared, directory_before) = (&*self.shared, state.directory.clone());
+        let rows = Transaction::new(turn);
+        let mut batch =
+            Batch::new(shared.clock.now(), rows, &mut state, &mut self.ids, shared.is_in_cluster());
         batch.fire_due_timers()?;
         jobs.iter_mut().for_each(|job| job.apply(&mut batch));
+        let (rows, news) = batch.finish();
 
-        let Batch { mut rows, noticed, has_laggards, .. } = batch;
-        if self.ids.last() != last_id {
-            LAST_ID.put(&mut rows, &(), &self.ids.last());
-        }
-        if Arc::ptr_eq(&directory.read(), &state.directory) {
-            rows.commit(&**store)?;
+        if shared.is_in_cluster() || Arc::ptr_eq(&directory_before, &state.directory) {
+            let doubt = Some(news.mark).filter(|mark| *mark != news.previous);
+            rows.commit().inspect_err(|_| self.in_doubt = doubt)?;
         } else {
-            let mut published = directory.write();
-            rows.commit(&**store)?;
-            *published = state.directory.clone();
+            let mut published = shared.published.write();
+            rows.commit()?;
+            published.directory = state.directory.clone();
         }
-
-        notices.announce(noticed);
-        notices.committed.send_replace(());
-        notices.lagging.send_if_modified(|()| has_laggards);
-        notices.next_due.send_if_modified(|due| mem::replace(due, state.next_due) != state.next_due);
         self.state = Some(state);
-        Ok(())
-    }
-}
-
-impl Batch<'_> {
-    fn fire_due_timers(&mut self) -> Result<()> {
-        if self.state.next_due.is_none_or(|due| due > self.now) {
-            return Ok(());
-        }
-        for timer in timers::take_due(&mut self.rows, self.now)? {
-            match self.attempt(|cx| timer.fire(cx)) {
-                Ok(()) => {}
-                // The batch fails with it, which leaves the timer to be fired again.
-                Err(error) if error.kind == Kind::Unavailable => return Err(error),
-                Err(error) => tracing::error!(?timer, %error, "a timer failed"),
-            }
-        }
-        self.state.next_due = timers::next_due(&self.rows)?;
-        Ok(())
+        shared.publish(&news)
     }
 
-    /// Keeps all that `apply` does, or none of it.
-    fn attempt<T>(&mut self, apply: impl FnOnce(&mut Context) -> Result<T>) -> Result<T> {
-        let mut cx = Context {
-            now: self.now,
-            rows: &mut self.rows,
-            directory: self.state.directory.clone(),
-            head: self.state.head,
-            queue: self.state.queue.clone(),
-            parked: &self.state.parked,
-            triggers: &self.state.triggers,
-            ids: self.ids,
-            effects: Vec::new(),
-        };
-        let output = panic::catch_unwind(AssertUnwindSafe(|| apply(&mut cx)))
-            .unwrap_or_else(|_| Err(Error::internal("a command panicked")));
-        let Context { directory, head, queue, effects, .. } = cx;
-        if output.is_err() {
-            self.rows.discard();
-            return output;
+    /// Gives the right to commit, and the state as of the last commit.
+    fn take_turn(&mut self, jobs: &[Box<dyn Job>]) -> Result<(Box<dyn Turn>, State)> {
+        let mut wanted = Wanted::new();
+        if self.shared.is_in_cluster() {
+            Mark::foresee(&mut wanted);
+            jobs.iter().for_each(|job| job.foresee(&mut wanted));
         }
-        self.rows.keep();
-        self.state.directory = directory;
-        self.state.head = head;
-        self.state.queue = queue;
-        effects.into_iter().for_each(|effect| self.take_effect(effect));
-        output
+        loop {
+            // Before the turn, so that no other node waits for it.
+            if self.state.is_none() {
+                self.state = Some(self.load()?);
+            }
+            let turn = self.shared.store.begin(&wanted)?;
+            if self.shared.is_in_cluster() {
+                self.follow(turn.rows())?;
+            }
+            if let Some(state) = self.state.take() {
+                return Ok((turn, state));
+            }
+        }
     }
 
-    fn take_effect(&mut self, effect: Effect) {
-        match effect {
-            Effect::TimerSet(due) => {
-                self.state.next_due = Some(self.state.next_due.map_or(due, |next| next.min(due)))
-            }
-            Effect::Notice(id) => self.noticed.push(id),
-            Effect::Routine(step) => {
-                self.has_laggards |= matches!(step, routines::Move::Lagging(_));
-                self.state.triggers.follow(&step);
-            }
-            Effect::Wait(step) => {
-                match step {
-                    Move::Ended(ref wait) => self.noticed.push(wait.id.bits()),
-                    Move::Lagging(_) => self.has_laggards = true,
-                    Move::Opened(_) | Move::Parked(_) => {}
+    fn load(&mut self) -> Result<State> {
+        let known = self.shared.published.read().mark;
+        let state = State::load(&*self.shared.store.snapshot()?, &mut self.ids)?;
+        let fresh = Published { mark: state.mark, directory: state.directory.clone() };
+        self.shared.publish_afresh(fresh, state.next_due, known);
+        Ok(state)
+    }
+
+    fn catch_up(&mut self) -> Result<()> {
+        let known = self.shared.published.read().mark;
+        let is_behind = self.state.as_ref().is_some_and(|state| state.mark != known);
+        if is_behind { self.follow(&*self.shared.store.snapshot()?) } else { Ok(()) }
+    }
+
+    /// Takes in other nodes' commits. It drops the state if that is too far behind.
+    fn follow(&mut self, rows: &dyn Rows) -> Result<()> {
+        let Some(state) = &mut self.state else { return Ok(()) };
+        match state.mark.news_since(rows)? {
+            Some(missed) => {
+                for news in &missed {
+                    state.follow(news, &mut self.ids)?;
+                    self.shared.publish(news)?;
                 }
-                self.state.parked.follow(&step);
             }
+            None => self.state = None,
         }
+        Ok(())
     }
 }
 
 #[cfg(test)]
 mod tests {
-    use super::*;
-    use crate::engine::Change;
+    use crate::engine::{Change, Context};
+    use crate::error::{Error, Result};
     use crate::events::SendSignal;
+    use crate::events::log;
     use crate::json::Document;
     use crate::testing::World;
 
     /// Sends a signal, then goes wrong.
+    #[derive(Clone)]
     struct Spoiled {
         panics: bool,
     }

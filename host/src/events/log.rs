@@ -9,7 +9,7 @@ use crate::engine::Context;
 use crate::error::{At, Error, Result};
 use crate::ids::{EventId, Id, IntegrationId};
 use crate::page::{Order, Page, Paging};
-use crate::store::{Rows, Store, Table, Transaction};
+use crate::store::{Rows, Store, Table, Transaction, backup};
 use crate::time::Time;
 use crate::waits::Taker;
 use crate::{chats, routines, waits};
@@ -29,10 +29,11 @@ type Events<'a> = Box<dyn Iterator<Item = Result<Event>> + 'a>;
 /// Gives a new store its log.
 pub fn create(store: &dyn Store) -> Result<()> {
     let mut rows = Transaction::begin(store)?;
+    backup::refuse_half_restored(&rows)?;
     if TAIL.get(&rows, &())?.is_none() {
         TAIL.put(&mut rows, &(), &Cursor::random_start());
     }
-    rows.commit(store)
+    rows.commit()
 }
 
 /// Records an event and hands it to everything that it wakes, in the caller's transaction.

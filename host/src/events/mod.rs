@@ -89,6 +89,7 @@ impl Origin {
 }
 
 /// An event on its way to the log. It is compressed here, so that the engine need not.
+#[derive(Clone)]
 pub struct NewEvent {
     pub facts: Facts,
     payload: Document,

@@ -9,6 +9,7 @@ use crate::json::Document;
 use crate::text;
 
 /// Records an event that a caller makes up, for anyone in the organisation to wait on.
+#[derive(Clone)]
 pub struct SendSignal(NewEvent);
 
 impl SendSignal {

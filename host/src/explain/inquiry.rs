@@ -172,7 +172,9 @@ impl Inquiry<'_> {
                 .suggesting(self.respelling(Some(&trial.event_type))),
             (Reach::OtherIntegration | Reach::Hidden, ..) if trial.is_hidden => {
                 let advice = match trial.integration_id {
-                    Some(id) => format!("The agent needs a grant to watch {id} that covers its audience."),
+                    Some(id) => format!(
+                        "An agent needs a grant to watch {id} that covers its audience, and a person must own it."
+                    ),
                     None => "It must be among the readers of the place that the event is from.".into(),
                 };
                 Verdict::NoAccess
@@ -198,6 +200,9 @@ impl Inquiry<'_> {
     pub fn conclude(&self, trials: Vec<Trial>, period: &Period) -> Result<Explanation> {
         let refusal = self.refusal(period)?;
         let nearest = trials.first().map(|trial| (trial.reach(), self.miss(trial)));
+        // That other events come is no mismatch, unless one of them was likely meant.
+        let nearest =
+            nearest.filter(|(reach, miss)| *reach != Reach::OtherName || miss.hint.suggestion.is_some());
         let is_clear = |(reach, miss): &(Reach, Explanation)| {
             *reach > Reach::TurnedDown || *reach != Reach::OtherIntegration && miss.hint.suggestion.is_some()
         };

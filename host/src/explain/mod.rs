@@ -76,6 +76,13 @@ impl Explanation {
         self
     }
 
+    /// After any suggestion that it already has.
+    pub fn remarking(mut self, remark: String) -> Self {
+        self.hint.suggestion =
+            Some(self.hint.suggestion.into_iter().chain([remark]).collect::<Vec<_>>().join(" "));
+        self
+    }
+
     pub fn showing(mut self, events: impl IntoIterator<Item = Trial>) -> Self {
         self.events.extend(events);
         self.events.truncate(NEAREST_EVENTS);

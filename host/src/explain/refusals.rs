@@ -1,6 +1,6 @@
 //! Requests that never became events.
 
-use super::{Explanation, History, Period, Verdict};
+use super::{Explanation, History, JUST_BEFORE, Period, Verdict};
 use crate::error::Result;
 use crate::filters::Filter;
 use crate::ids::DeliveryId;
@@ -16,6 +16,8 @@ const INTEGRATIONS_READ: usize = 100;
 
 pub struct Refusal {
     pub at: Time,
+    /// Than the period in question.
+    is_earlier: bool,
     integration: String,
     cause: Cause,
     /// These two are only for those who manage the integration.
@@ -23,6 +25,7 @@ pub struct Refusal {
     reason: Option<String>,
 }
 
+#[derive(Clone)]
 enum Cause {
     Unverified,
     Unreadable,
@@ -52,7 +55,9 @@ impl Refusal {
         for delivery in deliveries::refused_until(rows, integration.id, period.until).take(DELIVERIES_READ) {
             let delivery = delivery?;
             // With nothing after it, whatever was wrong may well be so still.
-            if delivery.received_at < period.since && !(manages && delivery.is_latest(rows)?) {
+            let (is_earlier, is_recent) =
+                (delivery.received_at < period.since, delivery.received_at >= period.since - JUST_BEFORE);
+            if is_earlier && !(is_recent && manages && delivery.is_latest(rows)?) {
                 break;
             }
             let cause = match (delivery.outcome, delivery.status) {
@@ -63,6 +68,7 @@ impl Refusal {
             };
             return Ok(Some(Self {
                 at: delivery.received_at,
+                is_earlier,
                 integration: integration.name.clone(),
                 cause,
                 delivery: manages.then_some(delivery.id),
@@ -86,7 +92,8 @@ impl Refusal {
             }
         };
         let reason = self.reason.as_deref().map(|it| format!(": {}", text::excerpt(it))).unwrap_or_default();
-        let message = format!("A request to `{}` {what}{reason}.", self.integration);
+        let which = if self.is_earlier { "Nothing has come since it began, and the last" } else { "A" };
+        let message = format!("{which} request to `{}` {what}{reason}.", self.integration);
         Explanation { delivery_id: self.delivery, ..Verdict::DeliveriesRejected.because(message) }
             .suggesting(advice.to_owned())
     }
@@ -95,6 +102,6 @@ impl Refusal {
     pub(super) fn beside(&self, explanation: Explanation) -> Explanation {
         let aside =
             format!("A request to `{}` was also rejected, and may have been the one.", self.integration);
-        Explanation { delivery_id: self.delivery, ..explanation.suggesting(aside) }
+        Explanation { delivery_id: self.delivery, ..explanation.remarking(aside) }
     }
 }

@@ -31,6 +31,8 @@ pub enum Callers {
     Administrators,
 }
 
+const NEED_NO_STORE: [&str; 3] = ["/healthz", "/readyz", "/openapi.json"];
+
 #[rustfmt::skip]
 const RULES: &[(&str, &[(&str, Callers)])] = &[
     ("/ingest/{id}",                     &[("POST", Anyone), ("PUT", Anyone), ("GET", Anyone)]),
@@ -38,6 +40,7 @@ const RULES: &[(&str, &[(&str, Callers)])] = &[
     ("/readyz",                          &[("GET", Anyone)]),
     ("/openapi.json",                    &[("GET", Anyone)]),
     ("/mcp",                             &[("POST", KeysAndRuns)]),
+    ("/v1/backups",                      &[("POST", Administrators)]),
 
     ("/v1/waits",                        &[("GET", KeysAndRuns), ("POST", KeysAndRuns)]),
     ("/v1/waits/{id}",                   &[("GET", KeysAndRuns)]),
@@ -235,7 +238,7 @@ pub async fn enforce(
         callers == Some(Agents) || token(request.headers()).is_some_and(|it| LeaseId::is_like(&it));
     let response = match callers {
         None => wrong_method(&method, route),
-        Some(Anyone) => next.run(request).await,
+        Some(Anyone) if NEED_NO_STORE.contains(&route) => next.run(request).await,
         Some(callers) => match admit(&app, &mut request, (method.as_str(), route), callers).await {
             Ok(()) => next.run(request).await,
             Err(refusal) => refusal.into_response(),
@@ -255,13 +258,17 @@ fn wrong_method(method: &Method, route: &str) -> Response {
     ([(header::ALLOW, allowed)], Error::new(Kind::WrongMethod, "wrong_method", message)).into_response()
 }
 
-/// Leaves a [`Bearer`] on the request.
+/// Leaves a [`Bearer`] on the request, unless anyone may make it.
 async fn admit(
     app: &App,
     request: &mut Request,
     (method, route): (&str, &str),
     callers: Callers,
 ) -> Result<()> {
+    app.engine.catch_up().await?;
+    if callers == Anyone {
+        return Ok(());
+    }
     let directory = app.engine.directory();
     let (token, credential) = identify(app, &directory, request.headers(), route)?;
     if credential.is_confined() && !is_open_to_confined(method, route) {

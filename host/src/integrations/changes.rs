@@ -34,6 +34,7 @@ pub struct NewIntegration {
     owner_id: Option<AccountId>,
 }
 
+#[derive(Clone)]
 pub struct CreateIntegration {
     provider: String,
     name: String,
@@ -109,7 +110,7 @@ impl Integration {
     }
 }
 
-#[derive(Deserialize, ToSchema)]
+#[derive(Clone, Deserialize, ToSchema)]
 #[serde(deny_unknown_fields)]
 pub struct IntegrationPatch {
     name: Option<String>,
@@ -122,6 +123,7 @@ pub struct IntegrationPatch {
     owner_id: Option<Option<AccountId>>,
 }
 
+#[derive(Clone)]
 pub struct UpdateIntegration(pub IntegrationId, pub IntegrationPatch);
 
 impl Change for UpdateIntegration {
@@ -151,6 +153,7 @@ impl Change for UpdateIntegration {
 }
 
 /// Its events stay in the log.
+#[derive(Clone)]
 pub struct DeleteIntegration(pub IntegrationId);
 
 impl Change for DeleteIntegration {

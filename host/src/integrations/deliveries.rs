@@ -61,7 +61,7 @@ impl Outcome {
 }
 
 /// A request as its adapter saw it, so with no credentials. It is never shown.
-#[derive(Serialize, Deserialize)]
+#[derive(Clone, Serialize, Deserialize)]
 pub struct KeptRequest {
     pub method: String,
     /// Sealed, since a sender may put a token there.

@@ -5,7 +5,7 @@ use crate::engine::{Command, Context};
 use crate::error::Result;
 use crate::events::{NewEvent, Origin, log};
 use crate::ids::{EventId, Id, IntegrationId};
-use crate::store::{Key, Rows, Table};
+use crate::store::{Key, Rows, Table, Wanted};
 use crate::time::Time;
 use crate::{chats, crypto};
 
@@ -13,6 +13,7 @@ const DEDUPE_KEYS: Table<u128, EventId> = Table::new("dedupe_keys");
 /// The latest event of each.
 const LIKENESSES: Table<u128, EventId> = Table::new("likenesses");
 
+#[derive(Clone)]
 pub struct Receive {
     pub integration: IntegrationId,
     pub received_at: Time,
@@ -23,6 +24,7 @@ pub struct Receive {
 }
 
 /// What became of a request before it reached the engine.
+#[derive(Clone)]
 pub enum Finding {
     /// At least one.
     Events(Vec<Arrival>),
@@ -37,6 +39,7 @@ pub enum Finding {
     AdapterFailed(String),
 }
 
+#[derive(Clone)]
 pub struct Arrival {
     pub event: NewEvent,
     pub identity: Identity,
@@ -115,6 +118,12 @@ impl Finding {
 
 impl Command for Receive {
     type Output = (Outcome, Vec<EventId>);
+
+    fn foresee(&self, wanted: &mut Wanted) {
+        if let Finding::Events(arrivals) = &self.finding {
+            arrivals.iter().filter_map(Arrival::key).for_each(|key| DEDUPE_KEYS.foresee(wanted, &key));
+        }
+    }
 
     fn apply(self, cx: &mut Context) -> Result<Self::Output> {
         let Self { integration, received_at, status, body_bytes, request, finding } = self;

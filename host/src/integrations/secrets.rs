@@ -32,6 +32,7 @@ struct Retiring {
 }
 
 /// New values by name, or none to remove one.
+#[derive(Clone)]
 pub(super) struct SealedChanges(Vec<(String, Option<Sealed>)>);
 
 impl SealedChanges {
@@ -103,6 +104,7 @@ pub struct NewSecrets {
     overlap: Option<Span>,
 }
 
+#[derive(Clone)]
 pub struct RotateSecrets {
     integration: IntegrationId,
     changes: SealedChanges,

@@ -133,6 +133,7 @@ impl Meter {
     }
 }
 
+#[derive(Clone)]
 struct Store(HashMap<(IntegrationId, u64), Tally>);
 
 impl Command for Store {

@@ -129,7 +129,7 @@ fn managed(directory: &Directory, caller: &Caller, id: ChannelId) -> Result<Arc<
     super::managed(directory, caller, channel.mob).map(|_| channel)
 }
 
-#[derive(Deserialize, ToSchema)]
+#[derive(Clone, Deserialize, ToSchema)]
 #[serde(deny_unknown_fields)]
 pub struct NewChannel {
     /// No two of a mob's have the same, in any letter case.
@@ -138,6 +138,7 @@ pub struct NewChannel {
     readers: Option<Vec<String>>,
 }
 
+#[derive(Clone)]
 pub struct CreateChannel(pub MobId, pub NewChannel);
 
 impl Change for CreateChannel {
@@ -157,7 +158,7 @@ impl Change for CreateChannel {
     }
 }
 
-#[derive(Deserialize, ToSchema)]
+#[derive(Clone, Deserialize, ToSchema)]
 #[serde(deny_unknown_fields)]
 pub struct ChannelPatch {
     name: Option<String>,
@@ -167,6 +168,7 @@ pub struct ChannelPatch {
     readers: Option<Option<Vec<String>>>,
 }
 
+#[derive(Clone)]
 pub struct UpdateChannel(pub ChannelId, pub ChannelPatch);
 
 impl Change for UpdateChannel {
@@ -180,6 +182,7 @@ impl Change for UpdateChannel {
     }
 }
 
+#[derive(Clone)]
 pub struct DeleteChannel(pub ChannelId);
 
 impl Change for DeleteChannel {

@@ -105,7 +105,7 @@ pub fn send(cx: &mut Context, writer: Writer, to: PrincipalId, body: String) -> 
     Ok(message)
 }
 
-#[derive(Deserialize, ToSchema)]
+#[derive(Clone, Deserialize, ToSchema)]
 #[serde(deny_unknown_fields)]
 pub struct NewDirectMessage {
     /// A person or an agent, by id or handle.

@@ -163,10 +163,12 @@ impl Member {
             _ if nearest.received_at < self.id.created_at() => {
                 Verdict::ArrivedBeforeWait.because(format!("{it} was written before the agent joined the mob."))
             }
-            _ => Verdict::Matched.because(format!(
-                "{it} fits a rule but has no run of its own: a parked run took it, or the agent or its terms have \
-                 changed since."
-            )),
+            _ => Verdict::FilteredOut
+                .because(format!(
+                    "{it} started no run, though it fits a rule now: the agent's state or terms were different \
+                     then, or a parked run took it."
+                ))
+                .remarking("Write it again to start one.".into()),
         }
     }
 }

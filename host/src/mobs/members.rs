@@ -99,7 +99,7 @@ pub fn visible(directory: &Directory, caller: &Caller, mob: MobId, typed: &str) 
 }
 
 /// What is left out stays as it is.
-#[derive(Deserialize, ToSchema)]
+#[derive(Clone, Deserialize, ToSchema)]
 #[serde(deny_unknown_fields)]
 pub struct MemberTerms {
     /// The default is true.
@@ -110,6 +110,7 @@ pub struct MemberTerms {
     rules: Option<Vec<RuleSpec>>,
 }
 
+#[derive(Clone)]
 pub struct PutMember {
     pub mob: MobId,
     /// An id or a handle.
@@ -153,6 +154,7 @@ fn require_room(directory: &Directory, mob: MobId, newcomer: PrincipalId) -> Res
     Err(Error::new(Kind::OverQuota, "too_many_members", message))
 }
 
+#[derive(Clone)]
 pub struct RemoveMember(pub MobId, pub String);
 
 impl Change for RemoveMember {

@@ -85,12 +85,13 @@ fn reconsider(cx: &mut Context, members: Vec<Arc<Member>>) -> Result<()> {
     agents.try_for_each(|agent| runs::skip_unauthorized(cx, Some(agent)))
 }
 
-#[derive(Deserialize, ToSchema)]
+#[derive(Clone, Deserialize, ToSchema)]
 #[serde(deny_unknown_fields)]
 pub struct MobName {
     name: String,
 }
 
+#[derive(Clone)]
 pub struct CreateMob(pub MobName);
 
 impl Change for CreateMob {
@@ -107,6 +108,7 @@ impl Change for CreateMob {
     }
 }
 
+#[derive(Clone)]
 pub struct RenameMob(pub MobId, pub MobName);
 
 impl Change for RenameMob {
@@ -120,6 +122,7 @@ impl Change for RenameMob {
 }
 
 /// Its members, channels, posts and webhooks go with it.
+#[derive(Clone)]
 pub struct DeleteMob(pub MobId);
 
 impl Change for DeleteMob {

@@ -53,7 +53,7 @@ pub enum Occasion {
 
 crate::text::any_case!(Occasion);
 
-#[derive(Serialize, Deserialize, ToSchema)]
+#[derive(Clone, Serialize, Deserialize, ToSchema)]
 #[serde(deny_unknown_fields)]
 #[schema(as = Rule)]
 pub struct RuleSpec {

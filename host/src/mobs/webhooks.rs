@@ -92,6 +92,7 @@ impl Address {
 }
 
 /// A new address, in the form that a command may hold and that a repeat of it can make again.
+#[derive(Clone)]
 pub struct NewAddress {
     seed: Seed,
     digest: u128,
@@ -124,6 +125,7 @@ pub struct NewWebhook {
     config: Option<Object>,
 }
 
+#[derive(Clone)]
 pub struct CreateWebhook {
     mob: MobId,
     channel: ChannelId,
@@ -177,6 +179,7 @@ impl Change for CreateWebhook {
 }
 
 /// The old address stops at once.
+#[derive(Clone)]
 pub struct RotateWebhook(pub WebhookId, pub NewAddress);
 
 impl Change for RotateWebhook {
@@ -189,13 +192,14 @@ impl Change for RotateWebhook {
     }
 }
 
-#[derive(Deserialize, ToSchema)]
+#[derive(Clone, Deserialize, ToSchema)]
 #[serde(deny_unknown_fields)]
 pub struct WebhookPatch {
     pub name: Option<String>,
     pub enabled: Option<bool>,
 }
 
+#[derive(Clone)]
 pub struct UpdateWebhook(pub WebhookId, pub WebhookPatch);
 
 impl Change for UpdateWebhook {
@@ -212,6 +216,7 @@ impl Change for UpdateWebhook {
 }
 
 /// Its posts stay.
+#[derive(Clone)]
 pub struct DeleteWebhook(pub WebhookId);
 
 impl Change for DeleteWebhook {
@@ -229,6 +234,7 @@ pub struct Receipt {
 }
 
 /// What a webhook's adapter made of a request.
+#[derive(Clone)]
 pub struct ReceivePost {
     /// Looked up again in the engine, so that rotating it cannot race the post.
     pub address: Address,

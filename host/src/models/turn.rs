@@ -35,12 +35,11 @@ struct Turn {
 pub async fn take(models: Arc<Models>, agent: AgentId, lease: LeaseId) {
     let user = User { token: lease.token(&models.master_key), credential: Credential::Lease(lease) };
     let turn = Turn { models, agent, lease, user };
-    let mut lease_end = turn.models.engine.notices().listen(lease.run);
     // Being cut off anywhere is safe, since a crash must be.
     let ended = tokio::select! {
         ended = turn.play() => ended,
         () = turn.keep_lease() => Ok(()),
-        () = lease_end.noticed() => Ok(()),
+        () = turn.until_lease_ends() => Ok(()),
         () = turn.models.stopping.cancelled() => turn.ask(Release).await.map(drop),
     };
     if let Some(error) = ended.err().filter(|error| error.kind != Kind::Unauthenticated) {
@@ -51,6 +50,16 @@ pub async fn take(models: Arc<Models>, agent: AgentId, lease: LeaseId) {
 impl Turn {
     async fn ask<C: Change>(&self, change: C) -> Result<C::Output> {
         self.models.engine.ask(self.user.credential, change).await
+    }
+
+    async fn until_lease_ends(&self) {
+        loop {
+            let mut listener = self.models.engine.notices().listen(self.lease.run);
+            match self.models.engine.read_as(self.user.credential, |_, _| Ok(())).await {
+                Err(error) if error.kind == Kind::Unauthenticated => return,
+                _ => listener.noticed().await,
+            }
+        }
     }
 
     async fn keep_lease(&self) {

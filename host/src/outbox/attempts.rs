@@ -62,6 +62,7 @@ pub fn fall_due(cx: &mut Context, id: CallbackId) -> Result<()> {
     super::get(cx.rows, id).map(|callback| callback.hand_to_courier(cx))
 }
 
+#[derive(Clone)]
 pub struct EndAttempt {
     pub id: CallbackId,
     pub attempt: Attempt,
@@ -96,6 +97,7 @@ impl Command for EndAttempt {
 }
 
 /// Sends it now, and starts the pauses again from the shortest.
+#[derive(Clone)]
 pub struct RetryCallback(pub CallbackId);
 
 impl Change for RetryCallback {

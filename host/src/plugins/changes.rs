@@ -3,7 +3,7 @@
 use super::succession::{self, Consent};
 use super::{COMPONENTS, Plugin, Version};
 use crate::access::{Caller, Listed};
-use crate::engine::{Change, Command, Context};
+use crate::engine::{Change, Command, Context, Effect, Topic};
 use crate::error::{Error, Result};
 use crate::events::Packed;
 use crate::limits;
@@ -13,20 +13,32 @@ use crate::store::{Rows, Table};
 const WATCHED_FILES: Table<String, String> = Table::new("watched_files");
 
 /// Puts an adapter that this release carries in place of the one that the last release did.
-pub struct InstallBuiltin(pub Version);
+#[derive(Clone)]
+pub struct InstallBuiltin {
+    pub version: Version,
+    /// In a cluster, for the nodes that still run the last release.
+    pub component: Option<Packed>,
+}
 
 impl Command for InstallBuiltin {
     type Output = ();
 
     fn apply(self, cx: &mut Context) -> Result<()> {
-        let provider = self.0.manifest.provider.clone();
-        let loaded = versions_of(cx, &provider).into_iter().filter(|version| !version.builtin);
-        Plugin { provider, versions: [self.0].into_iter().chain(loaded).collect() }.save(cx);
+        let Self { version, component } = self;
+        let provider = version.manifest.provider.clone();
+        let (replaced, loaded): (Vec<_>, Vec<_>) =
+            versions_of(cx, &provider).into_iter().partition(|it| it.builtin);
+        for old in replaced.iter().filter(|old| loaded.iter().all(|it| it.digest != old.digest)) {
+            COMPONENTS.delete(cx.rows, &old.digest);
+        }
+        component.iter().for_each(|component| COMPONENTS.put(cx.rows, &version.digest, component));
+        Plugin { provider, versions: [version].into_iter().chain(loaded).collect() }.put_in_force(cx);
         Ok(())
     }
 }
 
 /// Makes a component the one that serves its provider.
+#[derive(Clone)]
 pub struct Load {
     pub version: Version,
     pub component: Packed,
@@ -53,7 +65,7 @@ impl Command for Load {
         if versions.len() - oldest > limits::LOADED_VERSIONS {
             COMPONENTS.delete(cx.rows, &versions.remove(oldest).digest);
         }
-        Plugin { provider: provider.clone(), versions }.save(cx);
+        Plugin { provider: provider.clone(), versions }.put_in_force(cx);
         Ok(provider)
     }
 }
@@ -68,6 +80,7 @@ impl Change for Load {
 }
 
 /// Remembers a file that was tried, so that a restart does not load it over an upload or a rollback.
+#[derive(Clone)]
 pub struct NoteWatchedFile {
     pub name: String,
     pub digest: String,
@@ -89,6 +102,7 @@ impl Command for NoteWatchedFile {
 }
 
 /// Drops the version that serves, and lets the one before it serve.
+#[derive(Clone)]
 pub struct RollBack(pub String, pub Consent);
 
 impl Change for RollBack {
@@ -104,6 +118,7 @@ impl Change for RollBack {
 }
 
 /// Drops every version that was loaded, which leaves the built-in one if there is one.
+#[derive(Clone)]
 pub struct Unload(pub String);
 
 impl Change for Unload {
@@ -121,11 +136,16 @@ impl Change for Unload {
 }
 
 impl Plugin {
+    fn put_in_force(self, cx: &mut Context) {
+        self.save(cx);
+        cx.cause(Effect::notice_on(Topic::Plugins));
+    }
+
     fn keep_oldest(mut self, count: usize, consent: Consent, cx: &mut Context) -> Result<()> {
         self.versions.drain(count..).for_each(|dropped| COMPONENTS.delete(cx.rows, &dropped.digest));
         if let Some(Version { manifest, .. }) = self.versions.last() {
             succession::check(&cx.directory, manifest, &consent.and_what_it_had(manifest))?;
-            self.save(cx);
+            self.put_in_force(cx);
             return Ok(());
         }
         if let Some(integration) = cx.directory.integrations_with(&self.provider).next() {

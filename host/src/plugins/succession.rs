@@ -10,7 +10,7 @@ use crate::error::{Error, Result};
 use crate::{address, text};
 
 /// The origins that an operator lets a new version call.
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub struct Consent(BTreeSet<String>);
 
 impl Consent {

@@ -18,7 +18,7 @@ use crate::runs::trace;
 use crate::time::Span;
 use crate::{limits, text};
 
-#[derive(Deserialize, ToSchema)]
+#[derive(Clone, Deserialize, ToSchema)]
 #[serde(deny_unknown_fields)]
 #[schema(as = NewInteraction)]
 pub struct NewQuestion {
@@ -38,6 +38,7 @@ pub struct NewQuestion {
     session_id: Option<SessionId>,
 }
 
+#[derive(Clone)]
 pub struct Ask {
     new: NewQuestion,
     subscriber: Option<Subscriber>,

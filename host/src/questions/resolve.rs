@@ -83,7 +83,7 @@ impl Question {
     }
 }
 
-#[derive(Deserialize, ToSchema)]
+#[derive(Clone, Deserialize, ToSchema)]
 #[serde(deny_unknown_fields)]
 #[schema(as = InteractionResponse)]
 pub struct Response {
@@ -91,6 +91,7 @@ pub struct Response {
     answer: String,
 }
 
+#[derive(Clone)]
 pub struct Respond(pub InteractionId, pub Response);
 
 impl Change for Respond {
@@ -106,6 +107,7 @@ impl Change for Respond {
     }
 }
 
+#[derive(Clone)]
 pub struct CancelQuestion(pub InteractionId);
 
 impl Change for CancelQuestion {

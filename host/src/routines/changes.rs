@@ -61,6 +61,7 @@ fn managed(caller: &Caller, cx: &Context, id: RoutineId) -> Result<Routine> {
     require_person(caller).and_then(|()| super::visible(cx.rows, &cx.directory, caller, id))
 }
 
+#[derive(Clone)]
 pub struct CreateRoutine(Routine);
 
 impl NewRoutine {
@@ -96,6 +97,7 @@ impl Change for CreateRoutine {
     }
 }
 
+#[derive(Clone)]
 pub struct UpdateRoutine {
     id: RoutineId,
     name: Option<String>,
@@ -104,6 +106,7 @@ pub struct UpdateRoutine {
     actions: Option<Vec<ActionBinding>>,
 }
 
+#[derive(Clone)]
 struct NewTrigger {
     trigger: Trigger,
     warnings: Vec<String>,
@@ -224,6 +227,7 @@ impl Routine {
     }
 }
 
+#[derive(Clone)]
 pub struct PauseRoutine(pub RoutineId);
 
 impl Change for PauseRoutine {
@@ -236,6 +240,7 @@ impl Change for PauseRoutine {
 }
 
 /// It goes on from now, and makes up for nothing.
+#[derive(Clone)]
 pub struct ResumeRoutine(pub RoutineId);
 
 impl Change for ResumeRoutine {
@@ -255,6 +260,7 @@ impl Change for ResumeRoutine {
     }
 }
 
+#[derive(Clone)]
 pub struct DeleteRoutine(pub RoutineId);
 
 impl Change for DeleteRoutine {

@@ -84,7 +84,12 @@ impl Routine {
         let has_missed_since = trials.first().is_some_and(|nearest| nearest.reach() >= Reach::TurnedDown)
             || inquiry.refusal(&period)?.is_some_and(|refusal| refusal.at >= since);
         let fit = match last {
-            last if has_missed_since => return Ok(inquiry.conclude(trials, &period)?.showing(last)),
+            last if has_missed_since => {
+                let miss = inquiry.conclude(trials, &period)?;
+                let remark =
+                    last.as_ref().map(|it| format!("The last event that fitted was {}.", it.event_id));
+                return Ok(remark.into_iter().fold(miss, Explanation::remarking).showing(last));
+            }
             None => {
                 inquiry.first_fit([log::cursor_at(&*at.rows, made - JUST_BEFORE)?, start], Order::Desc)?
             }
@@ -116,7 +121,7 @@ impl Routine {
                 .because(format!("{event} fits, and the routine will take it once it has read that far.")),
             None => Verdict::Paused.because(format!(
                 "{event} fits, but when it arrived the routine was paused or different, or its agent was not deployed."
-            )),
+            )).remarking("It will take the next such event.".into()),
         })
     }
 }

@@ -156,6 +156,7 @@ fn take_turn(at: &Snapshot, routine: &Routine, [after, head]: [Cursor; 2]) -> Re
 }
 
 /// Tells the engine what a lagging routine found.
+#[derive(Clone)]
 struct Report {
     id: RoutineId,
     done_to: Cursor,

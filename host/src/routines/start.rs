@@ -16,6 +16,7 @@ use crate::sessions::messages::{Message, Role};
 use crate::text;
 
 /// An event that a trigger did not turn down.
+#[derive(Clone)]
 pub struct Firing {
     pub cause: Cause,
     /// Its concurrency key, if the routine has those, or why that or the condition gave no answer.

@@ -41,6 +41,8 @@ pub struct Entry {
 }
 
 /// A change in where a routine is.
+#[derive(Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
 pub enum Move {
     Indexed(Entry),
     Lagging(Entry),

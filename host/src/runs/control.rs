@@ -14,12 +14,13 @@ use crate::sessions::messages::{Message, Role};
 use crate::sessions::{self, Session};
 use crate::{balances, routines, text};
 
-#[derive(Deserialize, ToSchema)]
+#[derive(Clone, Deserialize, ToSchema)]
 #[serde(deny_unknown_fields)]
 pub struct Trigger {
     prompt: Option<String>,
 }
 
+#[derive(Clone)]
 pub struct TriggerAgent(pub AgentId, pub Trigger);
 
 impl Change for TriggerAgent {
@@ -62,6 +63,7 @@ fn managed(caller: &Caller, cx: &Context, id: RunId) -> Result<Run> {
     Ok(run)
 }
 
+#[derive(Clone)]
 pub struct CancelRun(pub RunId);
 
 impl Change for CancelRun {
@@ -78,6 +80,7 @@ impl Change for CancelRun {
 }
 
 /// The same run again, from its start and at the back of the queue.
+#[derive(Clone)]
 pub struct RetryRun {
     id: RunId,
     /// For a run whose trigger failed before it had a concurrency key.

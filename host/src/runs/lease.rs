@@ -118,6 +118,7 @@ impl Claim {
 }
 
 /// Takes, oldest first, as many runs of agents with a model as there is room for.
+#[derive(Clone)]
 pub struct ClaimForModels {
     /// The agent of each run that is under way.
     pub busy: Vec<AgentId>,
@@ -146,7 +147,7 @@ impl Command for ClaimForModels {
     }
 }
 
-#[derive(Default, Deserialize, ToSchema)]
+#[derive(Clone, Default, Deserialize, ToSchema)]
 #[serde(deny_unknown_fields)]
 pub struct Heartbeat {
     /// How long from now the lease holds. The default is as long as last time.

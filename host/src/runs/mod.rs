@@ -29,7 +29,7 @@ pub use self::job::Job;
 pub use self::lease::{Claim, ClaimForModels, Heartbeat, NOTHING_QUEUED, holder, reach_lease_end};
 pub use self::lifecycle::{NewRun, cancel_all, go_stale, interrupted_in, skip_unauthorized, wake, withdraw};
 pub use self::lists::{Listing, latest, page, was_started_by};
-pub use self::queue::{Lane, Queue, Whose, is_unfinished};
+pub use self::queue::{Lane, Queue, QueueChanges, Whose, is_unfinished};
 pub use self::reports::{Complete, Fail, Park, Release};
 pub use self::token::LeaseId;
 pub use self::venue::{Outlet, Venue};

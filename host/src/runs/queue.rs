@@ -7,6 +7,7 @@
 use std::cmp::Reverse;
 
 use imbl::OrdMap;
+use imbl::ordmap::DiffItem;
 use serde::{Deserialize, Serialize};
 
 use super::{Run, Stage};
@@ -47,6 +48,36 @@ pub struct Queue {
     ready: OrdMap<(AgentId, Ticket), RunId>,
     /// How many count against each quota that has any.
     loads: OrdMap<u128, u32>,
+}
+
+/// What another node needs to bring its queue up to date.
+#[derive(Serialize, Deserialize)]
+pub struct QueueChanges {
+    lanes: Changes<(Lane, Ticket), RunId>,
+    ready: Changes<(AgentId, Ticket), RunId>,
+    loads: Changes<u128, u32>,
+}
+
+#[derive(Serialize, Deserialize)]
+struct Changes<K, V>(Vec<(K, Option<V>)>);
+
+impl<K: Ord + Copy, V: PartialEq + Copy> Changes<K, V> {
+    fn between(before: &OrdMap<K, V>, after: &OrdMap<K, V>) -> Self {
+        let change = |item| match item {
+            DiffItem::Add(&key, &value) | DiffItem::Update { new: (&key, &value), .. } => (key, Some(value)),
+            DiffItem::Remove(&key, _) => (key, None),
+        };
+        Self(before.diff(after).map(change).collect())
+    }
+
+    fn apply(self, map: &mut OrdMap<K, V>) {
+        for (key, value) in self.0 {
+            match value {
+                Some(value) => map.insert(key, value),
+                None => map.remove(&key),
+            };
+        }
+    }
 }
 
 /// Which unfinished runs are meant.
@@ -91,6 +122,20 @@ impl Queue {
             }
         }
         Ok(queue)
+    }
+
+    pub fn changes_since(&self, before: &Self) -> QueueChanges {
+        QueueChanges {
+            lanes: Changes::between(&before.lanes, &self.lanes),
+            ready: Changes::between(&before.ready, &self.ready),
+            loads: Changes::between(&before.loads, &self.loads),
+        }
+    }
+
+    pub fn follow(&mut self, QueueChanges { lanes, ready, loads }: QueueChanges) {
+        lanes.apply(&mut self.lanes);
+        ready.apply(&mut self.ready);
+        loads.apply(&mut self.loads);
     }
 
     pub fn is_busy(&self, lane: Lane) -> bool {

@@ -21,7 +21,7 @@ pub(super) fn spent(caller: &Caller, cx: &mut Context, usage: Option<Usage>) -> 
     Ok(run)
 }
 
-#[derive(Deserialize, ToSchema)]
+#[derive(Clone, Deserialize, ToSchema)]
 #[serde(deny_unknown_fields)]
 pub struct Park {
     /// A wait in the run's session. If it has ended already, the run is offered again at once.
@@ -51,7 +51,7 @@ impl Change for Park {
     }
 }
 
-#[derive(Deserialize, ToSchema)]
+#[derive(Clone, Deserialize, ToSchema)]
 #[serde(deny_unknown_fields)]
 pub struct Complete {
     /// Text, or any other JSON.
@@ -79,7 +79,7 @@ impl Change for Complete {
     }
 }
 
-#[derive(Deserialize, ToSchema)]
+#[derive(Clone, Deserialize, ToSchema)]
 #[serde(deny_unknown_fields)]
 pub struct Fail {
     /// What went wrong.
@@ -100,6 +100,7 @@ impl Change for Fail {
 }
 
 /// For a worker that is stopping. It costs the run no attempt.
+#[derive(Clone)]
 pub struct Release;
 
 impl Change for Release {

@@ -55,6 +55,7 @@ pub(super) fn note_for(cx: &mut Context, run: RunId, data: &serde_json::Value) {
     write(cx, run, Writer::Host, Document::of(data));
 }
 
+#[derive(Clone)]
 pub struct Append(pub Document);
 
 impl Change for Append {

@@ -68,6 +68,7 @@ impl Run {
 }
 
 /// What the runtime tells the engine. It holds a lease, as a worker does.
+#[derive(Clone)]
 pub enum Progress {
     Answered(Answer, Usage),
     /// This and the next are for a call of the latest step, by its place there.

@@ -1,17 +1,19 @@
 //! Puts the parts together: the data folder, the engine, the adapters and the HTTP edge.
 
 mod folder;
+mod place;
 
 use std::net::{IpAddr, Ipv4Addr, Ipv6Addr, SocketAddr};
 use std::path::PathBuf;
 use std::sync::Arc;
 
 use anyhow::{Context, Result, ensure};
-use futures_util::future::OptionFuture;
+use futures_util::future::{OptionFuture, join};
 use tokio::net::{TcpListener, TcpSocket};
 use tokio_util::sync::CancellationToken;
 
 pub use self::folder::DataFolder;
+pub use self::place::StorePlace;
 use crate::access::{self, InstallAdminKey, PinMasterKey};
 use crate::adapters::{Adapters, Runner};
 use crate::crypto::{MasterKey, Secret};
@@ -19,7 +21,6 @@ use crate::engine::Engine;
 use crate::http::Api;
 use crate::models::Models;
 use crate::outbound::Outbound;
-use crate::store::EmbeddedStore;
 use crate::time::Clock;
 use crate::tools::Prefix;
 use crate::{outbox, subscriptions};
@@ -29,6 +30,7 @@ const BACKLOG: u32 = 4096;
 
 pub struct Options {
     pub data: PathBuf,
+    pub store: StorePlace,
     pub listen: SocketAddr,
     /// For compiled adapters. The default is in the data folder.
     pub cache: Option<PathBuf>,
@@ -62,7 +64,8 @@ impl Server {
             plugins.read_dir().with_context(|| format!("cannot watch {}", plugins.display()))?;
         }
         folder.create()?;
-        let engine = Engine::start(EmbeddedStore::open(&options.data)?, options.clock)?;
+        let start = move || anyhow::Ok(Engine::start(options.store.open()?, options.clock)?);
+        let engine = tokio::task::spawn_blocking(start).await??;
         let listener =
             listen(options.listen).with_context(|| format!("cannot listen on {}", options.listen))?;
 
@@ -109,6 +112,14 @@ impl Server {
 
     pub async fn run_until(self, shutdown: impl Future<Output = ()>) {
         let watch = OptionFuture::from(self.plugins.as_deref().map(|folder| self.adapters.watch(folder)));
+        let compile = OptionFuture::from(self.engine.is_in_cluster().then(|| self.adapters.keep_compiled()));
+        let deliver = || {
+            let (engine, outbound, master_key) = (&self.engine, &*self.outbound, &*self.master_key);
+            join(
+                outbox::deliver(engine, outbound, master_key),
+                subscriptions::deliver(engine, outbound, master_key),
+            )
+        };
         let stopped = CancellationToken::new();
         let models = Arc::new(Models {
             engine: self.engine.clone(),
@@ -122,8 +133,8 @@ impl Server {
                 Some(()) = watch => {}
                 () = self.api.serve(self.listener, shutdown) => {}
                 () = self.engine.run_chores() => {}
-                () = outbox::deliver(&self.engine, &self.outbound, &self.master_key) => {}
-                () = subscriptions::deliver(&self.engine, &self.outbound, &self.master_key) => {}
+                () = self.engine.on_one_node(deliver) => {}
+                Some(()) = compile => {}
             }
             stopped.cancel();
         };
@@ -161,9 +172,15 @@ async fn install_master_key(
 ) -> Result<Arc<MasterKey>> {
     let path = folder.master_key_path();
     let source = if given.is_some() { "WAKELINE_MASTER_KEY".into() } else { path.display().to_string() };
-    let text = folder::key(given, &path, is_new.then_some(MasterKey::generate))?.with_context(|| {
-        format!("the store needs its master key: set WAKELINE_MASTER_KEY, or put back {}", path.display())
-    })?;
+    let may_generate = is_new && !engine.is_in_cluster();
+    let text =
+        folder::key(given, &path, may_generate.then_some(MasterKey::generate))?.with_context(|| {
+            if is_new {
+                return "every node needs the same WAKELINE_MASTER_KEY; make one with `openssl rand -hex 32`"
+                    .into();
+            }
+            format!("the store needs its master key: set WAKELINE_MASTER_KEY, or put back {}", path.display())
+        })?;
     let key: MasterKey = text.expose().parse().context(source.clone())?;
     engine.submit(PinMasterKey::new(&key)).await.context(source)?;
     Ok(key.into())
@@ -175,6 +192,10 @@ async fn install_admin_key(
     given: Option<Secret>,
     is_new: bool,
 ) -> Result<()> {
+    // Or else each node's file would replace the others' key at every start.
+    if engine.is_in_cluster() && !is_new && given.is_none() {
+        return Ok(());
+    }
     // A store that is set up has its keys, so it does not matter if the file has been taken away.
     if let Some(key) =
         folder::key(given, &folder.admin_key_path(), is_new.then_some(access::keys::random_token))?

@@ -17,7 +17,7 @@ use crate::{questions, waits};
 const MESSAGES_PER_PURGE: usize = 100;
 const PAUSE_BETWEEN_PURGES: Duration = Duration::from_millis(10);
 
-#[derive(Deserialize, ToSchema)]
+#[derive(Clone, Deserialize, ToSchema)]
 #[serde(deny_unknown_fields)]
 pub struct NewSession {
     pub agent_id: AgentId,
@@ -36,6 +36,7 @@ impl Change for NewSession {
     }
 }
 
+#[derive(Clone)]
 pub struct DeleteSession(pub SessionId);
 
 impl Change for DeleteSession {

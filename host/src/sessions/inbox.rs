@@ -57,12 +57,13 @@ pub fn taken_by_wait(cx: &mut Context, session: SessionId, event: EventId, run: 
     Ok(())
 }
 
-#[derive(Deserialize, ToSchema)]
+#[derive(Clone, Deserialize, ToSchema)]
 #[serde(deny_unknown_fields)]
 pub struct NewMessage {
     text: String,
 }
 
+#[derive(Clone)]
 pub struct SendMessage(pub SessionId, pub NewMessage);
 
 impl Change for SendMessage {

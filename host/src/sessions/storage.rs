@@ -89,6 +89,7 @@ impl Slot {
     }
 }
 
+#[derive(Clone)]
 pub struct Put(pub Slot, pub Bytes);
 
 impl Change for Put {
@@ -116,6 +117,7 @@ impl Change for Put {
     }
 }
 
+#[derive(Clone)]
 pub struct Delete(pub Slot);
 
 impl Change for Delete {

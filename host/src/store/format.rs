@@ -2,9 +2,10 @@ use super::{Store, Table, Transaction};
 use crate::error::{Error, Result};
 
 /// Raise this, with a migration below, when a release can no longer read what the last one wrote.
-const VERSION: u32 = 1;
+pub(super) const VERSION: u32 = 1;
 
-const FORMAT: Table<(), u32> = Table::new("format");
+pub(super) const TABLE: &str = "format";
+const FORMAT: Table<(), u32> = Table::new(TABLE);
 
 /// Stamps a new store with the format's version, and refuses a store of another.
 pub fn check_format(store: &dyn Store) -> Result<()> {
@@ -19,7 +20,7 @@ pub fn check_format(store: &dyn Store) -> Result<()> {
         )),
         None => {
             FORMAT.put(&mut transaction, &(), &VERSION);
-            transaction.commit(store)
+            transaction.commit()
         }
     }
 }
@@ -36,7 +37,7 @@ mod tests {
         let mut transaction = Transaction::begin(&store).unwrap();
         assert_eq!(FORMAT.get(&transaction, &()).unwrap(), Some(VERSION));
         FORMAT.put(&mut transaction, &(), &(VERSION + 1));
-        transaction.commit(&store).unwrap();
+        transaction.commit().unwrap();
         drop(store);
 
         for _ in 0..2 {

@@ -6,7 +6,7 @@ use bytes::Bytes;
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 
-use super::{Key, Row, Rows, Transaction};
+use super::{Key, Row, Rows, Transaction, Wanted, Writes};
 use crate::error::{Error, Result};
 use crate::page::Order;
 
@@ -42,6 +42,22 @@ fn fitted(bytes: &[u8]) -> Bytes {
 impl<K: Key, V: Serialize + DeserializeOwned> Table<K, V> {
     pub const fn new(name: &'static str) -> Self {
         Self { name, types: PhantomData }
+    }
+
+    pub const fn name(&self) -> &'static str {
+        self.name
+    }
+
+    pub fn foresee(&self, wanted: &mut Wanted, key: &K) {
+        wanted.push((self.name, key.to_bytes()));
+    }
+
+    /// Each key that was written, with its value unless it was deleted.
+    pub fn changes_in(&self, writes: &Writes) -> Result<Vec<(K, Option<V>)>> {
+        let change = |(key, value): (&Bytes, &Option<Bytes>)| {
+            Ok((Self::decode_key(key)?, value.as_deref().map(decode).transpose()?))
+        };
+        writes.table(self.name).map(change).collect()
     }
 
     pub fn get(&self, rows: &dyn Rows, key: &K) -> Result<Option<V>> {
@@ -100,8 +116,11 @@ impl<K: Key, V: Serialize + DeserializeOwned> Table<K, V> {
     }
 
     fn decode_row((key, value): Row) -> Result<(K, V)> {
-        let key = K::read(&mut &key[..]).ok_or_else(|| Error::internal("a stored key cannot be read"))?;
-        Ok((key, decode(&value)?))
+        Ok((Self::decode_key(&key)?, decode(&value)?))
+    }
+
+    fn decode_key(mut key: &[u8]) -> Result<K> {
+        K::read(&mut key).ok_or_else(|| Error::internal("a stored key cannot be read"))
     }
 }
 

@@ -1,13 +1,13 @@
 use bytes::Bytes;
 
-use super::writes::Overlay;
-use super::{KeyRange, Row, Rows, Store, Writes};
+use super::{KeyRange, Row, Rows, Store, Turn, Wanted, Writes};
 use crate::error::Result;
 use crate::page::Order;
 
 /// Writes gathered in memory over a snapshot, which reads see at once.
 pub struct Transaction {
-    view: Overlay,
+    turn: Box<dyn Turn>,
+    writes: Writes,
     /// What each write since the last [`Self::keep`] replaced.
     undo: Vec<Replaced>,
 }
@@ -19,17 +19,20 @@ struct Replaced {
 }
 
 impl Transaction {
-    /// There must be one writer, since nothing checks that the snapshot is still current at commit.
+    pub fn new(turn: Box<dyn Turn>) -> Self {
+        Self { turn, writes: Writes::default(), undo: Vec::new() }
+    }
+
     pub fn begin(store: &dyn Store) -> Result<Self> {
         Self::resume(store, Writes::default())
     }
 
     pub(super) fn resume(store: &dyn Store, writes: Writes) -> Result<Self> {
-        Ok(Self { view: Overlay { writes, below: store.snapshot()? }, undo: Vec::new() })
+        Ok(Self { writes, ..Self::new(store.begin(&Wanted::new())?) })
     }
 
     pub(super) fn write(&mut self, table: &'static str, key: Bytes, value: Option<Bytes>) {
-        let write = self.view.writes.table_mut(table).insert(key.clone(), value);
+        let write = self.writes.table_mut(table).insert(key.clone(), value);
         self.undo.push(Replaced { table, key, write });
     }
 
@@ -41,7 +44,7 @@ impl Transaction {
     /// Takes back the writes since the last [`Self::keep`].
     pub fn discard(&mut self) {
         while let Some(Replaced { table, key, write }) = self.undo.pop() {
-            let table = self.view.writes.table_mut(table);
+            let table = self.writes.table_mut(table);
             match write {
                 Some(write) => table.insert(key, write),
                 None => table.remove(&key),
@@ -49,25 +52,30 @@ impl Transaction {
         }
     }
 
-    pub fn commit(self, store: &dyn Store) -> Result<()> {
-        let Overlay { writes, below } = self.view;
-        // An open snapshot would make the store copy what it could change in place.
-        drop(below);
-        if writes.is_empty() { Ok(()) } else { store.commit(&writes) }
+    pub fn writes(&self) -> &Writes {
+        &self.writes
+    }
+
+    pub fn commit(self) -> Result<()> {
+        self.turn.commit(&self.writes)
     }
 }
 
 impl Rows for Transaction {
-    fn get(&self, table: &'static str, key: &[u8]) -> Result<Option<Bytes>> {
-        self.view.get(table, key)
+    fn get(&self, table: &str, key: &[u8]) -> Result<Option<Bytes>> {
+        self.writes.get_over(self.turn.rows(), table, key)
     }
 
-    fn get_many(&self, table: &'static str, keys: &[Vec<u8>]) -> Result<Vec<Option<Bytes>>> {
-        self.view.get_many(table, keys)
+    fn get_many(&self, table: &str, keys: &[Vec<u8>]) -> Result<Vec<Option<Bytes>>> {
+        self.writes.get_many_over(self.turn.rows(), table, keys)
     }
 
-    fn range(&self, table: &'static str, keys: KeyRange<'_>, order: Order, limit: usize) -> Result<Vec<Row>> {
-        self.view.range(table, keys, order, limit)
+    fn range(&self, table: &str, keys: KeyRange<'_>, order: Order, limit: usize) -> Result<Vec<Row>> {
+        self.writes.range_over(self.turn.rows(), table, keys, order, limit)
+    }
+
+    fn tables(&self) -> Result<Vec<String>> {
+        self.writes.tables_over(self.turn.rows())
     }
 }
 
@@ -110,7 +118,7 @@ mod tests {
                     transaction.keep();
                     kept = model.clone();
                     if choice >= 98 {
-                        transaction.commit(&store).unwrap();
+                        transaction.commit().unwrap();
                         transaction = Transaction::begin(&store).unwrap();
                     }
                 }

@@ -6,6 +6,7 @@ use std::sync::Arc;
 
 use bytes::Bytes;
 use imbl::OrdMap;
+use itertools::Itertools;
 use serde::{Deserialize, Deserializer, Serialize, Serializer};
 
 use super::{KeyRange, Row, Rows};
@@ -27,6 +28,16 @@ impl Writes {
 
     pub fn tables(&self) -> impl Iterator<Item = (&str, &TableWrites)> {
         self.0.iter().map(|(name, writes)| (&**name, writes))
+    }
+
+    /// Those to these tables alone.
+    pub fn only(&self, tables: &[&str]) -> Self {
+        let kept = self.0.iter().filter(|(name, _)| tables.contains(&&***name));
+        Self(Arc::new(kept.map(|(name, writes)| (name.clone(), writes.clone())).collect()))
+    }
+
+    pub(super) fn table(&self, name: &str) -> impl Iterator<Item = (&Bytes, &Option<Bytes>)> {
+        self.0.get(name).into_iter().flatten()
     }
 
     pub(super) fn table_mut(&mut self, name: impl Into<TableName>) -> &mut TableWrites {
@@ -54,26 +65,26 @@ impl<'de> Deserialize<'de> for Writes {
     }
 }
 
-/// Rows as they are once some writes have been made.
-pub struct Overlay {
-    pub writes: Writes,
-    pub below: Box<dyn Rows>,
-}
-
-impl Rows for Overlay {
-    fn get(&self, table: &'static str, key: &[u8]) -> Result<Option<Bytes>> {
-        match self.writes.0.get(table).and_then(|writes| writes.get(key)) {
+/// Reads, as if these had been made on the rows below.
+impl Writes {
+    pub(super) fn get_over(&self, below: &dyn Rows, table: &str, key: &[u8]) -> Result<Option<Bytes>> {
+        match self.0.get(table).and_then(|writes| writes.get(key)) {
             Some(write) => Ok(write.clone()),
-            None => self.below.get(table, key),
+            None => below.get(table, key),
         }
     }
 
-    fn get_many(&self, table: &'static str, keys: &[Vec<u8>]) -> Result<Vec<Option<Bytes>>> {
-        let Some(writes) = self.writes.0.get(table) else { return self.below.get_many(table, keys) };
+    pub(super) fn get_many_over(
+        &self,
+        below: &dyn Rows,
+        table: &str,
+        keys: &[Vec<u8>],
+    ) -> Result<Vec<Option<Bytes>>> {
+        let Some(writes) = self.0.get(table) else { return below.get_many(table, keys) };
         let written: Vec<_> = keys.iter().map(|key| writes.get(&key[..])).collect();
         let unwritten = keys.iter().zip(&written).filter(|(_, write)| write.is_none());
         let unwritten: Vec<_> = unwritten.map(|(key, _)| key.clone()).collect();
-        let below = if unwritten.is_empty() { Vec::new() } else { self.below.get_many(table, &unwritten)? };
+        let below = if unwritten.is_empty() { Vec::new() } else { below.get_many(table, &unwritten)? };
         let mut below = below.into_iter();
         Ok(written
             .into_iter()
@@ -81,9 +92,16 @@ impl Rows for Overlay {
             .collect())
     }
 
-    fn range(&self, table: &'static str, keys: KeyRange<'_>, order: Order, limit: usize) -> Result<Vec<Row>> {
-        let Some(writes) = self.writes.0.get(table) else {
-            return self.below.range(table, keys, order, limit);
+    pub(super) fn range_over(
+        &self,
+        below: &dyn Rows,
+        table: &str,
+        keys: KeyRange<'_>,
+        order: Order,
+        limit: usize,
+    ) -> Result<Vec<Row>> {
+        let Some(writes) = self.0.get(table) else {
+            return below.range(table, keys, order, limit);
         };
         let (mut near, mut puts) = (Vec::new(), 0);
         for (key, value) in order.arrange(writes.range::<_, [u8]>(keys)) {
@@ -94,10 +112,10 @@ impl Rows for Overlay {
             }
         }
         if near.is_empty() {
-            return self.below.range(table, keys, order, limit);
+            return below.range(table, keys, order, limit);
         }
         // Each deletion may hide a row.
-        let below = self.below.range(table, keys, order, limit + near.len() - puts)?;
+        let below = below.range(table, keys, order, limit + near.len() - puts)?;
         let mut rows: BTreeMap<_, _> = below.into_iter().map(|(key, value)| (key, Some(value))).collect();
         rows.extend(near);
         Ok(order
@@ -105,5 +123,34 @@ impl Rows for Overlay {
             .filter_map(|(key, value)| Some((key, value?)))
             .take(limit)
             .collect())
+    }
+
+    pub(super) fn tables_over(&self, below: &dyn Rows) -> Result<Vec<String>> {
+        let written = self.0.keys().map(|name| name.to_string());
+        Ok(below.tables()?.into_iter().chain(written).sorted().dedup().collect())
+    }
+}
+
+/// Rows as they are once some writes have been made.
+pub struct Overlay<B> {
+    pub writes: Writes,
+    pub below: B,
+}
+
+impl<B: Rows> Rows for Overlay<B> {
+    fn get(&self, table: &str, key: &[u8]) -> Result<Option<Bytes>> {
+        self.writes.get_over(&self.below, table, key)
+    }
+
+    fn get_many(&self, table: &str, keys: &[Vec<u8>]) -> Result<Vec<Option<Bytes>>> {
+        self.writes.get_many_over(&self.below, table, keys)
+    }
+
+    fn range(&self, table: &str, keys: KeyRange<'_>, order: Order, limit: usize) -> Result<Vec<Row>> {
+        self.writes.range_over(&self.below, table, keys, order, limit)
+    }
+
+    fn tables(&self) -> Result<Vec<String>> {
+        self.writes.tables_over(&self.below)
     }
 }

@@ -13,6 +13,7 @@ use crate::outbox::Subscriber;
 use crate::time::Time;
 
 /// Makes a subscription, or refreshes it.
+#[derive(Clone)]
 pub struct Subscribe {
     pub id: SubscriptionId,
     pub key: KeyId,
@@ -72,6 +73,7 @@ fn check_quota(cx: &Context, caller: &Caller) -> Result<()> {
     Err(Error::new(Kind::OverQuota, "subscriptions", message))
 }
 
+#[derive(Clone)]
 pub struct Unsubscribe(pub SubscriptionId);
 
 impl Change for Unsubscribe {
@@ -93,6 +95,7 @@ pub fn lapse(cx: &mut Context, id: SubscriptionId) {
 }
 
 /// What the courier has to say of a subscription.
+#[derive(Clone)]
 pub struct Report {
     pub id: SubscriptionId,
     /// Tells it from one that has been made under the same id since.
@@ -100,6 +103,7 @@ pub struct Report {
     pub news: News,
 }
 
+#[derive(Clone)]
 pub enum News {
     /// Nothing matches up to here.
     Clear(Cursor),

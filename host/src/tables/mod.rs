@@ -63,13 +63,14 @@ impl Table {
     }
 }
 
-#[derive(Deserialize, ToSchema)]
+#[derive(Clone, Deserialize, ToSchema)]
 #[serde(deny_unknown_fields)]
 pub struct TableName {
     /// No two tables have the same, in any letter case.
     name: String,
 }
 
+#[derive(Clone)]
 pub struct CreateTable(pub TableName);
 
 impl Change for CreateTable {
@@ -85,6 +86,7 @@ impl Change for CreateTable {
     }
 }
 
+#[derive(Clone)]
 pub struct RenameTable(pub TableId, pub TableName);
 
 impl Change for RenameTable {
@@ -96,6 +98,7 @@ impl Change for RenameTable {
 }
 
 /// Its rows go with it, and give no events.
+#[derive(Clone)]
 pub struct DeleteTable(pub TableId);
 
 impl Change for DeleteTable {

@@ -47,7 +47,7 @@ pub fn page(at: &Snapshot, table: TableId, paging: Paging<RowId>) -> Result<Page
     paging.take_sized(rows.map(|row| row.map(|((_, id), row)| (id, row))), |row| row.data.text().len())
 }
 
-#[derive(Deserialize, ToSchema)]
+#[derive(Clone, Deserialize, ToSchema)]
 #[serde(deny_unknown_fields)]
 pub struct RowData {
     #[schema(value_type = Object)]
@@ -65,6 +65,7 @@ impl RowData {
     }
 }
 
+#[derive(Clone)]
 pub struct InsertRow(pub TableId, pub RowData);
 
 impl Change for InsertRow {
@@ -79,6 +80,7 @@ impl Change for InsertRow {
     }
 }
 
+#[derive(Clone)]
 pub struct UpdateRow {
     pub key: (TableId, RowId),
     pub change: RowData,
@@ -100,6 +102,7 @@ impl Change for UpdateRow {
     }
 }
 
+#[derive(Clone)]
 pub struct DeleteRow {
     pub key: (TableId, RowId),
     pub version: Option<u64>,

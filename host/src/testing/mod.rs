@@ -20,7 +20,7 @@ use crate::error::{Error, Kind, Result};
 use crate::events::SendSignal;
 use crate::ids::{EventId, KeyId, WaitId};
 use crate::json::{self, Document};
-use crate::store::{EmbeddedStore, Rows, Store, Writes};
+use crate::store::{EmbeddedStore, Rows, SoleTurn, Store, Turn, Wanted, Writes};
 use crate::time::{Clock, Time};
 use crate::waits::{self, NewWait};
 
@@ -58,11 +58,12 @@ impl Store for Breakable {
         self.store.snapshot()
     }
 
-    fn commit(&self, writes: &Writes) -> Result<()> {
-        if self.is_broken.load(Ordering::SeqCst) {
-            return Err(Error::new(Kind::Unavailable, "store_unavailable", "the disk is broken"));
+    fn begin(&self, wanted: &Wanted) -> Result<Box<dyn Turn>> {
+        if !self.is_broken.load(Ordering::SeqCst) {
+            return self.store.begin(wanted);
         }
-        self.store.commit(writes)
+        let fail = |_: &Writes| Err(Error::new(Kind::Unavailable, "store_unavailable", "the disk is broken"));
+        Ok(Box::new(SoleTurn(self.snapshot()?, fail)))
     }
 }
 
@@ -74,7 +75,10 @@ fn start(
     let (hands, (_is_open, store_closed)) = (millis.clone(), oneshot::channel());
     let clock = Clock::new(move || Time::from_millis(hands.load(Ordering::SeqCst)));
     let store = EmbeddedStore::open(folder.path()).unwrap();
-    (Engine::start(Breakable { store, is_broken: is_broken.clone(), _is_open }, clock).unwrap(), store_closed)
+    (
+        Engine::start(Box::new(Breakable { store, is_broken: is_broken.clone(), _is_open }), clock).unwrap(),
+        store_closed,
+    )
 }
 
 impl World {

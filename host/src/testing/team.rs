@@ -53,6 +53,7 @@ fn everything<I>() -> Paging<I> {
 }
 
 /// What an adapter would have made of a request.
+#[derive(Clone)]
 struct Arrive(NewEvent);
 
 impl Command for Arrive {
@@ -82,7 +83,7 @@ impl Team {
                 "actions": [],
             }));
             let version = Version { digest: String::new(), manifest, builtin: true, loaded_at: None };
-            world.engine.submit(InstallBuiltin(version)).await.unwrap();
+            world.engine.submit(InstallBuiltin { version, component: None }).await.unwrap();
         }
 
         let agent: NewAgent = body(json!({ "handle": "clerk", "state": "deployed" }));

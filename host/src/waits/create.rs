@@ -62,6 +62,7 @@ pub struct NewWait {
     session_id: Option<SessionId>,
 }
 
+#[derive(Clone)]
 pub struct CreateWait {
     terms: Terms,
     timeout: Duration,

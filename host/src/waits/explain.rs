@@ -87,7 +87,12 @@ impl Wait {
         {
             return Ok(self.fit_but_not_taken(at, &untimely)?.showing([untimely]).showing(trials));
         }
-        inquiry.conclude(trials, &period)
+        let explanation = inquiry.conclude(trials, &period)?;
+        Ok(match self.status() {
+            Status::Cancelled => explanation.remarking("The wait was then cancelled.".into()),
+            Status::Interrupted => explanation.remarking("A message then interrupted the wait.".into()),
+            _ => explanation,
+        })
     }
 
     /// The fitting event that missed it by least, before it began or after it ended.

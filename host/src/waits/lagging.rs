@@ -81,6 +81,7 @@ fn play_round(at: &Snapshot, last: &HashMap<WaitId, Standing>) -> Result<Round<W
 }
 
 /// Tells the engine that a lagging wait has found its event or caught up.
+#[derive(Clone)]
 struct Report {
     id: WaitId,
     progress: Progress,

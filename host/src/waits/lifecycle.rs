@@ -133,6 +133,7 @@ pub fn cancel_unauthorized(cx: &mut Context, principal: Option<PrincipalId>) -> 
 }
 
 /// A wait that has already ended is left as it is.
+#[derive(Clone)]
 pub struct CancelWait(pub WaitId);
 
 impl Change for CancelWait {

@@ -3,6 +3,8 @@
 use std::collections::{HashMap, HashSet};
 use std::sync::Arc;
 
+use serde::{Deserialize, Serialize};
+
 use super::judge::{Effort, Verdict};
 use super::{LAGGING, Outcome, PENDING, WAITS, Wait};
 use crate::engine::Context;
@@ -26,6 +28,7 @@ pub struct Parked {
 }
 
 /// As much of a wait as the index needs.
+#[derive(Serialize, Deserialize)]
 pub struct Entry {
     pub id: WaitId,
     principal: PrincipalId,
@@ -33,6 +36,8 @@ pub struct Entry {
 }
 
 /// A change in where a wait is.
+#[derive(Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
 pub enum Move {
     Opened(Entry),
     Parked(Entry),

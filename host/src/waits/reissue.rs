@@ -57,6 +57,7 @@ pub fn forget_request(cx: &mut Context, id: WaitId) -> Result<()> {
 }
 
 /// Says that the caller is being told how a wait ended. It counts only if the wait is theirs.
+#[derive(Clone)]
 pub struct Collect(pub WaitId);
 
 impl Change for Collect {

@@ -16,6 +16,7 @@ use crate::page::Order;
 use crate::store::Rows;
 
 /// How far a wait has got through the log.
+#[derive(Clone)]
 pub enum Progress {
     Found(Take),
     /// Nothing up to and including here matches.

@@ -49,7 +49,8 @@ async fn browse(browsers: &[Browser], ids: &[String]) -> Sweep {
     for (reader, browser) in browsers.iter().enumerate() {
         let mut seen = browser.crawl().await;
         let sections = BTreeSet::from_iter(seen.keys().filter_map(|path| path.split(['/', '?']).nth(1)));
-        let guesses = sections.iter().flat_map(|section| ids.iter().map(move |id| format!("/{section}/{id}")));
+        let guesses =
+            sections.iter().flat_map(|section| ids.iter().map(move |id| format!("/{section}/{id}")));
         for path in Vec::from_iter(guesses) {
             let answer = browser.open(Method::GET, &path).await;
             seen.extend((answer.status == 200).then_some((path, answer.body)));

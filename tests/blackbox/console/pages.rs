@@ -32,7 +32,10 @@ async fn what_people_and_providers_wrote_is_text_on_every_page() {
     let mob = owner.mob().await;
     owner.comment(&mob.say(MARKUP).await, MARKUP).await.created();
     let table = owner.post("/v1/tables", json!({ "name": "notes" })).await.created();
-    owner.post(format!("/v1/tables/{}/rows", table.id()), json!({ "data": { MARKUP: MARKUP } })).await.created();
+    owner
+        .post(format!("/v1/tables/{}/rows", table.id()), json!({ "data": { MARKUP: MARKUP } }))
+        .await
+        .created();
 
     let mut showing = BTreeSet::new();
     for reader in [admin, owner] {
@@ -41,7 +44,8 @@ async fn what_people_and_providers_wrote_is_text_on_every_page() {
             showing.extend(page.contains("&lt;zq").then(|| section(&path).to_owned()));
         }
     }
-    let sections = "agents channels events integrations playground posts questions routines runs sessions tables waits";
+    let sections =
+        "agents channels events integrations playground posts questions routines runs sessions tables waits";
     assert!(sections.split(' ').all(|section| showing.contains(section)), "only {showing:?}");
 }
 
@@ -86,7 +90,11 @@ async fn a_mangled_address_gets_a_page_that_says_what_is_wrong() {
     ] {
         let answer = browser.open(Method::GET, path).await;
         let alerts = answer.body.split(r#"role="alert">"#).filter_map(|rest| rest.split_once("</p>"));
-        assert!(answer.status < 500 && alerts.skip(1).any(|(it, _)| it.contains(words)), "{path}: {}", answer.body);
+        assert!(
+            answer.status < 500 && alerts.skip(1).any(|(it, _)| it.contains(words)),
+            "{path}: {}",
+            answer.body
+        );
     }
 }
 
@@ -99,7 +107,9 @@ async fn the_served_demo_fills_every_section_and_leaves_nothing_behind() {
     let address = url.trim_start_matches("http://").trim_end_matches('/').parse().unwrap();
     let browser = Client::new(address).with_key(&key).browser().await;
 
-    for section in "integrations events plugins waits routines mobs agents runs sessions questions tables".split(' ') {
+    for section in
+        "integrations events plugins waits routines mobs agents runs sessions questions tables".split(' ')
+    {
         assert!(browser.page(&format!("/{section}")).await.contains("<tbody>"), "no {section}");
     }
     let overview = browser.page("/").await;

@@ -68,7 +68,8 @@ async fn the_api_takes_a_cookie_only_with_its_own_proof() {
     let (browser, other) = (server.admin.browser().await, server.admin.browser().await);
     let table = json!({ "name": "notes" });
 
-    for (method, path) in [(Method::POST, "/v1/tables"), (Method::GET, "/v1/me"), (Method::POST, "/sign-out")] {
+    for (method, path) in [(Method::POST, "/v1/tables"), (Method::GET, "/v1/me"), (Method::POST, "/sign-out")]
+    {
         let bare = || browser.open(method.clone(), path).json(&table);
         bare().await.refused(403).code("csrf");
         bare().header("wakeline-csrf", &other.proof).await.refused(403).code("csrf");

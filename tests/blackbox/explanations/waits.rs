@@ -51,6 +51,22 @@ async fn a_misspelt_name_gets_the_one_that_was_meant() {
 }
 
 #[tokio::test]
+async fn other_events_from_the_same_place_are_no_mismatch_and_hide_no_rejection() {
+    let (server, github) = with_github().await;
+    let wait = server.admin.wait_for(OPENED).await;
+    github.send(&issue(1).signed_with("a guess")).await.refused(401);
+    sleep_until(jiff::Timestamp::now() + std::time::Duration::from_millis(2)).await;
+    github.push().await;
+    wait.cancel().await.ok();
+
+    let explanation = server.admin.verdict(&wait.path, "nothing_received").await;
+
+    for words in ["URL", "also rejected", "cancelled"] {
+        explanation["suggestion"].assert_says(words);
+    }
+}
+
+#[tokio::test]
 async fn a_misspelt_signal_gets_the_one_that_came() {
     let server = Server::start().await;
     let wait = server.admin.wait_for("signal.deploy.finshed").await;

@@ -17,7 +17,10 @@ async fn every_tool_has_a_plain_schema_and_reaches_its_route() {
             let result = caller.mcp().try_tool(tool["name"].text(), arguments).await;
             let code = result["structuredContent"]["error"]["code"].as_str();
             assert!(
-                matches!(code, None | Some("invalid" | "not_found" | "name_taken" | "no_eligible_integration")),
+                matches!(
+                    code,
+                    None | Some("invalid" | "not_found" | "name_taken" | "no_eligible_integration")
+                ),
                 "{tool} gave {result}"
             );
             assert!(!result.to_string().contains("no route"));

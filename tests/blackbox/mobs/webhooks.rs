@@ -154,14 +154,9 @@ async fn its_address_is_shown_once_and_can_be_disabled_and_rotated() {
         team.owner.get(&hook.path).await.ok(),
         team.owner.list(format!("{}/webhooks", mob.path)).await
     ]);
-    let stored = files_under(&server.setup.store.data_folder())
-        .into_iter()
-        .flat_map(|file| std::fs::read(file).unwrap());
-    let everything = [shown.to_string().into_bytes(), server.log().into_bytes(), stored.collect()].concat();
-    for address in [&first, &hook.ingest_path] {
-        assert!(
-            memchr::memmem::find(&everything, address.trim_start_matches("/ingest/").as_bytes()).is_none()
-        );
+    for address in [&first, &hook.ingest_path].map(|path| path.trim_start_matches("/ingest/")) {
+        assert!(!shown.to_string().contains(address) && !server.log().contains(address));
+        assert!(!server.setup.store.holds_in_the_clear(address));
     }
     team.owner.delete(&hook.path).await.deleted();
     hook.curl("body=x").await.refused(404);

@@ -17,9 +17,7 @@ async fn only_an_administrator_says_where_a_model_is_and_its_key_is_never_shown(
         .assert_has(json!({ "kind": "model", "api": "openai", "has_api_key": true, "max_steps": 5 }));
     assert_output(&it.run().await, "Done.");
     assert!(!agent.to_string().contains(KEY));
-    for file in files_under(&it.server.setup.store.data_folder()) {
-        assert!(memchr::memmem::find(&std::fs::read(file).unwrap(), KEY.as_bytes()).is_none());
-    }
+    assert!(!it.server.setup.store.holds_in_the_clear(KEY));
 }
 
 #[tokio::test]

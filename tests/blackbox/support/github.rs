@@ -119,6 +119,12 @@ impl GitHub {
         }
     }
 
+    /// The same integration, at another server.
+    pub fn through(&self, server: &Client) -> Self {
+        let (id, path, ingest_path) = (self.id.clone(), self.path.clone(), self.ingest_path.clone());
+        Self { sender: server.without_key(), id, path, ingest_path }
+    }
+
     pub fn send_unsigned(&self, webhook: &Webhook) -> Call {
         webhook.attach_unsigned_to(self.sender.call(Method::POST, &self.ingest_path))
     }

@@ -2,6 +2,7 @@
 
 mod answer;
 mod browser;
+mod cable;
 mod client;
 mod fixtures;
 mod home;
@@ -11,6 +12,7 @@ mod mcp;
 mod mobs;
 mod mock;
 mod openapi;
+mod postgres;
 mod principals;
 mod questions;
 mod receiver;
@@ -37,6 +39,7 @@ pub use serde_json::{Value, json};
 
 pub use self::answer::Answer;
 pub use self::browser::Browser;
+pub use self::cable::Cable;
 pub use self::client::{Call, Client};
 pub use self::fixtures::{corpus, run_fixtures};
 pub use self::github::GitHub;
@@ -47,12 +50,14 @@ pub use self::mcp::Mcp;
 pub use self::mobs::Mob;
 pub use self::mock::{Mock, Reply, Seen};
 pub use self::openapi::Operation;
+pub use self::postgres::{Postgres, sql};
 pub use self::questions::{CALLBACK_SECRET, Question};
 pub use self::receiver::{Authority, Receiver};
 pub use self::runs::{Job, Team};
 pub use self::server::{Server, Setup};
 pub use self::shell::Worker;
 pub use self::socket::Socket;
+pub use self::store::Store;
 pub use self::terminal::{Exit, Running};
 pub use self::waits::Wait;
 

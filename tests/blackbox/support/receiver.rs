@@ -16,7 +16,7 @@ use tokio_rustls::server::TlsStream;
 use super::{Mock, Reply, Seen, Setup, Value, eventually};
 
 /// A certificate for `localhost` that signs itself.
-pub struct Authority(CertifiedKey<KeyPair>);
+pub struct Authority(pub CertifiedKey<KeyPair>);
 
 /// Answers everything with its own body, and so passes a challenge, until it is told otherwise.
 pub struct Receiver {

@@ -3,14 +3,15 @@
 use std::collections::BTreeMap;
 use std::fs::{self, File};
 use std::net::{Ipv4Addr, SocketAddr};
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::process::{ExitStatus, Stdio};
 
 use tokio::io::{AsyncBufReadExt, BufReader};
 use tokio::process::{Child, Command};
 
 use super::store::Store;
-use super::{Client, GitHub, Home, compiled_adapters, in_time};
+use super::terminal::send_signal;
+use super::{Client, Exit, GitHub, Home, Running, compiled_adapters, in_time};
 
 const ADMIN_KEY: &str = "wlk_the-administrator-key-of-the-test-suite";
 const MASTER_KEY: &str = "000102030405060708090a0b0c0d0e0f101112131415161718191a1b1c1d1e1f";
@@ -33,8 +34,12 @@ pub struct Server {
 
 impl Setup {
     pub fn new() -> Self {
+        Self::on(Store::empty())
+    }
+
+    pub fn on(store: Store) -> Self {
         let keys = [("WAKELINE_ADMIN_KEY", ADMIN_KEY.into()), ("WAKELINE_MASTER_KEY", MASTER_KEY.into())];
-        Self { env: keys.into(), store: Store::empty(), home: Home::new() }
+        Self { env: keys.into(), store, home: Home::new() }
     }
 
     pub fn with(mut self, variable: &'static str, value: &str) -> Self {
@@ -51,6 +56,12 @@ impl Setup {
         let (process, address) = self.launch((Ipv4Addr::LOCALHOST, 0).into()).await;
         let admin = Client::new(address).signed_in(&self.admin_key()).await;
         Server { process, address, admin, setup: self }
+    }
+
+    pub async fn restore(&self, file: &Path) -> Exit {
+        let mut restore = self.home.wakeline();
+        self.store.attach_to(restore.arg("restore").arg(file));
+        Running::start(&mut restore).exit().await
     }
 
     /// Starts a server that must refuse to run, and gives its reason.
@@ -129,10 +140,13 @@ impl Server {
         self.process.kill().await.unwrap();
     }
 
+    pub async fn signal(&self, name: &str) {
+        send_signal(&self.process, name).await;
+    }
+
     /// Sends SIGTERM, and waits for the exit.
     pub async fn terminate(&mut self) -> ExitStatus {
-        let kill = format!("kill -TERM {}", self.process.id().expect("it is running"));
-        assert!(Command::new("sh").args(["-c", &kill]).status().await.unwrap().success());
+        self.signal("TERM").await;
         in_time("the server to stop", self.process.wait()).await.unwrap()
     }
 

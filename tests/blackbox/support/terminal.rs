@@ -23,6 +23,11 @@ pub struct Exit {
     pub stderr: String,
 }
 
+pub async fn send_signal(process: &Child, name: &str) {
+    let kill = format!("kill -{name} {}", process.id().expect("it is running"));
+    assert!(Command::new("sh").args(["-c", &kill]).status().await.unwrap().success());
+}
+
 impl Home {
     /// Runs the command with no variables to tell it of a server.
     pub async fn run(&self, arguments: &[&str]) -> Exit {
@@ -78,8 +83,7 @@ impl Running {
 
     /// Ctrl-C.
     pub async fn interrupt(self) -> Exit {
-        let kill = format!("kill -INT {}", self.process.id().expect("it is running"));
-        assert!(Command::new("sh").args(["-c", &kill]).status().await.unwrap().success());
+        send_signal(&self.process, "INT").await;
         self.exit().await
     }
 

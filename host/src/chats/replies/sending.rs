@@ -104,6 +104,7 @@ pub struct Outgoing {
     pub attempt: u32,
 }
 
+#[derive(Clone)]
 pub struct BeginSend(pub ReplyId);
 
 impl Command for BeginSend {
@@ -137,6 +138,7 @@ impl Command for BeginSend {
     }
 }
 
+#[derive(Clone)]
 pub struct EndSend {
     pub id: ReplyId,
     pub attempt: u32,

@@ -17,7 +17,7 @@ use super::environment;
 use super::output::{note, say};
 use crate::access::keys;
 use crate::crypto::Secret;
-use crate::server::{Options, Server};
+use crate::server::{Options, Server, StorePlace};
 use crate::time::Clock;
 
 #[derive(Args)]
@@ -39,6 +39,7 @@ impl Demo {
         let (key, delay) = (keys::random_token(), self.serve.then(Delay::default));
         let server = Server::start(Options {
             data: data.path().into(),
+            store: StorePlace::Folder(data.path().into()),
             listen: self.listen.unwrap_or((Ipv4Addr::LOCALHOST, 0).into()),
             cache: None,
             plugins: None,

@@ -5,7 +5,6 @@ use clap::{Args, Subcommand};
 use serde::Serialize;
 use serde_json::Value;
 
-use super::agents::AGENTS;
 use super::names;
 use super::routines::ROUTINES;
 use crate::cli::api::Answer;
@@ -55,7 +54,7 @@ impl Explain {
         if let Some((collection, field)) = writing {
             let agent = self.agent_id.as_deref().context("say whose rules to explain, with --agent")?;
             let mob = client.get(&[collection, id]).send().await?.text("mob_id")?;
-            let route = ["mobs", &mob, "members", &AGENTS.id(console, agent).await?, "explain"];
+            let route = ["mobs", &mob, "members", agent.trim(), "explain"];
             return client.get(&route).query(&[(field, id)]).send().await;
         }
         ensure!(self.agent_id.is_none(), "--agent goes with the id of a post or a comment");

@@ -47,7 +47,9 @@ pub async fn show(mut visit: Visit) -> Result<Page> {
             (Card::new("Details").of(html! {
                 (facts(&visit, &agent))
                 (folded("Edit", edit(&route, &agent)))
-                (folded("Run it on a model", model(&route, &agent)))
+                @if visit.visitor.is_admin || agent.has("runtime.model") {
+                    (folded("Run it on a model", model(&route, &agent)))
+                }
                 (folded("Connect a worker", key))
             }))
         }

@@ -50,8 +50,9 @@ fn card(visit: &Visit, binding: &Value) -> Markup {
 }
 
 fn terms(binding: &Value) -> Markup {
-    let list =
-        |name, label| Field::list(name, label).value(crate::text::list(binding.texts(name))).when_empty("null");
+    let list = |name, label| {
+        Field::list(name, label).value(crate::text::list(binding.texts(name))).when_empty("null")
+    };
     html! {
         div.ticks { @for (field, label) in OCCASIONS { (Field::flag(field, label, binding.is(field))) } }
         (list("conversations", "Conversations").example("All").hint("The app's own ids, with commas between."))

@@ -8,7 +8,7 @@ pub async fn list(mut visit: Visit) -> Result<Page> {
     let list = match visit.page("events", &FILTERS).await {
         Ok(page) => Card::untitled(
             table(&visit, &page)
-                .paged_or("No such event has arrived. The next one will show here as it comes."),
+                .paged_or("No such event has arrived. The next one will show here as it comes, and the playground checks a name."),
         ),
         Err(refusal) if refusal.status.is_client_error() => alert(&refusal.message),
         Err(failure) => return Err(failure),
@@ -34,7 +34,12 @@ pub fn table<'a>(visit: &'a Visit, page: &'a Value) -> Table<'a> {
 }
 
 pub async fn show(mut visit: Visit) -> Result<Page> {
-    let envelope = visit.get(&format!("events/{}?{}", visit.id(), visit.passing(&["session_id"]))).await?;
+    let route = format!("events/{}", visit.id());
+    // A run's link names its session, in which only its agent's owner may read.
+    let envelope = match visit.get_if_allowed(&format!("{route}?{}", visit.passing(&["session_id"]))).await? {
+        Value::Null => visit.get(&route).await?,
+        envelope => envelope,
+    };
     let (meta, id) = (envelope.at("meta"), envelope.text("meta.id"));
     let woken = visit.latest(&format!("waits?event_id={id}"), 10).await?;
     let started = visit.latest(&format!("runs?event_id={id}"), 10).await?;
@@ -65,7 +70,8 @@ pub async fn show(mut visit: Visit) -> Result<Page> {
     };
     let playground = format!("/playground?{}", encoded([("event_type", meta.text("event_type"))]));
     Ok(Page::new(meta.text("event_type"), body)
-        .actions(html! { a.button href=(playground) { "Try a filter on it" } }))
+        .actions(html! { a.button href=(playground) { "Try a filter on it" } })
+        .live())
 }
 
 /// The routines that watch its integration, each with the way to ask about this event.

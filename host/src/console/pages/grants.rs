@@ -6,7 +6,7 @@ pub async fn card(visit: &mut Visit, integration: &str, grants: &Value) -> Resul
         (Field::item("agent_id", "Agent", &agents, "handle", None))
         (Field::any_of("uses", "It may", [("watch", "Watch events", true), ("act", "Call actions", false)]).when_empty("[]"))
         (Field::any_of("modes", "When", [("interactive", "A person asks", true), ("background", "It runs by itself", true)]).when_empty("[]"))
-        (Field::list("audience", "On behalf of").example("Everyone").hint("People's handles, with commas between."))
+        (Field::list("audience", "On behalf of").hint("People's handles, with commas between. Leave it empty for everyone."))
     });
     let list = table(visit, grants, ("Agent", "agent_id")).or("No agent may use it yet.");
     Ok(Card::new("Grants").of(html! {

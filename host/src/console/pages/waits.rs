@@ -66,5 +66,5 @@ pub async fn show(mut visit: Visit) -> Result<Page> {
     };
     let cancel = Form::post(&format!("{route}/cancel"), "Cancel").asking("Cancel this wait?");
     let page = Page::new(awaited(&wait), body).badge(state(&wait));
-    Ok(if is_pending { page.actions(cancel).live() } else { page })
+    Ok(if is_pending { page.actions(cancel) } else { page }.live())
 }

@@ -3,6 +3,7 @@
 mod accounts;
 mod actions;
 mod agents;
+mod backups;
 mod balances;
 mod bindings;
 mod callbacks;
@@ -86,6 +87,7 @@ pub fn all() -> Routes {
         direct_messages::routes(),
         webhooks::routes(),
         health::routes(),
+        backups::routes(),
     ];
     resources.into_iter().fold(Routes::with_openapi(Frame::openapi()), Routes::merge)
 }

@@ -17,6 +17,7 @@ use crate::ids::{DeliveryId, EventId, Id, IntegrationId};
 use crate::store::Rows;
 
 /// What the adapter made of a delivery this time.
+#[derive(Clone)]
 pub struct Rerun {
     key: (IntegrationId, DeliveryId),
     outcome: Outcome,

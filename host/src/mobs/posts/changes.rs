@@ -69,13 +69,14 @@ pub fn comment(cx: &mut Context, writer: Writer, post: PostId, body: String) -> 
     Ok(comment)
 }
 
-#[derive(Deserialize, ToSchema)]
+#[derive(Clone, Deserialize, ToSchema)]
 #[serde(deny_unknown_fields)]
 pub struct NewPost {
     title: Option<String>,
     body: String,
 }
 
+#[derive(Clone)]
 pub struct CreatePost(pub ChannelId, pub NewPost);
 
 impl Change for CreatePost {
@@ -92,12 +93,13 @@ impl Change for CreatePost {
     }
 }
 
-#[derive(Deserialize, ToSchema)]
+#[derive(Clone, Deserialize, ToSchema)]
 #[serde(deny_unknown_fields)]
 pub struct CommentBody {
     body: String,
 }
 
+#[derive(Clone)]
 pub struct CreateComment(pub PostId, pub CommentBody);
 
 impl Change for CreateComment {
@@ -130,7 +132,7 @@ impl Writing {
     }
 }
 
-#[derive(Deserialize, ToSchema)]
+#[derive(Clone, Deserialize, ToSchema)]
 #[serde(deny_unknown_fields)]
 pub struct PostPatch {
     /// Null takes it away.
@@ -140,6 +142,7 @@ pub struct PostPatch {
     body: Option<String>,
 }
 
+#[derive(Clone)]
 pub struct EditPost(pub PostId, pub PostPatch);
 
 impl Change for EditPost {
@@ -153,6 +156,7 @@ impl Change for EditPost {
     }
 }
 
+#[derive(Clone)]
 pub struct EditComment(pub CommentId, pub CommentBody);
 
 impl Change for EditComment {
@@ -167,6 +171,7 @@ impl Change for EditComment {
 }
 
 /// Its comments go with it.
+#[derive(Clone)]
 pub struct DeletePost(pub PostId);
 
 impl Change for DeletePost {
@@ -180,6 +185,7 @@ impl Change for DeletePost {
     }
 }
 
+#[derive(Clone)]
 pub struct DeleteComment(pub CommentId);
 
 impl Change for DeleteComment {

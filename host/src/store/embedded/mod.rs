@@ -21,17 +21,19 @@ use parking_lot::{Mutex, RwLock};
 use self::journal::{Journal, Mark};
 use self::tree::Tree;
 use super::writes::Overlay;
-use super::{Rows, Store, Table, Transaction, Writes, decode, encode, unavailable};
+use super::{Rows, SoleTurn, Store, Table, Transaction, Turn, Wanted, Writes, decode, encode, unavailable};
 use crate::error::Result;
 
 /// Where the journal goes on from what the tree holds.
-const CHECKPOINT: Table<(), Mark> = Table::new("checkpoint");
+const CHECKPOINT: Table<(), Mark> = Table::new("_checkpoint");
 
 const CHECKPOINT_BYTES: u64 = 4 << 20;
 /// How many checkpoints' worth may gather before commits wait for the tree.
 const BACKLOG: u64 = 4;
 
-pub struct EmbeddedStore {
+pub struct EmbeddedStore(Arc<Folder>);
+
+struct Folder {
     layers: Arc<Layers>,
     writer: Mutex<Writer>,
     checkpoint_bytes: u64,
@@ -77,9 +79,12 @@ impl EmbeddedStore {
         journal.start_turn(start, checkpoint_bytes * BACKLOG).map_err(unavailable)?;
 
         let layers = Arc::new(Layers { tree, recent: RwLock::default() });
-        Ok(Self { layers, writer: Mutex::new(Writer { journal, checkpoint: None }), checkpoint_bytes })
+        let writer = Mutex::new(Writer { journal, checkpoint: None });
+        Ok(Self(Arc::new(Folder { layers, writer, checkpoint_bytes })))
     }
+}
 
+impl Folder {
     /// Hands this turn's writes to a thread, unless the last turn's are still on their way.
     fn start_checkpoint(&self, writer: &mut Writer) -> io::Result<()> {
         if writer.checkpoint.as_ref().is_some_and(|thread| !thread.is_finished()) {
@@ -121,18 +126,25 @@ impl Layers {
 fn checkpoint(tree: &Tree, writes: &Writes, next: Mark) -> Result<()> {
     let mut transaction = Transaction::resume(tree, writes.clone())?;
     CHECKPOINT.put(&mut transaction, &(), &next);
-    transaction.commit(tree)
+    transaction.commit()
 }
 
 impl Store for EmbeddedStore {
     fn snapshot(&self) -> Result<Box<dyn Rows>> {
         // While this is held no turn can end, so the tree holds nothing newer than these.
-        let recent = self.layers.recent.read();
-        let turns = recent.last_turn.iter().map(|(writes, _)| writes).chain([&recent.this_turn]);
-        let lay_over = |below, writes: &Writes| Box::new(Overlay { writes: writes.clone(), below }) as _;
-        Ok(turns.fold(self.layers.tree.snapshot()?, lay_over))
+        let recent = self.0.layers.recent.read();
+        let last_turn = recent.last_turn.as_ref().map(|(writes, _)| writes.clone()).unwrap_or_default();
+        let below = Overlay { writes: last_turn, below: self.0.layers.tree.read()? };
+        Ok(Box::new(Overlay { writes: recent.this_turn.clone(), below }))
     }
 
+    fn begin(&self, _: &Wanted) -> Result<Box<dyn Turn>> {
+        let folder = self.0.clone();
+        Ok(Box::new(SoleTurn(self.snapshot()?, move |writes: &Writes| folder.commit(writes))))
+    }
+}
+
+impl Folder {
     fn commit(&self, writes: &Writes) -> Result<()> {
         let mut writer = self.writer.lock();
         if writer.journal.bytes_this_turn() >= self.checkpoint_bytes * BACKLOG {
@@ -152,7 +164,7 @@ impl Store for EmbeddedStore {
 }
 
 /// Leaves the tree whole by itself.
-impl Drop for EmbeddedStore {
+impl Drop for Folder {
     fn drop(&mut self) {
         let settled = self.finish_checkpoint(&mut self.writer.lock());
         let Layers { tree, recent } = &*self.layers;

@@ -34,7 +34,7 @@ fn commit_at_random(store: &EmbeddedStore, model: &mut Model, random: &mut StdRn
             model.remove(&key);
         }
     }
-    transaction.commit(store).unwrap();
+    transaction.commit().unwrap();
 }
 
 fn copy(from: &TempDir, to: &TempDir, files: &[&str]) {
@@ -64,7 +64,7 @@ fn a_crash_at_any_step_of_a_commit_or_checkpoint_loses_nothing_acknowledged() {
         copy(&folder, &before, &["store.redb", "journal.0", "journal.1"]);
         let acknowledged = model.clone();
         commit_at_random(&store, &mut model, &mut random);
-        store.finish_checkpoint(&mut store.writer.lock()).unwrap();
+        store.0.finish_checkpoint(&mut store.0.writer.lock()).unwrap();
 
         // One of the record's bytes never reached the disk.
         copy(&before, &image, &["store.redb"]);

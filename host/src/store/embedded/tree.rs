@@ -1,23 +1,25 @@
 //! The tables in one redb file.
 
 use std::cell::RefCell;
-use std::collections::btree_map::{BTreeMap, Entry};
+use std::collections::BTreeMap;
 use std::path::Path;
+use std::sync::Arc;
 
 use bytes::Bytes;
 use redb::backends::FileBackend;
 use redb::{Database, DatabaseError, ReadOnlyTable, ReadTransaction, ReadableDatabase, ReadableTable};
-use redb::{TableDefinition, TableError};
+use redb::{TableDefinition, TableError, TableHandle};
 
 use crate::error::{Error, Result};
 use crate::page::Order;
-use crate::store::{KeyRange, Row, Rows, Store, Writes, unavailable};
+use crate::store::{KeyRange, Row, Rows, SoleTurn, Store, Turn, Wanted, Writes, unavailable};
 
 const CACHE_BYTES: usize = 64 << 20;
 
 type Raw = &'static [u8];
 
-pub struct Tree(Database);
+#[derive(Clone)]
+pub struct Tree(Arc<Database>);
 
 impl Tree {
     pub fn open(path: &Path) -> Result<Self> {
@@ -25,12 +27,16 @@ impl Tree {
             let file = super::open_file(path)?;
             Database::builder().set_cache_size(CACHE_BYTES).create_with_backend(FileBackend::new(file))
         };
-        open().map(Self).map_err(|cause| match cause {
+        open().map(|database| Self(database.into())).map_err(|cause| match cause {
             DatabaseError::DatabaseAlreadyOpen => {
                 Error::conflict("store_in_use", format!("another server is using {}", path.display()))
             }
             cause => unavailable(format_args!("{} cannot be opened: {cause}", path.display())),
         })
+    }
+
+    pub fn read(&self) -> Result<Snapshot> {
+        Ok(Snapshot { transaction: self.0.begin_read().map_err(unavailable)?, tables: RefCell::default() })
     }
 
     fn write(&self, writes: &Writes) -> Result<(), redb::Error> {
@@ -56,49 +62,48 @@ fn definition(name: &str) -> TableDefinition<'_, Raw, Raw> {
 
 impl Store for Tree {
     fn snapshot(&self) -> Result<Box<dyn Rows>> {
-        Ok(Box::new(Snapshot {
-            transaction: self.0.begin_read().map_err(unavailable)?,
-            tables: RefCell::default(),
-        }))
+        Ok(Box::new(self.read()?))
     }
 
-    fn commit(&self, writes: &Writes) -> Result<()> {
-        self.write(writes).map_err(unavailable)
+    fn begin(&self, _: &Wanted) -> Result<Box<dyn Turn>> {
+        let tree = self.clone();
+        Ok(Box::new(SoleTurn(self.snapshot()?, move |writes: &Writes| {
+            tree.write(writes).map_err(unavailable)
+        })))
     }
 }
 
-struct Snapshot {
+pub struct Snapshot {
     transaction: ReadTransaction,
-    tables: RefCell<BTreeMap<&'static str, ReadOnlyTable<Raw, Raw>>>,
+    tables: RefCell<BTreeMap<String, ReadOnlyTable<Raw, Raw>>>,
 }
 
 impl Snapshot {
     /// Gives nothing if the table does not exist yet.
     fn read<T>(
         &self,
-        name: &'static str,
+        name: &str,
         read: impl FnOnce(&ReadOnlyTable<Raw, Raw>) -> Result<T, redb::StorageError>,
     ) -> Result<Option<T>> {
         let mut tables = self.tables.borrow_mut();
-        let table = match tables.entry(name) {
-            Entry::Occupied(open) => open.into_mut(),
-            Entry::Vacant(closed) => match self.transaction.open_table(definition(name)) {
+        if !tables.contains_key(name) {
+            match self.transaction.open_table(definition(name)) {
                 Err(TableError::TableDoesNotExist(_)) => return Ok(None),
-                opened => closed.insert(opened.map_err(unavailable)?),
-            },
-        };
-        read(table).map(Some).map_err(unavailable)
+                opened => tables.insert(name.into(), opened.map_err(unavailable)?),
+            };
+        }
+        read(&tables[name]).map(Some).map_err(unavailable)
     }
 }
 
 impl Rows for Snapshot {
-    fn get(&self, table: &'static str, key: &[u8]) -> Result<Option<Bytes>> {
+    fn get(&self, table: &str, key: &[u8]) -> Result<Option<Bytes>> {
         let value =
             self.read(table, |table| Ok(table.get(key)?.map(|it| Bytes::copy_from_slice(it.value()))));
         value.map(Option::flatten)
     }
 
-    fn range(&self, table: &'static str, keys: KeyRange<'_>, order: Order, limit: usize) -> Result<Vec<Row>> {
+    fn range(&self, table: &str, keys: KeyRange<'_>, order: Order, limit: usize) -> Result<Vec<Row>> {
         let rows = self.read(table, |table| {
             (order.arrange(table.range(keys)?))
                 .take(limit)
@@ -110,5 +115,9 @@ impl Rows for Snapshot {
                 .collect()
         })?;
         Ok(rows.unwrap_or_default())
+    }
+
+    fn tables(&self) -> Result<Vec<String>> {
+        Ok(self.transaction.list_tables().map_err(unavailable)?.map(|table| table.name().into()).collect())
     }
 }

@@ -1,0 +1,68 @@
+//! What the engine keeps in memory, all of it derived from the store.
+
+use std::sync::Arc;
+
+use serde::{Deserialize, Serialize};
+
+use super::news::{Mark, News};
+use super::timers;
+use crate::access::Directory;
+use crate::error::Result;
+use crate::events::{Cursor, log};
+use crate::ids::IdSource;
+use crate::routines::{self, Triggers};
+use crate::runs::{Queue, QueueChanges};
+use crate::store::{self, Rows, Table};
+use crate::time::Time;
+use crate::waits::{self, Parked};
+
+/// Ids give the order of runs and messages, and the log's times, so they must not go back if the clock has.
+pub const LAST_ID: Table<(), u128> = Table::new("last_id");
+
+pub struct State {
+    /// The commit that the rest is as of.
+    pub mark: Mark,
+    pub directory: Arc<Directory>,
+    pub head: Cursor,
+    pub queue: Queue,
+    pub parked: Parked,
+    pub triggers: Triggers,
+    pub next_due: Option<Time>,
+}
+
+/// What one commit changed in it, besides the directory.
+#[derive(Serialize, Deserialize)]
+pub struct Moves {
+    pub last_id: u128,
+    pub head: Cursor,
+    pub queue: QueueChanges,
+    pub waits: Vec<waits::Move>,
+    pub routines: Vec<routines::Move>,
+}
+
+impl State {
+    pub fn load(rows: &dyn Rows, ids: &mut IdSource) -> Result<Self> {
+        ids.stay_after(LAST_ID.get(rows, &())?.unwrap_or_default());
+        Ok(Self {
+            mark: Mark::latest(rows)?,
+            directory: Arc::new(Directory::load(rows)?),
+            head: log::head(rows)?,
+            queue: Queue::load(rows)?,
+            parked: Parked::load(rows)?,
+            triggers: Triggers::load(rows)?,
+            next_due: timers::next_due(rows)?,
+        })
+    }
+
+    /// Takes in another node's commit, or fails and is as it was.
+    pub fn follow(&mut self, news: &News, ids: &mut IdSource) -> Result<()> {
+        let Moves { last_id, head, queue, waits, routines } = store::decode(&news.moves)?;
+        self.directory = self.directory.after(&news.directory)?;
+        (self.mark, self.head, self.next_due) = (news.mark, head, news.next_due);
+        ids.stay_after(last_id);
+        self.queue.follow(queue);
+        waits.iter().for_each(|step| self.parked.follow(step));
+        routines.iter().for_each(|step| self.triggers.follow(step));
+        Ok(())
+    }
+}

@@ -1,0 +1,39 @@
+use axum::body::Body;
+use axum::http::header;
+use axum::response::{IntoResponse, Response};
+use tokio_util::io::{ReaderStream, SyncIoBridge};
+use utoipa_axum::routes;
+
+use super::Routes;
+use crate::http::call::Call;
+use crate::store::backup;
+
+const CHUNK_BYTES: usize = 256 << 10;
+
+pub fn routes() -> Routes {
+    Routes::new().routes(routes!(take_backup))
+}
+
+/// Stream a back-up of the whole store, as of one commit
+///
+/// It holds private chats, and secrets as they are encrypted. One that fails midway lacks the end of its zstd
+/// frame.
+#[utoipa::path(post, path = "/v1/backups", tag = "server", responses(
+    (status = 200, content_type = "application/zstd"),
+))]
+async fn take_backup(call: Call) -> Response {
+    let (sender, receiver) = tokio::io::duplex(CHUNK_BYTES);
+    let sender = SyncIoBridge::new(sender);
+    tokio::spawn(async move {
+        let write = call.read(move |at, caller| {
+            caller.require_admin("take back-ups")?;
+            backup::write(&*at.rows, at.now, sender)
+        });
+        match write.await {
+            Ok(()) => tracing::info!(by = %call.caller.id(), "a back-up was taken"),
+            Err(error) => tracing::error!(%error, "a back-up failed"),
+        }
+    });
+    let body = Body::from_stream(ReaderStream::with_capacity(receiver, CHUNK_BYTES));
+    ([(header::CONTENT_TYPE, "application/zstd")], body).into_response()
+}

@@ -1,0 +1,42 @@
+//! A relay to a port on loopback, which can fall silent as a cut cable does: neither end is told.
+
+use std::net::Ipv4Addr;
+
+use tokio::io::copy_bidirectional;
+use tokio::net::{TcpListener, TcpStream};
+use tokio::sync::watch;
+use tokio_util::task::AbortOnDropHandle;
+
+pub struct Cable {
+    pub port: u16,
+    is_cut: watch::Sender<bool>,
+    _relay: AbortOnDropHandle<()>,
+}
+
+impl Cable {
+    pub async fn to(far_port: u16) -> Self {
+        let listener = TcpListener::bind((Ipv4Addr::LOCALHOST, 0)).await.unwrap();
+        let (port, (is_cut, state)) = (listener.local_addr().unwrap().port(), watch::channel(false));
+        let relay = tokio::spawn(async move {
+            while let Ok((near, _)) = listener.accept().await {
+                tokio::spawn(relay(near, far_port, state.clone()));
+            }
+        });
+        Self { port, is_cut, _relay: AbortOnDropHandle::new(relay) }
+    }
+
+    pub fn set_cut(&self, is_cut: bool) {
+        self.is_cut.send_replace(is_cut);
+    }
+}
+
+async fn relay(mut near: TcpStream, far_port: u16, mut is_cut: watch::Receiver<bool>) -> std::io::Result<()> {
+    let mut far = TcpStream::connect((Ipv4Addr::LOCALHOST, far_port)).await?;
+    near.set_nodelay(true).and(far.set_nodelay(true))?;
+    tokio::select! {
+        biased;
+        _ = is_cut.wait_for(|is_cut| *is_cut) => {}
+        _ = copy_bidirectional(&mut near, &mut far) => return Ok(()),
+    }
+    is_cut.wait_for(|is_cut| !is_cut).await.map(drop).map_err(std::io::Error::other)
+}
