@@ -11,6 +11,9 @@ pub enum Subject {
     Wakeline,
     Restate,
     Webhook,
+    /// Wakeline on PostgreSQL.
+    Cluster,
+    Pgbench,
 }
 
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize, ValueEnum)]
@@ -26,6 +29,7 @@ pub enum Scenario {
     Upload,
     Pages,
     CrowdedPages,
+    Failover,
 }
 
 impl Scenario {
@@ -41,6 +45,7 @@ impl Scenario {
             Self::Idle | Self::IdleRoutines => "At rest",
             Self::Upload => "Upload to live",
             Self::Pages | Self::CrowdedPages => "Console pages",
+            Self::Failover => "The engine's node fails",
         }
     }
 
@@ -57,14 +62,18 @@ pub struct Case {
 
 impl Case {
     /// In running order: the two sides of each target are neighbours, so they meet the same machine.
-    const ALL: [Self; 14] = [
+    const ALL: [Self; 18] = [
         Self::new(Subject::Wakeline, Scenario::ParkedIngest),
         Self::new(Subject::Wakeline, Scenario::Ingest),
         Self::new(Subject::Restate, Scenario::Ingest),
         Self::new(Subject::Webhook, Scenario::Ingest),
+        Self::new(Subject::Cluster, Scenario::Ingest),
+        Self::new(Subject::Pgbench, Scenario::Ingest),
         Self::new(Subject::Wakeline, Scenario::ParkedWake),
         Self::new(Subject::Wakeline, Scenario::Wake),
         Self::new(Subject::Restate, Scenario::Wake),
+        Self::new(Subject::Cluster, Scenario::Wake),
+        Self::new(Subject::Cluster, Scenario::Failover),
         Self::new(Subject::Wakeline, Scenario::Runs),
         Self::new(Subject::Restate, Scenario::Runs),
         Self::new(Subject::Wakeline, Scenario::IdleRoutines),
@@ -97,6 +106,8 @@ impl fmt::Display for Case {
             Subject::Wakeline => "Wakeline",
             Subject::Restate => "Restate",
             Subject::Webhook => "adnanh/webhook",
+            Subject::Cluster => "Wakeline on PostgreSQL",
+            Subject::Pgbench => "pgbench",
         };
         let burden = match self.scenario {
             Scenario::IdleRoutines => ", routines idle",

@@ -26,6 +26,8 @@ pub enum Metric {
     SurplusRuns,
     DiskBytesPerEvent,
     ReadyAfterKillMs,
+    BackAfterKillMs,
+    BackAfterFreezeMs,
 }
 
 impl Metric {
@@ -52,6 +54,8 @@ impl Metric {
             Self::SurplusRuns => "Surplus runs",
             Self::DiskBytesPerEvent => "Disk per event (bytes)",
             Self::ReadyAfterKillMs => "Ready again (ms)",
+            Self::BackAfterKillMs => "Back after `kill -9` (ms)",
+            Self::BackAfterFreezeMs => "Back after a freeze (ms)",
         }
     }
 

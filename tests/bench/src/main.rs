@@ -70,9 +70,10 @@ fn prepare(cases: &[Case], options: &Options, payload: &Payload) -> Result<Setup
         options.data.display()
     );
     let picked: BTreeSet<_> = cases.iter().map(|case| case.subject).collect();
+    let versions = picked.iter().map(|&subject| subjects::version(subject, options));
     Ok(Setup {
         machine,
-        versions: picked.iter().map(|&subject| subjects::version(subject, options)).collect::<Result<_>>()?,
+        versions: versions.collect::<Result<_>>()?,
         payload: payload.origin.clone(),
         payload_bytes: payload.bytes.len(),
         connections: wrk::CONNECTIONS,

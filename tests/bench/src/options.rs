@@ -20,8 +20,8 @@ pub struct Options {
     #[command(flatten)]
     pub effort: Effort,
 
-    /// Subjects (wakeline, restate, webhook) and scenarios (ingest, parked-ingest, wake, parked-wake, runs,
-    /// idle, idle-routines, upload, pages, crowded-pages)
+    /// Subjects (wakeline, restate, webhook, cluster, pgbench) and scenarios (ingest, parked-ingest, wake, parked-wake, runs,
+    /// idle, idle-routines, upload, pages, crowded-pages, failover)
     #[arg(long, value_name = "NAMES", value_delimiter = ',')]
     pub only: Vec<Pick>,
 

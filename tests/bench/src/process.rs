@@ -50,6 +50,10 @@ impl Process {
         Ok(ChildStdout::from_std(self.0.stdout.take().context("standard output is not piped")?)?)
     }
 
+    pub fn signal(&self, name: &str) -> Result<()> {
+        last_line(Command::new("sh").args(["-c", &format!("kill -{name} {}", self.0.id())])).map(drop)
+    }
+
     pub fn resident_mib(&self) -> Result<f64> {
         machine::proc_mib(&format!("/proc/{}/status", self.0.id()), "VmRSS").context("the server has ended")
     }

@@ -3,6 +3,8 @@
 mod markdown;
 mod targets;
 
+use std::collections::BTreeSet;
+
 use serde::Serialize;
 
 use self::targets::Verdict;
@@ -24,7 +26,7 @@ pub struct Report {
 #[derive(Serialize)]
 pub struct Setup {
     pub machine: Machine,
-    pub versions: Vec<String>,
+    pub versions: BTreeSet<String>,
     pub payload: String,
     pub payload_bytes: usize,
     pub connections: usize,
@@ -54,7 +56,7 @@ impl Report {
     pub fn faults(&self) -> Vec<String> {
         self.results
             .iter()
-            .filter(|result| result.case.subject == Subject::Wakeline)
+            .filter(|result| matches!(result.case.subject, Subject::Wakeline | Subject::Cluster))
             .flat_map(|result| result.combined.iter().map(|(metric, &count)| (result.case, metric, count)))
             .filter(|&(_, metric, count)| Metric::FAULTS.contains(metric) && count > 0.0)
             .map(|(case, metric, count)| format!("{count} {} ({case})", metric.label().to_lowercase()))

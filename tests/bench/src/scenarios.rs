@@ -2,6 +2,7 @@
 
 mod audit;
 mod closed_loop;
+mod cluster;
 mod idle;
 mod ingest;
 mod pages;
@@ -12,7 +13,7 @@ mod wake;
 
 use anyhow::Result;
 
-use self::parked::ParkedWait;
+use self::{cluster::Nodes, parked::ParkedWait};
 use crate::{
     cases::{Case, Scenario, Subject},
     figures::{Figures, Metric},
@@ -20,7 +21,7 @@ use crate::{
     options::Options,
     payload::Payload,
     scratch::Scratch,
-    subjects::{restate::Restate, wakeline::Wakeline, webhook::Webhook},
+    subjects::{postgres::Postgres, restate::Restate, wakeline::Wakeline, webhook::Webhook},
 };
 
 pub async fn measure(case: Case, options: &Options, payload: &Payload) -> Result<Figures> {
@@ -28,7 +29,11 @@ pub async fn measure(case: Case, options: &Options, payload: &Payload) -> Result
     machine::flush_disk(&options.data)?;
     let trial = Trial { options, payload, scratch: Scratch::new_in(&options.data)? };
     let figures = match case.subject {
-        Subject::Wakeline => trial.wakeline(case.scenario).await,
+        Subject::Wakeline => trial.wakeline(case.scenario, None).await,
+        Subject::Cluster => trial.wakeline(case.scenario, Some(&Postgres::start(&trial.scratch)?.url)).await,
+        Subject::Pgbench => {
+            Postgres::start(&trial.scratch)?.measure_pgbench(payload, options.effort.seconds, &trial.scratch)
+        }
         Subject::Restate => trial.restate(case.scenario).await,
         Subject::Webhook => trial.webhook().await,
     };
@@ -42,9 +47,13 @@ struct Trial<'a> {
 }
 
 impl Trial<'_> {
-    async fn wakeline(&self, scenario: Scenario) -> Result<Figures> {
-        let wakeline = Wakeline::start(&self.options.wakeline, &self.scratch).await?;
+    async fn wakeline(&self, scenario: Scenario, database: Option<&str>) -> Result<Figures> {
+        let wakeline = Wakeline::start(&self.options.wakeline, database, &self.scratch).await?;
         match scenario {
+            Scenario::Wake if database.is_some() => {
+                wake::measure(&mut Nodes::around(wakeline, self).await?, self).await
+            }
+            Scenario::Failover => Nodes::around(wakeline, self).await?.measure_failover(self.payload).await,
             Scenario::Ingest | Scenario::ParkedIngest | Scenario::Wake | Scenario::ParkedWake => {
                 self.among_waits(wakeline, scenario).await
             }
@@ -81,7 +90,9 @@ impl Trial<'_> {
         let growth = self.scratch.data_bytes()?.saturating_sub(bytes_before);
 
         figures.extend(audit::compare(&load, &wakeline.stored_event_ids().await?)?);
-        figures.insert(Metric::DiskBytesPerEvent, growth as f64 / load.acknowledged as f64);
+        if !wakeline.is_on_postgres() {
+            figures.insert(Metric::DiskBytesPerEvent, growth as f64 / load.acknowledged as f64);
+        }
         figures.insert(Metric::ReadyAfterKillMs, ready.as_secs_f64() * 1e3);
         Ok((wakeline, figures))
     }

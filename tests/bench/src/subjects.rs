@@ -1,5 +1,6 @@
 //! The servers that are measured, and what the scenarios need of them.
 
+pub mod postgres;
 pub mod restate;
 pub mod wakeline;
 pub mod webhook;
@@ -50,8 +51,9 @@ impl Caller {
 
 pub fn version(subject: Subject, options: &Options) -> Result<String> {
     let program = match subject {
-        Subject::Wakeline => options.wakeline.clone(),
+        Subject::Wakeline | Subject::Cluster => options.wakeline.clone(),
         Subject::Restate => restate::program(&options.restate),
+        Subject::Pgbench => "pgbench".into(),
         Subject::Webhook => webhook::PROGRAM.into(),
     };
     process::last_line(Command::new(program).arg("--version"))

@@ -1,5 +1,6 @@
 use axum::{Extension, Json};
 use serde::Deserialize;
+use tokio::time::{Instant, timeout_at};
 use utoipa::IntoParams;
 use utoipa_axum::routes;
 
@@ -69,13 +70,14 @@ async fn get_wait(
     Query(query): Query<Blocking>,
     call: Call,
 ) -> Result<Json<WaitView>> {
-    let mut listener = call.app.engine.notices().listen(id);
-    let wait = find(&call, id).await?;
-    let (Status::Pending, Some(Span(block))) = (wait.status, query.block) else { return Ok(Json(wait)) };
-
-    let ended = tokio::time::timeout(block.min(limits::BLOCK_TIME), listener.noticed());
-    call.app.stopping.run_until_cancelled(ended).await;
-    find(&call, id).await.map(Json)
+    let mut deadline = query.block.map(|Span(block)| Instant::now() + block.min(limits::BLOCK_TIME));
+    loop {
+        let mut listener = call.app.engine.notices().listen(id);
+        let wait = find(&call, id).await?;
+        let (Status::Pending, Some(until)) = (wait.status, deadline) else { return Ok(Json(wait)) };
+        let noticed = call.app.stopping.run_until_cancelled(timeout_at(until, listener.noticed())).await;
+        deadline = deadline.filter(|_| matches!(noticed, Some(Ok(()))));
+    }
 }
 
 /// Cancel a wait

@@ -6,7 +6,7 @@ use super::{Report, Setup, targets::Verdict};
 use crate::{
     cases::{
         Case,
-        Scenario::{self, Idle, Ingest, Pages, Runs, Upload, Wake},
+        Scenario::{self, Failover, Idle, Ingest, Pages, Runs, Upload, Wake},
     },
     figures::Metric::{self, *},
 };
@@ -26,6 +26,7 @@ impl Display for Report {
         self.write_figures(f, Idle.activity(), &[CpuMs, CpuPercent, IdleMib], Idle)?;
         self.write_figures(f, Upload.activity(), &[P50Ms, SlowestMs], Upload)?;
         self.write_figures(f, Pages.activity(), &[P50Ms, SlowestMs], Pages)?;
+        self.write_figures(f, Failover.activity(), &[BackAfterKillMs, BackAfterFreezeMs], Failover)?;
         self.write_targets(f)
     }
 }
@@ -40,8 +41,9 @@ impl Report {
     ) -> fmt::Result {
         let includes = |case: Case| case.scenario.activity() == like.activity();
         let rows = self.results.iter().filter(|result| includes(result.case)).filter_map(|result| {
-            let cells = metrics.iter().map(|&metric| Some(cell(metric, *result.combined.get(&metric)?)));
-            Some((result.case.to_string(), cells.collect::<Option<_>>()?))
+            let cell = |&metric| result.combined.get(&metric).map(|&value| cell(metric, value));
+            let cells = metrics.iter().map(|metric| cell(metric).unwrap_or_default());
+            cell(&metrics[0]).map(|_| (result.case.to_string(), cells.collect()))
         });
         let headings: Vec<_> = metrics.iter().map(|metric| metric.label()).collect();
         write_table(f, title, &headings, rows.collect())
@@ -60,7 +62,7 @@ impl Display for Setup {
     fn fmt(&self, f: &mut Formatter) -> fmt::Result {
         let Self { machine, versions, payload, payload_bytes, connections, effort } = self;
         writeln!(f, "- Machine: {machine}")?;
-        writeln!(f, "- Versions: {}", versions.join(", "))?;
+        writeln!(f, "- Versions: {}", Vec::from_iter(versions.iter().cloned()).join(", "))?;
         writeln!(f, "- Payload: {payload} ({} bytes)", grouped(*payload_bytes as u64))?;
         writeln!(f, "- Ingest: {} s of `wrk` on {connections} connections", effort.seconds)?;
         writeln!(f, "- Wakes timed: {}, one at a time", grouped(effort.wakes.into()))?;

@@ -10,7 +10,7 @@ use crate::{
     figures::Metric,
 };
 
-const TARGETS: [Target; 6] = [
+const TARGETS: [Target; 8] = [
     Target {
         name: "Ingest rate, against Restate's",
         metric: Metric::EventsPerSecond,
@@ -53,6 +53,20 @@ const TARGETS: [Target; 6] = [
         case: Case::new(Subject::Wakeline, Scenario::CrowdedPages),
         baseline: Case::new(Subject::Wakeline, Scenario::Pages),
         goal: Goal::AtMost(1.25),
+    },
+    Target {
+        name: "Ingest rate on PostgreSQL, against pgbench's",
+        metric: Metric::EventsPerSecond,
+        case: Case::new(Subject::Cluster, Scenario::Ingest),
+        baseline: Case::new(Subject::Pgbench, Scenario::Ingest),
+        goal: Goal::AtLeast(1.0),
+    },
+    Target {
+        name: "Median wake latency across nodes, against Restate's on one",
+        metric: Metric::P50Ms,
+        case: Case::new(Subject::Cluster, Scenario::Wake),
+        baseline: Case::new(Subject::Restate, Scenario::Wake),
+        goal: Goal::AtMost(1.0),
     },
 ];
 

@@ -42,8 +42,8 @@ pub struct Wakeline {
 }
 
 impl Wakeline {
-    pub async fn start(program: &Path, scratch: &Scratch) -> Result<Self> {
-        let server = Server::start(program, random::secret(), scratch).await?;
+    pub async fn start(program: &Path, database: Option<&str>, scratch: &Scratch) -> Result<Self> {
+        let server = Server::start(program, random::secret(), database.map(String::from), scratch).await?;
         let webhook_secret = random::secret();
         let integration =
             json!({ "provider": "github", "name": "bench", "secrets": { "webhook_secret": webhook_secret } });
@@ -52,11 +52,26 @@ impl Wakeline {
         Ok(Self { server, integration_id: id, ingest_path, webhook_secret })
     }
 
+    /// Starts another node on the same database.
+    pub async fn join(&self, program: &Path, scratch: &Scratch) -> Result<Self> {
+        let Server { admin_key, database, .. } = &self.server;
+        Ok(Self {
+            server: Server::start(program, admin_key.clone(), database.clone(), scratch).await?,
+            integration_id: self.integration_id.clone(),
+            ingest_path: self.ingest_path.clone(),
+            webhook_secret: self.webhook_secret.clone(),
+        })
+    }
+
+    pub fn is_on_postgres(&self) -> bool {
+        self.server.database.is_some()
+    }
+
     /// `kill -9`, then a start on the same data. Also gives the time from that start until ready.
     pub async fn crash_and_restart(self, program: &Path, scratch: &Scratch) -> Result<(Self, Duration)> {
         drop(self.server.process);
         let started = Instant::now();
-        let server = Server::start(program, self.server.admin_key, scratch).await?;
+        let server = Server::start(program, self.server.admin_key, self.server.database, scratch).await?;
         Ok((Self { server, ..self }, started.elapsed()))
     }
 
@@ -139,20 +154,28 @@ struct Server {
     client: Client,
     url: String,
     admin_key: String,
+    database: Option<String>,
 }
 
 impl Server {
-    async fn start(program: &Path, admin_key: String, scratch: &Scratch) -> Result<Self> {
+    async fn start(
+        program: &Path,
+        admin_key: String,
+        database: Option<String>,
+        scratch: &Scratch,
+    ) -> Result<Self> {
         let [address] = free_addresses()?;
         let mut process = Process::spawn(
             Process::command(program, scratch)?
                 .args(["serve", "--listen", &address.to_string(), "--data"])
                 .arg(scratch.data())
-                .env("WAKELINE_ADMIN_KEY", &admin_key),
+                .env("WAKELINE_ADMIN_KEY", &admin_key)
+                .env("WAKELINE_MASTER_KEY", "5a".repeat(32))
+                .envs(database.iter().map(|url| ("WAKELINE_DATABASE_URL", url))),
         )?;
         let (client, url) = (http::client()?, format!("http://{address}"));
         process.ready(|| client.get(format!("{url}/readyz"))).await?;
-        Ok(Self { process, client, url, admin_key })
+        Ok(Self { process, client, url, admin_key, database })
     }
 
     fn request(&self, method: Method, path: &str) -> RequestBuilder {
