@@ -29,6 +29,7 @@ mod outbox;
 mod page;
 mod plugins;
 mod questions;
+mod retention;
 mod routines;
 mod runs;
 mod server;
@@ -36,6 +37,7 @@ mod sessions;
 mod store;
 mod subscriptions;
 mod tables;
+mod telemetry;
 #[cfg(test)]
 mod testing;
 mod text;

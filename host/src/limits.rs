@@ -13,6 +13,8 @@ pub const HEADER_BYTES: usize = 64 * KIB;
 pub const JSON_DEPTH: usize = 128;
 /// How many bodies larger than `API_BODY_BYTES` are held in memory at once.
 pub const LARGE_BODIES: usize = 8;
+/// For the bodies that are not large, together.
+pub const SMALL_BODIES_BYTES: usize = 256 * MIB;
 
 pub const HEADER_TIME: Duration = Duration::from_secs(10);
 /// Between requests. Proxies commonly reuse a connection for up to a minute.

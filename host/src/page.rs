@@ -151,6 +151,14 @@ pub fn all_under<P: Copy + Key, I: Id>(
     Paging::all(Order::Asc).under(index, rows, parent).collect()
 }
 
+pub fn any_under<P: Copy + Key, I: Id>(
+    index: &Table<(P, I), ()>,
+    rows: &dyn Rows,
+    parent: P,
+) -> Result<bool> {
+    Ok(index.first(rows, (parent, I::MIN)..=(parent, I::MAX), Order::Asc)?.is_some())
+}
+
 /// Leaves out the rows that are not wanted, but no error.
 pub fn wanted<K, T>(
     rows: impl Iterator<Item = Result<(K, T)>>,

@@ -13,6 +13,16 @@ async fn the_demo_shows_a_wake_and_leaves_nothing_behind() {
 }
 
 #[tokio::test]
+async fn bash_completes_a_command_and_its_flags() {
+    let home = Home::new();
+    let complete = r#"source <("$0" completions Bash); COMP_WORDS=(wakeline serve --retention-s); COMP_CWORD=2
+                      _wakeline wakeline --retention-s serve; echo "$COMPREPLY""#;
+    let bash = Running::start(home.command("bash").args(["-c", complete, env!("CARGO_BIN_EXE_wakeline")]));
+
+    assert_eq!(bash.exit().await.output(), "--retention-size\n");
+}
+
+#[tokio::test]
 async fn the_commands_that_serve_suggests_work_with_nothing_set() {
     let home = Home::new();
     let cache = compiled_adapters();

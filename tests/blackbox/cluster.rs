@@ -2,7 +2,6 @@
 
 mod connecting;
 mod faults;
-mod load;
 mod sharing;
 
 use crate::support::*;

@@ -63,6 +63,19 @@ impl InstallAdminKey {
     }
 }
 
+/// For a key that a node has made up, as another may have at the same moment.
+#[derive(Clone)]
+pub struct InstallFirstAdminKey(pub InstallAdminKey);
+
+impl Command for InstallFirstAdminKey {
+    /// Whether it was the first.
+    type Output = bool;
+
+    fn apply(self, cx: &mut Context) -> Result<bool> {
+        if is_set_up(cx.rows)? { Ok(false) } else { self.0.apply(cx).map(|()| true) }
+    }
+}
+
 impl Command for InstallAdminKey {
     type Output = ();
 

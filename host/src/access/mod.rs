@@ -14,7 +14,7 @@ pub mod sign_ins;
 mod viewer;
 
 pub use self::audience::{Audience, AudienceSpec};
-pub use self::bootstrap::{InstallAdminKey, PinMasterKey, is_set_up};
+pub use self::bootstrap::{InstallAdminKey, InstallFirstAdminKey, PinMasterKey, is_set_up};
 pub use self::caller::Caller;
 pub use self::credential::{Credential, Running};
 pub use self::directory::{Directory, Listed, Roster};

@@ -12,13 +12,15 @@ pub use self::changes::{ATTEMPT_TIME, BeginAttempt, EndAttempt, RecordAction, re
 pub use self::failure::Failure;
 use crate::access::grants::Use;
 use crate::access::{Caller, Directory, Viewer};
-use crate::engine::Snapshot;
+use crate::engine::{Context, Snapshot};
 use crate::error::{Kind, Result};
 use crate::ids::{ActionId, Id, IntegrationId, PrincipalId, RunId, SessionId};
 use crate::integrations::Integration;
 use crate::json::Document;
 use crate::page::{self, Page, Paging};
 use crate::plugins::manifest::ActionKind;
+use crate::retention::Perishable;
+use crate::runs;
 use crate::sessions::Session;
 use crate::store::{Rows, Table};
 use crate::time::Time;
@@ -46,6 +48,22 @@ enum State {
     Sending { deadline: Time },
     Succeeded(Document),
     Failed(Failure),
+}
+
+impl Perishable for Action {
+    type Key = ActionId;
+    const TABLE: Table<ActionId, Self> = ACTIONS;
+    const PER_STEP: usize = 128;
+
+    /// A run that is taken up again repeats its calls, and is given what they gave.
+    fn perish(self, cx: &mut Context, _: Time) -> Result<()> {
+        let run = self.principal.agent().zip(self.run);
+        let is_needed = run.map_or(Ok(false), |(agent, run)| runs::is_unfinished(cx.rows, agent, run))?;
+        if !is_needed && !matches!(self.state, State::Sending { .. }) {
+            ACTIONS.delete(cx.rows, &self.id);
+        }
+        Ok(())
+    }
 }
 
 impl Action {
@@ -101,7 +119,7 @@ pub fn open_to<'a>(at: &'a Snapshot, viewer: &Viewer) -> Result<Vec<(&'a Arc<Int
 }
 
 /// Which actions a list is narrowed to.
-#[derive(Deserialize, IntoParams)]
+#[derive(Clone, Deserialize, IntoParams)]
 #[serde(deny_unknown_fields)]
 #[into_params(parameter_in = Query)]
 pub struct Listing {

@@ -36,6 +36,9 @@ impl Adapters {
                     && let Err(error) = self.load_file(path, stamp.0).await
                 {
                     tracing::warn!(file = %path.display(), code = error.code, %error, "an adapter was refused");
+                    if error.kind == Kind::Unavailable {
+                        tried.remove(path);
+                    }
                 }
             }
             tried.retain(|path, _| listed.contains_key(path));
@@ -50,7 +53,7 @@ impl Adapters {
         }
         let component = tokio::fs::read(path).await.map_err(Error::internal)?;
         let name = path.file_name().unwrap_or_default().to_string_lossy().into_owned();
-        let unless_tried = self.engine.read(move |at| {
+        let unless_tried = self.engine.read_once(move |at| {
             let note = NoteWatchedFile { name, digest: crypto::sha256_hex(&component) };
             Ok(note.is_news(&*at.rows)?.then_some((note, component)))
         });

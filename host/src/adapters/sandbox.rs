@@ -4,6 +4,7 @@ use std::path::Path;
 use std::sync::Arc;
 
 use bytes::Bytes;
+use rayon::{ThreadBuilder, ThreadPool, ThreadPoolBuilder};
 use tokio::sync::Semaphore;
 use wasmtime::component::{Component, HasSelf, Linker};
 use wasmtime::{Cache, CacheConfig, Config, Enabled, Engine, PoolingAllocationConfig, Store, Trap};
@@ -87,7 +88,7 @@ impl Sandbox {
                         .code("invalid_component")
                 }
             };
-            let component = Component::from_binary(linker.engine(), &component);
+            let component = compile_and_tidy(linker.engine(), &component)?;
             let component = component.map_err(refuse("it is not a usable Wasm component"))?;
             let linked =
                 linker.instantiate_pre(&component).map_err(refuse("it imports what no adapter is given"))?;
@@ -125,6 +126,14 @@ impl Sandbox {
         };
         (outcome, guest)
     }
+}
+
+/// On threads that end with the work, since what they free is otherwise kept for them to use again.
+fn compile_and_tidy(engine: &Engine, component: &[u8]) -> Result<wasmtime::Result<Component>> {
+    let compile = |threads: &ThreadPool| threads.install(|| Component::from_binary(engine, component));
+    let compiled = ThreadPoolBuilder::new().build_scoped(ThreadBuilder::run, compile);
+    mimalloc::collect(true);
+    compiled.map_err(Error::internal)
 }
 
 impl Stop {

@@ -1,4 +1,4 @@
-//! `wakeline backup` and `wakeline restore`.
+//! `wakeline backup`, `restore` and `verify`.
 
 use std::fs::File;
 use std::io::{self, Read, Write};
@@ -15,7 +15,7 @@ use super::console::Console;
 use super::output::{note, say, say_json};
 use super::serve::Database;
 use crate::server::StorePlace;
-use crate::store::backup;
+use crate::store::{EmbeddedStore, backup};
 
 const BETWEEN_REPORTS: Duration = Duration::from_secs(1);
 
@@ -76,12 +76,19 @@ impl Restore {
 
 fn restore(file: &Path, place: &StorePlace) -> Result<()> {
     let (taken_at, rows) = verify(file).with_context(|| format!("cannot restore {}", file.display()))?;
+    note(format_args!("Restoring into {place}…"));
     read(file, "Restored")?
         .restore(&*place.open()?)
         .with_context(|| format!("cannot restore into {place}"))?;
     say(format_args!("Restored {rows} rows, as of {taken_at}, into {place}."))?;
     note("Serve it with the master key of the server that it came from.");
     Ok(())
+}
+
+pub fn verify_store(data: &Path) -> Result<()> {
+    ensure!(data.join("store.redb").exists(), "there is no store in {}", data.display());
+    EmbeddedStore::verify(data)?;
+    say("The store is whole.")
 }
 
 /// Gives when it was taken, and how many rows it has.

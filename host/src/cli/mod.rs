@@ -60,7 +60,7 @@ struct Cli {
 #[derive(Subcommand)]
 enum Command {
     /// Run the server
-    Serve(serve::Serve),
+    Serve(Box<serve::Serve>),
     /// See a signed GitHub webhook wake a wait, on a temporary store
     Demo(demo::Demo),
     /// Block until an event matches, and print the result
@@ -73,6 +73,13 @@ enum Command {
     Backup(backup::Backup),
     /// Fill an empty store from a back-up, with no server running on it
     Restore(backup::Restore),
+    /// Read all of a data folder's store for damage, with no server running on it
+    Verify,
+    /// Print a script that completes this command in a shell
+    Completions {
+        #[arg(ignore_case = true)]
+        shell: clap_complete::Shell,
+    },
     /// The adapters that read providers' requests
     #[command(subcommand, visible_alias = "plugins")]
     Plugin(Plugin),
@@ -126,6 +133,12 @@ impl Cli {
             Command::Worker(worker) => worker.run(&console()?).await.map(|()| ExitCode::SUCCESS),
             Command::Backup(backup) => backup.run(&console()?).await.map(|()| ExitCode::SUCCESS),
             Command::Restore(restore) => restore.run(folder.clone()).await.map(|()| ExitCode::SUCCESS),
+            Command::Verify => backup::verify_store(&folder).map(|()| ExitCode::SUCCESS),
+            Command::Completions { shell } => {
+                let mut script = Vec::new();
+                clap_complete::generate(shell, &mut Self::command(), "wakeline", &mut script);
+                output::say_exactly(&script).map(|()| ExitCode::SUCCESS)
+            }
             Command::Pick(pick) => pick.run(json).map(|()| ExitCode::SUCCESS),
             Command::Plugin(Plugin::New(new)) => {
                 new.run(&environment::program(None, None)).map(|()| ExitCode::SUCCESS)

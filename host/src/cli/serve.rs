@@ -2,23 +2,30 @@
 
 use std::net::SocketAddr;
 use std::path::{Path, PathBuf};
+use std::sync::Arc;
+use std::time::Duration;
 
-use anyhow::Result;
+use anyhow::{Result, anyhow, ensure};
+use bytesize::ByteSize;
 use clap::Args;
 use clap::builder::BoolishValueParser;
 
 use super::api::{Address, DEFAULT_ADDRESS};
 use super::output::say;
 use super::{environment, logging};
+use crate::http::{Rate, Settings};
+use crate::retention::Retention;
 use crate::server::{DataFolder, Options, Server, StorePlace};
-use crate::time::Clock;
+use crate::telemetry::Traces;
+use crate::time::{Clock, Span};
 use crate::tools::Prefix;
 
 const VARIABLES: &str = "\
 Variables without a flag:
   WAKELINE_ADMIN_KEY   The first administrator's key [default: generated into the data folder]
   WAKELINE_MASTER_KEY  64 hex digits that encrypt secrets [default: generated into the data folder]
-  WAKELINE_LOG         What to log, such as `debug` or `wakeline=debug` [default: info]";
+  WAKELINE_LOG         What to log, such as `debug` or `wakeline=debug` [default: info]
+  OTEL_EXPORTER_OTLP_ENDPOINT  A collector that takes traces over HTTP [default: none]";
 
 #[derive(Args)]
 pub struct Database {
@@ -61,29 +68,68 @@ pub struct Serve {
     #[arg(long, env = "WAKELINE_TOOL_PREFIX", value_name = "PREFIX")]
     tool_prefix: Option<Prefix>,
 
+    /// How long events and ended work are kept, or `forever`
+    #[arg(long, env = "WAKELINE_RETENTION", value_name = "DURATION", default_value = "30d", value_parser = age)]
+    retention: Age,
+
+    /// Keep only this much of the latest writes, such as `20GB` [default: no limit]
+    #[arg(long, env = "WAKELINE_RETENTION_SIZE", value_name = "SIZE", value_parser = size)]
+    retention_size: Option<u64>,
+
+    /// How often each key may call, such as `100/s` or `5000/10m` [default: no limit]
+    #[arg(long, env = "WAKELINE_KEY_RATE_LIMIT", value_name = "RATE")]
+    key_rate_limit: Option<Rate>,
+
+    /// How often each integration may receive events [default: no limit]
+    #[arg(long, env = "WAKELINE_INTEGRATION_RATE_LIMIT", value_name = "RATE")]
+    integration_rate_limit: Option<Rate>,
+
     /// [default: text on a terminal, else json]
     #[arg(long, env = "WAKELINE_LOG_FORMAT", value_name = "FORMAT", ignore_case = true)]
     log_format: Option<logging::Format>,
 }
 
+/// None for ever.
+type Age = Option<Duration>;
+
+fn age(typed: &str) -> Result<Age> {
+    if typed.trim().eq_ignore_ascii_case("forever") {
+        return Ok(None);
+    }
+    let Span(age) = typed.parse()?;
+    ensure!(!age.is_zero(), "that would keep nothing; to keep everything, say `forever`");
+    Ok(Some(age))
+}
+
+fn size(typed: &str) -> Result<u64> {
+    let size: ByteSize = typed.trim().parse().map_err(|_| anyhow!("write a size like `500MB` or `20GiB`"))?;
+    ensure!(size >= ByteSize::mb(10), "the least is 10MB; does it lack its unit?");
+    Ok(size.as_u64())
+}
+
 impl Serve {
     pub async fn run(self, data: PathBuf) -> Result<()> {
-        let Self { listen, database, cache, plugins, allow_private_targets, tool_prefix, log_format } = self;
-        logging::start(log_format)?;
+        logging::start(self.log_format)?;
         let stop = environment::stop_signal()?;
         let admin_key = environment::secret("WAKELINE_ADMIN_KEY")?;
         let master_key = environment::secret("WAKELINE_MASTER_KEY")?;
         let is_key_given = admin_key.is_some();
 
-        let store = database.or_folder(&data)?;
+        let store = self.database.or_folder(&data)?;
         let options = Options {
             data: data.clone(),
             store: store.clone(),
-            listen,
-            cache,
-            plugins,
-            allow_private_targets,
-            tool_prefix: tool_prefix.unwrap_or_default(),
+            listen: self.listen,
+            cache: self.cache,
+            plugins: self.plugins,
+            allow_private_targets: self.allow_private_targets,
+            http: Settings {
+                tool_prefix: self.tool_prefix.unwrap_or_default(),
+                key_rate: self.key_rate_limit,
+                integration_rate: self.integration_rate_limit,
+                traces: tokio::task::spawn_blocking(Traces::from_environment).await??.map(Arc::new),
+            },
+            retention: Retention { age: self.retention, bytes: self.retention_size },
             clock: Clock::system(),
             admin_key,
             master_key,

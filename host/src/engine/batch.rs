@@ -13,7 +13,7 @@ use crate::ids::{Id, IdSource};
 use crate::runs::Queue;
 use crate::store::{self, Transaction, Writes};
 use crate::time::Time;
-use crate::{routines, waits};
+use crate::{retention, routines, waits};
 
 pub struct Batch<'a> {
     now: Time,
@@ -137,7 +137,8 @@ impl<'a> Batch<'a> {
 
     /// Gives what is to be committed, and what is to be told once it has been.
     pub fn finish(self) -> (Transaction, News) {
-        let Self { mut rows, state, ids, id_before, noticed, has_laggards, record, .. } = self;
+        let Self { now, mut rows, state, ids, id_before, noticed, has_laggards, record } = self;
+        retention::note_growth(&mut rows, &mut state.unnoted_bytes, now);
         if ids.last() != id_before {
             LAST_ID.put(&mut rows, &(), &ids.last());
         }

@@ -37,7 +37,7 @@ pub async fn follow_log<I: Send + 'static, S: Send + 'static, R: Command>(
         laggards.mark_unchanged();
         let round = async {
             let last = mem::take(&mut standings);
-            let round = engine.read(move |at| play(at, &last)).await?;
+            let round = engine.read_once(move |at| play(at, &last)).await?;
             try_join_all(round.reports.into_iter().map(|report| engine.submit(report))).await?;
             standings = round.standings;
             Ok::<_, Error>(round.has_work_left)

@@ -54,7 +54,7 @@ fn follow(shared: &Weak<Shared>, requests: &Receiver<Request>) {
         };
         waiting.extend(iter::once(first).chain(requests.try_iter()).flatten());
         let Some(shared) = shared.upgrade() else { return };
-        match read_news(&shared) {
+        match read_news(&shared, waiting.is_empty()) {
             Ok(()) => {
                 waiting.drain(..).for_each(|done| _ = done.send(()));
                 pause = Duration::MAX;
@@ -71,11 +71,14 @@ fn follow(shared: &Weak<Shared>, requests: &Receiver<Request>) {
     }
 }
 
-fn read_news(shared: &Shared) -> Result<()> {
+fn read_news(shared: &Shared, is_expected: bool) -> Result<()> {
     let (Some(cluster), known) = (shared.store.cluster(), shared.published.read().mark) else {
         return Ok(());
     };
-    if let Some(news) = known.news_since(&*cluster.latest()?)? {
+    let latest = &*cluster.latest()?;
+    // Asking first whether there is any would put a round trip in the way of every wake.
+    let news = if is_expected { known.news_up_to(latest, u64::MAX)? } else { Vec::new() };
+    if let Some(news) = if news.is_empty() { known.news_since(latest)? } else { Some(news) } {
         return news.iter().try_for_each(|news| shared.publish(news));
     }
     let rows = &*shared.store.snapshot()?;

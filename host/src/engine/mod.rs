@@ -99,20 +99,37 @@ impl Engine {
         answer.await.unwrap_or_else(|_| Err(Error::stopping()))
     }
 
-    /// Reads a snapshot, on a thread where that may take a while.
+    /// Reads a snapshot, on a thread where that may take a while. It starts again if its connection is lost.
     pub async fn read<T: Send + 'static>(
+        &self,
+        read: impl FnOnce(&Snapshot) -> Result<T> + Clone + Send + 'static,
+    ) -> Result<T> {
+        let again = self.is_in_cluster().then(|| read.clone());
+        match (self.read_once(read).await, again) {
+            (Err(error), Some(again)) if crate::store::is_unreachable(&error) => self.read_once(again).await,
+            (outcome, _) => outcome,
+        }
+    }
+
+    pub async fn read_once<T: Send + 'static>(
         &self,
         read: impl FnOnce(&Snapshot) -> Result<T> + Send + 'static,
     ) -> Result<T> {
         let shared = self.shared.clone();
-        tokio::task::spawn_blocking(move || read(&shared.snapshot()?)).await.map_err(Error::internal)?
+        let (reply, answer) = oneshot::channel();
+        // The answer goes before the snapshot is let go, which may take a round trip.
+        tokio::task::spawn_blocking(move || match shared.snapshot() {
+            Ok(at) => reply.send(read(&at)).is_ok(),
+            Err(error) => reply.send(Err(error)).is_ok(),
+        });
+        answer.await.unwrap_or_else(|_| Err(Error::internal("a read panicked")))
     }
 
     /// Reads with the permissions that the caller has in that same snapshot.
     pub async fn read_as<T: Send + 'static>(
         &self,
         credential: Credential,
-        read: impl FnOnce(&Snapshot, &Caller) -> Result<T> + Send + 'static,
+        read: impl FnOnce(&Snapshot, &Caller) -> Result<T> + Clone + Send + 'static,
     ) -> Result<T> {
         self.read(move |at| read(at, &credential.caller(&*at.rows, &at.directory, at.now)?)).await
     }

@@ -50,16 +50,22 @@ impl Mark {
 
     /// Oldest first. None if what is kept does not follow on from this commit.
     pub fn news_since(self, rows: &dyn Rows) -> Result<Option<Vec<News>>> {
-        let (latest, mut reached, mut all) = (Self::latest(rows)?, self, Vec::new());
-        for row in NEWS.scan(rows, self.number + 1..=latest.number, Order::Asc) {
+        let latest = Self::latest(rows)?;
+        let news = self.news_up_to(rows, latest.number)?;
+        Ok(Some(news).filter(|news| news.last().map_or(self, |last| last.mark) == latest))
+    }
+
+    /// As much as follows on from this commit.
+    pub fn news_up_to(self, rows: &dyn Rows, last: u64) -> Result<Vec<News>> {
+        let mut all: Vec<News> = Vec::new();
+        for row in NEWS.scan(rows, self.number + 1..=last, Order::Asc) {
             let (_, news) = row?;
-            if news.previous != reached {
-                return Ok(None);
+            if news.previous != all.last().map_or(self, |before| before.mark) {
+                break;
             }
-            reached = news.mark;
             all.push(news);
         }
-        Ok((reached == latest).then_some(all))
+        Ok(all)
     }
 
     /// Ask with the lease held, so that the commit cannot still be on its way.

@@ -28,6 +28,8 @@ pub struct State {
     pub parked: Parked,
     pub triggers: Triggers,
     pub next_due: Option<Time>,
+    /// What this node has written that retention has yet to be told of.
+    pub unnoted_bytes: u64,
 }
 
 /// What one commit changed in it, besides the directory.
@@ -51,6 +53,7 @@ impl State {
             parked: Parked::load(rows)?,
             triggers: Triggers::load(rows)?,
             next_due: timers::next_due(rows)?,
+            unnoted_bytes: 0,
         })
     }
 

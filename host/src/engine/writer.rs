@@ -126,6 +126,7 @@ impl Writer {
             // Before the turn, so that no other node waits for it.
             if self.state.is_none() {
                 self.state = Some(self.load()?);
+                self.catch_up()?;
             }
             let turn = self.shared.store.begin(&wanted)?;
             if self.shared.is_in_cluster() {

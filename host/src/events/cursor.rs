@@ -34,6 +34,10 @@ impl Cursor {
         Self(self.0.saturating_sub(1))
     }
 
+    pub fn events_since(self, earlier: Self) -> u64 {
+        self.0.saturating_sub(earlier.0)
+    }
+
     pub fn halfway_to(self, other: Self) -> Self {
         Self(self.0.midpoint(other.0))
     }

@@ -3,7 +3,7 @@
 use std::ops::Bound;
 use std::sync::Arc;
 
-use super::{Cursor, Event, Facts, NamePattern, NewEvent, OpenEvent};
+use super::{Cursor, Event, Facts, NamePattern, NewEvent, OpenEvent, Origin};
 use crate::access::{Envelope, Viewer};
 use crate::engine::Context;
 use crate::error::{At, Error, Result};
@@ -12,7 +12,7 @@ use crate::page::{Order, Page, Paging};
 use crate::store::{Rows, Store, Table, Transaction, backup};
 use crate::time::Time;
 use crate::waits::Taker;
-use crate::{chats, routines, waits};
+use crate::{chats, mobs, routines, waits};
 
 const EVENTS: Table<Cursor, Event> = Table::new("events");
 /// Each event under its name, its source and its integration or family.
@@ -46,8 +46,8 @@ pub fn append(cx: &mut Context, new: NewEvent) -> Result<EventId> {
 pub fn record(cx: &mut Context, new: NewEvent) -> Arc<OpenEvent> {
     let cursor = cx.head.next();
     let id = cursor.stamp(cx.new_id());
-    let NewEvent { facts, payload, packed } = new;
-    let event = Event { id, facts, payload: packed };
+    let NewEvent { facts, payload, packed, identity } = new;
+    let event = Event { id, facts, payload: packed, identity };
 
     EVENTS.put(cx.rows, &cursor, &event);
     for facet in facets(&event.facts) {
@@ -66,6 +66,22 @@ pub fn offer(cx: &mut Context, event: &Arc<OpenEvent>) -> Result<Vec<Taker>> {
     routines::offer(cx, event).map(|()| takers)
 }
 
+/// Drops some of the events up to a cursor, and says whether there were any.
+pub fn drop_oldest(cx: &mut Context, until: Cursor, most: usize) -> Result<bool> {
+    let oldest = EVENTS.some(cx.rows, (Bound::Excluded(tail(cx.rows)?), Bound::Included(until)), most)?;
+    for (cursor, Event { id, facts, identity, .. }) in &oldest {
+        EVENTS.delete(cx.rows, cursor);
+        for facet in facets(facts) {
+            EVENTS_BY_FACET.delete(cx.rows, &(facet, *cursor));
+        }
+        identity.map_or(Ok(()), |identity| identity.forget(cx, *id))?;
+        if matches!(facts.origin, Origin::Channel(_) | Origin::Conversation(_)) {
+            mobs::chains::forget(cx, *cursor);
+        }
+    }
+    Ok(oldest.last().inspect(|(last, _)| TAIL.put(cx.rows, &(), last)).is_some())
+}
+
 fn facets(facts: &Facts) -> [String; 3] {
     let origin =
         facts.origin.integration().map_or_else(|| facts.name.family().to_owned(), |id| id.to_string());
@@ -80,25 +96,35 @@ pub fn head(rows: &dyn Rows) -> Result<Cursor> {
     EVENTS.first(rows, .., Order::Desc)?.map_or_else(|| tail(rows), |(last, _)| Ok(last))
 }
 
+pub fn oldest(rows: &dyn Rows) -> Result<Option<EventId>> {
+    Ok(EVENTS.get(rows, &tail(rows)?.next())?.map(|event| event.id))
+}
+
 pub fn tail(rows: &dyn Rows) -> Result<Cursor> {
     Ok(TAIL.get(rows, &())?.unwrap_or(Cursor::MIN))
 }
 
 /// Refuses a cursor from which going on would skip events without saying so.
 pub fn check_cursor(rows: &dyn Rows, cursor: Cursor) -> Result<()> {
-    let (tail, head) = (tail(rows)?, head(rows)?);
-    if cursor < tail {
-        let message = format!(
-            "{cursor} is older than all that is kept, or is another store's; the oldest that works is {tail}"
-        );
-        return Err(Error::invalid(message).code("cursor_expired"));
-    }
+    check_kept(rows, cursor)?;
+    let head = head(rows)?;
     if cursor > head {
         return Err(Error::invalid(format!(
             "{cursor} is past the head of the log, which is {head}; it may be another store's"
         )));
     }
     Ok(())
+}
+
+pub fn check_kept(rows: &dyn Rows, cursor: Cursor) -> Result<()> {
+    let tail = tail(rows)?;
+    if cursor >= tail {
+        return Ok(());
+    }
+    let message = format!(
+        "{cursor} is older than all that is kept, or is another store's; the oldest that works is {tail}"
+    );
+    Err(Error::invalid(message).code("cursor_expired"))
 }
 
 /// The cursor just before the first event received at `time` or later.

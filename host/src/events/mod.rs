@@ -22,6 +22,7 @@ pub use self::open::{HOST_META_FIELDS, OpenEvent};
 pub use self::signal::SendSignal;
 use crate::error::{Error, Result};
 use crate::ids::{AccountId, ChannelId, EventId, IntegrationId};
+use crate::integrations::Identity;
 use crate::json::Document;
 use crate::mobs::Pair;
 use crate::sessions::Session;
@@ -33,6 +34,9 @@ pub struct Event {
     pub id: EventId,
     pub facts: Facts,
     pub payload: Packed,
+    /// By which a repeat of it is known, for as long as it is kept.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    identity: Option<Identity>,
 }
 
 /// All that is known of an event besides its payload and its place in the log.
@@ -94,13 +98,14 @@ pub struct NewEvent {
     pub facts: Facts,
     payload: Document,
     packed: Packed,
+    pub identity: Option<Identity>,
 }
 
 impl NewEvent {
     pub fn new(facts: Facts, payload: Document) -> Self {
         // Splitting it here spares the engine that much.
         _ = payload.root().children();
-        Self { facts, packed: Packed::new(payload.text().as_bytes()), payload }
+        Self { facts, packed: Packed::new(payload.text().as_bytes()), payload, identity: None }
     }
 
     pub fn payload(&self) -> &Document {

@@ -21,7 +21,7 @@ use crate::page::Order;
 const DEFAULT_EVENTS: usize = 20;
 
 /// A filter's fields, and how much history to try them on.
-#[derive(Deserialize, ToSchema)]
+#[derive(Clone, Deserialize, ToSchema)]
 #[serde(deny_unknown_fields)]
 pub struct FilterTest {
     /// An event name, or one ending in `.*` for all that descend from it.

@@ -137,7 +137,7 @@ impl<C> Call<C> {
     /// Reads with the permissions that the caller has in that same snapshot.
     pub async fn read<T: Send + 'static>(
         &self,
-        read: impl FnOnce(&Snapshot, &Caller) -> Result<T> + Send + 'static,
+        read: impl FnOnce(&Snapshot, &Caller) -> Result<T> + Clone + Send + 'static,
     ) -> Result<T> {
         self.app.engine.read_as(self.credential, read).await
     }

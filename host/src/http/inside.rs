@@ -8,8 +8,13 @@ use hyper_util::service::TowerToHyperService;
 
 pub struct Inside(pub(super) Router);
 
+/// Marks a request that is part of another, or of a model's run, and so is neither counted nor throttled.
+#[derive(Clone)]
+pub(super) struct FromInside;
+
 impl Inside {
-    pub async fn send(&self, request: Request) -> Response {
+    pub async fn send(&self, mut request: Request) -> Response {
+        request.extensions_mut().insert(FromInside);
         let Ok(response) = TowerToHyperService::new(self.0.clone()).call(request).await;
         response
     }

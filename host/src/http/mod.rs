@@ -9,6 +9,7 @@ mod inside;
 mod openapi;
 mod policy;
 mod query;
+mod rates;
 mod routes;
 mod unread;
 
@@ -18,6 +19,7 @@ use axum::http::Uri;
 use axum::{Router, middleware};
 use bytes::Bytes;
 use tokio::net::TcpListener;
+use tokio::sync::Mutex;
 use tokio_util::sync::CancellationToken;
 
 use self::body::Bodies;
@@ -25,14 +27,18 @@ pub use self::call::IDEMPOTENCY_KEY;
 pub use self::failure::{Failure, Problem, status_of};
 pub use self::inside::Inside;
 pub use self::policy::is_open_to;
+pub use self::rates::Rate;
+use self::rates::Throttle;
 use crate::adapters::Adapters;
 use crate::console::Console;
 use crate::crypto::MasterKey;
 use crate::engine::Engine;
 use crate::error::Error;
+use crate::ids::IntegrationId;
 use crate::integrations::traffic::Meter;
 use crate::mcp::Mcp;
 use crate::outbound::Outbound;
+use crate::telemetry::{Metrics, Traces};
 use crate::text::excerpt;
 use crate::tools::{Prefix, Tools};
 
@@ -43,10 +49,25 @@ struct App {
     outbound: Arc<Outbound>,
     master_key: Arc<MasterKey>,
     meter: Meter,
+    metrics: Metrics,
+    traces: Option<Arc<Traces>>,
+    /// By the id of a key, or of a run for its token.
+    callers: Throttle<u128>,
+    providers: Throttle<IntegrationId>,
     bodies: Bodies,
+    /// Held by the one back-up that is under way, since each keeps a snapshot for as long as its reader takes.
+    backing_up: Arc<Mutex<()>>,
     openapi: Bytes,
     /// Ends whatever would hold a connection open for long.
     stopping: CancellationToken,
+}
+
+#[derive(Default)]
+pub struct Settings {
+    pub tool_prefix: Prefix,
+    pub key_rate: Option<Rate>,
+    pub integration_rate: Option<Rate>,
+    pub traces: Option<Arc<Traces>>,
 }
 
 pub struct Api {
@@ -61,8 +82,9 @@ impl Api {
         adapters: Arc<Adapters>,
         outbound: Arc<Outbound>,
         master_key: Arc<MasterKey>,
-        tool_prefix: Prefix,
+        settings: Settings,
     ) -> Self {
+        let Settings { tool_prefix, key_rate, integration_rate, traces } = settings;
         let (routes, description) = routes::all().split_for_parts();
         let description = openapi::complete(&description);
         let stopping = CancellationToken::new();
@@ -72,7 +94,12 @@ impl Api {
             outbound: outbound.clone(),
             master_key: master_key.clone(),
             meter: Meter::default(),
+            metrics: Metrics::new(),
+            traces,
+            callers: Throttle::new("a key", key_rate),
+            providers: Throttle::new("an integration", integration_rate),
             bodies: Bodies::new(),
+            backing_up: Arc::default(),
             openapi: format!("{description:#}\n").into(),
             stopping: stopping.clone(),
         });

@@ -12,10 +12,12 @@ use serde::Serialize;
 use tokio::time::Instant;
 
 use self::Callers::{Administrators, Agents, AnyKey, Anyone, KeysAndRuns, People, Runs};
+use super::inside::FromInside;
 use super::{App, cookie};
 use crate::access::{Caller, Credential, Directory};
 use crate::crypto::Secret;
 use crate::error::{Error, Kind, Result};
+use crate::ids::Id;
 use crate::runs::LeaseId;
 
 #[derive(Clone, Copy, PartialEq, Eq, Serialize)]
@@ -40,6 +42,7 @@ const RULES: &[(&str, &[(&str, Callers)])] = &[
     ("/readyz",                          &[("GET", Anyone)]),
     ("/openapi.json",                    &[("GET", Anyone)]),
     ("/mcp",                             &[("POST", KeysAndRuns)]),
+    ("/metrics",                         &[("GET", Administrators)]),
     ("/v1/backups",                      &[("POST", Administrators)]),
 
     ("/v1/waits",                        &[("GET", KeysAndRuns), ("POST", KeysAndRuns)]),
@@ -236,6 +239,7 @@ pub async fn enforce(
     // A run may be a private chat's, and then not even its calls may show.
     let is_a_workers =
         callers == Some(Agents) || token(request.headers()).is_some_and(|it| LeaseId::is_like(&it));
+    let is_counted = callers.is_some() && request.extensions().get::<FromInside>().is_none();
     let response = match callers {
         None => wrong_method(&method, route),
         Some(Anyone) if NEED_NO_STORE.contains(&route) => next.run(request).await,
@@ -245,6 +249,9 @@ pub async fn enforce(
         },
     };
     if !is_a_workers {
+        if is_counted {
+            app.metrics.count_request(method.as_str(), route, response.status().as_u16());
+        }
         // The route and not the path, which with its query may hold a secret.
         tracing::debug!(%method, route, status = response.status().as_u16(), took = ?started.elapsed(), "answered");
     }
@@ -271,6 +278,12 @@ async fn admit(
     }
     let directory = app.engine.directory();
     let (token, credential) = identify(app, &directory, request.headers(), route)?;
+    if request.extensions().get::<FromInside>().is_none() {
+        app.callers.admit(&match credential {
+            Credential::Key(key) => key.bits(),
+            Credential::Lease(lease) => lease.run.bits(),
+        })?;
+    }
     if credential.is_confined() && !is_open_to_confined(method, route) {
         return Err(Error::confined());
     }

@@ -1,11 +1,13 @@
 //! The record of every request that came to an integration, whatever became of it.
 
+use std::ops::Bound::{Excluded, Unbounded};
 use std::time::Duration;
 
 use itertools::Itertools;
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
+use super::Arrival;
 use crate::access::Caller;
 use crate::crypto::Sealed;
 use crate::engine::{Context, Snapshot};
@@ -13,6 +15,7 @@ use crate::error::Result;
 use crate::events::Packed;
 use crate::ids::{DeliveryId, EventId, Id, IntegrationId};
 use crate::page::{Order, Page, Paging};
+use crate::retention::Perishable;
 use crate::store::{Rows, Table};
 use crate::time::Time;
 
@@ -91,6 +94,13 @@ pub struct Proof {
 }
 
 impl KeptRequest {
+    /// For when these, its events, are not to be recorded after all.
+    pub fn keep_own_body(&mut self, arrivals: &[Arrival]) {
+        if let (KeptBody::Payload, [first, ..]) = (&self.body, arrivals) {
+            self.body = KeptBody::Bytes(Packed::new(first.event.payload().text().as_bytes()));
+        }
+    }
+
     pub(super) fn bytes(&self) -> usize {
         let headers: usize = self.headers.iter().map(|(name, value)| name.len() + value.len()).sum();
         let body = if let KeptBody::Bytes(body) = &self.body { body.packed_len() } else { 0 };
@@ -123,6 +133,32 @@ impl Delivery {
 pub(super) fn delete(cx: &mut Context, key: (IntegrationId, DeliveryId)) {
     DELIVERIES.delete(cx.rows, &key);
     REFUSED.delete(cx.rows, &key);
+}
+
+impl Perishable for Delivery {
+    type Key = (IntegrationId, DeliveryId);
+    const TABLE: Table<Self::Key, Self> = DELIVERIES;
+
+    fn perish(self, cx: &mut Context, _: Time) -> Result<()> {
+        if self.event_ids.is_empty() {
+            self.leave_bin(cx)?;
+        }
+        DELIVERIES.delete(cx.rows, &(self.integration, self.id));
+        if self.outcome.is_refusal() || self.replayed_at.is_some() {
+            REFUSED.delete(cx.rows, &(self.integration, self.id));
+        }
+        Ok(())
+    }
+}
+
+/// Deleted ones too.
+pub fn integrations_with_any(rows: &dyn Rows) -> Result<Vec<IntegrationId>> {
+    let (mut found, mut start) = (Vec::new(), Unbounded);
+    while let Some(((integration, _), _)) = DELIVERIES.first(rows, (start, Unbounded), Order::Asc)? {
+        found.push(integration);
+        start = Excluded((integration, DeliveryId::MAX));
+    }
+    Ok(found)
 }
 
 fn refused(

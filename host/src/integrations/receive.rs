@@ -1,5 +1,7 @@
 //! One request's events, their dedupe keys and its record, in one commit.
 
+use serde::{Deserialize, Serialize};
+
 use super::deliveries::{Delivery, KeptRequest, Outcome};
 use crate::engine::{Command, Context};
 use crate::error::Result;
@@ -45,7 +47,8 @@ pub struct Arrival {
     pub identity: Identity,
 }
 
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
 pub enum Identity {
     /// The adapter's dedupe key.
     Key(u128),
@@ -61,6 +64,17 @@ impl Identity {
     pub fn of_body(integration: IntegrationId, body: &[u8]) -> Self {
         Self::Likeness(crypto::digest(&[&integration.to_bytes(), body]))
     }
+
+    pub fn forget(self, cx: &mut Context, event: EventId) -> Result<()> {
+        match self {
+            Self::Key(key) => DEDUPE_KEYS.delete(cx.rows, &key),
+            Self::Likeness(likeness) if LIKENESSES.get(cx.rows, &likeness)? == Some(event) => {
+                LIKENESSES.delete(cx.rows, &likeness)
+            }
+            Self::Likeness(_) => {}
+        }
+        Ok(())
+    }
 }
 
 impl Arrival {
@@ -68,7 +82,7 @@ impl Arrival {
         if let Identity::Key(key) = self.identity { Some(key) } else { None }
     }
 
-    pub(super) fn is_private(&self) -> bool {
+    pub fn is_private(&self) -> bool {
         self.event.facts.origin.is_private()
     }
 
@@ -89,10 +103,11 @@ impl Arrival {
     }
 
     /// The id of the event that it is, or is a repeat of.
-    pub(super) fn record(self, cx: &mut Context) -> Result<EventId> {
+    pub(super) fn record(mut self, cx: &mut Context) -> Result<EventId> {
         if let Some(first) = self.repeats(cx.rows)? {
             return Ok(first);
         }
+        self.event.identity = Some(self.identity);
         let id = log::append(cx, self.event)?;
         match self.identity {
             Identity::Key(key) => DEDUPE_KEYS.put(cx.rows, &key, &id),

@@ -159,7 +159,7 @@ pub(super) fn drop_all(cx: &mut Context, integration: IntegrationId) -> Result<(
     Ok(())
 }
 
-#[derive(Deserialize, IntoParams)]
+#[derive(Clone, Deserialize, IntoParams)]
 #[serde(deny_unknown_fields)]
 #[into_params(parameter_in = Query)]
 pub struct Scope {

@@ -52,7 +52,7 @@ impl Delivery {
         total.cut_to(cx, place, most_records, most_bytes)
     }
 
-    /// For one that a replay has verified.
+    /// For one that a replay has verified, or that is being deleted.
     pub(super) fn leave_bin(&self, cx: &mut Context) -> Result<()> {
         let key @ (place, _) = (self.place(), self.id);
         if let Some((bytes, total)) = MEMBERS.get(cx.rows, &key)?.zip(TOTALS.get(cx.rows, &place)?) {

@@ -44,7 +44,7 @@ impl Schemas {
 }
 
 /// What a poll, a stream and a subscription have in common.
-#[derive(Deserialize)]
+#[derive(Clone, Deserialize)]
 #[serde(rename_all = "camelCase")]
 pub struct Following {
     name: String,

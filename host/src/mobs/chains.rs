@@ -23,3 +23,7 @@ pub(super) fn append(cx: &mut Context, new: NewEvent, chain: u8) -> Result<(Arc<
 pub fn taken_by_wait(cx: &mut Context, event: EventId, run: RunId) -> Result<()> {
     CHAINS.get(cx.rows, &event.cursor())?.map_or(Ok(()), |chain| runs::join_chain(cx, run, chain))
 }
+
+pub fn forget(cx: &mut Context, event: Cursor) {
+    CHAINS.delete(cx.rows, &event);
+}

@@ -132,7 +132,7 @@ pub fn visible(at: &Snapshot, caller: &Caller, id: DirectMessageId) -> Result<Di
 }
 
 /// Which direct messages a list is narrowed to.
-#[derive(Deserialize, IntoParams)]
+#[derive(Clone, Deserialize, IntoParams)]
 #[serde(deny_unknown_fields)]
 #[into_params(parameter_in = Query)]
 pub struct Listing {

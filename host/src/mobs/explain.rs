@@ -22,7 +22,7 @@ use crate::runs::{self, Listing};
 use crate::{json, text};
 
 /// With neither, it is about the mob's latest post that the caller may read.
-#[derive(Deserialize, IntoParams)]
+#[derive(Clone, Deserialize, IntoParams)]
 #[serde(deny_unknown_fields)]
 #[into_params(parameter_in = Query)]
 pub struct Subject {

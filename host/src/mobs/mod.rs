@@ -5,7 +5,7 @@ pub mod channels;
 pub mod direct;
 mod explain;
 pub mod members;
-mod mentions;
+pub mod mentions;
 pub mod posts;
 mod publish;
 pub mod rules;

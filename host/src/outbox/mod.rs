@@ -18,10 +18,12 @@ pub use self::courier::deliver;
 pub use self::subscriber::Subscriber;
 pub use self::tray::{Tray, pause_after};
 use crate::access::{Caller, Directory};
-use crate::engine::{Snapshot, Topic};
+use crate::engine::{Context, Snapshot, Topic};
 use crate::error::Result;
+use crate::events::Cursor;
 use crate::ids::{CallbackId, EventId, Id, InteractionId};
-use crate::page::{Page, Paging};
+use crate::page::{Order, Page, Paging};
+use crate::retention::Perishable;
 use crate::sessions::Session;
 use crate::store::{Rows, Table};
 use crate::time::Time;
@@ -54,6 +56,23 @@ pub enum Status {
 
 crate::text::any_case!(Status);
 
+impl Perishable for Callback {
+    type Key = CallbackId;
+    const TABLE: Table<CallbackId, Self> = CALLBACKS;
+
+    fn perish(self, cx: &mut Context, horizon: Time) -> Result<()> {
+        if self.status != Status::Pending && self.attempts.last().is_none_or(|last| last.at < horizon) {
+            CALLBACKS.delete(cx.rows, &self.id);
+        }
+        Ok(())
+    }
+}
+
+/// A callback's body is its event, and even one that has ended can be sent again.
+pub fn needed_after(rows: &dyn Rows) -> Result<Option<Cursor>> {
+    Ok(CALLBACKS.first(rows, .., Order::Asc)?.map(|(_, oldest)| oldest.event.cursor().previous()))
+}
+
 fn get(rows: &dyn Rows, id: CallbackId) -> Result<Callback> {
     CALLBACKS.get(rows, &id)?.ok_or_else(|| id.not_found())
 }
@@ -64,7 +83,7 @@ pub fn visible(rows: &dyn Rows, directory: &Directory, caller: &Caller, id: Call
 }
 
 /// Which callbacks a list is narrowed to.
-#[derive(Deserialize, IntoParams)]
+#[derive(Clone, Deserialize, IntoParams)]
 #[serde(deny_unknown_fields)]
 #[into_params(parameter_in = Query)]
 pub struct Listing {

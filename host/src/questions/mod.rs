@@ -18,13 +18,15 @@ pub use self::resolve::{CancelQuestion, Respond, Response, cancel_all, reach_dea
 pub use self::view::QuestionView;
 use crate::access::grants::Mode;
 use crate::access::{Caller, Directory};
-use crate::engine::Snapshot;
+use crate::engine::{Context, Snapshot};
 use crate::error::Result;
+use crate::events::log;
 use crate::ids::{
     AccountId, AgentId, CallbackId, EventId, Id, InteractionId, MessageId, RunId, SessionId, WaitId,
 };
 use crate::outbox::Subscriber;
-use crate::page::{Page, Paging};
+use crate::page::{Order, Page, Paging};
+use crate::retention::Perishable;
 use crate::runs::Venue;
 use crate::sessions::Session;
 use crate::store::{Rows, Table};
@@ -123,6 +125,29 @@ impl Question {
     }
 }
 
+impl Perishable for Question {
+    type Key = InteractionId;
+    const TABLE: Table<InteractionId, Self> = QUESTIONS;
+    const PER_STEP: usize = 128;
+
+    /// Until its event has gone, a wait can still take that.
+    fn perish(self, cx: &mut Context, _: Time) -> Result<()> {
+        let tail = log::tail(cx.rows)?;
+        if self.resolution().is_some_and(|event| event.cursor() <= tail) {
+            QUESTIONS.delete(cx.rows, &self.id);
+        }
+        Ok(())
+    }
+}
+
+pub fn any_open_in(rows: &dyn Rows, session: &Session) -> Result<bool> {
+    let keys = (session.agent, InteractionId::first_at(session.id.created_at()))
+        ..=(session.agent, InteractionId::MAX);
+    itertools::process_results(OPEN.scan(rows, keys, Order::Asc), |mut open| {
+        open.any(|(_, it)| it == session.id)
+    })
+}
+
 pub fn find(rows: &dyn Rows, id: InteractionId) -> Result<Option<Question>> {
     QUESTIONS.get(rows, &id)
 }
@@ -142,7 +167,7 @@ pub fn visible(
 }
 
 /// Which questions a list is narrowed to.
-#[derive(Deserialize, IntoParams)]
+#[derive(Clone, Deserialize, IntoParams)]
 #[serde(deny_unknown_fields)]
 #[into_params(parameter_in = Query)]
 pub struct Listing {

@@ -17,7 +17,7 @@ use crate::time::Time;
 use crate::{store, text};
 
 /// It has either `event` or `schedule`.
-#[derive(Deserialize, ToSchema)]
+#[derive(Clone, Deserialize, ToSchema)]
 #[serde(deny_unknown_fields)]
 pub struct NewRoutine {
     name: String,
@@ -35,7 +35,7 @@ pub struct NewRoutine {
 }
 
 /// Each field that is given replaces what was there. A new `event` or `schedule` replaces the other.
-#[derive(Deserialize, ToSchema)]
+#[derive(Clone, Deserialize, ToSchema)]
 #[serde(deny_unknown_fields)]
 pub struct RoutinePatch {
     name: Option<String>,

@@ -15,7 +15,7 @@ use crate::events::{Cursor, log};
 use crate::filters::{Budget, STEPS_PER_RECORD};
 use crate::ids::{AgentId, RoutineId};
 use crate::page::Order;
-use crate::store::Table;
+use crate::store::{Rows, Table};
 use crate::time::Time;
 
 pub const LAGGING: Table<RoutineId, Lag> = Table::new("lagging_routines");
@@ -33,6 +33,13 @@ pub struct Lag {
     /// Every event up to and including here has been dealt with.
     done_to: Cursor,
     since: Time,
+}
+
+/// The earliest cursor from which a routine has yet to read.
+pub fn needed_after(rows: &dyn Rows) -> Result<Option<Cursor>> {
+    itertools::process_results(LAGGING.scan(rows, .., Order::Asc), |lags| {
+        lags.map(|(_, lag)| lag.done_to).min()
+    })
 }
 
 pub fn fall_behind(cx: &mut Context, routine: &Routine, done_to: Cursor) {

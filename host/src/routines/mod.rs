@@ -17,7 +17,7 @@ use utoipa::{IntoParams, ToSchema};
 
 pub use self::changes::{DeleteRoutine, NewRoutine, PauseRoutine, ResumeRoutine, RoutinePatch, delete_all};
 pub use self::grants::{bound_actions, pause_unauthorized, require_action};
-pub use self::lagging::{follow_lagging, note_terms_of_all};
+pub use self::lagging::{follow_lagging, needed_after, note_terms_of_all};
 use self::schedule::Schedule;
 pub use self::start::{reach_occurrence, turn_for};
 pub use self::triggers::{Move, Triggers, offer};
@@ -132,7 +132,7 @@ fn all_of(rows: &dyn Rows, agent: Option<AgentId>) -> Result<Vec<Routine>> {
 }
 
 /// Which routines a list is narrowed to.
-#[derive(Deserialize, IntoParams)]
+#[derive(Clone, Deserialize, IntoParams)]
 #[serde(deny_unknown_fields)]
 #[into_params(parameter_in = Query)]
 pub struct Listing {

@@ -75,6 +75,19 @@ impl Run {
         self.queue(cx, None);
     }
 
+    /// More than one, so that those which a limit's window has held back go in the end.
+    pub(super) fn forget_admissions(&self, cx: &mut Context, horizon: Time) -> Result<()> {
+        let run_limits =
+            cx.directory.agents.get(&self.session.agent).into_iter().flat_map(|it| &it.run_limits);
+        let horizon = run_limits.map(|limit| cx.now - limit.window.0).fold(horizon, Time::min);
+        for (key, at) in ADMITTED.some(cx.rows, (self.quota(), 0)..=(self.quota(), u64::MAX), 2)? {
+            if at < horizon {
+                ADMITTED.delete(cx.rows, &key);
+            }
+        }
+        Ok(())
+    }
+
     fn admitted_so_far(&self, cx: &Context) -> Result<u64> {
         let last = ADMITTED.first(cx.rows, (self.quota(), 0)..=(self.quota(), u64::MAX), Order::Desc)?;
         Ok(last.map_or(0, |((_, number), _)| number + 1))

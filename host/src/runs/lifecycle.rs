@@ -195,7 +195,7 @@ pub fn go_stale(cx: &mut Context, id: RunId) -> Result<()> {
 
 /// Takes back a run that no worker has had, and says whether it was one.
 pub fn withdraw(cx: &mut Context, id: RunId) -> Result<bool> {
-    let mut run = super::get(cx.rows, id)?;
+    let Some(mut run) = RUNS.get(cx.rows, &id)? else { return Ok(false) };
     if run.leases == 0 && run.state() == State::Queued {
         run.close(cx, State::Cancelled, Some(Reason::Withdrawn))?;
     }

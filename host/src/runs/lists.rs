@@ -14,8 +14,8 @@ use crate::store::{Rows, Table};
 
 const RUNS_BY_AGENT: Table<(AgentId, RunId), ()> = Table::new("runs_by_agent");
 const RUNS_BY_ROUTINE: Table<(RoutineId, RunId), ()> = Table::new("runs_by_routine");
-const RUNS_BY_SESSION: Table<(SessionId, RunId), ()> = Table::new("runs_by_session");
-const RUNS_BY_EVENT: Table<(Cursor, RunId), ()> = Table::new("runs_by_event");
+pub(super) const RUNS_BY_SESSION: Table<(SessionId, RunId), ()> = Table::new("runs_by_session");
+pub(super) const RUNS_BY_EVENT: Table<(Cursor, RunId), ()> = Table::new("runs_by_event");
 /// Those that have ever ended other than in success. One that was retried since is still here.
 const RUNS_BY_ENDING: Table<(u8, RunId), ()> = Table::new("runs_by_ending");
 
@@ -44,6 +44,21 @@ impl Run {
         }
     }
 
+    pub(super) fn unlist(&self, cx: &mut Context) {
+        RUNS_BY_AGENT.delete(cx.rows, &(self.session.agent, self.id));
+        RUNS_BY_SESSION.delete(cx.rows, &(self.session.id, self.id));
+        if let Some(routine) = self.routine() {
+            RUNS_BY_ROUTINE.delete(cx.rows, &(routine, self.id));
+        }
+        if let Some(cause) = self.cause {
+            RUNS_BY_EVENT.delete(cx.rows, &(cause.event.cursor(), self.id));
+        }
+        // The first two can be retried, and then its history may have lost them.
+        for ending in [State::Failed, State::Skipped, self.state()] {
+            RUNS_BY_ENDING.delete(cx.rows, &(ending as u8, self.id));
+        }
+    }
+
     pub(super) fn list_as_ended(&self, cx: &mut Context) {
         if self.state() != State::Succeeded {
             RUNS_BY_ENDING.put(cx.rows, &(self.state() as u8, self.id), &());
@@ -53,6 +68,17 @@ impl Run {
 
 pub fn was_started_by(rows: &dyn Rows, run: RunId, event: EventId) -> Result<bool> {
     Ok(RUNS_BY_EVENT.get(rows, &(event.cursor(), run))?.is_some())
+}
+
+/// Of those that an administrator may see.
+pub fn oldest_unfinished(at: &Snapshot) -> Result<Option<RunId>> {
+    for id in Paging::all(Order::Asc).across(&queue::UNFINISHED, &*at.rows, at.directory.agents_among(None)) {
+        let run = get(&*at.rows, id?)?;
+        if !run.session.is_private() {
+            return Ok(Some(run.id));
+        }
+    }
+    Ok(None)
 }
 
 /// The newest that is listed.

@@ -10,7 +10,7 @@ use imbl::OrdMap;
 use imbl::ordmap::DiffItem;
 use serde::{Deserialize, Serialize};
 
-use super::{Run, Stage};
+use super::{RUNS, Run, Stage};
 use crate::crypto;
 use crate::engine::{Context, Timer};
 use crate::error::Result;
@@ -22,6 +22,8 @@ use crate::store::{Key, Rows, Table};
 use crate::time::Time;
 
 pub(super) const UNFINISHED: Table<(AgentId, RunId), Place> = Table::new("unfinished_runs");
+
+const RUNS_PER_READ: usize = 256;
 
 /// An id made on joining the queue, so it holds that time.
 type Ticket = RunId;
@@ -116,9 +118,13 @@ impl Queue {
         let places = UNFINISHED.scan(rows, .., Order::Asc).collect::<Result<Vec<_>>>()?;
         let mut queue = Self::default();
         places.iter().for_each(|&((_, id), place)| queue.line_up(id, place));
-        for ((_, id), place) in places {
-            if queue.has_turn(id, place) && matches!(super::get(rows, id)?.stage, Stage::Waiting) {
-                queue.ready.insert((place.agent, place.ticket), id);
+        let firsts = Vec::from_iter(places.into_iter().filter(|&((_, id), place)| queue.has_turn(id, place)));
+        for chunk in firsts.chunks(RUNS_PER_READ) {
+            let runs = RUNS.get_many(rows, chunk.iter().map(|((_, id), _)| id))?;
+            for (&((_, id), place), run) in chunk.iter().zip(runs) {
+                if run.is_some_and(|run| matches!(run.stage, Stage::Waiting)) {
+                    queue.ready.insert((place.agent, place.ticket), id);
+                }
             }
         }
         Ok(queue)

@@ -9,7 +9,7 @@ use crate::error::{Error, Kind, Result};
 use crate::ids::{RunId, TraceId};
 use crate::json::Document;
 use crate::limits;
-use crate::page::{Page, Paging};
+use crate::page::{Order, Page, Paging};
 use crate::store::Table;
 use crate::time::Time;
 
@@ -73,6 +73,13 @@ impl Change for Append {
         BYTES.put(cx.rows, &run, &bytes);
         Ok(write(cx, run, Writer::Worker, self.0))
     }
+}
+
+pub(super) fn erase(cx: &mut Context, run: RunId) -> Result<()> {
+    let ids: Result<Vec<TraceId>> = Paging::all(Order::Asc).under(&ENTRIES, cx.rows, run).collect();
+    ids?.into_iter().for_each(|id| ENTRIES.delete(cx.rows, &(run, id)));
+    BYTES.delete(cx.rows, &run);
+    Ok(())
 }
 
 pub fn page(at: &Snapshot, caller: &Caller, run: RunId, paging: Paging<TraceId>) -> Result<Page<Entry>> {

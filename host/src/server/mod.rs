@@ -14,15 +14,16 @@ use tokio_util::sync::CancellationToken;
 
 pub use self::folder::DataFolder;
 pub use self::place::StorePlace;
-use crate::access::{self, InstallAdminKey, PinMasterKey};
+use crate::access::{self, InstallAdminKey, InstallFirstAdminKey, PinMasterKey};
 use crate::adapters::{Adapters, Runner};
 use crate::crypto::{MasterKey, Secret};
 use crate::engine::Engine;
-use crate::http::Api;
+use crate::http::{Api, Settings};
 use crate::models::Models;
 use crate::outbound::Outbound;
+use crate::retention::Retention;
+use crate::telemetry::Traces;
 use crate::time::Clock;
-use crate::tools::Prefix;
 use crate::{outbox, subscriptions};
 
 /// Connections that the kernel holds for us during a burst.
@@ -37,7 +38,8 @@ pub struct Options {
     /// A folder to load adapters from as they appear and change.
     pub plugins: Option<PathBuf>,
     pub allow_private_targets: bool,
-    pub tool_prefix: Prefix,
+    pub http: Settings,
+    pub retention: Retention,
     pub clock: Clock,
     /// Each key that is not given here is in the data folder, or is generated into it.
     pub admin_key: Option<Secret>,
@@ -53,6 +55,8 @@ pub struct Server {
     outbound: Arc<Outbound>,
     master_key: Arc<MasterKey>,
     plugins: Option<PathBuf>,
+    retention: Retention,
+    traces: Option<Arc<Traces>>,
     api: Api,
 }
 
@@ -71,7 +75,7 @@ impl Server {
 
         let is_new = !engine.read(|at| access::is_set_up(&*at.rows)).await?;
         let master_key = install_master_key(&engine, &folder, options.master_key, is_new).await?;
-        install_admin_key(&engine, &folder, options.admin_key, is_new).await?;
+        let is_new = install_admin_key(&engine, &folder, options.admin_key, is_new).await?;
 
         let cache = options.cache.unwrap_or_else(|| folder.cache_path());
         let runner = Runner::new(&cache, master_key.clone(), Outbound::new(options.allow_private_targets))?;
@@ -81,13 +85,9 @@ impl Server {
         folder.note_url(&format!("http://{}", reachable(address)))?;
         tracing::info!(%address, data = %options.data.display(), version = env!("CARGO_PKG_VERSION"), "listening");
         let outbound = Arc::new(Outbound::new(options.allow_private_targets));
-        let api = Api::new(
-            engine.clone(),
-            adapters.clone(),
-            outbound.clone(),
-            master_key.clone(),
-            options.tool_prefix,
-        );
+        let traces = options.http.traces.clone();
+        let api =
+            Api::new(engine.clone(), adapters.clone(), outbound.clone(), master_key.clone(), options.http);
         Ok(Self {
             listener,
             url: format!("http://{address}"),
@@ -97,6 +97,8 @@ impl Server {
             outbound,
             master_key,
             plugins: options.plugins,
+            retention: options.retention,
+            traces,
             api,
         })
     }
@@ -120,6 +122,8 @@ impl Server {
                 subscriptions::deliver(engine, outbound, master_key),
             )
         };
+        let trace = self.traces.as_ref().map(|it| self.engine.on_one_node(|| it.follow_runs(&self.engine)));
+        let trace = OptionFuture::from(trace);
         let stopped = CancellationToken::new();
         let models = Arc::new(Models {
             engine: self.engine.clone(),
@@ -134,12 +138,17 @@ impl Server {
                 () = self.api.serve(self.listener, shutdown) => {}
                 () = self.engine.run_chores() => {}
                 () = self.engine.on_one_node(deliver) => {}
+                () = self.engine.on_one_node(|| self.retention.enforce(&self.engine)) => {}
                 Some(()) = compile => {}
+                Some(()) = trace => {}
             }
             stopped.cancel();
         };
         tokio::join!(serve, self.adapters.send_replies(stopped.cancelled()), models.work());
         self.engine.stop().await;
+        if let Some(traces) = self.traces.clone() {
+            _ = tokio::task::spawn_blocking(move || traces.flush()).await;
+        }
         tracing::info!("stopped");
     }
 }
@@ -186,24 +195,26 @@ async fn install_master_key(
     Ok(key.into())
 }
 
+/// Says whether this start set the store up.
 async fn install_admin_key(
     engine: &Engine,
     folder: &DataFolder,
     given: Option<Secret>,
     is_new: bool,
-) -> Result<()> {
+) -> Result<bool> {
     // Or else each node's file would replace the others' key at every start.
-    if engine.is_in_cluster() && !is_new && given.is_none() {
-        return Ok(());
+    let is_for_a_new_store_only = engine.is_in_cluster() && given.is_none();
+    if is_for_a_new_store_only && !is_new {
+        return Ok(false);
     }
     // A store that is set up has its keys, so it does not matter if the file has been taken away.
-    if let Some(key) =
-        folder::key(given, &folder.admin_key_path(), is_new.then_some(access::keys::random_token))?
-    {
-        let can_be_sent =
-            !key.expose().is_empty() && key.expose().bytes().all(|byte| byte.is_ascii_graphic());
-        ensure!(can_be_sent, "the administrator's key must be one word of ASCII, since it goes in a header");
-        engine.submit(InstallAdminKey::new(&key)).await?;
-    }
-    Ok(())
+    let generate = is_new.then_some(access::keys::random_token);
+    let Some(key) = folder::key(given, &folder.admin_key_path(), generate)? else { return Ok(false) };
+    let can_be_sent = !key.expose().is_empty() && key.expose().bytes().all(|byte| byte.is_ascii_graphic());
+    ensure!(can_be_sent, "the administrator's key must be one word of ASCII, since it goes in a header");
+    let install = InstallAdminKey::new(&key);
+    Ok(match is_for_a_new_store_only {
+        true => engine.submit(InstallFirstAdminKey(install)).await?,
+        false => engine.submit(install).await.map(|()| is_new)?,
+    })
 }

@@ -55,9 +55,15 @@ impl Change for DeleteSession {
         runs::cancel_all(cx, Whose::Session(agent, id), Reason::SessionDeleted)?;
         waits::cancel_unauthorized(cx, Some(PrincipalId::Agent(agent)))?;
         questions::cancel_all(cx, agent, Some(id))?;
-        storage::delete_all(cx, id)?;
-        purge(cx, id)
+        erase(cx, id)
     }
+}
+
+/// For one in which nothing is under way.
+pub fn erase(cx: &mut Context, session: SessionId) -> Result<()> {
+    SESSIONS.delete(cx.rows, &session);
+    storage::delete_all(cx, session)?;
+    purge(cx, session)
 }
 
 /// Drops some of a deleted session's messages, and comes back for the rest.

@@ -57,6 +57,10 @@ pub fn taken_by_wait(cx: &mut Context, session: SessionId, event: EventId, run: 
     Ok(())
 }
 
+pub fn forget_starter(cx: &mut Context, session: SessionId, event: EventId) {
+    STARTERS.delete(cx.rows, &(session, event.cursor()));
+}
+
 #[derive(Clone, Deserialize, ToSchema)]
 #[serde(deny_unknown_fields)]
 pub struct NewMessage {

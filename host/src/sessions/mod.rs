@@ -8,7 +8,7 @@ mod visibility;
 
 use serde::{Deserialize, Serialize};
 
-pub use self::changes::{DeleteSession, NewSession, purge};
+pub use self::changes::{DeleteSession, NewSession, erase, purge};
 use crate::access::agents::Agent;
 use crate::access::{Audience, Caller, Directory};
 use crate::chats::Room;

@@ -1,24 +1,26 @@
 //! A whole store as one stream, which restores into a store of either kind. `docs/backup.md` has the format.
 
 use std::io::{self, BufRead, BufReader, Read, Write};
-use std::ops::Bound::{Excluded, Unbounded};
 
 use bytes::Bytes;
+use itertools::Itertools;
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 
-use super::{Row, Rows, Store, Table, Transaction, Writes, encode, format};
+use super::table::scan_raw;
+use super::{Rows, Store, Table, Transaction, Writes, encode, format};
 use crate::error::{Error, Result};
-use crate::page::Order;
 use crate::time::Time;
 
 const FORMAT: &str = "wakeline-backup";
 const VERSION: u32 = 1;
-const ROWS_PER_READ: usize = 256;
+/// All that is left by a server that refused to start.
+const MADE_AT_START: &str = "log_tail";
+const DELETIONS_PER_COMMIT: usize = 10_000;
 const BYTES_PER_COMMIT: usize = 4 << 20;
 
-/// There from a restore's first commit to its last.
-const RESTORING: Table<(), ()> = Table::new("_restoring");
+/// There from a restore's first commit to its last, with a number that tells it from another restore.
+const RESTORING: Table<(), u64> = Table::new("_restoring");
 
 #[derive(Serialize, Deserialize)]
 struct Header {
@@ -31,11 +33,6 @@ struct Header {
 /// A table whose name starts with `_` is about the store that it is in, and means nothing in another.
 fn tables_with_data(rows: &dyn Rows) -> Result<impl Iterator<Item = String>> {
     Ok(rows.tables()?.into_iter().filter(|table| !table.starts_with('_') && table != format::TABLE))
-}
-
-fn rows_after(rows: &dyn Rows, table: &str, last: Option<&Row>) -> Result<Vec<Row>> {
-    let start = last.map_or(Unbounded, |(key, _)| Excluded(&key[..]));
-    rows.range(table, (start, Unbounded), Order::Asc, ROWS_PER_READ)
 }
 
 /// If it fails, the frame has no end, so what was written cannot pass for a back-up.
@@ -51,12 +48,9 @@ pub fn write(rows: &dyn Rows, now: Time, output: impl Write) -> Result<()> {
     };
     output.write_all(&encode(&header)).map_err(cut_off)?;
     for table in tables_with_data(rows)? {
-        let mut chunk = rows_after(rows, &table, None)?;
-        while !chunk.is_empty() {
-            for (key, value) in &chunk {
-                output.write_all(&encode(&(&table, key, value))).map_err(cut_off)?;
-            }
-            chunk = rows_after(rows, &table, chunk.last())?;
+        for row in scan_raw(rows, &table) {
+            let (key, value) = row?;
+            output.write_all(&encode(&(&table, key, value))).map_err(cut_off)?;
         }
     }
     output.finish().map(drop).map_err(cut_off)
@@ -96,48 +90,68 @@ impl<R: Read> Backup<R> {
 
     /// The store must be empty, or hold only what an earlier restore left unfinished.
     pub fn restore(mut self, store: &dyn Store) -> Result<()> {
-        let mut start = Transaction::begin(store)?;
-        if RESTORING.get(&start, &())?.is_none() && tables_with_data(&start)?.next().is_some() {
+        let (mut start, restore) = (Transaction::begin(store)?, Restore { store, number: rand::random() });
+        if RESTORING.get(&start, &())?.is_none()
+            && tables_with_data(&start)?.any(|table| table != MADE_AT_START)
+        {
             let message =
                 "the store is not empty; restore into a new folder or database, before any server uses it";
             return Err(Error::conflict("store_not_empty", message));
         }
-        RESTORING.put(&mut start, &(), &());
+        RESTORING.put(&mut start, &(), &restore.number);
         start.commit()?;
-        empty(store)?;
+        restore.empty()?;
 
         let (mut writes, mut bytes) = (Writes::default(), 0);
         while let Some((table, key, value)) = self.next_row()? {
             bytes += key.len() + value.len();
             writes.table_mut(table).insert(key, Some(value));
             if bytes >= BYTES_PER_COMMIT {
-                Transaction::resume(store, std::mem::take(&mut writes))?.commit()?;
+                restore.begin(std::mem::take(&mut writes))?.commit()?;
                 bytes = 0;
             }
         }
-        let mut end = Transaction::resume(store, writes)?;
+        let mut end = restore.begin(writes)?;
         RESTORING.delete(&mut end, &());
         end.commit()
     }
 }
 
-fn empty(store: &dyn Store) -> Result<()> {
-    let left = store.snapshot()?;
-    for table in tables_with_data(&*left)? {
-        let mut chunk = rows_after(&*left, &table, None)?;
-        while !chunk.is_empty() {
-            let mut writes = Writes::default();
-            writes.table_mut(table.clone()).extend(chunk.iter().map(|(key, _)| (key.clone(), None)));
-            Transaction::resume(store, writes)?.commit()?;
-            chunk = rows_after(&*left, &table, chunk.last())?;
+struct Restore<'a> {
+    store: &'a dyn Store,
+    number: u64,
+}
+
+impl Restore<'_> {
+    fn begin(&self, writes: Writes) -> Result<Transaction> {
+        let transaction = Transaction::resume(self.store, writes)?;
+        if RESTORING.get(&transaction, &())? != Some(self.number) {
+            return Err(Error::conflict(
+                "restore_replaced",
+                "another restore has begun there, and takes this one's place",
+            ));
         }
+        Ok(transaction)
     }
-    Ok(())
+
+    fn empty(&self) -> Result<()> {
+        let left = self.store.snapshot()?;
+        for table in tables_with_data(&*left)? {
+            for chunk in &scan_raw(&*left, &table).chunks(DELETIONS_PER_COMMIT) {
+                let mut writes = Writes::default();
+                for row in chunk {
+                    writes.table_mut(table.clone()).insert(row?.0, None);
+                }
+                self.begin(writes)?.commit()?;
+            }
+        }
+        Ok(())
+    }
 }
 
 pub fn refuse_half_restored(rows: &dyn Rows) -> Result<()> {
     let message = "a restore into this store has not finished; wait for it, or run `wakeline restore` again";
-    RESTORING.get(rows, &())?.map_or(Ok(()), |()| Err(Error::conflict("restore_unfinished", message)))
+    RESTORING.get(rows, &())?.map_or(Ok(()), |_| Err(Error::conflict("restore_unfinished", message)))
 }
 
 fn take<T: DeserializeOwned>(input: impl Read) -> Result<T> {
@@ -153,6 +167,7 @@ mod tests {
     use tempfile::TempDir;
 
     use super::*;
+    use crate::page::Order;
     use crate::store::EmbeddedStore;
 
     const NOISE: Table<u32, Bytes> = Table::new("noise");

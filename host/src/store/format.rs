@@ -1,4 +1,4 @@
-use super::{Store, Table, Transaction};
+use super::{Rows, Store, Table, Transaction};
 use crate::error::{Error, Result};
 
 /// Raise this, with a migration below, when a release can no longer read what the last one wrote.
@@ -10,17 +10,21 @@ const FORMAT: Table<(), u32> = Table::new(TABLE);
 /// Stamps a new store with the format's version, and refuses a store of another.
 pub fn check_format(store: &dyn Store) -> Result<()> {
     let mut transaction = Transaction::begin(store)?;
-    match FORMAT.get(&transaction, &())? {
-        Some(VERSION) => Ok(()),
-        Some(found) => Err(Error::conflict(
-            "unknown_format",
-            format!(
+    if !is_stamped(&transaction)? {
+        FORMAT.put(&mut transaction, &(), &VERSION);
+    }
+    transaction.commit()
+}
+
+pub(super) fn is_stamped(rows: &dyn Rows) -> Result<bool> {
+    match FORMAT.get(rows, &())? {
+        None => Ok(false),
+        Some(VERSION) => Ok(true),
+        Some(found) => {
+            let message = format!(
                 "the store has format {found}, and this Wakeline reads format {VERSION}; use a newer release"
-            ),
-        )),
-        None => {
-            FORMAT.put(&mut transaction, &(), &VERSION);
-            transaction.commit()
+            );
+            Err(Error::conflict("unknown_format", message))
         }
     }
 }
@@ -40,8 +44,9 @@ mod tests {
         transaction.commit().unwrap();
         drop(store);
 
-        for _ in 0..2 {
-            assert_eq!(EmbeddedStore::open(folder.path()).err().unwrap().code, "unknown_format");
-        }
+        let tree = || std::fs::read(folder.path().join("store.redb")).unwrap();
+        let before = tree();
+        assert_eq!(EmbeddedStore::open(folder.path()).err().unwrap().code, "unknown_format");
+        assert!(tree() == before);
     }
 }

@@ -13,6 +13,8 @@ use crate::page::Order;
 /// A scan reads little at first, since most want one page, and more as it goes on.
 const FIRST_CHUNK_ROWS: usize = 8;
 const MAX_CHUNK_ROWS: usize = 256;
+/// After a chunk of more than this, the next has fewer rows.
+const CHUNK_BYTES: usize = 1 << 20;
 /// Room for most records, since growing a buffer costs more than writing one.
 const USUAL_RECORD_BYTES: usize = 1024;
 
@@ -90,21 +92,19 @@ impl<K: Key, V: Serialize + DeserializeOwned> Table<K, V> {
         keys: R,
         order: Order,
     ) -> impl Iterator<Item = Result<(K, V)>> + use<'a, K, V, R> {
-        let mut remaining = Some(Remaining::new(self.name, keys, order));
-        let mut chunk = Vec::new().into_iter();
-        let mut chunk_rows = FIRST_CHUNK_ROWS;
-        iter::from_fn(move || {
-            if chunk.len() == 0 {
-                let mut keys = remaining.take()?;
-                chunk = match keys.take(rows, chunk_rows) {
-                    Ok(rows) => rows.into_iter(),
-                    Err(error) => return Some(Err(error)),
-                };
-                remaining = (chunk.len() == chunk_rows).then_some(keys);
-                chunk_rows = MAX_CHUNK_ROWS.min(chunk_rows * 2);
-            }
-            chunk.next().map(Self::decode_row)
-        })
+        Remaining::new(self.name, keys, order).scan(rows).map(|row| Self::decode_row(row?))
+    }
+
+    /// The first rows of a range: this many, or fewer if they are large.
+    pub fn some(&self, rows: &dyn Rows, keys: impl RangeBounds<K>, most: usize) -> Result<Vec<(K, V)>> {
+        let mut bytes = 0;
+        let has_room = |row: &Result<Row>| {
+            let had_room = bytes < 4 * CHUNK_BYTES;
+            bytes += row.as_ref().map_or(0, |(_, value)| value.len());
+            had_room
+        };
+        let taken = Remaining::new(self.name, keys, Order::Asc).scan(rows).take(most).take_while(has_room);
+        taken.map(|row| Self::decode_row(row?)).collect()
     }
 
     pub fn put(&self, transaction: &mut Transaction, key: &K, value: &V) {
@@ -125,21 +125,48 @@ impl<K: Key, V: Serialize + DeserializeOwned> Table<K, V> {
 }
 
 /// The part of a range that a scan has not reached.
-struct Remaining {
-    table: &'static str,
+struct Remaining<'t> {
+    table: &'t str,
     start: Bound<Vec<u8>>,
     end: Bound<Vec<u8>>,
     order: Order,
 }
 
-impl Remaining {
-    fn new<K: Key>(table: &'static str, keys: impl RangeBounds<K>, order: Order) -> Self {
+/// Every row of a table, as it is stored.
+pub(super) fn scan_raw<'a>(rows: &'a dyn Rows, table: &'a str) -> impl Iterator<Item = Result<Row>> {
+    Remaining::new::<()>(table, .., Order::Asc).scan(rows)
+}
+
+impl<'t> Remaining<'t> {
+    fn new<K: Key>(table: &'t str, keys: impl RangeBounds<K>, order: Order) -> Self {
         Self {
             table,
             start: keys.start_bound().map(Key::to_bytes),
             end: keys.end_bound().map(Key::to_bytes),
             order,
         }
+    }
+
+    fn scan(self, rows: &dyn Rows) -> impl Iterator<Item = Result<Row>> {
+        let (mut remaining, mut chunk, mut chunk_rows) =
+            (Some(self), Vec::new().into_iter(), FIRST_CHUNK_ROWS);
+        iter::from_fn(move || {
+            if chunk.len() == 0 {
+                let mut keys = remaining.take()?;
+                chunk = match keys.take(rows, chunk_rows) {
+                    Ok(rows) => rows.into_iter(),
+                    Err(error) => return Some(Err(error)),
+                };
+                remaining = (chunk.len() == chunk_rows).then_some(keys);
+                let bytes: usize = chunk.as_slice().iter().map(|(_, value)| value.len()).sum();
+                chunk_rows = if bytes > CHUNK_BYTES {
+                    chunk_rows.div_ceil(2)
+                } else {
+                    MAX_CHUNK_ROWS.min(chunk_rows * 2)
+                };
+            }
+            chunk.next().map(Ok)
+        })
     }
 
     fn take(&mut self, rows: &dyn Rows, limit: usize) -> Result<Vec<Row>> {

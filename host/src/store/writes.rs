@@ -30,6 +30,11 @@ impl Writes {
         self.0.iter().map(|(name, writes)| (&**name, writes))
     }
 
+    /// Of the rows that are put.
+    pub fn bytes(&self) -> usize {
+        self.0.values().flatten().filter_map(|(key, value)| Some(key.len() + value.as_ref()?.len())).sum()
+    }
+
     /// Those to these tables alone.
     pub fn only(&self, tables: &[&str]) -> Self {
         let kept = self.0.iter().filter(|(name, _)| tables.contains(&&***name));

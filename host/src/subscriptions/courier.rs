@@ -63,7 +63,7 @@ pub async fn deliver(engine: &Engine, outbound: &Outbound, master_key: &MasterKe
         if let Some(mut last) =
             Some(watch.take()).filter(|_| has_any).map(|last| last.unwrap_or_else(Watch::new))
         {
-            match engine.read(move |at| Ok((last.look(at)?, last))).await {
+            match engine.read_once(move |at| Ok((last.look(at)?, last))).await {
                 Ok((found, looked)) => {
                     due.extend(found);
                     watch = Some(looked);

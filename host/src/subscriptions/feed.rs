@@ -24,7 +24,7 @@ pub const UNKNOWN_EVENT: &str = "unknown_event";
 const STEPS_PER_READ: u64 = 2_000_000;
 
 /// Which events of a name are wanted. All the parts that are given must hold.
-#[derive(Default, Deserialize, ToSchema)]
+#[derive(Clone, Default, Deserialize, ToSchema)]
 #[serde(deny_unknown_fields)]
 pub struct Arguments {
     integration_id: Option<IntegrationId>,

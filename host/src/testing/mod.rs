@@ -1,5 +1,6 @@
 //! The real engine on a real store, with a clock that moves by hand and a disk that can be broken.
 
+mod fuzz;
 mod simulation;
 mod team;
 

@@ -29,7 +29,7 @@ const ONE_ENDING: &str = "a question ends only once, so an ending that this filt
                           wait pending until its timeout; take any ending, and look at its `answer`";
 
 /// One filter's fields, or `any_of`, and how long and from where to wait.
-#[derive(Deserialize, ToSchema)]
+#[derive(Clone, Deserialize, ToSchema)]
 #[serde(deny_unknown_fields)]
 pub struct NewWait {
     /// An event name, or one ending in `.*` for all that descend from it.
@@ -244,6 +244,10 @@ impl Change for CreateWait {
         let request = reissue.map(|reissue| reissue.slot(caller));
         if let Some(first) = uncollected(cx.rows, request)? {
             return Ok(first);
+        }
+        if let Some((_, scanned)) = &look_back {
+            // Retention may have overtaken the look back.
+            log::check_kept(cx.rows, scanned.clear_to()).at("after")?;
         }
         let (after, scanned) = look_back.unwrap_or((cx.head, Progress::ClearTo(cx.head)));
         let viewer = Viewer::of_caller(cx.rows, &cx.directory, caller, terms.session)?;

@@ -46,6 +46,14 @@ impl Wait {
             WAITS_BY_EVENT.put(cx.rows, &(take.event.event_id().cursor(), self.id), &());
         }
     }
+
+    pub(super) fn unlist(&self, cx: &mut Context) {
+        WAITS_BY_PRINCIPAL.delete(cx.rows, &(self.terms.principal, self.id));
+        WAITS_BY_STATUS.delete(cx.rows, &(self.status() as u8, self.id));
+        if let Some(take) = self.take() {
+            WAITS_BY_EVENT.delete(cx.rows, &(take.event.event_id().cursor(), self.id));
+        }
+    }
 }
 
 /// The listed waits that the caller may see, from where the page starts.

@@ -12,6 +12,7 @@ mod lifecycle;
 mod lists;
 mod parked;
 mod reissue;
+mod retention;
 mod scan;
 mod session;
 #[cfg(test)]
@@ -27,7 +28,8 @@ pub use self::lifecycle::{CancelWait, cancel_unauthorized, reach_deadline};
 pub use self::lists::{Listing, listed};
 pub use self::parked::{Move, Parked, Taker, offer};
 pub use self::reissue::{Collect, Reissue, forget_request};
-pub use self::session::{adopt, end_with_lease, end_with_run, interrupt, was_interrupted};
+pub use self::retention::needed_after;
+pub use self::session::{adopt, any_pending_in, end_with_lease, end_with_run, interrupt, was_interrupted};
 pub use self::view::WaitView;
 use crate::access::grants::Mode;
 use crate::access::{Caller, Directory, Receipt};

@@ -23,6 +23,15 @@ pub enum Progress {
     ClearTo(Cursor),
 }
 
+impl Progress {
+    pub fn clear_to(&self) -> Cursor {
+        match self {
+            Self::Found(take) => take.event.event_id().cursor().previous(),
+            Self::ClearTo(cursor) => *cursor,
+        }
+    }
+}
+
 /// Keeps the events that it has unpacked, for the next wait that wants them.
 pub struct Scanner<'a> {
     rows: &'a dyn Rows,

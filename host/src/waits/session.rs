@@ -7,7 +7,7 @@ use crate::engine::Context;
 use crate::error::{Error, Result};
 use crate::events::Cursor;
 use crate::filters::Filter;
-use crate::ids::{Id, InteractionId, MessageId, RunId, WaitId};
+use crate::ids::{Id, InteractionId, MessageId, RunId, SessionId, WaitId};
 use crate::mobs::chains;
 use crate::runs::{self, LeaseId};
 use crate::sessions::{Thread, inbox};
@@ -17,6 +17,8 @@ use crate::{page, questions};
 pub const WAITS_BY_RUN: Table<(RunId, WaitId), ()> = Table::new("waits_by_run");
 /// The events that an unfinished run's waits have taken, and the first wait to take each.
 const RECEIVED: Table<(RunId, Cursor), WaitId> = Table::new("received_events");
+/// The pending waits that were made in a session from outside any run.
+const RUNLESS: Table<(SessionId, WaitId), ()> = Table::new("runless_waits");
 /// By thread.
 const INTERRUPTIBLE: Table<(u128, WaitId), ()> = Table::new("interruptible_waits");
 
@@ -44,8 +46,10 @@ impl Wait {
     }
 
     pub(super) fn tie(&self, cx: &mut Context) {
-        if let Some(run) = self.terms.run() {
-            WAITS_BY_RUN.put(cx.rows, &(run, self.id), &());
+        match (self.terms.run(), self.terms.session) {
+            (Some(run), _) => WAITS_BY_RUN.put(cx.rows, &(run, self.id), &()),
+            (None, Some(session)) => RUNLESS.put(cx.rows, &(session, self.id), &()),
+            (None, None) => {}
         }
         if let Some(key) = self.interruptible_key() {
             INTERRUPTIBLE.put(cx.rows, &key, &());
@@ -56,6 +60,9 @@ impl Wait {
     pub(super) fn untie(&self, cx: &mut Context) -> Result<()> {
         if let Some(key) = self.interruptible_key() {
             INTERRUPTIBLE.delete(cx.rows, &key);
+        }
+        if let Some(session) = self.terms.session {
+            RUNLESS.delete(cx.rows, &(session, self.id));
         }
         if let Some(question) = self.delivered_question() {
             questions::taken_by_wait(cx, question, self.id)?;
@@ -127,6 +134,11 @@ pub fn interrupt(cx: &mut Context, thread: Thread, message: MessageId) -> Result
         }
     }
     Ok(runs)
+}
+
+/// Not counting its runs' waits, which end with them.
+pub fn any_pending_in(rows: &dyn Rows, session: SessionId) -> Result<bool> {
+    page::any_under(&RUNLESS, rows, session)
 }
 
 pub fn was_interrupted(rows: &dyn Rows, id: WaitId) -> Result<bool> {

@@ -30,6 +30,8 @@ pub enum Scenario {
     Pages,
     CrowdedPages,
     Failover,
+    LateIngest,
+    FanOut,
 }
 
 impl Scenario {
@@ -39,7 +41,8 @@ impl Scenario {
 
     pub fn activity(self) -> &'static str {
         match self {
-            Self::Ingest | Self::ParkedIngest => "Ingest",
+            Self::Ingest | Self::ParkedIngest | Self::LateIngest => "Ingest",
+            Self::FanOut => "One event, many waits",
             Self::Wake | Self::ParkedWake => "Wake latency",
             Self::Runs => "Work run to its end",
             Self::Idle | Self::IdleRoutines => "At rest",
@@ -47,6 +50,11 @@ impl Scenario {
             Self::Pages | Self::CrowdedPages => "Console pages",
             Self::Failover => "The engine's node fails",
         }
+    }
+
+    /// It takes minutes to set up, and so is measured in one round.
+    pub fn is_slow(self) -> bool {
+        self.is_parked() || matches!(self, Self::CrowdedPages | Self::LateIngest)
     }
 
     pub fn is_parked(self) -> bool {
@@ -62,10 +70,11 @@ pub struct Case {
 
 impl Case {
     /// In running order: the two sides of each target are neighbours, so they meet the same machine.
-    const ALL: [Self; 18] = [
+    const ALL: [Self; 20] = [
         Self::new(Subject::Wakeline, Scenario::ParkedIngest),
         Self::new(Subject::Wakeline, Scenario::Ingest),
         Self::new(Subject::Restate, Scenario::Ingest),
+        Self::new(Subject::Wakeline, Scenario::LateIngest),
         Self::new(Subject::Webhook, Scenario::Ingest),
         Self::new(Subject::Cluster, Scenario::Ingest),
         Self::new(Subject::Pgbench, Scenario::Ingest),
@@ -78,6 +87,7 @@ impl Case {
         Self::new(Subject::Restate, Scenario::Runs),
         Self::new(Subject::Wakeline, Scenario::IdleRoutines),
         Self::new(Subject::Wakeline, Scenario::Idle),
+        Self::new(Subject::Wakeline, Scenario::FanOut),
         Self::new(Subject::Wakeline, Scenario::Upload),
         Self::new(Subject::Wakeline, Scenario::Pages),
         Self::new(Subject::Wakeline, Scenario::CrowdedPages),
@@ -112,6 +122,7 @@ impl fmt::Display for Case {
         let burden = match self.scenario {
             Scenario::IdleRoutines => ", routines idle",
             Scenario::CrowdedPages => ", crowded",
+            Scenario::LateIngest => ", ten times the events stored",
             scenario if scenario.is_parked() => ", waits parked",
             _ => "",
         };

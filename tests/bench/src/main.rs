@@ -89,7 +89,8 @@ async fn measure_rounds(
     let rounds = options.effort.rounds;
     let mut measured: Vec<_> = cases.iter().map(|&case| (case, Vec::new())).collect();
     for round in 1..=rounds {
-        for (case, figures) in &mut measured {
+        for (case, figures) in measured.iter_mut().filter(|(case, _)| round == 1 || !case.scenario.is_slow())
+        {
             let step =
                 format!("round {round} of {rounds}: {} ({case})", case.scenario.activity().to_lowercase());
             eprintln!("{step}");

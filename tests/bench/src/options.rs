@@ -21,7 +21,7 @@ pub struct Options {
     pub effort: Effort,
 
     /// Subjects (wakeline, restate, webhook, cluster, pgbench) and scenarios (ingest, parked-ingest, wake, parked-wake, runs,
-    /// idle, idle-routines, upload, pages, crowded-pages, failover)
+    /// idle, idle-routines, upload, pages, crowded-pages, failover, late-ingest, fan-out)
     #[arg(long, value_name = "NAMES", value_delimiter = ',')]
     pub only: Vec<Pick>,
 
@@ -63,7 +63,7 @@ pub struct Effort {
     pub seconds: u32,
 
     /// How many waits the parked scenarios park
-    #[arg(long, default_value = "100000", default_value_if("quick", "true", "1000"))]
+    #[arg(long, default_value = "1000000", default_value_if("quick", "true", "1000"))]
     #[arg(value_parser = value_parser!(u32).range(1..))]
     pub parked: u32,
 
@@ -86,6 +86,11 @@ pub struct Effort {
     #[arg(long, default_value = "20", default_value_if("quick", "true", "1"))]
     #[arg(value_parser = value_parser!(u32).range(1..))]
     pub idle_seconds: u32,
+
+    /// How many waits one event wakes
+    #[arg(long, default_value = "10000", default_value_if("quick", "true", "200"))]
+    #[arg(value_parser = value_parser!(u32).range(1..))]
+    pub fan_out: u32,
 
     /// How many events a crowded store has
     #[arg(long, default_value = "1000000", default_value_if("quick", "true", "2000"))]

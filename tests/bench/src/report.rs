@@ -49,7 +49,7 @@ impl Report {
             .map(|(case, rounds)| CaseResult { case, combined: figures::combine(&rounds), rounds })
             .collect();
         results.sort_by_key(|result| result.case);
-        Self { setup, targets: targets::judge(&results), results }
+        Self { targets: targets::judge(&results, setup.payload_bytes), setup, results }
     }
 
     /// What Wakeline got wrong, as opposed to did slowly.

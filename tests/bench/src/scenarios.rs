@@ -3,6 +3,7 @@
 mod audit;
 mod closed_loop;
 mod cluster;
+mod fan_out;
 mod idle;
 mod ingest;
 mod pages;
@@ -21,7 +22,8 @@ use crate::{
     options::Options,
     payload::Payload,
     scratch::Scratch,
-    subjects::{postgres::Postgres, restate::Restate, wakeline::Wakeline, webhook::Webhook},
+    subjects::{Ingests, postgres::Postgres, restate::Restate, wakeline::Wakeline, webhook::Webhook},
+    wrk,
 };
 
 pub async fn measure(case: Case, options: &Options, payload: &Payload) -> Result<Figures> {
@@ -57,6 +59,14 @@ impl Trial<'_> {
             Scenario::Ingest | Scenario::ParkedIngest | Scenario::Wake | Scenario::ParkedWake => {
                 self.among_waits(wakeline, scenario).await
             }
+            Scenario::LateIngest => {
+                let (body, seconds) = (&self.payload.bytes, 10 * self.options.effort.seconds);
+                wrk::run(&wakeline.endpoint(body), body, seconds, &self.scratch).await?;
+                let mut figures = ingest::measure(&wakeline, self).await?.0;
+                figures.remove(&Metric::IdleMib);
+                Ok(figures)
+            }
+            Scenario::FanOut => fan_out::measure(&wakeline, self.payload, self.options.effort.fan_out).await,
             Scenario::Runs => runs::measure_wakeline(wakeline, self).await,
             Scenario::Idle => idle::measure(&wakeline, self).await,
             Scenario::IdleRoutines => idle::measure_with_routines(&wakeline, self).await,

@@ -27,6 +27,21 @@ async fn a_node_needs_the_clusters_master_key() {
 
 #[tokio::test]
 #[ignore = "needs PostgreSQL"]
+async fn reads_share_the_connections_that_the_database_can_spare() {
+    let postgres = Postgres::start();
+    sql(
+        &postgres.url(),
+        "CREATE ROLE app LOGIN CONNECTION LIMIT 5; CREATE SCHEMA wakeline AUTHORIZATION app",
+    );
+    let node = node_at(postgres.url().replace("postgres@", "app@")).start().await;
+
+    let reads = (0..24).map(|_| node.admin.get("/v1/events").into_future());
+
+    futures_util::future::join_all(reads).await.iter().for_each(|answer| _ = answer.ok());
+}
+
+#[tokio::test]
+#[ignore = "needs PostgreSQL"]
 async fn a_newer_schema_is_refused() {
     let postgres = Postgres::start();
     node_at(postgres.url()).start().await;

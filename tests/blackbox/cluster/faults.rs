@@ -4,7 +4,6 @@ use std::time::Duration;
 
 use tokio::task::spawn_blocking;
 
-use super::load::Load;
 use super::*;
 
 /// Whether the engine's lease is with a node that is doing nothing with it.

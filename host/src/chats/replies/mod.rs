@@ -4,7 +4,7 @@
 //! so each send is on record before it leaves, and one whose fate is not known is not repeated.
 
 mod sending;
-mod split;
+pub mod split;
 
 use serde::{Deserialize, Serialize};
 use utoipa::{IntoParams, ToSchema};
@@ -18,6 +18,7 @@ use crate::error::{Error, Result};
 use crate::ids::{Id, InteractionId, ReplyId, RunId};
 use crate::page::{Page, Paging};
 use crate::plugins::manifest::Role;
+use crate::retention::Perishable;
 use crate::runs::{Outlet, Venue};
 use crate::sessions::{Session, Thread};
 use crate::store::{Rows, Table};
@@ -78,6 +79,18 @@ pub enum Status {
 }
 
 crate::text::any_case!(Status);
+
+impl Perishable for Reply {
+    type Key = ReplyId;
+    const TABLE: Table<ReplyId, Self> = REPLIES;
+
+    fn perish(self, cx: &mut Context, _: Time) -> Result<()> {
+        if self.stage == Stage::Ended {
+            REPLIES.delete(cx.rows, &self.id);
+        }
+        Ok(())
+    }
+}
 
 /// Who says it, and where.
 pub struct Speaker<'a> {
@@ -171,7 +184,7 @@ pub fn visible(at: &Snapshot, caller: &Caller, id: ReplyId) -> Result<Reply> {
 }
 
 /// Which replies a list is narrowed to.
-#[derive(Deserialize, IntoParams)]
+#[derive(Clone, Deserialize, IntoParams)]
 #[serde(deny_unknown_fields)]
 #[into_params(parameter_in = Query)]
 pub struct Listing {

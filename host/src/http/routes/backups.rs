@@ -5,6 +5,7 @@ use tokio_util::io::{ReaderStream, SyncIoBridge};
 use utoipa_axum::routes;
 
 use super::Routes;
+use crate::error::{Error, Result};
 use crate::http::call::Call;
 use crate::store::backup;
 
@@ -21,12 +22,15 @@ pub fn routes() -> Routes {
 #[utoipa::path(post, path = "/v1/backups", tag = "server", responses(
     (status = 200, content_type = "application/zstd"),
 ))]
-async fn take_backup(call: Call) -> Response {
+async fn take_backup(call: Call) -> Result<Response> {
+    let busy = |_| Error::conflict("backup_under_way", "another back-up is being taken from this server");
+    let (turn, credential) = (call.app.backing_up.clone().try_lock_owned().map_err(busy)?, call.credential);
     let (sender, receiver) = tokio::io::duplex(CHUNK_BYTES);
     let sender = SyncIoBridge::new(sender);
     tokio::spawn(async move {
-        let write = call.read(move |at, caller| {
-            caller.require_admin("take back-ups")?;
+        let write = call.app.engine.read_once(move |at| {
+            let _turn = turn;
+            credential.caller(&*at.rows, &at.directory, at.now)?.require_admin("take back-ups")?;
             backup::write(&*at.rows, at.now, sender)
         });
         match write.await {
@@ -35,5 +39,5 @@ async fn take_backup(call: Call) -> Response {
         }
     });
     let body = Body::from_stream(ReaderStream::with_capacity(receiver, CHUNK_BYTES));
-    ([(header::CONTENT_TYPE, "application/zstd")], body).into_response()
+    Ok(([(header::CONTENT_TYPE, "application/zstd")], body).into_response())
 }

@@ -13,7 +13,11 @@ use crate::error::{Error, Kind, Result};
 use crate::http::App;
 
 pub fn routes() -> Routes {
-    Routes::new().routes(routes!(check_alive)).routes(routes!(check_ready)).routes(routes!(get_openapi))
+    Routes::new()
+        .routes(routes!(check_alive))
+        .routes(routes!(check_ready))
+        .routes(routes!(get_metrics))
+        .routes(routes!(get_openapi))
 }
 
 #[derive(Serialize, ToSchema)]
@@ -42,6 +46,14 @@ async fn check_ready(State(app): State<Arc<App>>) -> Result<Json<Health>> {
         ));
     }
     Ok(check_alive().await)
+}
+
+/// This node's metrics, for Prometheus
+#[utoipa::path(get, path = "/metrics", tag = "server",
+    responses((status = 200, content_type = "application/openmetrics-text")))]
+async fn get_metrics(State(app): State<Arc<App>>) -> Result<impl IntoResponse> {
+    let kind = "application/openmetrics-text; version=1.0.0; charset=utf-8";
+    Ok(([(header::CONTENT_TYPE, kind)], app.metrics.report(&app.engine).await?))
 }
 
 /// This document

@@ -27,7 +27,7 @@ pub struct Rerun {
 }
 
 /// What a rerun does to its delivery.
-#[derive(Serialize, Deserialize)]
+#[derive(Clone, Serialize, Deserialize)]
 pub struct Plan {
     previous_outcome: Outcome,
     outcome: Outcome,

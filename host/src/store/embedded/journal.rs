@@ -41,8 +41,8 @@ pub struct Journal {
 
 impl Journal {
     pub fn open(folder: &Path) -> io::Result<Self> {
-        let files =
-            [super::open_file(&folder.join("journal.0"))?, super::open_file(&folder.join("journal.1"))?];
+        let [first, second] = super::JOURNALS.map(|name| super::open_file(&folder.join(name)));
+        let files = [first?, second?];
         File::open(folder)?.sync_all()?;
         Ok(Self { files, end: Mark::fresh(), bytes: 0, room: 0 })
     }

@@ -4,12 +4,14 @@
 //! every table. So a commit here is one record and one sync in the journal. Its writes are read
 //! from memory until a *checkpoint* moves a few megabytes of them into the tree, on another thread.
 
+mod heap;
+mod inspection;
 mod journal;
 #[cfg(test)]
 mod tests;
 mod tree;
 
-use std::fs::File;
+use std::fs::{File, TryLockError};
 use std::os::unix::fs::OpenOptionsExt;
 use std::path::Path;
 use std::sync::Arc;
@@ -22,9 +24,14 @@ use self::journal::{Journal, Mark};
 use self::tree::Tree;
 use super::writes::Overlay;
 use super::{Rows, SoleTurn, Store, Table, Transaction, Turn, Wanted, Writes, decode, encode, unavailable};
-use crate::error::Result;
+use crate::error::{Error, Result};
 
-/// Where the journal goes on from what the tree holds.
+const TREE: &str = "store.redb";
+const JOURNALS: [&str; 2] = ["journal.0", "journal.1"];
+/// A store of up to this size has every page checked when it is opened.
+const CHECKED_BYTES: u64 = 128 << 20;
+
+/// Where the journal goes on from what the tree holds. A store that was closed has none.
 const CHECKPOINT: Table<(), Mark> = Table::new("_checkpoint");
 
 const CHECKPOINT_BYTES: u64 = 4 << 20;
@@ -37,6 +44,8 @@ struct Folder {
     layers: Arc<Layers>,
     writer: Mutex<Writer>,
     checkpoint_bytes: u64,
+    /// Dropped last.
+    _lock: File,
 }
 
 struct Layers {
@@ -62,9 +71,14 @@ impl EmbeddedStore {
         Self::open_with(folder, CHECKPOINT_BYTES)
     }
 
+    pub fn verify(folder: &Path) -> Result<()> {
+        lock(folder).and_then(|_lock| inspection::inspect(folder, u64::MAX))
+    }
+
     fn open_with(folder: &Path, checkpoint_bytes: u64) -> Result<Self> {
-        // First, since it holds the lock, and says whether the journal is in a format that we know.
-        let tree = Tree::open(&folder.join("store.redb"))?;
+        let _lock = lock(folder)?;
+        inspection::inspect(folder, CHECKED_BYTES)?;
+        let tree = Tree::at(&folder.join(TREE));
         super::check_format(&tree)?;
 
         let mut journal = Journal::open(folder).map_err(unavailable)?;
@@ -75,12 +89,12 @@ impl EmbeddedStore {
             }
         }
         let start = Mark::fresh();
-        checkpoint(&tree, &recovered, start)?;
+        checkpoint(&tree, &recovered, Some(start))?;
         journal.start_turn(start, checkpoint_bytes * BACKLOG).map_err(unavailable)?;
 
         let layers = Arc::new(Layers { tree, recent: RwLock::default() });
         let writer = Mutex::new(Writer { journal, checkpoint: None });
-        Ok(Self(Arc::new(Folder { layers, writer, checkpoint_bytes })))
+        Ok(Self(Arc::new(Folder { layers, writer, checkpoint_bytes, _lock })))
     }
 }
 
@@ -117,15 +131,18 @@ impl Folder {
 impl Layers {
     fn settle_last_turn(&self) -> Result<()> {
         let Some((writes, mark)) = self.recent.read().last_turn.clone() else { return Ok(()) };
-        checkpoint(&self.tree, &writes, mark)?;
+        checkpoint(&self.tree, &writes, Some(mark))?;
         self.recent.write().last_turn = None;
         Ok(())
     }
 }
 
-fn checkpoint(tree: &Tree, writes: &Writes, next: Mark) -> Result<()> {
+fn checkpoint(tree: &Tree, writes: &Writes, next: Option<Mark>) -> Result<()> {
     let mut transaction = Transaction::resume(tree, writes.clone())?;
-    CHECKPOINT.put(&mut transaction, &(), &next);
+    match next {
+        Some(mark) => CHECKPOINT.put(&mut transaction, &(), &mark),
+        None => CHECKPOINT.delete(&mut transaction, &()),
+    }
     transaction.commit()
 }
 
@@ -168,9 +185,19 @@ impl Drop for Folder {
     fn drop(&mut self) {
         let settled = self.finish_checkpoint(&mut self.writer.lock());
         let Layers { tree, recent } = &*self.layers;
-        if let Err(error) = settled.and_then(|()| checkpoint(tree, &recent.read().this_turn, Mark::fresh())) {
+        if let Err(error) = settled.and_then(|()| checkpoint(tree, &recent.read().this_turn, None)) {
             tracing::error!(%error, "the journal was left for the next start to read");
         }
+    }
+}
+
+fn lock(folder: &Path) -> Result<File> {
+    let lock = File::open(folder).map_err(unavailable)?;
+    match lock.try_lock() {
+        Err(TryLockError::WouldBlock) => {
+            Err(Error::conflict("store_in_use", format!("another server is using {}", folder.display())))
+        }
+        locked => locked.map(|()| lock).map_err(unavailable),
     }
 }
 

@@ -1,16 +1,18 @@
 //! The tables in one redb file.
 
-use std::cell::RefCell;
+use std::cell::{OnceCell, RefCell};
 use std::collections::BTreeMap;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use bytes::Bytes;
+use parking_lot::Mutex;
 use redb::backends::FileBackend;
-use redb::{Database, DatabaseError, ReadOnlyTable, ReadTransaction, ReadableDatabase, ReadableTable};
+use redb::{Database, ReadOnlyTable, ReadTransaction, ReadableDatabase, ReadableTable};
 use redb::{TableDefinition, TableError, TableHandle};
 
-use crate::error::{Error, Result};
+use super::heap::{self, Heap, PIECES};
+use crate::error::Result;
 use crate::page::Order;
 use crate::store::{KeyRange, Row, Rows, SoleTurn, Store, Turn, Wanted, Writes, unavailable};
 
@@ -19,41 +21,57 @@ const CACHE_BYTES: usize = 64 << 20;
 type Raw = &'static [u8];
 
 #[derive(Clone)]
-pub struct Tree(Arc<Database>);
+pub struct Tree {
+    path: PathBuf,
+    /// None after a write has failed, since redb then refuses everything until it is opened again.
+    database: Arc<Mutex<Option<Arc<Database>>>>,
+}
 
 impl Tree {
-    pub fn open(path: &Path) -> Result<Self> {
+    pub fn at(path: &Path) -> Self {
+        Self { path: path.into(), database: Arc::default() }
+    }
+
+    fn database(&self) -> Result<Arc<Database>> {
+        let mut database = self.database.lock();
+        if let Some(open) = &*database {
+            return Ok(open.clone());
+        }
         let open = || {
-            let file = super::open_file(path)?;
+            let file = super::open_file(&self.path)?;
             Database::builder().set_cache_size(CACHE_BYTES).create_with_backend(FileBackend::new(file))
         };
-        open().map(|database| Self(database.into())).map_err(|cause| match cause {
-            DatabaseError::DatabaseAlreadyOpen => {
-                Error::conflict("store_in_use", format!("another server is using {}", path.display()))
-            }
-            cause => unavailable(format_args!("{} cannot be opened: {cause}", path.display())),
-        })
+        let opened = open().map_err(|cause| unavailable(format_args!("it cannot be opened: {cause}")))?;
+        Ok(database.insert(opened.into()).clone())
     }
 
     pub fn read(&self) -> Result<Snapshot> {
-        Ok(Snapshot { transaction: self.0.begin_read().map_err(unavailable)?, tables: RefCell::default() })
+        Snapshot::of(&*self.database()?)
     }
 
-    fn write(&self, writes: &Writes) -> Result<(), redb::Error> {
-        let mut transaction = self.0.begin_write()?;
-        // Without this, opening after a crash reads the whole file.
-        transaction.set_quick_repair(true);
-        for (name, rows) in writes.tables() {
-            let mut table = transaction.open_table(definition(name))?;
-            for (key, value) in rows {
-                match value {
-                    Some(value) => table.insert(&key[..], &value[..])?,
-                    None => table.remove(&key[..])?,
-                };
-            }
-        }
-        Ok(transaction.commit()?)
+    fn write(&self, writes: &Writes) -> Result<()> {
+        let written = write(&*self.database()?, writes);
+        written.map_err(unavailable).inspect_err(|_| *self.database.lock() = None)
     }
+}
+
+fn write(database: &Database, writes: &Writes) -> Result<(), redb::Error> {
+    let mut transaction = database.begin_write()?;
+    // Without this, opening after a crash reads the whole file.
+    transaction.set_quick_repair(true);
+    let mut heap = Heap::new(transaction.open_table(PIECES)?)?;
+    for (name, rows) in writes.tables() {
+        let mut table = transaction.open_table(definition(name))?;
+        for (key, value) in rows {
+            let replaced = match value {
+                Some(value) => table.insert(&key[..], &*heap.keep(value)?)?,
+                None => table.remove(&key[..])?,
+            };
+            replaced.map_or(Ok(()), |held| heap.free(held.value()))?;
+        }
+    }
+    drop(heap);
+    Ok(transaction.commit()?)
 }
 
 fn definition(name: &str) -> TableDefinition<'_, Raw, Raw> {
@@ -67,57 +85,65 @@ impl Store for Tree {
 
     fn begin(&self, _: &Wanted) -> Result<Box<dyn Turn>> {
         let tree = self.clone();
-        Ok(Box::new(SoleTurn(self.snapshot()?, move |writes: &Writes| {
-            tree.write(writes).map_err(unavailable)
-        })))
+        Ok(Box::new(SoleTurn(self.snapshot()?, move |writes: &Writes| tree.write(writes))))
     }
 }
 
 pub struct Snapshot {
     transaction: ReadTransaction,
     tables: RefCell<BTreeMap<String, ReadOnlyTable<Raw, Raw>>>,
+    pieces: OnceCell<ReadOnlyTable<u64, Raw>>,
 }
 
 impl Snapshot {
-    /// Gives nothing if the table does not exist yet.
-    fn read<T>(
+    pub fn of(database: &Database) -> Result<Self> {
+        let transaction = database.begin_read().map_err(unavailable)?;
+        Ok(Self { transaction, tables: RefCell::default(), pieces: OnceCell::new() })
+    }
+
+    /// Gives the default if the table does not exist yet.
+    fn read<T: Default>(
         &self,
         name: &str,
-        read: impl FnOnce(&ReadOnlyTable<Raw, Raw>) -> Result<T, redb::StorageError>,
-    ) -> Result<Option<T>> {
+        read: impl FnOnce(&ReadOnlyTable<Raw, Raw>) -> Result<T, redb::Error>,
+    ) -> Result<T> {
         let mut tables = self.tables.borrow_mut();
         if !tables.contains_key(name) {
             match self.transaction.open_table(definition(name)) {
-                Err(TableError::TableDoesNotExist(_)) => return Ok(None),
+                Err(TableError::TableDoesNotExist(_)) => return Ok(T::default()),
                 opened => tables.insert(name.into(), opened.map_err(unavailable)?),
             };
         }
-        read(&tables[name]).map(Some).map_err(unavailable)
+        read(&tables[name]).map_err(unavailable)
+    }
+
+    fn value(&self, held: &[u8]) -> Result<Bytes, redb::Error> {
+        let Some(numbers) = heap::pieces_of(held) else { return Ok(Bytes::copy_from_slice(held)) };
+        let pieces = match self.pieces.get() {
+            Some(open) => open,
+            None => self.transaction.open_table(PIECES).map(|opened| self.pieces.get_or_init(|| opened))?,
+        };
+        Ok(heap::join(pieces, numbers)?.into())
     }
 }
 
 impl Rows for Snapshot {
     fn get(&self, table: &str, key: &[u8]) -> Result<Option<Bytes>> {
-        let value =
-            self.read(table, |table| Ok(table.get(key)?.map(|it| Bytes::copy_from_slice(it.value()))));
-        value.map(Option::flatten)
+        self.read(table, |table| table.get(key)?.map(|held| self.value(held.value())).transpose())
     }
 
     fn range(&self, table: &str, keys: KeyRange<'_>, order: Order, limit: usize) -> Result<Vec<Row>> {
-        let rows = self.read(table, |table| {
-            (order.arrange(table.range(keys)?))
-                .take(limit)
-                .map(|row| {
-                    row.map(|(key, value)| {
-                        (Bytes::copy_from_slice(key.value()), Bytes::copy_from_slice(value.value()))
-                    })
-                })
-                .collect()
-        })?;
-        Ok(rows.unwrap_or_default())
+        self.read(table, |table| {
+            let rows = order.arrange(table.range(keys)?).take(limit).map(|row| {
+                let (key, held) = row?;
+                Ok((Bytes::copy_from_slice(key.value()), self.value(held.value())?))
+            });
+            rows.collect()
+        })
     }
 
     fn tables(&self) -> Result<Vec<String>> {
-        Ok(self.transaction.list_tables().map_err(unavailable)?.map(|table| table.name().into()).collect())
+        let tables = self.transaction.list_tables().map_err(unavailable)?;
+        Ok(tables.map(|table| table.name().to_owned()).filter(|name| name != PIECES.name()).collect())
     }
 }

@@ -5,7 +5,7 @@ use std::time::Duration;
 
 use futures_util::future::{OptionFuture, join};
 use tokio::runtime::{Builder, Runtime};
-use tokio_postgres::error::Severity;
+use tokio_postgres::error::{Severity, SqlState};
 use tokio_postgres::{Client, Error as Fault};
 
 use super::describe;
@@ -82,7 +82,8 @@ fn lost() -> Error {
 
 /// Only a plain error is sure to have changed nothing, and only that would come again on a new connection.
 fn classify(fault: Fault) -> Error {
-    match fault.as_db_error().and_then(|error| error.parsed_severity()) {
+    let error = fault.as_db_error().filter(|error| *error.code() != SqlState::LOCK_NOT_AVAILABLE);
+    match error.and_then(|error| error.parsed_severity()) {
         Some(Severity::Error) => unavailable(describe(&fault)),
         _ => unreachable(describe(&fault)),
     }

@@ -34,6 +34,11 @@ const TAKE_THE_LEASE: &str =
     "BEGIN ISOLATION LEVEL READ COMMITTED; SELECT pg_advisory_xact_lock(x'77616b656c696e65'::bigint)";
 const TAKE_A_SNAPSHOT: &str = "BEGIN ISOLATION LEVEL REPEATABLE READ READ ONLY";
 
+/// A snapshot that is left open, as by a back-up that nobody reads, would hold back vacuum.
+const FOR_READERS: &str = "SET idle_in_transaction_session_timeout = '10min'";
+/// For an engine that is stuck on a node that still lives, and for those who wait behind it.
+const FOR_THE_WRITER: &str = "SET idle_in_transaction_session_timeout = '10s'; SET lock_timeout = '5s'";
+
 pub struct PostgresStore {
     readers: Arc<Pool>,
     /// These two never wait behind a slow read.
@@ -50,7 +55,8 @@ impl PostgresStore {
         // Before asking for the lock, which a frozen node may hold.
         let (presence, _is_present) = Presence::start(link.clone())?;
         schema::migrate(&first)?;
-        let [readers, writer, follower] = [READERS, 1, 1].map(|places| Pool::new(&link, places));
+        let [readers, writer, follower] = [(READERS, FOR_READERS), (1, FOR_THE_WRITER), (1, FOR_READERS)]
+            .map(|(places, settings)| Pool::new(&link, places, settings));
         let store = Self { readers, writer, follower, presence, _is_present };
         super::check_format(&store).map(|()| store)
     }

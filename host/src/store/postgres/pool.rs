@@ -13,6 +13,7 @@ use crate::limits;
 
 pub struct Pool {
     link: Arc<Link>,
+    settings: &'static str,
     free: Mutex<Vec<Option<Session>>>,
     freed: Condvar,
 }
@@ -23,9 +24,9 @@ pub struct Pooled {
 }
 
 impl Pool {
-    pub fn new(link: &Arc<Link>, places: usize) -> Arc<Self> {
+    pub fn new(link: &Arc<Link>, places: usize, settings: &'static str) -> Arc<Self> {
         let free = Mutex::new((0..places).map(|_| None).collect());
-        Arc::new(Self { link: link.clone(), free, freed: Condvar::new() })
+        Arc::new(Self { link: link.clone(), settings, free, freed: Condvar::new() })
     }
 
     pub fn take(self: &Arc<Self>) -> Result<Pooled> {
@@ -36,7 +37,9 @@ impl Pool {
         };
         let mut taken = Pooled { pool: self.clone(), session: place.filter(|it| it.connection.is_usable()) };
         if taken.session.is_none() {
-            taken.session = Some(Session::prepare(Connection::open(&self.link)?)?);
+            let connection = Connection::open(&self.link)?;
+            connection.execute(self.settings)?;
+            taken.session = Some(Session::prepare(connection)?);
         }
         Ok(taken)
     }
@@ -53,7 +56,10 @@ impl Deref for Pooled {
 impl Drop for Pooled {
     fn drop(&mut self) {
         let session = self.session.take().filter(|session| session.roll_back().is_ok());
-        self.pool.free.lock().push(session);
+        let mut free = self.pool.free.lock();
+        // Empty places go last, since the database may have no connection to spare.
+        let place = if session.is_some() { free.len() } else { 0 };
+        free.insert(place, session);
         self.pool.freed.notify_one();
     }
 }

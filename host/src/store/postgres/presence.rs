@@ -30,6 +30,7 @@ const DEPOSE_THE_SILENT: &str = "
         SELECT pid, max(state_change) OVER (PARTITION BY application_name) AS last_heard FROM pg_stat_activity
         WHERE datname = current_database() AND usename = current_user AND starts_with(application_name, $1)
     ) AS sessions WHERE last_heard < now() - make_interval(secs => $2)";
+const GIVE_UP_CHARGE: &str = "SELECT pg_advisory_unlock_all()";
 /// The lock's number spells `wakechor`.
 const TRY_TO_TAKE_CHARGE: &str = "SELECT pg_try_advisory_lock(x'77616b6563686f72'::bigint)";
 
@@ -97,8 +98,12 @@ impl Presence {
             if sessions > 0 {
                 tracing::warn!(sessions, "a node that had gone silent was deposed");
             }
-            is_in_charge =
-                is_in_charge || within_lease(client.query_one(TRY_TO_TAKE_CHARGE, &[])).await?.get(0);
+            // Not while the node starts or stops, when no chore is watching for its turn.
+            is_in_charge = match (self.standing.receiver_count() > 0, is_in_charge) {
+                (true, false) => within_lease(client.query_one(TRY_TO_TAKE_CHARGE, &[])).await?.get(0),
+                (false, true) => within_lease(client.batch_execute(GIVE_UP_CHARGE)).await.map(|()| false)?,
+                (_, unchanged) => unchanged,
+            };
             self.stand(if is_in_charge { Standing::InCharge } else { Standing::Member });
             sleep(BEAT).await;
         }

@@ -6,7 +6,7 @@ use super::{Report, Setup, targets::Verdict};
 use crate::{
     cases::{
         Case,
-        Scenario::{self, Failover, Idle, Ingest, Pages, Runs, Upload, Wake},
+        Scenario::{self, Failover, FanOut, Idle, Ingest, Pages, Runs, Upload, Wake},
     },
     figures::Metric::{self, *},
 };
@@ -21,6 +21,7 @@ impl Display for Report {
         self.write_figures(f, Ingest.activity(), &speed, Ingest)?;
         self.write_figures(f, "After `kill -9`", &crash, Ingest)?;
         self.write_figures(f, Wake.activity(), &[P50Ms, P99Ms], Wake)?;
+        self.write_figures(f, FanOut.activity(), &[SlowestMs], FanOut)?;
         self.write_figures(f, Runs.activity(), &[CompletedPerSecond, LoadedMib], Runs)?;
         self.write_figures(f, "Ledger after `kill -9`", &ledger, Runs)?;
         self.write_figures(f, Idle.activity(), &[CpuMs, CpuPercent, IdleMib], Idle)?;
@@ -71,8 +72,13 @@ impl Display for Setup {
             (grouped(effort.routines.into()), grouped(effort.idle_routines.into()));
         writeln!(f, "- Runs: {} s with {connections} in flight, over {routines} routines", effort.seconds)?;
         writeln!(f, "- At rest: {} s, with {idle_routines} routines where stated", effort.idle_seconds)?;
+        writeln!(f, "- Waits that one event ends: {}", grouped(effort.fan_out.into()))?;
         writeln!(f, "- Events in a crowded store: {}", grouped(effort.stored.into()))?;
-        writeln!(f, "- Rounds: {}; counts are their totals, other figures their medians", effort.rounds)
+        writeln!(
+            f,
+            "- Rounds: {}; counts are their totals, other figures their medians. Waits parked, ten times the events and a crowded store have one.",
+            effort.rounds
+        )
     }
 }
 

@@ -1,4 +1,4 @@
-//! The targets, each a comparison of two cases.
+//! The targets, most of them a comparison of two cases.
 
 use std::fmt;
 
@@ -10,72 +10,49 @@ use crate::{
     figures::Metric,
 };
 
-const TARGETS: [Target; 8] = [
-    Target {
-        name: "Ingest rate, against Restate's",
-        metric: Metric::EventsPerSecond,
-        case: Case::new(Subject::Wakeline, Scenario::Ingest),
-        baseline: Case::new(Subject::Restate, Scenario::Ingest),
-        goal: Goal::AtLeast(1.0),
-    },
-    Target {
-        name: "Median wake latency, against Restate's",
-        metric: Metric::P50Ms,
-        case: Case::new(Subject::Wakeline, Scenario::Wake),
-        baseline: Case::new(Subject::Restate, Scenario::Wake),
-        goal: Goal::AtMost(0.5),
-    },
-    Target {
-        name: "Ingest rate with waits parked, against none",
-        metric: Metric::EventsPerSecond,
-        case: Case::new(Subject::Wakeline, Scenario::ParkedIngest),
-        baseline: Case::new(Subject::Wakeline, Scenario::Ingest),
-        goal: Goal::Above(0.9),
-    },
-    Target {
-        name: "Completed runs, against Restate's invocations",
-        metric: Metric::CompletedPerSecond,
-        case: Case::new(Subject::Wakeline, Scenario::Runs),
-        baseline: Case::new(Subject::Restate, Scenario::Runs),
-        goal: Goal::AtLeast(2.0),
-    },
-    Target {
-        name: "Share of a core with routines idle, against none",
-        metric: Metric::CpuPercent,
-        case: Case::new(Subject::Wakeline, Scenario::IdleRoutines),
-        baseline: Case::new(Subject::Wakeline, Scenario::Idle),
-        // Two ticks of the kernel's count in 20 s, which its rounding alone can give.
-        goal: Goal::AddsAtMost(0.1),
-    },
-    Target {
-        name: "Slowest page of a crowded store, against a thousand events",
-        metric: Metric::SlowestMs,
-        case: Case::new(Subject::Wakeline, Scenario::CrowdedPages),
-        baseline: Case::new(Subject::Wakeline, Scenario::Pages),
-        goal: Goal::AtMost(1.25),
-    },
-    Target {
-        name: "Ingest rate on PostgreSQL, against pgbench's",
-        metric: Metric::EventsPerSecond,
-        case: Case::new(Subject::Cluster, Scenario::Ingest),
-        baseline: Case::new(Subject::Pgbench, Scenario::Ingest),
-        goal: Goal::AtLeast(1.0),
-    },
-    Target {
-        name: "Median wake latency across nodes, against Restate's on one",
-        metric: Metric::P50Ms,
-        case: Case::new(Subject::Cluster, Scenario::Wake),
-        baseline: Case::new(Subject::Restate, Scenario::Wake),
-        goal: Goal::AtMost(1.0),
-    },
-];
+const MIB: f64 = 1_048_576.0;
+
+type Side = (Subject, Scenario);
 
 struct Target {
     name: &'static str,
     metric: Metric,
-    case: Case,
-    baseline: Case,
+    case: Side,
+    /// None where the goal is a figure, and no ratio.
+    baseline: Option<Side>,
     goal: Goal,
+}
+
+#[rustfmt::skip]
+fn targets(payload_bytes: usize) -> [Target; 21] {
+    use {Goal::*, Metric::*, Scenario::*, Subject::*};
+    let ratio = |name, metric, case, baseline, goal| Target { name, metric, case, baseline: Some(baseline), goal };
+    let figure = |name, metric, case, most| Target { name, metric, case, baseline: None, goal: Under(most) };
+    let (ingest, wake, parked, late) = ((Wakeline, Ingest), (Wakeline, Wake), (Wakeline, ParkedIngest), (Wakeline, LateIngest));
+    [
+        ratio("Ingest rate, against Restate's", EventsPerSecond, ingest, (Restate, Ingest), AtLeast(1.5)),
+        ratio("Ingest rate, against adnanh/webhook's", EventsPerSecond, ingest, (Webhook, Ingest), AtLeast(2.0)),
+        ratio("Ingest p99, against Restate's", P99Ms, ingest, (Restate, Ingest), AtMost(1.0)),
+        ratio("Median wake latency, against Restate's", P50Ms, wake, (Restate, Wake), AtMost(1.0 / 3.0)),
+        ratio("Wake p99, against Restate's", P99Ms, wake, (Restate, Wake), AtMost(1.0 / 3.0)),
+        ratio("Ingest rate with waits parked, against none", EventsPerSecond, parked, ingest, AtLeast(0.9)),
+        ratio("Median wake latency with waits parked, against none", P50Ms, (Wakeline, ParkedWake), wake, AtMost(1.1)),
+        figure("MiB with waits parked, under load", LoadedMib, parked, 500e6 / MIB),
+        figure("Ms until ready after `kill -9` with waits parked", ReadyAfterKillMs, parked, 10_000.0),
+        figure("Ms for one event to end many waits", SlowestMs, (Wakeline, FanOut), 1000.0),
+        figure("MiB when idle", IdleMib, (Wakeline, Idle), 50e6 / MIB),
+        figure("Bytes on disk for each event", DiskBytesPerEvent, ingest, payload_bytes as f64 / 3.0),
+        ratio("Ingest rate at ten times the events", EventsPerSecond, late, ingest, AtLeast(0.9)),
+        ratio("Memory at ten times the events", LoadedMib, late, ingest, AtMost(1.1)),
+        ratio("Completed runs, against Restate's invocations", CompletedPerSecond, (Wakeline, Runs), (Restate, Runs), AtLeast(2.0)),
+        // Two ticks of the kernel's count in 20 s, which its rounding alone can give.
+        ratio("Share of a core with routines idle, against none", CpuPercent, (Wakeline, IdleRoutines), (Wakeline, Idle), AddsAtMost(0.1)),
+        ratio("Slowest page of a crowded store, against 1,000 events", SlowestMs, (Wakeline, CrowdedPages), (Wakeline, Pages), AtMost(1.25)),
+        ratio("Ingest rate on PostgreSQL, against pgbench's", EventsPerSecond, (Cluster, Ingest), (Pgbench, Ingest), AtLeast(1.0)),
+        ratio("Median wake latency across nodes, against Restate's", P50Ms, (Cluster, Wake), (Restate, Wake), AtMost(1.0)),
+        figure("Ms until back after a node is killed", BackAfterKillMs, (Cluster, Failover), 5000.0),
+        figure("Ms until back after a node freezes", BackAfterFreezeMs, (Cluster, Failover), 5000.0),
+    ]
 }
 
 #[derive(Serialize)]
@@ -86,14 +63,21 @@ pub struct Verdict {
     pub met: bool,
 }
 
-/// Judges the targets whose two cases were both measured.
-pub fn judge(results: &[CaseResult]) -> Vec<Verdict> {
+/// Judges the targets whose cases were measured.
+pub fn judge(results: &[CaseResult], payload_bytes: usize) -> Vec<Verdict> {
     let verdict = |Target { name, metric, case, baseline, goal }| {
-        let figure = |case| results.iter().find(|result| result.case == case)?.combined.get(&metric);
-        let measured = goal.compare(*figure(case)?, *figure(baseline)?);
+        let figure = |(subject, scenario)| {
+            results
+                .iter()
+                .find(|result| result.case == Case::new(subject, scenario))?
+                .combined
+                .get(&metric)
+                .copied()
+        };
+        let measured = goal.compare(figure(case)?, baseline.map_or(Some(1.0), figure)?);
         Some(Verdict { name, goal, measured, met: goal.is_met_by(measured) })
     };
-    TARGETS.into_iter().filter_map(verdict).collect()
+    targets(payload_bytes).into_iter().filter_map(verdict).collect()
 }
 
 #[derive(Clone, Copy, Serialize)]
@@ -101,8 +85,8 @@ pub fn judge(results: &[CaseResult]) -> Vec<Verdict> {
 pub enum Goal {
     AtLeast(f64),
     AtMost(f64),
-    Above(f64),
-    /// A difference between percentages, where the others are ratios: its baseline may be zero.
+    Under(f64),
+    /// A difference between percentages, since its baseline may be zero.
     AddsAtMost(f64),
 }
 
@@ -115,12 +99,16 @@ impl Goal {
         match self {
             Self::AtLeast(bound) => measured >= bound,
             Self::AtMost(bound) | Self::AddsAtMost(bound) => measured <= bound,
-            Self::Above(bound) => measured > bound,
+            Self::Under(bound) => measured < bound,
         }
     }
 
     pub fn show(self, value: f64) -> String {
-        if matches!(self, Self::AddsAtMost(_)) { format!("{value:+.2}%") } else { format!("{value:.2}×") }
+        match self {
+            Self::AtLeast(_) | Self::AtMost(_) => format!("{value:.2}×"),
+            Self::Under(_) => format!("{value:.0}"),
+            Self::AddsAtMost(_) => format!("{value:+.2}%"),
+        }
     }
 }
 
@@ -129,7 +117,7 @@ impl fmt::Display for Goal {
         match *self {
             Self::AtLeast(bound) => write!(f, "at least {}", self.show(bound)),
             Self::AtMost(bound) | Self::AddsAtMost(bound) => write!(f, "at most {}", self.show(bound)),
-            Self::Above(bound) => write!(f, "above {}", self.show(bound)),
+            Self::Under(bound) => write!(f, "under {}", self.show(bound)),
         }
     }
 }

@@ -110,6 +110,12 @@ impl Wakeline {
         Ok(move |page: &str| client.get(format!("{url}{page}")).header("cookie", &cookie))
     }
 
+    pub async fn has_pending_waits(&self) -> Result<bool> {
+        let page: Page<Identified> =
+            http::json(self.server.request(Method::GET, "/v1/waits?status=pending")).await?;
+        Ok(!page.items.is_empty())
+    }
+
     pub async fn stored_event_ids(&self) -> Result<Vec<String>> {
         let envelopes: Vec<Envelope> = self.server.list("/v1/events").await?;
         Ok(envelopes.into_iter().map(|envelope| envelope.meta.id).collect())

@@ -21,7 +21,8 @@ use crate::http::body::Received;
 use crate::http::call::{Segment, parse_target};
 use crate::http::failure::status_of;
 use crate::ids::{EventId, Id, IntegrationId};
-use crate::integrations::{Finding, Receive};
+use crate::integrations::deliveries::Outcome;
+use crate::integrations::{Arrival, Finding, Integration, Receive};
 use crate::limits;
 use crate::mobs::webhooks::Address;
 use crate::time::Time;
@@ -48,16 +49,14 @@ async fn ingest(State(app): State<Arc<App>>, Segment(target): Segment, request: 
         return posts::take(app, address, request).await;
     }
     let id: IntegrationId = parse_target(&target)?;
-    if !app.engine.directory().integrations.contains_key(&id) {
-        return Err(id.not_found());
-    }
+    let integration = app.engine.directory().integrations.get(&id).cloned().ok_or_else(|| id.not_found())?;
     let (parts, body) = request.into_parts();
     let (received_at, mut received) = (app.engine.now(), Received::default());
     let started = Instant::now();
     let read = app.bodies.read(body, limits::WEBHOOK_BODY_BYTES, &mut received).await;
 
     // On a task of its own, so that a request that has arrived is recorded even if its sender hangs up.
-    let delivery = Delivery { app, id, received_at, started };
+    let delivery = Delivery { app, integration, received_at, started };
     tokio::spawn(async move { delivery.record(read.map(|()| parts), received).await })
         .await
         .map_err(Error::internal)?
@@ -77,7 +76,7 @@ async fn ingest_get(app: State<Arc<App>>, id: Segment, request: Request) -> Resu
 
 struct Delivery {
     app: Arc<App>,
-    id: IntegrationId,
+    integration: Arc<Integration>,
     received_at: Time,
     started: Instant,
 }
@@ -88,21 +87,35 @@ impl Delivery {
         let translated = match head {
             Ok(head) => {
                 let inbound = inbound(head, std::mem::take(&mut received.bytes), self.received_at);
-                self.app.adapters.translate(self.id, inbound).await
+                self.app.adapters.translate(self.integration.id, inbound).await
             }
             Err(unread) => Err(unread),
         };
-        let (finding, request, answer) = match translated {
+        let (mut finding, mut request, mut answer) = match translated {
             Ok(Translated { finding, request, answer }) => (finding, Some(request), answer),
             Err(error) => (Finding::Rejected(error.message.clone()), None, Err(error)),
         };
         if let Finding::AdapterFailed(reason) = &finding {
-            tracing::warn!(integration = %self.id, reason, "an adapter failed");
+            tracing::warn!(integration = %self.integration.id, reason, "an adapter failed");
         }
+
+        // Only what verified is counted, or anyone could use up a provider's allowance.
+        if let Finding::Events(arrivals) = &finding
+            && let Err(refusal) = self.app.providers.admit(&self.integration.id)
+        {
+            if arrivals.iter().any(Arrival::is_private) {
+                return Err(refusal);
+            }
+            // Kept as a crash is, since the sender may never try again.
+            request.iter_mut().for_each(|request| request.keep_own_body(arrivals));
+            (finding, answer) = (Finding::AdapterFailed(refusal.message.clone()), Err(refusal));
+        }
+        let is_traced =
+            matches!(&finding, Finding::Events(arrivals) if !arrivals.iter().any(Arrival::is_private));
 
         let status = answer.as_ref().map_or_else(status_of, |answer| answer.status).as_u16();
         let receive = Receive {
-            integration: self.id,
+            integration: self.integration.id,
             received_at: self.received_at,
             status,
             body_bytes,
@@ -110,9 +123,19 @@ impl Delivery {
             finding,
         };
         let (outcome, events) = self.app.engine.submit(receive).await?;
-        self.app.meter.count(self.id, self.received_at, outcome, self.started.elapsed());
-        tracing::debug!(integration = %self.id, status, events = events.len(), "recorded a delivery");
+        self.report(outcome, if is_traced { &events } else { &[] });
+        tracing::debug!(integration = %self.integration.id, status, events = events.len(), "recorded a delivery");
         Ok(respond(answer?, &events))
+    }
+
+    fn report(&self, outcome: Outcome, traced: &[EventId]) {
+        let (Self { app, integration, received_at, .. }, took) = (self, self.started.elapsed());
+        app.meter.count(integration.id, *received_at, outcome, took);
+        app.metrics.count_delivery(&integration.provider, outcome, took);
+        if let Some(traces) = app.traces.as_ref().filter(|_| outcome == Outcome::Accepted) {
+            let times = [*received_at, *received_at + took];
+            traced.iter().for_each(|event| traces.note_webhook(*event, integration, times));
+        }
     }
 }
 

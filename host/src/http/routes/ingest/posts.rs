@@ -20,6 +20,8 @@ const POST_ID: HeaderName = HeaderName::from_static("wakeline-post-id");
 
 pub async fn take(app: Arc<App>, address: Address, request: Request) -> Result<Response> {
     let (webhook, (head, body)) = (address.webhook(&app.engine.directory())?, request.into_parts());
+    // Its address is its secret, so whoever has that is its sender.
+    app.providers.admit(&webhook.connection.id)?;
     let (received_at, mut received) = (app.engine.now(), Received::default());
     app.bodies.read(body, limits::WEBHOOK_BODY_BYTES, &mut received).await?;
 

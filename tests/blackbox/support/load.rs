@@ -7,14 +7,14 @@ use std::time::Duration;
 use futures_util::future::join_all;
 use tokio::time::timeout;
 
-use crate::support::github::{REPOSITORY, pull_request};
-use crate::support::*;
+use super::github::{REPOSITORY, pull_request};
+use super::*;
 
 /// As a load balancer's. The request that was given up on may still be carried out.
 const TIME_FOR_A_NODE: Duration = Duration::from_secs(2);
 
 pub struct Load {
-    nodes: [Client; 3],
+    nodes: Vec<Client>,
     github: GitHub,
     agent_key: String,
     turns: Cell<usize>,
@@ -26,7 +26,8 @@ pub struct Load {
 }
 
 impl Load {
-    pub async fn prepare(nodes: [Client; 3]) -> Self {
+    pub async fn prepare(nodes: impl Into<Vec<Client>>) -> Self {
+        let nodes = nodes.into();
         let (team, github) = (Team::new(&nodes[0]).await, GitHub::connect(&nodes[0]).await);
         team.admin.grant(&github.id, &team.agent, json!({})).await;
         let event = json!({ "event_type": "github.pull_request.opened" });

@@ -1,0 +1,125 @@
+//! Removes what is past the *horizon* and is needed by nothing that lives, in steps that share the engine.
+//!
+//! Each kind of record says for itself when it can go. The log loses only its oldest end, so a cursor
+//! is either good or expired.
+
+mod growth;
+mod log;
+#[cfg(test)]
+mod tests;
+
+use std::marker::PhantomData;
+use std::ops::Bound::{self, Excluded, Included};
+use std::ops::Range;
+use std::time::Duration;
+
+use serde::Serialize;
+use serde::de::DeserializeOwned;
+
+pub use self::growth::note_growth;
+use crate::actions::Action;
+use crate::chats::replies::Reply;
+use crate::engine::{Command, Context, Engine};
+use crate::error::Result;
+use crate::ids::{DeliveryId, Id};
+use crate::integrations::deliveries::{self, Delivery};
+use crate::outbox::Callback;
+use crate::questions::Question;
+use crate::runs::Run;
+use crate::store::{Key, Table};
+use crate::time::Time;
+use crate::waits::Wait;
+
+/// However much has been written, so that whoever was woken has time to read why.
+const ALWAYS_KEPT: Duration = Duration::from_secs(10);
+const BETWEEN_SWEEPS: Duration = Duration::from_secs(60);
+const BETWEEN_SWEEPS_BY_SIZE: Duration = Duration::from_secs(5);
+
+#[derive(Clone, Copy, Default)]
+pub struct Retention {
+    pub age: Option<Duration>,
+    /// Of the latest writes.
+    pub bytes: Option<u64>,
+}
+
+pub trait Perishable: Serialize + DeserializeOwned + 'static {
+    type Key: Key + Copy + Send;
+    const TABLE: Table<Self::Key, Self>;
+    const PER_STEP: usize = 512;
+
+    /// Deletes it with all that hangs on it, if it had ended by the horizon and nothing needs it.
+    fn perish(self, cx: &mut Context, horizon: Time) -> Result<()>;
+}
+
+impl Retention {
+    /// Goes on until it is dropped.
+    pub async fn enforce(self, engine: &Engine) {
+        let pause = if self.bytes.is_some() { BETWEEN_SWEEPS_BY_SIZE } else { BETWEEN_SWEEPS };
+        loop {
+            tokio::time::sleep(pause.min(self.age.unwrap_or(pause).max(ALWAYS_KEPT) / 2)).await;
+            if let Err(error) = self.sweep(engine).await {
+                tracing::error!(%error, "old records could not be removed");
+            }
+        }
+    }
+
+    async fn sweep(self, engine: &Engine) -> Result<()> {
+        let horizon = engine.read(move |at| {
+            let by_size =
+                self.bytes.map(|bytes| growth::start_of_latest(&*at.rows, bytes)).transpose()?.flatten();
+            Ok(by_size.max(self.age.map(|age| at.now - age)).map(|horizon| horizon.min(at.now - ALWAYS_KEPT)))
+        });
+        let Some(horizon) = horizon.await? else { return Ok(()) };
+
+        sweep_by_id::<Wait>(engine, horizon).await?;
+        sweep_by_id::<Run>(engine, horizon).await?;
+        sweep_by_id::<Callback>(engine, horizon).await?;
+        sweep_by_id::<Action>(engine, horizon).await?;
+        sweep_by_id::<Reply>(engine, horizon).await?;
+        for id in engine.read(|at| deliveries::integrations_with_any(&*at.rows)).await? {
+            sweep::<Delivery>(engine, (id, DeliveryId::MIN)..(id, DeliveryId::first_at(horizon)), horizon)
+                .await?;
+        }
+        // After all that refers to events, and before the questions, which go once their events have.
+        log::shorten(engine, horizon).await?;
+        sweep_by_id::<Question>(engine, horizon).await?;
+        sweep::<growth::Growth>(engine, (Time::default(), 0)..(horizon, 0), horizon).await
+    }
+}
+
+async fn sweep_by_id<T: Perishable<Key: Id>>(engine: &Engine, horizon: Time) -> Result<()> {
+    sweep::<T>(engine, T::Key::MIN..T::Key::first_at(horizon), horizon).await
+}
+
+async fn sweep<T: Perishable>(engine: &Engine, keys: Range<T::Key>, horizon: Time) -> Result<()> {
+    let mut start = Included(keys.start);
+    loop {
+        let step = Step::<T> { keys: (start, Excluded(keys.end)), horizon, kind: PhantomData };
+        let Some(last) = engine.submit(step).await? else { return Ok(()) };
+        start = Excluded(last);
+    }
+}
+
+struct Step<T: Perishable> {
+    keys: (Bound<T::Key>, Bound<T::Key>),
+    horizon: Time,
+    kind: PhantomData<fn() -> T>,
+}
+
+impl<T: Perishable> Clone for Step<T> {
+    fn clone(&self) -> Self {
+        Self { ..*self }
+    }
+}
+
+impl<T: Perishable> Command for Step<T> {
+    /// The last key that it came to.
+    type Output = Option<T::Key>;
+
+    fn apply(self, cx: &mut Context) -> Result<Self::Output> {
+        let records = T::TABLE.some(cx.rows, self.keys, T::PER_STEP)?;
+        records
+            .into_iter()
+            .try_fold(None, |_, (key, record)| record.perish(cx, self.horizon).map(|()| Some(key)))
+    }
+}

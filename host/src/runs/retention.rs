@@ -1,0 +1,49 @@
+//! When an ended run can go, and how much of the log the others need.
+
+use super::lists::{RUNS_BY_EVENT, RUNS_BY_SESSION};
+use super::{RUNS, Run, Stage, trace};
+use crate::engine::Context;
+use crate::error::Result;
+use crate::events::Cursor;
+use crate::ids::RunId;
+use crate::page::{self, Order};
+use crate::retention::Perishable;
+use crate::sessions::{self, Place, inbox};
+use crate::store::{Rows, Table};
+use crate::time::Time;
+use crate::{questions, waits};
+
+impl Perishable for Run {
+    type Key = RunId;
+    const TABLE: Table<RunId, Self> = RUNS;
+    const PER_STEP: usize = 64;
+
+    fn perish(self, cx: &mut Context, horizon: Time) -> Result<()> {
+        let (session, is_own) = (self.session.id, matches!(self.session.place, Place::Own { .. }));
+        let is_over = matches!(self.stage, Stage::Ended) && self.last_step().at < horizon;
+        // A session that was opened for a run goes with its last, so that stays while anything is open there.
+        if !is_over
+            || is_own
+                && (waits::any_pending_in(cx.rows, session)?
+                    || questions::any_open_in(cx.rows, &self.session)?)
+        {
+            return Ok(());
+        }
+        RUNS.delete(cx.rows, &self.id);
+        self.unlist(cx);
+        self.forget_admissions(cx, horizon)?;
+        trace::erase(cx, self.id)?;
+        self.cause.iter().for_each(|cause| inbox::forget_starter(cx, session, cause.event));
+        if is_own && !page::any_under(&RUNS_BY_SESSION, cx.rows, session)? {
+            sessions::erase(cx, session)?;
+        }
+        Ok(())
+    }
+}
+
+/// A run is handed its event, and its waits start from there. Even one that has ended can be retried.
+pub fn needed_after(rows: &dyn Rows) -> Result<Option<Cursor>> {
+    let cause = RUNS_BY_EVENT.first(rows, .., Order::Asc)?.map(|((event, _), ())| event.previous());
+    let start = RUNS.first(rows, .., Order::Asc)?.map(|(_, oldest)| oldest.cursor);
+    Ok(cause.into_iter().chain(start).min())
+}

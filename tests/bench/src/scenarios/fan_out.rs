@@ -1,0 +1,31 @@
+//! How long one event takes to end many waits.
+
+use std::time::Instant;
+
+use anyhow::{Result, ensure};
+use futures_util::{StreamExt, TryStreamExt, stream};
+
+use crate::{
+    figures::{Figures, Metric},
+    http,
+    payload::Payload,
+    subjects::{Caller, Wakes, wakeline::Wakeline},
+    wrk::CONNECTIONS,
+};
+
+pub async fn measure(wakeline: &Wakeline, payload: &Payload, waits: u32) -> Result<Figures> {
+    let park = |_| wakeline.park(&payload.repository, payload.issue);
+    let ids: Vec<_> = stream::iter(0..waits).map(park).buffered(CONNECTIONS).try_collect().await?;
+    let callers =
+        Vec::from_iter(ids.iter().rev().take(CONNECTIONS).map(|id| Caller::send(wakeline.block_on(id))));
+
+    let sent_at = Instant::now();
+    http::bytes(wakeline.webhook(payload.bytes.clone())).await?;
+    for caller in callers {
+        Wakeline::delivered(&caller.answer().await?.0)?;
+    }
+    let took = sent_at.elapsed();
+
+    ensure!(!wakeline.has_pending_waits().await?, "some waits had yet to end");
+    Ok([(Metric::SlowestMs, took.as_secs_f64() * 1e3)].into())
+}

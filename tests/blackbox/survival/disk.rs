@@ -1,0 +1,83 @@
+//! The test's side of `disk.c`.
+
+use std::fs::{self, File};
+use std::os::unix::fs::FileExt;
+use std::path::PathBuf;
+use std::process::Command;
+
+use rand::RngExt;
+use rand::rngs::StdRng;
+
+use crate::support::*;
+
+pub const FILES: [&str; 3] = ["store.redb", "journal.0", "journal.1"];
+const SECTOR_BYTES: usize = 512;
+
+pub struct Disk(PathBuf);
+
+impl Disk {
+    pub async fn under_a_server() -> (Server, Self) {
+        let setup = Setup::on(Store::embedded());
+        let (source, library) =
+            (repository().join("tests/blackbox/survival/disk.c"), setup.home.path().join("disk.so"));
+        assert!(
+            Command::new("cc")
+                .args(["-shared", "-fPIC", "-o"])
+                .args([&library, &source])
+                .status()
+                .unwrap()
+                .success()
+        );
+        let disk = Self(setup.store.data_folder());
+        (setup.with("LD_PRELOAD", library.to_str().unwrap()).start().await, disk)
+    }
+
+    pub fn fill(&self, files: &[&str]) {
+        files.iter().for_each(|name| fs::write(self.0.join(format!("{name}.full")), "").unwrap());
+    }
+
+    pub fn make_room(&self) {
+        FILES.iter().for_each(|name| _ = fs::remove_file(self.0.join(format!("{name}.full"))));
+    }
+
+    pub fn has_unsynced_writes(&self, name: &str) -> bool {
+        self.0.join(format!("{name}.undo")).exists()
+    }
+
+    /// Takes back all, or about half, of the sectors that were written and not synced. Gives how many.
+    pub fn lose_power(&self, random: &mut StdRng) -> usize {
+        let (share, mut lost) = (if random.random() { 1.0 } else { 0.5 }, 0);
+        for name in FILES {
+            let (undo, file) =
+                (self.0.join(format!("{name}.undo")), File::options().write(true).open(self.0.join(name)));
+            let (log, file) = (fs::read(&undo).unwrap_or_default(), file.unwrap());
+            for (offset, before) in writes_in(&log).into_iter().rev() {
+                let (head, rest) =
+                    before.split_at((offset.next_multiple_of(SECTOR_BYTES) - offset).min(before.len()));
+                let mut at = offset;
+                for sector in [head].into_iter().chain(rest.chunks(SECTOR_BYTES)) {
+                    if random.random_bool(share) {
+                        file.write_all_at(sector, at as u64).unwrap();
+                        lost += 1;
+                    }
+                    at += sector.len();
+                }
+            }
+            _ = fs::remove_file(undo);
+        }
+        lost
+    }
+}
+
+/// A record that is cut short is of a write that was never made.
+fn writes_in(mut log: &[u8]) -> Vec<(usize, &[u8])> {
+    let next = || {
+        let ((offset, rest), number) =
+            (log.split_first_chunk()?, |bytes: &[u8; 8]| usize::from_ne_bytes(*bytes));
+        let (count, rest) = rest.split_first_chunk()?;
+        let (before, rest) = rest.split_at_checked(number(count))?;
+        log = rest;
+        Some((number(offset), before))
+    };
+    std::iter::from_fn(next).collect()
+}
