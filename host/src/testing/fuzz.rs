@@ -90,7 +90,7 @@ fn a_condition_is_refused_or_evaluated() {
         "{'a': [b'x']}['a'][0] != b'y' && event.s.substring(1, 2).split('').join('-').replace('a', 'b') != ''",
     ];
     fuzz(&seeds, |condition| {
-        let filter = filter(json!({ "event_type": "*", "condition": condition }));
+        let filter = filter(json!({ "event_type": "signal.*", "condition": condition }));
         filter.map(|filter| filter.takes_strictly(&event(), &mut Budget::full())).is_some()
     });
 }
@@ -98,9 +98,9 @@ fn a_condition_is_refused_or_evaluated() {
 #[test]
 fn a_mapping_and_a_match_are_refused_or_applied() {
     fuzz(&["PR #${event.o.n}: $$${ {'a': '}'}.a }", "list.1.0"], |text| {
-        let matching = filter(json!({ "event_type": "*", "match": { text: 1 } }));
+        let matching = filter(json!({ "event_type": "signal.*", "match": { text: 1 } }));
         matching.inspect(|filter| _ = filter.takes(&event(), &mut Budget::full()));
-        let any = filter(json!({ "event_type": "*" })).unwrap();
+        let any = filter(json!({ "event_type": "signal.*" })).unwrap();
         let mapping = Mapping::new(&super::body(json!({ "text": text })));
         mapping.map(|mapping| mapping.apply(&any, &event(), &mut Budget::full())).is_ok()
     });
