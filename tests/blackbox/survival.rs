@@ -56,7 +56,7 @@ async fn power_cuts_under_load_lose_nothing_and_double_nothing() {
             let caught = eventually("a write that is not synced", async || {
                 server.signal("CONT").await;
                 if round % 2 == 1 {
-                    admin.signal("bulk", noise()).await;
+                    admin.signal("bulk", noise.clone()).await;
                 }
                 server.signal("STOP").await;
                 files.iter().any(|name| disk.has_unsynced_writes(name)).then_some(())
@@ -106,6 +106,8 @@ async fn a_damaged_store_is_refused_and_left_as_it_is() {
     let event = server.admin.signal("zq-landmark", json!({})).await;
     server.terminate().await;
     server.start_again().await;
+    server.admin.signal("zq-in-the-journal", json!({})).await;
+    server.admin.signal("last", json!({})).await;
     server.kill().await;
     let file = |name: &str| server.setup.store.data_folder().join(name);
     let (whole, contents) =
@@ -124,6 +126,12 @@ async fn a_damaged_store_is_refused_and_left_as_it_is() {
     fs::write(file(FILES[0]), whole).unwrap();
     fs::rename(file(FILES[1]), file("aside")).unwrap();
     assert!(server.setup.refusal_to_start().await.contains("a journal is missing"));
+
+    let mut journal = fs::read(file("aside")).unwrap();
+    let place = memchr::memmem::find(&journal, b"zq-in-the-journal").unwrap();
+    journal[place] ^= 1;
+    fs::write(file(FILES[1]), journal).unwrap();
+    assert!(server.setup.refusal_to_start().await.contains("commits after one that cannot be read"));
 
     fs::rename(file("aside"), file(FILES[1])).unwrap();
     server.setup.home.run(&["verify", "--data", &data]).await.output();

@@ -57,8 +57,7 @@ impl Perishable for Action {
 
     /// A run that is taken up again repeats its calls, and is given what they gave.
     fn perish(self, cx: &mut Context, _: Time) -> Result<()> {
-        let run = self.principal.agent().zip(self.run);
-        let is_needed = run.map_or(Ok(false), |(agent, run)| runs::is_unfinished(cx.rows, agent, run))?;
+        let is_needed = self.run.map_or(Ok(false), |run| runs::is_kept(cx.rows, run))?;
         if !is_needed && !matches!(self.state, State::Sending { .. }) {
             ACTIONS.delete(cx.rows, &self.id);
         }

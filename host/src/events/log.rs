@@ -20,6 +20,9 @@ const EVENTS_BY_FACET: Table<(String, Cursor), ()> = Table::new("events_by_facet
 /// The oldest cursor after which the log is whole.
 const TAIL: Table<(), Cursor> = Table::new("log_tail");
 
+/// When the last event that was dropped had come.
+const DROPPED_UNTIL: Table<(), Time> = Table::new("log_dropped_until");
+
 /// The most names that one reading of a wildcard merges.
 const MERGED_NAMES: usize = 256;
 
@@ -79,7 +82,16 @@ pub fn drop_oldest(cx: &mut Context, until: Cursor, most: usize) -> Result<bool>
             mobs::chains::forget(cx, *cursor);
         }
     }
-    Ok(oldest.last().inspect(|(last, _)| TAIL.put(cx.rows, &(), last)).is_some())
+    let Some((cursor, last)) = oldest.last() else { return Ok(false) };
+    TAIL.put(cx.rows, &(), cursor);
+    DROPPED_UNTIL.put(cx.rows, &(), &last.id.created_at());
+    Ok(true)
+}
+
+/// Says so if events that came since this time have been dropped.
+pub fn shortfall_since(rows: &dyn Rows, time: Time) -> Result<Option<String>> {
+    let until = DROPPED_UNTIL.get(rows, &())?.filter(|until| *until >= time);
+    Ok(until.map(|until| format!("events from {until} and before are no longer kept")))
 }
 
 fn facets(facts: &Facts) -> [String; 3] {

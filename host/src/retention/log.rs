@@ -4,14 +4,19 @@ use crate::engine::{Command, Context, Engine};
 use crate::error::Result;
 use crate::events::{Cursor, log};
 use crate::time::Time;
-use crate::{outbox, routines, runs, waits};
+use crate::{outbox, routines, runs, subscriptions, waits};
 
 const EVENTS_PER_STEP: usize = 512;
 
 pub(super) async fn shorten(engine: &Engine, horizon: Time) -> Result<()> {
     let until = engine.read(move |at| {
         let rows = &*at.rows;
-        let needs = [runs::needed_after(rows)?, routines::needed_after(rows)?, outbox::needed_after(rows)?];
+        let needs = [
+            runs::needed_after(rows)?,
+            routines::needed_after(rows)?,
+            outbox::needed_after(rows)?,
+            subscriptions::needed_after(rows)?,
+        ];
         Ok(needs.into_iter().flatten().fold(log::cursor_at(rows, horizon)?, Cursor::min))
     });
     let step = DropOldest { until: until.await? };

@@ -34,7 +34,7 @@ async fn team_with_a_routine() -> Team {
 #[tokio::test]
 async fn work_that_has_ended_leaves_no_row_in_any_table() {
     let team = team_with_a_routine().await;
-    let before = rows_by_table(&team);
+    let mut before = rows_by_table(&team);
     for number in 0..70 {
         team.order(0, json!({ "n": number })).await.unwrap();
         let worker = team.claim().await.unwrap();
@@ -50,6 +50,7 @@ async fn work_that_has_ended_leaves_no_row_in_any_table() {
 
     sweep_older_than(&team, DAY).await;
 
+    before.insert("log_dropped_until".into(), 1);
     assert_eq!(rows_by_table(&team), before);
     assert_eq!(check_cursor(&*team.rows(), last.previous()).unwrap_err().code, "cursor_expired");
     let team = team.restart(MINUTE).await;
@@ -102,6 +103,8 @@ async fn a_pending_wait_holds_back_nothing_and_a_result_keeps_its_event() {
 
     assert!(!is_kept(&world, passed));
     assert_eq!(world.view(looked_back)["result"]["meta"]["id"], json!(taken));
+    let too_far = world.wait(r#"{"event_type": "signal.passed", "lookback": "3h"}"#).await.unwrap();
+    assert!(world.view(too_far)["warnings"].to_string().contains("no longer kept"));
     world.signal("last", "{}").await;
     assert_eq!(world.status(pending), "matched");
 }

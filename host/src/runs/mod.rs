@@ -33,7 +33,7 @@ pub use self::lifecycle::{NewRun, cancel_all, go_stale, interrupted_in, skip_una
 pub use self::lists::{Listing, latest, oldest_unfinished, page, was_started_by};
 pub use self::queue::{Lane, Queue, QueueChanges, Whose, is_unfinished};
 pub use self::reports::{Complete, Fail, Park, Release};
-pub use self::retention::needed_after;
+pub use self::retention::{is_kept, needed_after};
 pub use self::timeline::{Timeline, timeline};
 pub use self::token::LeaseId;
 pub use self::venue::{Outlet, Venue};

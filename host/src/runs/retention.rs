@@ -41,6 +41,10 @@ impl Perishable for Run {
     }
 }
 
+pub fn is_kept(rows: &dyn Rows, id: RunId) -> Result<bool> {
+    Ok(RUNS.get(rows, &id)?.is_some())
+}
+
 /// A run is handed its event, and its waits start from there. Even one that has ended can be retried.
 pub fn needed_after(rows: &dyn Rows) -> Result<Option<Cursor>> {
     let cause = RUNS_BY_EVENT.first(rows, .., Order::Asc)?.map(|((event, _), ())| event.previous());

@@ -2,7 +2,7 @@
 
 use itertools::Itertools;
 
-use super::{RUNS, Reason, State, Step};
+use super::{RUNS, Reason, Source, State, Step};
 use crate::error::Result;
 use crate::ids::{AgentId, EventId, RoutineId, RunId};
 use crate::store::Rows;
@@ -12,6 +12,7 @@ pub struct Timeline {
     pub run: RunId,
     pub agent: AgentId,
     pub routine: Option<RoutineId>,
+    /// If a provider sent it.
     pub event: Option<EventId>,
     pub state: State,
     pub whole: [Time; 2],
@@ -33,7 +34,10 @@ pub fn timeline(rows: &dyn Rows, id: RunId) -> Result<Option<Timeline>> {
         run: id,
         agent: run.session.agent,
         routine: run.routine(),
-        event: run.cause.map(|cause| cause.event),
+        event: run
+            .cause
+            .filter(|_| matches!(run.source, Source::Routine | Source::Chat))
+            .map(|cause| cause.event),
         state: run.state(),
         whole: [run.history[0].at, run.last_step().at],
         phases: run.history.iter().tuple_windows().filter_map(phase).collect(),

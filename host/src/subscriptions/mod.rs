@@ -24,6 +24,7 @@ use crate::events::Cursor;
 use crate::ids::{Id, KeyId, PrincipalId, SubscriptionId};
 use crate::limits;
 use crate::outbox::Subscriber;
+use crate::page::Order;
 use crate::store::{Rows, Table};
 use crate::time::Time;
 
@@ -59,6 +60,13 @@ pub struct Progress {
     pub delivered_at: Option<Time>,
     /// The latest mishap, and when the present run of them began.
     pub failing: Option<(Mishap, Time)>,
+}
+
+/// The earliest cursor from which a subscriber that is not suspended has yet to be sent events.
+pub fn needed_after(rows: &dyn Rows) -> Result<Option<Cursor>> {
+    itertools::process_results(PROGRESS.scan(rows, .., Order::Asc), |all| {
+        all.filter(|(_, progress)| !progress.is_suspended).map(|(_, progress)| progress.cursor).min()
+    })
 }
 
 impl Listed for Subscription {

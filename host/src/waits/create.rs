@@ -103,6 +103,9 @@ impl NewWait {
 
         let longest = if is_on_question { limits::QUESTION_TIME } else { limits::WAIT_TIME };
         let timeout = self.timeout(longest, &mut warnings)?;
+        if let Some(Span(lookback)) = self.lookback {
+            warnings.extend(log::shortfall_since(rows, at.now - lookback)?);
+        }
         // A question may end between this snapshot and the engine, so "now" is this snapshot's.
         let now = is_on_question.then(|| log::head(rows)).transpose()?;
         let look_back =

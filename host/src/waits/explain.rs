@@ -87,7 +87,10 @@ impl Wait {
         {
             return Ok(self.fit_but_not_taken(at, &untimely)?.showing([untimely]).showing(trials));
         }
-        let explanation = inquiry.conclude(trials, &period)?;
+        let shortfall =
+            log::shortfall_since(rows, began)?.map(|it| format!("This may not be all, since {it}."));
+        let explanation =
+            shortfall.into_iter().fold(inquiry.conclude(trials, &period)?, Explanation::remarking);
         Ok(match self.status() {
             Status::Cancelled => explanation.remarking("The wait was then cancelled.".into()),
             Status::Interrupted => explanation.remarking("A message then interrupted the wait.".into()),

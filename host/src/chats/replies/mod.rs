@@ -19,6 +19,7 @@ use crate::ids::{Id, InteractionId, ReplyId, RunId};
 use crate::page::{Page, Paging};
 use crate::plugins::manifest::Role;
 use crate::retention::Perishable;
+use crate::runs;
 use crate::runs::{Outlet, Venue};
 use crate::sessions::{Session, Thread};
 use crate::store::{Rows, Table};
@@ -83,9 +84,10 @@ crate::text::any_case!(Status);
 impl Perishable for Reply {
     type Key = ReplyId;
     const TABLE: Table<ReplyId, Self> = REPLIES;
+    const PER_STEP: usize = 128;
 
     fn perish(self, cx: &mut Context, _: Time) -> Result<()> {
-        if self.stage == Stage::Ended {
+        if self.stage == Stage::Ended && !runs::is_kept(cx.rows, self.run)? {
             REPLIES.delete(cx.rows, &self.id);
         }
         Ok(())

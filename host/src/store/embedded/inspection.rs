@@ -10,7 +10,7 @@ use parking_lot::Mutex;
 use redb::{BackendError, Database, StorageBackend};
 
 use super::tree::Snapshot;
-use super::{CHECKPOINT, JOURNALS, TREE};
+use super::{CHECKPOINT, JOURNALS, TREE, journal};
 use crate::error::{Error, Result};
 use crate::store::{format, unavailable};
 
@@ -33,13 +33,11 @@ pub fn inspect(folder: &Path, most_bytes: u64) -> Result<()> {
         let database = opened.map_err(|cause| damaged(folder, cause))?;
         let rows = Snapshot::of(&database)?;
         format::is_stamped(&rows)?;
-        if CHECKPOINT.get(&rows, &())?.is_some() && journals.contains(&None) {
-            return Err(damaged(
-                folder,
-                "a journal is missing, which has the commits from before it crashed",
-            ));
+        let Some(mark) = CHECKPOINT.get(&rows, &())? else { return Ok(()) };
+        if journals.iter().any(|bytes| matches!(bytes, None | Some(0))) {
+            return Err(damaged(folder, "a journal is missing or empty, and the server had crashed"));
         }
-        Ok(())
+        journal::recover(folder, mark).map(drop).map_err(|cause| damaged(folder, cause))
     });
     // redb trusts its pages, and may panic on one that is not as it left it.
     panic::catch_unwind(look).unwrap_or_else(|_| Err(damaged(folder, "it cannot be read")))

@@ -84,7 +84,7 @@ impl EmbeddedStore {
         let mut journal = Journal::open(folder).map_err(unavailable)?;
         let mut recovered = Writes::default();
         if let Some(mark) = CHECKPOINT.get(&*tree.snapshot()?, &())? {
-            for record in journal.recover(mark).map_err(unavailable)? {
+            for record in journal::recover(folder, mark).map_err(unavailable)? {
                 recovered.absorb(&decode(&record)?);
             }
         }

@@ -97,7 +97,7 @@ fn both_journal_files_are_read_when_a_checkpoint_is_behind() {
     let (store, mut model) = (open(&folder), Model::new());
     copy(&folder, &image, &["store.redb"]);
 
-    while folder.path().join("journal.1").metadata().unwrap().len() == 0 {
+    while folder.path().join("journal.1").metadata().unwrap().len() == 1 {
         commit_at_random(&store, &mut model, &mut random);
     }
     copy(&folder, &image, &["journal.0", "journal.1"]);
