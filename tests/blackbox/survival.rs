@@ -44,24 +44,16 @@ async fn kills_at_random_under_load_lose_nothing_and_double_nothing() {
 async fn power_cuts_under_load_lose_nothing_and_double_nothing() {
     let ((mut server, disk), mut random) = (Disk::under_a_server().await, StdRng::seed_from_u64(2));
     let (load, admin) = (Load::prepare([server.admin.clone()]).await, server.admin.clone());
-    let noise =
-        || json!({ "noise": hex::encode(Vec::from_iter((0..400 * KIB).map(|_| rand::random::<u8>()))) });
+    let noise = bulky_webhook().payload();
 
     load.survive(async {
         let mut sectors_lost = 0;
         for round in 0..rounds() {
             load.until_it_goes_on().await;
-            // In the middle of a commit, or of a checkpoint.
-            let files = if round % 2 == 0 { &FILES[1..] } else { &FILES[..1] };
-            let caught = eventually("a write that is not synced", async || {
-                server.signal("CONT").await;
-                if round % 2 == 1 {
-                    admin.signal("bulk", noise.clone()).await;
-                }
-                server.signal("STOP").await;
-                files.iter().any(|name| disk.has_unsynced_writes(name)).then_some(())
-            });
-            caught.await;
+            // A start takes the first journal. Only a checkpoint brings the other two files into use.
+            let name = FILES[round % FILES.len()];
+            let fill_the_journal = async || _ = admin.post("/v1/signals/bulk", noise.clone()).attempt().await;
+            disk.cut_at_next_sync_of(name, fill_the_journal).await;
             server.kill().await;
             sectors_lost += disk.lose_power(&mut random);
             server.start_again().await;

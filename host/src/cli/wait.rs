@@ -185,10 +185,7 @@ fn report(console: &Console, wait: &Answer) -> Result<ExitCode> {
     } else if let Some(Reason { message }) = &error {
         note(format_args!("{status}: {message}"));
     }
-    for line in ["hint.message", "hint.suggestion"]
-        .into_iter()
-        .filter_map(|path| wait.at(path).as_text().map(String::from))
-    {
+    for line in ["hint.message", "hint.suggestion"].into_iter().filter_map(|path| wait.at(path).as_text()) {
         note(line);
     }
     if let Some(cursor) = cursor {

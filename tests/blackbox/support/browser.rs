@@ -1,6 +1,6 @@
 //! The console's pages, fetched with a cookie. What needs a real browser is in `tests/console`.
 
-use std::collections::BTreeMap;
+use std::collections::btree_map::{BTreeMap, Entry};
 
 use regex::Regex;
 use reqwest::Method;
@@ -51,11 +51,11 @@ impl Browser {
         let link = Regex::new(r#"<a [^>]*href="(/[^"]*)""#).unwrap();
         let (mut pages, mut ahead) = (BTreeMap::new(), vec!["/".to_owned()]);
         while let Some(path) = ahead.pop() {
-            if !pages.contains_key(&path) {
+            if let Entry::Vacant(unseen) = pages.entry(path.clone()) {
                 let answer = self.open(Method::GET, &path).await;
                 assert!(matches!(answer.status, 200 | 403 | 404), "{path}: {answer}");
                 ahead.extend(link.captures_iter(&answer.body).map(|found| found[1].replace("&amp;", "&")));
-                pages.insert(path, answer.body);
+                unseen.insert(answer.body);
             }
         }
         pages

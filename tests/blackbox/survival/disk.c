@@ -1,12 +1,14 @@
 // Preloaded into the server, so that its disk can fill up and lose power.
 //
 // While STORE/NAME.full exists, writes to NAME fail. Before each write that goes through, the bytes that it
-// replaces are added to NAME.undo, which the file's next sync empties.
+// replaces are added to NAME.undo, which the file's next sync empties. If NAME.cut exists, that sync
+// removes it and kills the process instead.
 
 #define _GNU_SOURCE
 #include <errno.h>
 #include <fcntl.h>
 #include <limits.h>
+#include <signal.h>
 #include <stdint.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -45,6 +47,7 @@ ssize_t pwrite64(int file, const void *bytes, size_t count, off64_t offset) {
 
 static int synced(int file, long call) {
   char path[PATH_MAX];
+  if (beside(file, ".cut", path) && unlink(path) == 0) raise(SIGKILL);
   int result = syscall(call, file);
   if (result == 0 && beside(file, ".undo", path)) unlink(path);
   return result;

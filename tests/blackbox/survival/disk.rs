@@ -40,8 +40,15 @@ impl Disk {
         FILES.iter().for_each(|name| _ = fs::remove_file(self.0.join(format!("{name}.full"))));
     }
 
-    pub fn has_unsynced_writes(&self, name: &str) -> bool {
-        self.0.join(format!("{name}.undo")).exists()
+    /// Has the server die in its next sync of the file, and does `work` until then.
+    pub async fn cut_at_next_sync_of(&self, name: &str, work: impl AsyncFn()) {
+        let mark = self.0.join(format!("{name}.cut"));
+        fs::write(&mark, "").unwrap();
+        eventually("the sync", async || {
+            work().await;
+            (!mark.exists()).then_some(())
+        })
+        .await;
     }
 
     /// Takes back all, or about half, of the sectors that were written and not synced. Gives how many.

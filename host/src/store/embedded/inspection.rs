@@ -25,7 +25,7 @@ pub fn inspect(folder: &Path, most_bytes: u64) -> Result<()> {
     };
     let file = File::open(folder.join(TREE)).map_err(unavailable)?;
     let look = AssertUnwindSafe(|| {
-        let backend = Untouched { file, file_bytes: bytes, changes: Mutex::new((bytes, Vec::new())) };
+        let backend = Untouched { file, file_bytes: bytes, length: bytes.into(), writes: Mutex::default() };
         let opened = Database::builder()
             .set_cache_size(1 << 20)
             .set_check_integrity_on_open(bytes <= most_bytes)
@@ -55,24 +55,25 @@ fn damaged(folder: &Path, cause: impl std::fmt::Display) -> Error {
 struct Untouched {
     file: File,
     file_bytes: u64,
-    /// The length, and each write with its offset.
-    changes: Mutex<(u64, Vec<(u64, Vec<u8>)>)>,
+    length: Mutex<u64>,
+    /// Each with its offset.
+    writes: Mutex<Vec<(u64, Vec<u8>)>>,
 }
 
 impl StorageBackend for Untouched {
     fn len(&self) -> Result<u64, BackendError> {
-        Ok(self.changes.lock().0)
+        Ok(*self.length.lock())
     }
 
     fn read(&self, start: u64, out: &mut [u8]) -> Result<(), BackendError> {
-        let ((length, writes), end) = (&*self.changes.lock(), start.saturating_add(out.len() as u64));
-        if end > *length {
+        let end = start.saturating_add(out.len() as u64);
+        if end > self.len()? {
             return Err(io::Error::from(io::ErrorKind::UnexpectedEof).into());
         }
         let (in_file, beyond) = out.split_at_mut((end.min(self.file_bytes).saturating_sub(start)) as usize);
         self.file.read_exact_at(in_file, start)?;
         beyond.fill(0);
-        for (offset, bytes) in writes {
+        for (offset, bytes) in &*self.writes.lock() {
             let (from, to) = (start.max(*offset), end.min(offset + bytes.len() as u64));
             if from < to {
                 let part = &bytes[(from - offset) as usize..(to - offset) as usize];
@@ -83,7 +84,7 @@ impl StorageBackend for Untouched {
     }
 
     fn set_len(&self, length: u64) -> Result<(), BackendError> {
-        self.changes.lock().0 = length;
+        *self.length.lock() = length;
         Ok(())
     }
 
@@ -92,7 +93,7 @@ impl StorageBackend for Untouched {
     }
 
     fn write(&self, offset: u64, bytes: &[u8]) -> Result<(), BackendError> {
-        self.changes.lock().1.push((offset, bytes.into()));
+        self.writes.lock().push((offset, bytes.into()));
         Ok(())
     }
 }
