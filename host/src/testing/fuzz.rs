@@ -1,6 +1,7 @@
 //! Mutations of good input, fed to each parser that we wrote. `WAKELINE_FUZZ=1000000` makes a long run.
 
 use std::panic::{self, RefUnwindSafe};
+use std::thread;
 
 use rand::rngs::StdRng;
 use rand::seq::IndexedRandom;
@@ -39,7 +40,13 @@ fn mutate(text: &mut String, seeds: &[&str], random: &mut StdRng) {
 }
 
 /// `parse` says whether it took the input. Some that it took are mutated further.
-fn fuzz(seeds: &[&str], parse: impl Fn(&str) -> bool + RefUnwindSafe) {
+fn fuzz(seeds: &[&str], parse: impl Fn(&str) -> bool + RefUnwindSafe + Send) {
+    // With the stack that the server's threads have.
+    let thread = thread::Builder::new().stack_size(crate::engine::STACK_BYTES);
+    thread::scope(|scope| drop(thread.spawn_scoped(scope, || feed(seeds, parse)).unwrap()));
+}
+
+fn feed(seeds: &[&str], parse: impl Fn(&str) -> bool + RefUnwindSafe) {
     let rounds = std::env::var("WAKELINE_FUZZ").map_or(2000, |rounds| rounds.parse().expect("a number"));
     let (mut random, mut corpus) =
         (StdRng::seed_from_u64(1), Vec::from_iter(seeds.iter().map(|it| it.to_string())));

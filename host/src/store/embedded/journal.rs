@@ -107,7 +107,7 @@ pub fn recover(folder: &Path, mut from: Mark) -> io::Result<Vec<Vec<u8>>> {
         let name = super::JOURNALS[from.file % 2];
         let contents = fs::read(folder.join(name))?;
         let mut rest = &contents[..];
-        while let Some(record) = take_record(&mut rest, &mut from.link) {
+        while let Some(record) = take_record(&mut rest, &mut from) {
             records.push(record.to_vec());
         }
         // A crash can tear only the last record, so none of this turn's may lie beyond a bad one.
@@ -119,13 +119,13 @@ pub fn recover(folder: &Path, mut from: Mark) -> io::Result<Vec<Vec<u8>>> {
     Ok(records)
 }
 
-fn take_record<'a>(bytes: &mut &'a [u8], last_link: &mut u128) -> Option<&'a [u8]> {
-    let (length, rest) = bytes.get(size_of::<u64>()..)?.split_first_chunk()?;
+fn take_record<'a>(bytes: &mut &'a [u8], end: &mut Mark) -> Option<&'a [u8]> {
+    let (length, rest) = bytes.strip_prefix(&end.turn.to_be_bytes())?.split_first_chunk()?;
     let (link, rest) = rest.split_first_chunk()?;
     let (record, rest) = rest.split_at_checked(u64::from_be_bytes(*length).try_into().ok()?)?;
     let link = u128::from_be_bytes(*link);
-    (link == link_to(record, *last_link)).then(|| {
-        (*bytes, *last_link) = (rest, link);
+    (link == link_to(record, end.link)).then(|| {
+        (*bytes, end.link) = (rest, link);
         record
     })
 }
