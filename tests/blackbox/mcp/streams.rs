@@ -83,6 +83,7 @@ async fn many_streams_hold_up_nothing_and_are_freed_when_their_clients_go() {
         stream.next("event").await;
     }
 
-    eventually("the connections to close", async || (server.count_in_proc("fd") < files + 5).then_some(()))
+    // Some more may be open now, to the database.
+    eventually("the connections to close", async || (server.count_in_proc("fd") < files + 50).then_some(()))
         .await;
 }

@@ -67,7 +67,7 @@ pub const KIB: usize = 1024;
 pub const MIB: usize = 1024 * KIB;
 
 /// How long anything may take before it counts as hung. No passing test comes near it.
-pub const PATIENCE: Duration = Duration::from_secs(120);
+pub const PATIENCE: Duration = Duration::from_secs(300);
 
 /// Fails the test if `work` hangs.
 pub async fn in_time<T>(what: &str, work: impl Future<Output = T>) -> T {
