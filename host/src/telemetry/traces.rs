@@ -25,6 +25,8 @@ use crate::time::Time;
 
 const ENDPOINTS: [&str; 2] = ["OTEL_EXPORTER_OTLP_ENDPOINT", "OTEL_EXPORTER_OTLP_TRACES_ENDPOINT"];
 const BETWEEN_READS: Duration = Duration::from_millis(200);
+/// For the runs that ended while no node was in charge. A span that is sent twice has the same id.
+const OVERLAP: Duration = Duration::from_secs(5);
 
 pub struct Traces(BatchSpanProcessor);
 
@@ -96,7 +98,8 @@ impl Traces {
 
 fn runs_ended(at: &Snapshot, after: Option<Cursor>) -> Result<(Cursor, Vec<Timeline>)> {
     let (rows, head, mut ended) = (&*at.rows, log::head(&*at.rows)?, Vec::new());
-    let cursors = (Excluded(after.unwrap_or(head)), Included(head));
+    let after = after.map_or_else(|| log::cursor_at(rows, at.now - OVERLAP), Ok)?;
+    let cursors = (Excluded(after), Included(head));
     for event in Selection::named("run.*".parse()?).candidates(rows, cursors, Order::Asc) {
         ended.extend(runs::timeline(rows, event?.facts.source_id.parse()?)?);
     }
