@@ -6,6 +6,7 @@
 mod act;
 mod bindings;
 mod capabilities;
+mod compiler;
 mod connection;
 mod describe;
 mod epochs;

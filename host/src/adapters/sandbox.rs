@@ -4,12 +4,12 @@ use std::path::Path;
 use std::sync::Arc;
 
 use bytes::Bytes;
-use rayon::{ThreadBuilder, ThreadPool, ThreadPoolBuilder};
 use tokio::sync::Semaphore;
-use wasmtime::component::{Component, HasSelf, Linker};
-use wasmtime::{Cache, CacheConfig, Config, Enabled, Engine, PoolingAllocationConfig, Store, Trap};
+use wasmtime::component::{HasSelf, Linker};
+use wasmtime::{Enabled, Engine, PoolingAllocationConfig, Store, Trap};
 
 use super::bindings::{Adapter, AdapterPre};
+use super::compiler::Compiler;
 use super::epochs::{Epochs, Running};
 use super::guest::Guest;
 use crate::error::{Error, Result};
@@ -28,6 +28,7 @@ const RESIDENT_BYTES: usize = 512 << 10;
 pub type Compiled = AdapterPre<Guest>;
 
 pub struct Sandbox {
+    compiler: Compiler,
     linker: Arc<Linker<Guest>>,
     epochs: Epochs,
     slots: Semaphore,
@@ -55,16 +56,14 @@ impl Sandbox {
             .linear_memory_keep_resident(RESIDENT_BYTES)
             .table_keep_resident(RESIDENT_BYTES)
             .pagemap_scan(Enabled::Auto);
-        let mut cache_config = CacheConfig::new();
-        cache_config.with_directory(std::path::absolute(cache)?);
-        let mut config = Config::new();
-        config.allocation_strategy(pool).epoch_interruption(true).cache(Some(Cache::new(cache_config)?));
-        let engine = Engine::new(&config)?;
+        let compiler = Compiler::new(cache)?;
+        let engine = Engine::new(compiler.config().allocation_strategy(pool))?;
 
         let mut linker = Linker::new(&engine);
         wasmtime_wasi::p2::add_to_linker_async(&mut linker)?;
         Adapter::add_to_linker::<_, HasSelf<_>>(&mut linker, |guest| guest)?;
         Ok(Self {
+            compiler,
             linker: linker.into(),
             epochs: Epochs::start(&engine)?,
             slots: Semaphore::new(limits::ADAPTER_CALLS),
@@ -80,7 +79,7 @@ impl Sandbox {
             [0, b'a', b's', b'm', ..] => {}
             _ => return refuse("it is not a Wasm file"),
         }
-        let linker = self.linker.clone();
+        let (compiler, linker) = (self.compiler.clone(), self.linker.clone());
         let compile = move || {
             let refuse = |what: &'static str| {
                 move |cause: wasmtime::Error| {
@@ -88,7 +87,7 @@ impl Sandbox {
                         .code("invalid_component")
                 }
             };
-            let component = compile_and_tidy(linker.engine(), &component)?;
+            let component = compiler.compile(&component, linker.engine());
             let component = component.map_err(refuse("it is not a usable Wasm component"))?;
             let linked =
                 linker.instantiate_pre(&component).map_err(refuse("it imports what no adapter is given"))?;
@@ -126,14 +125,6 @@ impl Sandbox {
         };
         (outcome, guest)
     }
-}
-
-/// On threads that end with the work, since what they free is otherwise kept for them to use again.
-fn compile_and_tidy(engine: &Engine, component: &[u8]) -> Result<wasmtime::Result<Component>> {
-    let compile = |threads: &ThreadPool| threads.install(|| Component::from_binary(engine, component));
-    let compiled = ThreadPoolBuilder::new().build_scoped(ThreadBuilder::run, compile);
-    mimalloc::collect(true);
-    compiled.map_err(Error::internal)
 }
 
 impl Stop {

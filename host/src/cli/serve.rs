@@ -135,6 +135,8 @@ impl Serve {
             master_key,
         };
         let server = Server::start(options).await?;
+        // An idle server would otherwise keep all that starting took.
+        mimalloc::collect(true);
         // Whether anyone can read this is no reason not to serve.
         say(welcome(&server, &data, &store, is_key_given)?).ok();
         server.run_until(stop).await;

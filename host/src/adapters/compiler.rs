@@ -1,0 +1,38 @@
+//! Turns a component into machine code, and then gives back the memory that this took.
+
+use std::path::Path;
+
+use rayon::{ThreadBuilder, ThreadPool, ThreadPoolBuilder};
+use wasmtime::component::Component;
+use wasmtime::{Cache, CacheConfig, Config, Engine};
+
+#[derive(Clone)]
+pub struct Compiler(Config);
+
+impl Compiler {
+    pub fn new(cache: &Path) -> wasmtime::Result<Self> {
+        let mut cache_config = CacheConfig::new();
+        cache_config.with_directory(std::path::absolute(cache)?);
+        let mut config = Config::new();
+        config.epoch_interruption(true).cache(Some(Cache::new(cache_config)?));
+        Ok(Self(config))
+    }
+
+    /// What an engine must have to run its code.
+    pub fn config(&self) -> Config {
+        self.0.clone()
+    }
+
+    /// It blocks.
+    pub fn compile(&self, component: &[u8], to_run_in: &Engine) -> wasmtime::Result<Component> {
+        // An engine and its threads keep their working memory for as long as they last, so these are its own.
+        let compile = || Component::from_binary(&Engine::new(&self.0)?, component)?.serialize();
+        let on_threads = |threads: &ThreadPool| threads.install(compile);
+        let code = ThreadPoolBuilder::new().build_scoped(ThreadBuilder::run, on_threads)?;
+        // SAFETY: these are the bytes that `serialize` has just given.
+        #[expect(unsafe_code, reason = "no safe way takes code from one engine to another")]
+        let component = code.and_then(|code| unsafe { Component::deserialize(to_run_in, code) });
+        mimalloc::collect(true);
+        component
+    }
+}
