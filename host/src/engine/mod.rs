@@ -111,6 +111,15 @@ impl Engine {
         }
     }
 
+    /// For a few rows that were written a moment ago. The embedded store still has those in memory, where
+    /// reading them takes less time than the way to another thread.
+    pub async fn read_fresh<T: Send + 'static>(
+        &self,
+        read: impl FnOnce(&Snapshot) -> Result<T> + Clone + Send + 'static,
+    ) -> Result<T> {
+        if self.is_in_cluster() { self.read(read).await } else { read(&self.shared.snapshot()?) }
+    }
+
     pub async fn read_once<T: Send + 'static>(
         &self,
         read: impl FnOnce(&Snapshot) -> Result<T> + Send + 'static,

@@ -28,6 +28,17 @@ async fn find(call: &Call, id: WaitId) -> Result<WaitView> {
     .await
 }
 
+/// The quick way to the answer that matters most. A time-out's hint has the log to read.
+async fn just_matched(call: &Call, id: WaitId) -> Result<Option<WaitView>> {
+    let credential = call.credential;
+    let read = call.app.engine.read_fresh(move |at| {
+        let caller = credential.caller(&*at.rows, &at.directory, at.now)?;
+        let wait = waits::visible(&*at.rows, &at.directory, &caller, id)?;
+        (wait.status() == Status::Matched).then(|| wait.view(at, &caller)).transpose()
+    });
+    read.await
+}
+
 /// Park a wait
 ///
 /// With `after` or `lookback`, it may have ended by the time that it is returned.
@@ -76,7 +87,11 @@ async fn get_wait(
         let wait = find(&call, id).await?;
         let (Status::Pending, Some(until)) = (wait.status, deadline) else { return Ok(Json(wait)) };
         let noticed = call.app.stopping.run_until_cancelled(timeout_at(until, listener.noticed())).await;
-        deadline = deadline.filter(|_| matches!(noticed, Some(Ok(()))));
+        if !matches!(noticed, Some(Ok(()))) {
+            deadline = None;
+        } else if let Some(wait) = just_matched(&call, id).await? {
+            return Ok(Json(wait));
+        }
     }
 }
 

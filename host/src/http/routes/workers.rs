@@ -1,5 +1,7 @@
 //! The worker protocol: a claim with the agent's key, and then reports with the run's token.
 
+use std::time::Duration;
+
 use axum::Json;
 use axum::response::{IntoResponse, NoContent, Response};
 use serde::Deserialize;
@@ -8,15 +10,18 @@ use utoipa::ToSchema;
 use utoipa_axum::routes;
 
 use super::Routes;
-use crate::engine::Change;
+use crate::engine::{Change, Snapshot};
 use crate::error::{Error, Kind, Result};
 use crate::http::call::{Call, Report};
 use crate::http::query::Nothing;
-use crate::ids::PrincipalId;
+use crate::ids::{Id, PrincipalId};
 use crate::limits;
 use crate::runs::trace::{Append, Entry};
 use crate::runs::{Claim, Complete, Fail, Heartbeat, Job, NOTHING_QUEUED, Park, Release, Run, RunView};
 use crate::time::Span;
+
+/// For which a new run's rows can be counted on to be in memory.
+const FRESH_TIME: Duration = Duration::from_millis(250);
 
 pub fn routes() -> Routes {
     Routes::new()
@@ -61,8 +66,10 @@ async fn claim_run(call: Call) -> Result<Response> {
             return Ok(NoContent.into_response());
         }
     };
-    let master_key = call.app.master_key.clone();
-    match call.app.engine.read(move |at| Job::read(at, lease, &master_key)).await {
+    let (engine, master_key) = (&call.app.engine, call.app.master_key.clone());
+    let read = move |at: &Snapshot| Job::read(at, lease, &master_key);
+    let is_fresh = lease.number == 1 && engine.now().since(lease.run.created_at()) < FRESH_TIME;
+    match if is_fresh { engine.read_fresh(read).await } else { engine.read(read).await } {
         // The run has been cancelled or has moved on since.
         Err(error) if error.kind == Kind::Unauthenticated => Ok(NoContent.into_response()),
         job => Ok(Json(job?).into_response()),
