@@ -24,6 +24,7 @@ use crate::error::Result;
 use crate::ids::{DeliveryId, Id};
 use crate::integrations::deliveries::{self, Delivery};
 use crate::outbox::Callback;
+use crate::page::{self, Order};
 use crate::questions::Question;
 use crate::runs::Run;
 use crate::store::{Key, Table};
@@ -46,6 +47,11 @@ pub trait Perishable: Serialize + DeserializeOwned + 'static {
     type Key: Key + Copy + Send;
     const TABLE: Table<Self::Key, Self>;
     const PER_STEP: usize = 512;
+
+    /// Lets a sweep pass over it without the engine, which matters where such records can be many.
+    fn is_live(&self) -> bool {
+        false
+    }
 
     /// Deletes it with all that hangs on it, if it had ended by the horizon and nothing needs it.
     fn perish(self, cx: &mut Context, horizon: Time) -> Result<()>;
@@ -71,20 +77,29 @@ impl Retention {
         });
         let Some(horizon) = horizon.await? else { return Ok(()) };
 
-        sweep_by_id::<Wait>(engine, horizon).await?;
-        sweep_by_id::<Run>(engine, horizon).await?;
-        sweep_by_id::<Callback>(engine, horizon).await?;
-        sweep_by_id::<Action>(engine, horizon).await?;
-        sweep_by_id::<Reply>(engine, horizon).await?;
-        for id in engine.read(|at| deliveries::integrations_with_any(&*at.rows)).await? {
-            sweep::<Delivery>(engine, (id, DeliveryId::MIN)..(id, DeliveryId::first_at(horizon)), horizon)
-                .await?;
-        }
-        // After all that refers to events, and before the questions, which go once their events have.
-        log::shorten(engine, horizon).await?;
-        sweep_by_id::<Question>(engine, horizon).await?;
-        sweep::<growth::Growth>(engine, (Time::default(), 0)..(horizon, 0), horizon).await
+        // Each checks for itself what is still needed, so one that fails need not stop the rest.
+        let stages = [
+            sweep_by_id::<Wait>(engine, horizon).await,
+            sweep_by_id::<Run>(engine, horizon).await,
+            sweep_by_id::<Callback>(engine, horizon).await,
+            sweep_by_id::<Action>(engine, horizon).await,
+            sweep_by_id::<Reply>(engine, horizon).await,
+            sweep_deliveries(engine, horizon).await,
+            // After all that refers to events, and before the questions, which go once their events have.
+            log::shorten(engine, horizon).await,
+            sweep_by_id::<Question>(engine, horizon).await,
+            sweep::<growth::Growth>(engine, (Time::default(), 0)..(horizon, 0), horizon).await,
+        ];
+        stages.into_iter().collect()
     }
+}
+
+async fn sweep_deliveries(engine: &Engine, horizon: Time) -> Result<()> {
+    for id in engine.read(|at| deliveries::integrations_with_any(&*at.rows)).await? {
+        let keys = (id, DeliveryId::MIN)..(id, DeliveryId::first_at(horizon));
+        sweep::<Delivery>(engine, keys, horizon).await?;
+    }
+    Ok(())
 }
 
 async fn sweep_by_id<T: Perishable<Key: Id>>(engine: &Engine, horizon: Time) -> Result<()> {
@@ -92,9 +107,14 @@ async fn sweep_by_id<T: Perishable<Key: Id>>(engine: &Engine, horizon: Time) -> 
 }
 
 async fn sweep<T: Perishable>(engine: &Engine, keys: Range<T::Key>, horizon: Time) -> Result<()> {
-    let mut start = Included(keys.start);
+    let (mut start, end) = (Included(keys.start), Excluded(keys.end));
     loop {
-        let step = Step::<T> { keys: (start, Excluded(keys.end)), horizon, kind: PhantomData };
+        let first = engine.read(move |at| {
+            let records = T::TABLE.scan(&*at.rows, (start, end), Order::Asc);
+            page::wanted(records, |record| !record.is_live()).next().map(|row| Ok(row?.0)).transpose()
+        });
+        let Some(first) = first.await? else { return Ok(()) };
+        let step = Step::<T> { keys: (Included(first), end), horizon, kind: PhantomData };
         let Some(last) = engine.submit(step).await? else { return Ok(()) };
         start = Excluded(last);
     }

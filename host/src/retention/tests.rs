@@ -5,7 +5,6 @@ use serde_json::json;
 use super::*;
 use crate::events::log::{check_cursor, get, head};
 use crate::ids::EventId;
-use crate::page::Order;
 use crate::testing::{DAY, HOUR, MINUTE, Team, World};
 
 async fn sweep_older_than(world: &World, age: Duration) {
@@ -107,6 +106,24 @@ async fn a_pending_wait_holds_back_nothing_and_a_result_keeps_its_event() {
     assert!(world.view(too_far)["warnings"].to_string().contains("no longer kept"));
     world.signal("last", "{}").await;
     assert_eq!(world.status(pending), "matched");
+}
+
+#[tokio::test]
+async fn ended_waits_go_from_among_pending_ones() {
+    let (world, mut waits) = (World::new().await, Vec::new());
+    for number in 0..3 * Wait::PER_STEP {
+        let timeout = if number % 150 == 149 { "1m" } else { "24h" };
+        let terms = json!({ "event_type": "signal.never", "timeout": timeout });
+        waits.push((world.wait(&terms.to_string()).await.unwrap(), timeout));
+    }
+    world.pass(HOUR).await;
+    world.pass(2 * HOUR).await;
+
+    sweep_older_than(&world, HOUR).await;
+
+    for (wait, timeout) in waits {
+        assert_eq!(Wait::TABLE.get(&*world.rows(), &wait).unwrap().is_some(), timeout == "24h");
+    }
 }
 
 #[tokio::test]

@@ -18,9 +18,13 @@ impl Perishable for Run {
     const TABLE: Table<RunId, Self> = RUNS;
     const PER_STEP: usize = 64;
 
+    fn is_live(&self) -> bool {
+        !matches!(self.stage, Stage::Ended)
+    }
+
     fn perish(self, cx: &mut Context, horizon: Time) -> Result<()> {
         let (session, is_own) = (self.session.id, matches!(self.session.place, Place::Own { .. }));
-        let is_over = matches!(self.stage, Stage::Ended) && self.last_step().at < horizon;
+        let is_over = !self.is_live() && self.last_step().at < horizon;
         // A session that was opened for a run goes with its last, so that stays while anything is open there.
         if !is_over
             || is_own

@@ -18,6 +18,10 @@ impl Perishable for Wait {
     const TABLE: Table<WaitId, Self> = WAITS;
     const PER_STEP: usize = 128;
 
+    fn is_live(&self) -> bool {
+        self.ending.is_none()
+    }
+
     fn perish(self, cx: &mut Context, horizon: Time) -> Result<()> {
         if self.ending.as_ref().is_none_or(|ending| ending.at >= horizon) {
             return Ok(());
