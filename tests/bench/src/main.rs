@@ -27,7 +27,7 @@ use crate::{
     machine::Machine,
     options::Options,
     payload::Payload,
-    report::{Report, Setup},
+    report::{Plot, Report, Setup},
 };
 
 // One thread, so that the harness takes little from the subject and adds no hand-off to a timed wake.
@@ -51,9 +51,10 @@ async fn run(options: &Options) -> Result<()> {
 
     let report = Report::new(setup, measure_rounds(&cases, options, &payload).await?);
     print!("{report}");
-    if let Some(path) = &options.json {
-        fs::write(path, serde_json::to_string_pretty(&report)? + "\n")
-            .with_context(|| format!("writing {}", path.display()))?;
+    let json = serde_json::to_string_pretty(&report)? + "\n";
+    for (path, contents) in [(&options.json, json), (&options.plot, Plot(&report).to_string())] {
+        let Some(path) = path else { continue };
+        fs::write(path, contents).with_context(|| format!("writing {}", path.display()))?;
     }
 
     let faults = report.faults();

@@ -37,6 +37,10 @@ pub struct Options {
     #[arg(long, value_name = "FILE")]
     pub json: Option<PathBuf>,
 
+    /// Also draw the comparisons with peers, as SVG
+    #[arg(long, value_name = "FILE")]
+    pub plot: Option<PathBuf>,
+
     /// The server to measure, in place of a release build
     #[arg(long, value_name = "PATH")]
     pub wakeline: PathBuf,

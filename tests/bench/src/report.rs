@@ -1,12 +1,14 @@
 //! The findings, which display as Markdown and serialise as JSON.
 
 mod markdown;
+mod plot;
 mod targets;
 
 use std::collections::BTreeSet;
 
 use serde::Serialize;
 
+pub use self::plot::Plot;
 use self::targets::Verdict;
 use crate::{
     cases::{Case, Subject},
@@ -40,6 +42,10 @@ struct CaseResult {
     case: Case,
     combined: Figures,
     rounds: Vec<Figures>,
+}
+
+fn figure(results: &[CaseResult], case: Case, metric: Metric) -> Option<f64> {
+    results.iter().find(|result| result.case == case)?.combined.get(&metric).copied()
 }
 
 impl Report {

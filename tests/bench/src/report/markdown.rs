@@ -97,7 +97,7 @@ fn write_table(
     rows.iter().try_for_each(|(name, cells)| writeln!(f, "| {name} | {} |", cells.join(" | ")))
 }
 
-fn cell(metric: Metric, value: f64) -> String {
+pub(super) fn cell(metric: Metric, value: f64) -> String {
     match metric {
         P50Ms | P99Ms | SlowestMs | CpuPercent => format!("{value:.2}"),
         _ => grouped(value.round() as u64),

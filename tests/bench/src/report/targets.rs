@@ -66,14 +66,7 @@ pub struct Verdict {
 /// Judges the targets whose cases were measured.
 pub fn judge(results: &[CaseResult], payload_bytes: usize) -> Vec<Verdict> {
     let verdict = |Target { name, metric, case, baseline, goal }| {
-        let figure = |(subject, scenario)| {
-            results
-                .iter()
-                .find(|result| result.case == Case::new(subject, scenario))?
-                .combined
-                .get(&metric)
-                .copied()
-        };
+        let figure = |(subject, scenario)| super::figure(results, Case::new(subject, scenario), metric);
         let measured = goal.compare(figure(case)?, baseline.map_or(Some(1.0), figure)?);
         Some(Verdict { name, goal, measured, met: goal.is_met_by(measured) })
     };

@@ -62,7 +62,11 @@ async fn pages_that_miss_everything(wakeline: &Wakeline) -> Result<Vec<String>> 
 }
 
 async fn fill(wakeline: &Wakeline, events: u32) -> Result<()> {
-    let opening = |number: u32| json!({ "action": "opened", "issue": { "number": number }, "repository": { "full_name": REPOSITORY } });
+    let opening = |number: u32| {
+        json!({
+            "action": "opened", "issue": { "number": number }, "repository": { "full_name": REPOSITORY },
+        })
+    };
     let requests = (1..=events).map(|number| wakeline.webhook(opening(number).to_string().into()));
     stream::iter(requests).map(http::bytes).buffer_unordered(CONNECTIONS).map_ok(drop).try_collect().await
 }
