@@ -147,7 +147,10 @@ impl World {
             }
             ("POST", "/v1/interactions/{question}/respond") => json!({ "answer": "approved" }),
             ("POST", "/v1/bindings") => {
-                json!({ "agent_id": agent, "integration_id": self.names["{slack}"], "conversations": [unique("C")] })
+                json!({
+                    "agent_id": agent, "integration_id": self.names["{slack}"],
+                    "conversations": [unique("C")],
+                })
             }
             ("POST", "/v1/accounts/{owner}/identities") => {
                 json!({ "integration_id": self.names["{slack}"], "author_id": unique("U") })

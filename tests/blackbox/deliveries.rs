@@ -22,7 +22,10 @@ async fn every_request_is_recorded_with_what_became_of_it() {
 
     let deliveries = json!(server.admin.list(github.deliveries_path()).await);
     deliveries.assert_has(json!([
-        { "outcome": "accepted", "status": 200, "event_ids": [id], "reason": null, "integration_id": github.id },
+        {
+            "outcome": "accepted", "status": 200, "event_ids": [id], "reason": null,
+            "integration_id": github.id,
+        },
         { "outcome": "duplicate", "status": 200, "event_ids": [id], "body_bytes": webhook.body.len() },
         { "outcome": "rejected", "status": 401, "event_ids": [] },
         { "outcome": "rejected", "status": 400, "event_ids": [], "body_bytes": 1 },

@@ -174,7 +174,9 @@ async fn a_version_cannot_turn_what_anyone_typed_into_an_address() {
     let server = Server::start().await;
     server.admin.load_rogue(json!({ "home": "text" })).await;
     let person = server.admin.person("person").await;
-    let new = json!({ "provider": "rogue", "name": "mine", "owner_id": person.id, "config": { "home": ELSEWHERE } });
+    let new = json!({
+        "provider": "rogue", "name": "mine", "owner_id": person.id, "config": { "home": ELSEWHERE },
+    });
     person.post("/v1/integrations", new).await.created();
 
     server

@@ -16,7 +16,9 @@ async fn assert_maps(template: Value, expected: Value) {
 #[tokio::test]
 async fn a_lone_expression_keeps_its_type() {
     assert_maps(
-        json!({ "n": "${event.n + 1}", "tags": "${event.tags}", "big": "${event.n > 5}", "map": "${{'k': '}'}}" }),
+        json!({
+            "n": "${event.n + 1}", "tags": "${event.tags}", "big": "${event.n > 5}", "map": "${{'k': '}'}}",
+        }),
         json!({ "n": 8, "tags": ["a"], "big": true, "map": { "k": "}" } }),
     )
     .await;

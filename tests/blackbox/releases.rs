@@ -60,7 +60,10 @@ async fn record(folder: &Path) {
         answers.insert(path.clone(), admin.get(path).await.ok());
     }
     fs::create_dir_all(folder).unwrap();
-    let known = json!({ "answers": answers, "github": github.ingest_path, "adapter": rogue.ingest_path, "agent_key": team.agent.key });
+    let known = json!({
+        "answers": answers, "github": github.ingest_path, "adapter": rogue.ingest_path,
+        "agent_key": team.agent.key,
+    });
     fs::write(folder.join("known.json"), format!("{known:#}\n")).unwrap();
     fs::write(folder.join("adapter.wasm"), rogue::component(json!({ "version": "2.0.0" }))).unwrap();
     server.run(&["backup", folder.join("backup").to_str().unwrap()]).await.output();

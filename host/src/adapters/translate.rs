@@ -12,8 +12,8 @@ use super::{Runner, Serving, translation};
 use crate::crypto::{MasterKey, Sealed};
 use crate::error::{Error, Kind, Result};
 use crate::events::Packed;
-use crate::integrations::Finding;
 use crate::integrations::deliveries::{KeptBody, KeptRequest, Proof};
+use crate::integrations::{Arrival, Finding};
 use crate::plugins::Manifest;
 use crate::text::excerpt;
 use crate::time::Time;
@@ -156,10 +156,9 @@ fn conclude(
         Err(error) => (Finding::Rejected(error.message.clone()), Err(error)),
     };
 
+    let is_the_body = |arrival: &Arrival| arrival.event.payload().text().as_bytes() == request.body;
     let body = match &finding {
-        Finding::Events(arrivals) if matches!(&arrivals[..], [only] if only.event.payload().text().as_bytes() == request.body) => {
-            KeptBody::Payload
-        }
+        Finding::Events(all) if matches!(&all[..], [only] if is_the_body(only)) => KeptBody::Payload,
         _ => KeptBody::Bytes(Packed::new(&request.body)),
     };
     let headers = request.headers.into_iter().map(|Header { name, value }| (name, value)).collect();

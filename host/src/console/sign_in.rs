@@ -134,7 +134,9 @@ fn form(complaint: &str) -> Html<String> {
                 }
                 (alert(complaint))
                 button.primary { "Sign in" }
-                p.hint { (prose("The first administrator's key is in `admin.key`, in the server's data folder.")) }
+                p.hint {
+                    (prose("The first administrator's key is in `admin.key`, in the server's data folder."))
+                }
             }
         }
     };

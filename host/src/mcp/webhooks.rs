@@ -134,7 +134,9 @@ fn lifetime(params: &Params) -> Duration {
 
 fn delivery_status(progress: Progress) -> Value {
     let (error, since) = progress.failing.unzip();
-    let mut status = json!({ "active": !progress.is_suspended, "lastDeliveryAt": progress.delivered_at, "lastError": error });
+    let mut status = json!({
+        "active": !progress.is_suspended, "lastDeliveryAt": progress.delivered_at, "lastError": error,
+    });
     since.into_iter().for_each(|since| status["failedSince"] = json!(since));
     status
 }

@@ -159,7 +159,9 @@ impl Member {
         });
         match (shortfall, Explanation::of_idle_agent(&at.directory, agent)) {
             (_, Some(idle)) => idle,
-            (Some(shortfall), _) => Verdict::FilteredOut.because(format!("{it} {shortfall}.")).suggesting(nearest.suggestion()),
+            (Some(shortfall), _) => {
+                Verdict::FilteredOut.because(format!("{it} {shortfall}.")).suggesting(nearest.suggestion())
+            }
             _ if nearest.received_at < self.id.created_at() => {
                 Verdict::ArrivedBeforeWait.because(format!("{it} was written before the agent joined the mob."))
             }

@@ -39,8 +39,13 @@ fn tool(Tool { name, description, schema, .. }: &Tool) -> Value {
 fn messages(entries: &[Entry]) -> Vec<Value> {
     // A blank one is refused.
     let text_block = |text: &str| (!text.trim().is_empty()).then(|| json!({ "type": "text", "text": text }));
-    let call = |Exchange { id, name, arguments, .. }: &Exchange| json!({ "type": "tool_use", "id": id, "name": name, "input": arguments });
-    let result = |Exchange { id, result, is_error, .. }: &Exchange| json!({ "type": "tool_result", "tool_use_id": id, "content": result, "is_error": is_error });
+    let call =
+        |it: &Exchange| json!({ "type": "tool_use", "id": it.id, "name": it.name, "input": it.arguments });
+    let result = |it: &Exchange| {
+        json!({
+            "type": "tool_result", "tool_use_id": it.id, "content": it.result, "is_error": it.is_error,
+        })
+    };
 
     let mut messages: Vec<(&str, Vec<Value>)> = Vec::new();
     let mut add = |role, blocks: Vec<Value>| match messages.last_mut() {

@@ -26,11 +26,17 @@ pub fn query(model: &Model, key: Option<&str>, prompt: &Prompt) -> Query {
 }
 
 fn function(Tool { name, description, schema, .. }: &Tool) -> Value {
-    json!({ "type": "function", "function": { "name": name, "description": description, "parameters": schema } })
+    json!({
+        "type": "function", "function": { "name": name, "description": description, "parameters": schema },
+    })
 }
 
 fn messages(entry: &Entry) -> Vec<Value> {
-    let call = |Exchange { id, name, arguments, .. }: &Exchange| json!({ "id": id, "type": "function", "function": { "name": name, "arguments": arguments.to_string() } });
+    let call = |Exchange { id, name, arguments, .. }: &Exchange| {
+        json!({
+            "id": id, "type": "function", "function": { "name": name, "arguments": arguments.to_string() },
+        })
+    };
     let result = |call: &Exchange| json!({ "role": "tool", "tool_call_id": call.id, "content": call.result });
     match entry {
         Entry::User(text) => vec![json!({ "role": "user", "content": text })],

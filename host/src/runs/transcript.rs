@@ -133,6 +133,8 @@ impl Answer {
 impl ToolResult {
     fn trace(&self, call: &ToolCall) -> Value {
         let code = self.is_error.then(|| self.content.root().to_value()["error"]["code"].take());
-        json!({ "kind": "tool_result", "id": call.id, "name": call.name, "is_error": self.is_error, "error": code })
+        json!({
+            "kind": "tool_result", "id": call.id, "name": call.name, "is_error": self.is_error, "error": code,
+        })
     }
 }

@@ -76,7 +76,9 @@ async fn check(provider: Provider) {
         let inside = bound.summon(&chat).await;
         let mut found = Events::new();
         for (kind, id) in &sent {
-            let meta = json!({ "visibility": visibility, "chat_action": action_of(*kind), "from_self": *kind == Kind::Echo });
+            let meta = json!({
+                "visibility": visibility, "chat_action": action_of(*kind), "from_self": *kind == Kind::Echo,
+            });
             inside.token.event(id).await.assert_has(json!({ "meta": meta }));
             let wait = filter.clone().with(json!({ "match": { "meta.id": id }, "after": start }));
             found.extend(inside.token.wait(wait).await.created["event_id"].as_str().map(String::from));

@@ -8,7 +8,9 @@ async fn a_filter_is_tried_on_history_and_nothing_is_saved() {
         admin.signal("built", payload).await;
     }
     let head = admin.signal("other", json!({ "size": 9 })).await["meta"]["cursor"].take();
-    let filter = json!({ "event_type": "signal.built", "condition": "event.size > params.least", "params": { "least": 5 } });
+    let filter = json!({
+        "event_type": "signal.built", "condition": "event.size > params.least", "params": { "least": 5 },
+    });
 
     let result = admin.post("/v1/filters/test", filter.clone()).await.ok();
 

@@ -87,9 +87,10 @@ async fn the_clause_that_failed_comes_with_its_actual_value_and_the_nearest_even
 
     let events = explanation["events"].items();
     assert_eq!([&events[0]["event_id"], &events[1]["event_id"]], [&nearer, &further]);
-    failed_clause(&explanation).assert_has(
-        json!({ "part": "condition", "text": "event.issue.state == 'closed'", "actual": { "event.issue.state": "open" } }),
-    );
+    failed_clause(&explanation).assert_has(json!({
+        "part": "condition", "text": "event.issue.state == 'closed'",
+        "actual": { "event.issue.state": "open" },
+    }));
     explanation["message"].assert_says(r#"`event.issue.state` is `"open"`"#);
 }
 
@@ -149,7 +150,9 @@ async fn a_wait_that_timed_out_has_a_hint_for_the_api_for_tools_and_for_a_resume
     let (server, team) = Server::with_team().await;
     let (job, after) = (team.start().await, server.admin.cursor().await);
     job.token.signal("built", json!({ "branch": "main" })).await;
-    let terms = json!({ "event_type": "signal.built", "match": { "brnch": "main" }, "after": after, "timeout": "1s" });
+    let terms = json!({
+        "event_type": "signal.built", "match": { "brnch": "main" }, "after": after, "timeout": "1s",
+    });
     let wait = job.park(terms).await;
 
     let resumed = Job::of(&team.agent, team.try_claim(json!({ "block": "60s" })).await.ok());

@@ -56,7 +56,10 @@ async fn polling_starts_now_keeps_order_and_goes_on_after_a_crash() {
 
     let capped = poll(json!({ "cursor": start["cursor"], "maxEvents": 2 })).await;
     assert_eq!((event_ids(&capped), &capped["hasMore"]), (vec![sent[0].id(), sent[2].id()], &json!(true)));
-    let occurrence = json!({ "eventId": sent[0].id(), "name": "signal.*", "timestamp": sent[0]["meta"]["received_at"], "data": sent[0] });
+    let occurrence = json!({
+        "eventId": sent[0].id(), "name": "signal.*", "timestamp": sent[0]["meta"]["received_at"],
+        "data": sent[0],
+    });
     assert_eq!(capped["events"][0], occurrence);
     let rest = poll(json!({ "cursor": capped["cursor"], "maxEvents": 1 })).await;
     assert_eq!((event_ids(&rest), &rest["hasMore"]), (vec![sent[3].id()], &json!(false)));

@@ -30,7 +30,9 @@ async fn each_earlier_revision_has_the_tools_and_no_extension() {
     let server = Server::start().await;
     for revision in ["2025-03-26", "2025-06-18", LAST_OLD_REVISION] {
         let mcp = server.admin.mcp().of_revision(revision).with_tasks();
-        let hello = json!({ "protocolVersion": revision, "capabilities": {}, "clientInfo": { "name": "t", "version": "1" } });
+        let hello = json!({
+            "protocolVersion": revision, "capabilities": {}, "clientInfo": { "name": "t", "version": "1" },
+        });
 
         let welcome = mcp.result("initialize", hello).await;
 

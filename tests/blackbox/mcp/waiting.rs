@@ -34,7 +34,9 @@ async fn a_dropped_call_cancels_nothing_and_its_reissue_gets_the_same_wait() {
     let mut server = Server::start().await;
     let mcp = server.admin.mcp();
     let first = tokio::select! {
-        ended = mcp.tool("event_wait", json!({ "event_type": "signal.go", "timeout": "1h" })) => panic!("{ended}"),
+        ended = mcp.tool("event_wait", json!({
+            "event_type": "signal.go", "timeout": "1h",
+        })) => panic!("{ended}"),
         mut waits = until_waits(&server.admin, 1) => waits.remove(0),
     };
     server.admin.signal("other", json!({})).await;

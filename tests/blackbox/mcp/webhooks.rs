@@ -64,7 +64,9 @@ async fn its_identity_is_the_principal_the_address_the_name_and_the_arguments() 
     let first = id(&server.admin, json!({})).await;
     server.crash_and_restart().await;
 
-    let reordered = json!({ "id": "sub_mine", "arguments": { "match": { "event.y": 2, "event.x": 1 }, "source_id": "a" } });
+    let reordered = json!({
+        "id": "sub_mine", "arguments": { "match": { "event.y": 2, "event.x": 1 }, "source_id": "a" },
+    });
     assert_eq!(id(&server.admin, reordered).await, first);
     assert_ne!(id(&server.admin, json!({ "name": "signal.stop" })).await, first);
     assert_ne!(id(&server.admin, json!({ "arguments": {} })).await, first);

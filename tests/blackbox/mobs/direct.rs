@@ -15,13 +15,19 @@ async fn an_owners_message_starts_a_run_in_their_one_session_and_is_answered() {
         "source": "direct_message", "mode": "interactive",
         "envelope": {
             "event": { "body": "Hello.", "author_id": team.owner.id },
-            "meta": { "event_type": "mob.direct_message.received", "source_kind": "mob", "source_id": sent["conversation_id"] },
+            "meta": {
+                "event_type": "mob.direct_message.received", "source_kind": "mob",
+                "source_id": sent["conversation_id"],
+            },
         },
     }));
     assert_eq!(team.claim().await.context(), ["Hello.", "Hello to you.", "More."]);
     json!(team.owner.list(format!("/v1/direct-messages?with={}", team.agent.id)).await).assert_has(json!([
         sent,
-        { "from": team.agent.id, "to": team.owner.id, "run_id": first.id, "conversation_id": sent["conversation_id"] },
+        {
+            "from": team.agent.id, "to": team.owner.id, "run_id": first.id,
+            "conversation_id": sent["conversation_id"],
+        },
         { "body": "More." },
     ]));
 }

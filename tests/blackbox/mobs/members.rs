@@ -19,7 +19,10 @@ async fn the_creator_is_a_member_and_a_new_agent_answers_mentions_in_posts_and_c
 async fn what_a_put_leaves_out_stays_and_what_is_read_can_be_put_back() {
     let Scene { team, mob, server: _server } = Scene::new().await;
     let rules = json!([
-        { "event": "Post", "channels": [mob.channel], "authors": ["@Admin"], "mentioned": false, "keywords": [" a "] },
+        {
+            "event": "Post", "channels": [mob.channel], "authors": ["@Admin"], "mentioned": false,
+            "keywords": [" a "],
+        },
         { "event": "schedule", "interval_minutes": 5, "prompt": "Look around." },
     ]);
     mob.put(&team.agent, json!({ "participation": "ALL", "rules": rules })).await;

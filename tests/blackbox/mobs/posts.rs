@@ -16,7 +16,10 @@ async fn a_post_and_a_comment_are_events_with_their_words_author_and_mentions() 
         "source_kind": "mob", "source_id": mob.channel, "mob_id": mob.id, "channel_id": mob.channel, "post_id": post.id(),
     });
     wait.matched().await["result"].assert_has(json!({
-        "event": { "title": "For @Ada", "body": post["body"], "author_id": team.owner.id, "mentions": [ada.id, team.agent.id] },
+        "event": {
+            "title": "For @Ada", "body": post["body"], "author_id": team.owner.id,
+            "mentions": [ada.id, team.agent.id],
+        },
         "meta": meta.clone().with(json!({ "id": post["event_id"], "event_type": "mob.post.created" })),
     }));
     ada.event(comment["event_id"].text()).await.assert_has(json!({

@@ -52,12 +52,16 @@ async fn the_logic_is_any_rule_with_all_of_its_selectors_each_by_any_of_its_valu
     let (ada, bob) = (scene.person("ada").await, scene.person("bob").await);
     let (first, second, third) =
         (&mob.channel, &mob.add_channel(Value::Null).await, &mob.add_channel(Value::Null).await);
-    scene.rules(json!([
-        { "event": "post", "channels": [first, second], "authors": [ada.id, bob.id], "keywords": ["red", "blue"] },
-        { "event": "post", "mentioned": true, "channels": [first] },
-        { "event": "post", "mentioned": false, "channels": [third], "authors": [] },
-    ]))
-    .await;
+    scene
+        .rules(json!([
+            {
+                "event": "post", "channels": [first, second], "authors": [ada.id, bob.id],
+                "keywords": ["red", "blue"],
+            },
+            { "event": "post", "mentioned": true, "channels": [first] },
+            { "event": "post", "mentioned": false, "channels": [third], "authors": [] },
+        ]))
+        .await;
 
     for (author, channel, body, runs) in [
         (&ada, first, "red", 1),

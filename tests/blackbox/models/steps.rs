@@ -137,7 +137,9 @@ async fn a_confined_run_is_offered_only_what_it_may_use_and_leaves_no_sign() {
     let app = ChatApp::connect(&team.admin, Provider::Slack).await;
     let chat = app.chat("private");
     team.admin.grant(&app.integration.id, &team.agent, json!({ "uses": ["watch", "act"] })).await;
-    let event = json!({ "event_type": app.all_events(), "condition": format!("meta.conversation_id == '{}'", chat.id) });
+    let event = json!({
+        "event_type": app.all_events(), "condition": format!("meta.conversation_id == '{}'", chat.id),
+    });
     team.routine(json!({ "event": event, "sources": [app.integration.id] })).await;
 
     app.send(chat.message("A private matter.")).await;

@@ -26,7 +26,9 @@ async fn a_target_finds_a_question_and_the_answer_becomes_an_event() {
     assert!(ada.list("/v1/interactions?status=pending").await.is_empty());
     let envelope = team.owner.event(answered["event_id"].text()).await;
     assert_eq!(envelope["event"], outcome);
-    envelope["meta"].assert_has(json!({ "event_type": "interaction.resolved", "source_kind": "interaction", "source_id": question.id }));
+    envelope["meta"].assert_has(json!({
+        "event_type": "interaction.resolved", "source_kind": "interaction", "source_id": question.id,
+    }));
 }
 
 #[tokio::test]

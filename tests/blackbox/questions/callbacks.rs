@@ -294,7 +294,10 @@ async fn a_faulty_address_or_secret_is_named() {
         scene.try_ask(json!({ field: value })).await.refused(422).saying(field);
     }
 
-    let pasted = json!({ "callback_url": format!(" {url}\n"), "callback_secret": format!("{CALLBACK_SECRET}\r\n"), "expires_in": "1ms" });
+    let pasted = json!({
+        "callback_url": format!(" {url}\n"), "callback_secret": format!("{CALLBACK_SECRET}\r\n"),
+        "expires_in": "1ms",
+    });
     scene.try_ask(pasted).await.created();
     assert_signed(&scene.subscriber.until_seen(HOOK, 1).await[0]);
 }

@@ -52,7 +52,10 @@ async fn with_no_wait_every_ending_is_a_message_that_queues_a_run() {
             "source": "interaction", "session_id": job.session_id,
             "mode": if status == "expired" { "background" } else { "interactive" },
             "envelope": { "event": { "status": status }, "meta": { "source_id": question.id } },
-            "messages": [{ "role": "person" }, { "role": "interaction", "interaction_id": question.id, "run_id": next.id }],
+            "messages": [
+                { "role": "person" },
+                { "role": "interaction", "interaction_id": question.id, "run_id": next.id },
+            ],
         }));
         next.complete().await;
         team.assert_nothing_to_claim().await;

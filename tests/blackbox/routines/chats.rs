@@ -37,8 +37,15 @@ async fn the_assistants_own_message_starts_only_a_routine_that_mentions_from_sel
     let slack =
         server.admin.integrate("slack", secrets, json!({ "bot_user_id": "UBOT", "api_base": api.url })).await;
     let say = async |user: &str| {
-        let message = json!({ "type": "message", "channel": "C1", "channel_type": "channel", "user": user, "text": "Hello.", "ts": unique("1") });
-        let body = json!({ "type": "event_callback", "event_id": unique("Ev"), "is_ext_shared_channel": false, "event": message }).to_string();
+        let message = json!({
+            "type": "message", "channel": "C1", "channel_type": "channel", "user": user, "text": "Hello.",
+            "ts": unique("1"),
+        });
+        let body = json!({
+            "type": "event_callback", "event_id": unique("Ev"), "is_ext_shared_channel": false,
+            "event": message,
+        })
+        .to_string();
         let time = Timestamp::now().as_second().to_string();
         let signature =
             hmac::sign(&hmac::Key::new(hmac::HMAC_SHA256, b"secret"), format!("v0:{time}:{body}").as_bytes());

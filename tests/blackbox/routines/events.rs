@@ -9,7 +9,9 @@ async fn an_event_gives_one_run_with_its_envelope_in_a_new_session() {
     let Scene { server: _server, team, github, .. } = Scene::new().await;
     open_issue(&github, 1).await;
     let routine = team.try_routine(every_issue()).await.created();
-    routine.assert_has(json!({ "status": "active", "pause_reason": null, "sources": [github.id], "next_run_at": null, "warnings": [] }));
+    routine.assert_has(json!({
+        "status": "active", "pause_reason": null, "sources": [github.id], "next_run_at": null, "warnings": [],
+    }));
 
     let (job, event) = tokio::join!(team.claim(), open_issue(&github, 2));
 
@@ -96,16 +98,17 @@ async fn a_condition_or_key_that_fails_on_an_event_gives_a_failed_run_with_the_c
         (on_issues(json!({ "condition": "event.issue.nubmer == 1" })), "nubmer"),
         (on_issues(json!({ "condition": "event.isue.number in [1, 2]" })), "isue"),
         (
-            on_issues(
-                json!({ "condition": "event.action == 'opened' && event.issue.nubmer == params.n", "params": { "n": 1 } }),
-            ),
+            on_issues(json!({
+                "condition": "event.action == 'opened' && event.issue.nubmer == params.n",
+                "params": { "n": 1 },
+            })),
             "nubmer",
         ),
         (on_issues(json!({ "condition": "event.issue.number.startsWith('1')" })), "startsWith"),
         (
-            on_issues(
-                json!({ "condition": "lists.range(2000).all(a, lists.range(2000).all(b, a + b + event.issue.number > 0))" }),
-            ),
+            on_issues(json!({
+                "condition": "lists.range(2000).all(a, lists.range(2000).all(b, a + b + event.issue.number > 0))",
+            })),
             "steps",
         ),
         (every_issue().with(json!({ "concurrency_key": "event.issue.nubmer" })), "nubmer"),
@@ -116,7 +119,10 @@ async fn a_condition_or_key_that_fails_on_an_event_gives_a_failed_run_with_the_c
         let event = open_issue(&github, 1).await;
 
         let run = eventually(&trigger.to_string(), async || team.owner.list(&list).await.pop()).await;
-        run.assert_has(json!({ "state": "failed", "reason": "trigger_condition_error", "event_id": event, "error": { "code": "trigger_condition_error" } }));
+        run.assert_has(json!({
+            "state": "failed", "reason": "trigger_condition_error", "event_id": event,
+            "error": { "code": "trigger_condition_error" },
+        }));
         run["error"]["message"].assert_says(cause);
         let ending = team.owner.list(format!("/v1/events?source_id={}", run.id())).await;
         json!(ending).assert_has(json!([{ "meta": { "event_type": "run.failed" } }]));

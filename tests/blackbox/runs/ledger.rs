@@ -216,7 +216,10 @@ async fn each_ending_is_one_event_with_the_run_as_its_source() {
     let events = team.owner.list("/v1/events?event_type=run.*").await;
     json!(events).assert_has(json!([
         { "meta": meta("run.succeeded", &done), "event": { "state": "succeeded", "output": { "closed": 3 } } },
-        { "meta": meta("run.failed", &failed), "event": { "state": "failed", "error": { "code": "worker_failed", "message": "It broke." } } },
+        {
+            "meta": meta("run.failed", &failed),
+            "event": { "state": "failed", "error": { "code": "worker_failed", "message": "It broke." } },
+        },
         { "meta": meta("run.cancelled", &cancelled), "event": { "state": "cancelled" } },
     ]));
     wait.assert_takes(events[1].id()).await;

@@ -31,7 +31,9 @@ async fn a_parked_run_survives_crashes_and_any_worker_resumes_it() {
     let resumed = Job::of(&other_worker, other_worker.order("/v1/runs", "claim").await.ok());
     resumed.claimed.assert_has(json!({
         "id": job.id, "reason": "resumed", "parked_on": null, "attempts": 1,
-        "resume": { "checkpoint": checkpoint, "wait": { "id": wait.id, "status": "matched", "result": signal } },
+        "resume": {
+            "checkpoint": checkpoint, "wait": { "id": wait.id, "status": "matched", "result": signal },
+        },
     }));
     job.assert_lease_ended().await;
     resumed.complete().await["history"].assert_has(json!([
@@ -125,7 +127,9 @@ async fn after_a_lost_lease_the_next_worker_starts_from_the_last_checkpoint() {
     job.lose_lease().await;
 
     let job = team.claim().await;
-    job.claimed.assert_has(json!({ "attempts": 2, "resume": { "checkpoint": 4, "wait": { "result": { "event": { "step": 4 } } } } }));
+    job.claimed.assert_has(json!({
+        "attempts": 2, "resume": { "checkpoint": 4, "wait": { "result": { "event": { "step": 4 } } } },
+    }));
     let ended = job.report("complete", json!({ "usage": { "input_tokens": 1 } })).await.ok();
     assert_eq!(ended["usage"], json!({ "input_tokens": 41, "output_tokens": 10 }));
 }

@@ -32,7 +32,11 @@ async fn what_is_done_to_a_message_has_its_chat_and_thread() {
         (fixture(interaction(&payload)), json!({ "event": payload, "meta": meta }))
     };
     let container = json!({ "channel_id": "C1", "message_ts": "2.000200", "thread_ts": "1.000100" });
-    let shortcut = |message: Value| json!({ "type": "message_action", "user": { "id": "U1" }, "channel": { "id": "C1" }, "message": message });
+    let shortcut = |message: Value| {
+        json!({
+            "type": "message_action", "user": { "id": "U1" }, "channel": { "id": "C1" }, "message": message,
+        })
+    };
 
     let envelopes = assert_envelopes([
         case(shortcut(json!({ "ts": "2.000200", "text": "lunch" })), "other", "2.000200"),

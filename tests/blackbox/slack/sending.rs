@@ -140,7 +140,10 @@ async fn a_press_brings_back_the_value_of_a_replys_button_and_of_no_other() {
     let blocks = &sent[0]["blocks"];
     blocks.assert_has(json!([
         { "type": "section", "text": { "type": "plain_text", "text": ESCAPED } },
-        { "type": "actions", "elements": [{ "text": { "text": "&lt;!here&gt; Yes" } }, { "text": { "text": "No" } }] },
+        {
+            "type": "actions",
+            "elements": [{ "text": { "text": "&lt;!here&gt; Yes" } }, { "text": { "text": "No" } }],
+        },
     ]));
     let [yes, no] = blocks[1]["elements"].items() else { unreachable!() };
     assert_ne!(yes["action_id"], no["action_id"]);

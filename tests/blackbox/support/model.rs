@@ -211,18 +211,25 @@ impl Api {
             let call = |(name, arguments): (_, Value)| {
                 let arguments = arguments.as_str().map_or_else(|| arguments.to_string(), String::from);
                 // As some local servers do, it gives every call the same id.
-                json!({ "id": "call_0", "type": "function", "function": { "name": name, "arguments": arguments } })
+                json!({
+                    "id": "call_0", "type": "function", "function": { "name": name, "arguments": arguments },
+                })
             };
             let calls: Value = calls.into_iter().map(call).collect();
             let message = json!({ "role": "assistant", "content": text, "tool_calls": calls });
-            json!({ "choices": [{ "message": message }], "usage": { "prompt_tokens": 10, "completion_tokens": 2 } })
+            json!({
+                "choices": [{ "message": message }], "usage": { "prompt_tokens": 10, "completion_tokens": 2 },
+            })
         } else {
             let call = |(name, input)| json!({ "type": "tool_use", "id": unique("toolu"), "name": name, "input": input });
             let thought = json!({ "type": "thinking", "thinking": "", "signature": "signed" });
             let text = text.map(|text| json!({ "type": "text", "text": text }));
             let content: Value =
                 [thought].into_iter().chain(text).chain(calls.into_iter().map(call)).collect();
-            json!({ "content": content, "usage": { "input_tokens": 4, "cache_read_input_tokens": 6, "output_tokens": 2 } })
+            json!({
+                "content": content,
+                "usage": { "input_tokens": 4, "cache_read_input_tokens": 6, "output_tokens": 2 },
+            })
         };
         axum::Json(body).into_response()
     }

@@ -44,7 +44,9 @@ async fn activities_that_share_an_id_are_each_kept_once() {
 #[tokio::test]
 async fn an_invoke_gets_its_result_every_time_that_it_comes() {
     let bot = Bot::start().await;
-    let shown = json!({ "statusCode": 200, "type": "application/vnd.microsoft.activity.message", "value": "Received." });
+    let shown = json!({
+        "statusCode": 200, "type": "application/vnd.microsoft.activity.message", "value": "Received.",
+    });
     let invokes = [
         ("adaptiveCard/action", shown),
         ("application/search", json!({ "statusCode": 200, "value": { "results": [] } })),

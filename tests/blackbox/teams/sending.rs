@@ -99,7 +99,9 @@ async fn by_default_it_calls_microsofts_public_addresses() {
         "secrets": { "client_secret": CLIENT_SECRET },
         "config": { "app_id": APP, "tenant_id": TENANT },
         "action": { "name": "send_message", "input": { "conversation_id": "a:1", "text": "hi" } },
-        "provider": [{ "url": token_url, "body": { "access_token": "t" } }, { "url": url, "body": { "id": "9" } }],
+        "provider": [
+            { "url": token_url, "body": { "access_token": "t" } }, { "url": url, "body": { "id": "9" } },
+        ],
     });
 
     check([(fixture, json!({ "output": { "message_id": "9" } }))]).await;

@@ -72,7 +72,10 @@ impl Cast {
 
     async fn add_routines(&self) -> Result<()> {
         let Self { admin, repositories, mirror, triager, releaser, .. } = self;
-        let on = |github: &GitHub, name: &str, condition: &str| json!({ "event": { "event_type": name, "condition": condition }, "sources": [github.id] });
+        let on = |github: &GitHub, name: &str, condition: &str| {
+            let event = json!({ "event_type": name, "condition": condition });
+            json!({ "event": event, "sources": [github.id] })
+        };
         triager.grant(admin, repositories).await?;
         releaser.grant(admin, repositories).await?;
         releaser.grant(admin, mirror).await?;

@@ -60,7 +60,9 @@ impl Job {
     }
 
     async fn complete(&self, output: &str) -> Result<()> {
-        let usage = json!({ "input_tokens": rand::random_range(900..4000), "output_tokens": rand::random_range(60..400) });
+        let usage = json!({
+            "input_tokens": rand::random_range(900..4000), "output_tokens": rand::random_range(60..400),
+        });
         self.report("complete", json!({ "output": output, "usage": usage })).await
     }
 }
@@ -139,7 +141,9 @@ impl Story {
             json!({ "event_type": closed, "integration_id": ours, "match": { "pull_request.number": 42 } }),
             json!({ "event_type": "github.push", "integration_id": self.0.mirror.id }),
             json!({ "event_type": "github.issue.opened", "integration_id": ours, "timeout": "30m" }),
-            json!({ "event_type": closed, "integration_id": ours, "source_id": ROCKET, "condition": condition }),
+            json!({
+                "event_type": closed, "integration_id": ours, "source_id": ROCKET, "condition": condition,
+            }),
         ] {
             post(&self.0.releaser.client, "waits", wait).await?;
         }

@@ -41,8 +41,11 @@ pub async fn show(mut visit: Visit) -> Result<Page> {
                     (runs::table(&visit, &latest).or("It has had no run."))
                     (folded("Ask it for something", trigger))
                 }))
-                (Card::new("Routines").all_at(&format!("/{}", own("routines"))).of(routines::table(&visit, &duties).or("It has no routine.")))
-                (Card::new("Grants").of(grants::table(&visit, &granted, ("Integration", "integration_id")).or("It may use no integration. Grant one from that integration's page.")))
+                (Card::new("Routines")
+                    .all_at(&format!("/{}", own("routines")))
+                    .of(routines::table(&visit, &duties).or("It has no routine.")))
+                (Card::new("Grants").of(grants::table(&visit, &granted, ("Integration", "integration_id"))
+                    .or("It may use no integration. Grant one from that integration's page.")))
             }
             (Card::new("Details").of(html! {
                 (facts(&visit, &agent))
@@ -58,7 +61,10 @@ pub async fn show(mut visit: Visit) -> Result<Page> {
     let actions = html! {
         @if state != "deployed" { (Form::post(&format!("{route}/deploy"), "Deploy").primary()) }
         @if state == "deployed" { (Form::post(&format!("{route}/pause"), "Pause")) }
-        @if state != "undeployed" { (Form::post(&format!("{route}/undeploy"), "Undeploy").asking("Undeploy it? It will get no more runs.")) }
+        @if state != "undeployed" {
+            (Form::post(&format!("{route}/undeploy"), "Undeploy")
+                .asking("Undeploy it? It will get no more runs."))
+        }
     };
     Ok(Page::new(agent.text("handle"), body).badge(badge(state)).actions(actions).live())
 }
@@ -78,9 +84,13 @@ fn facts(visit: &Visit, agent: &Value) -> Facts {
 
 fn edit(route: &str, agent: &Value) -> Form {
     Form::new("PATCH", route, "Save").of(html! {
-        (Field::passage("system_prompt", "System prompt").value(agent.text("system_prompt")).when_empty(r#""""#))
+        (Field::passage("system_prompt", "System prompt")
+            .value(agent.text("system_prompt"))
+            .when_empty(r#""""#))
         (Field::text("active_time_limit", "Active time for each run").value(agent.text("active_time_limit")))
-        (Field::json("run_limits", "Run limits", agent.at("run_limits")).when_empty("[]").example(r#"[{"max_runs": 20, "window": "1h"}]"#))
+        (Field::json("run_limits", "Run limits", agent.at("run_limits"))
+            .when_empty("[]")
+            .example(r#"[{"max_runs": 20, "window": "1h"}]"#))
     })
 }
 

@@ -25,14 +25,18 @@ async fn chat_apps(visit: &mut Visit) -> Result<Value> {
     let is_chat = |provider| {
         plugins.items().iter().any(|it| it.text("provider") == provider && it.text("role") == "chat")
     };
-    Ok(
-        json!({ "items": Vec::from_iter(integrations.items().iter().filter(|it| is_chat(it.text("provider")))) }),
-    )
+    Ok(json!({
+        "items": Vec::from_iter(integrations.items().iter().filter(|it| is_chat(it.text("provider")))),
+    }))
 }
 
 fn card(visit: &Visit, binding: &Value) -> Markup {
     let route = format!("bindings/{}", binding.id());
-    let listed = |field, all| html! { @if binding.list(field).is_empty() { (all) } @else { (joined(binding.texts(field).map(code))) } };
+    let listed = |field, all| {
+        html! {
+            @if binding.list(field).is_empty() { (all) } @else { (joined(binding.texts(field).map(code))) }
+        }
+    };
     let facts = Facts::default()
         .and("Agent", visit.link(binding.text("agent_id")))
         .and("Chat app", visit.link(binding.text("integration_id")))

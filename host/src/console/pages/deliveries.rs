@@ -40,7 +40,9 @@ pub async fn show(mut visit: Visit) -> Result<Page> {
         .and("Received", time(delivery.text("received_at")))
         .and("Replayed", time(delivery.text("replayed_at")));
     let replay = Form::post(&format!("{route}/replay"), "Replay").showing("").of(html! {
-        p.hint { "This runs the kept request through today's adapter and secrets. No event is ever recorded twice." }
+        p.hint {
+            "This runs the kept request through today's adapter and secrets. No event is ever recorded twice."
+        }
         (Field::flag("dry_run", "Only show what would change", true))
     });
     let body = html! { div.halves { (Card::new("Details").of(facts)) (Card::new("Replay").of(replay)) } };

@@ -15,7 +15,8 @@ pub async fn list(mut visit: Visit) -> Result<Page> {
     };
     let fields = html! {
         (Field::text("event_type", "Name").example("github.issues.*").value(visit.param("event_type")))
-        (Field::item("integration_id", "Integration", &integrations, "name", Some("Any")).value(visit.param("integration_id")))
+        (Field::item("integration_id", "Integration", &integrations, "name", Some("Any"))
+            .value(visit.param("integration_id")))
         (Field::text("source_id", "Source").example("acme/rocket").value(visit.param("source_id")))
     };
     let page = Page::new("Events", html! { (search("Filter", fields)) (list) });
@@ -51,16 +52,38 @@ pub async fn show(mut visit: Visit) -> Result<Page> {
         .and("Cursor", code(meta.text("cursor")));
     let effects = html! {
         @for wait in woken.items() {
-            li { div.byline { a.grows href={ "/waits/" (wait.id()) } { "Woke a wait of " (visit.name(wait.text("principal_id"))) } (waits::state(wait)) } }
+            li {
+                div.byline {
+                    a.grows href={ "/waits/" (wait.id()) } {
+                        "Woke a wait of " (visit.name(wait.text("principal_id")))
+                    }
+                    (waits::state(wait))
+                }
+            }
         }
         @for run in started.items() {
-            li { div.byline { a.grows href={ "/runs/" (run.id()) } { "Started a run of " (visit.name(run.text("agent_id"))) } (runs::state(run)) } }
+            li {
+                div.byline {
+                    a.grows href={ "/runs/" (run.id()) } {
+                        "Started a run of " (visit.name(run.text("agent_id")))
+                    }
+                    (runs::state(run))
+                }
+            }
         }
         @for (page, section) in [(&woken, "waits"), (&started, "runs")] {
-            @if page.is("has_more") { li { a href={ "/" (section) "?event_id=" (id) } { "See all of its " (section) } } }
+            @if page.is("has_more") {
+                li { a href={ "/" (section) "?event_id=" (id) } { "See all of its " (section) } }
+            }
         }
     };
-    let effects = html! { @if effects.0.is_empty() { (empty("It woke nothing that you may see.")) } @else { ul.entries { (effects) } } };
+    let effects = html! {
+        @if effects.0.is_empty() {
+            (empty("It woke nothing that you may see."))
+        } @else {
+            ul.entries { (effects) }
+        }
+    };
     let misses = misses(&mut visit, meta).await?;
     let body = html! {
         div.columns {
@@ -80,7 +103,11 @@ async fn misses(visit: &mut Visit, meta: &Value) -> Result<Markup> {
     let watches = |it: &&Value| it.texts("sources").any(|source| source == meta.text("integration_id"));
     let entries = html! {
         @for routine in routines.items().iter().filter(watches).take(10) {
-            li { a href={ "/routines/" (routine.id()) "?event_id=" (meta.id()) } { "What did " (routine.text("name")) " make of it?" } }
+            li {
+                a href={ "/routines/" (routine.id()) "?event_id=" (meta.id()) } {
+                    "What did " (routine.text("name")) " make of it?"
+                }
+            }
         }
     };
     Ok(Card::new("Routines on its integration")

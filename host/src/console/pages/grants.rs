@@ -4,14 +4,21 @@ pub async fn card(visit: &mut Visit, integration: &str, grants: &Value) -> Resul
     let agents = visit.all("agents").await?;
     let form = Form::post(&format!("integrations/{integration}/grants"), "Grant").of(html! {
         (Field::item("agent_id", "Agent", &agents, "handle", None))
-        (Field::any_of("uses", "It may", [("watch", "Watch events", true), ("act", "Call actions", false)]).when_empty("[]"))
-        (Field::any_of("modes", "When", [("interactive", "A person asks", true), ("background", "It runs by itself", true)]).when_empty("[]"))
-        (Field::list("audience", "On behalf of").hint("People's handles, with commas between. Leave it empty for everyone."))
+        (Field::any_of("uses", "It may", [("watch", "Watch events", true), ("act", "Call actions", false)])
+            .when_empty("[]"))
+        (Field::any_of("modes", "When", [("interactive", "A person asks", true), ("background", "It runs by itself", true)])
+            .when_empty("[]"))
+        (Field::list("audience", "On behalf of")
+            .hint("People's handles, with commas between. Leave it empty for everyone."))
     });
     let list = table(visit, grants, ("Agent", "agent_id")).or("No agent may use it yet.");
     Ok(Card::new("Grants").of(html! {
         (list)
-        @if agents.items().is_empty() { p.footer { a href="/agents" { "Make an agent" } } } @else { (folded("Grant it to an agent", form)) }
+        @if agents.items().is_empty() {
+            p.footer { a href="/agents" { "Make an agent" } }
+        } @else {
+            (folded("Grant it to an agent", form))
+        }
     }))
 }
 

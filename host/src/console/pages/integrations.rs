@@ -21,7 +21,13 @@ pub async fn list(mut visit: Visit) -> Result<Page> {
 }
 
 fn owner(visit: &Visit, integration: &Value) -> Markup {
-    html! { @if integration.has("owner_id") { (visit.link(integration.text("owner_id"))) } @else { "The organisation" } }
+    html! {
+        @if integration.has("owner_id") {
+            (visit.link(integration.text("owner_id")))
+        } @else {
+            "The organisation"
+        }
+    }
 }
 
 pub async fn show(mut visit: Visit) -> Result<Page> {
@@ -41,10 +47,15 @@ pub async fn show(mut visit: Visit) -> Result<Page> {
     let (requests, grants) =
         (deliveries::card(&mut visit, id).await?, grants::card(&mut visit, id, &granted).await?);
     let body = html! {
-        @if counts.list("points").iter().any(|it| it.number("accepted") + it.number("rejected") > 0.0) { (traffic(&counts)) }
+        @if counts.list("points").iter().any(|it| it.number("accepted") + it.number("rejected") > 0.0) {
+            (traffic(&counts))
+        }
         div.columns {
             div.stack { (steps) (requests) (grants) }
-            div.stack { (Card::new("Details").of(html! { (facts(&visit, &integration)) (changes(&route, &integration, &plugin)) })) }
+            div.stack {
+                (Card::new("Details")
+                    .of(html! { (facts(&visit, &integration)) (changes(&route, &integration, &plugin)) }))
+            }
         }
     };
     let delete = Form::delete(&route, "Delete", format!("Delete {name}? Its URL stops working at once."));
@@ -75,7 +86,9 @@ fn changes(route: &str, integration: &Value, plugin: &Value) -> Markup {
     let settings = Form::new("PATCH", route, "Save").of(html! {
         (Field::text("name", "Name").value(integration.text("name")).required(true))
         @for setting in plugin.list("settings") {
-            (set_up::setting_field(setting).value(set_up::typed(&integration["config"][setting.text("name")])).when_empty("null"))
+            (set_up::setting_field(setting)
+                .value(set_up::typed(&integration["config"][setting.text("name")]))
+                .when_empty("null"))
         }
     });
     html! { (folded("Replace secrets", secrets)) (folded("Change settings", settings)) }

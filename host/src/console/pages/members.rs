@@ -37,12 +37,22 @@ fn standing(member: &Value) -> String {
 
 fn rule(visit: &Visit, rule: &Value) -> Markup {
     html! {
-        @if rule.has("interval_minutes") { "Every " (rule.number("interval_minutes")) " min" } @else { "On a " (rule.text("event")) }
+        @if rule.has("interval_minutes") {
+            "Every " (rule.number("interval_minutes")) " min"
+        } @else {
+            "On a " (rule.text("event"))
+        }
         @for (selector, words) in SELECTORS.into_iter().filter(|(selector, _)| !rule.list(selector).is_empty()) {
             (words)
-            @if selector == "keywords" { (joined(rule.texts(selector).map(code))) } @else { (visit.links(rule, selector)) }
+            @if selector == "keywords" {
+                (joined(rule.texts(selector).map(code)))
+            } @else {
+                (visit.links(rule, selector))
+            }
         }
-        @if rule.has("mentioned") { @if rule.is("mentioned") { ", if it is mentioned" } @else { ", unless it is mentioned" } }
+        @if rule.has("mentioned") {
+            @if rule.is("mentioned") { ", if it is mentioned" } @else { ", unless it is mentioned" }
+        }
         @if rule.has("prompt") { span.hint { ": " (rule.text("prompt")) } }
     }
 }
@@ -54,8 +64,15 @@ fn changes(mob_route: &str, member: &Value) -> Markup {
         (Field::flag("can_read_posts", "Can read posts", member.is("can_read_posts")))
         @if is_agent(member) {
             (Field::one_of("participation", "Wakes", &ways).value(member.text("participation")))
-            (Field::json("rules", "Rules", member.at("rules")).when_empty("[]").example(r#"[{"event": "post", "keywords": ["outage"]}]"#))
+            (Field::json("rules", "Rules", member.at("rules"))
+                .when_empty("[]")
+                .example(r#"[{"event": "post", "keywords": ["outage"]}]"#))
         }
     });
-    html! { div.stack { (terms) (Form::delete(&route, "Remove", format!("Take {} out of this mob?", member.text("handle")))) } }
+    html! {
+        div.stack {
+            (terms)
+            (Form::delete(&route, "Remove", format!("Take {} out of this mob?", member.text("handle"))))
+        }
+    }
 }

@@ -30,13 +30,16 @@ pub async fn show(mut visit: Visit) -> Result<Page> {
     });
     let new_webhook = Form::post(&format!("{route}/webhooks"), "Create").showing("ingest_path").of(html! {
         (Field::text("name", "Name").required(true))
-        (Field::item("channel_id", "Channel", &channels, "name", None).hint("Its path is its secret, and is shown once."))
+        (Field::item("channel_id", "Channel", &channels, "name", None)
+            .hint("Its path is its secret, and is shown once."))
     });
     let toggle = |it: &Value| {
         let (verb, label) = if it.is("enabled") { ("disable", "Disable") } else { ("enable", "Enable") };
         Form::post(&format!("webhooks/{}/{verb}", it.id()), label)
     };
-    let readers = |it: &Value| html! { @if it.has("readers") { (visit.links(it, "readers")) } @else { "Every member" } };
+    let readers = |it: &Value| {
+        html! { @if it.has("readers") { (visit.links(it, "readers")) } @else { "Every member" } }
+    };
     let channels =
         Table::of(&visit, &channels).link("Name", "id").column("Readers", readers).or("It has no channel.");
     let webhooks = Table::of(&visit, &webhooks)
@@ -46,9 +49,11 @@ pub async fn show(mut visit: Visit) -> Result<Page> {
     let body = html! {
         div.halves {
             div.stack {
-                (Card::new("Channels").of(html! { (channels) @if is_managed { (folded("New channel", new_channel)) } }))
+                (Card::new("Channels")
+                    .of(html! { (channels) @if is_managed { (folded("New channel", new_channel)) } }))
                 @if is_managed {
-                    (Card::new("Incoming webhooks").of(html! { (webhooks.or("It has none.")) (folded("New webhook", new_webhook)) }))
+                    (Card::new("Incoming webhooks")
+                        .of(html! { (webhooks.or("It has none.")) (folded("New webhook", new_webhook)) }))
                 }
             }
             (members)

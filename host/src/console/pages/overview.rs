@@ -33,7 +33,9 @@ pub async fn show(mut visit: Visit) -> Result<Page> {
         @if integrations.items().is_empty() { (first_steps()) }
         (traffic(&counts))
         (Card::new("Needs attention").of(attention))
-        (Card::new("Latest events").all_at("/events").of(events::table(&visit, &latest).or("No event has arrived yet.")))
+        (Card::new("Latest events")
+            .all_at("/events")
+            .of(events::table(&visit, &latest).or("No event has arrived yet.")))
     };
     Ok(Page::new("Overview", body).actions(tabs(&visit, "window", "1h", &["6h", "24h"])).live())
 }
@@ -41,15 +43,32 @@ pub async fn show(mut visit: Visit) -> Result<Page> {
 fn first_steps() -> Markup {
     Card::new("Getting started").of(html! {
         ol.steps {
-            li { h3 { a href="/integrations/new" { "Connect a provider" } } p { "You get a URL to give to GitHub, Slack or any other sender of webhooks." } }
-            li { h3 { a href="/agents" { "Make an agent" } } p { "Grant it the integration, and give it a worker or a model." } }
-            li { h3 { a href="/routines/new" { "Say what wakes it" } } p { "A routine gives it a run on each event that a filter takes." } }
+            li {
+                h3 { a href="/integrations/new" { "Connect a provider" } }
+                p { "You get a URL to give to GitHub, Slack or any other sender of webhooks." }
+            }
+            li {
+                h3 { a href="/agents" { "Make an agent" } }
+                p { "Grant it the integration, and give it a worker or a model." }
+            }
+            li {
+                h3 { a href="/routines/new" { "Say what wakes it" } }
+                p { "A routine gives it a run on each event that a filter takes." }
+            }
         }
     })
 }
 
 fn concern(state: &str, address: String, words: Markup, at: &str) -> Markup {
-    html! { li { div.byline { span.fixed { (badge(state)) } a.grows.clipped.quiet href=(address) { (words) } (time(at)) } } }
+    html! {
+        li {
+            div.byline {
+                span.fixed { (badge(state)) }
+                a.grows.clipped.quiet href=(address) { (words) }
+                (time(at))
+            }
+        }
+    }
 }
 
 fn named(visit: &Visit, id: &str) -> Markup {
@@ -91,10 +110,19 @@ async fn broken(visit: &mut Visit) -> Result<Vec<Markup>> {
         let words = html! { (named(visit, it.id())) " is paused: " (prose(it.text("pause_message"))) };
         concern("needs_repair", format!("/routines/{}", it.id()), words, "")
     });
-    let plugins = plugins.items().iter().filter(|it| is_within(visit, it, "health.last_failed_at", RECENT)).map(|it| {
-        let words = html! { "The " strong { (it.text("provider")) } " adapter failed: " (it.text("health.last_failure")) };
-        concern("adapter_failed", format!("/plugins/{}", it.text("provider")), words, it.text("health.last_failed_at"))
-    });
+    let plugins =
+        plugins.items().iter().filter(|it| is_within(visit, it, "health.last_failed_at", RECENT)).map(|it| {
+            let words = html! {
+                "The " strong { (it.text("provider")) } " adapter failed: "
+                (it.text("health.last_failure"))
+            };
+            concern(
+                "adapter_failed",
+                format!("/plugins/{}", it.text("provider")),
+                words,
+                it.text("health.last_failed_at"),
+            )
+        });
     Ok(routines.take(SHOWN).chain(plugins.take(SHOWN)).collect())
 }
 

@@ -23,7 +23,8 @@ pub async fn show(mut visit: Visit) -> Result<Page> {
             (Card::new("Filter").of(html! {
                 form.form method="get" {
                     (fields("", &as_typed(&visit)))
-                    (Field::item("integration_id", "Integration", &integrations, "name", Some("Any")).value(visit.param("integration_id")))
+                    (Field::item("integration_id", "Integration", &integrations, "name", Some("Any"))
+                        .value(visit.param("integration_id")))
                     div.actions {
                         button.primary { "Try it" }
                         button formaction="/routines/new" { "Make a routine of it" }
@@ -50,8 +51,13 @@ pub fn fields(prefix: &str, filter: &Value) -> Markup {
         object => Field::json(&name(field), label, object),
     };
     html! {
-        (Field::text(&name("event_type"), "Event").example("github.issues.opened").value(filter.text("event_type")).required(true))
-        (Field::code(&name("condition"), "Condition").example("event.issue.comments > 3").value(filter.text("condition"))
+        (Field::text(&name("event_type"), "Event")
+            .example("github.issues.opened")
+            .value(filter.text("event_type"))
+            .required(true))
+        (Field::code(&name("condition"), "Condition")
+            .example("event.issue.comments > 3")
+            .value(filter.text("condition"))
             .hint("CEL, over `event`, `meta` and `params`."))
         (object("match", "Match").example(r#"{"issue.state": "open"}"#))
         (object("params", "Params"))
@@ -78,11 +84,14 @@ fn outcome(visit: &Visit, result: &Value) -> Markup {
                 @if result.list("events").is_empty() {
                     "No event of that name has arrived."
                 } @else {
-                    "It takes " strong { (result.number("taken")) } ", rejects " strong { (result.number("rejected")) }
+                    "It takes " strong { (result.number("taken")) }
+                    ", rejects " strong { (result.number("rejected")) }
                     " and fails on " strong { (result.number("errors")) } "."
                 }
             }
-            @for advice in result.texts("warnings").chain(result.at("suggestion").as_str()) { p.suggestion { (prose(advice)) } }
+            @for advice in result.texts("warnings").chain(result.at("suggestion").as_str()) {
+                p.suggestion { (prose(advice)) }
+            }
         }
         (trials(visit, result))
     }

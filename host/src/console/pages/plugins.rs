@@ -14,7 +14,8 @@ pub async fn list(mut visit: Visit) -> Result<Page> {
         .column("p99", |it| health(it, "p99_ms", millis))
         .or("No adapter is loaded.");
     let upload = Form::post("plugins", "Upload").then("/plugins/{id}").of(html! {
-        (Field::file("Component").hint("A `.wasm` file. It replaces its provider's adapter at once, and no request is lost."))
+        (Field::file("Component")
+            .hint("A `.wasm` file. It replaces its provider's adapter at once, and no request is lost."))
         (consent())
     });
     let body = html! {
@@ -59,7 +60,10 @@ pub async fn show(mut visit: Visit) -> Result<Page> {
     let body = html! {
         div.halves {
             div.stack { (Card::new("Serving").of(facts)) (earlier_versions(&visit, &route, &plugin)) }
-            div.stack { (declared("Secrets", "secrets")) (declared("Settings", "settings")) (declared("Actions", "actions")) }
+            div.stack {
+                (declared("Secrets", "secrets")) (declared("Settings", "settings"))
+                (declared("Actions", "actions"))
+            }
         }
     };
     let unload = Form::delete(&route, "Unload", format!("Drop every version of {provider} that was loaded?"))

@@ -10,7 +10,13 @@ pub async fn list(mut visit: Visit) -> Result<Page> {
     let channel = visit.get(&route).await?;
     let page = visit.page(&format!("{route}/posts"), &[]).await?;
     let table = Table::of(&visit, &page)
-        .column("Post", |it| html! { a.clipped href={ "/posts/" (it.id()) } { (it.text(if it.has("title") { "title" } else { "body" })) } })
+        .column("Post", |it| {
+            html! {
+                a.clipped href={ "/posts/" (it.id()) } {
+                    (it.text(if it.has("title") { "title" } else { "body" }))
+                }
+            }
+        })
         .column("Author", |it| it.text("author_handle"))
         .time("Posted", "created_at")
         .paged_or("Nothing has been posted.");
@@ -39,7 +45,9 @@ pub async fn show(mut visit: Visit) -> Result<Page> {
             div.byline {
                 strong { (it.text("author_handle")) }
                 span.hint { (visit.link(it.text("run_id"))) }
-                @if comment != visit.param("comment_id") { a.aside href=(visit.address_with("comment_id", comment)) { "Whom did it wake?" } }
+                @if comment != visit.param("comment_id") {
+                    a.aside href=(visit.address_with("comment_id", comment)) { "Whom did it wake?" }
+                }
                 (time(it.text("created_at")))
             }
             (passage(it.text("body")))
@@ -52,7 +60,8 @@ pub async fn show(mut visit: Visit) -> Result<Page> {
         div.columns {
             div.stack {
                 (Card::untitled(padded(writing(&post))))
-                (Card::new("Comments").of(html! { (entries(&comments, "There are none yet.", writing)) (visit.pager(&comments)) }))
+                (Card::new("Comments")
+                    .of(html! { (entries(&comments, "There are none yet.", writing)) (visit.pager(&comments)) }))
                 (Card::untitled(comment))
             }
             div.stack { (effects) }

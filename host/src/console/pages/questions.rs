@@ -52,7 +52,9 @@ fn card(visit: &Visit, question: &Value) -> Markup {
                 }
                 div.actions {
                     @if is_mine {
-                        @if question.text("kind") == "approval" { (button("Approve", "approved").primary()) (button("Reject", "rejected")) }
+                        @if question.text("kind") == "approval" {
+                            (button("Approve", "approved").primary()) (button("Reject", "rejected"))
+                        }
                         @for option in question.texts("options") { (button(option, option)) }
                     }
                     (dismiss)

@@ -19,14 +19,23 @@ pub async fn card(visit: &mut Visit, routine: &Value) -> Result<Markup> {
     for (integration, needed) in watched.chain(acted_on) {
         let is_given = grants.items().iter().any(|it| gives(it, integration, needed, agent.text("owner_id")));
         let may_grant = !visit.latest(&format!("integrations/{integration}/grants"), 1).await?.is_null();
-        let terms = json!({ "agent_id": agent.id(), "uses": [needed], "audience": [agent.at("owner_id")], "modes": ["background"] });
+        let terms = json!({
+            "agent_id": agent.id(), "uses": [needed], "audience": [agent.at("owner_id")],
+            "modes": ["background"],
+        });
         steps.push(html! {
             li.done[is_given] {
-                h3 { "Let " (agent.text("handle")) " " (needed) @if needed == "act" { " on" } " " (visit.link(integration)) }
+                h3 {
+                    "Let " (agent.text("handle")) " " (needed) @if needed == "act" { " on" } " "
+                    (visit.link(integration))
+                }
                 @if !is_given && may_grant {
-                    (Form::post(&format!("integrations/{integration}/grants"), "Grant it, for its owner alone").sending(terms))
+                    (Form::post(&format!("integrations/{integration}/grants"), "Grant it, for its owner alone")
+                        .sending(terms))
                 } @else if !is_given {
-                    p { "It is gone, or is not yours to grant. Ask its owner, or edit the routine to use another." }
+                    p {
+                        "It is gone, or is not yours to grant. Ask its owner, or edit the routine to use another."
+                    }
                 }
             }
         });

@@ -46,7 +46,9 @@ pub async fn new(mut visit: Visit) -> Result<Page> {
     });
     let body = html! {
         @if agents.items().is_empty() {
-            (Card::untitled(html! { p.empty { "A routine needs an agent. " a href="/agents" { "Make one" } " first." } }))
+            (Card::untitled(html! {
+                p.empty { "A routine needs an agent. " a href="/agents" { "Make one" } " first." }
+            }))
         } @else {
             div.slim.stack { (tabs(&visit, "on", "event", &["schedule"])) (Card::untitled(form)) }
         }
@@ -62,7 +64,9 @@ fn fields(routine: &Value, integrations: &Value) -> Markup {
         (text("name", "Name").required(true))
         (Field::passage("prompt", "Prompt").value(routine.text("prompt")).required(true))
         @if routine.has("schedule") {
-            (text("schedule.cron", "Cron").example("30 9 * * MON-FRI").hint("Give this, an interval or a time."))
+            (text("schedule.cron", "Cron")
+                .example("30 9 * * MON-FRI")
+                .hint("Give this, an interval or a time."))
             (text("schedule.timezone", "Its time zone").example("Europe/Berlin"))
             (text("schedule.interval", "Interval").example("15m"))
             (text("schedule.at", "Once, at").example("2027-01-04T09:00:00Z"))
@@ -92,7 +96,9 @@ pub async fn show(mut visit: Visit) -> Result<Page> {
             div.stack {
                 (repair)
                 (explanation(&visit, title, &why))
-                (Card::new("Runs").all_at(&format!("/{ledger}")).of(runs::table(&visit, &latest).or("It has started no run.")))
+                (Card::new("Runs")
+                    .all_at(&format!("/{ledger}"))
+                    .of(runs::table(&visit, &latest).or("It has started no run.")))
             }
             div.stack {
                 @if routine.has("event") { (Card::new("Filter").of(filter_facts(&visit, routine.at("event")))) }
@@ -109,7 +115,9 @@ pub async fn show(mut visit: Visit) -> Result<Page> {
 }
 
 fn facts(visit: &Visit, routine: &Value) -> Facts {
-    let binding = |it: &Value| html! { (joined(it.texts("names").map(code))) " on " (visit.link(it.text("integration_id"))) };
+    let binding = |it: &Value| {
+        html! { (joined(it.texts("names").map(code))) " on " (visit.link(it.text("integration_id"))) }
+    };
     Facts::default()
         .and("Id", code(routine.id()))
         .and("Agent", visit.link(routine.text("agent_id")))

@@ -16,7 +16,12 @@ pub async fn list(mut visit: Visit) -> Result<Page> {
 pub fn table<'a>(visit: &'a Visit, page: &'a Value) -> Table<'a> {
     Table::of(visit, page)
         .link("Run", "id")
-        .column("State", |it| html! { (state(it)) @if it.has("ended_at") { " " span.hint { (spoken(it.text("reason"))) } } })
+        .column("State", |it| {
+            html! {
+                (state(it))
+                @if it.has("ended_at") { " " span.hint { (spoken(it.text("reason"))) } }
+            }
+        })
         .link("Agent", "agent_id")
         .column("Source", |it| source(visit, it))
         .time("Queued", "created_at")
@@ -27,7 +32,13 @@ pub fn state(run: &Value) -> Markup {
 }
 
 fn source(visit: &Visit, run: &Value) -> Markup {
-    html! { @if run.has("routine_id") { (visit.link(run.text("routine_id"))) } @else { (spoken(run.text("source"))) } }
+    html! {
+        @if run.has("routine_id") {
+            (visit.link(run.text("routine_id")))
+        } @else {
+            (spoken(run.text("source")))
+        }
+    }
 }
 
 /// The call that a run is parked in, and why it has not come back.
@@ -56,13 +67,19 @@ pub async fn show(mut visit: Visit) -> Result<Page> {
     let body = html! {
         div.columns {
             div.stack {
-                @if run.has("error") { (Card::new("Error").of(padded(html! { p.alert.passage { (prose(run.text("error.message"))) } }))) }
+                @if run.has("error") {
+                    (Card::new("Error")
+                        .of(padded(html! { p.alert.passage { (prose(run.text("error.message"))) } })))
+                }
                 (parked)
                 (Card::new("Prompt").of(padded(passage(run.text("prompt")))))
                 (Card::new("Output").of(output))
                 (Card::new("Trace").of(trace(&visit, &traced)))
             }
-            div.stack { (Card::new("Details").of(facts(&visit, &run))) (Card::new("History").of(history(&visit, &run))) }
+            div.stack {
+                (Card::new("Details").of(facts(&visit, &run)))
+                (Card::new("History").of(history(&visit, &run)))
+            }
         }
     };
     let actions = match run.text("state") {
@@ -97,7 +114,9 @@ fn facts(visit: &Visit, run: &Value) -> Facts {
     let tokens = ["usage.input_tokens", "usage.output_tokens"].map(|path| run.number(path));
     let event = html! {
         @if run.has("event_id") {
-            a.id href={ "/events/" (run.text("event_id")) "?session_id=" (run.text("session_id")) } { (visit.name(run.text("event_id"))) }
+            a.id href={ "/events/" (run.text("event_id")) "?session_id=" (run.text("session_id")) } {
+                (visit.name(run.text("event_id")))
+            }
         }
     };
     Facts::default()

@@ -68,9 +68,12 @@ pub async fn show(mut visit: Visit) -> Result<Page> {
         div.columns {
             div.stack {
                 (parked)
-                (Card::new("Thread").of(html! { (entries(&thread, "Nothing has been said.", message)) (visit.pager(&thread)) }))
+                (Card::new("Thread")
+                    .of(html! { (entries(&thread, "Nothing has been said.", message)) (visit.pager(&thread)) }))
                 (Card::untitled(write))
-                (Card::new("Runs").all_at(&format!("/{ledger}")).of(runs::table(&visit, &latest).or("It has had no run.")))
+                (Card::new("Runs")
+                    .all_at(&format!("/{ledger}"))
+                    .of(runs::table(&visit, &latest).or("It has had no run.")))
             }
             div.stack {
                 (Card::new("Details").of(facts))

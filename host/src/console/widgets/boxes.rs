@@ -61,7 +61,11 @@ impl Facts {
 
 impl Render for Facts {
     fn render(&self) -> Markup {
-        html! { @if !self.0.is_empty() { dl.facts { @for (label, value) in &self.0 { dt { (label) } dd { (value) } } } } }
+        html! {
+            @if !self.0.is_empty() {
+                dl.facts { @for (label, value) in &self.0 { dt { (label) } dd { (value) } } }
+            }
+        }
     }
 }
 

@@ -53,7 +53,9 @@ fn clause(clause: &Value) -> Markup {
                 @for (path, value) in clause.at("actual").as_object().into_iter().flatten() {
                     p { (code(path)) " is " (code(&value.to_string())) }
                 }
-                @if clause.list("missing").is_empty() && clause.has("error") { p { (prose(clause.text("error"))) } }
+                @if clause.list("missing").is_empty() && clause.has("error") {
+                    p { (prose(clause.text("error"))) }
+                }
             }
         }
     }
@@ -66,7 +68,14 @@ pub fn filter_facts(visit: &Visit, filter: &Value) -> Facts {
     let typed = |value: &Value| value.as_str().map_or_else(|| value.to_string(), String::from);
     let query = encoded(fields.into_iter().filter(|it| filter.has(it)).map(|it| (it, typed(filter.at(it)))));
     Facts::default()
-        .and("Event", html! { (code(filter.text("event_type"))) " " a.aside href={ "/playground?" (query) } { "Try it" } })
+        .and(
+            "Event",
+            html! {
+                (code(filter.text("event_type")))
+                " "
+                a.aside href={ "/playground?" (query) } { "Try it" }
+            },
+        )
         .and("Integration", visit.link(filter.text("integration_id")))
         .and("Source", visit.link(filter.text("source_id")))
         .and("Match", object("match"))

@@ -211,7 +211,8 @@ impl Render for Field {
         let tick = |value: &str, label: &str, is_set: bool| {
             html! {
                 label.tick {
-                    input type="checkbox" name=(name) value=(value) data-as=[reading] data-empty=[when_empty] checked[is_set];
+                    input type="checkbox" name=(name) value=(value) checked[is_set]
+                        data-as=[reading] data-empty=[when_empty];
                     (label)
                 }
             }
@@ -228,7 +229,9 @@ impl Render for Field {
             }),
             Control::OneOf(choices) => labelled(html! {
                 select name=(name) required[*is_required] {
-                    @for (choice, label) in choices { option value=(choice) selected[choice == value] { (label) } }
+                    @for (choice, label) in choices {
+                        option value=(choice) selected[choice == value] { (label) }
+                    }
                 }
             }),
             Control::Flag => tick("", label, value == "true"),

@@ -42,7 +42,11 @@ impl<'a> Table<'a> {
                 thead { tr { @for (heading, _) in &self.columns { th scope="col" { (heading) } } } }
                 tbody {
                     @for row in 0..self.page.items().len() {
-                        tr { @for (heading, cells) in &self.columns { td data-label=(heading) { (cells[row]) } } }
+                        tr {
+                            @for (heading, cells) in &self.columns {
+                                td data-label=(heading) { (cells[row]) }
+                            }
+                        }
                     }
                 }
             }
@@ -64,7 +68,9 @@ impl Visit {
                 nav.footer aria-label="Pages" {
                     @if !is_first { a.button href=(self.address_with("cursor", "")) { "Newest" } }
                     @if !is_last {
-                        a.button href=(self.address_with("cursor", page.text("next_cursor"))) rel="next" { "Older" }
+                        a.button href=(self.address_with("cursor", page.text("next_cursor"))) rel="next" {
+                            "Older"
+                        }
                     }
                 }
             }

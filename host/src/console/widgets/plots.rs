@@ -99,5 +99,9 @@ impl Plot {
 
 fn bar(class: &str, place: usize, share: f64) -> Markup {
     let height = (share * HEIGHT).round().max(LEAST_HEIGHT);
-    html! { @if share > 0.0 { rect.(class) x={ (place) ".12" } y=(HEIGHT - height) width="0.76" height=(height) {} } }
+    html! {
+        @if share > 0.0 {
+            rect.(class) x={ (place) ".12" } y=(HEIGHT - height) width="0.76" height=(height) {}
+        }
+    }
 }

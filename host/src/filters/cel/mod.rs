@@ -90,7 +90,10 @@ impl Expression {
 
     /// The parts that its outermost `&&` joins, or else the whole.
     pub fn conjuncts(source: &str) -> Vec<&str> {
-        let is_conjunction = |expression: Arc<Self>| matches!(&expression.tree.expr, Expr::Call(call) if call.func_name == operators::LOGICAL_AND);
+        let is_conjunction = |expression: Arc<Self>| match &expression.tree.expr {
+            Expr::Call(call) => call.func_name == operators::LOGICAL_AND,
+            _ => false,
+        };
         let parts = syntax::split_at_ands(source);
         // A comment can hold `&&` too.
         if Self::parse(source).is_ok_and(is_conjunction) && parts.iter().all(|part| Self::parse(part).is_ok())

@@ -63,7 +63,9 @@ impl Simulation {
         let team = Team::new().await;
         let plain = json!({ "event": { "match": { "n": 1 } } });
         let keyed = json!({ "event": { "condition": "event.n >= 3" }, "concurrency_key": "event.n % 2" });
-        let costly = json!({ "event": { "condition": "lists.range(600).all(i, i >= 0 || event.n > 9) && event.n < 2" } });
+        let costly = json!({
+            "event": { "condition": "lists.range(600).all(i, i >= 0 || event.n > 9) && event.n < 2" },
+        });
         let routines = vec![
             Expected::create(&team, &[0], plain, |n| n == 1).await,
             Expected::create(&team, &[0, 1], keyed, |n| n >= 3).await,

@@ -39,7 +39,9 @@ pub fn request(integration: &Integration, deed: &Deed) -> Call {
     };
     let event = match deed.kind {
         Kind::Command => {
-            let fields = json!({ "command": "/ask", "text": text, "channel_id": channel, "user_id": user, "trigger_id": ts });
+            let fields = json!({
+                "command": "/ask", "text": text, "channel_id": channel, "user_id": user, "trigger_id": ts,
+            });
             return send(integration, form(&fields));
         }
         Kind::Button => return press("theirs"),

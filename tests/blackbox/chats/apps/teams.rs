@@ -45,7 +45,9 @@ pub fn request(integration: &Integration, api: &Mock, deed: &Deed) -> Call {
     let conversation = match deed.chat.is_direct() {
         true => json!({ "id": deed.chat.id, "conversationType": "personal" }),
         false => {
-            json!({ "id": format!("{};messageid={}", deed.chat.id, deed.thread), "conversationType": "channel" })
+            json!({
+                "id": format!("{};messageid={}", deed.chat.id, deed.thread), "conversationType": "channel",
+            })
         }
     };
     let service_url = format!("{}/emea/", api.url);

@@ -19,7 +19,9 @@ pub fn request(integration: &Integration, deed: &Deed) -> Call {
     let username = (deed.chat.visibility == "external").then_some("launch");
     let chat = json!({ "id": deed.chat.id.parse::<i64>().unwrap(), "type": kind, "username": username });
     let is_bot = deed.author == ASSISTANT;
-    let from = json!({ "id": deed.author, "is_bot": is_bot, "username": if is_bot { &NAME[1..] } else { "someone" } });
+    let from = json!({
+        "id": deed.author, "is_bot": is_bot, "username": if is_bot { &NAME[1..] } else { "someone" },
+    });
     let blank = json!({
         "message_id": deed.number, "date": 1_767_225_000, "chat": chat, "from": from,
         "message_thread_id": deed.thread, "is_topic_message": !deed.chat.is_direct(),
