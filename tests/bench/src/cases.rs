@@ -32,6 +32,7 @@ pub enum Scenario {
     Failover,
     LateIngest,
     FanOut,
+    Steady,
 }
 
 impl Scenario {
@@ -43,6 +44,7 @@ impl Scenario {
         match self {
             Self::Ingest | Self::ParkedIngest | Self::LateIngest => "Ingest",
             Self::FanOut => "One event, many waits",
+            Self::Steady => "Ingest under retention",
             Self::Wake | Self::ParkedWake => "Wake latency",
             Self::Runs => "Work run to its end",
             Self::Idle | Self::IdleRoutines => "At rest",
@@ -54,7 +56,7 @@ impl Scenario {
 
     /// It takes minutes to set up, and so is measured in one round.
     pub fn is_slow(self) -> bool {
-        self.is_parked() || matches!(self, Self::CrowdedPages | Self::LateIngest)
+        self.is_parked() || matches!(self, Self::CrowdedPages | Self::LateIngest | Self::Steady)
     }
 
     pub fn is_parked(self) -> bool {
@@ -70,7 +72,7 @@ pub struct Case {
 
 impl Case {
     /// In running order: the two sides of each target are neighbours, so they meet the same machine.
-    const ALL: [Self; 20] = [
+    const ALL: [Self; 21] = [
         Self::new(Subject::Wakeline, Scenario::ParkedIngest),
         Self::new(Subject::Wakeline, Scenario::Ingest),
         Self::new(Subject::Restate, Scenario::Ingest),
@@ -87,6 +89,7 @@ impl Case {
         Self::new(Subject::Restate, Scenario::Runs),
         Self::new(Subject::Wakeline, Scenario::IdleRoutines),
         Self::new(Subject::Wakeline, Scenario::Idle),
+        Self::new(Subject::Wakeline, Scenario::Steady),
         Self::new(Subject::Wakeline, Scenario::FanOut),
         Self::new(Subject::Wakeline, Scenario::Upload),
         Self::new(Subject::Wakeline, Scenario::Pages),

@@ -4,6 +4,8 @@ use std::collections::BTreeMap;
 
 use serde::Serialize;
 
+pub const MIB: f64 = 1_048_576.0;
+
 pub type Figures = BTreeMap<Metric, f64>;
 
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize)]
@@ -25,6 +27,8 @@ pub enum Metric {
     MissingRuns,
     SurplusRuns,
     DiskBytesPerEvent,
+    HalfwayDiskMib,
+    FinalDiskMib,
     ReadyAfterKillMs,
     BackAfterKillMs,
     BackAfterFreezeMs,
@@ -53,6 +57,8 @@ impl Metric {
             Self::MissingRuns => "Events with no succeeded run",
             Self::SurplusRuns => "Surplus runs",
             Self::DiskBytesPerEvent => "Disk per event (bytes)",
+            Self::HalfwayDiskMib => "Disk halfway (MiB)",
+            Self::FinalDiskMib => "Disk at the end (MiB)",
             Self::ReadyAfterKillMs => "Ready again (ms)",
             Self::BackAfterKillMs => "Back after `kill -9` (ms)",
             Self::BackAfterFreezeMs => "Back after a freeze (ms)",

@@ -13,7 +13,7 @@ use crate::cases::Pick;
 #[derive(Parser)]
 #[command(bin_name = "tests/bench/run", args_override_self = true)]
 pub struct Options {
-    /// A smoke run of under a minute, whose figures mean little
+    /// A smoke run of about a minute, whose figures mean little
     #[arg(long)]
     pub quick: bool,
 
@@ -21,7 +21,7 @@ pub struct Options {
     pub effort: Effort,
 
     /// Subjects (wakeline, restate, webhook, cluster, pgbench) and scenarios (ingest, parked-ingest, wake, parked-wake, runs,
-    /// idle, idle-routines, upload, pages, crowded-pages, failover, late-ingest, fan-out)
+    /// idle, idle-routines, upload, pages, crowded-pages, failover, late-ingest, steady, fan-out)
     #[arg(long, value_name = "NAMES", value_delimiter = ',')]
     pub only: Vec<Pick>,
 

@@ -9,6 +9,7 @@ mod ingest;
 mod pages;
 mod parked;
 mod runs;
+mod steady;
 mod upload;
 mod wake;
 
@@ -50,7 +51,12 @@ struct Trial<'a> {
 
 impl Trial<'_> {
     async fn wakeline(&self, scenario: Scenario, database: Option<&str>) -> Result<Figures> {
-        let wakeline = Wakeline::start(&self.options.wakeline, database, &self.scratch).await?;
+        let settings = [
+            database.map(|url| ("WAKELINE_DATABASE_URL", url.to_owned())),
+            (scenario == Scenario::Steady).then(|| ("WAKELINE_RETENTION", steady::RETENTION.to_owned())),
+        ];
+        let settings = settings.into_iter().flatten().collect();
+        let wakeline = Wakeline::start(&self.options.wakeline, settings, &self.scratch).await?;
         match scenario {
             Scenario::Wake if database.is_some() => {
                 wake::measure(&mut Nodes::around(wakeline, self).await?, self).await
@@ -67,6 +73,7 @@ impl Trial<'_> {
                 Ok(figures)
             }
             Scenario::FanOut => fan_out::measure(&wakeline, self.payload, self.options.effort.fan_out).await,
+            Scenario::Steady => steady::measure(&wakeline, self).await,
             Scenario::Runs => runs::measure_wakeline(wakeline, self).await,
             Scenario::Idle => idle::measure(&wakeline, self).await,
             Scenario::IdleRoutines => idle::measure_with_routines(&wakeline, self).await,

@@ -41,6 +41,12 @@ pub struct Load {
     pub receipts: Vec<String>,
 }
 
+impl Load {
+    pub fn per_second(&self) -> f64 {
+        self.acknowledged as f64 / (self.duration_us / 1e6)
+    }
+}
+
 pub async fn run(endpoint: &Endpoint, body: &[u8], seconds: u32, scratch: &Scratch) -> Result<Load> {
     let receipts = scratch.path("receipts");
     let output = Command::new("wrk")

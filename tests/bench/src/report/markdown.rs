@@ -6,7 +6,7 @@ use super::{Report, Setup, targets::Verdict};
 use crate::{
     cases::{
         Case,
-        Scenario::{self, Failover, FanOut, Idle, Ingest, Pages, Runs, Upload, Wake},
+        Scenario::{self, Failover, FanOut, Idle, Ingest, Pages, Runs, Steady, Upload, Wake},
     },
     figures::Metric::{self, *},
 };
@@ -15,11 +15,13 @@ impl Display for Report {
     fn fmt(&self, f: &mut Formatter) -> fmt::Result {
         let speed = [EventsPerSecond, P50Ms, P99Ms, IdleMib, LoadedMib, FailedRequests];
         let crash = [AcknowledgedEvents, LostEvents, RepeatedEvents, DiskBytesPerEvent, ReadyAfterKillMs];
+        let steady = [EventsPerSecond, P99Ms, HalfwayDiskMib, FinalDiskMib, FailedRequests];
         let ledger = [AcknowledgedEvents, MissingRuns, SurplusRuns];
 
         write!(f, "{}", self.setup)?;
         self.write_figures(f, Ingest.activity(), &speed, Ingest)?;
         self.write_figures(f, "After `kill -9`", &crash, Ingest)?;
+        self.write_figures(f, Steady.activity(), &steady, Steady)?;
         self.write_figures(f, Wake.activity(), &[P50Ms, P99Ms], Wake)?;
         self.write_figures(f, FanOut.activity(), &[SlowestMs], FanOut)?;
         self.write_figures(f, Runs.activity(), &[CompletedPerSecond, LoadedMib], Runs)?;
@@ -76,7 +78,7 @@ impl Display for Setup {
         writeln!(f, "- Events in a crowded store: {}", grouped(effort.stored.into()))?;
         writeln!(
             f,
-            "- Rounds: {}; counts are their totals, other figures their medians. Waits parked, ten times the events and a crowded store have one.",
+            "- Rounds: {}; counts are their totals, other figures their medians. Waits parked, ten times the events, retention and a crowded store have one.",
             effort.rounds
         )
     }

@@ -7,10 +7,8 @@ use serde::Serialize;
 use super::CaseResult;
 use crate::{
     cases::{Case, Scenario, Subject},
-    figures::Metric,
+    figures::{MIB, Metric},
 };
-
-const MIB: f64 = 1_048_576.0;
 
 type Side = (Subject, Scenario);
 

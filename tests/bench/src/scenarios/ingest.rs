@@ -21,7 +21,7 @@ pub async fn measure(subject: &impl Ingests, trial: &Trial<'_>) -> Result<(Figur
     let body = &trial.payload.bytes;
     let load = wrk::run(&subject.endpoint(body), body, trial.options.effort.seconds, &trial.scratch).await?;
     let figures = Figures::from([
-        (Metric::EventsPerSecond, load.acknowledged as f64 / (load.duration_us / 1e6)),
+        (Metric::EventsPerSecond, load.per_second()),
         (Metric::P50Ms, load.p50_us / 1e3),
         (Metric::P99Ms, load.p99_us / 1e3),
         (Metric::IdleMib, idle_mib),

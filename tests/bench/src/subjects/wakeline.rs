@@ -3,6 +3,7 @@
 mod agent;
 
 use std::{
+    collections::BTreeMap,
     path::Path,
     time::{Duration, Instant},
 };
@@ -34,6 +35,9 @@ pub fn issue_filter(repository: &str, issue: u64) -> Value {
     })
 }
 
+/// The variables that a server is started with.
+type Settings = BTreeMap<&'static str, String>;
+
 pub struct Wakeline {
     server: Server,
     pub integration_id: String,
@@ -42,8 +46,8 @@ pub struct Wakeline {
 }
 
 impl Wakeline {
-    pub async fn start(program: &Path, database: Option<&str>, scratch: &Scratch) -> Result<Self> {
-        let server = Server::start(program, random::secret(), database.map(String::from), scratch).await?;
+    pub async fn start(program: &Path, settings: Settings, scratch: &Scratch) -> Result<Self> {
+        let server = Server::start(program, random::secret(), settings, scratch).await?;
         let webhook_secret = random::secret();
         let integration =
             json!({ "provider": "github", "name": "bench", "secrets": { "webhook_secret": webhook_secret } });
@@ -54,9 +58,9 @@ impl Wakeline {
 
     /// Starts another node on the same database.
     pub async fn join(&self, program: &Path, scratch: &Scratch) -> Result<Self> {
-        let Server { admin_key, database, .. } = &self.server;
+        let Server { admin_key, settings, .. } = &self.server;
         Ok(Self {
-            server: Server::start(program, admin_key.clone(), database.clone(), scratch).await?,
+            server: Server::start(program, admin_key.clone(), settings.clone(), scratch).await?,
             integration_id: self.integration_id.clone(),
             ingest_path: self.ingest_path.clone(),
             webhook_secret: self.webhook_secret.clone(),
@@ -64,14 +68,14 @@ impl Wakeline {
     }
 
     pub fn is_on_postgres(&self) -> bool {
-        self.server.database.is_some()
+        self.server.settings.contains_key("WAKELINE_DATABASE_URL")
     }
 
     /// `kill -9`, then a start on the same data. Also gives the time from that start until ready.
     pub async fn crash_and_restart(self, program: &Path, scratch: &Scratch) -> Result<(Self, Duration)> {
         drop(self.server.process);
         let started = Instant::now();
-        let server = Server::start(program, self.server.admin_key, self.server.database, scratch).await?;
+        let server = Server::start(program, self.server.admin_key, self.server.settings, scratch).await?;
         Ok((Self { server, ..self }, started.elapsed()))
     }
 
@@ -160,16 +164,11 @@ struct Server {
     client: Client,
     url: String,
     admin_key: String,
-    database: Option<String>,
+    settings: Settings,
 }
 
 impl Server {
-    async fn start(
-        program: &Path,
-        admin_key: String,
-        database: Option<String>,
-        scratch: &Scratch,
-    ) -> Result<Self> {
+    async fn start(program: &Path, admin_key: String, settings: Settings, scratch: &Scratch) -> Result<Self> {
         let [address] = free_addresses()?;
         let mut process = Process::spawn(
             Process::command(program, scratch)?
@@ -177,11 +176,11 @@ impl Server {
                 .arg(scratch.data())
                 .env("WAKELINE_ADMIN_KEY", &admin_key)
                 .env("WAKELINE_MASTER_KEY", "5a".repeat(32))
-                .envs(database.iter().map(|url| ("WAKELINE_DATABASE_URL", url))),
+                .envs(&settings),
         )?;
         let (client, url) = (http::client()?, format!("http://{address}"));
         process.ready(|| client.get(format!("{url}/readyz"))).await?;
-        Ok(Self { process, client, url, admin_key, database })
+        Ok(Self { process, client, url, admin_key, settings })
     }
 
     fn request(&self, method: Method, path: &str) -> RequestBuilder {
