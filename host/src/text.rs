@@ -51,6 +51,15 @@ pub fn list(items: impl IntoIterator<Item = impl Display>) -> String {
     items.into_iter().map(|item| item.to_string()).collect::<Vec<_>>().join(", ")
 }
 
+/// The items of a list that was typed with commas, spaces or both.
+pub fn words(typed: &str) -> impl Iterator<Item = &str> {
+    typed.split(|c: char| c == ',' || c.is_whitespace()).filter(|word| !word.is_empty())
+}
+
+pub fn is_in_handle(character: char) -> bool {
+    character.is_ascii_alphanumeric() || matches!(character, '_' | '-')
+}
+
 /// A short line of text, without the space around it.
 pub fn label(typed: &str) -> Result<String> {
     match typed.trim() {

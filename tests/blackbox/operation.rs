@@ -62,6 +62,21 @@ async fn a_new_administrator_key_takes_the_place_of_the_last() {
 }
 
 #[tokio::test]
+async fn a_new_administrator_key_works_after_the_first_account_has_lost_its_handle() {
+    let mut server = Server::start().await;
+    let (heir, new_key) = (server.admin.person("heir").await, "wlk_the-key-that-replaces-one-that-was-lost");
+    server.admin.patch(format!("/v1/accounts/{}", heir.id), json!({ "admin": true })).await.ok();
+    heir.delete(format!("/v1/accounts/{}", server.admin.id)).await.deleted();
+    heir.agent("admin").await;
+    server.kill().await;
+
+    server.setup.env.insert(ADMIN_KEY, new_key.into());
+    server.start_again().await;
+
+    server.admin.signed_in(new_key).await.get("/v1/me").await.ok()["handle"].assert_says("admin-2");
+}
+
+#[tokio::test]
 async fn the_wrong_master_key_is_refused_and_harms_nothing() {
     let mut server = Server::start().await;
     let github = GitHub::connect(&server.admin).await;

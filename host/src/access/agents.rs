@@ -20,7 +20,7 @@ use crate::mobs::members;
 use crate::runs::{self, Reason, RunLimit, Whose};
 use crate::store::Table;
 use crate::time::Span;
-use crate::{limits, questions, routines, text, waits};
+use crate::{limits, questions, routines, sessions, text, waits};
 
 #[derive(Clone, Serialize, Deserialize)]
 pub struct Agent {
@@ -257,6 +257,7 @@ impl Change for DeleteAgent {
         bindings::delete_all(cx, id);
         members::remove_everywhere(cx, PrincipalId::Agent(id))?;
         waits::cancel_unauthorized(cx, Some(PrincipalId::Agent(id)))?;
-        questions::cancel_all(cx, id, None)
+        questions::cancel_all(cx, id, None)?;
+        sessions::purge_agent(cx, id)
     }
 }

@@ -2,9 +2,9 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::Listed;
 use super::accounts::{Account, NewAccount};
 use super::keys::{self, ApiKey};
+use super::{Directory, Listed};
 use crate::crypto::{MasterKey, Secret};
 use crate::engine::{Command, Context};
 use crate::error::{Error, Result};
@@ -95,7 +95,7 @@ impl Command for InstallAdminKey {
                 Account { admin: true, ..Account::clone(&account) }.save(cx);
                 account.id
             }
-            None => NewAccount { handle: "admin".into(), admin: Some(true) }.create(cx)?,
+            None => NewAccount { handle: free_admin_handle(&cx.directory), admin: Some(true) }.create(cx)?,
         };
         let key = cx.new_id();
         ApiKey {
@@ -108,4 +108,10 @@ impl Command for InstallAdminKey {
         ADMIN_KEY.put(cx.rows, &(), &Installed { account, key, digest });
         Ok(())
     }
+}
+
+/// The first account may have been deleted, and its handle taken since.
+fn free_admin_handle(directory: &Directory) -> String {
+    let mut handles = std::iter::once("admin".into()).chain((2..).map(|n| format!("admin-{n}")));
+    handles.find(|handle| directory.named(handle).is_err()).expect("there is no end of handles")
 }

@@ -193,8 +193,7 @@ impl Directory {
     /// The handle as it is stored, if nobody but `holder` has it. People and agents share one set.
     pub(super) fn free_handle(&self, typed: &str, holder: PrincipalId) -> Result<String> {
         let handle = normal_handle(typed);
-        let is_allowed = |c: char| c.is_ascii_alphanumeric() || c == '_' || c == '-';
-        if !(1..=limits::HANDLE_CHARS).contains(&handle.len()) || !handle.chars().all(is_allowed) {
+        if !(1..=limits::HANDLE_CHARS).contains(&handle.len()) || !handle.chars().all(text::is_in_handle) {
             let (typed, most) = (text::excerpt(typed), limits::HANDLE_CHARS);
             let message =
                 format!("`{typed}` is not a handle: 1 to {most} of `a` to `z`, digits, `_` and `-`");

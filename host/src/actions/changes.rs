@@ -16,7 +16,7 @@ use crate::routines;
 use crate::runs::trace;
 use crate::store::Rows;
 
-/// Longer than an attempt can queue and run for, so only a crash lets it pass.
+/// Longer than an attempt can queue and run for, so only a crash or a slow compile lets it pass.
 pub const ATTEMPT_TIME: Duration = Duration::from_secs(20);
 
 #[derive(Clone)]

@@ -12,6 +12,7 @@ mod describe;
 mod epochs;
 mod folder;
 mod guest;
+mod header;
 mod health;
 mod loading;
 mod perform;

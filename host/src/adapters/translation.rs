@@ -2,12 +2,12 @@
 
 use std::cell::LazyCell;
 
-use axum::http::{HeaderName, HeaderValue, StatusCode};
+use axum::http::StatusCode;
 
-use super::Answer;
 use super::bindings::translations as wit;
 use super::bindings::types::{Header, Response};
 use super::connection::Connection;
+use super::{Answer, header};
 use crate::error::{Error, Kind, Result};
 use crate::events::{Chat, ChatAction, EventName, Facts, HOST_META_FIELDS, NewEvent, Origin, Visibility};
 use crate::integrations::{Arrival, Finding, Identity};
@@ -96,15 +96,8 @@ fn answer(Response { status, headers, body }: Response) -> Result<Answer> {
     )?;
     let mut answer = Answer { status, body, ..Answer::default() };
     for Header { name, value } in headers {
-        let header = HeaderName::try_from(&name).ok().zip(HeaderValue::try_from(value).ok());
-        let header = header.filter(|(name, _)| !HOST_HEADERS.contains(&name.as_str()));
-        let refuse = || {
-            Error::invalid(format!(
-                "the header `{}` is malformed, or the host's to set",
-                text::excerpt(&name)
-            ))
-        };
-        header.and_then(|(name, value)| answer.headers.try_append(name, value).ok()).ok_or_else(refuse)?;
+        let (name, value) = header::check(&name, &value, &HOST_HEADERS)?;
+        answer.headers.try_append(name, value).map_err(|_| Error::invalid("there are too many headers"))?;
     }
     Ok(answer)
 }

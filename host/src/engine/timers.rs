@@ -7,8 +7,8 @@ use serde::{Deserialize, Serialize};
 use super::{Context, Effect, Engine, change};
 use crate::error::Result;
 use crate::ids::{
-    ActionId, CallbackId, ChannelId, Id, IntegrationId, InteractionId, PostId, ReplyId, RoutineId, RuleId,
-    RunId, SessionId, SubscriptionId, TableId, WaitId,
+    ActionId, AgentId, CallbackId, ChannelId, Id, IntegrationId, InteractionId, PostId, ReplyId, RoutineId,
+    RuleId, RunId, SessionId, SubscriptionId, TableId, WaitId,
 };
 use crate::page::Order;
 use crate::store::{Rows, Table, Transaction};
@@ -35,6 +35,7 @@ pub enum Timer {
     ActionDeadline(ActionId),
     PurgeTable(TableId),
     PurgeSession(SessionId),
+    PurgeAgent(AgentId),
     LeaseEnd(RunId),
     RunStale(RunId),
     Occurrence(RoutineId),
@@ -67,6 +68,7 @@ impl Timer {
             Self::ActionDeadline(id) => (due, id.bits()),
             Self::PurgeTable(id) => (due, id.bits()),
             Self::PurgeSession(id) => (due, id.bits()),
+            Self::PurgeAgent(id) => (due, id.bits()),
             Self::LeaseEnd(id) => (due, id.bits()),
             // Inverted, to keep it apart from the same run's lease.
             Self::RunStale(id) => (due, !id.bits()),
@@ -91,6 +93,7 @@ impl Timer {
             Self::ActionDeadline(id) => actions::reach_deadline(cx, id)?,
             Self::PurgeTable(id) => tables::rows::purge(cx, id)?,
             Self::PurgeSession(id) => sessions::purge(cx, id)?,
+            Self::PurgeAgent(id) => sessions::purge_agent(cx, id)?,
             Self::LeaseEnd(id) => runs::reach_lease_end(cx, id)?,
             Self::RunStale(id) => runs::go_stale(cx, id)?,
             Self::Occurrence(id) => routines::reach_occurrence(cx, id)?,

@@ -28,6 +28,13 @@ pub struct Received {
     room: Option<OwnedSemaphorePermit>,
 }
 
+impl Received {
+    /// For a call that may block for minutes, which must not keep webhooks out. A large body keeps its place.
+    pub fn without_room(self) -> Self {
+        Self { room: None, ..self }
+    }
+}
+
 impl Bodies {
     pub fn new() -> Self {
         Self::with_room(limits::SMALL_BODIES_BYTES)

@@ -32,7 +32,7 @@ pub struct Call<C = Caller> {
     /// As of when the request came.
     pub caller: C,
     pub headers: HeaderMap,
-    body: Vec<u8>,
+    body: Received,
     idempotency: Option<Idempotency>,
 }
 
@@ -82,9 +82,9 @@ impl<C: Send + Sync + 'static> Call<C> {
         let Bearer { token, credential, caller } = bearer;
         let mut received = Received::default();
         app.bodies.read(body, most_bytes, &mut received).await?;
-        let body = received.bytes;
+        let body = received.without_room();
         let line = format!("{} {}", parts.method, parts.uri);
-        let idempotency = idempotency(&parts, &[line.as_bytes(), &body], app)?;
+        let idempotency = idempotency(&parts, &[line.as_bytes(), &body.bytes], app)?;
         Ok(Self { app: app.clone(), token, credential, caller, headers: parts.headers, body, idempotency })
     }
 }
@@ -102,12 +102,12 @@ pub fn idempotency(parts: &Parts, request: &[&[u8]], app: &App) -> Result<Option
 
 impl<C> Call<C> {
     pub fn take_bytes(&mut self) -> Bytes {
-        std::mem::take(&mut self.body).into()
+        std::mem::take(&mut self.body.bytes).into()
     }
 
     /// No body at all is an empty object.
     pub fn document(&self) -> Result<Document> {
-        let json = self.body.strip_prefix(BYTE_ORDER_MARK).unwrap_or(&self.body);
+        let json = self.body.bytes.strip_prefix(BYTE_ORDER_MARK).unwrap_or(&self.body.bytes);
         Document::parse(if json.trim_ascii().is_empty() { b"{}" } else { json })
     }
 

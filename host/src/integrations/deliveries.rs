@@ -122,7 +122,7 @@ impl Delivery {
         Ok(latest.transpose()? == Some(self.id))
     }
 
-    /// A replay could add nothing to these, and the words of a private chat belong in no record.
+    /// A replay could add nothing to these, and a private chat's event must not be readable through its request.
     pub(super) fn drop_needless_request(&mut self) {
         if self.is_private || matches!(self.outcome, Outcome::Duplicate | Outcome::Handshake) {
             self.request = None;

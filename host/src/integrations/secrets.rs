@@ -44,9 +44,7 @@ impl SealedChanges {
         let seal = |name: &str, secret: Option<&Secret>| {
             let kind = manifest.secret(name)?;
             let Some(secret) = secret else { return Ok((kind.name.clone(), None)) };
-            if secret.expose().len() > limits::SECRET_BYTES {
-                return Err(Error::invalid(format!("it is longer than {} bytes", limits::SECRET_BYTES)));
-            }
+            text::at_most(secret.expose(), limits::SECRET_BYTES)?;
             kind.encoding.decode(secret)?;
             Ok((kind.name.clone(), Some(master_key.seal(&kind.name, secret))))
         };

@@ -39,11 +39,8 @@ impl SettingValue {
                 Value::Number(number) => number.to_string(),
                 _ => return Err(Error::invalid("expected text")),
             };
-            match item {
-                _ if item.len() > limits::SETTING_BYTES => {
-                    Err(Error::invalid(format!("it is longer than {} bytes", limits::SETTING_BYTES)))
-                }
-                _ if item.is_empty() => Err(Error::invalid("it is empty; to leave it unset, give null")),
+            match text::at_most(&item, limits::SETTING_BYTES)? {
+                "" => Err(Error::invalid("it is empty; to leave it unset, give null")),
                 _ if kind.is_address() => address::parse(&item).map(|_| item),
                 _ => Ok(item),
             }
@@ -52,10 +49,8 @@ impl SettingValue {
             Value::Array(items) if kind.is_list() => {
                 items.iter().map(item).collect::<Result<_>>().map(Self::Many)
             }
-            Value::String(text) if kind.is_list() => {
-                let words =
-                    text.split(|c: char| c == ',' || c.is_whitespace()).filter(|word| !word.is_empty());
-                words.map(|word| item(&word.into())).collect::<Result<_>>().map(Self::Many)
+            Value::String(typed) if kind.is_list() => {
+                text::words(typed).map(|word| item(&word.into())).collect::<Result<_>>().map(Self::Many)
             }
             _ if kind.is_list() => Ok(Self::Many(vec![item(value)?])),
             _ => item(value).map(Self::One),

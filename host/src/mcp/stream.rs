@@ -111,7 +111,7 @@ impl Stream<'_> {
     }
 
     async fn send(&mut self, kind: &str, mut params: Value) -> Result<(), Over> {
-        params["_meta"] = json!({ SUBSCRIPTION_ID: self.context.id });
+        params["_meta"][SUBSCRIPTION_ID] = json!(self.context.id);
         let notification = CustomNotification::new(format!("notifications/events/{kind}"), Some(params));
         let sent =
             self.context.peer.send_notification(ServerNotification::CustomNotification(notification)).await;

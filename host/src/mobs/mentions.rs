@@ -1,14 +1,11 @@
 //! Finding `@handle` in what someone wrote.
 
 use crate::limits;
+use crate::text::is_in_handle;
 
 /// Part of a word in a script that puts spaces between words. Chinese and Japanese put none around a mention.
 fn is_in_word(character: char) -> bool {
     character.is_ascii_digit() || character.is_lowercase() || character.is_uppercase()
-}
-
-fn is_in_handle(character: char) -> bool {
-    character.is_ascii_alphanumeric() || matches!(character, '_' | '-')
 }
 
 /// It ends in a slash, and not in one that parts two mentions.

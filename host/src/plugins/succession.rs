@@ -30,8 +30,7 @@ impl FromStr for Consent {
                 address::parse(&if word.contains("://") { word.into() } else { format!("https://{word}") })?;
             Ok(url.origin().ascii_serialization())
         };
-        let words = typed.split(|c: char| c == ',' || c.is_whitespace()).filter(|word| !word.is_empty());
-        words.map(origin).collect::<Result<_>>().map(Self)
+        text::words(typed).map(origin).collect::<Result<_>>().map(Self)
     }
 }
 

@@ -5,7 +5,7 @@ use std::time::Duration;
 use serde::Deserialize;
 use utoipa::ToSchema;
 
-use super::{Place, SESSIONS, Session, messages, storage};
+use super::{Place, SESSIONS, SESSIONS_BY_SUBJECT, Session, messages, storage};
 use crate::access::{Audience, AudienceSpec, Caller};
 use crate::engine::{Change, Context, Timer};
 use crate::error::{At, Error, Result};
@@ -15,6 +15,7 @@ use crate::{questions, waits};
 
 /// So that deleting a long thread shares the engine with requests.
 const MESSAGES_PER_PURGE: usize = 100;
+const SESSIONS_PER_PURGE: usize = 16;
 const PAUSE_BETWEEN_PURGES: Duration = Duration::from_millis(10);
 
 #[derive(Clone, Deserialize, ToSchema)]
@@ -70,6 +71,22 @@ pub fn erase(cx: &mut Context, session: SessionId) -> Result<()> {
 pub fn purge(cx: &mut Context, session: SessionId) -> Result<()> {
     if messages::delete_oldest(cx, session, MESSAGES_PER_PURGE)? == MESSAGES_PER_PURGE {
         Timer::PurgeSession(session).set(cx, cx.now + PAUSE_BETWEEN_PURGES);
+    }
+    Ok(())
+}
+
+/// Erases some of a deleted agent's secret sessions, which nobody else can see to delete, and comes back
+/// for the rest.
+pub fn purge_agent(cx: &mut Context, agent: AgentId) -> Result<()> {
+    let some = SESSIONS_BY_SUBJECT.some(cx.rows, (agent, 0)..=(agent, u128::MAX), SESSIONS_PER_PURGE)?;
+    if some.len() == SESSIONS_PER_PURGE {
+        Timer::PurgeAgent(agent).set(cx, cx.now + PAUSE_BETWEEN_PURGES);
+    }
+    for (key, id) in some {
+        SESSIONS_BY_SUBJECT.delete(cx.rows, &key);
+        if super::get(cx.rows, id)?.is_some_and(|session| session.is_secret()) {
+            erase(cx, id)?;
+        }
     }
     Ok(())
 }

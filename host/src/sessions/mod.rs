@@ -4,11 +4,13 @@ mod changes;
 pub mod inbox;
 pub mod messages;
 pub mod storage;
+#[cfg(test)]
+mod tests;
 mod visibility;
 
 use serde::{Deserialize, Serialize};
 
-pub use self::changes::{DeleteSession, NewSession, erase, purge};
+pub use self::changes::{DeleteSession, NewSession, erase, purge, purge_agent};
 use crate::access::agents::Agent;
 use crate::access::{Audience, Caller, Directory};
 use crate::chats::Room;

@@ -81,7 +81,8 @@ impl Session {
         }
     }
 
-    /// Everyone who can steer its agent or hear it. None if outsiders are among them, whom no grant covers.
+    /// Everyone who can steer its agent or hear it. None if outsiders are among them, whom no grant covers,
+    /// or if what has been deleted leaves it unknown who they were.
     pub fn audience_for_grants(
         &self,
         agent: &Agent,
@@ -91,16 +92,18 @@ impl Session {
         // What another agent reads, its owner can.
         let behind = |listeners: &mut dyn Iterator<Item = PrincipalId>| {
             let others = listeners.filter(|listener| *listener != PrincipalId::Agent(agent.id));
-            let people: BTreeSet<_> = others.filter_map(|other| directory.person_behind(other)).collect();
-            if people.is_empty() { Audience::only(agent.owner) } else { Audience::People(people) }
+            let people: BTreeSet<_> =
+                others.map(|other| directory.person_behind(other)).collect::<Option<_>>()?;
+            Some(if people.is_empty() { Audience::only(agent.owner) } else { Audience::People(people) })
         };
-        Ok(Some(match &self.place {
+        Ok(match &self.place {
             // The agent may have changed hands since.
-            Place::Own { owner, .. } => Audience::People([*owner, agent.owner].into()),
-            Place::External(audience) => audience.clone(),
-            Place::Chat(room) => return room.audience(rows, directory),
+            Place::Own { owner, .. } => Some(Audience::People([*owner, agent.owner].into())),
+            Place::External(audience) => Some(audience.clone()),
+            Place::Chat(room) => room.audience(rows, directory)?,
+            Place::Channel(channel) if !directory.channels.contains_key(channel) => None,
             Place::Channel(channel) => behind(&mut directory.participants(*channel)),
             Place::Conversation(pair) => behind(&mut pair.parties()),
-        }))
+        })
     }
 }

@@ -24,6 +24,17 @@ async fn a_stream_replays_from_its_cursor_and_goes_on_live() {
 }
 
 #[tokio::test]
+async fn a_large_event_is_marked_as_abridged() {
+    let server = Server::start().await;
+    let mut stream = server.admin.mcp().stream(json!({ "name": "signal.go" })).await;
+    stream.next("active").await;
+
+    server.admin.signal("go", json!({ "log": "x".repeat(500 * KIB) })).await;
+
+    assert_eq!(stream.next("event").await["_meta"]["wakeline/abridged"], true);
+}
+
+#[tokio::test]
 async fn silence_brings_heartbeats_whose_cursor_moves_past_what_did_not_match() {
     let server = Server::start().await;
     let mut stream = server.admin.mcp().stream(json!({ "name": "signal.go", "heartbeatMs": 0 })).await;

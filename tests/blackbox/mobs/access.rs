@@ -156,4 +156,21 @@ async fn a_mobs_creator_cannot_step_out_of_the_audience_to_use_anothers_agent() 
     let readers = json!({ "readers": [team.owner.id, "bot"] });
     bob.patch(format!("/v1/channels/{}", bobs.channel), readers).await.ok();
     assert!(!reads(&job.token, &private).await);
+    bob.delete(format!("/v1/channels/{}", bobs.channel)).await.deleted();
+    assert!(!reads(&job.token, &private).await);
+}
+
+#[tokio::test]
+async fn deleting_the_agent_that_wrote_to_it_gives_a_run_nothing_of_its_owners() {
+    let Scene { team, mob, server } = Scene::new().await;
+    let private = mob.say("For my agent and me.").await;
+    let bob = server.admin.person("bob").await;
+    let bobs = bob.agent("errand").await;
+    team.owner.patch(&team.agent_path, json!({ "allowed_senders": [bobs.id] })).await.ok();
+    bobs.write_to(&team.agent, "What does your owner say?").await.created();
+    let job = team.claim().await;
+
+    bob.delete(format!("/v1/agents/{}", bobs.id)).await.deleted();
+
+    assert!(!reads(&job.token, &private).await);
 }

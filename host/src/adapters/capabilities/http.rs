@@ -1,6 +1,6 @@
 //! An adapter's calls to its provider. The credential goes in here, and is taken out of the answer.
 
-use axum::http::header::{AUTHORIZATION, HeaderName, HeaderValue};
+use axum::http::header::AUTHORIZATION;
 use axum::http::{Method, StatusCode};
 use regex::bytes::{NoExpand, Regex};
 use reqwest::Request;
@@ -10,11 +10,12 @@ use crate::adapters::bindings::http::{Host, HttpError, OutgoingRequest};
 use crate::adapters::bindings::types::{Header, Response};
 use crate::adapters::connection::Connection;
 use crate::adapters::guest::Guest;
+use crate::adapters::header;
 use crate::crypto::Secret;
 use crate::error::{Error, Kind, Result};
 use crate::outbound::Undelivered;
 use crate::plugins::manifest::Placement;
-use crate::{address, limits, outbound, text};
+use crate::{address, limits, outbound};
 
 /// These choose the server or frame the request. A range could also fetch an echoed secret in pieces.
 const HOST_HEADERS: [&str; 7] =
@@ -115,7 +116,7 @@ fn build(OutgoingRequest { method, url, headers, body, .. }: OutgoingRequest) ->
     }
     let mut request = Request::new(method, address::parse(&url)?);
     for Header { name, value } in headers {
-        let (name, value) = header(&name, &value)?;
+        let (name, value) = header::check(&name, &value, &HOST_HEADERS)?;
         request
             .headers_mut()
             .try_append(name, value)
@@ -123,13 +124,6 @@ fn build(OutgoingRequest { method, url, headers, body, .. }: OutgoingRequest) ->
     }
     *request.body_mut() = (!body.is_empty()).then(|| body.into());
     Ok(request)
-}
-
-fn header(name: &str, value: &str) -> Result<(HeaderName, HeaderValue)> {
-    let header = HeaderName::try_from(name).ok().zip(HeaderValue::try_from(value).ok());
-    let refuse =
-        || Error::invalid(format!("the header `{}` is malformed, or the host's to set", text::excerpt(name)));
-    header.filter(|(name, _)| !HOST_HEADERS.contains(&name.as_str())).ok_or_else(refuse)
 }
 
 /// Puts the credential in, and returns what was put.
@@ -153,7 +147,7 @@ async fn authorize(request: &mut Request, connection: &Connection, credential: &
             return Ok(secret.clone());
         }
     };
-    let (name, mut value) = header(name, &format!("{prefix}{}", secret.expose()))?;
+    let (name, mut value) = header::check(name, &format!("{prefix}{}", secret.expose()), &HOST_HEADERS)?;
     value.set_sensitive(true);
     request
         .headers_mut()

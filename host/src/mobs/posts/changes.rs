@@ -18,9 +18,7 @@ use crate::{limits, text};
 /// A title is one line, so its line ends become spaces. A blank one is none.
 pub fn check_title(typed: Option<String>) -> Result<Option<String>> {
     let title = typed.unwrap_or_default().split_whitespace().collect::<Vec<_>>().join(" ");
-    if title.len() > limits::TITLE_BYTES {
-        return Err(Error::invalid(format!("it is longer than {} bytes", limits::TITLE_BYTES)).at("title"));
-    }
+    text::at_most(&title, limits::TITLE_BYTES).at("title")?;
     Ok(Some(title).filter(|title| !title.is_empty()))
 }
 
