@@ -48,7 +48,7 @@ pub fn ending(text: &str) -> String {
 }
 
 pub fn list(items: impl IntoIterator<Item = impl Display>) -> String {
-    items.into_iter().map(|item| item.to_string()).collect::<Vec<_>>().join(", ")
+    itertools::join(items, ", ")
 }
 
 /// The items of a list that was typed with commas, spaces or both.

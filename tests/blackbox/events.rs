@@ -131,6 +131,7 @@ async fn a_signal_has_its_name_as_its_source_unless_given_one() {
         },
     }));
     assert_eq!(server.admin.signal("done?source_id=job-7", json!({})).await["meta"]["source_id"], "job-7");
+    assert_eq!(server.admin.signal("Signal.done", json!({})).await["meta"]["event_type"], "signal.done");
 }
 
 #[tokio::test]

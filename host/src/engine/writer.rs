@@ -119,6 +119,7 @@ impl Writer {
     fn take_turn(&mut self, jobs: &[Box<dyn Job>]) -> Result<(Box<dyn Turn>, State)> {
         let mut wanted = Wanted::new();
         if self.shared.is_in_cluster() {
+            store::foresee_format(&mut wanted);
             Mark::foresee(&mut wanted);
             jobs.iter().for_each(|job| job.foresee(&mut wanted));
         }
@@ -130,6 +131,7 @@ impl Writer {
             }
             let turn = self.shared.store.begin(&wanted)?;
             if self.shared.is_in_cluster() {
+                store::recheck_format(turn.rows())?;
                 self.follow(turn.rows())?;
             }
             if let Some(state) = self.state.take() {

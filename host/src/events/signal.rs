@@ -18,7 +18,8 @@ impl SendSignal {
             return Err(Error::invalid("a signal's body must be a JSON object"));
         }
         let name = name.trim();
-        let name = name.strip_prefix("signal.").unwrap_or(name);
+        let prefixed = name.split_once('.').filter(|(first, _)| first.eq_ignore_ascii_case("signal"));
+        let name = prefixed.map_or(name, |(_, rest)| rest);
         let facts = Facts {
             name: format!("signal.{name}").parse().at("name")?,
             origin: Origin::Signal,

@@ -85,7 +85,9 @@ impl Inquiry<'_> {
         for Selection { name, integration, .. } in self.branches.iter().map(Filter::selection) {
             let meant = catalog::meant(&self.history.at.directory, &name);
             for name in meant.into_iter().chain(name.family().map(|family| format!("{family}.*"))) {
-                selections.push(Selection { integration, ..Selection::named(name.parse()?) });
+                // A family can be too long to have any members.
+                let Ok(name) = name.parse() else { continue };
+                selections.push(Selection { integration, ..Selection::named(name) });
             }
         }
         let mut names = HashSet::new();

@@ -86,13 +86,7 @@ fn fill(text: &str, inputs: &Inputs, budget: &mut Budget) -> Result<String, Faul
     for piece in pieces {
         match piece {
             Piece::Text(text) => filled.push_str(text),
-            Piece::Expression(source) => {
-                let value = evaluate(source)?;
-                match value.root().shape() {
-                    Shape::Text(text) => filled.push_str(text),
-                    _ => filled.push_str(value.text()),
-                }
-            }
+            Piece::Expression(source) => filled.push_str(evaluate(source)?.plain_text()),
         }
     }
     Ok(quote(&filled))

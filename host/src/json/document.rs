@@ -87,6 +87,11 @@ impl Document {
         &self.text[self.root.span.clone()]
     }
 
+    /// A string as it reads, and anything else as JSON.
+    pub fn plain_text(&self) -> &str {
+        if let Shape::Text(text) = self.root().shape() { text } else { self.text() }
+    }
+
     pub fn root(&self) -> Node<'_> {
         Node { document: &self.text, slot: &self.root }
     }

@@ -75,6 +75,10 @@ impl Command for EndAttempt {
 
     fn apply(self, cx: &mut Context) -> Result<()> {
         let Self { id, attempt, retry_after } = self;
+        // Another node may have made the attempt again while this one was cut off.
+        if !DUE.take(cx, id)? && attempt.error.is_some() {
+            return Ok(());
+        }
         let mut callback = super::get(cx.rows, id)?;
         let asked = retry_after.unwrap_or_default().min(limits::PROVIDER_PAUSE);
         let pause = super::pause_after(callback.failures, id).filter(|_| attempt.status != Some(GONE));
@@ -92,7 +96,7 @@ impl Command for EndAttempt {
         }
         callback.attempts.push(attempt);
         CALLBACKS.put(cx.rows, &id, &callback);
-        DUE.take(cx, id).map(drop)
+        Ok(())
     }
 }
 

@@ -11,12 +11,7 @@ const EVENTS_PER_STEP: usize = 512;
 pub(super) async fn shorten(engine: &Engine, horizon: Time) -> Result<()> {
     let until = engine.read(move |at| {
         let rows = &*at.rows;
-        let needs = [
-            runs::needed_after(rows)?,
-            routines::needed_after(rows)?,
-            outbox::needed_after(rows)?,
-            subscriptions::needed_after(rows)?,
-        ];
+        let needs = [runs::needed_after(rows)?, routines::needed_after(rows)?, outbox::needed_after(rows)?];
         Ok(needs.into_iter().flatten().fold(log::cursor_at(rows, horizon)?, Cursor::min))
     });
     let step = DropOldest { until: until.await? };
@@ -34,8 +29,9 @@ impl Command for DropOldest {
     type Output = bool;
 
     fn apply(self, cx: &mut Context) -> Result<bool> {
-        // Only a wait can come to need an old event, so only that is asked again here.
-        let needed = waits::needed_after(cx.rows, log::tail(cx.rows)?)?;
-        log::drop_oldest(cx, needed.map_or(self.until, |needed| needed.min(self.until)), EVENTS_PER_STEP)
+        // These can come to need an old event at any time, and so are asked at each step.
+        let needs =
+            [waits::needed_after(cx.rows, log::tail(cx.rows)?)?, subscriptions::needed_after(cx.rows)?];
+        log::drop_oldest(cx, needs.into_iter().flatten().fold(self.until, Cursor::min), EVENTS_PER_STEP)
     }
 }

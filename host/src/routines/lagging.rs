@@ -1,7 +1,6 @@
 //! Follows the log for the routines that cost too much for ingest to wait on. Each gets the same
 //! runs in the same order, a little later.
 
-use std::collections::HashMap;
 use std::ops::Bound::{Excluded, Included};
 use std::time::Duration;
 
@@ -23,8 +22,8 @@ pub const LAGGING: Table<RoutineId, Lag> = Table::new("lagging_routines");
 const FORMER_TERMS: Table<(RoutineId, Cursor), Option<Watch>> = Table::new("former_routine_terms");
 
 const STEPS_PER_TURN: u64 = 20_000;
-/// After this the order is drawn up again, so that a cheap routine is never far from its turn.
-const STEPS_PER_ROUND: u64 = 300_000;
+/// Its progress is stored this often even if nothing fires, since the log is kept from there.
+const EVENTS_BETWEEN_REPORTS: u64 = 10_000;
 /// Before it is given another chance in the index, since what was costly may have been a cold cache.
 const TIME_OUT: Duration = Duration::from_secs(10);
 
@@ -86,51 +85,29 @@ pub fn note_terms_of_all(cx: &mut Context, agent: AgentId) -> Result<()> {
     routines.filter(|routine| routine.agent == agent).try_for_each(|routine| routine.note_terms(cx))
 }
 
-/// What is not worth a commit: after a restart it is found out again.
-#[derive(Clone, Copy, Default)]
-struct Standing {
-    /// Nothing from the stored cursor up to here gives a run.
-    clear_to: Cursor,
-    steps_spent: u64,
-}
-
 pub async fn follow_lagging(engine: &Engine) {
     engine::follow_log(engine, play_round).await;
 }
 
-/// Gives turns to the routines that have had the least so far.
-fn play_round(
-    at: &Snapshot,
-    last: &HashMap<RoutineId, Standing>,
-) -> Result<Round<RoutineId, Standing, Report>> {
+fn play_round(at: &Snapshot, round: &mut Round<RoutineId, Report>) -> Result<()> {
     let head = log::head(&*at.rows)?;
-    let mut lags = LAGGING.scan(&*at.rows, .., Order::Asc).collect::<Result<Vec<_>>>()?;
-    lags.sort_by_cached_key(|(id, _)| last.get(id).map(|standing| standing.steps_spent));
-
-    let (mut round, mut steps) = (Round::default(), 0);
-    for (id, lag) in lags {
-        let standing = round.standings.entry(id).or_insert(last.get(&id).copied().unwrap_or_default());
-        standing.clear_to = standing.clear_to.max(lag.done_to);
-        if standing.clear_to >= head {
-            continue;
-        }
-        if steps >= STEPS_PER_ROUND {
-            round.has_work_left = true;
+    for (id, lag) in round.line_up(LAGGING.scan(&*at.rows, .., Order::Asc))? {
+        let after = round.enter(id, lag.done_to);
+        if after >= head || !round.grants_turn() {
             continue;
         }
         let Some(routine) = super::get(&*at.rows, id)? else { continue };
-        let (report, spent) = take_turn(at, &routine, [standing.clear_to, head])?;
-        standing.steps_spent += spent;
-        steps += spent;
-        round.has_work_left |= report.done_to < head;
+        let (report, steps) = take_turn(at, &routine, [after, head])?;
+        let standing = round.charge(id, steps);
         if report.firings.is_empty() {
             standing.clear_to = report.done_to;
         }
-        if !report.firings.is_empty() || report.done_to == head && at.now >= lag.since + TIME_OUT {
+        round.has_work_left |= report.done_to < head;
+        if report.is_worth_storing(lag) || report.done_to == head && at.now >= lag.since + TIME_OUT {
             round.reports.push(report);
         }
     }
-    Ok(round)
+    Ok(())
 }
 
 fn take_turn(at: &Snapshot, routine: &Routine, [after, head]: [Cursor; 2]) -> Result<(Report, u64)> {
@@ -170,25 +147,58 @@ struct Report {
     firings: Vec<Firing>,
 }
 
+impl Report {
+    fn is_worth_storing(&self, lag: Lag) -> bool {
+        !self.firings.is_empty() || self.done_to.events_since(lag.done_to) >= EVENTS_BETWEEN_REPORTS
+    }
+}
+
 impl Command for Report {
     type Output = ();
 
-    fn apply(self, cx: &mut Context) -> Result<()> {
-        let Self { id, done_to, mut firings } = self;
+    fn apply(mut self, cx: &mut Context) -> Result<()> {
+        let Self { id, done_to, .. } = self;
         let Some((routine, lag)) = super::get(cx.rows, id)?.zip(LAGGING.get(cx.rows, &id)?) else {
             return Ok(());
         };
+        // Another node may have reported the same while this one was cut off.
+        self.firings.retain(|firing| firing.cause.event.cursor() > lag.done_to);
         if done_to == cx.head && cx.now >= lag.since + TIME_OUT {
             routine.stop_lagging(cx)?;
             let entry = routine.entry().filter(|_| routine.is_active());
             cx.cause_all(entry.map(|entry| Effect::Routine(Move::Indexed(entry))));
-        } else if !firings.is_empty() {
+        } else if self.is_worth_storing(lag) {
             LAGGING.put(cx.rows, &id, &Lag { done_to, ..lag });
             routine.forget_terms(cx, done_to)?;
         }
         // A grant may have gone since the snapshot.
         let viewer = routine.viewer(&cx.directory)?;
-        firings.retain(|firing| firing.cause.integration.is_some_and(|source| viewer.may_watch(source)));
-        firings.into_iter().try_for_each(|firing| routine.fire(cx, firing))
+        self.firings.retain(|firing| firing.cause.integration.is_some_and(|source| viewer.may_watch(source)));
+        self.firings.into_iter().try_for_each(|firing| routine.fire(cx, firing))
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use serde_json::json;
+
+    use super::*;
+    use crate::testing::Team;
+
+    #[tokio::test]
+    async fn a_report_that_comes_twice_starts_its_runs_once() {
+        let team = Team::new().await;
+        let event = json!({ "event_type": "shop.order", "condition": "lists.range(1000).all(n, n >= 0)" });
+        let id = team.routine(json!({ "event": event, "sources": [team.sources[0]] })).await.unwrap();
+        let cursor = team.order(0, json!({})).await.unwrap().cursor();
+        assert!(team.ledger().is_empty());
+        let at = team.snapshot();
+        let routine = crate::routines::get(&*at.rows, id).unwrap().unwrap();
+        let (report, _) = take_turn(&at, &routine, [cursor.previous(), cursor]).unwrap();
+
+        team.engine.submit(report.clone()).await.unwrap();
+        team.engine.submit(report).await.unwrap();
+
+        assert_eq!(team.ledger(), ["queued"]);
     }
 }

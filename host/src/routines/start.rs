@@ -9,7 +9,6 @@ use crate::error::Result;
 use crate::events::{Origin, log};
 use crate::filters::{BYTES_PER_STEP, Budget, Fault};
 use crate::ids::{EventId, Id, RoutineId};
-use crate::json::Shape;
 use crate::runs::{Cause, Lane, NewRun, Reason, Run, Source, Turn, Venue};
 use crate::sessions::Session;
 use crate::sessions::messages::{Message, Role};
@@ -66,11 +65,7 @@ impl Watch {
         // In a hurry the two share what there is. Otherwise each has the whole limit.
         let mut own = Budget::full();
         let budget = if budget.is_hurried() { budget } else { &mut own };
-        let value = formula.evaluate(&self.filter, event, budget)?;
-        Ok(Some(match value.root().shape() {
-            Shape::Text(text) => text.to_owned(),
-            _ => value.text().to_owned(),
-        }))
+        Ok(Some(formula.evaluate(&self.filter, event, budget)?.plain_text().to_owned()))
     }
 }
 

@@ -9,7 +9,7 @@ use crate::access::Caller;
 use crate::engine::{Change, Context};
 use crate::error::{At, Result};
 use crate::ids::WaitId;
-use crate::json::{Document, Shape};
+use crate::json::Document;
 use crate::{balances, text, waits};
 
 pub(super) fn spent(caller: &Caller, cx: &mut Context, usage: Option<Usage>) -> Result<Run> {
@@ -68,10 +68,7 @@ impl Change for Complete {
 
     fn apply(self, caller: &Caller, cx: &mut Context) -> Result<Run> {
         let mut run = spent(caller, cx, self.usage)?;
-        let said = self.output.as_ref().map(|output| match output.root().shape() {
-            Shape::Text(text) => text.to_string(),
-            _ => output.text().to_owned(),
-        });
+        let said = self.output.as_ref().map(|output| output.plain_text().to_owned());
         run.output = self.output;
         // First, since the answer may start another run of this agent, which this one must not count against.
         run.end(cx, State::Succeeded, None)?;

@@ -107,7 +107,7 @@ fn all(rows: &dyn Rows, session: SessionId, order: Order) -> impl Iterator<Item 
 }
 
 fn ids_in(rows: &dyn Rows, Thread(thread): Thread) -> impl Iterator<Item = Result<MessageId>> {
-    Paging { cursor: None, limit: usize::MAX, order: Order::Desc }.under(&MESSAGES_BY_THREAD, rows, thread)
+    Paging::all(Order::Desc).under(&MESSAGES_BY_THREAD, rows, thread)
 }
 
 /// Of a thread in a shared chat.

@@ -1,7 +1,7 @@
-use super::{Rows, Store, Table, Transaction};
-use crate::error::{Error, Result};
+use super::{Rows, Store, Table, Transaction, Wanted};
+use crate::error::{Error, Kind, Result};
 
-/// Raise this, with a migration below, when a release can no longer read what the last one wrote.
+/// Raise this, with a migration below, when a release and the last cannot read what the other writes.
 pub(super) const VERSION: u32 = 1;
 
 pub(super) const TABLE: &str = "format";
@@ -14,6 +14,15 @@ pub fn check_format(store: &dyn Store) -> Result<()> {
         FORMAT.put(&mut transaction, &(), &VERSION);
     }
     transaction.commit()
+}
+
+pub fn foresee_format(wanted: &mut Wanted) {
+    FORMAT.foresee(wanted, &());
+}
+
+/// In a cluster, a newer node may have migrated the store since this one opened it.
+pub fn recheck_format(rows: &dyn Rows) -> Result<()> {
+    is_stamped(rows).map(drop).map_err(|error| Error { kind: Kind::Unavailable, ..error })
 }
 
 pub(super) fn is_stamped(rows: &dyn Rows) -> Result<bool> {

@@ -63,7 +63,7 @@ impl Terms {
         )
     }
 
-    /// A match is not charged, since a wait has only one.
+    /// In a hurry a match is not charged, since a wait has only one.
     pub(super) fn judge(&self, event: &Envelope, effort: &mut Effort) -> Verdict {
         for (branch, filter) in self.branches.iter().enumerate() {
             let mut budget = effort.budget(effort.left);
@@ -80,9 +80,13 @@ impl Terms {
         Verdict::Passes
     }
 
-    fn take(&self, event: &Envelope, branch: usize, filter: &Filter, effort: &Effort) -> Verdict {
-        let mapped =
-            self.mapping.as_ref().map(|mapping| mapping.apply(filter, event, &mut effort.budget(u64::MAX)));
+    fn take(&self, event: &Envelope, branch: usize, filter: &Filter, effort: &mut Effort) -> Verdict {
+        let mut budget = effort.budget(u64::MAX);
+        let mapped = self.mapping.as_ref().map(|mapping| mapping.apply(filter, event, &mut budget));
+        // Results are held until their round ends, and can be large.
+        if !effort.hurried {
+            effort.spend(budget.spent());
+        }
         let result = match mapped {
             None => Mapped::Envelope,
             Some(Ok(value)) => Mapped::Value(value),

@@ -1,7 +1,5 @@
 //! Follows the log for the waits that are not in the engine's index, one thread for them all.
 
-use std::collections::HashMap;
-
 use serde::{Deserialize, Serialize};
 
 use super::judge::Effort;
@@ -15,8 +13,6 @@ use crate::ids::WaitId;
 use crate::page::Order;
 
 const STEPS_PER_TURN: u64 = 100_000;
-/// After this the order is drawn up again, so that a cheap wait is never far from its turn.
-const STEPS_PER_ROUND: u64 = 300_000;
 
 #[derive(Clone, Copy, Default, Serialize, Deserialize)]
 pub struct Lag {
@@ -28,45 +24,26 @@ pub struct Lag {
     pub is_costly: bool,
 }
 
-/// What is not worth a commit: after a restart it is found out again.
-#[derive(Clone, Copy, Default)]
-struct Standing {
-    clear_to: Cursor,
-    steps_spent: u64,
-}
-
 pub async fn follow_lagging(engine: &Engine) {
     engine::follow_log(engine, play_round).await;
 }
 
-/// Gives turns to the waits that have had the least so far.
-fn play_round(at: &Snapshot, last: &HashMap<WaitId, Standing>) -> Result<Round<WaitId, Standing, Report>> {
+fn play_round(at: &Snapshot, round: &mut Round<WaitId, Report>) -> Result<()> {
     let rows = &*at.rows;
-    let head = log::head(rows)?;
-    let mut lags = LAGGING.scan(rows, .., Order::Asc).collect::<Result<Vec<_>>>()?;
-    lags.sort_by_cached_key(|(id, _)| last.get(id).map(|standing| standing.steps_spent));
-
-    let (mut round, mut scanner, mut steps) = (Round::default(), Scanner::new(rows), 0);
-    for (id, lag) in lags {
-        let standing = round.standings.entry(id).or_insert(last.get(&id).copied().unwrap_or_default());
-        standing.clear_to = standing.clear_to.max(lag.clear_to);
+    let (head, mut scanner) = (log::head(rows)?, Scanner::new(rows));
+    for (id, lag) in round.line_up(LAGGING.scan(rows, .., Order::Asc))? {
+        let after = round.enter(id, lag.clear_to);
         let until = lag.deadline.unwrap_or(head);
         let stays_out = lag.is_costly && lag.deadline.is_none();
-        if stays_out && standing.clear_to >= until {
-            continue;
-        }
-        if steps >= STEPS_PER_ROUND {
-            round.has_work_left = true;
+        if stays_out && after >= until || !round.grants_turn() {
             continue;
         }
         let Some(wait) = WAITS.get(rows, &id)? else { continue };
         let Some(viewer) = wait.terms.viewer(rows, &at.directory)? else { continue };
 
         let mut effort = Effort::patient(STEPS_PER_TURN);
-        let progress = scanner.scan(&wait.terms, &viewer, [standing.clear_to, until], &mut effort)?;
-        let spent = STEPS_PER_RECORD + STEPS_PER_TURN - effort.left();
-        standing.steps_spent += spent;
-        steps += spent;
+        let progress = scanner.scan(&wait.terms, &viewer, [after, until], &mut effort)?;
+        let standing = round.charge(id, STEPS_PER_RECORD + STEPS_PER_TURN - effort.left());
 
         if let Progress::ClearTo(cursor) = progress {
             standing.clear_to = cursor;
@@ -77,7 +54,7 @@ fn play_round(at: &Snapshot, last: &HashMap<WaitId, Standing>) -> Result<Round<W
         }
         round.reports.push(Report { id, progress });
     }
-    Ok(round)
+    Ok(())
 }
 
 /// Tells the engine that a lagging wait has found its event or caught up.

@@ -52,6 +52,18 @@ async fn a_newer_schema_is_refused() {
 
 #[tokio::test]
 #[ignore = "needs PostgreSQL"]
+async fn a_node_stops_writing_once_a_newer_one_has_changed_the_format() {
+    let postgres = Postgres::start();
+    let node = node_at(postgres.url()).start().await;
+
+    sql(&postgres.url(), r"UPDATE wakeline.rows SET value = '\x02' WHERE position('format' in key) = 1");
+
+    node.admin.post("/v1/signals/go", json!({})).await.refused(503).code("unknown_format");
+    assert_eq!(node.admin.get("/readyz").await.status, 503);
+}
+
+#[tokio::test]
+#[ignore = "needs PostgreSQL"]
 async fn a_role_that_owns_only_the_schema_is_enough_and_its_password_is_never_shown() {
     let postgres = Postgres::start();
     sql(&postgres.url(), "CREATE ROLE app LOGIN; CREATE SCHEMA wakeline AUTHORIZATION app");

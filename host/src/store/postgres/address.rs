@@ -1,4 +1,4 @@
-//! Where the database is, and how far to trust it. The URL is read as libpq would read it.
+//! Where the database is, and how far to trust it. The URL is read as by libpq, or more strictly.
 
 use std::fmt;
 use std::path::PathBuf;
