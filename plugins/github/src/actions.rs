@@ -17,9 +17,7 @@ pub fn declare(manifest: Manifest) -> Manifest {
     let body = json!({ "type": "string", "description": "Markdown" });
     let object = |properties: Value| {
         let required: Vec<_> = properties.as_object().into_iter().flatten().map(|(name, _)| name).collect();
-        json!({
-            "type": "object", "required": required, "properties": properties, "additionalProperties": false,
-        })
+        json!({ "type": "object", "required": required, "properties": properties, "additionalProperties": false })
     };
     manifest
         .read_only_action(
