@@ -55,7 +55,8 @@ impl<K: Hash + Eq + Clone> Throttle<K> {
             self.callers.get_or_insert_with(caller, || Ok::<_, Error>(RateLimiter::direct(quota).into()))?;
         limiter.check().map_err(|refusal| {
             let seconds = refusal.wait_time_from(limiter.clock().now()).as_secs_f64().ceil().max(1.0) as u32;
-            let message = format!("{} may make {count} requests in {}", self.noun, Span(span));
+            let requests = if count.get() == 1 { "request" } else { "requests" };
+            let message = format!("{} may make {count} {requests} in {}", self.noun, Span(span));
             Error::new(Kind::Throttled { seconds }, "too_many_requests", message)
         })
     }

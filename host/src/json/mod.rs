@@ -41,6 +41,9 @@ pub fn misfit(path: &serde_path_to_error::Path, complaint: &str) -> Error {
             Some((_, expected)) if expected.starts_with("struct ") || expected == "a map" => {
                 "expected an object".into()
             }
+            Some((_, "u8" | "u16" | "u32" | "u64" | "usize" | "i64" | "a nonzero u32")) => {
+                "expected a whole number".into()
+            }
             Some((_, expected)) => format!("expected {expected}"),
             None => crate::text::excerpt(complaint),
         },

@@ -60,6 +60,8 @@ async fn a_faulty_rule_is_refused_by_name_and_changes_nothing() {
         .await
         .refused(422)
         .saying("32");
+    let quoted = json!({ "rules": [{ "event": "schedule", "interval_minutes": "60", "prompt": "Go." }] });
+    mob.try_put(&team.agent, quoted).await.refused(422).saying("a whole number");
     mob.try_put(&team.owner, json!({ "rules": [{ "event": "post" }] })).await.refused(422).at("rules");
     team.owner.put(format!("{}/members/nobody", mob.path), json!({})).await.refused(404);
     assert_eq!(mob.put(&team.agent, json!({})).await, before);

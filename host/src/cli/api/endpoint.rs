@@ -37,8 +37,8 @@ impl Endpoint {
         );
         let key = folder.admin_key()?.with_context(|| {
             format!(
-                "there is no key in {}; start a server with `wakeline serve`, give its folder with --data, \
-                 or set WAKELINE_KEY",
+                "there is no key in {}; set WAKELINE_KEY, give the server's folder with --data, or start \
+                 one with `wakeline serve`",
                 data.display()
             )
         })?;
