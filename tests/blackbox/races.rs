@@ -63,7 +63,15 @@ async fn a_wait_with_a_cursor_never_misses_an_event_that_races_its_creation() {
 
     let races = run_races(2000, async |race| {
         let terms = race.terms().with(json!({ "after": admin.cursor().await }));
-        let (wait, event) = race.between(admin.wait(terms), race.signal(admin)).await;
+        // On a slow store one side can win every true race, so each is also given a few.
+        let (wait, event) = match race.number % 100 {
+            0 => (admin.wait(terms).await, race.signal(admin).await),
+            1 => {
+                let event = race.signal(admin).await;
+                (admin.wait(terms).await, event)
+            }
+            _ => race.between(admin.wait(terms), race.signal(admin)).await,
+        };
         let ended = wait.matched().await;
         assert_eq!(ended["result"], event);
         (wait.created["status"] == "pending", ended)
