@@ -62,11 +62,8 @@ pub fn is_in_handle(character: char) -> bool {
 
 /// A short line of text, without the space around it.
 pub fn label(typed: &str) -> Result<String> {
-    match typed.trim() {
+    match at_most(typed.trim(), limits::NAME_BYTES)? {
         "" => Err(Error::invalid("it is empty")),
-        text if text.len() > limits::NAME_BYTES => {
-            Err(Error::invalid(format!("it is longer than {} bytes", limits::NAME_BYTES)))
-        }
         text if text.contains(char::is_control) => Err(Error::invalid("it holds a control character")),
         text => Ok(text.to_owned()),
     }

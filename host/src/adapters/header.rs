@@ -1,9 +1,18 @@
 //! A header that an adapter sets, in an answer or in a request.
 
-use axum::http::{HeaderName, HeaderValue};
+use axum::http::{HeaderMap, HeaderName, HeaderValue};
 
+use super::bindings::types::Header;
 use crate::error::{Error, Result};
 use crate::text::excerpt;
+
+pub fn append_all(map: &mut HeaderMap, headers: Vec<Header>, hosts_own: &[&str]) -> Result<()> {
+    for Header { name, value } in headers {
+        let (name, value) = check(&name, &value, hosts_own)?;
+        map.try_append(name, value).map_err(|_| Error::invalid("there are too many headers"))?;
+    }
+    Ok(())
+}
 
 pub fn check(name: &str, value: &str, hosts_own: &[&str]) -> Result<(HeaderName, HeaderValue)> {
     let header = HeaderName::try_from(name).ok().zip(HeaderValue::try_from(value).ok());

@@ -5,7 +5,7 @@ use std::cell::LazyCell;
 use axum::http::StatusCode;
 
 use super::bindings::translations as wit;
-use super::bindings::types::{Header, Response};
+use super::bindings::types::Response;
 use super::connection::Connection;
 use super::{Answer, header};
 use crate::error::{Error, Kind, Result};
@@ -95,10 +95,7 @@ fn answer(Response { status, headers, body }: Response) -> Result<Answer> {
         body.len() + headers.iter().map(|header| header.name.len() + header.value.len()).sum::<usize>(),
     )?;
     let mut answer = Answer { status, body, ..Answer::default() };
-    for Header { name, value } in headers {
-        let (name, value) = header::check(&name, &value, &HOST_HEADERS)?;
-        answer.headers.try_append(name, value).map_err(|_| Error::invalid("there are too many headers"))?;
-    }
+    header::append_all(&mut answer.headers, headers, &HOST_HEADERS)?;
     Ok(answer)
 }
 

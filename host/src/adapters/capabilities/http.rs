@@ -115,13 +115,7 @@ fn build(OutgoingRequest { method, url, headers, body, .. }: OutgoingRequest) ->
         return Err(Error::invalid(format!("the body is longer than {} bytes", limits::OUTBOUND_BODY_BYTES)));
     }
     let mut request = Request::new(method, address::parse(&url)?);
-    for Header { name, value } in headers {
-        let (name, value) = header::check(&name, &value, &HOST_HEADERS)?;
-        request
-            .headers_mut()
-            .try_append(name, value)
-            .map_err(|_| Error::invalid("there are too many headers"))?;
-    }
+    header::append_all(request.headers_mut(), headers, &HOST_HEADERS)?;
     *request.body_mut() = (!body.is_empty()).then(|| body.into());
     Ok(request)
 }
