@@ -90,7 +90,7 @@ impl Change for UpdateAccount {
         account.admin = patch.admin.unwrap_or(account.admin);
         account.save(cx);
         require_an_admin(&cx.directory)?;
-        waits::cancel_unauthorized(cx, PrincipalId::Account(id))
+        waits::cancel_unauthorized(cx, Some(PrincipalId::Account(id)))
     }
 }
 
@@ -118,7 +118,7 @@ impl Change for DeleteAccount {
         keys::revoke_all(cx, PrincipalId::Account(id));
         identities::unlink_all(cx, id);
         members::remove_everywhere(cx, PrincipalId::Account(id))?;
-        waits::cancel_unauthorized(cx, PrincipalId::Account(id))
+        waits::cancel_unauthorized(cx, Some(PrincipalId::Account(id)))
     }
 }
 

@@ -223,7 +223,7 @@ impl Change for UpdateAgent {
         let has_new_owner = new.owner != old.owner;
         new.save(cx);
         // The owner is the audience of its routines, and of its waits outside a session.
-        if has_new_owner { super::reconsider(cx, id) } else { Ok(()) }
+        if has_new_owner { super::reconsider(cx, Some(id)) } else { Ok(()) }
     }
 }
 
@@ -256,7 +256,7 @@ impl Change for DeleteAgent {
         runs::cancel_all(cx, Whose::Agent(id), Reason::AgentDeleted)?;
         bindings::delete_all(cx, id);
         members::remove_everywhere(cx, PrincipalId::Agent(id))?;
-        waits::cancel_unauthorized(cx, PrincipalId::Agent(id))?;
+        waits::cancel_unauthorized(cx, Some(PrincipalId::Agent(id)))?;
         questions::cancel_all(cx, id, None)?;
         sessions::purge_agent(cx, id)
     }

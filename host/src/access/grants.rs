@@ -146,7 +146,7 @@ impl Change for UpdateGrant {
         let grant = Arc::unwrap_or_clone(caller.managed_grant(&cx.directory, self.0)?);
         let agent = grant.agent;
         grant.with(self.1, &cx.directory)?.save(cx);
-        super::reconsider(cx, agent)
+        super::reconsider(cx, Some(agent))
     }
 }
 
@@ -159,6 +159,6 @@ impl Change for RevokeGrant {
     fn apply(self, caller: &Caller, cx: &mut Context) -> Result<()> {
         let grant = caller.managed_grant(&cx.directory, self.0)?;
         grant.delete(cx);
-        super::reconsider(cx, grant.agent)
+        super::reconsider(cx, Some(grant.agent))
     }
 }

@@ -21,19 +21,12 @@ pub use self::directory::{Directory, Listed, Roster};
 pub use self::viewer::{Envelope, Receipt, Viewer};
 use crate::engine::Context;
 use crate::error::Result;
-use crate::ids::{AgentId, IntegrationId, PrincipalId};
+use crate::ids::{AgentId, PrincipalId};
 use crate::{routines, runs, waits};
 
-/// After a change to what an agent may use: stops all that rested on what was lost.
-pub fn reconsider(cx: &mut Context, agent: AgentId) -> Result<()> {
-    routines::pause_unauthorized(cx, Some(agent))?;
-    runs::skip_unauthorized(cx, Some(agent))?;
-    waits::cancel_unauthorized(cx, PrincipalId::Agent(agent))
-}
-
-/// Likewise, after a change to who may use an integration.
-pub fn reconsider_users_of(cx: &mut Context, integration: IntegrationId) -> Result<()> {
-    routines::pause_unauthorized(cx, None)?;
-    runs::skip_unauthorized(cx, None)?;
-    waits::cancel_unauthorized_on(cx, integration)
+/// After a change to what one agent, or anyone, may use: stops all that rested on what was lost.
+pub fn reconsider(cx: &mut Context, agent: Option<AgentId>) -> Result<()> {
+    routines::pause_unauthorized(cx, agent)?;
+    runs::skip_unauthorized(cx, agent)?;
+    waits::cancel_unauthorized(cx, agent.map(PrincipalId::Agent))
 }

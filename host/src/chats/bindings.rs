@@ -135,7 +135,7 @@ impl Binding {
         let others = rest.and_then(|id| cx.directory.bindings.get(id)).map(|rest| rest.agent);
         let agents = [Some(self.agent), others.filter(|other| *other != self.agent)];
         self.save(cx);
-        agents.into_iter().flatten().try_for_each(|agent| access::reconsider(cx, agent))
+        agents.into_iter().flatten().try_for_each(|agent| access::reconsider(cx, Some(agent)))
     }
 }
 
@@ -250,7 +250,7 @@ impl Change for DeleteBinding {
         };
         let binding = visible(&cx.directory, caller, self.0)?;
         binding.delete(cx);
-        access::reconsider(cx, binding.agent)
+        access::reconsider(cx, Some(binding.agent))
     }
 }
 

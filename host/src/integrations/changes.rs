@@ -144,7 +144,7 @@ impl Change for UpdateIntegration {
         }
         integration.save_if_whole(cx)?;
         match new_owner {
-            Some(_) => access::reconsider_users_of(cx, id),
+            Some(_) => access::reconsider(cx, None),
             // Its settings can mark a chat as external.
             None if is_reconfigured => runs::skip_unauthorized(cx, None),
             None => Ok(()),
@@ -167,6 +167,6 @@ impl Change for DeleteIntegration {
         chats::forget_integration(cx, id);
         unverified::drop_all(cx, id)?;
         super::traffic::drop_all(cx, id)?;
-        access::reconsider_users_of(cx, id)
+        access::reconsider(cx, None)
     }
 }

@@ -11,7 +11,7 @@ use crate::access::{Caller, Viewer};
 use crate::engine::{Change, Context, Effect, Timer};
 use crate::error::{Error, Result};
 use crate::events::{Cursor, log};
-use crate::ids::{Id, IntegrationId, PrincipalId, WaitId};
+use crate::ids::{Id, PrincipalId, WaitId};
 use crate::page::Order;
 
 /// For the events that came between a scan's snapshot and its command.
@@ -116,23 +116,16 @@ pub fn reach_deadline(cx: &mut Context, id: WaitId) -> Result<()> {
     Ok(())
 }
 
-/// After a change to what a principal may see, cancels their waits that lost out.
-pub fn cancel_unauthorized(cx: &mut Context, principal: PrincipalId) -> Result<()> {
-    let keys = PENDING.scan(cx.rows, (principal, WaitId::MIN)..=(principal, WaitId::MAX), Order::Asc);
-    let ids = keys.map_ok(|((_, id), _)| id).try_collect()?;
-    recheck(cx, ids)
-}
-
-/// Likewise, for anyone's waits that are tied to an integration.
-pub fn cancel_unauthorized_on(cx: &mut Context, integration: IntegrationId) -> Result<()> {
-    let all = PENDING.scan(cx.rows, .., Order::Asc);
-    let tied = all.filter_ok(|(_, selectors)| selectors.iter().any(|it| it.integration == Some(integration)));
-    let ids = tied.map_ok(|((_, id), _)| id).try_collect()?;
-    recheck(cx, ids)
-}
-
-fn recheck(cx: &mut Context, ids: Vec<WaitId>) -> Result<()> {
-    for id in ids {
+/// After a change to who may see what, cancels the waits of one principal, or of all, that lost out.
+pub fn cancel_unauthorized(cx: &mut Context, principal: Option<PrincipalId>) -> Result<()> {
+    let first = principal.unwrap_or(PrincipalId::Account(Id::MIN));
+    let last = principal.unwrap_or(PrincipalId::Agent(Id::MAX));
+    let keys = PENDING.scan(cx.rows, (first, WaitId::MIN)..=(last, WaitId::MAX), Order::Asc);
+    // A change for everyone is to an integration, which takes nothing from a wait that is tied to none.
+    let at_risk = keys.filter_ok(|(_, selectors)| {
+        principal.is_some() || selectors.iter().any(|it| it.integration.is_some())
+    });
+    for id in at_risk.map_ok(|((_, id), _)| id).collect::<Result<Vec<_>>>()? {
         let Some(wait) = pending(cx, id)? else { continue };
         match wait.terms.viewer(cx.rows, &cx.directory)? {
             None => wait.cancel(cx, Cancellation::WaiterGone)?,

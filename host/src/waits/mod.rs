@@ -24,7 +24,7 @@ use utoipa::ToSchema;
 
 pub use self::create::NewWait;
 pub use self::lagging::follow_lagging;
-pub use self::lifecycle::{CancelWait, cancel_unauthorized, cancel_unauthorized_on, reach_deadline};
+pub use self::lifecycle::{CancelWait, cancel_unauthorized, reach_deadline};
 pub use self::lists::{Listing, listed};
 pub use self::parked::{Move, Parked, Taker, offer};
 pub use self::reissue::{Collect, Reissue, forget_request};

@@ -66,6 +66,18 @@ async fn who_is_in_a_chat_is_read_at_each_call_and_at_delivery() {
 }
 
 #[tokio::test]
+async fn deleting_a_chat_app_cancels_its_chats_waits_on_other_integrations() {
+    let bound = Bound::to(Provider::Telegram).await;
+    let Bound { app, team, .. } = &bound;
+    team.admin.grant(&GitHub::connect(&team.admin).await.id, &team.agent, json!({})).await;
+    let wait = bound.summon(&app.chat("private")).await.token.wait_for("github.push").await;
+
+    team.admin.delete(&app.integration.path).await.deleted();
+
+    wait.assert_cancelled_with("grant_revoked").await;
+}
+
+#[tokio::test]
 async fn a_chats_run_sees_no_other_session_unless_it_is_the_owners_own_direct_chat() {
     let bound = Bound::to(Provider::Slack).await;
     let Bound { app, team, .. } = &bound;
