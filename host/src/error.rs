@@ -60,6 +60,10 @@ impl Error {
         Self::new(Kind::Conflict, code, message)
     }
 
+    pub fn name_taken(holder: impl fmt::Display, name: &str) -> Self {
+        Self::conflict("name_taken", format!("{holder} is already called `{name}`")).at("name")
+    }
+
     pub fn confined() -> Self {
         let message = "a routine's run from a private chat may only read, keep that chat's memory and files, \
                        and report";

@@ -106,6 +106,23 @@ pub fn fold(text: &str) -> String {
     UniCase::new(text).to_folded_case().nfc().collect()
 }
 
+/// Refuses a name that another of these records has, in any letter case. `peers` are the records as stored,
+/// and one that is among them may keep the name that it has, even if that has a twin.
+pub fn require_unique<'a, I: PartialEq + Display>(
+    id: I,
+    name: &str,
+    peers: impl Iterator<Item = (I, &'a str)>,
+) -> Result<()> {
+    let folded = fold(name);
+    let holders: Vec<_> = peers.filter(|(_, theirs)| fold(theirs) == folded).collect();
+    match holders.first() {
+        Some((holder, name)) if holders.iter().all(|(holder, _)| *holder != id) => {
+            Err(Error::name_taken(holder, name))
+        }
+        _ => Ok(()),
+    }
+}
+
 /// A number is taken too, so that the type's own error can say what it lacks, such as a unit.
 #[derive(Clone, serde::Deserialize)]
 #[serde(untagged, expecting = "expected a string")]

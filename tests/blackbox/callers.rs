@@ -130,9 +130,10 @@ impl World {
             ("PATCH", "/v1/keys/{key}") => json!({ "name": "renamed" }),
             ("POST", "/v1/integrations") => github::integration().with(json!({ "owner_id": owner })),
             ("POST", "/v1/integrations/{integration}/secrets") => json!({ "secrets": { "token": "new" } }),
-            ("POST", "/v1/integrations/{integration}/grants" | "/v1/sessions") => {
-                json!({ "agent_id": agent })
+            ("POST", "/v1/integrations/{integration}/grants") => {
+                json!({ "agent_id": agent, "audience": [self.callers[caller].id] })
             }
+            ("POST", "/v1/sessions") => json!({ "agent_id": agent }),
             ("POST", "/v1/waits" | "/v1/filters/test") => {
                 json!({ "event_type": "github.push", "integration_id": integration })
             }
@@ -160,7 +161,7 @@ impl World {
                 json!({ "name": unique("name") })
             }
             ("POST", "/v1/mobs/{mob}/webhooks") => {
-                json!({ "name": "ci", "channel_id": self.names["{channel}"] })
+                json!({ "name": unique("ci"), "channel_id": self.names["{channel}"] })
             }
             ("POST", "/v1/direct-messages") => json!({ "to": self.names["{bystander}"], "body": "Hello." }),
             _ if path.contains("/posts") || path.contains("/comments") => json!({ "body": "Hello." }),

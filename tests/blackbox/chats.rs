@@ -42,9 +42,13 @@ impl Bound {
     }
 }
 
-/// A routine on all of an app's events. The agent is granted that app.
+/// A routine on all of an app's events. The agent is granted that app, unless it was already.
 async fn routine_on(team: &Team, app: &ChatApp, condition: &str, fields: Value) -> String {
-    team.admin.grant(&app.integration.id, &team.agent, json!({})).await;
+    let grant = team
+        .admin
+        .post(format!("{}/grants", app.integration.path), json!({ "agent_id": team.agent.id }))
+        .await;
+    assert!(matches!(grant.status, 201 | 409), "{grant}");
     let event = json!({ "event_type": app.all_events(), "condition": condition });
     team.routine(fields.with(json!({ "event": event, "sources": [app.integration.id] }))).await
 }

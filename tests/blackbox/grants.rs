@@ -194,7 +194,7 @@ async fn a_wait_outlives_one_of_two_grants_that_cover_it() {
     let scene = Scene::new().await;
     let grant = scene.grant(&scene.github, json!({})).await;
     let wait = scene.agent.wait(on_push()).await;
-    scene.grant(&scene.github, json!({})).await;
+    scene.grant(&scene.github, json!({ "uses": ["watch", "act"] })).await;
 
     scene.server.admin.delete(grant).await.deleted();
 
@@ -211,23 +211,6 @@ async fn deleting_an_integration_takes_its_grants_and_cancels_its_waits() {
 
     wait.assert_cancelled_with("grant_revoked").await;
     scene.server.admin.get(grant).await.refused(404);
-}
-
-#[tokio::test]
-async fn handing_an_agent_over_cancels_the_waits_that_its_new_owner_may_not_see() {
-    let scene = Scene::new().await;
-    let heir = scene.server.admin.person("heir").await;
-    scene.grant(&scene.github, json!({ "audience": ["owner"] })).await;
-    let wait = scene.agent.wait(on_push()).await;
-
-    scene
-        .server
-        .admin
-        .patch(format!("/v1/agents/{}", scene.agent.id), json!({ "owner_id": heir.id }))
-        .await
-        .ok();
-
-    wait.assert_cancelled_with("grant_revoked").await;
 }
 
 #[tokio::test]

@@ -1,6 +1,7 @@
 //! Mobs: their members and channels, and the runs that posts, comments, messages and webhooks start.
 
 mod access;
+mod consent;
 mod direct;
 mod loops;
 mod members;

@@ -87,9 +87,14 @@ impl Change for UpdateAccount {
         if let Some(handle) = patch.handle {
             account.handle = cx.directory.free_handle(&handle, PrincipalId::Account(id))?;
         }
+        let is_demoted = account.admin && patch.admin == Some(false);
         account.admin = patch.admin.unwrap_or(account.admin);
         account.save(cx);
         require_an_admin(&cx.directory)?;
+        // Their rank let them put their agents in any mob, and they could read on through those.
+        for agent in cx.directory.clone().agents.values().filter(|agent| is_demoted && agent.owner == id) {
+            members::confine_to_owner(cx, agent.id)?;
+        }
         waits::cancel_unauthorized(cx, Some(PrincipalId::Account(id)))
     }
 }

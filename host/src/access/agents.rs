@@ -8,6 +8,7 @@ use std::time::Duration;
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
+use super::handover::{self, Handover};
 use super::runtime::{Model, RuntimeSpec};
 use super::{Caller, Directory, Listed, Roster, keys};
 use crate::balances::Prices;
@@ -40,6 +41,8 @@ pub struct Agent {
     pub run_limits: Vec<RunLimit>,
     pub max_concurrent: Option<NonZeroU32>,
     pub prices: Prices,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub(super) handover: Option<Handover>,
 }
 
 #[derive(Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
@@ -118,6 +121,7 @@ impl Change for NewAgent {
             run_limits: Vec::new(),
             max_concurrent: None,
             prices: Prices::default(),
+            handover: None,
         };
         let patch = AgentPatch {
             handle: Some(self.handle),
@@ -141,7 +145,7 @@ impl Change for NewAgent {
 #[serde(deny_unknown_fields)]
 pub struct AgentPatch {
     pub handle: Option<String>,
-    /// Only an administrator may change it.
+    /// Only an administrator may change it. That revokes the agent's keys and ends its private work.
     pub owner_id: Option<AccountId>,
     pub system_prompt: Option<String>,
     pub state: Option<AgentState>,
@@ -220,10 +224,12 @@ impl Change for UpdateAgent {
         }
         // Its queued runs may have been holding, or have been for another runtime.
         cx.cause(new.call_for_work());
-        let has_new_owner = new.owner != old.owner;
-        new.save(cx);
-        // The owner is the audience of its routines, and of its waits outside a session.
-        if has_new_owner { super::reconsider(cx, Some(id)) } else { Ok(()) }
+        if new.owner == old.owner {
+            new.save(cx);
+            return Ok(());
+        }
+        Agent { handover: Some(Handover::now(cx)), ..new }.save(cx);
+        handover::hand_over_agent(cx, id, old.owner)
     }
 }
 
@@ -257,7 +263,7 @@ impl Change for DeleteAgent {
         bindings::delete_all(cx, id);
         members::remove_everywhere(cx, PrincipalId::Agent(id))?;
         waits::cancel_unauthorized(cx, Some(PrincipalId::Agent(id)))?;
-        questions::cancel_all(cx, id, None)?;
+        questions::cancel_where(cx, id, |_| true)?;
         sessions::purge_agent(cx, id)
     }
 }

@@ -9,7 +9,7 @@ use crate::ids::{AccountId, PrincipalId};
 use crate::text::excerpt;
 
 /// The people who can see what an agent does.
-#[derive(Clone, Serialize, Deserialize)]
+#[derive(Clone, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum Audience {
     Organization,

@@ -1,4 +1,4 @@
-//! An agent's leave to use an integration.
+//! Grants: the permissions that let an agent use an integration.
 
 use std::collections::BTreeSet;
 use std::sync::Arc;
@@ -57,6 +57,30 @@ impl Grant {
         }
     }
 
+    /// The other grants that give the same agent exactly the same.
+    fn twins<'a>(&'a self, directory: &'a Directory) -> impl Iterator<Item = &'a Arc<Self>> {
+        directory.grants_of(self.agent).filter(|other| {
+            other.id != self.id
+                && (other.integration, &other.uses, &other.audience, &other.modes)
+                    == (self.integration, &self.uses, &self.audience, &self.modes)
+        })
+    }
+
+    /// A twin is refused, since revoking one of the two would take nothing away.
+    fn save_if_unique(self, cx: &mut Context) -> Result<()> {
+        if let Some(twin) = self.twins(&cx.directory).next() {
+            return Err(Error::conflict("already_granted", format!("{} already grants that", twin.id)));
+        }
+        self.save(cx);
+        Ok(())
+    }
+
+    /// Deletes it along with any twins, which would otherwise keep in force what is being taken away.
+    fn revoke(&self, cx: &mut Context) {
+        self.twins(&cx.directory.clone()).for_each(|twin| twin.delete(cx));
+        self.delete(cx);
+    }
+
     fn with(mut self, terms: GrantPatch, directory: &Directory) -> Result<Self> {
         self.uses = terms.uses.unwrap_or(self.uses);
         self.modes = terms.modes.unwrap_or(self.modes);
@@ -96,7 +120,7 @@ pub struct NewGrant {
     pub agent_id: AgentId,
     /// The default is `["watch"]`.
     pub uses: Option<BTreeSet<Use>>,
-    /// The default is `"organization"`.
+    /// The default is the integration's owner, or `"organization"` if it has none.
     pub audience: Option<AudienceSpec>,
     /// The default is both.
     pub modes: Option<BTreeSet<Mode>>,
@@ -110,7 +134,7 @@ impl Change for CreateGrant {
 
     fn apply(self, caller: &Caller, cx: &mut Context) -> Result<GrantId> {
         let Self(integration, NewGrant { agent_id, uses, audience, modes }) = self;
-        caller.managed_integration(&cx.directory, integration)?;
+        let owner = caller.managed_integration(&cx.directory, integration)?.owner;
         if !cx.directory.agents.contains_key(&agent_id) {
             return Err(agent_id.not_found().at("agent_id"));
         }
@@ -120,11 +144,10 @@ impl Change for CreateGrant {
             integration,
             agent: agent_id,
             uses: [Use::Watch].into(),
-            audience: Audience::Organization,
+            audience: owner.map_or(Audience::Organization, Audience::only),
             modes: [Mode::Interactive, Mode::Background].into(),
         };
-        default.with(GrantPatch { uses, audience, modes }, &cx.directory)?.save(cx);
-        Ok(id)
+        default.with(GrantPatch { uses, audience, modes }, &cx.directory)?.save_if_unique(cx).map(|()| id)
     }
 }
 
@@ -145,7 +168,8 @@ impl Change for UpdateGrant {
     fn apply(self, caller: &Caller, cx: &mut Context) -> Result<()> {
         let grant = Arc::unwrap_or_clone(caller.managed_grant(&cx.directory, self.0)?);
         let agent = grant.agent;
-        grant.with(self.1, &cx.directory)?.save(cx);
+        grant.revoke(cx);
+        grant.with(self.1, &cx.directory)?.save_if_unique(cx)?;
         super::reconsider(cx, Some(agent))
     }
 }
@@ -158,7 +182,7 @@ impl Change for RevokeGrant {
 
     fn apply(self, caller: &Caller, cx: &mut Context) -> Result<()> {
         let grant = caller.managed_grant(&cx.directory, self.0)?;
-        grant.delete(cx);
+        grant.revoke(cx);
         super::reconsider(cx, Some(grant.agent))
     }
 }

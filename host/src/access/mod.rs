@@ -8,6 +8,7 @@ mod caller;
 mod credential;
 mod directory;
 pub mod grants;
+mod handover;
 pub mod keys;
 pub mod runtime;
 pub mod sign_ins;
@@ -18,6 +19,7 @@ pub use self::bootstrap::{InstallAdminKey, InstallFirstAdminKey, PinMasterKey, i
 pub use self::caller::Caller;
 pub use self::credential::{Credential, Running};
 pub use self::directory::{Directory, Listed, Roster};
+pub use self::handover::hand_over_integration;
 pub use self::viewer::{Envelope, Receipt, Viewer};
 use crate::engine::Context;
 use crate::error::Result;

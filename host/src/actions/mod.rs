@@ -85,6 +85,7 @@ impl Action {
             Some(session) if session.is_private() => session.is_usable_by(caller, directory),
             _ => {
                 caller.acts_for(directory, self.principal, self.session_id())
+                    && !caller.is_too_late_for(directory, self.principal, self.id)
                     || caller.managed_integration(directory, self.integration).is_ok()
             }
         }

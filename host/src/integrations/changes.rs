@@ -23,6 +23,7 @@ use crate::{chats, text};
 #[serde(deny_unknown_fields)]
 pub struct NewIntegration {
     provider: String,
+    /// No two of one owner's, or of the organisation's, have the same, in any letter case.
     name: String,
     /// By name. The provider's plugin lists those that it takes.
     #[serde(default)]
@@ -78,6 +79,7 @@ impl Change for CreateIntegration {
             Integration { id, provider, name, owner, config: Config::default(), secrets: Secrets::default() };
         integration.secrets.change(self.secrets, None);
         integration.configure(&self.config, caller, &cx.directory)?;
+        integration.require_unique(&cx.directory)?;
         integration.save_if_whole(cx).map(|()| id)
     }
 }
@@ -103,6 +105,11 @@ impl Integration {
         self.config.merge(changes, &directory.plugin(&self.provider)?.serving().manifest, caller)
     }
 
+    fn require_unique(&self, directory: &Directory) -> Result<()> {
+        let peers = directory.integrations.values().filter(|peer| peer.owner == self.owner);
+        text::require_unique(self.id, &self.name, peers.map(|peer| (peer.id, &*peer.name)))
+    }
+
     pub(super) fn save_if_whole(self, cx: &mut Context) -> Result<()> {
         self.check_needs(&cx.directory.plugin(&self.provider)?.serving().manifest)?;
         self.save(cx);
@@ -117,7 +124,8 @@ pub struct IntegrationPatch {
     /// Merged into what is there. Null unsets a setting.
     #[schema(value_type = Option<Object>)]
     config: Option<Object>,
-    /// Only an administrator may change it. Null makes it the organisation's.
+    /// Only an administrator may change it. Null makes it the organisation's. A new owner ends the grants
+    /// and bindings of other people's agents.
     #[serde(default, deserialize_with = "given")]
     #[schema(value_type = Option<AccountId>)]
     owner_id: Option<Option<AccountId>>,
@@ -142,9 +150,10 @@ impl Change for UpdateIntegration {
             caller.require_admin("change an owner").at("owner_id")?;
             integration.owner = owner.map(|owner| caller.choose_owner(&cx.directory, owner)).transpose()?;
         }
+        integration.require_unique(&cx.directory)?;
         integration.save_if_whole(cx)?;
         match new_owner {
-            Some(_) => access::reconsider(cx, None),
+            Some(owner) => access::hand_over_integration(cx, id, owner),
             // Its settings can mark a chat as external.
             None if is_reconfigured => runs::skip_unauthorized(cx, None),
             None => Ok(()),

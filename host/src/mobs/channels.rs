@@ -49,12 +49,12 @@ impl Directory {
 
     pub fn reads(&self, principal: PrincipalId, channel: ChannelId) -> bool {
         let channel = self.channels.get(&channel).filter(|channel| channel.lists(principal));
-        channel.and_then(|it| self.member(it.mob, principal)).is_some_and(|member| member.can_read_posts)
+        channel.and_then(|it| self.member(it.mob, principal)).is_some_and(|member| member.reads_posts(self))
     }
 
     pub fn readers(&self, id: ChannelId) -> impl Iterator<Item = PrincipalId> {
         self.channels.get(&id).into_iter().flat_map(|channel| {
-            let members = self.members_of(channel.mob).filter(|member| member.can_read_posts);
+            let members = self.members_of(channel.mob).filter(|member| member.reads_posts(self));
             members.map(|member| member.principal).filter(|&principal| channel.lists(principal))
         })
     }
@@ -76,8 +76,15 @@ fn bare(name: &str) -> &str {
 }
 
 impl Channel {
-    fn lists(&self, principal: PrincipalId) -> bool {
+    pub(super) fn lists(&self, principal: PrincipalId) -> bool {
         self.readers.as_ref().is_none_or(|readers| readers.contains(&principal))
+    }
+
+    pub(super) fn drop_reader(&self, cx: &mut Context, reader: PrincipalId) {
+        let mut channel = self.clone();
+        if channel.readers.as_mut().is_some_and(|readers| readers.remove(&reader)) {
+            channel.save(cx);
+        }
     }
 
     /// Whether they may post in it, which takes no leave to read posts.
@@ -96,8 +103,7 @@ impl Channel {
             self.name = text::label(bare(&typed)).at("name")?;
         }
         if let Some(other) = directory.channel_called(self.mob, &self.name).filter(|id| *id != self.id) {
-            let message = format!("{other} is already called `{}`", self.name);
-            return Err(Error::conflict("name_taken", message).at("name"));
+            return Err(Error::name_taken(other, &self.name));
         }
         self.readers = match patch.readers {
             Some(Some(none)) if none.is_empty() => {

@@ -6,8 +6,8 @@ use utoipa::{IntoParams, ToSchema};
 
 use super::publish::Content;
 use super::{Author, Writer};
-use crate::access::Caller;
 use crate::access::agents::{Agent, AgentState};
+use crate::access::{Caller, Viewer};
 use crate::engine::{Change, Context, Snapshot};
 use crate::error::{At, Error, Result};
 use crate::events::{Facts, NewEvent, Origin};
@@ -59,6 +59,10 @@ pub struct DirectMessage {
 impl DirectMessage {
     pub fn pair(&self) -> Pair {
         Pair::of(self.from, self.to)
+    }
+
+    fn is_visible_to(&self, viewer: &Viewer) -> bool {
+        viewer.may_see_at(&Origin::Conversation(self.pair()), self.event.cursor())
     }
 
     /// The agent's answer comes back as a direct message.
@@ -127,7 +131,7 @@ impl Change for NewDirectMessage {
 
 pub fn visible(at: &Snapshot, caller: &Caller, id: DirectMessageId) -> Result<DirectMessage> {
     let viewer = at.viewer(caller)?;
-    let message = MESSAGES.get(&*at.rows, &id)?.filter(|it| viewer.may_see(&Origin::Conversation(it.pair())));
+    let message = MESSAGES.get(&*at.rows, &id)?.filter(|it| it.is_visible_to(&viewer));
     message.ok_or_else(|| id.not_found())
 }
 
@@ -154,8 +158,7 @@ pub fn page(
         |id: Result<DirectMessageId>| Ok(MESSAGES.get(rows, &id?)?.map(|message| (message.id, message)));
     let other = listing.with.as_deref().map(|typed| at.directory.named(typed)).transpose().at("with")?;
     let is_wanted = |message: &DirectMessage| {
-        other.is_none_or(|other| message.pair().includes(other))
-            && viewer.may_see(&Origin::Conversation(message.pair()))
+        other.is_none_or(|other| message.pair().includes(other)) && message.is_visible_to(&viewer)
     };
     paging.take_sized(page::wanted(ids.filter_map(|id| fetch(id).transpose()), is_wanted), |it| it.body.len())
 }

@@ -6,11 +6,11 @@ use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
 use super::rules::{self, Rule, RuleSpec};
-use super::schedules;
+use super::{Mob, schedules};
 use crate::access::{Caller, Directory, Listed, Roster};
 use crate::engine::{Change, Context};
-use crate::error::{Error, Kind, Result};
-use crate::ids::{Id, MemberId, MobId, PrincipalId};
+use crate::error::{At, Error, Kind, Result};
+use crate::ids::{AgentId, Id, MemberId, MobId, PrincipalId};
 use crate::limits;
 use crate::store::Table;
 
@@ -23,6 +23,9 @@ pub struct Member {
     /// These two matter only for an agent.
     pub participation: Participation,
     pub rules: Vec<Rule>,
+    /// An agent whose owner is not known to have agreed to this reads nothing until they do.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub awaits_consent: bool,
 }
 
 #[derive(Clone, Copy, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
@@ -79,7 +82,22 @@ impl Member {
     pub(super) fn new(cx: &mut Context, mob: MobId, principal: PrincipalId) -> Self {
         let rules = principal.agent().map_or_else(Vec::new, |_| rules::defaults());
         let participation = Participation::MentionOnly;
-        Self { id: cx.new_id(), mob, principal, can_read_posts: true, participation, rules }
+        Self {
+            id: cx.new_id(),
+            mob,
+            principal,
+            can_read_posts: true,
+            participation,
+            rules,
+            awaits_consent: false,
+        }
+    }
+
+    /// An agent reads no more than its owner does as a member, since the owner can use its key.
+    pub(super) fn reads_posts(&self, directory: &Directory) -> bool {
+        let owner = directory.person_behind(self.principal).map(PrincipalId::Account);
+        let owner = owner.and_then(|owner| directory.member(self.mob, owner));
+        self.can_read_posts && !self.awaits_consent && owner.is_none_or(|owner| owner.can_read_posts)
     }
 
     pub(super) fn remove(self: &Arc<Self>, cx: &mut Context) -> Result<()> {
@@ -102,11 +120,11 @@ pub fn visible(directory: &Directory, caller: &Caller, mob: MobId, typed: &str) 
 #[derive(Clone, Deserialize, ToSchema)]
 #[serde(deny_unknown_fields)]
 pub struct MemberTerms {
-    /// The default is true.
+    /// Only the mob's creator or an administrator may change it. The default is true.
     can_read_posts: Option<bool>,
-    /// For an agent. The default is `mention_only`.
+    /// For an agent, from its owner or an administrator. The default is `mention_only`.
     participation: Option<Participation>,
-    /// For an agent. The default is a `post` rule and a `comment` rule.
+    /// For an agent, from its owner or an administrator. The default is a `post` rule and a `comment` rule.
     rules: Option<Vec<RuleSpec>>,
 }
 
@@ -124,23 +142,62 @@ impl Change for PutMember {
     fn apply(self, caller: &Caller, cx: &mut Context) -> Result<()> {
         let Self { mob, principal, terms } = self;
         let directory = cx.directory.clone();
-        super::managed(&directory, caller, mob)?;
+        let mob = super::visible(&directory, caller, mob)?;
         let unknown = |error: Error| Error::new(Kind::NotFound, "not_found", error.message);
         let principal = directory.named(&principal).map_err(unknown)?;
-        let mut member = match directory.member(mob, principal) {
+        let is_owner = principal.agent().is_some() && caller.manages_principal(&directory, principal);
+        if !is_owner {
+            mob.require_manager(caller)?;
+        }
+        let mut member = match directory.member(mob.id, principal) {
             Some(member) => Member::clone(member),
-            None => require_room(&directory, mob, principal).map(|()| Member::new(cx, mob, principal))?,
+            None => Member::join(cx, caller, &mob, principal)?,
         };
-        member.can_read_posts = terms.can_read_posts.unwrap_or(member.can_read_posts);
+        if let Some(can_read_posts) = terms.can_read_posts.filter(|given| *given != member.can_read_posts) {
+            mob.require_manager(caller).at("can_read_posts")?;
+            member.can_read_posts = can_read_posts;
+        }
+        if terms.participation.is_some() || terms.rules.is_some() {
+            require_consent(caller, &directory, principal, "say what it answers")?;
+        }
+        member.awaits_consent &= !is_owner;
         member.participation = terms.participation.unwrap_or(member.participation);
         if let Some(specs) = terms.rules {
-            let rules = rules::check(specs, &member, caller, cx)?;
+            let rules = rules::check(specs, &member, cx)?;
             schedules::follow(cx, member.id, &member.rules, &rules)?;
             member.rules = rules;
         }
-        member.clone().save(cx);
-        super::reconsider(cx, vec![member.into()])
+        member.save(cx);
+        super::reconsider(cx, with_their_agents(&cx.directory, mob.id, principal))
     }
+}
+
+impl Member {
+    /// The mob's side of the agreement is its manager's, who gives it to all of a member's own agents.
+    fn join(cx: &mut Context, caller: &Caller, mob: &Mob, newcomer: PrincipalId) -> Result<Self> {
+        require_consent(caller, &cx.directory, newcomer, "add it to a mob")?;
+        if cx.directory.member(mob.id, caller.id()).is_none() {
+            mob.require_manager(caller)?;
+        }
+        require_room(&cx.directory, mob.id, newcomer).map(|()| Self::new(cx, mob.id, newcomer))
+    }
+}
+
+/// An agent's runs use its owner's grants and balance, so nobody else may put it to work.
+fn require_consent(caller: &Caller, directory: &Directory, principal: PrincipalId, to: &str) -> Result<()> {
+    if principal.agent().is_none() || caller.manages_principal(directory, principal) {
+        return Ok(());
+    }
+    Err(Error::forbidden(format!("only an agent's owner or an administrator may {to}")))
+}
+
+/// A principal's membership of a mob, and those of the agents that they own.
+fn with_their_agents(directory: &Directory, mob: MobId, principal: PrincipalId) -> Vec<Arc<Member>> {
+    let is_theirs = |member: &&Arc<Member>| {
+        let owner = directory.person_behind(member.principal).map(PrincipalId::Account);
+        member.principal == principal || owner == Some(principal)
+    };
+    directory.members_of(mob).filter(is_theirs).cloned().collect()
 }
 
 fn require_room(directory: &Directory, mob: MobId, newcomer: PrincipalId) -> Result<()> {
@@ -166,8 +223,25 @@ impl Change for RemoveMember {
         if !caller.manages_principal(&cx.directory, member.principal) {
             super::managed(&cx.directory, caller, self.0)?;
         }
-        member.remove(cx)
+        let leaving = with_their_agents(&cx.directory, self.0, member.principal);
+        leaving.iter().try_for_each(|member| member.remove(cx))
     }
+}
+
+/// Takes an agent out of the mobs and the channels that its owner is not in.
+pub fn confine_to_owner(cx: &mut Context, agent: AgentId) -> Result<()> {
+    let (directory, agent) = (cx.directory.clone(), PrincipalId::Agent(agent));
+    let Some(owner) = directory.person_behind(agent).map(PrincipalId::Account) else { return Ok(()) };
+    for member in directory.members.values().filter(|member| member.principal == agent) {
+        if directory.member(member.mob, owner).is_none() {
+            member.remove(cx)?;
+            continue;
+        }
+        let unread = directory.channels_of(member.mob).filter(|channel| !channel.lists(owner));
+        unread.for_each(|channel| channel.drop_reader(cx, agent));
+        super::reconsider(cx, vec![member.clone()])?;
+    }
+    Ok(())
 }
 
 /// For an account or an agent that has been deleted.

@@ -56,6 +56,21 @@ impl Mob {
         caller.manages(Some(self.creator))
     }
 
+    fn require_manager(&self, caller: &Caller) -> Result<()> {
+        if self.is_managed_by(caller) {
+            return Ok(());
+        }
+        Err(Error::forbidden("only its creator or an administrator may manage a mob"))
+    }
+
+    fn save_as(self, typed: &str, cx: &mut Context) -> Result<()> {
+        let name = text::label(typed).at("name")?;
+        let peers = cx.directory.mobs.values().filter(|mob| mob.creator == self.creator);
+        text::require_unique(self.id, &name, peers.map(|mob| (mob.id, &*mob.name)))?;
+        Self { name, ..self }.save(cx);
+        Ok(())
+    }
+
     /// An owner can always find out where their agent has been put to work.
     pub fn is_visible_to(&self, caller: &Caller, directory: &Directory) -> bool {
         self.is_managed_by(caller)
@@ -73,10 +88,7 @@ pub fn visible(directory: &Directory, caller: &Caller, id: MobId) -> Result<Arc<
 
 pub fn managed(directory: &Directory, caller: &Caller, id: MobId) -> Result<Arc<Mob>> {
     let mob = visible(directory, caller, id)?;
-    if !mob.is_managed_by(caller) {
-        return Err(Error::forbidden("only its creator or an administrator may manage a mob"));
-    }
-    Ok(mob)
+    mob.require_manager(caller).map(|()| mob)
 }
 
 /// After a change to who reads what, skips the queued runs whose posts their agent may no longer read.
@@ -88,6 +100,7 @@ fn reconsider(cx: &mut Context, members: Vec<Arc<Member>>) -> Result<()> {
 #[derive(Clone, Deserialize, ToSchema)]
 #[serde(deny_unknown_fields)]
 pub struct MobName {
+    /// No two of one creator's mobs have the same, in any letter case.
     name: String,
 }
 
@@ -102,7 +115,7 @@ impl Change for CreateMob {
             return Err(Error::forbidden("only a person may create a mob"));
         };
         let id = cx.new_id();
-        Mob { id, name: text::label(&self.0.name).at("name")?, creator: creator.id }.save(cx);
+        Mob { id, name: String::new(), creator: creator.id }.save_as(&self.0.name, cx)?;
         Member::new(cx, id, PrincipalId::Account(creator.id)).save(cx);
         Ok(id)
     }
@@ -115,9 +128,7 @@ impl Change for RenameMob {
     type Output = ();
 
     fn apply(self, caller: &Caller, cx: &mut Context) -> Result<()> {
-        let mob = managed(&cx.directory, caller, self.0)?;
-        Mob { name: text::label(&self.1.name).at("name")?, ..*mob }.save(cx);
-        Ok(())
+        Arc::unwrap_or_clone(managed(&cx.directory, caller, self.0)?).save_as(&self.1.name, cx)
     }
 }
 

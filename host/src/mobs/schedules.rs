@@ -81,7 +81,7 @@ pub fn reach_beat(cx: &mut Context, id: RuleId) -> Result<()> {
         };
         let mut run = new.record(cx);
         Message { run_id: Some(run.id), ..message }.save(cx);
-        if !member.can_read_posts {
+        if !member.reads_posts(&directory) {
             run.suppress(cx, Reason::NoAccess)?;
         } else if beat.last_run.map_or(Ok(false), |last| runs::is_unfinished(cx.rows, agent.id, last))? {
             run.skip(cx, Reason::Overlap)?;

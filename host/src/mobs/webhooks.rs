@@ -173,8 +173,19 @@ impl Change for CreateWebhook {
         let connection =
             Integration { id: IntegrationId::from_bits(id.bits()), name: name.clone(), ..connection };
         let digest = address.digest;
-        Webhook { id, mob, channel, name, is_enabled: true, connection: connection.into(), digest }.save(cx);
-        Ok((id, address.seed))
+        let webhook =
+            Webhook { id, mob, channel, name, is_enabled: true, connection: connection.into(), digest };
+        webhook.save_if_unique(cx).map(|()| (id, address.seed))
+    }
+}
+
+impl Webhook {
+    /// A twin would leave a secret address working after its owner had disabled the one that they knew of.
+    fn save_if_unique(self, cx: &mut Context) -> Result<()> {
+        let peers = cx.directory.webhooks.values().filter(|peer| peer.channel == self.channel);
+        text::require_unique(self.id, &self.name, peers.map(|peer| (peer.id, &*peer.name)))?;
+        self.save(cx);
+        Ok(())
     }
 }
 
@@ -210,8 +221,7 @@ impl Change for UpdateWebhook {
         let mut webhook = Arc::unwrap_or_clone(managed(&cx.directory, caller, id)?);
         webhook.name = text::label(&name.unwrap_or(webhook.name)).at("name")?;
         webhook.is_enabled = enabled.unwrap_or(webhook.is_enabled);
-        webhook.save(cx);
-        Ok(())
+        webhook.save_if_unique(cx)
     }
 }
 

@@ -14,7 +14,7 @@ use utoipa::{IntoParams, ToSchema};
 
 pub use self::ask::NewQuestion;
 pub use self::delivery::{lost_with_lease, taken_by_wait};
-pub use self::resolve::{CancelQuestion, Respond, Response, cancel_all, reach_deadline};
+pub use self::resolve::{CancelQuestion, Respond, Response, cancel_where, reach_deadline};
 pub use self::view::QuestionView;
 use crate::access::grants::Mode;
 use crate::access::{Caller, Directory};

@@ -9,9 +9,10 @@ use crate::access::Caller;
 use crate::engine::{Change, Context, Timer};
 use crate::error::{At, Error, Result};
 use crate::events::{Facts, NewEvent, Origin, log};
-use crate::ids::{AccountId, AgentId, Id, InteractionId, SessionId};
+use crate::ids::{AccountId, AgentId, InteractionId};
 use crate::json::Document;
-use crate::page::Order;
+use crate::page::{Order, Paging};
+use crate::sessions::Session;
 use crate::text;
 
 impl Outcome {
@@ -134,12 +135,14 @@ pub fn reach_deadline(cx: &mut Context, id: InteractionId) -> Result<()> {
     if question.ending.is_some() { Ok(()) } else { question.end(cx, Outcome::unanswered(Status::Expired)) }
 }
 
-/// Cancels the open questions of an agent that has been deleted, or of one of its sessions that has.
-pub fn cancel_all(cx: &mut Context, agent: AgentId, session: Option<SessionId>) -> Result<()> {
-    let open = OPEN.scan(cx.rows, (agent, Id::MIN)..=(agent, Id::MAX), Order::Asc);
-    let open = crate::page::wanted(open, |asker| session.is_none_or(|session| session == *asker));
-    for ((_, id), _) in open.collect::<Result<Vec<_>>>()? {
-        super::get(cx.rows, id)?.end(cx, Outcome::unanswered(Status::Cancelled))?;
+/// Cancels an agent's open questions in the sessions that it has lost.
+pub fn cancel_where(cx: &mut Context, agent: AgentId, is_lost: impl Fn(&Session) -> bool) -> Result<()> {
+    let open: Result<Vec<InteractionId>> = Paging::all(Order::Asc).under(&OPEN, cx.rows, agent).collect();
+    for id in open? {
+        let question = super::get(cx.rows, id)?;
+        if question.ending.is_none() && is_lost(&question.session) {
+            question.end(cx, Outcome::unanswered(Status::Cancelled))?;
+        }
     }
     Ok(())
 }

@@ -20,6 +20,7 @@ use crate::{store, text};
 #[derive(Clone, Deserialize, ToSchema)]
 #[serde(deny_unknown_fields)]
 pub struct NewRoutine {
+    /// No two of one agent's have the same, in any letter case.
     name: String,
     agent_id: AgentId,
     prompt: String,
@@ -92,6 +93,7 @@ impl Change for CreateRoutine {
         require_person(caller)?;
         caller.agent(&cx.directory, routine.agent).at("agent_id")?;
         routine.check_grants(&cx.directory)?;
+        routine.take_name(cx, routine.name.clone())?;
         ROUTINES_BY_AGENT.put(cx.rows, &(routine.agent, routine.id), &());
         routine.arm_anew(cx).map(|()| routine.id)
     }
@@ -155,7 +157,9 @@ impl Change for UpdateRoutine {
 
     fn apply(self, caller: &Caller, cx: &mut Context) -> Result<()> {
         let mut routine = managed(caller, cx, self.id)?;
-        routine.name = self.name.unwrap_or(routine.name);
+        if let Some(name) = self.name {
+            routine.take_name(cx, name)?;
+        }
         routine.prompt = self.prompt.unwrap_or(routine.prompt);
         routine.actions = self.actions.unwrap_or(routine.actions);
         // Saving the same trigger again must not move an interval, or fire a single time twice.
@@ -223,6 +227,7 @@ impl Routine {
         self.disarm(cx);
         ROUTINES.delete(cx.rows, &self.id);
         ROUTINES_BY_AGENT.delete(cx.rows, &(self.agent, self.id));
+        self.unlist_name(cx);
         self.stop_lagging(cx)
     }
 }

@@ -4,6 +4,7 @@ mod changes;
 mod explain;
 mod grants;
 mod lagging;
+mod names;
 mod schedule;
 mod spec;
 mod start;

@@ -113,6 +113,9 @@ impl Change for RetryRun {
         let Some((agent, _)) = agent.zip(sessions::get(cx.rows, run.session.id)?) else {
             return refuse("its agent or its session has been deleted");
         };
+        if run.session.is_withheld(&cx.directory) {
+            return refuse("its agent has a new owner, who may not see it");
+        }
         require_deployed(agent)?;
         match run.routine().map(|routine| routines::get(cx.rows, routine)).transpose()? {
             Some(None) => return refuse("its routine has been deleted"),

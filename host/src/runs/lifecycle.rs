@@ -203,9 +203,18 @@ pub fn withdraw(cx: &mut Context, id: RunId) -> Result<bool> {
 }
 
 pub fn cancel_all(cx: &mut Context, whose: Whose, reason: Reason) -> Result<()> {
+    cancel_where(cx, whose, reason, |_| true)
+}
+
+pub fn cancel_where(
+    cx: &mut Context,
+    whose: Whose,
+    reason: Reason,
+    is_meant: impl Fn(&Run) -> bool,
+) -> Result<()> {
     for id in queue::unfinished(cx, whose)? {
         let mut run = super::get(cx.rows, id)?;
-        if !matches!(run.stage, Stage::Ended) {
+        if !matches!(run.stage, Stage::Ended) && is_meant(&run) {
             run.end(cx, State::Cancelled, Some(reason))?;
         }
     }

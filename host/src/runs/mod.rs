@@ -29,7 +29,9 @@ pub use self::admission::{RunLimit, join_chain};
 pub use self::control::{CancelRun, RetryRun, Trigger, TriggerAgent};
 pub use self::job::Job;
 pub use self::lease::{Claim, ClaimForModels, Heartbeat, NOTHING_QUEUED, holder, reach_lease_end};
-pub use self::lifecycle::{NewRun, cancel_all, go_stale, interrupted_in, skip_unauthorized, wake, withdraw};
+pub use self::lifecycle::{
+    NewRun, cancel_all, cancel_where, go_stale, interrupted_in, skip_unauthorized, wake, withdraw,
+};
 pub use self::lists::{Listing, latest, oldest_unfinished, page, was_started_by};
 pub use self::queue::{Lane, Queue, QueueChanges, Whose, is_unfinished};
 pub use self::reports::{Complete, Fail, Park, Release};
@@ -183,6 +185,7 @@ pub enum Reason {
     AgentDeleted,
     RoutineDeleted,
     SessionDeleted,
+    HandedOver,
     Stale,
     Overlap,
     GrantRevoked,

@@ -55,7 +55,7 @@ impl Change for DeleteSession {
         SESSIONS.delete(cx.rows, &id);
         runs::cancel_all(cx, Whose::Session(agent, id), Reason::SessionDeleted)?;
         waits::cancel_unauthorized(cx, Some(PrincipalId::Agent(agent)))?;
-        questions::cancel_all(cx, agent, Some(id))?;
+        questions::cancel_where(cx, agent, |session| session.id == id)?;
         erase(cx, id)
     }
 }

@@ -72,13 +72,17 @@ impl Session {
         SESSIONS_BY_SUBJECT.get(rows, &(agent, subject))?.map_or(Ok(None), |id| get(rows, id))
     }
 
-    /// Like [`Self::about`], but opens one if there is none.
+    /// Like [`Self::about`], but opens one if there is none that the agent may go on with.
     pub fn continued(cx: &mut Context, agent: AgentId, subject: u128, place: Place) -> Result<Self> {
-        Ok(Self::about(cx.rows, agent, subject)?.unwrap_or_else(|| {
-            let session = Self::open(cx, agent, place);
-            SESSIONS_BY_SUBJECT.put(cx.rows, &(agent, subject), &session.id);
-            session
-        }))
+        match Self::about(cx.rows, agent, subject)? {
+            Some(session) if !session.is_withheld(&cx.directory) => return Ok(session),
+            // Nobody could read a secret session again, or see it to delete it.
+            Some(session) if session.is_secret() => erase(cx, session.id)?,
+            _ => {}
+        }
+        let session = Self::open(cx, agent, place);
+        SESSIONS_BY_SUBJECT.put(cx.rows, &(agent, subject), &session.id);
+        Ok(session)
     }
 
     fn open(cx: &mut Context, agent: AgentId, place: Place) -> Self {
@@ -101,7 +105,9 @@ impl Session {
 
     /// Whether a message or an answer in it can start a run.
     pub fn takes_runs(&self, directory: &Directory) -> bool {
-        !self.is_external() && self.room().is_none_or(|room| directory.is_bound(self.agent, room))
+        !self.is_external()
+            && !self.is_withheld(directory)
+            && self.room().is_none_or(|room| directory.is_bound(self.agent, room))
     }
 }
 

@@ -20,6 +20,17 @@ impl Session {
         self.is_secret() || matches!(self.place, Place::Conversation(_))
     }
 
+    /// It was private to a former owner of its agent, so neither the agent nor its owner may see it.
+    pub fn is_withheld(&self, directory: &Directory) -> bool {
+        let Some(agent) = directory.agents.get(&self.agent) else { return false };
+        let is_formers = match &self.place {
+            Place::Own { .. } => true,
+            Place::Chat(room) if room.is_public => false,
+            _ => agent.had_other_owner_at(self.id),
+        };
+        is_formers && !self.has_in_audience(agent.owner, directory)
+    }
+
     pub fn is_visible_to(&self, caller: &Caller, directory: &Directory) -> bool {
         match caller {
             Caller::Run(run) => {
@@ -29,7 +40,7 @@ impl Session {
             Caller::Person(account) => {
                 account.admin && !self.is_private() || self.admits(account.id, directory)
             }
-            Caller::Agent(agent) => agent.id == self.agent,
+            Caller::Agent(agent) => agent.id == self.agent && !self.is_withheld(directory),
         }
     }
 
@@ -57,14 +68,18 @@ impl Session {
     }
 
     fn admits(&self, person: AccountId, directory: &Directory) -> bool {
-        let is_in_audience = match &self.place {
+        let is_owner = directory.agents.get(&self.agent).is_some_and(|agent| agent.owner == person);
+        self.has_in_audience(person, directory) || is_owner && !self.is_withheld(directory)
+    }
+
+    fn has_in_audience(&self, person: AccountId, directory: &Directory) -> bool {
+        match &self.place {
             Place::Own { owner, .. } => *owner == person,
             Place::External(audience) => audience.includes(person),
             Place::Chat(_) => false,
             Place::Channel(channel) => directory.reads(PrincipalId::Account(person), *channel),
             Place::Conversation(pair) => pair.includes(PrincipalId::Account(person)),
-        };
-        is_in_audience || directory.agents.get(&self.agent).is_some_and(|it| it.owner == person)
+        }
     }
 
     /// Those who can see it now, besides its agent's owner and administrators.

@@ -51,13 +51,7 @@ impl Table {
 
     fn save_as(self, typed: &str, cx: &mut Context) -> Result<()> {
         let name = text::label(typed).at("name")?;
-        let folded = name.to_lowercase();
-        let mut others = cx.directory.tables.values().filter(|other| other.id != self.id);
-        if let Some(Self { id, name, .. }) =
-            others.find(|other| other.name.to_lowercase() == folded).map(|it| &**it)
-        {
-            return Err(Error::conflict("name_taken", format!("{id} is already called `{name}`")).at("name"));
-        }
+        text::require_unique(self.id, &name, cx.directory.tables.values().map(|it| (it.id, &*it.name)))?;
         Self { name, ..self }.save(cx);
         Ok(())
     }

@@ -129,8 +129,9 @@ impl Team {
 
     /// Takes the fields of a routine's trigger.
     pub async fn routine(&self, mut fields: Value) -> Result<RoutineId> {
+        let name = format!("routine {}", rand::random::<u64>());
         for (field, value) in
-            [("name", json!("r")), ("prompt", json!("Go.")), ("agent_id", json!(self.agent))]
+            [("name", json!(name)), ("prompt", json!("Go.")), ("agent_id", json!(self.agent))]
         {
             fields[field] = value;
         }

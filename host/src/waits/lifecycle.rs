@@ -7,7 +7,7 @@ use super::lagging::Lag;
 use super::scan::{Progress, Scanner};
 use super::{Cancellation, Ending, LAGGING, Move, Outcome, PENDING, WAITS, Wait};
 use crate::access::grants::Use;
-use crate::access::{Caller, Viewer};
+use crate::access::{Caller, Directory, Viewer};
 use crate::engine::{Change, Context, Effect, Timer};
 use crate::error::{Error, Result};
 use crate::events::{Cursor, log};
@@ -95,6 +95,15 @@ impl Wait {
         self.end(cx, cursor, outcome)
     }
 
+    /// Whether its agent has since been handed to someone who may not see it.
+    fn is_former_owners(&self, viewer: &Viewer, directory: &Directory) -> bool {
+        let agent = self.terms.principal.agent().and_then(|id| directory.agents.get(&id));
+        match viewer.session() {
+            Some(session) => session.is_withheld(directory),
+            None => agent.is_some_and(|agent| agent.had_other_owner_at(self.id)),
+        }
+    }
+
     /// Refuses a viewer who may not watch every integration that the wait is tied to.
     pub(super) fn check_access(&self, viewer: &Viewer) -> Result<()> {
         let mut pinned = self.terms.branches.iter().filter_map(|filter| filter.selector.integration);
@@ -129,6 +138,9 @@ pub fn cancel_unauthorized(cx: &mut Context, principal: Option<PrincipalId>) -> 
         let Some(wait) = pending(cx, id)? else { continue };
         match wait.terms.viewer(cx.rows, &cx.directory)? {
             None => wait.cancel(cx, Cancellation::WaiterGone)?,
+            Some(viewer) if wait.is_former_owners(&viewer, &cx.directory) => {
+                wait.cancel(cx, Cancellation::WaiterGone)?
+            }
             Some(viewer) if wait.check_access(&viewer).is_err() => {
                 wait.cancel(cx, Cancellation::GrantRevoked)?
             }

@@ -122,7 +122,7 @@ pub enum Mapped {
 pub enum Cancellation {
     Requested,
     GrantRevoked,
-    /// Its account, agent or session was deleted.
+    /// Its account, agent or session was deleted, or its agent was handed over.
     WaiterGone,
     RunEnded,
     /// The worker that made it lost the run, and the next will not know of it.
@@ -163,7 +163,10 @@ impl Wait {
     fn is_visible_to(&self, rows: &dyn Rows, directory: &Directory, caller: &Caller) -> Result<bool> {
         Ok(match self.terms.session.map(|id| sessions::get(rows, id)).transpose()?.flatten() {
             Some(session) => session.is_visible_to(caller, directory),
-            None => caller.acts_for(directory, self.terms.principal, self.terms.session),
+            None => {
+                caller.acts_for(directory, self.terms.principal, self.terms.session)
+                    && !caller.is_too_late_for(directory, self.terms.principal, self.id)
+            }
         })
     }
 }

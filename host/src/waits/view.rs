@@ -134,7 +134,7 @@ impl Wait {
         let Some(take) = self.take().filter(|_| caller.run().is_some()) else { return Ok(false) };
         let viewer = at.viewer(caller)?;
         Ok(log::get(&*at.rows, take.event.event_id())?
-            .is_some_and(|event| !viewer.may_see(&event.facts.origin)))
+            .is_some_and(|event| !viewer.may_see_at(&event.facts.origin, event.id.cursor())))
     }
 
     fn error(&self) -> Option<WaitError> {
@@ -154,7 +154,7 @@ impl Wait {
                 ("grant_revoked", "its integration, or the right to watch that, was taken away".into())
             }
             Outcome::Cancelled(Cancellation::WaiterGone) => {
-                ("waiter_gone", "its account, agent or session was deleted".into())
+                ("waiter_gone", "its account, agent or session was deleted, or its agent handed over".into())
             }
             Outcome::Cancelled(Cancellation::RunEnded) => ("run_ended", "its run has ended".into()),
             Outcome::Cancelled(Cancellation::LeaseEnded) => {

@@ -121,7 +121,7 @@ async fn a_grant_must_cover_every_reader_and_a_run_reads_no_channel_that_they_ma
     assert_eq!(may().await, [true, true]);
 
     for newcomer in [server.admin.person("ada").await, Team::new(&server.admin).await.agent] {
-        mob.put(&newcomer, json!({})).await;
+        server.admin.put(mob.member_path(&newcomer), json!({})).await.ok();
         assert_eq!(may().await, [false, false]);
         team.owner.delete(mob.member_path(&newcomer)).await.deleted();
     }
@@ -146,7 +146,7 @@ async fn a_mobs_creator_cannot_step_out_of_the_audience_to_use_anothers_agent() 
     let private = mob.say("For my agent and me.").await;
     let bob = server.admin.person("bob").await;
     let bobs = bob.mob().await;
-    bobs.put(&team.agent, json!({})).await;
+    server.admin.put(bobs.member_path(&team.agent), json!({})).await.ok();
     bobs.say("@bot what does your owner say?").await;
     let job = team.claim().await;
 

@@ -68,20 +68,18 @@ async fn a_faulty_rule_is_refused_by_name_and_changes_nothing() {
 }
 
 #[tokio::test]
-async fn anothers_agent_can_be_added_but_given_no_schedule_and_its_owner_can_take_it_out() {
+async fn an_owner_who_is_not_in_the_mob_reads_no_posts_but_sets_their_agents_rules_and_can_take_it_out() {
     let Scene { server, mob, .. } = Scene::new().await;
     let theirs = Team::new(&server.admin).await;
     let schedule =
         json!({ "rules": [{ "event": "schedule", "interval_minutes": 1, "prompt": "Post their mail." }] });
-    mob.put(&theirs.agent, json!({})).await;
+    server.admin.put(mob.member_path(&theirs.agent), json!({})).await.ok();
 
     mob.try_put(&theirs.agent, schedule.clone()).await.refused(403);
-    server.admin.put(mob.member_path(&theirs.agent), schedule.clone()).await.ok();
-    mob.put(&theirs.agent, schedule).await;
+    theirs.owner.put(mob.member_path(&theirs.agent), schedule).await.ok();
 
     assert_eq!(ids(&theirs.owner.list("/v1/mobs").await), [&mob.id]);
     theirs.owner.get(format!("/v1/channels/{}/posts", mob.channel)).await.refused(404);
-    theirs.owner.put(mob.member_path(&theirs.agent), json!({})).await.refused(403);
     theirs.owner.delete(mob.member_path(&theirs.agent)).await.deleted();
     theirs.owner.get(&mob.path).await.refused(404);
 }

@@ -148,7 +148,7 @@ async fn a_run_is_shown_another_agents_result_only_under_a_grant_of_its_own() {
 }
 
 #[tokio::test]
-async fn once_an_agent_has_changed_hands_its_sessions_need_grants_that_cover_the_new_owner() {
+async fn a_run_does_not_go_on_with_its_former_owners_grants() {
     let (_server, team) = Server::with_team().await;
     let (github, heir) = (GitHub::connect(&team.admin).await, team.admin.person("heir").await);
     team.admin.grant(&github.id, &team.agent, json!({ "audience": [team.owner.id] })).await;
@@ -157,8 +157,8 @@ async fn once_an_agent_has_changed_hands_its_sessions_need_grants_that_cover_the
 
     team.admin.patch(&team.agent_path, json!({ "owner_id": heir.id })).await.ok();
 
-    wait.assert_cancelled_with("grant_revoked").await;
-    job.token.try_wait(push()).await.refused(403);
+    assert_eq!(team.owner.get(&wait.path).await.ok()["status"], "cancelled");
+    job.token.try_wait(push()).await.refused(401);
 }
 
 #[tokio::test]

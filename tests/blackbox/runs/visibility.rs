@@ -116,14 +116,14 @@ async fn a_runs_ending_reaches_no_wait_that_someone_else_can_see() {
 }
 
 #[tokio::test]
-async fn a_new_owner_sees_an_agents_earlier_runs() {
+async fn a_new_owner_sees_none_of_an_agents_earlier_runs() {
     let (_server, team) = Server::with_team().await;
     let traces = Traces::left_by(&team).await;
     let heir = team.admin.person("heir").await;
 
     team.admin.patch(&team.agent_path, json!({ "owner_id": heir.id })).await.ok();
 
-    traces.assert_seen_by(&heir, true).await;
+    traces.assert_seen_by(&heir, false).await;
 }
 
 #[tokio::test]
@@ -136,9 +136,9 @@ async fn a_former_owner_who_is_in_the_audience_may_look_but_not_manage() {
 
     team.owner.get(&job.path).await.ok();
     team.owner.order(&job.path, "cancel").await.refused(403);
-    heir.order(&job.path, "cancel").await.ok();
+    heir.order(&job.path, "cancel").await.refused(404);
     assert!(team.say(&job.session_id, "Once more.").await["run_id"].is_null());
-    team.assert_nothing_to_claim().await;
+    heir.issue_key(&team.agent.id).await.post("/v1/runs/claim", json!({})).await.expect(204);
 }
 
 #[tokio::test]

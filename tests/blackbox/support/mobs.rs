@@ -62,7 +62,7 @@ impl Mob {
     }
 
     pub fn try_webhook(&self, fields: Value) -> Call {
-        let webhook = json!({ "name": "alerts", "channel_id": self.channel }).with(fields);
+        let webhook = json!({ "name": unique("alerts"), "channel_id": self.channel }).with(fields);
         self.creator.post(format!("{}/webhooks", self.path), webhook)
     }
 

@@ -152,12 +152,12 @@ impl Viewer {
     }
 
     pub fn admit(&self, event: &Arc<OpenEvent>) -> Option<Envelope> {
-        self.may_see(&event.facts.origin).then(|| Envelope(event.clone()))
+        self.may_see_at(&event.facts.origin, event.id.cursor()).then(|| Envelope(event.clone()))
     }
 
     /// Like [`Self::admit`], but unpacks only what is admitted.
     pub fn open(&self, event: Event) -> Result<Option<Envelope>> {
-        self.may_see(&event.facts.origin).then(|| Envelope::unpack(event)).transpose()
+        self.may_see_at(&event.facts.origin, event.id.cursor()).then(|| Envelope::unpack(event)).transpose()
     }
 }
 

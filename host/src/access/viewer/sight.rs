@@ -3,16 +3,22 @@
 use super::Viewer;
 use crate::access::{Audience, Caller};
 use crate::chats::Room;
-use crate::events::{Chat, Origin, Visibility};
+use crate::events::{Chat, Cursor, Origin, Visibility};
 use crate::ids::{AccountId, ChannelId, IntegrationId, PrincipalId};
 use crate::mobs::Pair;
 use crate::sessions::{Place, Session};
 
 impl Viewer {
+    /// Whether it may see an event that came from there now.
     pub fn may_see(&self, origin: &Origin) -> bool {
+        self.may_see_at(origin, Cursor::MAX)
+    }
+
+    /// An event's place in the log matters because what is private does not pass to an agent's new owner.
+    pub fn may_see_at(&self, origin: &Origin, cursor: Cursor) -> bool {
         match origin {
             Origin::Integration(id) => self.may_watch(*id),
-            Origin::Chat { integration, chat } => self.may_see_chat(*integration, chat),
+            Origin::Chat { integration, chat } => self.may_see_chat(*integration, chat, cursor),
             Origin::NoChat(_) => false,
             Origin::Table => true,
             _ if self.is_confined() => false,
@@ -23,7 +29,7 @@ impl Viewer {
                     || self.may_see_work_in(session)
             }
             Origin::Channel(channel) => self.may_read(*channel),
-            Origin::Conversation(pair) => self.may_follow(*pair),
+            Origin::Conversation(pair) => self.may_follow(*pair, cursor),
         }
     }
 
@@ -33,14 +39,17 @@ impl Viewer {
         session.room().filter(|room| room.is_open_to(session.agent, self.is_confined(), &self.directory))
     }
 
-    fn may_see_chat(&self, integration: IntegrationId, chat: &Chat) -> bool {
+    fn may_see_chat(&self, integration: IntegrationId, chat: &Chat, cursor: Cursor) -> bool {
         let own_room = self.own_room().filter(|room| room.is(integration, chat));
         match chat.visibility {
             Visibility::Public => own_room.is_some() || self.may_watch(integration),
             Visibility::Private if self.named_chats.contains(&chat.conversation_id) => {
                 self.may_watch(integration)
             }
-            _ => own_room.is_some_and(|room| !room.is_public),
+            _ => {
+                own_room.is_some_and(|room| !room.is_public)
+                    && self.directory.person_behind_at(self.principal(), cursor).is_some()
+            }
         }
     }
 
@@ -65,12 +74,17 @@ impl Viewer {
             || directory.reads(self.principal(), channel) && (is_in_it || self.is_watched_only_by(may_know))
     }
 
-    fn may_follow(&self, pair: Pair) -> bool {
-        let may_know =
-            |person| pair.parties().any(|party| self.directory.person_behind(party) == Some(person));
+    fn may_follow(&self, pair: Pair, cursor: Cursor) -> bool {
+        let may_know = |person| {
+            pair.parties().any(|party| self.directory.person_behind_at(party, cursor) == Some(person))
+        };
         match self.principal() {
             PrincipalId::Account(person) => may_know(person),
-            agent => pair.includes(agent) && self.is_watched_only_by(may_know),
+            agent => {
+                pair.includes(agent)
+                    && self.directory.person_behind(agent).is_some_and(may_know)
+                    && self.is_watched_only_by(may_know)
+            }
         }
     }
 

@@ -33,6 +33,8 @@ struct Member {
     /// Null for a person.
     participation: Option<Participation>,
     rules: Vec<RuleSpec>,
+    /// The agent reads nothing here until its owner or an administrator saves its membership again.
+    awaits_consent: bool,
     created_at: Time,
 }
 
@@ -46,6 +48,7 @@ impl Member {
             can_read_posts: member.can_read_posts,
             participation: member.principal.agent().map(|_| member.participation),
             rules: member.rules.iter().map(Rule::to_spec).collect(),
+            awaits_consent: member.awaits_consent,
             created_at: member.id.created_at(),
         }
     }
@@ -78,6 +81,8 @@ async fn get_member(Segment((mob, principal)): Named, call: Call) -> Result<Json
 }
 
 /// Add a person or an agent to a mob, or change their terms
+///
+/// Only an agent's owner or an administrator may add it. An owner must be in the mob, or have created it.
 #[utoipa::path(put, path = "/v1/mobs/{id}/members/{principal}", tag = "mobs", request_body = MemberTerms,
     responses((status = 200, body = Member)))]
 async fn put_member(Segment((mob, principal)): Named, call: Call) -> Result<Json<Member>> {
@@ -86,7 +91,7 @@ async fn put_member(Segment((mob, principal)): Named, call: Call) -> Result<Json
     Member::find(&call, mob, &principal).map(Json)
 }
 
-/// Take a member out of a mob
+/// Take a member out of a mob, with the agents that they own
 #[utoipa::path(delete, path = "/v1/mobs/{id}/members/{principal}", tag = "mobs", responses((status = 204)))]
 async fn remove_member(Segment((mob, principal)): Named, call: Call) -> Result<NoContent> {
     call.ask(RemoveMember(parse_target(&mob)?, principal)).await.map(|()| NoContent)
