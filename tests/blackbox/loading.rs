@@ -39,6 +39,24 @@ async fn an_upload_serves_at_once_joins_the_catalog_and_survives_a_crash() {
 }
 
 #[tokio::test]
+async fn a_rollback_that_names_a_version_goes_there_or_nowhere() {
+    let server = Server::start().await;
+    let rogue = server.admin.integrate_rogue(version("1")).await;
+    let second = server.admin.load_rogue(version("2")).await;
+    server.admin.load_rogue(version("3")).await;
+    let to = |named: &str| server.admin.call(Method::POST, format!("/v1/plugins/rogue/rollback?to={named}"));
+    let digest = second["digest"].as_str().unwrap();
+
+    to("1").await.refused(409).code("version_mismatch");
+    to(digest).await.ok().assert_has(version("2"));
+    to(digest).await.refused(409).code("version_mismatch");
+    server.run(&["plugin", "rollback", "rogue", "--to", "2"]).await.assert_failed(1, "before it is 1");
+    assert_eq!(rogue.version().await, "2");
+
+    assert_eq!(server.run_json(&["plugin", "rollback", "rogue", "--to", "1"]).await["version"], "1");
+}
+
+#[tokio::test]
 async fn twenty_replacements_under_load_fail_and_lose_no_request() {
     let server = Server::start().await;
     let rogue = server.admin.integrate_rogue(version("0")).await;

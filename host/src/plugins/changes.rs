@@ -105,15 +105,38 @@ impl Command for NoteWatchedFile {
 #[derive(Clone)]
 pub struct RollBack(pub String, pub Consent);
 
-impl Change for RollBack {
+impl RollBack {
+    /// Ties the rollback to the version or digest that the caller expects to go back to, if they name one.
+    pub fn to(self, expected: Option<String>) -> RollBackTo {
+        RollBackTo { provider: self.0, consent: self.1, expected }
+    }
+}
+
+/// A rollback that is refused if it would not reach the expected version.
+#[derive(Clone)]
+pub struct RollBackTo {
+    provider: String,
+    consent: Consent,
+    expected: Option<String>,
+}
+
+impl Change for RollBackTo {
     type Output = ();
 
     fn apply(self, caller: &Caller, cx: &mut Context) -> Result<()> {
         caller.require_admin("roll back adapters")?;
-        let plugin = cx.directory.plugin(&self.0)?.clone();
-        plugin.previous()?;
+        let plugin = cx.directory.plugin(&self.provider)?.clone();
+        let Version { digest, manifest, .. } = plugin.previous()?;
+        if self.expected.as_ref().is_some_and(|it| ![digest, &manifest.version].contains(&it)) {
+            let message = format!(
+                "version {} serves, and the one before it is {} ({digest:.12}), not the one that was named",
+                plugin.serving().manifest.version,
+                manifest.version,
+            );
+            return Err(Error::conflict("version_mismatch", message));
+        }
         let kept = plugin.versions.len() - 1;
-        plugin.keep_oldest(kept, self.1, cx)
+        plugin.keep_oldest(kept, self.consent, cx)
     }
 }
 

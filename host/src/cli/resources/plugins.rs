@@ -40,6 +40,9 @@ pub enum Verb {
     /// Go back to the version that served before
     Rollback {
         provider: String,
+        /// Refuse unless the version before is this one, given as its version or its whole digest
+        #[arg(long, value_name = "VERSION")]
+        to: Option<String>,
         #[command(flatten)]
         consent: Consent,
     },
@@ -65,8 +68,9 @@ impl Verb {
             }
             Self::List(paging) => PLUGINS.list(console, &(), paging).await,
             Self::Get { provider } => PLUGINS.get(console, &provider).await,
-            Self::Rollback { provider, consent } => {
-                swap(console, console.client.post(&["plugins", &provider, "rollback"]), consent).await
+            Self::Rollback { provider, to, consent } => {
+                let request = console.client.post(&["plugins", &provider, "rollback"]);
+                swap(console, request.query(&[("to", to)]), consent).await
             }
             Self::Unload { provider } => PLUGINS.delete(console, &provider).await,
         }

@@ -184,16 +184,27 @@ async fn load_plugin(
     Plugin::find(&call, &provider).map(Created)
 }
 
+#[derive(Deserialize, IntoParams)]
+#[serde(deny_unknown_fields)]
+#[into_params(parameter_in = Query)]
+struct RollbackTerms {
+    /// The version or whole digest to go back to. If the one before is another, the answer is 409.
+    to: Option<String>,
+    /// Origins that it may call though the present version cannot, with commas between.
+    allow_origins: Option<String>,
+}
+
 /// Drop the version that serves, and go back to the one before
-#[utoipa::path(post, path = "/v1/plugins/{provider}/rollback", tag = "plugins", params(Allowing),
+#[utoipa::path(post, path = "/v1/plugins/{provider}/rollback", tag = "plugins", params(RollbackTerms),
     responses((status = 200, body = Plugin)))]
 async fn roll_back_plugin(
     Segment(provider): Segment,
-    Query(allowing): Query<Allowing>,
+    Query(RollbackTerms { to, allow_origins }): Query<RollbackTerms>,
     call: Call,
 ) -> Result<Json<Plugin>> {
     call.body::<Nothing>()?;
-    call.ask(call.app.adapters.prepare_rollback(&provider, allowing.consent()?).await?).await?;
+    let consent = Allowing { allow_origins }.consent()?;
+    call.ask(call.app.adapters.prepare_rollback(&provider, consent).await?.to(to)).await?;
     tracing::info!(provider, by = %call.caller.id(), "an adapter was rolled back");
     Plugin::find(&call, &provider).map(Json)
 }
