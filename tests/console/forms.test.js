@@ -1,20 +1,11 @@
 // Each form sends the API what it takes.
 
 import assert from "node:assert/strict";
-import { readFile } from "node:fs/promises";
 import { test } from "node:test";
 
 import { Server } from "../interop/js/server.js";
+import { adapter, connectSlack, withAgent } from "./fixtures.js";
 import { Tab } from "./tab.js";
-
-// Where the test adapter reads its version from.
-const ROOM_FOR_TRAITS = "~".repeat(512);
-
-async function withAgent(context) {
-  const server = await Server.withGitHub(context);
-  const agent = await server.call("POST", "/v1/agents", { handle: "helper", state: "deployed" });
-  return { server, agent, tab: await Tab.signIn(context, server) };
-}
 
 test("an agent is made, deployed, changed, given a key and asked for a run", async (context) => {
   const server = await Server.start(context);
@@ -130,9 +121,7 @@ test("a mob gets a member with a rule, and a post says whom it woke", async (con
 
 test("an agent is bound to a chat app, and unbound", async (context) => {
   const { server, tab } = await withAgent(context);
-  const secrets = { signing_secret: "a secret", bot_token: "a token" };
-  const config = { api_base: new URL("/no-slack", server.url).href };
-  await server.call("POST", "/v1/integrations", { provider: "slack", name: "chat", secrets, config });
+  await connectSlack(server);
   await tab.follow("Bindings");
   await tab.unfold("New binding");
   await tab.submit("Bind", { conversations: "C1, C2" });
@@ -164,8 +153,7 @@ test("an adapter is uploaded, and rolled back", async (context) => {
   await tab.sees(/./, tab.page.getByRole("alert"));
 
   for (const version of ["1.0.0", "2.0.0"]) {
-    const buffer = await readFile(new URL("../adapters/rogue.wasm", import.meta.url));
-    buffer.write(JSON.stringify({ version }).padEnd(ROOM_FOR_TRAITS.length), buffer.indexOf(ROOM_FOR_TRAITS));
+    const buffer = await adapter(version);
     await tab.follow("Plugins");
     await tab.submit("Upload", { file: { file: { name: "rogue.wasm", mimeType: "application/wasm", buffer } } });
     await tab.sees(version, tab.card("Serving"));

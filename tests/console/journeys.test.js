@@ -85,7 +85,7 @@ test("a live page keeps what is being typed", async (context) => {
   await tab.follow("Questions");
   await tab.page.getByLabel("Your answer").fill("Frankfurt");
 
-  for (let refreshes = 0; refreshes < 2; refreshes++) await tab.page.waitForResponse("/questions");
+  await tab.refreshes();
   await tab.press("Answer");
 
   await tab.sees("completed", tab.page.locator("tbody"));

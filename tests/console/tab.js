@@ -10,12 +10,15 @@ import { KEY } from "../interop/js/server.js";
 const PATIENCE_MILLIS = 60_000;
 
 export class Tab {
+  // The requests by which the tab has tried to change something.
+  calls = [];
+
   // The test fails if a script throws, or if a page breaks its own security policy.
-  static async signIn(test, server) {
+  static async signIn(test, server, options = {}) {
     const browser = await chromium.launch({ executablePath: env.CHROMIUM });
     const [tab, faults] = [new Tab(), []];
     test.after(() => browser.close().then(() => assert.deepEqual(faults, [])));
-    tab.page = await browser.newPage({ baseURL: server.url.href });
+    tab.page = await browser.newPage({ baseURL: server.url.href, ...options });
     tab.page.setDefaultTimeout(PATIENCE_MILLIS);
     tab.page.on("pageerror", (error) => faults.push(error.message));
     tab.page.on("console", (line) => line.text().includes("Content Security Policy") && faults.push(line.text()));
@@ -25,6 +28,7 @@ export class Tab {
     await tab.page.getByLabel("Your key").fill(KEY);
     await tab.page.keyboard.press("Enter");
     await tab.page.waitForURL("/");
+    tab.page.on("request", (request) => request.method() !== "GET" && tab.calls.push(request));
     return tab;
   }
 
@@ -37,8 +41,17 @@ export class Tab {
     await this.page.waitForLoadState();
   }
 
+  button(name, within = this.page) {
+    return within.getByRole("button", { name, exact: true });
+  }
+
   async press(name, within = this.page) {
-    await within.getByRole("button", { name, exact: true }).click();
+    await this.button(name, within).click();
+  }
+
+  // Waits until the page has refreshed twice, so that it has shown all that it is going to.
+  async refreshes() {
+    for (let count = 0; count < 2; count++) await this.page.waitForResponse(this.page.url());
   }
 
   async sees(words, within = this.page) {

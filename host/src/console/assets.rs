@@ -1,4 +1,4 @@
-//! The style sheet and the script, and the policy that lets a browser load nothing else.
+//! The style sheet and the scripts, and the policy that lets a browser load nothing else.
 
 use std::sync::LazyLock;
 
@@ -24,11 +24,24 @@ pub static STYLE: LazyLock<Asset> = LazyLock::new(|| {
         include_str!("assets/widgets.css"),
         include_str!("assets/forms.css"),
     );
-    Asset::new("css", "text/css; charset=utf-8", content)
+    let [style] = Asset::in_one_folder("text/css; charset=utf-8", [("console.css", content)]);
+    style
 });
 
-pub static SCRIPT: LazyLock<Asset> =
-    LazyLock::new(|| Asset::new("js", "text/javascript; charset=utf-8", include_str!("assets/console.js")));
+/// Modules, which import one another by name. The first is the one that a page loads.
+pub static SCRIPTS: LazyLock<[Asset; 8]> = LazyLock::new(|| {
+    let files = [
+        ("console.js", include_str!("assets/scripts/console.js")),
+        ("edits.js", include_str!("assets/scripts/edits.js")),
+        ("fields.js", include_str!("assets/scripts/fields.js")),
+        ("forms.js", include_str!("assets/scripts/forms.js")),
+        ("gestures.js", include_str!("assets/scripts/gestures.js")),
+        ("localise.js", include_str!("assets/scripts/localise.js")),
+        ("page.js", include_str!("assets/scripts/page.js")),
+        ("refresh.js", include_str!("assets/scripts/refresh.js")),
+    ];
+    Asset::in_one_folder("text/javascript; charset=utf-8", files)
+});
 
 /// The hash is for the sign-in page, which has the style within it so that no asset need be public.
 pub static POLICY: LazyLock<String> = LazyLock::new(|| {
@@ -40,17 +53,22 @@ pub static POLICY: LazyLock<String> = LazyLock::new(|| {
 });
 
 impl Asset {
-    fn new(extension: &str, media_type: &'static str, content: &'static str) -> Self {
-        Self {
-            path: format!("/assets/{:016x}.{extension}", xxh3_64(content.as_bytes())),
+    /// Puts named files in a folder whose name changes when any of them does.
+    fn in_one_folder<const N: usize>(
+        media_type: &'static str,
+        files: [(&str, &'static str); N],
+    ) -> [Self; N] {
+        let folder = xxh3_64(files.map(|(_, content)| content).concat().as_bytes());
+        files.map(|(name, content)| Self {
+            path: format!("/assets/{folder:016x}/{name}"),
             content,
             media_type,
-        }
+        })
     }
 }
 
 pub fn routes<S: Clone + Send + Sync + 'static>() -> Router<S> {
-    [&*STYLE, &*SCRIPT].into_iter().fold(Router::new(), |router, Asset { path, content, media_type }| {
+    SCRIPTS.iter().chain([&*STYLE]).fold(Router::new(), |router, Asset { path, content, media_type }| {
         let headers = [
             (header::CONTENT_TYPE, *media_type),
             (header::CACHE_CONTROL, "private, max-age=31536000, immutable"),

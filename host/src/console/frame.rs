@@ -4,7 +4,7 @@ use axum::Extension;
 use axum::response::{IntoResponse, Response};
 use maud::{DOCTYPE, Markup, Render, html};
 
-use super::assets::{SCRIPT, STYLE};
+use super::assets::{SCRIPTS, STYLE};
 use super::visit::{Refusal, Visitor};
 use super::widgets::{Form, alert, prose};
 use crate::http::cookie;
@@ -87,7 +87,8 @@ impl Page {
         let head = html! {
             meta name=(cookie::PROOF) content=(proof);
             link rel="stylesheet" href=(STYLE.path);
-            script type="module" src=(SCRIPT.path) {}
+            script type="module" src=(SCRIPTS[0].path) {}
+            @for module in &SCRIPTS[1..] { link rel="modulepreload" href=(module.path); }
         };
         let body = html! {
             a.skip href="#main" { "Skip to the content" }

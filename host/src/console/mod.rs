@@ -1,6 +1,6 @@
 //! The web console. It is a client of the API within the process, so it has no rule of access of its own.
 //!
-//! Pages are made here, with everything escaped. One script keeps them fresh and sends their forms.
+//! Pages are made here, with everything escaped. Scripts keep them fresh and send their forms.
 
 mod assets;
 mod frame;

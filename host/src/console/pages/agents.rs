@@ -83,11 +83,13 @@ fn facts(visit: &Visit, agent: &Value) -> Facts {
 }
 
 fn edit(route: &str, agent: &Value) -> Form {
-    Form::new("PATCH", route, "Save").of(html! {
+    Form::edit("PATCH", route).of(html! {
         (Field::passage("system_prompt", "System prompt")
             .value(agent.text("system_prompt"))
             .when_empty(r#""""#))
-        (Field::text("active_time_limit", "Active time for each run").value(agent.text("active_time_limit")))
+        (Field::text("active_time_limit", "Active time for each run")
+            .value(agent.text("active_time_limit"))
+            .required(true))
         (Field::json("run_limits", "Run limits", agent.at("run_limits"))
             .when_empty("[]")
             .example(r#"[{"max_runs": 20, "window": "1h"}]"#))
@@ -97,9 +99,11 @@ fn edit(route: &str, agent: &Value) -> Form {
 fn model(route: &str, agent: &Value) -> Form {
     let text = |name, label| Field::text(name, label).value(agent.text(name));
     let apis = [("openai", "OpenAI-compatible"), ("anthropic", "Anthropic")];
-    Form::new("PATCH", route, "Save").sending(json!({ "runtime.kind": "model" })).of(html! {
+    // A first model needs every field, even one that is left at its default.
+    let whole: &[_] = if agent.has("runtime.model") { &[] } else { &["runtime"] };
+    Form::edit("PATCH", route).replacing(whole).sending(json!({ "runtime.kind": "model" })).of(html! {
         (Field::one_of("runtime.api", "API", &apis).value(agent.text("runtime.api")))
-        (text("runtime.base_url", "Base URL").example("http://localhost:11434/v1"))
+        (text("runtime.base_url", "Base URL").example("http://localhost:11434/v1").required(true))
         (text("runtime.model", "Model").required(true))
         (Field::secret("runtime.api_key", "API key"))
     })

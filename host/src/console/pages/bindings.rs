@@ -12,7 +12,7 @@ pub async fn list(mut visit: Visit) -> Result<Page> {
         (terms(&json!({ "direct_messages": true, "mentions": true })))
     });
     let body = html! {
-        @if page.items().is_empty() { (Card::untitled(empty("No agent is bound to a chat app."))) }
+        @if page.items().is_empty() { (Card::placeholder("No agent is bound to a chat app.")) }
         div.halves { @for binding in page.items() { (card(&visit, binding)) } }
         (visit.pager(&page))
         (Card::untitled(folded("New binding", new)))
@@ -49,7 +49,7 @@ fn card(visit: &Visit, binding: &Value) -> Markup {
     let title =
         format!("{} in {}", visit.name(binding.text("agent_id")), visit.name(binding.text("integration_id")));
     let unbind = Form::delete(&route, "Unbind", "Stop this agent from answering there?");
-    let edit = folded("Edit", Form::new("PATCH", &route, "Save").of(terms(binding)));
+    let edit = folded("Edit", Form::edit("PATCH", &route).of(terms(binding)));
     Card::new(title).keyed(binding.id()).aside(unbind).of(html! { (facts) (edit) })
 }
 

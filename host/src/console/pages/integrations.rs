@@ -83,7 +83,7 @@ fn changes(route: &str, integration: &Value, plugin: &Value) -> Markup {
         @for secret in plugin.list("secrets") { (set_up::secret_field(secret).required(false)) }
         (Field::text("overlap", "Overlap").example("1h").hint("How long the old secrets still verify."))
     });
-    let settings = Form::new("PATCH", route, "Save").of(html! {
+    let settings = Form::edit("PATCH", route).of(html! {
         (Field::text("name", "Name").value(integration.text("name")).required(true))
         @for setting in plugin.list("settings") {
             (set_up::setting_field(setting)

@@ -6,7 +6,7 @@ const SELECTORS: [(&str, &str); 3] = [("channels", " in "), ("authors", " by "),
 
 pub async fn card(visit: &mut Visit, mob_route: &str, is_managed: bool) -> Result<Markup> {
     let members = visit.all(&format!("{mob_route}/members")).await?;
-    let add = Form::new("PUT", &format!("{mob_route}/members/{{principal}}"), "Add");
+    let add = Form::put(&format!("{mob_route}/members/{{principal}}"), "Add");
     let add = add.of(Field::text("principal", "The handle of a person or an agent").required(true).render());
     Ok(Card::new("Members").of(html! {
         ul.entries {
@@ -60,7 +60,7 @@ fn rule(visit: &Visit, rule: &Value) -> Markup {
 fn changes(mob_route: &str, member: &Value) -> Markup {
     let route = format!("{mob_route}/members/{}", member.text("principal_id"));
     let ways = [("mention_only", "Only when it is mentioned"), ("all", "Whenever a rule matches")];
-    let terms = Form::new("PUT", &route, "Save").of(html! {
+    let terms = Form::edit("PUT", &route).of(html! {
         (Field::flag("can_read_posts", "Can read posts", member.is("can_read_posts")))
         @if is_agent(member) {
             (Field::one_of("participation", "Wakes", &ways).value(member.text("participation")))

@@ -80,7 +80,7 @@ fn earlier_versions(visit: &Visit, route: &str, plugin: &Value) -> Markup {
         .column("From", origin)
         .time("Loaded", "loaded_at");
     let roll_back = Form::post(
-        &format!("{route}/rollback?allow_origins={{allow_origins}}"),
+        &format!("{route}/rollback?to={}&allow_origins={{allow_origins}}", previous.text("digest")),
         format!("Roll back to {}", previous.text("version")),
     );
     let roll_back = roll_back.of(consent().render()).asking("Drop the version that serves?");

@@ -89,7 +89,8 @@ pub async fn show(mut visit: Visit) -> Result<Page> {
         (format!("runs?routine_id={}", routine.id()), visit.all("integrations").await?);
     let (latest, repair) = (visit.latest(&ledger, 10).await?, repair::card(&mut visit, &routine).await?);
 
-    let edit = Form::new("PATCH", &route, "Save").of(fields(&routine, &integrations));
+    let edit =
+        Form::edit("PATCH", &route).replacing(&["event", "schedule"]).of(fields(&routine, &integrations));
     let title = if why.text("verdict") == "matched" { "Why it fired" } else { "Why didn't it fire?" };
     let body = html! {
         div.columns {

@@ -21,6 +21,11 @@ impl Card {
         html! { section.card data-region="list" tabindex="-1" { (body) } }
     }
 
+    /// Stands in for a page's cards while there are none.
+    pub fn placeholder(words: &str) -> Markup {
+        html! { section.card data-region="placeholder" tabindex="-1" { (empty(words)) } }
+    }
+
     /// Where its title does not tell it from the others on its page.
     pub fn keyed(self, key: &str) -> Self {
         Self { key: Some(key.into()), ..self }

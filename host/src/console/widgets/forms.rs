@@ -16,20 +16,48 @@ pub struct Form {
     shown: Option<&'static str>,
     fixed: Option<Value>,
     fields: Option<Markup>,
+    is_edit: bool,
+    whole_objects: Option<String>,
 }
 
 impl Form {
-    pub fn new(method: &str, route: &str, label: impl Into<String>) -> Self {
+    fn new(method: &str, route: &str, label: impl Into<String>) -> Self {
         Self::outside_api(format!("{method} /v1/{route}"), label)
     }
 
     pub fn outside_api(call: impl Into<String>, label: impl Into<String>) -> Self {
         let (call, label) = (call.into(), label.into());
-        Self { call, label, tone: "", then: None, question: None, shown: None, fixed: None, fields: None }
+        Self {
+            call,
+            label,
+            tone: "",
+            then: None,
+            question: None,
+            shown: None,
+            fixed: None,
+            fields: None,
+            is_edit: false,
+            whole_objects: None,
+        }
     }
 
     pub fn post(route: &str, label: impl Into<String>) -> Self {
         Self::new("POST", route, label)
+    }
+
+    pub fn put(route: &str, label: &str) -> Self {
+        Self::new("PUT", route, label)
+    }
+
+    /// A form whose fields show a stored record. It sends only those that the reader changes.
+    pub fn edit(method: &str, route: &str) -> Self {
+        Self { is_edit: true, ..Self::new(method, route, "Save") }
+    }
+
+    /// Names the objects that the API replaces instead of merging. If an edit changes a field of one, the
+    /// object's other fields are sent too, with the values that are stored at that moment.
+    pub fn replacing(self, objects: &[&str]) -> Self {
+        Self { whole_objects: Some(objects.join(" ")), ..self }
     }
 
     pub fn delete(route: &str, label: &str, question: impl Into<String>) -> Self {
@@ -71,7 +99,8 @@ impl Render for Form {
         html! {
             // Without the script, a GET would put what was typed in the address.
             form.(class) method="post" data-call=(self.call) data-then=[self.then] data-ask=[&self.question]
-                data-show=[self.shown] data-fixed=[&self.fixed] {
+                data-show=[self.shown] data-fixed=[&self.fixed] data-edit[self.is_edit]
+                data-whole=[&self.whole_objects] {
                 @if let Some(fields) = &self.fields { (fields) }
                 button.(self.tone) { (self.label) }
                 (alert(""))
