@@ -1,5 +1,7 @@
 //! The components that the binary carries.
 
+mod hints;
+
 use std::fs;
 
 use aws_lc_rs::digest::{SHA256, digest};

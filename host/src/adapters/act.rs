@@ -4,22 +4,35 @@ use std::time::Duration;
 
 pub use super::bindings::actions::Button;
 use super::bindings::actions::{ActionError, Message};
+use super::connection::Connection;
 use super::guest::Guest;
+use super::hints::{self, OutputHints};
 use super::sandbox::Stop;
-use super::{Runner, Serving};
+use super::{Runner, Serving, translation};
 use crate::actions::Failure;
-use crate::error::Error;
+use crate::error::{Error, Result};
+use crate::events::{MovedChat, Visibility};
 use crate::json::Document;
 use crate::limits;
-use crate::text::excerpt;
+use crate::text::{self, excerpt};
 
 pub enum Task<'a> {
     Action { name: &'a str, input: &'a Document },
     Reply { address: String, text: String, buttons: Vec<Button> },
 }
 
+/// What came of a task that did not fail.
+pub struct Performed {
+    /// The action's output or the reply's receipt, without its hints.
+    pub output: Document,
+    /// Equals the echo key of the event that the task causes at the provider.
+    pub echo_key: Option<u128>,
+    /// The reply was not sent, because its chat has a new id. An action never has this.
+    pub moved_to: Option<MovedChat>,
+}
+
 impl Runner {
-    pub async fn act(&self, serving: &Serving, task: Task<'_>) -> Result<Document, Failure> {
+    pub async fn act(&self, serving: &Serving, task: Task<'_>) -> Result<Performed, Failure> {
         let connection = &serving.connection;
         // No action can have this name.
         let kind = if let Task::Action { name, .. } = task { name } else { "a reply" };
@@ -27,6 +40,7 @@ impl Runner {
             return Err(Failure::throttled(left));
         }
 
+        let is_reply = matches!(task, Task::Reply { .. });
         let guest = Guest::new(Some(connection.clone()), None);
         let called = self.call(serving, guest, async |adapter, store| {
             let (handler, integration) = (adapter.wakeline_adapter_handler(), &connection.as_guest_sees_it);
@@ -46,8 +60,8 @@ impl Runner {
             Failure::AdapterFailed(why)
         };
         let failure = match outcome {
-            Ok(Ok(json)) => match output(json) {
-                Ok(output) => return Ok(output),
+            Ok(Ok(json)) => match read_output(json, is_reply, connection) {
+                Ok(performed) => return Ok(performed),
                 Err(why) => crashed(why),
             },
             Ok(Err(error)) => error.into(),
@@ -71,11 +85,28 @@ impl Runner {
     }
 }
 
-fn output(json: String) -> Result<Document, String> {
+fn read_output(json: String, is_reply: bool, connection: &Connection) -> Result<Performed, String> {
     if json.len() > limits::ACTION_OUTPUT_BYTES {
         return Err(format!("its output is longer than {} bytes", limits::ACTION_OUTPUT_BYTES));
     }
-    Document::parse(json).map_err(|error| format!("its output is {error}"))
+    let output = Document::parse(json).map_err(|error| format!("its output is {error}"))?;
+    let (output, OutputHints { echo_key, moved_to }) =
+        hints::extract(output).map_err(|error| format!("its output has a wrong hint: {error}"))?;
+    if moved_to.is_some() && !is_reply {
+        return Err("its output has the hint `moved_to`, which is only for a reply".into());
+    }
+    let moved_to = moved_to.map(|chat| check_moved_chat(chat, connection)).transpose();
+    let moved_to = moved_to.map_err(|error| format!("its output has a wrong `moved_to`: {error}"))?;
+    Ok(Performed { output, echo_key: echo_key.map(|key| key.digest(connection.integration.id)), moved_to })
+}
+
+/// Holds the new chat to the same rules as the chat of an event.
+fn check_moved_chat(chat: MovedChat, connection: &Connection) -> Result<MovedChat> {
+    translation::check_extra(chat.reply_address.len())?;
+    let conversation_id = text::label(&chat.conversation_id)?;
+    let is_marked = connection.settings.marks_external(&conversation_id);
+    let visibility = if is_marked { Visibility::External } else { chat.visibility };
+    Ok(MovedChat { conversation_id, visibility, ..chat })
 }
 
 impl From<ActionError> for Failure {

@@ -14,6 +14,7 @@ mod folder;
 mod guest;
 mod header;
 mod health;
+mod hints;
 mod loading;
 mod perform;
 mod replay;
@@ -27,7 +28,7 @@ use std::sync::Arc;
 
 use quick_cache::sync::Cache;
 
-pub use self::act::{Button, Task};
+pub use self::act::{Button, Performed, Task};
 pub use self::health::Report as Health;
 pub use self::runner::{Code, Runner, Serving};
 pub use self::translate::{Answer, Inbound, Translated};

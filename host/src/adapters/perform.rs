@@ -48,7 +48,8 @@ impl Adapters {
         let is_secret = session.is_some_and(|session| session.is_secret());
         let result = match self.serving(integration).await {
             Ok(serving) => {
-                self.runner.act(&serving.secret(is_secret), Task::Action { name: &name, input }).await
+                let task = Task::Action { name: &name, input };
+                self.runner.act(&serving.secret(is_secret), task).await.map(|performed| performed.output)
             }
             Err(error) => Err(Failure::Unavailable(error.message)),
         };

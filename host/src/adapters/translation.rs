@@ -7,11 +7,12 @@ use axum::http::StatusCode;
 use super::bindings::translations as wit;
 use super::bindings::types::Response;
 use super::connection::Connection;
+use super::hints::{self, EventHints};
 use super::{Answer, header};
 use crate::error::{Error, Kind, Result};
 use crate::events::{Chat, ChatAction, EventName, Facts, HOST_META_FIELDS, NewEvent, Origin, Visibility};
 use crate::integrations::{Arrival, Finding, Identity};
-use crate::json::Document;
+use crate::json::{Document, Shape};
 use crate::plugins::manifest::Role;
 use crate::time::Time;
 use crate::{limits, text};
@@ -99,7 +100,7 @@ fn answer(Response { status, headers, body }: Response) -> Result<Answer> {
     Ok(answer)
 }
 
-fn check_extra(bytes: usize) -> Result<()> {
+pub fn check_extra(bytes: usize) -> Result<()> {
     let most = limits::ADAPTER_EXTRA_BYTES;
     if bytes <= most { Ok(()) } else { Err(Error::invalid(format!("it is longer than {most} bytes"))) }
 }
@@ -112,7 +113,8 @@ fn new_event(event: wit::Event, body: &[u8], connection: &Connection) -> Result<
     let unquoted = |_| Error::invalid(format!("it is not a name under `{}.`", manifest.provider));
     let name =
         if manifest.is_for_chats() { name.map_err(unquoted) } else { name }.map_err(wrong("event name"))?;
-    let chat = event.chat.map(|it| chat(it, connection)).transpose().map_err(wrong("chat"))?;
+    let (extra_meta, hints) = event.meta.map(meta).transpose().map_err(wrong("meta"))?.unwrap_or_default();
+    let chat = event.chat.map(|it| chat(it, &hints, connection)).transpose().map_err(wrong("chat"))?;
     let source_id = match (event.source_id.filter(|id| !id.trim().is_empty()), &chat) {
         (Some(id), _) => text::label(&id).map_err(wrong("source id"))?,
         (None, Some(chat)) => chat.conversation_id.clone(),
@@ -129,7 +131,8 @@ fn new_event(event: wit::Event, body: &[u8], connection: &Connection) -> Result<
         origin,
         source_id,
         occurred_at: event.occurred_at_ms.and_then(|millis| millis.try_into().ok()).map(Time::from_millis),
-        extra_meta: event.meta.map(extra_meta).transpose().map_err(wrong("meta"))?,
+        extra_meta,
+        echo_key: hints.echo_key.map(|key| key.digest(integration)),
     };
     // A payload is the sender's, so a fault in it is a rejection.
     let payload = match event.payload {
@@ -139,19 +142,25 @@ fn new_event(event: wit::Event, body: &[u8], connection: &Connection) -> Result<
     Ok(NewEvent::new(facts, payload))
 }
 
-fn extra_meta(json: String) -> Result<Document> {
+/// Gives the fields to show, if there are any, and the hints.
+fn meta(json: String) -> Result<(Option<Document>, EventHints)> {
     check_extra(json.len())?;
     let meta = Document::parse(json)?;
     if !meta.root().is_object() {
         return Err(Error::invalid("it is not an object"));
     }
-    match HOST_META_FIELDS.iter().find(|field| meta.root().get(field).is_some()) {
-        Some(field) => Err(Error::invalid(format!("`{field}` is the host's to set"))),
-        None => Ok(meta),
+    if let Some(field) = HOST_META_FIELDS.iter().find(|field| meta.root().get(field).is_some()) {
+        return Err(Error::invalid(format!("`{field}` is the host's to set")));
     }
+    let (shown, mut hints) = hints::extract::<EventHints>(meta)?;
+    // An adapter may show `from_bot` itself, and the host must then agree with what readers see.
+    if shown.root().get("from_bot").is_some_and(|flag| flag.shape() == Shape::Bool(true)) {
+        hints.from_bot = Some(true);
+    }
+    Ok((Some(shown).filter(|shown| shown.root().children().len() > 0), hints))
 }
 
-fn chat(chat: wit::Chat, connection: &Connection) -> Result<Chat> {
+fn chat(chat: wit::Chat, hints: &EventHints, connection: &Connection) -> Result<Chat> {
     check_extra([&chat.reply_address, &chat.button_value].into_iter().flatten().map(String::len).sum())?;
     let conversation_id = text::label(&chat.conversation_id)?;
     let is_marked = connection.settings.marks_external(&conversation_id);
@@ -185,5 +194,9 @@ fn chat(chat: wit::Chat, connection: &Connection) -> Result<Chat> {
         from_self: chat.from_self,
         reply_address: chat.reply_address,
         button_value: chat.button_value,
+        from_bot: chat.from_self || hints.from_bot == Some(true),
+        from_outsider: hints.from_outsider,
+        shared: hints.shared,
+        moved_from: hints.moved_from.as_deref().map(text::label).transpose()?,
     })
 }

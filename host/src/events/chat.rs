@@ -17,6 +17,26 @@ pub struct Chat {
     /// For a press on a button of ours. It is never shown.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub button_value: Option<String>,
+    /// A program wrote it: any bot, including the assistant.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub from_bot: bool,
+    /// Whether the author is a guest or belongs to another organisation. None if the adapter cannot say.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub from_outsider: Option<bool>,
+    /// Whether the chat is shared with outsiders. None if this event does not say for certain.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub shared: Option<bool>,
+    /// The conversation id that this chat had before the provider gave it a new one.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub moved_from: Option<String>,
+}
+
+/// The chat that has taken the place of the one that a reply was addressed to.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct MovedChat {
+    pub conversation_id: String,
+    pub visibility: Visibility,
+    pub reply_address: String,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]

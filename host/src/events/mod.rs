@@ -15,7 +15,7 @@ use bytes::Bytes;
 use serde::{Deserialize, Serialize};
 use zstd::bulk::{Compressor, Decompressor};
 
-pub use self::chat::{Chat, ChatAction, Visibility};
+pub use self::chat::{Chat, ChatAction, MovedChat, Visibility};
 pub use self::cursor::Cursor;
 pub use self::name::{EventName, HOST_FAMILIES, NamePattern};
 pub use self::open::{HOST_META_FIELDS, OpenEvent};
@@ -50,6 +50,9 @@ pub struct Facts {
     /// An object of more `meta` fields.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub extra_meta: Option<Document>,
+    /// Equals the echo key of the action or reply that caused this event, if one did. It is never shown.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub echo_key: Option<u128>,
 }
 
 /// Where an event came from, which decides who may see it.

@@ -91,6 +91,10 @@ impl Serialize for Meta<'_> {
             meta.serialize_entry("chat_action", &chat.action)?;
             meta.serialize_entry("mentioned", &chat.mentioned)?;
             meta.serialize_entry("from_self", &chat.from_self)?;
+            // An adapter may set this field itself. A stored event may have `from_self` alone.
+            if facts.extra_meta.as_ref().is_none_or(|extra| extra.root().get("from_bot").is_none()) {
+                meta.serialize_entry("from_bot", &(chat.from_bot || chat.from_self))?;
+            }
         }
         for (field, value) in facts.extra_meta.iter().flat_map(|extra| extra.root().children()) {
             meta.serialize_entry(field, &value)?;

@@ -26,6 +26,7 @@ impl SendSignal {
             source_id: text::label(source_id.unwrap_or(name)).at("source_id")?,
             occurred_at: None,
             extra_meta: None,
+            echo_key: None,
         };
         Ok(Self(NewEvent::new(facts, payload)))
     }

@@ -45,6 +45,7 @@ fn event(name: &str, integration_number: u8, source: &str, payload: &str) -> Ope
         source_id: source.into(),
         occurred_at: None,
         extra_meta: None,
+        echo_key: None,
     };
     OpenEvent::new(EventId::MIN, facts, Document::parse(payload).unwrap())
 }

@@ -93,6 +93,7 @@ pub fn send(cx: &mut Context, writer: Writer, to: PrincipalId, body: String) -> 
         source_id: pair.id().to_string(),
         occurred_at: None,
         extra_meta: Some(Document::of(&json!({ "direct_message_id": id, "recipient_id": to }))),
+        echo_key: None,
     };
     let payload = Author::Principal(writer.id).payload(&content, &directory);
     let (event, takers) = super::chains::append(cx, NewEvent::new(facts, payload), writer.chain)?;

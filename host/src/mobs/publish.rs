@@ -159,6 +159,7 @@ impl Notice<'_> {
             source_id: channel.to_string(),
             occurred_at: None,
             extra_meta: Some(Document::of(&meta)),
+            echo_key: None,
         };
         let new = NewEvent::new(facts, self.author.payload(self.content, &directory));
         let (event, takers) = chains::append(cx, new, self.chain)?;

@@ -34,6 +34,7 @@ impl Question {
             source_id: id.to_string(),
             occurred_at: Some(cx.now.min(self.expires_at)),
             extra_meta: Some(Document::of(&meta)),
+            echo_key: None,
         };
         let event = log::record(cx, NewEvent::new(facts, Document::of(&outcome)));
         let callback = self.subscriber.clone().map(|to| to.send(cx, session.clone(), *id, event.id));

@@ -135,6 +135,7 @@ impl Run {
             source_id: self.id.to_string(),
             occurred_at: None,
             extra_meta: Some(Document::of(&meta)),
+            echo_key: None,
         };
         let payload = Payload { state, reason, output: &self.output, error: self.error() };
         log::append(cx, NewEvent::new(facts, Document::of(&payload))).map(drop)

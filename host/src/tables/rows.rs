@@ -160,6 +160,7 @@ impl Row {
             source_id: table.id.to_string(),
             occurred_at: None,
             extra_meta: Some(Document::of(&meta)),
+            echo_key: None,
         };
         let payload = RowEvent { event, data: self.data.root(), version: self.version, updated_at: cx.now };
         log::append(cx, NewEvent::new(facts, Document::of(&payload))).map(drop)

@@ -66,8 +66,14 @@ const PAYLOAD: &str =
 
 fn event() -> OpenEvent {
     let name = "signal.go".parse().unwrap();
-    let facts =
-        Facts { name, origin: Origin::Signal, source_id: "go".into(), occurred_at: None, extra_meta: None };
+    let facts = Facts {
+        name,
+        origin: Origin::Signal,
+        source_id: "go".into(),
+        occurred_at: None,
+        extra_meta: None,
+        echo_key: None,
+    };
     OpenEvent::new(EventId::MIN, facts, Document::parse(PAYLOAD).unwrap())
 }
 

@@ -123,6 +123,7 @@ impl Team {
             source_id: "till".into(),
             occurred_at: None,
             extra_meta: None,
+            echo_key: None,
         };
         self.engine.submit(Arrive(NewEvent::new(facts, Document::of(&payload)))).await
     }
