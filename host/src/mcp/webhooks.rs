@@ -1,6 +1,5 @@
 //! `events/subscribe` and `events/unsubscribe`.
 
-use std::ops::RangeInclusive;
 use std::time::Duration;
 
 use serde::Deserialize;
@@ -14,13 +13,11 @@ use crate::crypto::Secret;
 use crate::error::{At, Error, Kind, Result};
 use crate::ids::{Id, KeyId, PrincipalId, SubscriptionId};
 use crate::outbox::Subscriber;
-use crate::plugins::manifest::Encoding;
 use crate::store::Key;
 use crate::subscriptions::{self, Progress, Subscribe, Unsubscribe};
 use crate::{address, json, limits, text};
 
 const MODE: &str = "webhook";
-const SECRET_BYTES: RangeInclusive<usize> = 24..=64;
 
 #[derive(Deserialize)]
 struct Target {
@@ -50,11 +47,9 @@ impl Delivery {
     }
 
     fn secret(&self) -> Result<&Secret> {
-        let is_good = |secret: &&Secret| {
-            secret.expose().strip_prefix("whsec_").is_some_and(|rest| !rest.contains('_'))
-                && Encoding::Whsec.decode(secret).is_ok_and(|key| SECRET_BYTES.contains(&key.len()))
-        };
-        let refusal = || Error::invalid("it must be `whsec_` and the base64 of 24 to 64 bytes");
+        let is_good =
+            |secret: &&Secret| secret.expose().strip_prefix("whsec_").is_some_and(|rest| !rest.contains('_'));
+        let refusal = || Error::invalid("it must be `whsec_` and base64");
         self.secret.as_ref().filter(is_good).ok_or_else(refusal).at("delivery.secret")
     }
 }
@@ -64,11 +59,12 @@ impl Handler {
         let (mcp, target, following) = (&self.mcp, params.read::<Target>()?, params.read::<Following>()?);
         let key = self.subscribing_key(&target.delivery)?;
         let (url, secret) = (target.delivery.url()?, target.delivery.secret()?);
+        let subscriber =
+            Subscriber::at_checked_url(url.clone(), secret, &mcp.master_key).at("delivery.secret")?;
         let open = mcp.engine.read_as(self.user.credential, |at, caller| following.open(at, caller));
         let ((feed, _, start), principal) = (open.await?, self.principal().await?);
         let id = self.subscription_id(principal, &target, &url);
 
-        let subscriber = Subscriber::checked(url.clone(), secret, &mcp.master_key);
         if !subscriptions::is_verified(&mcp.engine.directory(), principal, url.as_str()) {
             mcp.outbound.check(&url).await.at("delivery.url")?;
             mcp.challenges.count(url.host_str().unwrap_or_default(), mcp.engine.now())?;

@@ -1,5 +1,7 @@
 //! Where callbacks go, and how they are signed: as [Standard Webhooks](https://www.standardwebhooks.com).
 
+use std::ops::RangeInclusive;
+
 use base64::prelude::{BASE64_STANDARD, Engine as _};
 use reqwest::header::HeaderValue;
 use reqwest::{Method, Request};
@@ -15,6 +17,8 @@ use crate::time::Time;
 use crate::{address, limits};
 
 const PURPOSE: &str = "callback secret";
+/// The length that Standard Webhooks gives a signing key.
+const KEY_BYTES: RangeInclusive<usize> = 24..=64;
 
 #[derive(Clone, Serialize, Deserialize)]
 pub struct Subscriber {
@@ -37,14 +41,21 @@ impl Subscriber {
         outbound.check(&url).await.at("callback_url")?;
         let missing = || Error::invalid("callbacks are signed, so give one: `whsec_` and base64");
         let secret = secret.ok_or_else(missing).at("callback_secret")?;
-        at_most(secret.expose(), limits::SECRET_BYTES)
-            .and_then(|_| Encoding::Whsec.decode(&secret))
-            .at("callback_secret")?;
-        Ok(Some(Self::checked(url, &secret, master_key)))
+        Self::at_checked_url(url, &secret, master_key).map(Some).at("callback_secret")
     }
 
-    pub fn checked(url: Url, secret: &Secret, master_key: &MasterKey) -> Self {
-        Self { url: url.into(), secret: master_key.seal(PURPOSE, secret) }
+    /// Fails only for a secret that is no good. One that is already stored is not checked again.
+    pub fn at_checked_url(url: Url, secret: &Secret, master_key: &MasterKey) -> Result<Self> {
+        at_most(secret.expose(), limits::SECRET_BYTES)?;
+        let bytes = Encoding::Whsec.decode(secret)?.len();
+        if !KEY_BYTES.contains(&bytes) {
+            let (least, most) = KEY_BYTES.into_inner();
+            return Err(Error::invalid(format!(
+                "it must be the base64 of {least} to {most} bytes, not of {bytes}; make one with \
+                 `echo whsec_$(openssl rand -base64 32)`"
+            )));
+        }
+        Ok(Self { url: url.into(), secret: master_key.seal(PURPOSE, secret) })
     }
 
     pub(super) fn origin(&self) -> String {
@@ -80,5 +91,24 @@ impl Subscriber {
         *request.timeout_mut() = Some(limits::CALLBACK_TIME);
         *request.body_mut() = Some(body.into());
         Ok(request)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_stored_secret_signs_whatever_its_length() {
+        let master_key: MasterKey = MasterKey::generate().expose().parse().unwrap();
+        let secret = master_key.seal(PURPOSE, &"whsec_eA==".to_owned().into());
+        let stored = Subscriber { url: "https://subscriber.example/".into(), secret };
+
+        let request = stored.request("id", Time::from_millis(0), "{}".into(), None, &master_key).unwrap();
+
+        let header = |name| request.headers()[name].to_str().unwrap();
+        let signed = format!("id.{}.{{}}", header("webhook-timestamp"));
+        let signature = BASE64_STANDARD.encode(crypto::hmac_sha256(b"x", signed.as_bytes()));
+        assert_eq!(header("webhook-signature"), format!("v1,{signature}"));
     }
 }

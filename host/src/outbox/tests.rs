@@ -13,8 +13,8 @@ use crate::testing::{DAY, HOUR, MINUTE, Team, id_of};
 async fn answered_question(team: &Team) -> CallbackId {
     team.trigger().await;
     let worker = team.claim().await.unwrap();
-    let fields =
-        json!({ "callback_url": "https://subscriber.example/hook", "callback_secret": "whsec_c2VjcmV0" });
+    let secret = format!("whsec_{}", "A".repeat(32));
+    let fields = json!({ "callback_url": "https://subscriber.example/hook", "callback_secret": secret });
     let question = team.ask_question(worker.token(), fields).await.unwrap();
     team.approve(question).await.unwrap();
     id_of(&team.question(question)["callback_id"])

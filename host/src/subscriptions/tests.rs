@@ -15,8 +15,9 @@ fn feed(world: &World) -> Feed {
 
 async fn subscribe(world: &World, start: Cursor) -> Option<Progress> {
     let master_key: MasterKey = MasterKey::generate().expose().parse().unwrap();
-    let secret = "whsec_AAAA".to_owned().into();
-    let subscriber = Subscriber::checked("https://localhost/".parse().unwrap(), &secret, &master_key);
+    let secret = format!("whsec_{}", "A".repeat(32)).into();
+    let subscriber =
+        Subscriber::at_checked_url("https://localhost/".parse().unwrap(), &secret, &master_key).unwrap();
     let subscribe = Subscribe {
         id: ID,
         key: world.key,

@@ -277,6 +277,20 @@ async fn an_address_that_is_not_public_is_refused_when_asking_and_at_each_connec
 }
 
 #[tokio::test]
+async fn a_secret_is_24_to_64_bytes() {
+    let scene = Scene::replying([status(200)]).await;
+    let secret_of =
+        |bytes| json!({ "callback_secret": format!("whsec_{}", BASE64_STANDARD.encode(vec![7; bytes])) });
+
+    for bytes in [1, 23, 65] {
+        scene.try_ask(secret_of(bytes)).await.refused(422).at("callback_secret").saying("24 to 64 bytes");
+    }
+    for bytes in [24, 64] {
+        scene.try_ask(secret_of(bytes)).await.created();
+    }
+}
+
+#[tokio::test]
 async fn a_faulty_address_or_secret_is_named() {
     let scene = Scene::replying([status(200)]).await;
     let [url, _] = scene.urls();
