@@ -57,6 +57,9 @@ pub struct Filter {
     equalities: Option<Document>,
     condition: Option<String>,
     params: Option<Document>,
+    /// The fields of `meta` that the condition names, so that the engine need not parse it to know.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    meta_fields: Option<Vec<String>>,
 }
 
 impl Filter {
@@ -88,6 +91,7 @@ impl Filter {
             selector: demands.into_selector(name, spec.integration_id),
             source_id,
             equalities: equalities.as_ref().map(bounded).transpose().at("match")?,
+            meta_fields: spec.condition.as_deref().map(Expression::meta_fields),
             condition: spec.condition,
             params,
         })
@@ -140,11 +144,19 @@ impl Filter {
         self.condition.is_some()
     }
 
-    /// Whether its condition or its `match` speaks of a field.
+    /// Whether its condition or its `match` names this field of `meta`.
     pub fn mentions(&self, field: &str) -> bool {
+        let is_among = |fields: &[String]| fields.iter().any(|it| it == field);
+        let is_in_condition = match (&self.meta_fields, &self.condition) {
+            (Some(fields), _) => is_among(fields),
+            // The filter was stored without the list.
+            (None, Some(condition)) => is_among(&Expression::meta_fields(condition)),
+            (None, None) => false,
+        };
         let mut matched = self.equalities.iter().flat_map(|equalities| equalities.root().children());
-        self.condition.as_ref().is_some_and(|it| it.contains(field))
-            || matched.any(|(key, _)| key.contains(field))
+        is_in_condition
+            || matched
+                .any(|(key, _)| Path::of_match_key(key).is_ok_and(|path| path.meta_field() == Some(field)))
     }
 
     fn inputs<'a>(&'a self, event: &'a OpenEvent) -> Inputs<'a> {

@@ -48,6 +48,11 @@ impl Path {
         &self.0[1..]
     }
 
+    /// The field of `meta` that it leads to or through.
+    pub fn meta_field(&self) -> Option<&str> {
+        self.keys().first().filter(|_| self.root_name() == "meta").map(String::as_str)
+    }
+
     /// The keys that lead from `ancestor` to here.
     pub fn below(&self, ancestor: &Self) -> Option<&[String]> {
         self.0.strip_prefix(&ancestor.0[..])

@@ -266,3 +266,33 @@ fn every_way_of_multiplying_work_runs_out_of_budget() {
         assert_eq!(filter.takes(&event, &mut Budget::full()), Err(Fault::OverBudget), "{condition}");
     }
 }
+
+#[test]
+fn a_field_of_meta_is_mentioned_only_by_a_path_to_it() {
+    for (condition, is_mentioned) in [
+        ("meta.from_self", true),
+        ("meta['from_self'] == true", true),
+        ("meta.?from_self.orValue(false)", true),
+        ("has(meta.from_self)", true),
+        ("size(meta) > 0 && meta.from_self", true),
+        ("event.items.exists(item, item == 1 && meta.from_self)", true),
+        ("event.text != 'meta.from_self'", false),
+        ("event.a == 1 // meta.from_self", false),
+        ("event.from_self || event.meta.from_self || meta.from_selfie", false),
+        ("event.items.exists(from_self, from_self == 1)", false),
+        ("event.items.exists(meta, meta.from_self)", false),
+        ("size(meta) > 0", false),
+    ] {
+        let spec = FilterSpec {
+            event_type: "app.a".into(),
+            condition: Some(condition.into()),
+            ..FilterSpec::default()
+        };
+        let filter = Filter::new(spec).unwrap();
+        let mut without_list = serde_json::to_value(&filter).unwrap();
+        without_list.as_object_mut().unwrap().remove("meta_fields").unwrap();
+        let stored: Filter = serde_json::from_str(&without_list.to_string()).unwrap();
+
+        assert_eq!([filter, stored].map(|it| it.mentions("from_self")), [is_mentioned; 2], "{condition}");
+    }
+}

@@ -39,7 +39,7 @@ async fn the_assistants_own_message_starts_only_a_routine_that_mentions_from_sel
     let say = async |user: &str| {
         let message = json!({
             "type": "message", "channel": "C1", "channel_type": "channel", "user": user, "text": "Hello.",
-            "ts": unique("1"),
+            "ts": unique("1"), "from_self_test": 1,
         });
         let body = json!({
             "type": "event_callback", "event_id": unique("Ev"), "is_ext_shared_channel": false,
@@ -59,6 +59,10 @@ async fn the_assistants_own_message_starts_only_a_routine_that_mentions_from_sel
     for (filter, takes_own) in [
         (json!({}), false),
         (json!({ "condition": "event.text == 'Hello.'" }), false),
+        (json!({ "condition": "event.text != 'from_self'" }), false),
+        (json!({ "condition": "!has(event.from_self) // meta.from_self" }), false),
+        (json!({ "match": { "from_self_test": 1 } }), false),
+        (json!({ "condition": "meta['from_self']" }), true),
         (json!({ "condition": "meta.from_self" }), true),
         (json!({ "match": { "meta.from_self": true } }), true),
     ] {

@@ -103,6 +103,11 @@ impl Expression {
         vec![source.trim()]
     }
 
+    /// The fields of `meta` that an expression which was accepted before names.
+    pub fn meta_fields(source: &str) -> Vec<String> {
+        Self::parse(source).map(|expression| tree::meta_fields(&expression.tree)).unwrap_or_default()
+    }
+
     pub fn reads(&self) -> &[Path] {
         &self.reads
     }

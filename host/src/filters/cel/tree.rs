@@ -115,3 +115,16 @@ pub fn reads(root: &IdedExpr) -> Vec<Path> {
     paths.dedup_by(|later, earlier| later.below(earlier).is_some());
     paths
 }
+
+/// The fields of `meta` that an expression names. Reading `meta` as a whole names none.
+pub fn meta_fields(node: &IdedExpr) -> Vec<String> {
+    if let Some(path) = reach(node) {
+        return path.meta_field().into_iter().map(String::from).collect();
+    }
+    let parts = match &node.expr {
+        // Within this macro, `meta` is its variable.
+        Expr::Comprehension(each) if each.iter_var == "meta" => vec![&each.iter_range],
+        _ => children(node),
+    };
+    parts.into_iter().flat_map(meta_fields).collect()
+}
