@@ -5,6 +5,7 @@ mod parking;
 mod settings;
 mod steps;
 mod troubles;
+mod unfinished;
 
 use crate::support::model::*;
 use crate::support::*;

@@ -5,6 +5,7 @@ use serde_json::{Value, json};
 
 use super::endpoint::Query;
 use super::prompt::{Entry, Exchange, Prompt};
+use super::stop::{Reply, Unfinished};
 use crate::access::runtime::Model;
 use crate::json::Document;
 use crate::limits;
@@ -81,31 +82,33 @@ struct Tokens {
     output_tokens: Option<u64>,
 }
 
-pub fn read(Message { content, stop_reason, usage }: Message) -> (Answer, Usage) {
-    let is_cut_short = matches!(stop_reason.as_deref(), Some("max_tokens" | "model_context_window_exceeded"));
-    let mut answer = Answer { is_cut_short, ..Answer::default() };
+pub fn read(Message { content, stop_reason, usage }: Message) -> Reply {
+    let mut answer = Answer::default();
     for block in &content {
         let text = |field: &str| block[field].as_str().unwrap_or_default();
         match text("type") {
             "text" => answer.text.push_str(text("text")),
             "thinking" | "redacted_thinking" => answer.thoughts.push(Document::of(block)),
-            "tool_use" => {
-                // The API closes the JSON of a call that it cut off, and half a call must not be made.
-                let is_whole = !is_cut_short || content.last() != Some(block);
-                let arguments =
-                    if is_whole { block["input"].to_string() } else { "[cut off at `max_tokens`]".into() };
-                answer.calls.push(ToolCall {
-                    id: text("id").into(),
-                    name: text("name").into(),
-                    arguments,
-                    ..ToolCall::default()
-                });
-            }
+            "tool_use" => answer.calls.push(ToolCall {
+                id: text("id").into(),
+                name: text("name").into(),
+                arguments: block["input"].to_string(),
+                ..ToolCall::default()
+            }),
             _ => {}
         }
     }
+    let answer = match stop_reason.as_deref().unwrap_or_default() {
+        "tool_use" if answer.calls.is_empty() => Err(Unfinished::MissingCall),
+        "end_turn" | "stop_sequence" | "tool_use" => Ok(answer),
+        "max_tokens" => Err(Unfinished::TokenLimit),
+        "model_context_window_exceeded" => Err(Unfinished::ContextWindow),
+        "refusal" => Err(Unfinished::Refusal),
+        "" => Err(Unfinished::NoReason),
+        other => Err(Unfinished::Other(other.into())),
+    };
     let tokens = usage.unwrap_or_default();
     let input = [tokens.input_tokens, tokens.cache_creation_input_tokens, tokens.cache_read_input_tokens];
     let input_tokens = input.into_iter().flatten().fold(0, u64::saturating_add);
-    (answer, Usage { input_tokens, output_tokens: tokens.output_tokens.unwrap_or(0) })
+    Reply { answer, usage: Usage { input_tokens, output_tokens: tokens.output_tokens.unwrap_or(0) } }
 }

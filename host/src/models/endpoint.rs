@@ -8,13 +8,13 @@ use reqwest::{Method, Request, StatusCode};
 use serde_json::Value;
 
 use super::prompt::Prompt;
+use super::stop::{Reply, Unfinished};
 use super::{anthropic, openai};
 use crate::access::runtime::{Model, ModelApi};
 use crate::crypto::Secret;
 use crate::error::{Error, Result};
 use crate::json::{self, Document};
 use crate::outbound::{self, Outbound, Reach};
-use crate::runs::Usage;
 use crate::runs::transcript::{Answer, Step};
 use crate::tools::Prefix;
 use crate::{address, limits, text};
@@ -49,7 +49,7 @@ pub struct Query {
 }
 
 impl Endpoint<'_> {
-    pub async fn ask(&self, prompt: &Prompt, earlier: &[Step]) -> Result<(Answer, Usage), Trouble> {
+    pub async fn ask(&self, prompt: &Prompt, earlier: &[Step]) -> Result<Reply, Trouble> {
         let unanswered = |error: Error| Trouble::Passing {
             why: format!("the model's endpoint did not answer: {error}"),
             asked_pause: None,
@@ -66,12 +66,16 @@ impl Endpoint<'_> {
             ModelApi::OpenAi => openai::read(json::decode(&reply)?),
             ModelApi::Anthropic => Ok(anthropic::read(json::decode(&reply)?)),
         });
-        let (mut answer, usage) = read.map_err(|error| {
+        let mut reply = read.map_err(|error| {
             let why = self.without_key(&error.located());
             Trouble::Lasting(format!("the endpoint's answer is not in the form of the agent's `api`: {why}"))
         })?;
-        mend_ids(&mut answer, earlier);
-        Ok((answer, usage))
+        match &mut reply.answer {
+            Ok(answer) => mend_ids(answer, earlier),
+            Err(Unfinished::Other(word)) => *word = self.without_key(word),
+            Err(_) => {}
+        }
+        Ok(reply)
     }
 
     fn request(&self, prompt: &Prompt) -> Result<Request> {

@@ -7,6 +7,7 @@ mod anthropic;
 mod endpoint;
 mod openai;
 mod prompt;
+mod stop;
 mod turn;
 
 use std::collections::HashMap;

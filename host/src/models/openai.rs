@@ -5,6 +5,7 @@ use serde_json::{Value, json};
 
 use super::endpoint::Query;
 use super::prompt::{Entry, Exchange, Prompt};
+use super::stop::{Reply, Unfinished};
 use crate::access::runtime::Model;
 use crate::error::{Error, Result};
 use crate::runs::Usage;
@@ -58,11 +59,12 @@ pub struct Completion {
 
 #[derive(Deserialize)]
 struct Choice {
-    message: Message,
+    /// A content filter may leave it out.
+    message: Option<Message>,
     finish_reason: Option<String>,
 }
 
-#[derive(Deserialize)]
+#[derive(Default, Deserialize)]
 struct Message {
     content: Option<String>,
     refusal: Option<String>,
@@ -90,7 +92,7 @@ struct Tokens {
     completion_tokens: u64,
 }
 
-pub fn read(Completion { choices, usage }: Completion) -> Result<(Answer, Usage)> {
+pub fn read(Completion { choices, usage }: Completion) -> Result<Reply> {
     let Choice { message, finish_reason } =
         choices.into_iter().next().ok_or_else(|| Error::invalid("it is empty").at("choices"))?;
     let call = |Call { id, function }| ToolCall {
@@ -99,12 +101,25 @@ pub fn read(Completion { choices, usage }: Completion) -> Result<(Answer, Usage)
         arguments: function.arguments.as_str().map_or_else(|| function.arguments.to_string(), String::from),
         ..ToolCall::default()
     };
+    let has_message = message.is_some();
+    let Message { content, refusal, tool_calls } = message.unwrap_or_default();
     let answer = Answer {
-        text: message.content.or(message.refusal).unwrap_or_default(),
-        calls: message.tool_calls.into_iter().flatten().map(call).collect(),
-        thoughts: Vec::new(),
-        is_cut_short: finish_reason.is_some_and(|reason| reason == "length"),
+        text: content.unwrap_or_default(),
+        calls: tool_calls.into_iter().flatten().map(call).collect(),
+        ..Answer::default()
+    };
+    let answer = match finish_reason.as_deref().unwrap_or_default() {
+        // A refusal comes with `stop`.
+        _ if refusal.is_some_and(|words| !words.is_empty()) => Err(Unfinished::Refusal),
+        "tool_calls" if answer.calls.is_empty() => Err(Unfinished::MissingCall),
+        // Some servers say `stop` after a call, and Together says `eos` for the end of a turn.
+        "stop" | "eos" | "tool_calls" if has_message => Ok(answer),
+        "stop" | "eos" => return Err(Error::invalid("it has no `message`").at("choices[0]")),
+        "length" => Err(Unfinished::TokenLimit),
+        "content_filter" => Err(Unfinished::ContentFilter),
+        "" => Err(Unfinished::NoReason),
+        other => Err(Unfinished::Other(other.into())),
     };
     let Tokens { prompt_tokens, completion_tokens } = usage.unwrap_or_default();
-    Ok((answer, Usage { input_tokens: prompt_tokens, output_tokens: completion_tokens }))
+    Ok(Reply { answer, usage: Usage { input_tokens: prompt_tokens, output_tokens: completion_tokens } })
 }

@@ -9,6 +9,7 @@ use serde_json::{Value, json};
 use super::Models;
 use super::endpoint::{Endpoint, Trouble};
 use super::prompt::Prompt;
+use super::stop::{Reply, Unfinished};
 use crate::access::Credential;
 use crate::access::runtime::Model;
 use crate::engine::{Change, Snapshot};
@@ -81,6 +82,11 @@ impl Turn {
                 return self.ask(Release).await.map(drop);
             };
             match steps.last() {
+                // The server stopped after it had recorded such a step, and before it failed the run.
+                Some(step) if step.answer.is_cut_short => {
+                    let message = "the model did not finish its answer".into();
+                    return self.give_up(Reason::ModelFailed, message).await;
+                }
                 Some(step) if step.answer.calls.is_empty() => return self.finish(&step.answer).await,
                 Some(_) if steps.len() >= model.max_steps as usize => {
                     let message =
@@ -96,7 +102,12 @@ impl Turn {
                     }
                 }
                 _ => match self.consult(&job, &steps, &model, halvings).await? {
-                    Ok((answer, usage)) => self.ask(Progress::Answered(answer, usage)).await?,
+                    Ok(Reply { answer: Ok(answer), usage }) => {
+                        self.ask(Progress::Answered(answer, usage)).await?
+                    }
+                    Ok(Reply { answer: Err(unfinished), usage }) => {
+                        return self.discard(&unfinished, usage).await;
+                    }
                     Err(Trouble::TooLong(_)) if halvings < HALVINGS => halvings += 1,
                     Err(Trouble::TooLong(why)) => return self.give_up(Reason::ContextExceeded, why).await,
                     Err(Trouble::Passing { why, .. } | Trouble::Lasting(why)) => {
@@ -117,12 +128,15 @@ impl Turn {
 
     async fn finish(&self, answer: &Answer) -> Result<()> {
         let said = Some(answer.text.trim()).filter(|text| !text.is_empty());
-        if said.is_none() && answer.is_cut_short {
-            let message = "the model ran out of tokens before it said anything; raise `max_tokens`";
-            return self.give_up(Reason::ModelFailed, message.into()).await;
-        }
         let output = said.map(|text| Document::of(&text::cut_to_passage(text)));
         self.ask(Complete { output, usage: None }).await.map(drop)
+    }
+
+    /// Records the step for its tokens alone, and fails the run.
+    async fn discard(&self, unfinished: &Unfinished, usage: Usage) -> Result<()> {
+        self.ask(Progress::Answered(Answer { is_cut_short: true, ..Answer::default() }, usage)).await?;
+        let (reason, message) = unfinished.failure();
+        self.give_up(reason, message).await
     }
 
     async fn give_up(&self, reason: Reason, message: String) -> Result<()> {
@@ -141,7 +155,7 @@ impl Turn {
         steps: &[Step],
         model: &Model,
         halvings: u32,
-    ) -> Result<Result<(Answer, Usage), Trouble>> {
+    ) -> Result<Result<Reply, Trouble>> {
         let Models { engine, tools, outbound, master_key, .. } = &*self.models;
         let mut offered: Vec<Tool> = tools.offered_to(&self.user).await?;
         offered.retain(|tool| self.is_chosen(model, &tool.name));

@@ -43,6 +43,14 @@ pub enum Line {
     Fails(u16, &'static str),
     Overflows,
     Hangs,
+    /// An answer with some fields replaced: those of OpenAI's choice, or of Anthropic's message.
+    Altered(Box<Line>, Value),
+}
+
+impl Line {
+    pub fn with(self, fields: Value) -> Self {
+        Self::Altered(self.into(), fields)
+    }
 }
 
 pub struct Model {
@@ -195,6 +203,10 @@ impl Api {
     }
 
     async fn write(self, line: Line) -> Response {
+        let (line, fields) = match line {
+            Line::Altered(line, fields) => (*line, fields),
+            line => (line, json!({})),
+        };
         let (text, calls) = match (line, self) {
             (Line::Says(text), _) => (Some(text), Vec::new()),
             (Line::Calls(calls), _) => (None, calls),
@@ -206,7 +218,9 @@ impl Api {
                 return failure(400, "prompt is too long: 9 tokens > 8 maximum");
             }
             (Line::Hangs, _) => std::future::pending().await,
+            (Line::Altered(..), _) => panic!("an answer is altered only once"),
         };
+        let has_calls = !calls.is_empty();
         let body = if self == Self::OpenAi {
             let call = |(name, arguments): (_, Value)| {
                 let arguments = arguments.as_str().map_or_else(|| arguments.to_string(), String::from);
@@ -217,9 +231,9 @@ impl Api {
             };
             let calls: Value = calls.into_iter().map(call).collect();
             let message = json!({ "role": "assistant", "content": text, "tool_calls": calls });
-            json!({
-                "choices": [{ "message": message }], "usage": { "prompt_tokens": 10, "completion_tokens": 2 },
-            })
+            let reason = if has_calls { "tool_calls" } else { "stop" };
+            let choice = json!({ "message": message, "finish_reason": reason }).with(fields);
+            json!({ "choices": [choice], "usage": { "prompt_tokens": 10, "completion_tokens": 2 } })
         } else {
             let call = |(name, input)| json!({ "type": "tool_use", "id": unique("toolu"), "name": name, "input": input });
             let thought = json!({ "type": "thinking", "thinking": "", "signature": "signed" });
@@ -228,8 +242,10 @@ impl Api {
                 [thought].into_iter().chain(text).chain(calls.into_iter().map(call)).collect();
             json!({
                 "content": content,
+                "stop_reason": if has_calls { "tool_use" } else { "end_turn" },
                 "usage": { "input_tokens": 4, "cache_read_input_tokens": 6, "output_tokens": 2 },
             })
+            .with(fields)
         };
         axum::Json(body).into_response()
     }
