@@ -1,17 +1,19 @@
 //! Where the database is, and how far to trust it. The URL is read as by libpq, or more strictly.
 
-use std::fmt;
 use std::path::PathBuf;
 use std::str::FromStr;
 use std::sync::Arc;
 use std::time::Duration;
+use std::{env, fmt};
 
 use itertools::Itertools;
-use rustls_tokio_postgres::MakeRustlsConnect;
+use percent_encoding::percent_decode_str;
 use tokio_postgres::Config;
-use tokio_postgres::config::{Host, SslMode, TargetSessionAttrs};
+use tokio_postgres::config::{Host, TargetSessionAttrs};
 
 use super::describe;
+use super::settings::Settings;
+use super::tls::Tls;
 use crate::error::{Error, Result};
 
 /// Sooner than firewalls forget a quiet connection.
@@ -20,67 +22,54 @@ const KEEPALIVE_TIME: Duration = Duration::from_secs(30);
 #[derive(Clone)]
 pub struct DatabaseUrl {
     pub(super) config: Arc<Config>,
-    trust: Trust,
-}
-
-#[derive(Clone)]
-enum Trust {
-    Anyone,
-    SystemAuthorities,
-    Authority(PathBuf),
+    pub(super) tls: Arc<Tls>,
 }
 
 impl FromStr for DatabaseUrl {
     type Err = Error;
 
-    /// No error quotes the URL, which may hold a password.
     fn from_str(url: &str) -> Result<Self> {
-        let (base, query) = url.trim().split_once('?').unwrap_or((url.trim(), ""));
-        if !["postgres://", "postgresql://"].iter().any(|scheme| base.starts_with(scheme)) {
-            return Err(Error::invalid("the database's URL must start with `postgres://`"));
-        }
-        // The driver knows neither `verify-full` nor `sslrootcert`.
-        let setting =
-            |name| form_urlencoded::parse(query.as_bytes()).find(|(it, _)| it == name).map(|it| it.1);
-        let is_ours = |pair: &&str| pair.starts_with("sslmode=") || pair.starts_with("sslrootcert=");
-        let rest = query.split('&').filter(|pair| !is_ours(pair)).join("&");
-        let mut config: Config = format!("{base}?{rest}").parse().map_err(|cause| {
-            Error::invalid(format!("the database's URL is no good: {}", describe(&cause)))
-        })?;
-
-        let authority = setting("sslrootcert").map(|it| match &*it {
-            "system" => Trust::SystemAuthorities,
-            path => Trust::Authority(path.into()),
-        });
-        let (mode, trust) = match (setting("sslmode").as_deref(), authority) {
-            (Some("disable"), _) => (SslMode::Disable, Trust::Anyone),
-            (None | Some("allow" | "prefer"), None) => (SslMode::Prefer, Trust::Anyone),
-            (Some("require"), None) => (SslMode::Require, Trust::Anyone),
-            (None | Some("allow" | "prefer" | "require" | "verify-ca" | "verify-full"), authority) => {
-                (SslMode::Require, authority.unwrap_or(Trust::SystemAuthorities))
-            }
-            _ => return Err(Error::invalid("`sslmode` is `disable`, `prefer`, `require` or `verify-full`")),
-        };
-        config.ssl_mode(mode).keepalives_idle(KEEPALIVE_TIME);
-        // Of several hosts, only the primary will do.
-        config.target_session_attrs(TargetSessionAttrs::ReadWrite);
-        Ok(Self { config: config.into(), trust })
+        let variable = |name: &str| env::var_os(name).map(|value| value.to_string_lossy().into_owned());
+        Self::new(url, Settings::from_variables(variable))
     }
 }
 
 impl DatabaseUrl {
-    pub(super) fn tls(&self) -> Result<MakeRustlsConnect> {
-        let config = match &self.trust {
-            Trust::Anyone => rustls_tokio_postgres::config_no_verify(),
-            Trust::SystemAuthorities => {
-                rustls_tokio_postgres::config_platform_verifier().map_err(|cause| {
-                    Error::invalid(format!("the system's certificates cannot be read: {cause}"))
-                })?
-            }
-            Trust::Authority(path) => rustls_tokio_postgres::config_from_ca_cert(path)
-                .map_err(|cause| Error::invalid(format!("`sslrootcert` cannot be read: {cause}")))?,
-        };
-        Ok(MakeRustlsConnect::new(config))
+    /// No error quotes the URL, which may hold a password.
+    fn new(url: &str, mut settings: Settings) -> Result<Self> {
+        let (base, query) = url.trim().split_once('?').unwrap_or((url.trim(), ""));
+        if !["postgres://", "postgresql://"].iter().any(|scheme| base.starts_with(scheme)) {
+            return Err(Error::invalid("the database's URL must start with `postgres://`"));
+        }
+        // The driver knows few of the parameters for TLS, so they are taken out.
+        let decode = |text| percent_decode_str(text).decode_utf8_lossy();
+        let mut for_driver = query.split('&').filter(|pair| match pair.split_once('=') {
+            Some(("ssl", "true")) => !settings.set("sslmode", "require"),
+            Some((name, value)) => !settings.set(&decode(name), &decode(value)),
+            None => !pair.is_empty(),
+        });
+        let mut config: Config = format!("{base}?{}", for_driver.join("&")).parse().map_err(|cause| {
+            Error::invalid(format!("the database's URL is no good: {}", describe(&cause)))
+        })?;
+
+        // PostgreSQL offers no TLS on a Unix socket, and libpq asks for none.
+        let is_socket = |host: &Host| matches!(host, Host::Unix(_));
+        if config.get_hostaddrs().is_empty() && config.get_hosts().iter().all(is_socket) {
+            settings.set("sslmode", "disable");
+        }
+        let tls = settings.apply(&mut config)?;
+        config.keepalives_idle(KEEPALIVE_TIME);
+        // Of several hosts, only the primary will do.
+        config.target_session_attrs(TargetSessionAttrs::ReadWrite);
+        Ok(Self { config: config.into(), tls: tls.into() })
+    }
+
+    pub fn has_password(&self) -> bool {
+        self.config.get_password().is_some()
+    }
+
+    pub fn key_file(&self) -> Option<PathBuf> {
+        self.tls.identity.as_ref().map(|identity| identity.key.clone())
     }
 }
 
@@ -98,22 +87,51 @@ impl fmt::Display for DatabaseUrl {
 
 #[cfg(test)]
 mod tests {
+    use tokio_postgres::config::SslMode;
+
     use super::*;
+    use crate::store::postgres::tls::Trust;
+
+    fn read(url: &str, mode_variable: &str) -> Result<DatabaseUrl> {
+        DatabaseUrl::new(
+            url,
+            Settings::from_variables(|name| (name == "PGSSLMODE").then(|| mode_variable.into())),
+        )
+    }
 
     #[test]
     fn an_authority_or_a_verifying_mode_never_falls_back_to_plain_text() {
-        for (query, mode, is_verified) in [
-            ("", SslMode::Prefer, false),
-            ("?sslmode=disable", SslMode::Disable, false),
-            ("?sslmode=require&connect_timeout=5", SslMode::Require, false),
-            ("?sslmode=verify-full", SslMode::Require, true),
-            ("?sslrootcert=%2Fetc%2Fca.pem", SslMode::Require, true),
+        for (query, variable, mode, checks) in [
+            ("", "", SslMode::Prefer, "nothing"),
+            ("?sslmode=disable", "verify-full", SslMode::Disable, "nothing"),
+            ("?sslmode=require&connect_timeout=5", "", SslMode::Require, "nothing"),
+            ("?ssl=true", "", SslMode::Require, "nothing"),
+            ("?requiressl=1", "", SslMode::Require, "nothing"),
+            ("?sslmode=disable&sslmode=verify-full", "", SslMode::Require, "system"),
+            ("", "verify-full", SslMode::Require, "system"),
+            ("?sslmode=", "verify-full", SslMode::Require, "system"),
+            ("?sslrootcert=system", "", SslMode::Require, "system"),
+            ("?sslrootcert=%2Fetc%2Fc++.pem", "", SslMode::Require, "/etc/c++.pem and the name"),
+            ("?sslrootcert=ca.pem", "verify-ca", SslMode::Require, "ca.pem"),
+            ("?sslrootcert=ca.pem", "require", SslMode::Require, "ca.pem"),
+            ("?sslrootcert=ca.pem", "prefer", SslMode::Require, "ca.pem"),
         ] {
-            let url: DatabaseUrl = format!(" postgresql://u:p@a:1,b:2/db{query}\n").parse().unwrap();
-            assert_eq!(url.config.get_ssl_mode(), mode, "{query}");
-            assert_eq!(!matches!(url.trust, Trust::Anyone), is_verified, "{query}");
+            let url = read(&format!(" postgresql://u:p@a:1,b:2/db{query}\n"), variable).unwrap();
+            let checked = match &url.tls.trust {
+                Trust::Anyone => "nothing".into(),
+                Trust::System => "system".into(),
+                Trust::Authorities(it) if it.checks_name => format!("{} and the name", it.file.display()),
+                Trust::Authorities(it) => it.file.display().to_string(),
+            };
+            assert_eq!((url.config.get_ssl_mode(), &*checked), (mode, checks), "{query} {variable}");
             assert_eq!(url.to_string(), "the database `db` at a, b");
         }
+    }
+
+    #[test]
+    fn a_unix_socket_needs_no_tls() {
+        let url = read("postgres:///db?host=/run/postgresql", "verify-full").unwrap();
+        assert_eq!(url.config.get_ssl_mode(), SslMode::Disable);
     }
 
     #[test]
@@ -122,9 +140,14 @@ mod tests {
             ("mysql://u:hunter2@a/db", "postgres://"),
             ("postgres://u:hunter2@a:port/db", "port"),
             ("postgres://u:hunter2@a/db?sslmode=sure", "sslmode"),
+            ("postgres://u:hunter2@a/db?sslmode=verify-ca", "sslrootcert"),
+            ("postgres://u:hunter2@a/db?sslmode=require&sslrootcert=system", "verify-full"),
+            ("postgres://u:hunter2@a/db?sslcert=me.pem", "sslkey"),
+            ("postgres://u:hunter2@a/db?sslcrl=list.pem", "sslrootcert"),
+            ("postgres://u:hunter2@a/db?ssl_max_protocol_version=TLSv1.1", "TLSv1.2"),
             ("postgres://u:hunter2@a/db?colour=red", "colour"),
         ] {
-            let message = url.parse::<DatabaseUrl>().err().unwrap().message;
+            let message = read(url, "").err().unwrap().message;
             assert!(message.contains(cause) && !message.contains("hunter2"), "{message}");
         }
     }

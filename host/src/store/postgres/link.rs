@@ -21,7 +21,6 @@ pub type Wire = tokio_postgres::Connection<Socket, <MakeRustlsConnect as MakeTls
 
 pub struct Link {
     url: DatabaseUrl,
-    tls: MakeRustlsConnect,
     life: Mutex<Life>,
 }
 
@@ -41,7 +40,9 @@ impl Life {
 
 impl Link {
     pub fn new(url: &DatabaseUrl) -> Result<Self> {
-        Ok(Self { url: url.clone(), tls: url.tls()?, life: Life::new().into() })
+        // A file that cannot be used at the start is a mistake, and no outage to wait out.
+        url.tls.connector()?;
+        Ok(Self { url: url.clone(), life: Life::new().into() })
     }
 
     pub fn life(&self) -> Life {
@@ -57,7 +58,8 @@ impl Link {
         let each = config.get_connect_timeout().copied().unwrap_or(CONNECT_TIME);
         let all = each.saturating_mul(config.get_hosts().len().max(1) as u32);
         config.application_name(&life.name).connect_timeout(each);
-        match tokio::time::timeout(all, config.connect(self.tls.clone())).await {
+        let tls = self.url.tls.connector().map_err(unreachable)?;
+        match tokio::time::timeout(all, config.connect(tls)).await {
             Ok(connected) => connected.map_err(|cause| unreachable(describe(&cause))),
             Err(_) => Err(unreachable("it did not answer")),
         }

@@ -11,6 +11,8 @@ mod pool;
 mod presence;
 mod schema;
 mod session;
+mod settings;
+mod tls;
 
 use std::sync::Arc;
 
@@ -123,8 +125,13 @@ impl Drop for Lease {
 
 /// The driver's own words say only "db error".
 fn describe(fault: &tokio_postgres::Error) -> String {
-    match fault.as_db_error() {
-        Some(error) => error.message().into(),
-        None => std::iter::successors(Some(fault as &dyn std::error::Error), |it| it.source()).join(": "),
+    if let Some(error) = fault.as_db_error() {
+        return error.message().into();
     }
+    let causes = std::iter::successors(Some(fault as &dyn std::error::Error), |it| it.source());
+    let mut causes = causes.map(|cause| {
+        let of_tls = cause.downcast_ref().and_then(std::io::Error::get_ref).and_then(|it| it.downcast_ref());
+        of_tls.map_or_else(|| cause.to_string(), tls::explain)
+    });
+    causes.join(": ")
 }
