@@ -3,6 +3,8 @@
 mod endings;
 mod keys;
 mod parking;
+#[cfg(target_os = "linux")]
+mod sandbox;
 mod streams;
 
 use crate::support::*;

@@ -67,6 +67,8 @@ enum Command {
     Wait(Box<wait::Wait>),
     /// Do an agent's runs, by starting a command for each
     Worker(worker::Options),
+    #[command(hide = true)]
+    Sandbox(worker::SandboxEntry),
     /// Print one field of the JSON on standard input, such as a worker's job
     Pick(pick::Pick),
     /// Write a back-up of a running server to a file
@@ -100,7 +102,7 @@ enum Plugin {
 pub fn main() -> ExitCode {
     let matches = environment::without_blank_variables(Cli::command()).try_get_matches();
     match matches.and_then(|matches| Cli::from_arg_matches(&matches)) {
-        Ok(cli) => block_on(cli.run()).unwrap_or_else(|error| {
+        Ok(cli) => cli.start().unwrap_or_else(|error| {
             note(format_args!("error: {error:#}"));
             ExitCode::FAILURE
         }),
@@ -118,6 +120,14 @@ fn block_on(command: impl Future<Output = Result<ExitCode>>) -> Result<ExitCode>
 }
 
 impl Cli {
+    fn start(self) -> Result<ExitCode> {
+        match self.command {
+            // Only a process with one thread can enter a user namespace.
+            Command::Sandbox(entry) => entry.run(),
+            _ => block_on(self.run()),
+        }
+    }
+
     async fn run(self) -> Result<ExitCode> {
         let Self { command, data, url, json } = self;
         let folder = data.clone().unwrap_or_else(DataFolder::default_path);
@@ -130,7 +140,8 @@ impl Cli {
             Command::Serve(serve) => serve.run(folder.clone()).await.map(|()| ExitCode::SUCCESS),
             Command::Demo(demo) => demo.run().await.map(|()| ExitCode::SUCCESS),
             Command::Wait(wait) => wait.run(&console()?).await,
-            Command::Worker(worker) => worker.run(&console()?).await.map(|()| ExitCode::SUCCESS),
+            Command::Worker(worker) => worker.run(&console()?, &folder).await.map(|()| ExitCode::SUCCESS),
+            Command::Sandbox(_) => unreachable!("it is started without a runtime"),
             Command::Backup(backup) => backup.run(&console()?).await.map(|()| ExitCode::SUCCESS),
             Command::Restore(restore) => restore.run(folder.clone()).await.map(|()| ExitCode::SUCCESS),
             Command::Verify => backup::verify_store(&folder).map(|()| ExitCode::SUCCESS),

@@ -36,6 +36,10 @@ pub struct Database {
 }
 
 impl Database {
+    fn is_an_argument(&self) -> bool {
+        self.database_url != std::env::var("WAKELINE_DATABASE_URL").ok()
+    }
+
     pub fn or_folder(self, data: &Path) -> Result<StorePlace> {
         let url = self.database_url.map(|url| url.parse()).transpose()?;
         Ok(url.map_or_else(|| StorePlace::Folder(data.into()), StorePlace::Database))
@@ -115,7 +119,13 @@ impl Serve {
         let master_key = environment::secret("WAKELINE_MASTER_KEY")?;
         let is_key_given = admin_key.is_some();
 
+        let is_url_an_argument = self.database.is_an_argument();
         let store = self.database.or_folder(&data)?;
+        ensure!(
+            !(is_url_an_argument && matches!(&store, StorePlace::Database(url) if url.has_password())),
+            "every process on this machine could read the password in --database-url; give the URL as \
+             WAKELINE_DATABASE_URL"
+        );
         let options = Options {
             data: data.clone(),
             store: store.clone(),

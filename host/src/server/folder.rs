@@ -21,6 +21,10 @@ impl DataFolder {
         dirs::data_dir().unwrap_or_default().join("wakeline")
     }
 
+    pub(super) fn path(&self) -> &Path {
+        &self.0
+    }
+
     pub fn admin_key_path(&self) -> PathBuf {
         self.0.join("admin.key")
     }
@@ -78,16 +82,20 @@ fn read(path: &Path) -> Result<Option<String>> {
     }
 }
 
-/// Whole or not at all, on disk before it returns, and for this user alone to read.
 fn write(path: &Path, line: &str) -> Result<()> {
+    write_bytes(path, format!("{line}\n").as_bytes()).map(drop)
+}
+
+/// The file is written whole or not at all, is on disk when this returns, and is for this user alone.
+pub(super) fn write_bytes(path: &Path, bytes: &[u8]) -> Result<File> {
     let write = || {
         let path = std::path::absolute(path)?;
         let folder = path.parent().unwrap_or(&path);
         let mut file = NamedTempFile::new_in(folder)?;
-        writeln!(file, "{line}")?;
+        file.write_all(bytes)?;
         file.as_file().sync_all()?;
-        file.persist(&path)?;
-        File::open(folder)?.sync_all()
+        let file = file.persist(&path)?;
+        File::open(folder)?.sync_all().map(|()| file)
     };
     write().with_context(|| format!("cannot write {}", path.display()))
 }

@@ -2,7 +2,9 @@
 
 mod folder;
 mod place;
+mod private;
 
+use std::fs::File;
 use std::net::{IpAddr, Ipv4Addr, Ipv6Addr, SocketAddr};
 use std::path::PathBuf;
 use std::sync::Arc;
@@ -58,6 +60,8 @@ pub struct Server {
     retention: Retention,
     traces: Option<Arc<Traces>>,
     api: Api,
+    /// Workers find the data folder by this open file.
+    _private_paths: File,
 }
 
 impl Server {
@@ -68,6 +72,8 @@ impl Server {
             plugins.read_dir().with_context(|| format!("cannot watch {}", plugins.display()))?;
         }
         folder.create()?;
+        let cache = options.cache.unwrap_or_else(|| folder.cache_path());
+        let elsewhere = [Some(cache.clone()), options.plugins.clone(), options.store.key_file()];
         let start = move || anyhow::Ok(Engine::start(options.store.open()?, options.clock)?);
         let engine = tokio::task::spawn_blocking(start).await??;
         let listener =
@@ -77,7 +83,7 @@ impl Server {
         let master_key = install_master_key(&engine, &folder, options.master_key, is_new).await?;
         let is_new = install_admin_key(&engine, &folder, options.admin_key, is_new).await?;
 
-        let cache = options.cache.unwrap_or_else(|| folder.cache_path());
+        let private_paths = folder.note_private_paths(elsewhere.into_iter().flatten())?;
         let runner = Runner::new(&cache, master_key.clone(), Outbound::new(options.allow_private_targets))?;
         let adapters = Arc::new(Adapters::start(engine.clone(), runner).await?);
 
@@ -100,6 +106,7 @@ impl Server {
             retention: options.retention,
             traces,
             api,
+            _private_paths: private_paths,
         })
     }
 

@@ -14,6 +14,14 @@ pub enum StorePlace {
 }
 
 impl StorePlace {
+    /// The private key that the database knows this node by.
+    pub(super) fn key_file(&self) -> Option<PathBuf> {
+        match self {
+            Self::Folder(_) => None,
+            Self::Database(url) => url.key_file(),
+        }
+    }
+
     /// It blocks.
     pub fn open(&self) -> Result<Box<dyn Store>> {
         Ok(match self {

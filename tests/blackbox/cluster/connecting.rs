@@ -68,13 +68,20 @@ async fn a_role_that_owns_only_the_schema_is_enough_and_its_password_is_never_sh
     let postgres = Postgres::start();
     sql(&postgres.url(), "CREATE ROLE app LOGIN; CREATE SCHEMA wakeline AUTHORIZATION app");
     let url = |database| format!("postgres://app:hunter2@127.0.0.1:{}/{database}", postgres.port);
+    let node_in = |database| Setup::on(Store::embedded()).with("WAKELINE_DATABASE_URL", &url(database));
 
-    let (node, refusal) =
-        (node_at(url("postgres")).start().await, node_at(url("absent")).refusal_to_start().await);
+    let (node, refusal) = (node_in("postgres").start().await, node_in("absent").refusal_to_start().await);
 
     node.assert_serving().await;
     assert!(refusal.contains(r#""absent" does not exist"#), "{refusal}");
     assert!(!refusal.contains("hunter2") && !node.log().contains("hunter2"));
+}
+
+#[tokio::test]
+async fn a_password_is_refused_as_an_argument_since_any_process_can_read_that() {
+    let refusal = node_at("postgres://app:hunter2@%2Fno%2Fsuch%2Ffolder/app".into()).refusal_to_start().await;
+
+    assert!(refusal.contains("WAKELINE_DATABASE_URL") && !refusal.contains("hunter2"), "{refusal}");
 }
 
 #[tokio::test]

@@ -45,8 +45,12 @@ impl Client {
         Ok(Self { authorization: authorization(key)?, ..self.clone() })
     }
 
+    pub fn key(&self) -> &str {
+        self.authorization.to_str().unwrap_or_default().trim_start_matches("Bearer ")
+    }
+
     pub fn has_run_token(&self) -> bool {
-        self.authorization.as_bytes().starts_with(b"Bearer wlr_")
+        self.key().starts_with("wlr_")
     }
 
     pub fn get(&self, route: &[&str]) -> Request<'_> {

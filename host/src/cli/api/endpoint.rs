@@ -17,12 +17,17 @@ pub struct Endpoint {
 impl Endpoint {
     /// What was given, or else what a server left in its data folder.
     pub fn find(url: Option<&str>, data: &Path) -> Result<Self> {
+        let key = environment::secret("WAKELINE_KEY")?;
+        ensure!(
+            key.is_some() || std::env::var_os("WAKELINE_RUN_ID").is_none(),
+            "within a run, WAKELINE_KEY must be set; the data folder's key is not for a worker's command"
+        );
         let folder = DataFolder::new(data);
         let address: Address = match url {
             Some(url) => url.parse()?,
             None => folder.url()?.as_deref().unwrap_or(DEFAULT_ADDRESS).parse()?,
         };
-        if let Some(key) = environment::secret("WAKELINE_KEY")? {
+        if let Some(key) = key {
             return Ok(Self { address, key });
         }
 

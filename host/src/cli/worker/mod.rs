@@ -7,11 +7,14 @@ mod output;
 mod pipe;
 mod process;
 mod run;
+mod sandbox;
 mod sign_in;
 mod stop;
 mod trace;
+mod variables;
 
 use std::ffi::OsString;
+use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 use anyhow::{Result, ensure};
@@ -19,12 +22,15 @@ use clap::Args;
 use futures_util::future::join_all;
 
 use self::process::Program;
+use self::sandbox::Sandbox;
+pub use self::sandbox::entry::Entry as SandboxEntry;
 use self::sign_in::SignedIn;
 use self::stop::Stop;
 use super::api::Client;
 use super::console::Console;
 use super::output::note;
 use crate::limits;
+use crate::server::DataFolder;
 use crate::time::Span;
 
 /// A shorter one could run out while its heartbeat is on the way.
@@ -34,6 +40,8 @@ const HELP: &str = "\
 The command reads the job as JSON on standard input, and has the run's token as WAKELINE_KEY. Its standard \
 output is the result, its standard error goes into the trace, and any exit status but 0 fails the run. To park, \
 it calls `wakeline wait --park` and exits; it is started again with `resume` in the job.
+
+It runs in a sandbox, which hides the server's data folder and the variables of other processes.
 
 SIGINT and SIGTERM end the commands, and put their runs back in the queue.";
 
@@ -52,6 +60,14 @@ pub struct Options {
     #[arg(long, value_name = "DURATION", default_value = "1m", value_parser = lease_time)]
     lease: Duration,
 
+    /// Another file or folder to hide from the command, such as one that holds a key. Can be repeated
+    #[arg(long, value_name = "PATH", value_parser = existing_path, conflicts_with = "no_sandbox")]
+    hide: Vec<PathBuf>,
+
+    /// Let the command read all that this user can, the server's keys and the worker's included
+    #[arg(long)]
+    no_sandbox: bool,
+
     /// The program and its arguments, which no shell reads
     #[arg(last = true, required = true)]
     command: Vec<OsString>,
@@ -64,6 +80,10 @@ fn lease_time(typed: &str) -> Result<Duration> {
     Ok(time)
 }
 
+fn existing_path(typed: &str) -> std::io::Result<PathBuf> {
+    Path::new(typed).canonicalize()
+}
+
 struct Worker<'a> {
     /// With the agent's key.
     client: &'a Client,
@@ -73,10 +93,15 @@ struct Worker<'a> {
 }
 
 impl Options {
-    pub async fn run(self, console: &Console) -> Result<()> {
-        let Self { agent, concurrency, lease, command } = self;
-        let program = Program::find(command)?;
+    pub async fn run(self, console: &Console, data: &Path) -> Result<()> {
+        let Self { agent, concurrency, lease, hide, no_sandbox, command } = self;
+        let mut program = Program::find(command, variables::withheld(console.client.key()))?;
         let stop = Stop::at_signal()?;
+        // The server must be up for its data folder to be found.
+        console.client.make_contact().await?;
+        if !no_sandbox {
+            program.confine(Sandbox::new(&[data.into(), DataFolder::default_path()], &hide).await?);
+        }
         let agent = SignedIn::as_agent(console, &agent).await?;
         note(format_args!("Waiting for the runs of {}", agent.handle));
 

@@ -3,26 +3,27 @@
 use std::ffi::{OsStr, OsString};
 use std::os::unix::fs::PermissionsExt;
 use std::path::Path;
-use std::process::{ExitStatus, Stdio};
+use std::process::ExitStatus;
 use std::time::Duration;
 use std::{env, io};
 
 use anyhow::{Context, Result, ensure};
 use rustix::process::{Pid, Signal, kill_process_group, test_kill_process_group};
-use tokio::process::{Child, ChildStdin, Command};
+use tokio::net::unix::pipe::Sender;
+use tokio::process::{Child, Command};
 use tokio::time::{sleep, timeout};
 
-use super::handover;
 use super::pipe::Pipe;
+use super::sandbox::Sandbox;
 
-/// What a worker on the server's machine may have been started with, and what belongs to no new run.
-const WITHHELD: [&str; 4] =
-    ["WAKELINE_ADMIN_KEY", "WAKELINE_MASTER_KEY", "WAKELINE_DATABASE_URL", handover::VARIABLE];
 const POLL_PAUSE: Duration = Duration::from_millis(10);
 
 pub struct Program {
-    name: OsString,
-    arguments: Vec<OsString>,
+    /// Its name, and then its arguments.
+    words: Vec<OsString>,
+    /// The worker's variables that it does not inherit.
+    withheld: Vec<OsString>,
+    sandbox: Option<Sandbox>,
 }
 
 /// The leader of a process group of its own, which a terminal's Ctrl-C does not reach.
@@ -32,16 +33,15 @@ pub struct Process {
 }
 
 pub struct Streams {
-    pub stdin: ChildStdin,
+    pub stdin: Sender,
     pub stdout: Pipe,
     pub stderr: Pipe,
 }
 
 impl Program {
     /// Catches a slip now, and not when the first run comes.
-    pub fn find(command: Vec<OsString>) -> Result<Self> {
-        let mut words = command.into_iter();
-        let name = words.next().context("give a command after `--`")?;
+    pub fn find(words: Vec<OsString>, withheld: Vec<OsString>) -> Result<Self> {
+        let name = words.first().context("give a command after `--`")?;
         if name.as_encoded_bytes().contains(&b'/') {
             ensure!(
                 is_executable(name.as_ref()),
@@ -49,26 +49,39 @@ impl Program {
                 name.display()
             );
         } else if let Some(folders) = env::var_os("PATH") {
-            let is_found = env::split_paths(&folders).any(|folder| is_executable(&folder.join(&name)));
+            let is_found = env::split_paths(&folders).any(|folder| is_executable(&folder.join(name)));
             ensure!(is_found, "cannot start `{}`: it is not on the PATH", name.display());
         }
-        Ok(Self { name, arguments: words.collect() })
+        Ok(Self { words, withheld, sandbox: None })
     }
 
-    pub fn start(&self, variables: &[(&str, &OsStr)]) -> Result<(Process, Streams)> {
-        self.spawn(variables).with_context(|| format!("cannot start `{}`", self.name.display()))
+    pub fn confine(&mut self, sandbox: Sandbox) {
+        self.sandbox = Some(sandbox);
     }
 
-    fn spawn(&self, variables: &[(&str, &OsStr)]) -> Result<(Process, Streams)> {
+    pub async fn start(&self, variables: &[(&str, &OsStr)]) -> Result<(Process, Streams)> {
+        self.spawn(variables).await.with_context(|| format!("cannot start `{}`", self.words[0].display()))
+    }
+
+    async fn spawn(&self, variables: &[(&str, &OsStr)]) -> Result<(Process, Streams)> {
+        let (its_stdin, stdin) = io::pipe()?;
+        let stdin = Sender::from_owned_fd(stdin.into())?;
         let ((stdout, its_stdout), (stderr, its_stderr)) = (Pipe::open()?, Pipe::open()?);
-        let mut command = Command::new(&self.name);
-        for variable in WITHHELD {
-            command.env_remove(variable);
-        }
-        command.args(&self.arguments).envs(variables.iter().copied()).process_group(0).kill_on_drop(true);
-        let mut child = command.stdin(Stdio::piped()).stdout(its_stdout).stderr(its_stderr).spawn()?;
+        let configure = |command: &mut Command| {
+            for variable in &self.withheld {
+                command.env_remove(variable);
+            }
+            command.envs(variables.iter().copied()).stdout(its_stdout).stderr(its_stderr).kill_on_drop(true);
+        };
+        let child = match &self.sandbox {
+            Some(sandbox) => sandbox.spawn(&self.words, its_stdin, configure).await?,
+            None => {
+                let mut command = Command::new(&self.words[0]);
+                configure(&mut command);
+                command.args(&self.words[1..]).stdin(its_stdin).process_group(0).spawn()?
+            }
+        };
         let group = child.id().and_then(|id| Pid::from_raw(id.try_into().ok()?)).context("it has no id")?;
-        let stdin = child.stdin.take().context("it has no standard input")?;
         Ok((Process { child, group }, Streams { stdin, stdout, stderr }))
     }
 }

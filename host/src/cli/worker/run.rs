@@ -73,7 +73,7 @@ impl Worker<'_> {
             ("WAKELINE_AGENT_ID", agent.as_ref()),
         ];
         variables.extend(socket.as_ref().map(|socket| (handover::VARIABLE, socket.path.as_os_str())));
-        let (process, streams) = self.program.start(&variables)?;
+        let (process, streams) = self.program.start(&variables).await?;
         note(format_args!(
             "{} {}",
             lease.run,

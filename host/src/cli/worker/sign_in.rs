@@ -20,7 +20,6 @@ pub struct SignedIn {
 impl SignedIn {
     pub async fn as_agent(console: &Console, typed: &str) -> Result<Self> {
         let Console { client, program, .. } = console;
-        client.make_contact().await?;
         let me = client.me().await?;
         ensure!(me.run_id.is_none(), "WAKELINE_KEY is a run's token, and a worker needs a key");
         let is_agent = me.id.parse::<AgentId>().is_ok();
