@@ -22,16 +22,68 @@ pub trait Id: Copy + Ord + fmt::Display + FromStr<Err = Error> + Key + Send + Sy
     fn from_bits(bits: u128) -> Self;
     fn bits(self) -> u128;
 
-    fn created_at(self) -> Time {
-        Time::from_millis(Ulid(self.bits()).timestamp_ms())
+    fn moment(self) -> Moment {
+        Moment(Ulid(self.bits()).timestamp_ms())
     }
 
+    /// What the clock said when it was made. To tell which of two came first, compare their moments.
+    fn created_at(self) -> Time {
+        self.moment().time()
+    }
+
+    fn first_of(moment: Moment) -> Self {
+        Self::from_bits(Ulid::from_parts(moment.0, 0).into())
+    }
+
+    /// The least id with this time in any era. [`crate::engine::moment_at`] gives the exact bound.
     fn first_at(time: Time) -> Self {
-        Self::from_bits(Ulid::from_parts(time.millis(), 0).into())
+        Self::first_of(Moment::new(0, time))
     }
 
     fn not_found(self) -> Error {
         Error::not_found(Self::NOUN, self)
+    }
+}
+
+/// A ULID's 48 bits of time, read as an era above a time. A new era begins when the clock goes back, so
+/// moments are in the order in which they came, whatever the clock said.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[serde(transparent)]
+pub struct Moment(u64);
+
+impl Moment {
+    /// Enough for times up to the year 2109.
+    const TIME_BITS: u8 = 42;
+    const LAST_MILLISECOND: u64 = (1 << Self::TIME_BITS) - 1;
+    const LAST_ERA: u8 = (1 << (Ulid::TIME_BITS - Self::TIME_BITS)) - 1;
+
+    pub fn new(era: u8, time: Time) -> Self {
+        Self(u64::from(era) << Self::TIME_BITS | time.millis().min(Self::LAST_MILLISECOND))
+    }
+
+    pub fn era(self) -> u8 {
+        (self.0 >> Self::TIME_BITS) as u8
+    }
+
+    pub fn time(self) -> Time {
+        Time::from_millis(self.0 & Self::LAST_MILLISECOND)
+    }
+
+    pub fn in_next_era(self, time: Time) -> Result<Self> {
+        if self.era() == Self::LAST_ERA {
+            return Err(Error::internal(format!("the clock has gone back {} times before", Self::LAST_ERA)));
+        }
+        Ok(Self::new(self.era() + 1, time))
+    }
+}
+
+impl Key for Moment {
+    fn write(&self, bytes: &mut Vec<u8>) {
+        self.0.write(bytes);
+    }
+
+    fn read(bytes: &mut &[u8]) -> Option<Self> {
+        Key::read(bytes).map(Self)
     }
 }
 
@@ -219,8 +271,22 @@ impl IdSource {
         self.last = self.last.max(last);
     }
 
+    /// Forgets the ids since `last`, which must never have been committed.
+    pub fn resume_after(&mut self, last: u128) {
+        self.last = last;
+    }
+
+    /// The latest moment that it has come to.
+    pub fn moment(&self) -> Moment {
+        Moment(Ulid(self.last).timestamp_ms())
+    }
+
+    pub fn advance_to(&mut self, moment: Moment) {
+        self.stay_after(Ulid::from_parts(moment.0, 0).0);
+    }
+
     pub fn next<I: Id>(&mut self, now: Time) -> I {
-        let fresh = Ulid::from_parts(now.millis(), self.random.random()).0;
+        let fresh = Ulid::from_parts(Moment::new(self.moment().era(), now).0, self.random.random()).0;
         self.last =
             if fresh > self.last { fresh } else { self.last + 1 + u128::from(self.random.random::<u32>()) };
         I::from_bits(self.last)

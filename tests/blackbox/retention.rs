@@ -1,3 +1,8 @@
+//! What retention removes and what it keeps, whatever is left unfinished and whatever the clock says.
+
+#[cfg(target_os = "linux")]
+mod clock;
+
 use crate::support::*;
 
 #[tokio::test]
@@ -18,6 +23,28 @@ async fn what_is_past_the_retention_goes_and_its_cursor_says_so() {
         .code("cursor_expired");
     assert_ne!(github.deliver(&webhook).await, event);
     pending.assert_takes(admin.signal("later", json!({})).await.id()).await;
+}
+
+#[tokio::test]
+async fn a_run_that_nobody_claims_keeps_only_its_own_event() {
+    let server = Setup::new().with("WAKELINE_RETENTION", "1s").start().await;
+    let (admin, team) = (&server.admin, Team::new(&server.admin).await);
+    let github = GitHub::connect(admin).await;
+    admin.grant(&github.id, &team.agent, json!({})).await;
+    team.routine(json!({ "event": { "event_type": "github.push" } })).await;
+    let (cause, later) = (github.push().await, admin.signal("later", json!({})).await);
+    let is_gone =
+        async |id: &str| (admin.get(format!("/v1/events/{id}")).status().await == 404).then_some(());
+
+    eventually("the later event to go", async || is_gone(later.id()).await).await;
+
+    assert!(admin.list("/v1/events").await.is_empty());
+    let job = team.claim().await;
+    assert_eq!(job.claimed["envelope"]["meta"]["id"], cause);
+    job.token.try_wait(json!({ "event_type": "signal.later" })).await.refused(422).code("cursor_expired");
+    job.token.wait(json!({ "event_type": "signal.later", "after": "now" })).await.assert_pending().await;
+    job.complete().await;
+    eventually("the run's event to go", async || is_gone(&cause).await).await;
 }
 
 #[tokio::test]

@@ -1,15 +1,17 @@
 //! The commands of one commit, applied one after another.
 
+use std::fmt::Debug;
+use std::mem;
 use std::panic::{self, AssertUnwindSafe};
 
 use bytes::Bytes;
 
 use super::news::News;
 use super::state::{LAST_ID, Moves, State};
-use super::{Context, Effect, timers};
+use super::{Context, Effect, eras, timers};
 use crate::access::Directory;
 use crate::error::{Error, Kind, Result};
-use crate::ids::{Id, IdSource};
+use crate::ids::{Id, IdSource, Moment};
 use crate::runs::Queue;
 use crate::store::{self, Transaction, Writes};
 use crate::time::Time;
@@ -20,7 +22,6 @@ pub struct Batch<'a> {
     rows: Transaction,
     state: &'a mut State,
     ids: &'a mut IdSource,
-    id_before: u128,
     noticed: Vec<u128>,
     has_laggards: bool,
     /// Only in a cluster.
@@ -47,16 +48,7 @@ impl<'a> Batch<'a> {
             waits: Vec::new(),
             routines: Vec::new(),
         });
-        Self {
-            now,
-            rows,
-            state,
-            id_before: ids.last(),
-            ids,
-            noticed: Vec::new(),
-            has_laggards: false,
-            record,
-        }
+        Self { now, rows, state, ids, noticed: Vec::new(), has_laggards: false, record }
     }
 
     /// In a cluster, where a commit that is lost on its way is made anew.
@@ -64,19 +56,45 @@ impl<'a> Batch<'a> {
         self.record.is_some()
     }
 
+    /// Brings the ids to the clock's time, whichever way that has moved.
+    pub fn follow_clock(&mut self) -> Result<()> {
+        let (now, last) = (self.now, self.ids.moment());
+        let is_back_from = |time| now + eras::TOLERANCE < time;
+        // Only a node's first era may be for another's clock, or two that disagree would begin one at each turn.
+        let own_clock = self.state.clock_since_setback.as_mut().map(|clock| mem::replace(clock, now));
+        if is_back_from(last.time()) && own_clock.is_none_or(is_back_from) {
+            self.state.clock_since_setback = Some(now);
+            self.attempt_chore("following the clock back", eras::begin)?;
+        } else if last.era() > 0 && now.since(last.time()) > eras::TOLERANCE / 2 {
+            self.attempt_chore("following the clock forward", eras::note_jump_forward)?;
+        }
+        self.ids.advance_to(Moment::new(self.ids.moment().era(), now));
+        Ok(())
+    }
+
     pub fn fire_due_timers(&mut self) -> Result<()> {
         if self.state.next_due.is_none_or(|due| due > self.now) {
             return Ok(());
         }
-        for timer in timers::take_due(&mut self.rows, self.now)? {
-            match self.attempt(|cx| timer.fire(cx)) {
-                Ok(()) => {}
-                // The batch fails with it, which leaves the timer to be fired again.
-                Err(error) if error.kind == Kind::Unavailable => return Err(error),
-                Err(error) => tracing::error!(?timer, %error, "a timer failed"),
-            }
+        for (due, timer) in timers::take_due(&mut self.rows, self.now)? {
+            self.attempt_chore(timer, |cx| timer.fire(cx, due))?;
         }
         self.state.next_due = timers::next_due(&self.rows)?;
+        Ok(())
+    }
+
+    /// Applies work that has no caller to tell of a failure.
+    fn attempt_chore(
+        &mut self,
+        chore: impl Debug,
+        apply: impl FnOnce(&mut Context) -> Result<()>,
+    ) -> Result<()> {
+        match self.attempt(apply) {
+            Ok(()) => {}
+            // The batch fails with it, which leaves the work to be done again.
+            Err(error) if error.kind == Kind::Unavailable => return Err(error),
+            Err(error) => tracing::error!(?chore, %error, "the engine's own work failed"),
+        }
         Ok(())
     }
 
@@ -137,9 +155,9 @@ impl<'a> Batch<'a> {
 
     /// Gives what is to be committed, and what is to be told once it has been.
     pub fn finish(self) -> (Transaction, News) {
-        let Self { now, mut rows, state, ids, id_before, noticed, has_laggards, record } = self;
-        retention::note_growth(&mut rows, &mut state.unnoted_bytes, now);
-        if ids.last() != id_before {
+        let Self { mut rows, state, ids, noticed, has_laggards, record, .. } = self;
+        retention::note_growth(&mut rows, &mut state.unnoted_bytes, ids.moment());
+        if !rows.writes().is_empty() {
             LAST_ID.put(&mut rows, &(), &ids.last());
         }
         let (previous, next_due, directory, moves) =

@@ -16,7 +16,8 @@ use crate::store::{self, Rows, Table};
 use crate::time::Time;
 use crate::waits::{self, Parked};
 
-/// Ids give the order of runs and messages, and the log's times, so they must not go back if the clock has.
+/// No id is above this, and its moment is the last commit's. Ids give the order of runs and messages, so they
+/// must not go back if the clock has.
 pub const LAST_ID: Table<(), u128> = Table::new("last_id");
 
 pub struct State {
@@ -30,6 +31,8 @@ pub struct State {
     pub next_due: Option<Time>,
     /// What this node has written that retention has yet to be told of.
     pub unnoted_bytes: u64,
+    /// What this node's clock said at its last batch, if the node has ever tried to begin an era.
+    pub clock_since_setback: Option<Time>,
 }
 
 /// What one commit changed in it, besides the directory.
@@ -44,7 +47,7 @@ pub struct Moves {
 
 impl State {
     pub fn load(rows: &dyn Rows, ids: &mut IdSource) -> Result<Self> {
-        ids.stay_after(LAST_ID.get(rows, &())?.unwrap_or_default());
+        ids.resume_after(LAST_ID.get(rows, &())?.unwrap_or_default());
         Ok(Self {
             mark: Mark::latest(rows)?,
             directory: Arc::new(Directory::load(rows)?),
@@ -54,6 +57,7 @@ impl State {
             triggers: Triggers::load(rows)?,
             next_due: timers::next_due(rows)?,
             unnoted_bytes: 0,
+            clock_since_setback: None,
         })
     }
 

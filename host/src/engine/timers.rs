@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
 
-use super::{Context, Effect, Engine, change};
+use super::{Context, Effect, Engine, Setback, change, eras};
 use crate::error::Result;
 use crate::ids::{
     ActionId, AgentId, CallbackId, ChannelId, Id, IntegrationId, InteractionId, PostId, ReplyId, RoutineId,
@@ -23,7 +23,9 @@ const TIMERS: Table<(Time, u128), Timer> = Table::new("timers");
 /// So that a backlog, as after downtime, shares the engine with requests.
 const TIMERS_PER_BATCH: usize = 1000;
 /// Sleeps do not follow the wall clock when it is set, or the machine suspended.
-const LONGEST_SLEEP: Duration = Duration::from_secs(30);
+const LONGEST_SLEEP: Duration = Duration::from_secs(1);
+/// The engine sees the clock this often even when idle, so that it can tell a jump from a quiet spell.
+const LONGEST_QUIET: Duration = eras::TOLERANCE.checked_div(3).unwrap();
 const PAUSE_AFTER_FAILURE: Duration = Duration::from_secs(1);
 
 #[derive(Clone, Copy, Debug, Serialize, Deserialize)]
@@ -48,6 +50,11 @@ pub enum Timer {
     ForgetRequest(WaitId),
     SubscriptionEnd(SubscriptionId),
     SignInEnd(u128),
+    /// Fires the timer with this key before it is due, since the clock has gone back from `clock_was`.
+    Early {
+        key: (Time, u128),
+        clock_was: Time,
+    },
 }
 
 impl Timer {
@@ -82,13 +89,14 @@ impl Timer {
             Self::ForgetRequest(id) => (due, !id.bits()),
             Self::SubscriptionEnd(id) => (due, id.bits()),
             Self::SignInEnd(digest) => (due, digest),
+            Self::Early { key: (_, subject), .. } => (due, subject),
         }
     }
 
-    pub(super) fn fire(self, cx: &mut Context) -> Result<()> {
+    pub(super) fn fire(self, cx: &mut Context, due: Time) -> Result<()> {
         match self {
             Self::WaitDeadline(id) => waits::reach_deadline(cx, id)?,
-            Self::EndSecretOverlap(id) => integrations::drop_retired_secrets(cx, id),
+            Self::EndSecretOverlap(id) => integrations::drop_retired_secrets(cx, id, due),
             Self::ForgetAnswer(slot) => change::forget_answer(cx, slot),
             Self::ActionDeadline(id) => actions::reach_deadline(cx, id)?,
             Self::PurgeTable(id) => tables::rows::purge(cx, id)?,
@@ -106,9 +114,38 @@ impl Timer {
             Self::ForgetRequest(id) => waits::forget_request(cx, id)?,
             Self::SubscriptionEnd(id) => subscriptions::lapse(cx, id),
             Self::SignInEnd(digest) => access::sign_ins::end(cx, digest),
+            Self::Early { key, clock_was } => fire_early(cx, key, clock_was)?,
         }
         Ok(())
     }
+}
+
+/// Lets each timer keep the time that it had left, where waiting for the clock would more than double that.
+///
+/// The timer itself stays where its record can cancel it, and where it is right if the clock comes back.
+pub(super) fn follow_setback(cx: &mut Context, setback: Setback) -> Result<()> {
+    let soon = setback.from - eras::TOLERANCE..setback.from + setback.length();
+    let timers = TIMERS.scan(cx.rows, (cx.now, 0).., Order::Asc).collect::<Result<Vec<_>>>()?;
+    for (key @ (due, _), timer) in timers {
+        match timer {
+            Timer::Occurrence(id) => routines::Routine::reschedule(cx, id)?,
+            // These were set before the clock was ahead, so they are right as they are.
+            Timer::WaitDeadline(id) if id.created_at() <= cx.now => {}
+            Timer::QuestionDeadline(id) if id.created_at() <= cx.now => {}
+            _ if soon.contains(&due) => {
+                Timer::Early { key, clock_was: setback.from }.set(cx, due - setback.length());
+            }
+            _ => {}
+        }
+    }
+    Ok(())
+}
+
+/// Does nothing if the timer has been cancelled, or the clock has come back.
+fn fire_early(cx: &mut Context, key @ (due, _): (Time, u128), clock_was: Time) -> Result<()> {
+    let Some(timer) = TIMERS.get(cx.rows, &key)?.filter(|_| cx.now < clock_was) else { return Ok(()) };
+    TIMERS.delete(cx.rows, &key);
+    timer.fire(cx, due)
 }
 
 pub(super) fn next_due(rows: &dyn Rows) -> Result<Option<Time>> {
@@ -116,28 +153,28 @@ pub(super) fn next_due(rows: &dyn Rows) -> Result<Option<Time>> {
 }
 
 /// Removes timers that are due, for the caller to fire.
-pub(super) fn take_due(rows: &mut Transaction, now: Time) -> Result<Vec<Timer>> {
+pub(super) fn take_due(rows: &mut Transaction, now: Time) -> Result<Vec<(Time, Timer)>> {
     let due = TIMERS
         .scan(rows, ..=(now, u128::MAX), Order::Asc)
         .take(TIMERS_PER_BATCH)
         .collect::<Result<Vec<_>>>()?;
     due.iter().for_each(|(key, _)| TIMERS.delete(rows, key));
     rows.keep();
-    Ok(due.into_iter().map(|(_, timer)| timer).collect())
+    Ok(due.into_iter().map(|((due, _), timer)| (due, timer)).collect())
 }
 
 pub(super) async fn fire_on_time(engine: &Engine) {
-    let mut next_due = engine.notices().next_due.subscribe();
+    let (mut next_due, mut last_tick) = (engine.notices().next_due.subscribe(), engine.now());
     loop {
-        let pause = next_due.borrow_and_update().map(|due| due.since(engine.now()));
-        match pause {
-            Some(Duration::ZERO) => {
-                if engine.tick().await.is_err() {
-                    tokio::time::sleep(PAUSE_AFTER_FAILURE).await;
-                }
+        let now = engine.now();
+        let pause = next_due.borrow_and_update().map_or(LONGEST_SLEEP, |due| due.since(now));
+        if pause.is_zero() || !(last_tick..last_tick + LONGEST_QUIET).contains(&now) {
+            last_tick = now;
+            if engine.tick().await.is_err() {
+                tokio::time::sleep(PAUSE_AFTER_FAILURE).await;
             }
-            Some(pause) => _ = tokio::time::timeout(pause.min(LONGEST_SLEEP), next_due.changed()).await,
-            None => _ = next_due.changed().await,
+        } else {
+            _ = tokio::time::timeout(pause.min(LONGEST_SLEEP), next_due.changed()).await;
         }
     }
 }

@@ -99,6 +99,7 @@ impl Writer {
         let rows = Transaction::new(turn);
         let mut batch =
             Batch::new(shared.clock.now(), rows, &mut state, &mut self.ids, shared.is_in_cluster());
+        batch.follow_clock()?;
         batch.fire_due_timers()?;
         jobs.iter_mut().for_each(|job| job.apply(&mut batch));
         let (rows, news) = batch.finish();

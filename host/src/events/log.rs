@@ -5,15 +5,16 @@ use std::sync::Arc;
 
 use super::{Cursor, Event, Facts, NamePattern, NewEvent, OpenEvent, Origin};
 use crate::access::{Envelope, Viewer};
-use crate::engine::Context;
+use crate::engine::{self, Context};
 use crate::error::{At, Error, Result};
-use crate::ids::{EventId, Id, IntegrationId};
+use crate::ids::{EventId, Id, IntegrationId, Moment};
 use crate::page::{Order, Page, Paging};
 use crate::store::{Rows, Store, Table, Transaction, backup};
 use crate::time::Time;
 use crate::waits::Taker;
 use crate::{chats, mobs, routines, waits};
 
+/// Every event after the tail, and before it those that retention holds for a run, a wait or a callback.
 const EVENTS: Table<Cursor, Event> = Table::new("events");
 /// Each event under its name, its source and its integration or family.
 const EVENTS_BY_FACET: Table<(String, Cursor), ()> = Table::new("events_by_facet");
@@ -69,23 +70,28 @@ pub fn offer(cx: &mut Context, event: &Arc<OpenEvent>) -> Result<Vec<Taker>> {
     routines::offer(cx, event).map(|()| takers)
 }
 
-/// Drops some of the events up to a cursor, and says whether there were any.
-pub fn drop_oldest(cx: &mut Context, until: Cursor, most: usize) -> Result<bool> {
-    let oldest = EVENTS.some(cx.rows, (Bound::Excluded(tail(cx.rows)?), Bound::Included(until)), most)?;
-    for (cursor, Event { id, facts, identity, .. }) in &oldest {
-        EVENTS.delete(cx.rows, cursor);
-        for facet in facets(facts) {
-            EVENTS_BY_FACET.delete(cx.rows, &(facet, *cursor));
-        }
-        identity.map_or(Ok(()), |identity| identity.forget(cx, *id))?;
-        if matches!(facts.origin, Origin::Channel(_) | Origin::Conversation(_)) {
-            mobs::chains::forget(cx, *cursor);
-        }
+/// Moves the tail over some of the events up to a cursor, and gives them. Each can still be read by its id
+/// until it is erased.
+pub fn move_tail(cx: &mut Context, until: Cursor, most: usize) -> Result<Vec<Event>> {
+    let passed = EVENTS.some(cx.rows, (Bound::Excluded(tail(cx.rows)?), Bound::Included(until)), most)?;
+    if let Some((cursor, last)) = passed.last() {
+        TAIL.put(cx.rows, &(), cursor);
+        DROPPED_UNTIL.put(cx.rows, &(), &last.id.created_at().min(cx.now));
     }
-    let Some((cursor, last)) = oldest.last() else { return Ok(false) };
-    TAIL.put(cx.rows, &(), cursor);
-    DROPPED_UNTIL.put(cx.rows, &(), &last.id.created_at());
-    Ok(true)
+    Ok(passed.into_iter().map(|(_, event)| event).collect())
+}
+
+/// Deletes an event that the tail has passed, with all that hangs on it.
+pub fn erase(cx: &mut Context, Event { id, facts, identity, .. }: &Event) -> Result<()> {
+    let cursor = id.cursor();
+    EVENTS.delete(cx.rows, &cursor);
+    for facet in facets(facts) {
+        EVENTS_BY_FACET.delete(cx.rows, &(facet, cursor));
+    }
+    if matches!(facts.origin, Origin::Channel(_) | Origin::Conversation(_)) {
+        mobs::chains::forget(cx, cursor);
+    }
+    identity.map_or(Ok(()), |identity| identity.forget(cx, *id))
 }
 
 /// Says so if events that came since this time have been dropped.
@@ -105,7 +111,8 @@ pub fn get(rows: &dyn Rows, id: EventId) -> Result<Option<Event>> {
 }
 
 pub fn head(rows: &dyn Rows) -> Result<Cursor> {
-    EVENTS.first(rows, .., Order::Desc)?.map_or_else(|| tail(rows), |(last, _)| Ok(last))
+    let last = EVENTS.first(rows, .., Order::Desc)?.map_or(Cursor::MIN, |(last, _)| last);
+    Ok(last.max(tail(rows)?))
 }
 
 pub fn oldest(rows: &dyn Rows) -> Result<Option<EventId>> {
@@ -141,10 +148,15 @@ pub fn check_kept(rows: &dyn Rows, cursor: Cursor) -> Result<()> {
 
 /// The cursor just before the first event received at `time` or later.
 pub fn cursor_at(rows: &dyn Rows, time: Time) -> Result<Cursor> {
+    cursor_before(rows, engine::moment_at(rows, time)?)
+}
+
+/// The cursor just before the first event of this moment or a later one.
+pub fn cursor_before(rows: &dyn Rows, moment: Moment) -> Result<Cursor> {
     let (mut low, mut high) = (tail(rows)?, head(rows)?);
     while low < high {
         let middle = low.halfway_to(high).next();
-        if EVENTS.get(rows, &middle)?.is_some_and(|event| event.id.created_at() < time) {
+        if EVENTS.get(rows, &middle)?.is_some_and(|event| event.id.moment() < moment) {
             low = middle;
         } else {
             high = middle.previous();
@@ -254,7 +266,7 @@ pub fn page(
         check_cursor(rows, cursor).at("cursor")?;
     }
     let envelopes = selection
-        .candidates_by_name(rows, paging.remaining(Cursor::MIN, Cursor::MAX), paging.order)?
+        .candidates_by_name(rows, paging.remaining(tail(rows)?.next(), Cursor::MAX), paging.order)?
         .filter(|event| event.as_ref().map_or(true, |event| selection.holds(&event.facts)))
         .filter_map(|event| event.and_then(|event| viewer.open(event)).transpose())
         .map(|envelope| envelope.map(|envelope| (envelope.id.cursor(), envelope)));

@@ -52,7 +52,7 @@ impl Refusal {
     /// Someone who only watches learns of failed signatures alone, which tell of nobody's chat.
     fn latest_at(history: &History, integration: &Integration, period: &Period) -> Result<Option<Self>> {
         let (rows, manages) = (&*history.at.rows, history.caller.manages(integration.owner));
-        for delivery in deliveries::refused_until(rows, integration.id, period.until).take(DELIVERIES_READ) {
+        for delivery in deliveries::refused_until(rows, integration.id, period.until)?.take(DELIVERIES_READ) {
             let delivery = delivery?;
             // With nothing after it, whatever was wrong may well be so still.
             let (is_earlier, is_recent) =

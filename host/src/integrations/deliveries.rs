@@ -1,7 +1,6 @@
 //! The record of every request that came to an integration, whatever became of it.
 
 use std::ops::Bound::{Excluded, Unbounded};
-use std::time::Duration;
 
 use itertools::Itertools;
 use serde::{Deserialize, Serialize};
@@ -10,7 +9,7 @@ use utoipa::ToSchema;
 use super::Arrival;
 use crate::access::Caller;
 use crate::crypto::Sealed;
-use crate::engine::{Context, Snapshot};
+use crate::engine::{self, Context, Snapshot};
 use crate::error::Result;
 use crate::events::Packed;
 use crate::ids::{DeliveryId, EventId, Id, IntegrationId};
@@ -176,9 +175,9 @@ pub fn refused_until(
     rows: &dyn Rows,
     integration: IntegrationId,
     until: Time,
-) -> impl Iterator<Item = Result<Delivery>> {
-    let cursor = Some(DeliveryId::first_at(until + Duration::from_millis(1)));
-    refused(rows, integration, Paging { cursor, ..Paging::all(Order::Desc) })
+) -> Result<impl Iterator<Item = Result<Delivery>>> {
+    let cursor = Some(DeliveryId::first_of(engine::moment_at(rows, until.next())?));
+    Ok(refused(rows, integration, Paging { cursor, ..Paging::all(Order::Desc) }))
 }
 
 /// A delivery to one of the integrations that the caller manages.

@@ -5,6 +5,7 @@ use serde::{Deserialize, Serialize};
 use super::Perishable;
 use crate::engine::Context;
 use crate::error::Result;
+use crate::ids::Moment;
 use crate::page::Order;
 use crate::store::{Rows, Table, Transaction};
 use crate::time::Time;
@@ -13,13 +14,13 @@ const BYTES_PER_NOTE: u64 = 1 << 20;
 
 #[derive(Serialize, Deserialize)]
 pub(super) struct Growth {
-    /// When, and a number that tells it from another at that time.
-    key: (Time, u64),
+    /// When, and a number that tells it from another at that moment.
+    key: (Moment, u64),
     bytes: u64,
 }
 
 impl Perishable for Growth {
-    type Key = (Time, u64);
+    type Key = (Moment, u64);
     const TABLE: Table<Self::Key, Self> = Table::new("growth");
 
     fn perish(self, cx: &mut Context, _: Time) -> Result<()> {
@@ -29,7 +30,7 @@ impl Perishable for Growth {
 }
 
 /// For a transaction that is about to be committed. `unnoted` carries over from one to the next.
-pub fn note_growth(rows: &mut Transaction, unnoted: &mut u64, now: Time) {
+pub fn note_growth(rows: &mut Transaction, unnoted: &mut u64, now: Moment) {
     *unnoted += rows.writes().bytes() as u64;
     if *unnoted >= BYTES_PER_NOTE {
         let growth = Growth { key: (now, rand::random()), bytes: std::mem::take(unnoted) };
@@ -37,8 +38,8 @@ pub fn note_growth(rows: &mut Transaction, unnoted: &mut u64, now: Time) {
     }
 }
 
-/// The time since which this much has been written. None if less ever was.
-pub(super) fn start_of_latest(rows: &dyn Rows, mut bytes: u64) -> Result<Option<Time>> {
+/// The moment since which this much has been written. None if less ever was.
+pub(super) fn start_of_latest(rows: &dyn Rows, mut bytes: u64) -> Result<Option<Moment>> {
     for row in Growth::TABLE.scan(rows, .., Order::Desc) {
         let ((at, _), growth) = row?;
         let Some(left) = bytes.checked_sub(growth.bytes) else { return Ok(Some(at)) };

@@ -3,25 +3,28 @@
 //! Each kind of record says for itself when it can go. The log loses only its oldest end, so a cursor
 //! is either good or expired.
 
+mod clock;
 mod growth;
 mod log;
 #[cfg(test)]
 mod tests;
 
 use std::marker::PhantomData;
+use std::mem;
 use std::ops::Bound::{self, Excluded, Included};
 use std::ops::Range;
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 
 pub use self::growth::note_growth;
+pub use self::log::overdue_until;
 use crate::actions::Action;
 use crate::chats::replies::Reply;
-use crate::engine::{Command, Context, Engine};
+use crate::engine::{Command, Context, Engine, Snapshot, moment_at};
 use crate::error::Result;
-use crate::ids::{DeliveryId, Id};
+use crate::ids::{DeliveryId, Id, Moment};
 use crate::integrations::deliveries::{self, Delivery};
 use crate::outbox::Callback;
 use crate::page::{self, Order};
@@ -43,6 +46,15 @@ pub struct Retention {
     pub bytes: Option<u64>,
 }
 
+/// What came before this is old enough to go.
+#[derive(Clone, Copy)]
+struct Horizon {
+    /// For a record's id.
+    moment: Moment,
+    /// For the time at which it ended.
+    time: Time,
+}
+
 pub trait Perishable: Serialize + DeserializeOwned + 'static {
     type Key: Key + Copy + Send;
     const TABLE: Table<Self::Key, Self>;
@@ -61,21 +73,31 @@ impl Retention {
     /// Goes on until it is dropped.
     pub async fn enforce(self, engine: &Engine) {
         let pause = if self.bytes.is_some() { BETWEEN_SWEEPS_BY_SIZE } else { BETWEEN_SWEEPS };
+        let mut last = Instant::now();
         loop {
             tokio::time::sleep(pause.min(self.age.unwrap_or(pause).max(ALWAYS_KEPT) / 2)).await;
-            if let Err(error) = self.sweep(engine).await {
+            let run = mem::replace(&mut last, Instant::now()).elapsed();
+            if let Err(error) = self.sweep(engine, run).await {
                 tracing::error!(%error, "old records could not be removed");
             }
         }
     }
 
-    async fn sweep(self, engine: &Engine) -> Result<()> {
-        let horizon = engine.read(move |at| {
-            let by_size =
-                self.bytes.map(|bytes| growth::start_of_latest(&*at.rows, bytes)).transpose()?.flatten();
-            Ok(by_size.max(self.age.map(|age| at.now - age)).map(|horizon| horizon.min(at.now - ALWAYS_KEPT)))
-        });
-        let Some(horizon) = horizon.await? else { return Ok(()) };
+    /// The later of the two horizons. `aged_to` is the time by retention's own clock.
+    fn horizon(self, at: &Snapshot, aged_to: Time) -> Result<Option<Horizon>> {
+        let (rows, latest) = (&*at.rows, at.now - ALWAYS_KEPT);
+        let by_age = self.age.map(|age| moment_at(rows, aged_to - age)).transpose()?;
+        let by_size = self.bytes.map(|bytes| growth::start_of_latest(rows, bytes)).transpose()?.flatten();
+        let Some(moment) = by_age.max(by_size) else { return Ok(None) };
+        let moment = moment.min(moment_at(rows, latest)?);
+        Ok(Some(Horizon { moment, time: moment.time().min(latest) }))
+    }
+
+    /// `run` is how long the server has run since the last sweep.
+    async fn sweep(self, engine: &Engine, run: Duration) -> Result<()> {
+        let aged_to =
+            if self.age.is_some() { engine.submit(clock::Advance(run)).await? } else { engine.now() };
+        let Some(horizon) = engine.read(move |at| self.horizon(at, aged_to)).await? else { return Ok(()) };
 
         // Each checks for itself what is still needed, so one that fails need not stop the rest.
         let stages = [
@@ -86,24 +108,25 @@ impl Retention {
             sweep_by_id::<Reply>(engine, horizon).await,
             sweep_deliveries(engine, horizon).await,
             // After all that refers to events, and before the questions, which go once their events have.
-            log::shorten(engine, horizon).await,
+            log::shorten(engine, horizon.moment).await,
+            log::release(engine).await,
             sweep_by_id::<Question>(engine, horizon).await,
-            sweep::<growth::Growth>(engine, (Time::default(), 0)..(horizon, 0), horizon).await,
+            sweep::<growth::Growth>(engine, (Moment::default(), 0)..(horizon.moment, 0), horizon.time).await,
         ];
         stages.into_iter().collect()
     }
 }
 
-async fn sweep_deliveries(engine: &Engine, horizon: Time) -> Result<()> {
+async fn sweep_deliveries(engine: &Engine, horizon: Horizon) -> Result<()> {
     for id in engine.read(|at| deliveries::integrations_with_any(&*at.rows)).await? {
-        let keys = (id, DeliveryId::MIN)..(id, DeliveryId::first_at(horizon));
-        sweep::<Delivery>(engine, keys, horizon).await?;
+        let keys = (id, DeliveryId::MIN)..(id, DeliveryId::first_of(horizon.moment));
+        sweep::<Delivery>(engine, keys, horizon.time).await?;
     }
     Ok(())
 }
 
-async fn sweep_by_id<T: Perishable<Key: Id>>(engine: &Engine, horizon: Time) -> Result<()> {
-    sweep::<T>(engine, T::Key::MIN..T::Key::first_at(horizon), horizon).await
+async fn sweep_by_id<T: Perishable<Key: Id>>(engine: &Engine, horizon: Horizon) -> Result<()> {
+    sweep::<T>(engine, T::Key::MIN..T::Key::first_of(horizon.moment), horizon.time).await
 }
 
 async fn sweep<T: Perishable>(engine: &Engine, keys: Range<T::Key>, horizon: Time) -> Result<()> {

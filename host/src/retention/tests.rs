@@ -4,11 +4,34 @@ use serde_json::json;
 
 use super::*;
 use crate::events::log::{check_cursor, get, head};
-use crate::ids::EventId;
-use crate::testing::{DAY, HOUR, MINUTE, Team, World};
+use crate::ids::{EventId, SubscriptionId};
+use crate::outbound::Outbound;
+use crate::outbox::Subscriber;
+use crate::runs::Fail;
+use crate::subscriptions::{self, Arguments, Feed, Subscribe};
+use crate::testing::{DAY, HOUR, MINUTE, Team, World, body};
 
+const YEAR: Duration = DAY.saturating_mul(365);
+/// A condition that is too costly for the engine, so that whatever has it lags.
+const COSTLY: &str = "lists.range(30000).all(n, n >= 0) && has(event.go)";
+
+/// Sweeps as a server does that has been running all the while.
 async fn sweep_older_than(world: &World, age: Duration) {
-    Retention { age: Some(age), bytes: None }.sweep(&world.engine).await.unwrap();
+    sweep_after_running(world, age, YEAR).await;
+}
+
+async fn sweep_after_running(world: &World, age: Duration, run: Duration) {
+    Retention { age: Some(age), bytes: None }.sweep(&world.engine, run).await.unwrap();
+}
+
+/// Sweeps until the event has gone, for when a reader has to get out of the way first.
+async fn sweep_away(world: &World, event: EventId) {
+    let sweeps = async {
+        while is_kept(world, event) {
+            sweep_older_than(world, HOUR).await;
+        }
+    };
+    tokio::time::timeout(MINUTE, sweeps).await.expect("retention moves");
 }
 
 fn is_kept(world: &World, event: EventId) -> bool {
@@ -49,7 +72,7 @@ async fn work_that_has_ended_leaves_no_row_in_any_table() {
 
     sweep_older_than(&team, DAY).await;
 
-    before.insert("log_dropped_until".into(), 1);
+    before.extend([("log_dropped_until".into(), 1), ("_retention_clock".into(), 1)]);
     assert_eq!(rows_by_table(&team), before);
     assert_eq!(check_cursor(&*team.rows(), last.previous()).unwrap_err().code, "cursor_expired");
     let team = team.restart(MINUTE).await;
@@ -57,7 +80,7 @@ async fn work_that_has_ended_leaves_no_row_in_any_table() {
 }
 
 #[tokio::test]
-async fn a_parked_run_keeps_its_event_all_that_came_since_and_its_waits() {
+async fn a_parked_run_keeps_its_event_and_its_waits_result_and_no_other() {
     let team = team_with_a_routine().await;
     let (earlier, cause) = (team.signal("earlier", "{}").await, team.order(0, json!({})).await.unwrap());
     let worker = team.claim().await.unwrap();
@@ -70,9 +93,173 @@ async fn a_parked_run_keeps_its_event_all_that_came_since_and_its_waits() {
 
     sweep_older_than(&team, HOUR).await;
 
-    assert_eq!([earlier, cause, later].map(|event| is_kept(&team, event)), [false, true, true]);
-    assert_eq!(team.view(wait)["result"]["event"]["answer"], "approved");
-    team.claim().await.unwrap().complete(&team).await.unwrap();
+    assert_eq!([earlier, cause, later].map(|event| is_kept(&team, event)), [false, true, false]);
+    let worker = team.claim().await.unwrap();
+    assert_eq!(worker.job["envelope"]["meta"]["id"], json!(cause));
+    assert_eq!(worker.job["resume"]["wait"]["result"]["event"]["answer"], "approved");
+    assert_eq!(team.status(worker.wait_on(&team, question).await.unwrap()), "matched");
+    let from_its_cursor = team.wait_as(worker.token(), body(json!({ "event_type": "signal.later" }))).await;
+    assert_eq!(from_its_cursor.unwrap_err().code, "cursor_expired");
+    worker.complete(&team).await.unwrap();
+
+    team.pass(2 * HOUR).await;
+    sweep_older_than(&team, HOUR).await;
+    let tables = rows_by_table(&team);
+    for table in ["events", "events_by_facet", "held_events", "questions"] {
+        assert_eq!(tables.get(table), None, "{table}");
+    }
+}
+
+#[tokio::test]
+async fn an_old_run_can_still_wait_on_a_new_question_and_be_retried_with_its_event() {
+    let team = team_with_a_routine().await;
+    let (cause, later) = (team.order(0, json!({})).await.unwrap(), team.signal("later", "{}").await);
+    team.pass(2 * HOUR).await;
+    sweep_older_than(&team, HOUR).await;
+    let team = team.restart(MINUTE).await;
+    assert_eq!(team.signal("next", "{}").await.cursor(), later.cursor().next());
+
+    let worker = team.claim().await.unwrap();
+    let question = team.ask_question(worker.token(), json!({})).await.unwrap();
+    let wait = worker.wait_on(&team, question).await.unwrap();
+    team.approve(question).await.unwrap();
+    assert_eq!(team.status(wait), "matched");
+    team.ask_as(worker.token(), body::<Fail>(json!({ "message": "No luck." }))).await.unwrap();
+    sweep_older_than(&team, HOUR).await;
+    team.retry(worker.lease.run).await;
+
+    assert_eq!(team.claim().await.unwrap().job["envelope"]["meta"]["id"], json!(cause));
+}
+
+#[tokio::test]
+async fn an_unsent_callback_keeps_only_its_own_event() {
+    let team = Team::new().await;
+    team.trigger().await;
+    let worker = team.claim().await.unwrap();
+    let secret = "whsec_MDEyMzQ1Njc4OTAxMjM0NTY3ODkwMTIz";
+    let fields = json!({ "callback_url": "https://subscriber.example/hook", "callback_secret": secret });
+    let question = team.ask_question(worker.token(), fields).await.unwrap();
+    team.approve(question).await.unwrap();
+    worker.complete(&team).await.unwrap();
+    while let Some(worker) = team.claim().await {
+        worker.complete(&team).await.unwrap();
+    }
+    let ending = crate::questions::get(&*team.rows(), question).unwrap().resolution().unwrap();
+    let later = team.signal("later", "{}").await;
+    team.pass(2 * HOUR).await;
+
+    sweep_older_than(&team, HOUR).await;
+
+    assert!(team.ledger().is_empty());
+    assert_eq!([ending, later].map(|event| is_kept(&team, event)), [true, false]);
+}
+
+#[tokio::test]
+async fn a_lagging_wait_keeps_only_what_it_has_yet_to_read() {
+    let world = World::new().await;
+    let wait = world.wait(&json!({ "event_type": "signal.job", "condition": COSTLY }).to_string()).await;
+    let (unread, later) = (world.signal("job", "{}").await, world.signal("later", "{}").await);
+    world.pass(2 * HOUR).await;
+    sweep_older_than(&world, HOUR).await;
+    assert!(is_kept(&world, unread));
+
+    let _chores = world.start_chores();
+
+    sweep_away(&world, later).await;
+    assert_eq!(world.status(wait.unwrap()), "pending");
+}
+
+#[tokio::test]
+async fn a_lagging_routine_keeps_only_what_it_has_yet_to_read() {
+    let team = Team::new().await;
+    let event = json!({ "event_type": "shop.order", "condition": COSTLY });
+    team.routine(json!({ "event": event, "sources": [team.sources[0]] })).await.unwrap();
+    team.order(0, json!({ "go": true })).await.unwrap();
+    let _chores = team.start_chores();
+    let mut commits = team.engine.notices().commits();
+    while team.ledger().is_empty() {
+        commits.changed().await.unwrap();
+    }
+    let passed_over = team.order(0, json!({})).await.unwrap();
+    team.pass(2 * HOUR).await;
+
+    sweep_away(&team, passed_over).await;
+}
+
+#[tokio::test]
+async fn a_subscription_that_nothing_matches_holds_back_nothing() {
+    let team = Team::new().await;
+    let feed = Feed::new("signal.never", Arguments::default(), &team.snapshot(), &team.admin()).unwrap();
+    let (url, secret) = ("https://subscriber.example/".parse().unwrap(), "whsec_AAAA".to_owned().into());
+    let subscriber = Subscriber::checked(url, &secret, &team.master_key);
+    let (id, key, start) = (SubscriptionId::MAX, team.key, head(&*team.rows()).unwrap());
+    let subscribe = Subscribe { id, key, feed, subscriber, secret_print: 0, nonce: 1, lasts: DAY, start };
+    team.ask(subscribe).await.unwrap();
+
+    // The courier's first look, which every subscription gets, can account for only one of these.
+    let sweeps = async {
+        for _ in 0..2 {
+            let event = team.signal("other", "{}").await;
+            team.pass(2 * HOUR).await;
+            sweep_away(&team, event).await;
+        }
+    };
+    let outbound = Outbound::scripted(|_| unreachable!("nothing matches"));
+    tokio::select! {
+        () = sweeps => {}
+        () = subscriptions::deliver(&team.engine, &outbound, &team.master_key) => unreachable!(),
+    }
+}
+
+#[tokio::test]
+async fn downtime_counts_once_the_server_has_run_for_an_hour_over_any_number_of_starts() {
+    let mut world = World::new().await;
+    let event = world.signal("old", "{}").await;
+    world = world.restart(40 * DAY).await;
+
+    for _ in 0..4 {
+        assert!(is_kept(&world, event));
+        world.pass(20 * MINUTE).await;
+        sweep_after_running(&world, 30 * DAY, 20 * MINUTE).await;
+        world = world.restart(DAY).await;
+    }
+
+    assert!(!is_kept(&world, event));
+}
+
+#[tokio::test]
+async fn a_jump_is_not_counted_with_the_downtime_before_it() {
+    let world = World::new().await;
+    let event = world.signal("old", "{}").await;
+    world.pass(DAY).await;
+    sweep_after_running(&world, 30 * DAY, MINUTE).await;
+
+    for (passed, run) in [(59 * MINUTE, 59 * MINUTE), (YEAR, MINUTE), (MINUTE, MINUTE)] {
+        world.pass(passed).await;
+        sweep_after_running(&world, 30 * DAY, run).await;
+    }
+
+    assert!(is_kept(&world, event));
+}
+
+#[tokio::test]
+async fn what_came_under_a_wrong_clock_goes_at_its_true_age() {
+    for is_ahead in [true, false] {
+        let team = team_with_a_routine().await;
+        let (start, before) = (team.now(), team.signal("before", "{}").await);
+        team.set_clock(if is_ahead { start + YEAR } else { start - YEAR }).await;
+        let during = team.order(0, json!({})).await.unwrap();
+        team.claim().await.unwrap().complete(&team).await.unwrap();
+        sweep_after_running(&team, DAY, MINUTE).await;
+        team.set_clock(start + MINUTE).await;
+
+        for (passed, is_young) in [(23 * HOUR, true), (2 * HOUR, false)] {
+            team.pass(passed).await;
+            sweep_older_than(&team, DAY).await;
+            assert_eq!([before, during].map(|event| is_kept(&team, event)), [is_young; 2]);
+            assert_eq!(team.ledger().len(), usize::from(is_young));
+        }
+    }
 }
 
 #[tokio::test]
@@ -131,8 +318,7 @@ async fn a_look_back_that_retention_overtakes_is_refused() {
     let world = World::new().await;
     world.signal("old", "{}").await;
     world.pass(2 * HOUR).await;
-    let new: crate::waits::NewWait =
-        crate::testing::body(json!({ "event_type": "signal.old", "lookback": "3h" }));
+    let new: crate::waits::NewWait = body(json!({ "event_type": "signal.old", "lookback": "3h" }));
     let prepared = new.prepare(&world.snapshot(), &world.admin()).unwrap();
 
     sweep_older_than(&world, HOUR).await;
@@ -141,8 +327,9 @@ async fn a_look_back_that_retention_overtakes_is_refused() {
 }
 
 #[tokio::test]
-async fn a_size_keeps_about_that_much_of_the_latest() {
-    let (world, mut events) = (World::new().await, Vec::new());
+async fn a_size_keeps_about_that_much_of_the_latest_though_a_run_is_waiting() {
+    let (world, mut events) = (team_with_a_routine().await, Vec::new());
+    world.order(0, json!({})).await.unwrap();
     for _ in 0..20 {
         // Half of it is left once it is compressed.
         let noise = hex::encode(Vec::from_iter((0..500_000).map(|_| rand::random::<u8>())));
@@ -150,7 +337,7 @@ async fn a_size_keeps_about_that_much_of_the_latest() {
         world.pass(MINUTE).await;
     }
 
-    Retention { age: Some(DAY), bytes: Some(4 << 20) }.sweep(&world.engine).await.unwrap();
+    Retention { age: Some(DAY), bytes: Some(4 << 20) }.sweep(&world.engine, HOUR).await.unwrap();
 
     let gone = events.partition_point(|event| !is_kept(&world, *event));
     assert!((10..=14).contains(&gone), "{gone} have gone");

@@ -14,6 +14,7 @@ use crate::events::{Cursor, log};
 use crate::filters::{Budget, STEPS_PER_RECORD};
 use crate::ids::{AgentId, RoutineId};
 use crate::page::Order;
+use crate::retention;
 use crate::store::{Rows, Table};
 use crate::time::Time;
 
@@ -22,7 +23,7 @@ pub const LAGGING: Table<RoutineId, Lag> = Table::new("lagging_routines");
 const FORMER_TERMS: Table<(RoutineId, Cursor), Option<Watch>> = Table::new("former_routine_terms");
 
 const STEPS_PER_TURN: u64 = 20_000;
-/// Its progress is stored this often even if nothing fires, since the log is kept from there.
+/// Its progress is stored this often even if nothing fires, so that a restart has little to read again.
 const EVENTS_BETWEEN_REPORTS: u64 = 10_000;
 /// Before it is given another chance in the index, since what was costly may have been a cold cache.
 const TIME_OUT: Duration = Duration::from_secs(10);
@@ -32,6 +33,13 @@ pub struct Lag {
     /// Every event up to and including here has been dealt with.
     done_to: Cursor,
     since: Time,
+}
+
+impl Lag {
+    /// A start that is still to come was timed by a wrong clock.
+    fn has_served_time_out(self, now: Time) -> bool {
+        !(self.since..self.since + TIME_OUT).contains(&now)
+    }
 }
 
 /// The earliest cursor from which a routine has yet to read.
@@ -90,10 +98,10 @@ pub async fn follow_lagging(engine: &Engine) {
 }
 
 fn play_round(at: &Snapshot, round: &mut Round<RoutineId, Report>) -> Result<()> {
-    let head = log::head(&*at.rows)?;
+    let (head, overdue) = (log::head(&*at.rows)?, retention::overdue_until(&*at.rows)?);
     for (id, lag) in round.line_up(LAGGING.scan(&*at.rows, .., Order::Asc))? {
         let after = round.enter(id, lag.done_to);
-        if after >= head || !round.grants_turn() {
+        if after >= head && lag.done_to >= overdue || !round.grants_turn() {
             continue;
         }
         let Some(routine) = super::get(&*at.rows, id)? else { continue };
@@ -103,7 +111,8 @@ fn play_round(at: &Snapshot, round: &mut Round<RoutineId, Report>) -> Result<()>
             standing.clear_to = report.done_to;
         }
         round.has_work_left |= report.done_to < head;
-        if report.is_worth_storing(lag) || report.done_to == head && at.now >= lag.since + TIME_OUT {
+        if report.is_worth_storing(lag, overdue) || report.done_to == head && lag.has_served_time_out(at.now)
+        {
             round.reports.push(report);
         }
     }
@@ -148,8 +157,9 @@ struct Report {
 }
 
 impl Report {
-    fn is_worth_storing(&self, lag: Lag) -> bool {
-        !self.firings.is_empty() || self.done_to.events_since(lag.done_to) >= EVENTS_BETWEEN_REPORTS
+    fn is_worth_storing(&self, lag: Lag, overdue: Cursor) -> bool {
+        let enough = if lag.done_to < overdue { 1 } else { EVENTS_BETWEEN_REPORTS };
+        !self.firings.is_empty() || self.done_to.events_since(lag.done_to) >= enough
     }
 }
 
@@ -163,11 +173,11 @@ impl Command for Report {
         };
         // Another node may have reported the same while this one was cut off.
         self.firings.retain(|firing| firing.cause.event.cursor() > lag.done_to);
-        if done_to == cx.head && cx.now >= lag.since + TIME_OUT {
+        if done_to == cx.head && lag.has_served_time_out(cx.now) {
             routine.stop_lagging(cx)?;
             let entry = routine.entry().filter(|_| routine.is_active());
             cx.cause_all(entry.map(|entry| Effect::Routine(Move::Indexed(entry))));
-        } else if self.is_worth_storing(lag) {
+        } else if self.is_worth_storing(lag, retention::overdue_until(cx.rows)?) {
             LAGGING.put(cx.rows, &id, &Lag { done_to, ..lag });
             routine.forget_terms(cx, done_to)?;
         }

@@ -9,7 +9,10 @@ use jiff::{Timestamp, ZonedDateTime};
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
+use super::{Routine, Trigger};
+use crate::engine::{Context, Timer};
 use crate::error::{At, Error, Result};
+use crate::ids::RoutineId;
 use crate::time::{Span, Time};
 use crate::{limits, text};
 
@@ -121,5 +124,20 @@ impl Schedule {
             Self::Interval(interval) => ScheduleSpec { interval: Some(Span(interval)), ..none },
             Self::Once(at) => ScheduleSpec { at: Some(at), ..none },
         }
+    }
+}
+
+impl Routine {
+    /// Brings a routine's next occurrence forward to where its schedule puts it, after the clock has gone back.
+    pub fn reschedule(cx: &mut Context, id: RoutineId) -> Result<()> {
+        let Some(mut routine) = super::get(cx.rows, id)? else { return Ok(()) };
+        if let (Trigger::Schedule(schedule), Some(due)) = (&routine.trigger, routine.next_run_at)
+            && let Some(sooner) = schedule.first(cx.now).filter(|next| *next < due)
+        {
+            Timer::Occurrence(id).cancel(cx, due);
+            routine.schedule_for(cx, Some(sooner));
+            routine.save(cx);
+        }
+        Ok(())
     }
 }

@@ -1,11 +1,11 @@
-//! When an ended run can go, and how much of the log the others need.
+//! When an ended run can go, and which events the others need.
 
 use super::lists::{RUNS_BY_EVENT, RUNS_BY_SESSION};
 use super::{RUNS, Run, Stage, trace};
 use crate::engine::Context;
 use crate::error::Result;
 use crate::events::Cursor;
-use crate::ids::RunId;
+use crate::ids::{Id, RunId};
 use crate::page::{self, Order};
 use crate::retention::Perishable;
 use crate::sessions::{self, Place, inbox};
@@ -24,7 +24,8 @@ impl Perishable for Run {
 
     fn perish(self, cx: &mut Context, horizon: Time) -> Result<()> {
         let (session, is_own) = (self.session.id, matches!(self.session.place, Place::Own { .. }));
-        let is_over = !self.is_live() && self.last_step().at < horizon;
+        // An ending that is still to come was timed by a wrong clock, and is no reason to keep it.
+        let is_over = !self.is_live() && !(horizon..=cx.now).contains(&self.last_step().at);
         // A session that was opened for a run goes with its last, so that stays while anything is open there.
         if !is_over
             || is_own
@@ -49,9 +50,8 @@ pub fn is_kept(rows: &dyn Rows, id: RunId) -> Result<bool> {
     Ok(RUNS.get(rows, &id)?.is_some())
 }
 
-/// A run is handed its event, and its waits start from there. Even one that has ended can be retried.
-pub fn needed_after(rows: &dyn Rows) -> Result<Option<Cursor>> {
-    let cause = RUNS_BY_EVENT.first(rows, .., Order::Asc)?.map(|((event, _), ())| event.previous());
-    let start = RUNS.first(rows, .., Order::Asc)?.map(|(_, oldest)| oldest.cursor);
-    Ok(cause.into_iter().chain(start).min())
+/// The first event after this cursor that started a kept run. A run is handed its event at each
+/// claim, and even one that has ended can be retried.
+pub fn needed_after(rows: &dyn Rows, cursor: Cursor) -> Result<Option<Cursor>> {
+    Ok(RUNS_BY_EVENT.first(rows, (cursor.next(), RunId::MIN).., Order::Asc)?.map(|((event, _), ())| event))
 }

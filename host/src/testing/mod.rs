@@ -96,9 +96,15 @@ impl World {
 
     /// Stops, lets some time go by, and starts again with nothing but the store.
     pub async fn restart(self, downtime: Duration) -> Self {
+        let time = self.now() + downtime;
+        self.restart_at(time).await
+    }
+
+    /// Stops, and starts again with the clock at this time, which may be an earlier one.
+    pub async fn restart_at(self, time: Time) -> Self {
         let Self { engine, key, millis, is_broken, store_closed, folder } = self;
-        millis.store((engine.now() + downtime).millis(), Ordering::SeqCst);
         engine.stop().await;
+        millis.store(time.millis(), Ordering::SeqCst);
         drop(engine);
         _ = store_closed.await;
         let (engine, store_closed) = start(&folder, &millis, &is_broken);
@@ -117,8 +123,18 @@ impl World {
 
     /// Moves the clock on, and fires what falls due.
     pub async fn pass(&self, time: Duration) {
-        self.millis.store((self.now() + time).millis(), Ordering::SeqCst);
+        self.set_clock(self.now() + time).await;
+    }
+
+    /// Sets the clock, forward or back, and fires what falls due.
+    pub async fn set_clock(&self, time: Time) {
+        self.set_clock_unnoticed(time);
         self.engine.tick().await.unwrap();
+    }
+
+    /// Sets the clock, which the engine sees only at its next command.
+    pub fn set_clock_unnoticed(&self, time: Time) {
+        self.millis.store(time.millis(), Ordering::SeqCst);
     }
 
     pub fn break_disk(&self, is_broken: bool) {

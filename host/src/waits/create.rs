@@ -88,6 +88,10 @@ impl NewWait {
         let is_on_question = branches.iter().any(|filter| question_of(filter).is_some());
         let run = caller.running().ok();
         let run_start = run.filter(|_| self.after.is_none() && self.lookback.is_none()).map(|run| run.cursor);
+        // A question's ending is kept with the question, so a wait on questions alone can miss nothing.
+        if let Some(start) = run_start.filter(|_| branches.iter().any(|it| question_of(it).is_none())) {
+            check_run_start(rows, start)?;
+        }
         let terms = Terms {
             principal: viewer.principal(),
             session: viewer.session().map(|session| session.id),
@@ -126,14 +130,15 @@ impl NewWait {
             endings.extend(questions::get(rows, question)?.resolution().map(|event| event.cursor()));
         }
         endings.sort();
+        let start = after.max(log::tail(rows)?);
         // A run that an ending started has had that one.
         let is_had = |ending| terms.is_any_of && terms.skips_received && ending == after;
-        for ending in endings.into_iter().filter(|&ending| ending <= after && !is_had(ending)) {
+        for ending in endings.into_iter().filter(|&ending| ending <= start && !is_had(ending)) {
             if let found @ Progress::Found(_) = scan([ending.previous(), ending])? {
                 return Ok(found);
             }
         }
-        scan([after, log::head(rows)?])
+        scan([start, log::head(rows)?])
     }
 
     fn take_filters(&mut self) -> Result<Vec<FilterSpec>> {
@@ -192,6 +197,19 @@ impl NewWait {
     }
 }
 
+/// Refuses to start at a run's cursor if events that came after it have been removed.
+fn check_run_start(rows: &dyn Rows, start: Cursor) -> Result<()> {
+    let tail = log::tail(rows)?;
+    if start >= tail {
+        return Ok(());
+    }
+    let message = format!(
+        "some events since this run began are no longer kept, so a wait from there could miss its match; \
+         set `after` to {tail} to start at the oldest that is kept, or to `now`"
+    );
+    Err(Error::invalid(message).code("cursor_expired").at("after"))
+}
+
 fn is_now(after: &str) -> bool {
     after.trim().eq_ignore_ascii_case("now")
 }
@@ -248,9 +266,11 @@ impl Change for CreateWait {
         if let Some(first) = uncollected(cx.rows, request)? {
             return Ok(first);
         }
-        if let Some((_, scanned)) = &look_back {
-            // Retention may have overtaken the look back.
-            log::check_kept(cx.rows, scanned.clear_to()).at("after")?;
+        // Retention may have overtaken the look back.
+        match &look_back {
+            Some((_, Progress::Found(take))) if log::get(cx.rows, take.event.event_id())?.is_some() => {}
+            Some((_, scanned)) => log::check_kept(cx.rows, scanned.clear_to()).at("after")?,
+            None => {}
         }
         let (after, scanned) = look_back.unwrap_or((cx.head, Progress::ClearTo(cx.head)));
         let viewer = Viewer::of_caller(cx.rows, &cx.directory, caller, terms.session)?;

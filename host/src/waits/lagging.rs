@@ -11,6 +11,7 @@ use crate::events::{Cursor, log};
 use crate::filters::STEPS_PER_RECORD;
 use crate::ids::WaitId;
 use crate::page::Order;
+use crate::retention;
 
 const STEPS_PER_TURN: u64 = 100_000;
 
@@ -31,11 +32,12 @@ pub async fn follow_lagging(engine: &Engine) {
 fn play_round(at: &Snapshot, round: &mut Round<WaitId, Report>) -> Result<()> {
     let rows = &*at.rows;
     let (head, mut scanner) = (log::head(rows)?, Scanner::new(rows));
+    let overdue = retention::overdue_until(rows)?;
     for (id, lag) in round.line_up(LAGGING.scan(rows, .., Order::Asc))? {
         let after = round.enter(id, lag.clear_to);
         let until = lag.deadline.unwrap_or(head);
-        let stays_out = lag.is_costly && lag.deadline.is_none();
-        if stays_out && after >= until || !round.grants_turn() {
+        let (stays_out, holds_log) = (lag.is_costly && lag.deadline.is_none(), lag.clear_to < overdue);
+        if stays_out && !holds_log && after >= until || !round.grants_turn() {
             continue;
         }
         let Some(wait) = WAITS.get(rows, &id)? else { continue };
@@ -48,7 +50,7 @@ fn play_round(at: &Snapshot, round: &mut Round<WaitId, Report>) -> Result<()> {
         if let Progress::ClearTo(cursor) = progress {
             standing.clear_to = cursor;
             round.has_work_left |= cursor < until;
-            if cursor < until || stays_out {
+            if (cursor < until || stays_out) && !holds_log {
                 continue;
             }
         }
@@ -57,7 +59,7 @@ fn play_round(at: &Snapshot, round: &mut Round<WaitId, Report>) -> Result<()> {
     Ok(())
 }
 
-/// Tells the engine that a lagging wait has found its event or caught up.
+/// Tells the engine that a lagging wait has found its event, has caught up, or no longer needs old events.
 #[derive(Clone)]
 struct Report {
     id: WaitId,

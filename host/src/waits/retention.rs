@@ -1,4 +1,4 @@
-//! When an ended wait can go, and how much of the log the others need.
+//! When an ended wait can go, and which events the others need.
 
 use super::lists::WAITS_BY_EVENT;
 use super::session::WAITS_BY_RUN;
@@ -23,7 +23,8 @@ impl Perishable for Wait {
     }
 
     fn perish(self, cx: &mut Context, horizon: Time) -> Result<()> {
-        if self.ending.as_ref().is_none_or(|ending| ending.at >= horizon) {
+        // An ending that is still to come was timed by a wrong clock, and is no reason to keep it.
+        if self.ending.as_ref().is_none_or(|ending| (horizon..=cx.now).contains(&ending.at)) {
             return Ok(());
         }
         if let Some((agent, run)) = self.terms.principal.agent().zip(self.terms.run()) {
@@ -41,12 +42,18 @@ impl Perishable for Wait {
     }
 }
 
-/// A lagging wait has yet to read the log, and an ended one's result is there.
-pub fn needed_after(rows: &dyn Rows, tail: Cursor) -> Result<Option<Cursor>> {
-    let taken = WAITS_BY_EVENT.first(rows, (tail.next(), WaitId::MIN).., Order::Asc)?;
-    let taken = taken.map(|((event, _), ())| event.previous());
-    LAGGING.scan(rows, .., Order::Asc).try_fold(taken, |earliest, row| {
-        let (_, lag) = row?;
-        Ok(earliest.into_iter().chain([lag.clear_to]).min())
+impl Wait {
+    /// The first event after this cursor that is a kept wait's result.
+    pub fn first_result_after(rows: &dyn Rows, cursor: Cursor) -> Result<Option<Cursor>> {
+        Ok(WAITS_BY_EVENT
+            .first(rows, (cursor.next(), WaitId::MIN).., Order::Asc)?
+            .map(|((event, _), ())| event))
+    }
+}
+
+/// The earliest cursor from which a lagging wait has yet to read.
+pub fn needed_after(rows: &dyn Rows) -> Result<Option<Cursor>> {
+    itertools::process_results(LAGGING.scan(rows, .., Order::Asc), |lags| {
+        lags.map(|(_, lag)| lag.clear_to).min()
     })
 }

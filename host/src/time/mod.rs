@@ -1,5 +1,7 @@
 //! Instants, spans, and the clock that tests move by hand.
 
+mod steady;
+
 use std::fmt;
 use std::ops::{Add, Sub};
 use std::str::FromStr;
@@ -7,7 +9,9 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use jiff::{SpanRelativeTo, Timestamp};
+use parking_lot::Mutex;
 
+use self::steady::{SteadyClock, uptime};
 use crate::error::{Error, Result};
 use crate::text::{excerpt, text_in_json};
 
@@ -133,8 +137,10 @@ impl Clock {
         Self(Arc::new(now))
     }
 
+    /// The system's clock, without any jump that does not last.
     pub fn system() -> Self {
-        Self::new(|| Timestamp::now().into())
+        let steady = Mutex::new(SteadyClock::new(Timestamp::now().into(), uptime()));
+        Self::new(move || steady.lock().read(Timestamp::now().into(), uptime()))
     }
 
     pub fn now(&self) -> Time {
