@@ -7,7 +7,7 @@ use utoipa::ToSchema;
 
 pub use self::prices::Prices;
 use crate::access::Caller;
-use crate::engine::{Change, Context, Snapshot};
+use crate::engine::{Change, Context, Snapshot, moment_at};
 use crate::error::{Error, Result};
 use crate::ids::{AccountId, EntryId, Id, RunId};
 use crate::limits;
@@ -75,7 +75,8 @@ pub fn charge(
         return Ok(());
     }
     let (id, cause) = if session.is_secret() {
-        (EntryId::first_at(Time::from_millis(cx.now.millis() / DAY_MILLIS * DAY_MILLIS)), Cause::DailyTotal)
+        let midnight = Time::from_millis(cx.now.millis() / DAY_MILLIS * DAY_MILLIS);
+        (EntryId::first_of(moment_at(cx.rows, midnight)?), Cause::DailyTotal)
     } else {
         (*entry.get_or_insert_with(|| cx.new_id()), Cause::Run { id: run, session: session.clone() })
     };

@@ -158,9 +158,9 @@ impl Change for RotateSecrets {
     }
 }
 
-pub fn drop_retired_secrets(cx: &mut Context, id: IntegrationId) {
+pub fn drop_retired_secrets(cx: &mut Context, id: IntegrationId, due: Time) {
     if let Some(mut integration) = cx.directory.integrations.get(&id).map(|it| Integration::clone(it)) {
-        integration.secrets.retiring.retain(|old| old.until > cx.now);
+        integration.secrets.retiring.retain(|old| old.until > due);
         integration.save(cx);
     }
 }

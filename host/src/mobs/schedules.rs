@@ -66,9 +66,9 @@ pub fn reach_beat(cx: &mut Context, id: RuleId) -> Result<()> {
     let Some(schedule) = member.rules.iter().filter_map(Rule::schedule).find(|it| it.id == id) else {
         return Ok(());
     };
-    // After downtime it fires once, and keeps its beat.
+    // After downtime it fires once, and keeps its beat. If the clock has gone back, it goes on from now.
     let missed = cx.now.since(beat.due).div_duration_f64(schedule.interval()) as u32;
-    beat.due = beat.due + schedule.interval() * (missed + 1);
+    beat.due = beat.due.min(cx.now) + schedule.interval() * (missed + 1);
 
     let agent = member.principal.agent().and_then(|agent| directory.agents.get(&agent));
     if let Some(agent) = agent.filter(|agent| agent.state == AgentState::Deployed) {

@@ -20,9 +20,8 @@ pub use self::tray::{Tray, pause_after};
 use crate::access::{Caller, Directory};
 use crate::engine::{Context, Snapshot, Topic};
 use crate::error::Result;
-use crate::events::Cursor;
 use crate::ids::{CallbackId, EventId, Id, InteractionId};
-use crate::page::{Order, Page, Paging};
+use crate::page::{Page, Paging};
 use crate::retention::Perishable;
 use crate::sessions::Session;
 use crate::store::{Rows, Table};
@@ -61,16 +60,16 @@ impl Perishable for Callback {
     const TABLE: Table<CallbackId, Self> = CALLBACKS;
 
     fn perish(self, cx: &mut Context, horizon: Time) -> Result<()> {
-        if self.status != Status::Pending && self.attempts.last().is_none_or(|last| last.at < horizon) {
+        let is_recent = self.attempts.last().is_some_and(|last| (horizon..=cx.now).contains(&last.at));
+        if self.status != Status::Pending && !is_recent {
             CALLBACKS.delete(cx.rows, &self.id);
         }
         Ok(())
     }
 }
 
-/// A callback's body is its event, and even one that has ended can be sent again.
-pub fn needed_after(rows: &dyn Rows) -> Result<Option<Cursor>> {
-    Ok(CALLBACKS.first(rows, .., Order::Asc)?.map(|(_, oldest)| oldest.event.cursor().previous()))
+pub fn is_kept(rows: &dyn Rows, id: CallbackId) -> Result<bool> {
+    Ok(CALLBACKS.get(rows, &id)?.is_some())
 }
 
 fn get(rows: &dyn Rows, id: CallbackId) -> Result<Callback> {

@@ -107,6 +107,10 @@ impl Question {
         self.ending.as_ref().map(|ending| ending.event)
     }
 
+    pub fn callback(&self) -> Option<CallbackId> {
+        self.ending.as_ref()?.callback
+    }
+
     /// All that it takes, each with a button's word for it. A question for text has none.
     fn answers(&self) -> Vec<(&str, &str)> {
         match self.kind {
@@ -132,8 +136,9 @@ impl Perishable for Question {
 
     /// Until its event has gone, a wait can still take that.
     fn perish(self, cx: &mut Context, _: Time) -> Result<()> {
-        let tail = log::tail(cx.rows)?;
-        if self.resolution().is_some_and(|event| event.cursor() <= tail) {
+        if let Some(event) = self.resolution()
+            && log::get(cx.rows, event)?.is_none()
+        {
             QUESTIONS.delete(cx.rows, &self.id);
         }
         Ok(())

@@ -5,7 +5,7 @@ use utoipa::ToSchema;
 
 use super::{Reason, Run, State};
 use crate::access::agents::Agent;
-use crate::engine::Context;
+use crate::engine::{Context, Setback};
 use crate::error::{At, Error, Result};
 use crate::ids::{Id, RunId};
 use crate::page::Order;
@@ -35,6 +35,15 @@ impl RunLimit {
             runs.at("max_runs").and(window).at(format_args!("run_limits[{index}]"))?;
         }
         Ok(limits)
+    }
+
+    /// Moves back with the clock the admissions that it has left in the future, where they would fill a window.
+    pub fn backdate_admissions(cx: &mut Context, setback: Setback) -> Result<()> {
+        let future = crate::page::wanted(ADMITTED.scan(cx.rows, .., Order::Asc), |at| *at > setback.to);
+        for (key, at) in future.collect::<Result<Vec<_>>>()? {
+            ADMITTED.put(cx.rows, &key, &(at - setback.length()));
+        }
+        Ok(())
     }
 }
 

@@ -157,7 +157,7 @@ pub fn thread_for(
         } else if !is_past_the_thread && !message.awaits_its_run(rows, agent.id)? {
             bytes += message.text.len();
             earlier.push(message);
-        } else if is_past_the_thread && message.id.created_at() < run.created_at() {
+        } else if is_past_the_thread && message.id.moment() < run.moment() {
             break;
         }
     }

@@ -3,7 +3,7 @@
 use std::ops::Bound::{Excluded, Included};
 use std::sync::Arc;
 
-use super::Subscription;
+use super::{PROGRESS, Subscription};
 use crate::access::Directory;
 use crate::engine::Snapshot;
 use crate::error::Result;
@@ -11,21 +11,24 @@ use crate::events::log::{self, Selection};
 use crate::events::{Cursor, OpenEvent};
 use crate::filters::Index;
 use crate::ids::SubscriptionId;
-use crate::page::Order;
+use crate::page::{self, Order};
+use crate::retention;
 
 /// Knows nothing at first, and so finds all of them due.
 pub struct Watch {
     directory: Arc<Directory>,
     index: Index<SubscriptionId>,
     seen: Option<Cursor>,
+    /// How far retention wanted to go at the last look.
+    overdue: Cursor,
 }
 
 impl Watch {
     pub fn new() -> Self {
-        Self { directory: Arc::default(), index: Index::new(), seen: None }
+        Self { directory: Arc::default(), index: Index::new(), seen: None, overdue: Cursor::MIN }
     }
 
-    /// Those that have changed, have lost their right or may have an event since the last look.
+    /// Those that have changed, have lost their right, may have an event since the last look, or hold up retention.
     pub fn look(&mut self, at: &Snapshot) -> Result<Vec<SubscriptionId>> {
         let mut due =
             if Arc::ptr_eq(&self.directory, &at.directory) { Vec::new() } else { self.follow_directory(at) };
@@ -33,6 +36,12 @@ impl Watch {
         let unseen = (Excluded(self.seen.replace(head).unwrap_or(head)), Included(head));
         for event in Selection::everything().candidates(&*at.rows, unseen, Order::Asc) {
             due.extend(self.index.candidates(&OpenEvent::unpack(event?)?));
+        }
+        let overdue = retention::overdue_until(&*at.rows)?;
+        if std::mem::replace(&mut self.overdue, overdue) < overdue {
+            for row in page::wanted(PROGRESS.scan(&*at.rows, .., Order::Asc), |it| it.cursor < overdue) {
+                due.push(row?.0);
+            }
         }
         Ok(due)
     }
