@@ -44,13 +44,16 @@ use bindings::exports::wakeline::adapter::handler::Guest;
 use bindings::wakeline::adapter as wit;
 pub use request::parse_json;
 pub use serde_json::{Value, json};
-pub use translation::name_segment;
+pub use translation::{EventHints, name_segment};
 pub use wit::actions::{ActionError, Button, Message};
 pub use wit::manifests::{Manifest, Need, Role, Secret, SecretEncoding, Setting, SettingKind};
 pub use wit::translations::{
     Chat, ChatAction, Content, Event, Payload, Post, Rejection, Request, Translation, Visibility,
 };
 pub use wit::types::{Header, Integration, Response};
+
+/// The field of a `meta`, an output or a receipt that the host takes hints from.
+const HINTS_FIELD: &str = "wakeline";
 
 /// A small memory for each integration. Anything in it may vanish at any time.
 pub mod cache {
@@ -97,6 +100,41 @@ impl<A: Adapter> Guest for A {
 
     fn reply(integration: Integration, message: Message) -> Result<String, ActionError> {
         <A as Adapter>::reply(&integration, &message).map(|receipt| receipt.to_string())
+    }
+}
+
+/// What the host should know of an action's output or a reply's receipt. It shows none of this.
+#[derive(Clone, Debug, Default)]
+pub struct OutputHints {
+    /// The same text as in the [`EventHints`] of the event that this causes at the provider.
+    pub echo_key: Option<String>,
+    /// The reply was not sent, because its chat has a new id. An action cannot give this.
+    pub moved_to: Option<MovedChat>,
+}
+
+/// The chat that has taken the place of the one that a reply was addressed to.
+#[derive(Clone, Debug)]
+pub struct MovedChat {
+    pub conversation_id: String,
+    pub visibility: Visibility,
+    pub reply_address: String,
+}
+
+impl OutputHints {
+    /// Adds the hints to an output. Panics if that is neither an object nor null.
+    pub fn attach_to(self, mut output: Value) -> Value {
+        let moved_to = self.moved_to.map(|MovedChat { conversation_id, visibility, reply_address }| {
+            let visibility = match visibility {
+                Visibility::Public => "public",
+                Visibility::Private => "private",
+                Visibility::Direct => "direct",
+                Visibility::External => "external",
+                Visibility::Unknown => "unknown",
+            };
+            json!({ "conversation_id": conversation_id, "visibility": visibility, "reply_address": reply_address })
+        });
+        output[HINTS_FIELD] = json!({ "echo_key": self.echo_key, "moved_to": moved_to });
+        output
     }
 }
 

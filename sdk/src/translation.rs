@@ -1,6 +1,7 @@
-use serde_json::Value;
+use serde::Serialize;
+use serde_json::{Map, Value, json};
 
-use crate::{Chat, Content, Event, Header, Payload, Post, Response, Translation};
+use crate::{Chat, Content, Event, HINTS_FIELD, Header, Payload, Post, Response, Translation};
 
 const MAX_SEGMENT_CHARS: usize = 100;
 
@@ -14,6 +15,29 @@ pub fn name_segment(text: &str) -> String {
         .take(MAX_SEGMENT_CHARS)
         .map(|c| if c.is_ascii_alphanumeric() || c == '-' { c } else { '_' })
         .collect()
+}
+
+/// What the host should know of an event besides its fields. Readers of the event see only `from_bot`.
+///
+/// ```
+/// use wakeline_sdk::{Event, EventHints, json};
+///
+/// let hints = EventHints { echo_key: Some("note 7".into()), ..EventHints::default() };
+/// let event = Event::from_body("doorbell.noted").hints(&hints).meta(&json!({ "door": "front" }));
+/// assert!(event.meta.is_some_and(|meta| meta.contains("note 7") && meta.contains("front")));
+/// ```
+#[derive(Clone, Debug, Default, Serialize)]
+pub struct EventHints {
+    /// A program wrote it.
+    pub from_bot: bool,
+    /// Whether the author is a guest or belongs to another organisation. Give none when in doubt.
+    pub from_outsider: Option<bool>,
+    /// Whether the chat is shared with outsiders. The host stores `true` until an event says `false`.
+    pub shared: Option<bool>,
+    /// The conversation id that the chat had before the provider gave it a new one.
+    pub moved_from: Option<String>,
+    /// The same text as in the [`OutputHints`](crate::OutputHints) of an action that causes this event.
+    pub echo_key: Option<String>,
 }
 
 impl Event {
@@ -42,9 +66,18 @@ impl Event {
         Self { dedupe_key: Some(key.into()), ..self }
     }
 
-    /// Sets more `meta` fields, from a JSON object.
+    /// Adds the fields of a JSON object to `meta`.
     pub fn meta(self, fields: &Value) -> Self {
-        Self { meta: Some(fields.to_string()), ..self }
+        let earlier = self.meta.as_deref().and_then(|meta| serde_json::from_str::<Map<_, _>>(meta).ok());
+        let meta = match (earlier, fields) {
+            (Some(earlier), Value::Object(fields)) => earlier.into_iter().chain(fields.clone()).collect(),
+            _ => fields.clone(),
+        };
+        Self { meta: Some(meta.to_string()), ..self }
+    }
+
+    pub fn hints(self, hints: &EventHints) -> Self {
+        self.meta(&json!({ HINTS_FIELD: hints }))
     }
 
     pub fn chat(self, chat: Chat) -> Self {

@@ -97,3 +97,34 @@ async fn each_of_githubs_ways_to_say_no_is_told_apart() {
         connect(&server, &mock).await.act("comment_on_issue", comment()).await.refused(status).saying(words);
     }
 }
+
+#[tokio::test]
+async fn a_comment_and_the_event_that_it_causes_have_the_same_echo_key() {
+    let secrets = json!({ "webhook_secret": "test", "token": "t" });
+    let webhook = |kind: &str, action: &str, id: u64| {
+        let signature = json!({ "hmac": "webhook_secret", "prefix": "sha256=" });
+        let headers =
+            json!({ "X-GitHub-Event": kind, "X-GitHub-Delivery": "1", "X-Hub-Signature-256": signature });
+        let body = json!({ "action": action, "comment": { "id": id } });
+        json!({ "secrets": secrets, "request": { "headers": headers, "body": body } })
+    };
+    let commenting = json!({
+        "secrets": secrets,
+        "action": { "name": "comment_on_issue", "input": comment() },
+        "provider": [{ "url": "https://api.github.com/", "status": 201, "body": { "id": 9 } }],
+    });
+    let fixtures = [
+        commenting,
+        webhook("issue_comment", "created", 9),
+        webhook("issue_comment", "created", 10),
+        webhook("issue_comment", "edited", 9),
+        webhook("commit_comment", "created", 9),
+    ];
+
+    let reports = run_fixtures("github", &fixtures).await;
+
+    let key = reports[0]["hints"]["echo_key"].text();
+    let echoes = reports[1..].iter().map(|report| report["events"][0]["hints"]["echo_key"] == key);
+    assert_eq!(Vec::from_iter(echoes), [true, false, false, false]);
+    reports[1]["events"][0]["meta"].assert_has(json!({ "delivery_id": "1", "wakeline": null }));
+}

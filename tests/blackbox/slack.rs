@@ -3,10 +3,12 @@
 mod events;
 mod interactions;
 mod mentions;
+mod outsiders;
 mod recorded;
 mod requests;
 mod sending;
 mod visibility;
+mod workspaces;
 
 use std::sync::atomic::{AtomicU32, Ordering};
 
@@ -20,6 +22,9 @@ const BOT_TOKEN: &str = "xoxb-the-bot-token";
 const INFO: &str = "/conversations.info";
 const POST: &str = "/chat.postMessage";
 const AUTH: &str = "/auth.test";
+const USER: &str = "/users.info";
+pub const TEAM: &str = "TOURS";
+const ENTERPRISE: &str = "EOURS";
 /// Fixtures have no network, so this is only what their scripted answers are matched by.
 const FIXTURE_API: &str = "http://127.0.0.1:9";
 const FIXTURE_TIME: i64 = 1_767_225_600;
@@ -33,6 +38,9 @@ struct Slack {
 impl Slack {
     async fn connect(server: &Server) -> Self {
         let api = Mock::start().await;
+        for (path, body) in workspace_answers() {
+            api.on(path, [Reply::ok(body)]);
+        }
         let config = json!({ "bot_user_id": "UBOT", "api_base": api.url });
         Self { integration: server.admin.integrate("slack", secrets(), config).await, api }
     }
@@ -93,8 +101,26 @@ fn fixture(body: impl ToString) -> Value {
         "secrets": secrets(),
         "config": { "bot_user_id": "UBOT", "api_base": FIXTURE_API },
         "request": { "headers": signed(FIXTURE_TIME, &body), "body": body },
-        "provider": [answer(INFO, conversation(json!({})))],
+        "provider": provider([answer(INFO, conversation(json!({})))]),
     })
+}
+
+/// What Slack says of the bot token, and of any user: a colleague.
+pub fn workspace_answers() -> [(&'static str, Value); 2] {
+    [(AUTH, identity(json!({ "enterprise_id": ENTERPRISE }))), (USER, profile(json!({})))]
+}
+
+/// A fixture's answers: these, and then those of the workspace.
+fn provider(answers: impl IntoIterator<Item = Value>) -> Value {
+    answers.into_iter().chain(workspace_answers().map(|(method, body)| answer(method, body))).collect()
+}
+
+fn identity(ids: Value) -> Value {
+    json!({ "ok": true, "team_id": TEAM }).with(ids)
+}
+
+fn profile(fields: Value) -> Value {
+    json!({ "ok": true, "user": json!({ "team_id": TEAM, "is_restricted": false }).with(fields) })
 }
 
 fn answer(method: &str, body: Value) -> Value {

@@ -1,5 +1,6 @@
 //! The Telegram adapter. No chat of Telegram's is public, so its envelopes are checked on fixtures.
 
+mod migrations;
 mod sending;
 mod updates;
 

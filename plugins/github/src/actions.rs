@@ -5,7 +5,7 @@ use std::time::{Duration, SystemTime};
 
 use serde::Deserialize;
 use wakeline_sdk::http::{self, OutgoingRequest};
-use wakeline_sdk::{ActionError, Integration, Manifest, Response, Value, json};
+use wakeline_sdk::{ActionError, Integration, Manifest, OutputHints, Response, Value, json};
 
 const API_VERSION: &str = "2022-11-28";
 /// What GitHub asks for when a rate limit names no time.
@@ -59,7 +59,13 @@ pub fn comment_on_issue(integration: &Integration, input: Value) -> Result<Value
     }
     let url = issue_url(integration, &repository, &number)? + "/comments";
     let comment = call(http::post(url, &json!({ "body": body })))?;
-    Ok(json!({ "id": comment["id"], "html_url": comment["html_url"] }))
+    let hints = OutputHints { echo_key: echo_key(&comment), moved_to: None };
+    Ok(hints.attach_to(json!({ "id": comment["id"], "html_url": comment["html_url"] })))
+}
+
+/// GitHub gives a new comment with the same id in the API's answer and in the webhook.
+pub fn echo_key(comment: &Value) -> Option<String> {
+    comment["id"].as_u64().map(|id| format!("issue_comment {id}"))
 }
 
 fn issue_url(integration: &Integration, repository: &str, number: &Value) -> Result<String, ActionError> {

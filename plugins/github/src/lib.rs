@@ -6,8 +6,8 @@ mod catalog;
 use serde::Deserialize;
 use wakeline_sdk::verify::{self, Algorithm, Part, Signature};
 use wakeline_sdk::{
-    ActionError, Adapter, Event, Integration, Manifest, Need, Payload, Rejection, Request, Secret, Setting,
-    SettingKind, Translation, Value, json, name_segment, parse_json,
+    ActionError, Adapter, Event, EventHints, Integration, Manifest, Need, Payload, Rejection, Request,
+    Secret, Setting, SettingKind, Translation, Value, json, name_segment, parse_json,
 };
 
 struct GitHub;
@@ -45,7 +45,11 @@ impl Adapter for GitHub {
             None => format!("github.{}", name_segment(kind)),
         };
         let source_id = subject.repository.and_then(|repository| repository.full_name);
-        let event = Event { source_id, payload, ..Event::from_body(name) };
+        let mut event = Event { source_id, payload, ..Event::from_body(name) };
+        if event.name == "github.issue_comment.created" {
+            let echo_key = actions::echo_key(&subject.comment);
+            event = event.hints(&EventHints { echo_key, ..EventHints::default() });
+        }
         Ok(match request.header("x-github-delivery").filter(|id| !id.is_empty()) {
             Some(delivery) => event.dedupe_key(delivery).meta(&json!({ "delivery_id": delivery })).into(),
             None => event.into(),
@@ -67,6 +71,8 @@ struct Subject {
     #[serde(default)]
     action: Value,
     repository: Option<Repository>,
+    #[serde(default)]
+    comment: Value,
 }
 
 #[derive(Deserialize)]

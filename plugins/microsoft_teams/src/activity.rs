@@ -4,13 +4,22 @@ use jiff::Timestamp;
 use wakeline_sdk::{Payload, Rejection, Request, Value, json};
 
 use crate::credentials;
+use crate::targeted::Targeted;
 
 /// In a channel, this joins a conversation's id to that of a thread's first message.
 pub const THREAD_SEPARATOR: &str = ";messageid=";
 /// The most that the host takes in a chat field.
 const ID_BYTES: usize = 255;
+const MEMBER_LISTS: [&str; 2] = ["membersRemoved", "membersAdded"];
+/// Both lists together must stay within the 1,000 events that the host takes from a request.
+const EVENTS_PER_LIST: usize = 500;
 
-pub struct Activity(Value);
+#[derive(Clone)]
+pub struct Activity {
+    json: Value,
+    /// It is all of the request's body, and not one member's part of it.
+    is_whole: bool,
+}
 
 pub struct Conversation<'a> {
     pub id: &'a str,
@@ -29,17 +38,24 @@ pub fn is_id(text: &str) -> bool {
     text.len() <= ID_BYTES && !text.contains(char::is_control) && !matches!(text.trim(), "" | "." | "..")
 }
 
+/// Takes an activity's account or a roster's member. Teams starts the id of every bot with `28:`.
+pub fn is_any_bot(account: &Value) -> bool {
+    account["id"].as_str().is_some_and(|id| id.starts_with("28:")) || account["role"] == "bot"
+}
+
 impl Activity {
     pub fn read(request: &Request) -> Result<Self, Rejection> {
-        let activity = Self(request.json()?);
+        let activity = Self { json: request.json()?, is_whole: true };
         if activity.kind().is_empty() {
             return Err(Rejection::Malformed("the body is not an activity: it has no `type`".into()));
         }
         let chat = activity.conversation();
+        let own_id = activity.conversation_id();
         let fields = [
+            ("conversation.id", own_id.as_deref()),
             ("conversation.id", chat.as_ref().map(|chat| chat.id)),
             ("conversation.id", chat.as_ref().and_then(|chat| chat.thread_id)),
-            ("from.id", activity.author_id()),
+            ("from.id", activity.sender_id()),
         ];
         match fields.iter().find(|(_, id)| id.is_some_and(|id| !is_id(id))) {
             Some((field, _)) => Err(Rejection::Malformed(format!("`{field}` is not an id"))),
@@ -47,9 +63,36 @@ impl Activity {
         }
     }
 
+    /// Gives an activity for each member who joined or left, since an event has only one author.
+    pub fn split_by_member(&self) -> Vec<Self> {
+        if self.members().count() <= 1 {
+            return vec![self.clone()];
+        }
+        let mut rest = Self { is_whole: false, ..self.clone() };
+        if let Some(fields) = rest.json.as_object_mut() {
+            fields.retain(|name, _| !MEMBER_LISTS.contains(&name.as_str()));
+        }
+        let mut parts = Vec::new();
+        for list in MEMBER_LISTS {
+            let members = self.list_at(&format!("/{list}"));
+            for members in members.chunks(members.len().div_ceil(EVENTS_PER_LIST).max(1)) {
+                let mut part = rest.clone();
+                part.json[list] = members.into();
+                parts.push(part);
+            }
+        }
+        parts
+    }
+
+    /// The members who joined or left.
+    fn members(&self) -> impl Iterator<Item = &Value> {
+        let lists = MEMBER_LISTS.iter().filter(|_| self.kind() == "conversationUpdate");
+        lists.filter_map(|list| self.json[list].as_array()).flatten()
+    }
+
     /// The value at a JSON pointer, or null.
     pub fn at(&self, pointer: &str) -> &Value {
-        self.0.pointer(pointer).unwrap_or(&Value::Null)
+        self.json.pointer(pointer).unwrap_or(&Value::Null)
     }
 
     /// None also for empty text.
@@ -69,6 +112,15 @@ impl Activity {
         self.text_at("/conversation/id").map(Conversation::split)
     }
 
+    /// The id of the conversation as the host knows it, which for a targeted message is not the chat's.
+    pub fn conversation_id(&self) -> Option<String> {
+        let chat = self.conversation()?.id;
+        Some(match Targeted::applies_to(self) {
+            true => Targeted { chat, person: self.sender_id()? }.to_string(),
+            false => chat.into(),
+        })
+    }
+
     pub fn service_url(&self) -> Option<&str> {
         self.text_at("/serviceUrl")
     }
@@ -77,8 +129,21 @@ impl Activity {
         self.text_at("/channelData/tenant/id").or_else(|| self.text_at("/conversation/tenantId"))
     }
 
-    pub fn author_id(&self) -> Option<&str> {
+    fn sender_id(&self) -> Option<&str> {
         self.text_at("/from/id")
+    }
+
+    /// The author of a join or a leave is the member, and not whoever added or removed them.
+    fn author(&self) -> &Value {
+        match self.members().take(2).collect::<Vec<_>>()[..] {
+            [] => self.at("/from"),
+            [member] => member,
+            _ => &Value::Null,
+        }
+    }
+
+    pub fn author_id(&self) -> Option<&str> {
+        self.author()["id"].as_str().filter(|id| is_id(id))
     }
 
     pub fn is_personal(&self) -> bool {
@@ -88,16 +153,20 @@ impl Activity {
         }
     }
 
-    pub fn is_from_bot(&self) -> bool {
-        self.is_bot(self.at("/from"))
+    pub fn is_from_any_bot(&self) -> bool {
+        is_any_bot(self.author())
     }
 
-    pub fn mentions_bot(&self) -> bool {
+    pub fn is_from_assistant(&self) -> bool {
+        self.is_assistant(self.author())
+    }
+
+    pub fn mentions_assistant(&self) -> bool {
         let mut entities = self.list_at("/entities").iter();
-        entities.any(|entity| entity["type"] == "mention" && self.is_bot(&entity["mentioned"]))
+        entities.any(|entity| entity["type"] == "mention" && self.is_assistant(&entity["mentioned"]))
     }
 
-    fn is_bot(&self, account: &Value) -> bool {
+    fn is_assistant(&self, account: &Value) -> bool {
         self.text_at("/recipient/id").is_some_and(|bot| account["id"] == bot)
     }
 
@@ -109,7 +178,7 @@ impl Activity {
     pub fn identity(&self) -> String {
         // Edits, deletions and reactions all carry the id of the message that they are about.
         let details: &[&str] = match (self.kind(), self.text_at("/id")) {
-            (_, None) => return self.0.to_string(),
+            (_, None) => return self.json.to_string(),
             ("message", _) => &[],
             _ => &[
                 "/timestamp",
@@ -131,8 +200,12 @@ impl Activity {
 
     /// The activity as it came, less its users' credentials.
     pub fn payload(&self) -> Payload {
-        let mut activity = self.0.clone();
+        let mut activity = self.json.clone();
         credentials::remove(&mut activity);
-        if activity == self.0 { Payload::Body } else { Payload::Json(activity.to_string()) }
+        if self.is_whole && activity == self.json {
+            Payload::Body
+        } else {
+            Payload::Json(activity.to_string())
+        }
     }
 }

@@ -6,11 +6,19 @@ use crate::activity::Activity;
 
 /// Sets ours apart from the buttons of any other card that the bot has sent.
 const FIELD: &str = "wakeline_button";
+/// Teams does not promise to say that a press was on a targeted message, so the button says it.
+const TARGETED_FIELD: &str = "wakeline_targeted";
 const VALUE_BYTES: usize = 48;
 
 /// It holds the buttons alone, since a card would read the message's text as Markdown.
-pub fn card(buttons: &[Button]) -> Value {
-    let action = |Button { label, value }: &Button| json!({ "type": "Action.Submit", "title": label, "data": { FIELD: value } });
+pub fn card(buttons: &[Button], is_targeted: bool) -> Value {
+    let action = |Button { label, value }: &Button| {
+        let mut data = json!({ FIELD: value });
+        if is_targeted {
+            data[TARGETED_FIELD] = true.into();
+        }
+        json!({ "type": "Action.Submit", "title": label, "data": data })
+    };
     json!({
         "contentType": "application/vnd.microsoft.card.adaptive",
         "content": {
@@ -24,4 +32,8 @@ pub fn card(buttons: &[Button]) -> Value {
 
 pub fn pressed(activity: &Activity) -> Option<&str> {
     activity.at("/value")[FIELD].as_str().filter(|value| value.len() <= VALUE_BYTES)
+}
+
+pub fn is_on_targeted_card(activity: &Activity) -> bool {
+    activity.at("/value")[TARGETED_FIELD] == true
 }

@@ -56,6 +56,19 @@ impl Connector {
         call(get(format!("{}/pagedmembers?pageSize={MEMBERS_PER_PAGE}{page}", self.url_of(conversation_id))))
     }
 
+    pub fn member(&self, conversation_id: &str, member_id: &str) -> Result<Value, ActionError> {
+        call(get(format!("{}/members/{}", self.url_of(conversation_id), encode(member_id))))
+    }
+
+    /// Only the activity's `recipient` sees it.
+    pub fn post_targeted_activity(
+        &self,
+        conversation_id: &str,
+        activity: &Value,
+    ) -> Result<Value, ActionError> {
+        call(post(format!("{}/activities?isTargetedActivity=true", self.url_of(conversation_id)), activity))
+    }
+
     pub fn post_activity(
         &self,
         conversation_id: &str,

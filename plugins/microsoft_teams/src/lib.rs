@@ -2,6 +2,7 @@
 
 mod activity;
 mod answer;
+mod audience;
 mod buttons;
 mod connector;
 mod credentials;
@@ -11,6 +12,7 @@ mod receive;
 mod roster;
 mod send;
 mod sender;
+mod targeted;
 
 use wakeline_sdk::{
     ActionError, Adapter, Integration, Manifest, Message, Rejection, Request, Translation, Value,

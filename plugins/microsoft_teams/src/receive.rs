@@ -1,13 +1,18 @@
 //! From a request to its events.
 
-use wakeline_sdk::{Chat, ChatAction, Event, Integration, Rejection, Request, Translation};
+use wakeline_sdk::{
+    Chat, ChatAction, Event, EventHints, Integration, Rejection, Request, Translation, Visibility,
+};
 
 use crate::activity::Activity;
+use crate::audience::Audience;
 use crate::connector::Connector;
 use crate::kind::{Kind, kinds};
-use crate::send::Destination;
+use crate::roster::Roster;
+use crate::send::{self, Destination};
 use crate::sender::{Sender, authenticate};
-use crate::{answer, buttons, roster};
+use crate::targeted::Targeted;
+use crate::{answer, buttons};
 
 pub fn translate(integration: &Integration, request: &Request) -> Result<Translation, Rejection> {
     let (sender, activity) = authenticate(integration, request)?;
@@ -28,40 +33,56 @@ fn foreign_tenant<'a>(integration: &Integration, activity: &'a Activity) -> Opti
 }
 
 fn events(integration: &Integration, sender: Sender, activity: &Activity) -> Vec<Event> {
-    let chat = chat(integration, sender, activity);
-    let identity = activity.identity();
-    let event = |Kind { name, action }| Event {
-        dedupe_key: Some(format!("{name} {identity}")),
-        occurred_at_ms: activity.occurred_at_ms(),
-        payload: activity.payload(),
-        chat: chat.clone().map(|chat| Chat {
-            action,
-            button_value: buttons::pressed(activity).filter(|_| action == ChatAction::Button).map(Into::into),
-            ..chat
-        }),
-        ..Event::from_body(name)
-    };
-    kinds(activity).into_iter().map(event).collect()
-}
-
-/// The fields that all of an activity's events share.
-fn chat(integration: &Integration, sender: Sender, activity: &Activity) -> Option<Chat> {
-    let conversation = activity.conversation()?;
     let connector = Connector::at(integration, activity.service_url().unwrap_or_default());
-    if let Ok(connector) = &connector {
+    if let (Ok(connector), Some(conversation)) = (&connector, activity.conversation()) {
         connector.remember_for(conversation.id);
     }
+    let parts = activity.split_by_member();
+    let mut roster = Roster::of(integration, connector, activity, &parts);
+
+    let mut events = Vec::new();
+    for part in &parts {
+        for Kind { name, action } in kinds(part) {
+            let Audience { visibility, from_outsider, shared } = Audience::of(part, action, &mut roster);
+            let hints = EventHints {
+                from_bot: part.is_from_any_bot(),
+                from_outsider,
+                shared,
+                moved_from: None,
+                echo_key: echo_key(part).filter(|_| action == ChatAction::Message),
+            };
+            events.push(Event {
+                dedupe_key: Some(format!("{name} {}", part.identity())),
+                occurred_at_ms: part.occurred_at_ms(),
+                payload: part.payload(),
+                chat: chat(sender, part, action, visibility),
+                ..Event::from_body(name).hints(&hints)
+            });
+        }
+    }
+    events
+}
+
+fn chat(sender: Sender, activity: &Activity, action: ChatAction, visibility: Visibility) -> Option<Chat> {
+    let is_targeted = Targeted::applies_to(activity);
     Some(Chat {
-        conversation_id: conversation.id.into(),
-        thread_id: conversation.thread_id.map(Into::into),
+        conversation_id: activity.conversation_id()?,
+        thread_id: activity.conversation()?.thread_id.map(Into::into),
         author_id: activity.author_id().map(Into::into),
-        visibility: roster::visibility(integration, connector, conversation.id, activity),
-        one_to_one: activity.is_personal(),
-        action: ChatAction::Other,
+        visibility,
+        one_to_one: activity.is_personal() || is_targeted,
+        action,
         // Only a mention sets off an outgoing webhook, which is not told its own id.
-        mentioned: sender == Sender::OutgoingWebhook || activity.mentions_bot(),
-        from_self: activity.is_from_bot(),
+        mentioned: sender == Sender::OutgoingWebhook
+            || activity.mentions_assistant()
+            || is_targeted && action == ChatAction::Message,
+        from_self: activity.is_from_assistant(),
         reply_address: Destination::of(activity).map(|destination| destination.to_address()),
-        button_value: None,
+        button_value: buttons::pressed(activity).filter(|_| action == ChatAction::Button).map(Into::into),
     })
+}
+
+fn echo_key(activity: &Activity) -> Option<String> {
+    let message_id = activity.text_at("/id").filter(|_| activity.is_from_assistant())?;
+    Some(send::echo_key(activity.conversation()?.id, message_id))
 }

@@ -1,85 +1,142 @@
-//! Who can read a chat. No activity rules out guests, so its members are looked up.
+//! Whether a chat's members belong to the organisation. No activity says, so they are looked up.
 
+use std::collections::HashMap;
 use std::time::{SystemTime, UNIX_EPOCH};
 
 use wakeline_sdk::log::{self, Level};
-use wakeline_sdk::{ActionError, Integration, Value, Visibility, cache};
+use wakeline_sdk::{ActionError, Integration, Value, cache};
 
-use crate::activity::Activity;
+use crate::activity::{Activity, is_any_bot};
 use crate::connector::Connector;
 
 /// With the time that a look-up takes, a finding is never a minute old.
 const FINDING_SECONDS: u32 = 55;
 const LONG_SECONDS: u32 = 30 * 24 * 3600;
-/// The host allows 16 calls, and one may be repeated for a new token.
-const MAX_PAGES: usize = 15;
+/// The host allows 16 calls. One may be repeated for a new token, and one may be for the author.
+const MAX_PAGES: usize = 14;
 
 /// Ordered so that the greatest of its members' is a chat's.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
-enum Standing {
+pub enum Standing {
     Inside,
     Unclear,
     Outside,
 }
 
-pub fn visibility(
-    integration: &Integration,
+/// The members of one activity's chat. It asks Teams only for what it is asked.
+pub struct Roster<'a> {
+    /// None if the integration has no bot, or the activity has no chat.
+    source: Option<Source<'a>>,
+    /// The activity tells of a change in members, which the roster may lag behind.
+    is_changing: bool,
+    everyone: Option<Standing>,
+    /// The activity's authors, each with their standing once a page has listed them.
+    authors: HashMap<&'a str, Option<Standing>>,
+}
+
+struct Source<'a> {
     connector: Result<Connector, ActionError>,
-    conversation_id: &str,
-    activity: &Activity,
-) -> Visibility {
-    let Some(tenant_id) =
-        integration.setting("tenant_id").filter(|_| integration.has_secret("client_secret"))
-    else {
-        return Visibility::Unknown;
-    };
-    let look_up = || {
-        connector.and_then(|connector| read_roster(&connector, conversation_id, &tenant_id)).unwrap_or_else(
-            |error| {
-                log::write(Level::Warn, &format!("a chat's members could not be listed: {}", error.reason()));
-                Standing::Unclear
-            },
-        )
-    };
-    let standing = if matches!(activity.kind(), "conversationUpdate" | "installationUpdate") {
-        // The roster may lag behind this news of it, so what it says now is not kept.
-        start_generation();
-        look_up()
-    } else {
-        cached(conversation_id, look_up)
-    };
-    match standing.max(least_standing(conversation_id, activity)) {
-        Standing::Inside if activity.is_personal() => Visibility::Direct,
-        Standing::Inside => Visibility::Private,
-        Standing::Unclear => Visibility::Unknown,
-        Standing::Outside => Visibility::External,
+    conversation_id: &'a str,
+    tenant_id: String,
+}
+
+impl<'a> Roster<'a> {
+    pub fn of(
+        integration: &Integration,
+        connector: Result<Connector, ActionError>,
+        activity: &'a Activity,
+        parts: &'a [Activity],
+    ) -> Self {
+        let tenant_id = integration.setting("tenant_id").filter(|_| integration.has_secret("client_secret"));
+        let source = activity.conversation().zip(tenant_id);
+        Self {
+            source: source.map(|(chat, tenant_id)| Source { connector, conversation_id: chat.id, tenant_id }),
+            is_changing: matches!(activity.kind(), "conversationUpdate" | "installationUpdate"),
+            everyone: None,
+            authors: parts.iter().filter_map(Activity::author_id).map(|id| (id, None)).collect(),
+        }
+    }
+
+    /// The standing of the least trusted member.
+    pub fn everyone(&mut self) -> Standing {
+        let Some(source) = &self.source else { return Standing::Unclear };
+        *self.everyone.get_or_insert_with(|| {
+            let mut look_up = || or_unclear("a chat's members", source.read_pages(&mut self.authors));
+            if self.is_changing {
+                start_generation();
+                return look_up();
+            }
+            // Read before the look-up, so that one which a change overtakes is filed where nobody looks.
+            let generation = cache::get("generation").unwrap_or_else(start_generation);
+            cached(&format!("roster {generation} {}", source.conversation_id), look_up)
+        })
+    }
+
+    /// The standing of one of the activity's authors.
+    pub fn member(&self, id: &str) -> Standing {
+        let Some(source) = &self.source else { return Standing::Unclear };
+        let key = format!("member {id}");
+        match self.authors.get(id).copied().flatten() {
+            Some(listed) => remember(&key, listed),
+            // There is no time for a call about each of many who have joined.
+            None if self.authors.len() > 1 => Standing::Unclear,
+            None => cached(&key, || or_unclear("an activity's author", source.read_member(id))),
+        }
     }
 }
 
-/// A shared channel can take in whole teams from elsewhere, whom its roster need not list.
-fn least_standing(conversation_id: &str, activity: &Activity) -> Standing {
-    let key = format!("shared {conversation_id}");
-    // Not every activity gives the channel's type.
-    if activity.at("/channelData/channel/type") == "shared" || cache::get(&key).is_some() {
-        cache::set(&key, "", LONG_SECONDS);
-        return Standing::Unclear;
+impl Source<'_> {
+    fn connector(&self) -> Result<&Connector, ActionError> {
+        self.connector.as_ref().map_err(Clone::clone)
     }
-    Standing::Inside
+
+    /// Gives the standing of the least trusted member, and notes those of the authors on the way.
+    fn read_pages(&self, authors: &mut HashMap<&str, Option<Standing>>) -> Result<Standing, ActionError> {
+        let unusable = |why: &str| ActionError::Unavailable(why.into());
+        let (mut worst, mut next_page) = (None, None);
+        for _ in 0..MAX_PAGES {
+            let page = self.connector()?.members(self.conversation_id, next_page.as_deref())?;
+            for member in page["members"].as_array().ok_or_else(|| unusable("the answer has no `members`"))? {
+                let standing = standing_of(member, &self.tenant_id);
+                worst = worst.max(standing);
+                if let Some(author) = member["id"].as_str().and_then(|id| authors.get_mut(id)) {
+                    *author = standing.max(*author);
+                }
+            }
+            next_page =
+                page["continuationToken"].as_str().filter(|token| !token.is_empty()).map(String::from);
+            if next_page.is_none() || worst == Some(Standing::Outside) {
+                return worst.ok_or_else(|| unusable("the answer lists nobody"));
+            }
+        }
+        Err(unusable("there are too many"))
+    }
+
+    fn read_member(&self, id: &str) -> Result<Standing, ActionError> {
+        let member = self.connector()?.member(self.conversation_id, id)?;
+        Ok(standing_of(&member, &self.tenant_id).unwrap_or(Standing::Unclear))
+    }
 }
 
-fn cached(conversation_id: &str, look_up: impl FnOnce() -> Standing) -> Standing {
-    // Read before the look-up, so that one which a change overtakes is filed where nobody looks.
-    let generation = cache::get("generation").unwrap_or_else(start_generation);
-    let key = format!("roster {generation} {conversation_id}");
-    match cache::get(&key).as_deref() {
-        Some("inside") => return Standing::Inside,
-        Some("outside") => return Standing::Outside,
-        _ => {}
+fn or_unclear(subject: &str, found: Result<Standing, ActionError>) -> Standing {
+    found.unwrap_or_else(|error| {
+        log::write(Level::Warn, &format!("{subject} could not be looked up: {}", error.reason()));
+        Standing::Unclear
+    })
+}
+
+fn cached(key: &str, look_up: impl FnOnce() -> Standing) -> Standing {
+    match cache::get(key).as_deref() {
+        Some("inside") => Standing::Inside,
+        Some("outside") => Standing::Outside,
+        _ => remember(key, look_up()),
     }
-    let standing = look_up();
+}
+
+fn remember(key: &str, standing: Standing) -> Standing {
     match standing {
-        Standing::Inside => cache::set(&key, "inside", FINDING_SECONDS),
-        Standing::Outside => cache::set(&key, "outside", FINDING_SECONDS),
+        Standing::Inside => cache::set(key, "inside", FINDING_SECONDS),
+        Standing::Outside => cache::set(key, "outside", FINDING_SECONDS),
         Standing::Unclear => {}
     }
     standing
@@ -92,29 +149,10 @@ fn start_generation() -> String {
     generation
 }
 
-fn read_roster(
-    connector: &Connector,
-    conversation_id: &str,
-    tenant_id: &str,
-) -> Result<Standing, ActionError> {
-    let unusable = |why: &str| ActionError::Unavailable(why.into());
-    let (mut worst, mut next_page) = (None, None);
-    for _ in 0..MAX_PAGES {
-        let page = connector.members(conversation_id, next_page.as_deref())?;
-        let members = page["members"].as_array().ok_or_else(|| unusable("the answer has no `members`"))?;
-        worst = worst.max(members.iter().filter_map(|member| standing_of(member, tenant_id)).max());
-        next_page = page["continuationToken"].as_str().filter(|token| !token.is_empty()).map(String::from);
-        if next_page.is_none() || worst == Some(Standing::Outside) {
-            return worst.ok_or_else(|| unusable("the answer lists nobody"));
-        }
-    }
-    Err(unusable("there are too many"))
-}
-
 /// None for a bot.
 fn standing_of(member: &Value, tenant_id: &str) -> Option<Standing> {
     let field = |name: &str| member[name].as_str().unwrap_or_default().to_ascii_lowercase();
-    if field("id").starts_with("28:") {
+    if is_any_bot(member) {
         return None;
     }
     Some(match (field("userRole").as_str(), field("tenantId").as_str()) {

@@ -1,11 +1,12 @@
 //! Messages from the bot: the `send_message` action, and replies.
 
 use serde::{Deserialize, Serialize};
-use wakeline_sdk::{ActionError, Button, Integration, Message, Value, json};
+use wakeline_sdk::{ActionError, Button, Integration, Message, OutputHints, Value, json};
 
 use crate::activity::{Activity, Conversation, THREAD_SEPARATOR, is_id};
 use crate::buttons;
 use crate::connector::Connector;
+use crate::targeted::Targeted;
 
 /// In UTF-16 code units. Teams' own limit is on the bytes of the whole activity, and well above this.
 pub const MESSAGE_LENGTH: u32 = 20_000;
@@ -26,7 +27,7 @@ impl Destination {
         let is_message = activity.kind() == "message" && activity.at("/value").is_null();
         Some(Self {
             service_url: activity.service_url().map(Into::into),
-            conversation_id: conversation.id.into(),
+            conversation_id: activity.conversation_id()?,
             thread_id: conversation.thread_id.map(Into::into),
             reply_to: activity.text_at("/id").filter(|id| is_message && is_id(id)).map(Into::into),
         })
@@ -93,27 +94,44 @@ fn post(
     buttons: &[Button],
 ) -> Result<Value, ActionError> {
     check_text(text)?;
+    let targeted = Targeted::parse(&to.conversation_id);
+    let chat = targeted.as_ref().map_or(to.conversation_id.as_str(), |targeted| targeted.chat);
     let connector = match &to.service_url {
         Some(service_url) => Connector::at(integration, service_url),
-        None => Connector::for_conversation(integration, &to.conversation_id),
+        None => Connector::for_conversation(integration, chat),
     }?;
 
     // The default format is Markdown. A mention would need an entity, and there is none.
     let mut activity = json!({ "type": "message", "text": text, "textFormat": "plain" });
     if !buttons.is_empty() {
-        activity["attachments"] = json!([buttons::card(buttons)]);
+        activity["attachments"] = json!([buttons::card(buttons, targeted.is_some())]);
     }
     let thread = to.thread_id.as_ref().map(|id| format!("{THREAD_SEPARATOR}{id}")).unwrap_or_default();
-    let receipt = connector.post_activity(
-        &(to.conversation_id.clone() + &thread),
-        to.reply_to.as_deref(),
-        &activity,
-    )?;
-    Ok(json!({
+    let place = format!("{chat}{thread}");
+    let receipt = match targeted {
+        Some(Targeted { person, .. }) => {
+            activity["recipient"] = json!({ "id": person, "isTargeted": true });
+            // A targeted message cannot be replied to. This entity shows it above the answer instead.
+            if let Some(message_id) = &to.reply_to {
+                activity["entities"] = json!([{ "type": "targetedMessageInfo", "messageId": message_id }]);
+            }
+            connector.post_targeted_activity(&place, &activity)
+        }
+        None => connector.post_activity(&place, to.reply_to.as_deref(), &activity),
+    }?;
+
+    let message_id = receipt["id"].as_str();
+    let hints = OutputHints { echo_key: message_id.map(|id| echo_key(chat, id)), moved_to: None };
+    Ok(hints.attach_to(json!({
         "conversation_id": to.conversation_id,
         "thread_id": to.thread_id,
-        "message_id": receipt["id"].as_str(),
-    }))
+        "message_id": message_id,
+    })))
+}
+
+/// The text that both a sent message's receipt and an activity which brings it back give.
+pub fn echo_key(chat: &str, message_id: &str) -> String {
+    format!("message {chat} {message_id}")
 }
 
 fn check_text(text: &str) -> Result<(), ActionError> {

@@ -1,5 +1,9 @@
 //! Slack's Web API, which reports most failures as `{"ok": false}` with a 200.
 
+use std::cell::RefCell;
+use std::collections::HashMap;
+use std::time::{Duration, Instant};
+
 use wakeline_sdk::http::{self, OutgoingRequest};
 use wakeline_sdk::{ActionError, Integration, Response, Value, cache, log};
 
@@ -7,13 +11,22 @@ use crate::fields::id_at;
 
 const LONGEST_PAUSE_SECONDS: u32 = 60;
 
+/// The Web API, for the length of one request or action.
 pub struct Api {
     base: String,
+    started: Instant,
+    /// By URL, so that no question is asked twice.
+    answers: RefCell<HashMap<String, Option<Value>>>,
 }
 
 impl Api {
     pub fn of(integration: &Integration) -> Self {
-        Self { base: integration.setting("api_base").unwrap_or_default().trim_end_matches('/').into() }
+        let base = integration.setting("api_base").unwrap_or_default().trim_end_matches('/').into();
+        Self { base, started: Instant::now(), answers: RefCell::default() }
+    }
+
+    pub fn elapsed(&self) -> Duration {
+        self.started.elapsed()
     }
 
     pub fn post(&self, method: &str, arguments: &Value) -> Result<Value, ActionError> {
@@ -23,20 +36,24 @@ impl Api {
     /// Asks a question on behalf of an event, which must go on without the answer if there is none.
     pub fn look_up(&self, method: &str, query: &str) -> Option<Value> {
         let url = format!("{}/{method}{query}", self.base);
-        let paused = format!("paused:{method}{query}");
-        if cache::get(&paused).is_some() {
-            return None;
-        }
-        let error = match call(http::get(url)) {
-            Ok(answer) => return Some(answer),
-            Err(error) => error,
-        };
-        if let ActionError::Throttled(millis) = error {
-            cache::set(&paused, "", (millis / 1000).min(LONGEST_PAUSE_SECONDS));
-        }
-        log::write(log::Level::Warn, &format!("{method} failed: {}", error.reason()));
-        None
+        self.answers.borrow_mut().entry(url).or_insert_with_key(|url| ask(method, url)).clone()
     }
+}
+
+fn ask(method: &str, url: &str) -> Option<Value> {
+    let paused = format!("paused:{url}");
+    if cache::get(&paused).is_some() {
+        return None;
+    }
+    let error = match call(http::get(url)) {
+        Ok(answer) => return Some(answer),
+        Err(error) => error,
+    };
+    if let ActionError::Throttled(millis) = error {
+        cache::set(&paused, "", (millis / 1000).min(LONGEST_PAUSE_SECONDS));
+    }
+    log::write(log::Level::Warn, &format!("{method} failed: {}", error.reason()));
+    None
 }
 
 fn call(request: OutgoingRequest) -> Result<Value, ActionError> {

@@ -1,12 +1,10 @@
 //! Telling the app's own bot from everyone else.
 
-use wakeline_sdk::{Integration, Value, cache, json};
+use wakeline_sdk::{Integration, Value};
 
 use crate::api::Api;
 use crate::fields::id_at;
-
-const IDENTITY_KEY: &str = "identity";
-const IDENTITY_SECONDS: u32 = 3600;
+use crate::workspace::Identity;
 
 pub struct Assistant<'a> {
     api: &'a Api,
@@ -21,7 +19,7 @@ impl<'a> Assistant<'a> {
         let authorizations = callback["authorizations"].as_array().into_iter().flatten();
         let authorized =
             authorizations.filter(|it| it["is_bot"] == true).find_map(|it| id_at(it, &["/user_id"]));
-        let user_id = configured.or(authorized).or_else(|| identity(api, "/user_id"));
+        let user_id = configured.or(authorized).or_else(|| Identity::look_up(api)?.user_id);
         Self { api, user_id, app_id: id_at(callback, &["/api_app_id"]) }
     }
 
@@ -42,7 +40,7 @@ impl<'a> Assistant<'a> {
         }
         // If Slack will not say, a nameless bot in a direct chat is taken for ours, lest it answer itself.
         let is_likely = in_direct_chat && message["user"].is_null();
-        identity(self.api, "/bot_id").map_or(is_likely, |ours| ours == bot_id)
+        Identity::look_up(self.api).and_then(|ours| ours.bot_id).map_or(is_likely, |ours| ours == bot_id)
     }
 
     /// Where a message has blocks, its `text` may be only a summary.
@@ -64,16 +62,4 @@ impl<'a> Assistant<'a> {
             _ => false,
         }
     }
-}
-
-/// One of the ids that Slack gives for the bot token.
-fn identity(api: &Api, pointer: &str) -> Option<String> {
-    let remembered = cache::get(IDENTITY_KEY).and_then(|ids| serde_json::from_str(&ids).ok());
-    let ids = remembered.or_else(|| {
-        let answer = api.look_up("auth.test", "")?;
-        let ids = json!({ "user_id": answer["user_id"], "bot_id": answer["bot_id"] });
-        cache::set(IDENTITY_KEY, &ids.to_string(), IDENTITY_SECONDS);
-        Some(ids)
-    })?;
-    id_at(&ids, &[pointer])
 }

@@ -1,19 +1,23 @@
 //! The Events API: what happened, in which chat, and who did it.
 
-use wakeline_sdk::{Chat, ChatAction, Event, Integration, Rejection, Translation, Value, Visibility};
+use wakeline_sdk::{
+    Chat, ChatAction, Event, EventHints, Integration, Rejection, Translation, Value, Visibility,
+};
 
 use crate::api::Api;
 use crate::assistant::Assistant;
 use crate::fields::{id_at, millis};
+use crate::outsiders::{self, Author};
 use crate::place::Place;
 use crate::visibility::{self, Claim, Reach};
-use crate::{edits, redact};
+use crate::workspace::{FOREIGN_REASON, Installation};
+use crate::{edits, redact, send};
 
 pub const NAME: &str = "slack.event";
 
 const CHAT: [&str; 5] =
     ["/channel", "/channel/id", "/channel_id", "/item/channel", "/assistant_thread/channel_id"];
-const AUTHOR: [&str; 4] = ["/user", "/user_id", "/bot_id", "/assistant_thread/user_id"];
+const USER: [&str; 3] = ["/user", "/user_id", "/assistant_thread/user_id"];
 
 /// The `event` of a callback.
 struct Inner<'a> {
@@ -25,8 +29,13 @@ struct Inner<'a> {
 pub fn translate(integration: &Integration, mut callback: Value) -> Result<Translation, Rejection> {
     let inner = Inner::new(&callback["event"])
         .ok_or_else(|| Rejection::Malformed("the event_callback has no `event` with a `type`".into()))?;
+    let api = Api::of(integration);
+    let installation = Installation::of(&api, &callback);
+    if installation == Installation::Foreign {
+        return Ok(Translation::ignored(FOREIGN_REASON));
+    }
     // Even an event that is dropped may tell of a change in its chat.
-    let chat = inner.chat(integration, &callback);
+    let chat = inner.chat(integration, &api, &callback);
     if inner.repeats_a_message() {
         return Ok(Translation::ignored("it announces a message again, and is not an edit"));
     }
@@ -34,6 +43,7 @@ pub fn translate(integration: &Integration, mut callback: Value) -> Result<Trans
     let occurred_at_ms = id_at(inner.event, &["/event_ts", "/ts"]).and_then(|ts| millis(&ts));
     let occurred_at_ms = occurred_at_ms.or_else(|| millis(&format!("{}.0", callback["event_time"])));
     let edited_text = inner.subject().get("text").filter(|_| inner.action() == ChatAction::Edit).cloned();
+    let chat = chat.map(|chat| inner.with_hints(&api, installation, chat));
 
     let mut payload = callback["event"].take();
     if let Some(text) = edited_text {
@@ -96,18 +106,20 @@ impl<'a> Inner<'a> {
         }
     }
 
-    fn chat(&self, integration: &Integration, callback: &Value) -> Option<Chat> {
+    fn chat(&self, integration: &Integration, api: &Api, callback: &Value) -> Option<Chat> {
         let place = Place::find(self.event, &CHAT)?.in_thread(self.thread());
         if self.announces_a_change() {
             visibility::forget_latest(&place.channel);
+            outsiders::forget_finding(&place.channel);
         }
         if self.is_hidden_from_its_chat() {
             return None;
         }
-        let (api, subject) = (Api::of(integration), self.subject());
-        let chat = place.chat(&api, self.claim(callback), self.action(), id_at(subject, &AUTHOR));
+        let subject = self.subject();
+        let author_id = id_at(subject, &USER).or_else(|| id_at(subject, &["/bot_id"]));
+        let chat = place.chat(api, self.claim(callback), self.action(), author_id);
 
-        let assistant = Assistant::new(integration, &api, callback);
+        let assistant = Assistant::new(integration, api, callback);
         let has_words = matches!(chat.action, ChatAction::Message | ChatAction::Edit);
         Some(Chat {
             mentioned: self.event["type"] == "app_mention"
@@ -116,6 +128,22 @@ impl<'a> Inner<'a> {
                 || assistant.wrote(subject, chat.visibility == Visibility::Direct),
             ..chat
         })
+    }
+
+    fn with_hints(&self, api: &Api, installation: Installation, mut chat: Chat) -> (Chat, EventHints) {
+        let subject = self.subject();
+        let author = match id_at(subject, &USER) {
+            _ if chat.from_self => Author::Assistant,
+            Some(id) => Author::User(id),
+            None => Author::NoUser,
+        };
+        let mut hints = outsiders::assess(api, installation, &mut chat, &author);
+        // An app that posts with a person's token has that person as `user`, and a `bot_id` too.
+        hints.from_bot |= id_at(subject, &["/bot_id"]).is_some() || subject["subtype"] == "bot_message";
+        if chat.action == ChatAction::Message && (hints.from_bot || chat.from_self) {
+            hints.echo_key = send::echo_key(&chat.conversation_id, subject);
+        }
+        (chat, hints)
     }
 
     fn thread(&self) -> Option<String> {

@@ -1,11 +1,13 @@
 //! Slash commands and interactive components. Both come as forms, and say nothing of their chat but its id.
 
-use wakeline_sdk::{Chat, ChatAction, Event, Rejection, Request, Value, parse_json};
+use wakeline_sdk::{Chat, ChatAction, Event, Rejection, Request, Translation, Value, parse_json};
 
 use crate::api::Api;
 use crate::fields::{id_at, millis};
+use crate::outsiders::{self, Author};
 use crate::place::Place;
 use crate::visibility::Claim;
+use crate::workspace::{FOREIGN_REASON, Installation};
 use crate::{TIMESTAMP_HEADER, redact, send};
 
 pub const COMMAND: &str = "slack.command";
@@ -21,23 +23,32 @@ const THREAD: [&str; 6] = [
     "/message_ts",
 ];
 
-pub fn translate(api: &Api, request: &Request) -> Result<Event, Rejection> {
+pub fn translate(api: &Api, request: &Request) -> Result<Translation, Rejection> {
     let form: Value = request.form().collect();
-    let (name, mut payload, chat) = if let Some(json) = form["payload"].as_str() {
+    let (name, mut payload) = if let Some(json) = form["payload"].as_str() {
         let payload: Value = parse_json(json.as_bytes())?;
         if !payload["type"].is_string() {
             return Err(Rejection::Malformed("the form's `payload` has no `type`".into()));
         }
-        let chat = interaction_chat(api, &payload);
-        (INTERACTIVITY, payload, chat)
+        (INTERACTIVITY, payload)
     } else if form["command"].is_string() {
-        let chat = command_chat(api, &form);
-        (COMMAND, form, chat)
+        (COMMAND, form)
     } else {
         return Err(Rejection::Malformed(
             "the body is not JSON, nor a form with `payload` or `command`".into(),
         ));
     };
+
+    let installation = Installation::of(api, &payload);
+    if installation == Installation::Foreign {
+        return Ok(Translation::ignored(FOREIGN_REASON));
+    }
+    let chat = if name == COMMAND { command_chat(api, &payload) } else { interaction_chat(api, &payload) };
+    let chat = chat.map(|mut chat| {
+        let author = chat.author_id.clone().map_or(Author::NoUser, Author::User);
+        let hints = outsiders::assess(api, installation, &mut chat, &author);
+        (chat, hints)
+    });
 
     // Slack does not retry these, but a proxy may.
     let dedupe_key = match payload["trigger_id"].as_str().filter(|id| !id.is_empty()) {
@@ -50,7 +61,7 @@ pub fn translate(api: &Api, request: &Request) -> Result<Event, Rejection> {
     {
         payload["text"] = text;
     }
-    Ok(Event { occurred_at_ms, ..redact::event(name, payload, chat) }.dedupe_key(dedupe_key))
+    Ok(Event { occurred_at_ms, ..redact::event(name, payload, chat) }.dedupe_key(dedupe_key).into())
 }
 
 fn command_chat(api: &Api, form: &Value) -> Option<Chat> {

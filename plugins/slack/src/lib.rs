@@ -5,11 +5,15 @@ mod assistant;
 mod edits;
 mod events;
 mod fields;
+mod guests;
 mod interactions;
+mod outsiders;
 mod place;
 mod redact;
 mod send;
+mod users;
 mod visibility;
+mod workspace;
 
 use wakeline_sdk::verify::{self, Algorithm, Part, Signature};
 use wakeline_sdk::{
@@ -56,7 +60,7 @@ impl Adapter for Slack {
         if is_json {
             callback(integration, request.json()?)
         } else {
-            interactions::translate(&Api::of(integration), request).map(Translation::from)
+            interactions::translate(&Api::of(integration), request)
         }
     }
 

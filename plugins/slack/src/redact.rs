@@ -1,6 +1,6 @@
 //! Taking out of a payload what its readers must not get.
 
-use wakeline_sdk::{Chat, Event, Value, Visibility};
+use wakeline_sdk::{Chat, Event, EventHints, Value, Visibility};
 
 /// Each of these lets its holder act as the app, as does any field whose name ends in `_token`.
 const CREDENTIALS: [&str; 5] =
@@ -14,10 +14,11 @@ const PRIVATE_SHARES: [&str; 3] = ["groups", "ims", "dm_mpdm_users_with_file_acc
 const FILE_TOKEN: &str = "t=xox";
 
 /// The only way in which a payload becomes an event.
-pub fn event(name: &str, mut payload: Value, chat: Option<Chat>) -> Event {
+pub fn event(name: &str, mut payload: Value, chat: Option<(Chat, EventHints)>) -> Event {
+    let (chat, hints) = chat.unzip();
     let public_chat = chat.as_ref().filter(|chat| chat.visibility == Visibility::Public);
     clean(&mut payload, public_chat.map(|chat| chat.conversation_id.as_str()));
-    Event { chat, ..Event::new(name, &payload) }
+    Event { chat, ..Event::new(name, &payload).hints(&hints.unwrap_or_default()) }
 }
 
 /// The parser's limit on nesting bounds the recursion.

@@ -1,9 +1,9 @@
 //! Posting a message whose text stays text.
 
-use wakeline_sdk::{ActionError, Button, Message, Value, json};
+use wakeline_sdk::{ActionError, Button, Message, OutputHints, Value, json};
 
 use crate::api::Api;
-use crate::fields::{is_id, millis};
+use crate::fields::{id_at, is_id, millis};
 use crate::place::Place;
 
 pub const ACTION: &str = "send_message";
@@ -93,7 +93,14 @@ fn post(api: &Api, place: &Place, text: &str, buttons: &[Button]) -> Result<Valu
     }
     let answer = api.post("chat.postMessage", &arguments)?;
     let channel = answer["channel"].as_str().unwrap_or(&place.channel);
-    Ok(json!({ "conversation_id": channel, "thread_id": place.thread_ts, "message_id": answer["ts"] }))
+    let receipt =
+        json!({ "conversation_id": channel, "thread_id": place.thread_ts, "message_id": answer["ts"] });
+    Ok(OutputHints { echo_key: echo_key(channel, &answer), moved_to: None }.attach_to(receipt))
+}
+
+/// Takes Slack's answer to a post, or the event that brings the message back. Both have its `ts`.
+pub fn echo_key(channel: &str, message: &Value) -> Option<String> {
+    id_at(message, &["/ts"]).map(|ts| format!("message {channel} {ts}"))
 }
 
 /// Once a message has blocks, Slack shows its `text` only in notifications.

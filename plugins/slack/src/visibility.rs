@@ -82,6 +82,11 @@ pub fn of(api: &Api, chat: &str, claim: Claim) -> Visibility {
     }
 }
 
+/// Whether Slack says at this moment that the chat is shared with another organisation, or soon will be.
+pub fn is_external(api: &Api, chat: &str) -> Option<bool> {
+    ask_slack(api, chat).map(|reach| reach == Reach::External)
+}
+
 /// For when a chat is said to have changed. Its restrictions stand until a look-up lifts them.
 pub fn forget_latest(chat: &str) {
     cache::set(&latest_key(chat), "", 0);
@@ -107,15 +112,17 @@ fn resolve(api: &Api, chat: &str, claim: Claim) -> Option<Reach> {
 fn look_up(api: &Api, chat: &str, claimed: Option<Reach>) -> Option<Reach> {
     // The answer can overrule only what was known before the question.
     let earlier: Vec<_> = restrictions(chat).collect();
-    let answer = api.look_up("conversations.info", &format!("?channel={}", http::encode(chat)))?;
-    let reach =
-        Reach::of(&answer["channel"]).map(|reach| claimed.map_or(reach, |claimed| reach.max(claimed)))?;
+    let reach = ask_slack(api, chat).map(|reach| claimed.map_or(reach, |claimed| reach.max(claimed)))?;
     restrict(chat, Some(reach));
     for lifted in earlier.into_iter().filter(|earlier| *earlier > reach) {
         cache::set(&restriction_key(chat, lifted), "", 0);
     }
     cache::set(&latest_key(chat), reach.name(), LATEST_SECONDS);
     Some(reach)
+}
+
+fn ask_slack(api: &Api, chat: &str) -> Option<Reach> {
+    Reach::of(&api.look_up("conversations.info", &format!("?channel={}", http::encode(chat)))?["channel"])
 }
 
 fn restrict(chat: &str, reach: Option<Reach>) {

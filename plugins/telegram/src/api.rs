@@ -1,5 +1,6 @@
 //! Calls to the Bot API, and its ways of failing.
 
+use wakeline_sdk::http::OutgoingRequest;
 use wakeline_sdk::{ActionError, Integration, Value, http};
 
 /// The host puts the bot's token in place of this.
@@ -22,10 +23,25 @@ impl Answer {
 }
 
 pub fn call(integration: &Integration, method: &str, parameters: &Value) -> Result<Answer, ActionError> {
-    let base = integration.setting("api_base").unwrap_or_default();
-    let url = format!("{}/bot{TOKEN_PLACEHOLDER}/{method}", base.trim_end_matches('/'));
-    let request = http::post(url, parameters).credential("bot_token");
+    send(http::post(url(integration, method), parameters))
+}
 
+/// It is a GET, so that the host knows that a failure after it has left nothing half done.
+pub fn get_chat(integration: &Integration, chat: i64) -> Result<Value, ActionError> {
+    let answer = send(http::get(format!("{}?chat_id={chat}", url(integration, "getChat"))));
+    answer.and_then(Answer::result).map_err(|error| match error {
+        ActionError::OutcomeUnknown(reason) => ActionError::Unavailable(reason),
+        other => other,
+    })
+}
+
+fn url(integration: &Integration, method: &str) -> String {
+    let base = integration.setting("api_base").unwrap_or_default();
+    format!("{}/bot{TOKEN_PLACEHOLDER}/{method}", base.trim_end_matches('/'))
+}
+
+fn send(request: OutgoingRequest) -> Result<Answer, ActionError> {
+    let request = request.credential("bot_token");
     let sent = request.send();
     let mut body = sent.as_ref().map(|response| response.json()).unwrap_or_default();
     if let Some(seconds) = body["parameters"]["retry_after"].as_u64() {

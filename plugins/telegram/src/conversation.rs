@@ -53,10 +53,18 @@ impl Conversation {
         })
     }
 
+    /// The text that both a sent message's receipt and the update which brings it back give.
+    pub fn echo_key(&self, message_id: &Value) -> Option<String> {
+        message_id.as_i64().map(|id| format!("message {self} {id}"))
+    }
+
     /// Every update carries its chat as it is now, so a change holds from the next one.
     pub fn visibility(&self, chat: &Value) -> Visibility {
         let is_open = chat["username"].as_str().is_some_and(|username| !username.is_empty())
-            || chat["is_direct_messages"] == true;
+            || chat["is_direct_messages"] == true
+            // Only `getChat` gives these. A channel's readers can join its discussion group.
+            || chat["linked_chat_id"].is_i64()
+            || chat["location"].is_object();
         match (self, chat["type"].as_str()) {
             (Self::Business { .. } | Self::Inbox { .. } | Self::Guest { .. }, _) => Visibility::External,
             (_, Some("private")) => Visibility::Direct,

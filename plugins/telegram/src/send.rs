@@ -3,7 +3,9 @@
 use std::fmt;
 
 use serde::{Deserialize, Serialize};
-use wakeline_sdk::{ActionError, Button, Integration, Message, Value, json};
+use wakeline_sdk::{
+    ActionError, Button, Integration, Message, MovedChat, OutputHints, Value, Visibility, json,
+};
 
 use crate::api::{self, Answer};
 use crate::conversation::{Conversation, topic_of};
@@ -28,6 +30,11 @@ impl ReplyAddress {
         let quoted =
             message["message_id"].as_i64().filter(|&id| id > 0 && message["chat"]["type"] != "private");
         Self { conversation_id: conversation.to_string(), topic: topic_of(message), quoted }
+    }
+
+    /// A new supergroup numbers its messages afresh and has no topics, so only its id is of use.
+    fn of_supergroup(chat: i64) -> Self {
+        Self { conversation_id: chat.to_string(), topic: None, quoted: None }
     }
 }
 
@@ -75,26 +82,48 @@ pub fn send_message(integration: &Integration, input: Value) -> Result<Value, Ac
     let topic = (!thread_id.is_null()).then(|| as_text(&thread_id).parse());
     let topic = topic.transpose().map_err(|_| invalid("`thread_id` is not the number of a topic"))?;
     let text = text.as_str().ok_or_else(|| invalid("`text` is not a string"))?;
-    send(
-        integration,
-        &ReplyAddress { conversation_id: as_text(&conversation_id), topic, quoted: None },
-        text,
-        &[],
-    )
+    let address = ReplyAddress { conversation_id: as_text(&conversation_id), topic, quoted: None };
+    match send(integration, &address, text, &[])? {
+        Answer::Result(receipt) => Ok(receipt),
+        // The caller named a group that nobody could find, so the text follows only to another such.
+        Answer::Migrated(chat) if visibility_of(integration, chat)? == Visibility::Private => {
+            send(integration, &ReplyAddress::of_supergroup(chat), text, &[])?.result()
+        }
+        Answer::Migrated(chat) => Err(ActionError::Refused(format!(
+            "the group has become the supergroup {chat}, which outsiders may be able to read; \
+             to send there, give that as `conversation_id`"
+        ))),
+    }
 }
 
 pub fn reply(integration: &Integration, message: &Message) -> Result<Value, ActionError> {
     let address = serde_json::from_str(&message.address)
         .map_err(|_| invalid("the address is not one of Telegram's"))?;
-    send(integration, &address, &message.text, &message.buttons)
+    match send(integration, &address, &message.text, &message.buttons)? {
+        Answer::Result(receipt) => Ok(receipt),
+        // Only the host knows whether this reply may be read in the new chat.
+        Answer::Migrated(chat) => {
+            let moved_to = MovedChat {
+                conversation_id: chat.to_string(),
+                visibility: visibility_of(integration, chat)?,
+                reply_address: ReplyAddress::of_supergroup(chat).to_string(),
+            };
+            Ok(OutputHints { echo_key: None, moved_to: Some(moved_to) }.attach_to(json!({})))
+        }
+    }
 }
 
+fn visibility_of(integration: &Integration, chat: i64) -> Result<Visibility, ActionError> {
+    Ok(Conversation::Chat(chat).visibility(&api::get_chat(integration, chat)?))
+}
+
+/// The answer's result is the receipt.
 fn send(
     integration: &Integration,
     address: &ReplyAddress,
     text: &str,
     buttons: &[Button],
-) -> Result<Value, ActionError> {
+) -> Result<Answer, ActionError> {
     let conversation = Conversation::parse(&address.conversation_id)
         .ok_or_else(|| invalid("`conversation_id` is not a chat's id, such as `-1001234567890`"))?;
     let content = content(text, buttons)?;
@@ -105,7 +134,7 @@ fn send(
         }
         Conversation::Inbox { chat, topic } => json!({ "chat_id": chat, "direct_messages_topic_id": topic }),
         Conversation::Guest { query } if buttons.is_empty() => {
-            return answer_as_guest(integration, query, text);
+            return answer_as_guest(integration, query, text).map(Answer::Result);
         }
         Conversation::Guest { .. } => {
             return Err(invalid("a guest's answer cannot have buttons, since a press would name no chat"));
@@ -123,17 +152,10 @@ fn send(
         parameters["reply_parameters"] =
             json!({ "message_id": message, "allow_sending_without_reply": true });
     }
-    match api::call(integration, "sendMessage", &parameters)? {
-        Answer::Result(sent) => Ok(receipt(&conversation, address.topic, &sent["message_id"])),
-        Answer::Migrated(chat) => send_after_upgrade(integration, chat, &content),
-    }
-}
-
-/// The supergroup numbers its messages afresh, so nothing in it can be quoted.
-fn send_after_upgrade(integration: &Integration, chat: i64, content: &Value) -> Result<Value, ActionError> {
-    let sent =
-        api::call(integration, "sendMessage", &merged(json!({ "chat_id": chat }), content))?.result()?;
-    Ok(receipt(&Conversation::Chat(chat), None, &sent["message_id"]))
+    Ok(match api::call(integration, "sendMessage", &parameters)? {
+        Answer::Result(sent) => Answer::Result(receipt(&conversation, address.topic, &sent["message_id"])),
+        migrated @ Answer::Migrated(_) => migrated,
+    })
 }
 
 fn answer_as_guest(integration: &Integration, query: &str, text: &str) -> Result<Value, ActionError> {
@@ -169,13 +191,14 @@ fn button_row(Button { label, value }: &Button) -> Result<Value, ActionError> {
 }
 
 fn receipt(conversation: &Conversation, topic: Option<i64>, message_id: &Value) -> Value {
+    let hints = OutputHints { echo_key: conversation.echo_key(message_id), moved_to: None };
     let message_id =
         message_id.as_i64().map_or_else(|| json!(message_id.as_str()), |id| id.to_string().into());
-    json!({
+    hints.attach_to(json!({
         "conversation_id": conversation.to_string(),
         "thread_id": topic.map(|topic| topic.to_string()),
         "message_id": message_id,
-    })
+    }))
 }
 
 fn merged(mut object: Value, more: &Value) -> Value {

@@ -2,7 +2,7 @@
 //! sends a refused one again for a day.
 
 use serde_json::Map;
-use wakeline_sdk::{Chat, ChatAction, Event, Rejection, Request, Translation, Value, json};
+use wakeline_sdk::{Chat, ChatAction, Event, EventHints, Rejection, Request, Translation, Value, json};
 
 use crate::bot::Bot;
 use crate::conversation::{Conversation, topic_of};
@@ -35,7 +35,7 @@ impl Update {
             dedupe_key: Some(format!("{}:{index}", self.identity())),
             occurred_at_ms: self.time().and_then(|seconds| seconds.checked_mul(1000)),
             chat: self.chat(action, bot),
-            ..Event::new(name, &payload)
+            ..Event::new(name, &payload).hints(&self.hints(action, bot))
         });
         let translation = Translation::events(events.collect());
 
@@ -69,6 +69,37 @@ impl Update {
             payload["text"] = words.into();
         }
         payload
+    }
+
+    /// Telegram knows of no organisation, so nothing here says who is an outsider.
+    fn hints(&self, action: ChatAction, bot: &Bot) -> EventHints {
+        let is_new_message = matches!(action, ChatAction::Message | ChatAction::Command);
+        EventHints {
+            from_bot: self.is_from_bot(),
+            // The notice in the old group is not used, since it does not say who can read the new one.
+            moved_from: self.object["migrate_from_chat_id"].as_i64().map(|chat| chat.to_string()),
+            echo_key: self.echo_key(bot).filter(|_| is_new_message),
+            ..EventHints::default()
+        }
+    }
+
+    /// An anonymous administrator or a channel writes as `sender_chat`, with a made-up bot as `from`.
+    fn is_from_bot(&self) -> bool {
+        let has = |field: &str| self.object[field].is_object();
+        let is_bot = |field: &str| self.object[field]["is_bot"] == true;
+        has("sender_business_bot") || !has("sender_chat") && (is_bot("from") || is_bot("user"))
+    }
+
+    /// Gives none for a message that cannot be one that the bot sent.
+    fn echo_key(&self, bot: &Bot) -> Option<String> {
+        let message = match &self.object {
+            // Telegram copies each post of a channel to the channel's discussion group.
+            copy if copy["is_automatic_forward"] == true => &copy["forward_origin"],
+            // A channel's post does not name its writer.
+            own if bot.wrote(own) || self.field == "channel_post" => own,
+            _ => return None,
+        };
+        Conversation::of(message)?.echo_key(&message["message_id"])
     }
 
     fn chat(&self, action: ChatAction, bot: &Bot) -> Option<Chat> {

@@ -172,7 +172,7 @@ async fn a_change_that_keeps_the_text_is_an_edit_unless_it_is_a_preview_or_a_rep
 
 #[tokio::test]
 async fn the_assistants_own_doings_are_known_however_slack_names_it() {
-    let identity = answer(AUTH, json!({ "ok": true, "user_id": "UBOT", "bot_id": "BBOT" }));
+    let identity = answer(AUTH, identity(json!({ "user_id": "UBOT", "bot_id": "BBOT" })));
     let (answering, silent) = (json!([identity]), json!([]));
     let mut cases = Vec::new();
 

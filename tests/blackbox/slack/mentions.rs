@@ -47,7 +47,7 @@ async fn either_twin_alone_gives_the_same_chat_fields() {
             for twin in twins("C1", channel_type, &wrapper) {
                 let meta =
                     json!({ "visibility": visibility, "mentioned": true, "thread_id": twin["event"]["ts"] });
-                let provider = json!({ "provider": [answer(INFO, conversation(flags.clone()))] });
+                let provider = json!({ "provider": provider([answer(INFO, conversation(flags.clone()))]) });
                 cases.push((fixture(twin).with(provider), json!({ "meta": meta })));
             }
         }
@@ -96,7 +96,7 @@ async fn the_assistants_id_comes_from_the_setting_the_payload_or_slack() {
         let body = callback(message("D1", "im")).with(json!({ "authorizations": authorizations }));
         let fixture = fixture(body).with(json!({
             "config": setting.with(json!({ "api_base": FIXTURE_API })),
-            "provider": [answer(AUTH, json!({ "ok": true, "user_id": known_as }))],
+            "provider": [answer(AUTH, identity(json!({ "user_id": known_as })))],
         }));
         (fixture, json!({ "meta": { "mentioned": mentioned } }))
     };

@@ -63,7 +63,13 @@ async fn every_recorded_payload_gives_its_envelope() {
                 None => ("slack.command", form(payload), payload.clone()),
             };
             let meta = expected_chat(folder, name).with(json!({ "event_type": event_type }));
-            let config = json!({ "config": { "api_base": FIXTURE_API } });
+            let team = json!({ "team_id": payload.get("team_id").unwrap_or(&payload["team"]["id"]) });
+            let answers = [
+                answer(AUTH, identity(team.clone())),
+                answer(USER, profile(team)),
+                answer(INFO, conversation(json!({}))),
+            ];
+            let config = json!({ "config": { "api_base": FIXTURE_API }, "provider": answers });
             cases.push((fixture(body).with(config), json!({ "meta": meta })));
             let credentials = ["token", "response_url", "response_urls"];
             content.as_object_mut().unwrap().retain(|field, _| !credentials.contains(&field.as_str()));

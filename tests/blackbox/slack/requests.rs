@@ -15,7 +15,8 @@ async fn the_signature_that_slack_publishes_verifies_for_five_minutes_either_way
     let arriving = |(delay, status): (i64, u16)| {
         let received_at = Timestamp::from_second(1_531_420_618 + delay).unwrap().to_string();
         let request = json!({ "headers": headers, "body": body, "received_at": received_at });
-        fixture("").with(json!({ "request": request, "expect": { "status": status } }))
+        let answers = [answer(AUTH, identity(json!({ "team_id": "T1DC2JH3J" })))];
+        fixture("").with(json!({ "request": request, "provider": answers, "expect": { "status": status } }))
     };
 
     let fixtures = [(0, 200), (300, 200), (-300, 200), (301, 401), (-301, 401)].map(arriving);

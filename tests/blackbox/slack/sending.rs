@@ -171,3 +171,29 @@ async fn a_long_question_with_many_buttons_keeps_within_the_limits_of_blocks() {
         { "elements": [button] },
     ]));
 }
+
+#[tokio::test]
+async fn a_post_and_the_event_that_brings_it_back_have_the_same_echo_key() {
+    let answers = json!({ "provider": provider([answer(POST, posted())]) });
+    let echo = |channel: &str, ts: &str| {
+        fixture(callback(message(channel, "channel").with(json!({ "user": "UBOT", "ts": ts }))))
+    };
+    let action = json!({ "request": null, "action": { "name": "send_message", "input": hello() } });
+
+    let reports = run_fixtures(
+        "slack",
+        &[
+            fixture("").with(action).with(answers.clone()),
+            fixture(command("C1")).with(json!({ "reply": { "text": "hello" } })).with(answers),
+            echo("C1", "5.000500"),
+            echo("C1", "5.000501"),
+            echo("C2", "5.000500"),
+        ],
+    )
+    .await;
+
+    let key = reports[0]["hints"]["echo_key"].text();
+    assert_eq!(reports[1]["hints"]["echo_key"], key);
+    let echoes = reports[2..].iter().map(|report| report["events"][0]["hints"]["echo_key"].text() == key);
+    assert_eq!(Vec::from_iter(echoes), [true, false, false]);
+}

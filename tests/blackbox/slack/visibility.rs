@@ -17,7 +17,10 @@ fn silent_requests(channel: &str) -> [String; 7] {
 }
 
 fn case(body: impl ToString, look_up: &Value, visibility: &str) -> (Value, Value) {
-    (fixture(body).with(json!({ "provider": [look_up] })), json!({ "meta": { "visibility": visibility } }))
+    (
+        fixture(body).with(json!({ "provider": provider([look_up.clone()]) })),
+        json!({ "meta": { "visibility": visibility } }),
+    )
 }
 
 fn saying(flags: Value) -> Value {
@@ -86,7 +89,8 @@ async fn a_chat_is_looked_up_only_when_needed_and_the_answer_is_remembered() {
         assert!(slack.is_public(body).await);
     }
 
-    let [look_up] = &slack.api.seen("/")[..] else { panic!("{:#?}", slack.api.seen("/")) };
+    let [look_up] = &slack.api.seen(INFO)[..] else { panic!("{:#?}", slack.api.seen("/")) };
+    assert_eq!([AUTH, USER].map(|method| slack.api.seen(method).len()), [1, 1]);
     assert_eq!(look_up.path, "/conversations.info?channel=C%261");
     assert_eq!(look_up.header("authorization"), format!("Bearer {BOT_TOKEN}"));
 }

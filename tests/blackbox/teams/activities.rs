@@ -75,9 +75,8 @@ async fn every_kind_has_a_name_in_the_catalog_and_its_chat() {
     let catalog = Server::start().await.admin.list("/v1/catalog?provider=microsoft_teams").await;
     for report in reports {
         let meta = &report["events"][0]["meta"];
-        meta.assert_has(
-            json!({ "conversation_id": CHANNEL, "visibility": "private", "author_id": "29:ada" }),
-        );
+        let author = if meta["event_type"].text().contains(".member.") { "29:grace" } else { "29:ada" };
+        meta.assert_has(json!({ "conversation_id": CHANNEL, "visibility": "private", "author_id": author }));
         let covers =
             |entry: &Value| meta["event_type"].text().starts_with(entry["name"].text().trim_end_matches('*'));
         assert!(catalog.iter().any(covers), "{meta}");

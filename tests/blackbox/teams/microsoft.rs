@@ -115,8 +115,8 @@ pub fn usual_answers(origin: &str) -> [(&'static str, Value); 4] {
         ("/openid", json!({ "jwks_uri": format!("{origin}/keys") })),
         ("/keys", json!({ "keys": [KEY.jwk()] })),
         ("/token", json!({ "access_token": "access-token-1", "expires_in": 3600 })),
-        // As a roster, and as the receipt for a message.
-        (CONVERSATIONS, json!({ "members": [colleague()], "id": "1800" })),
+        // As a roster, as one member, and as the receipt for a message.
+        (CONVERSATIONS, colleague().with(json!({ "members": [colleague()], "id": "1800" }))),
     ]
 }
 

@@ -48,7 +48,6 @@ fn expected_meta(file: &str, name: &str, recording: &Value) -> Value {
 #[ignore = "needs WAKELINE_CORPUS"]
 async fn every_recorded_activity_gives_its_envelope() {
     let folder = corpus("chat");
-    let members = json!({ "members": [colleague().with(json!({ "tenantId": RECORDED_TENANT }))] });
     let mut cases = Vec::new();
 
     for path in files_under(&folder).into_iter().filter(|path| path.ends_with("teams.json")) {
@@ -56,7 +55,10 @@ async fn every_recorded_activity_gives_its_envelope() {
         let recording: Value = serde_json::from_slice(&fs::read(&path).unwrap()).unwrap();
         for (name, activity) in recording.as_object().unwrap().iter().filter(|(_, it)| it.is_object()) {
             let activity = activity.clone().with(json!({ "serviceUrl": format!("{STAND_IN}/emea/") }));
-            let mut fixture = fixture(&activity, &[answer(CONVERSATIONS, 200, members.clone())]);
+            let author =
+                colleague().with(json!({ "id": activity["from"]["id"], "tenantId": RECORDED_TENANT }));
+            let mut fixture =
+                fixture(&activity, &[answer(CONVERSATIONS, 200, json!({ "members": [author] }))]);
             fixture["config"]["tenant_id"] = RECORDED_TENANT.into();
             let event = json!({ "event": activity, "meta": expected_meta(file, name, &recording) });
             cases.push((fixture, json!({ "events": [event] })));

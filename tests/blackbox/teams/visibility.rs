@@ -22,7 +22,7 @@ async fn a_chat_of_colleagues_is_direct_or_private_and_never_public() {
         (chat(CHANNEL, Value::Null), "private"),
         (channel("standard"), "private"),
         (channel("private"), "private"),
-        (channel("shared"), "unknown"),
+        (channel("shared"), "external"),
     ];
 
     check(cases.map(|(fields, visibility)| (fixture(&message("1").with(fields), &[]), is(visibility)))).await;

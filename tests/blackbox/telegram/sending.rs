@@ -206,17 +206,28 @@ async fn a_short_rate_limit_is_sat_out_and_a_long_one_is_passed_on() {
 }
 
 #[tokio::test]
-async fn a_message_follows_a_group_that_became_a_supergroup_once() {
-    let (server, api) = (Server::start().await, Mock::start().await);
-    let telegram = connect(&server, &api).await;
-    let moved = failure(400, "group chat was upgraded", json!({ "migrate_to_chat_id": GROUP }));
-    api.on("/", [moved.clone(), Reply::ok(sent()), moved]);
-    let to_old_group = hello().with(json!({ "conversation_id": "-5" }));
+async fn a_sent_message_and_an_update_that_brings_it_back_have_the_same_echo_key() {
+    let said = |field, fields: Value| {
+        let message = message(json!({ "message_id": 13, "text": "done" })).with(fields);
+        replying(update(field, message), json!({ "text": "done" }))
+    };
+    let copied_to_its_discussion_group = json!({
+        "chat": { "id": -1007, "type": "supergroup" },
+        "message_id": 40,
+        "is_automatic_forward": true,
+        "forward_origin": { "type": "channel", "chat": group(), "message_id": 13 },
+    });
+    let fixtures = [
+        said("message", json!({ "from": bot() })),
+        said("channel_post", json!({ "from": null })),
+        said("message", copied_to_its_discussion_group),
+        said("message", json!({ "from": bot(), "message_id": 14 })),
+        said("edited_message", json!({ "from": bot() })),
+    ];
 
-    let action = telegram.act("send_message", to_old_group.clone()).await.ok();
-    telegram.act("send_message", to_old_group).await.refused(422).code("provider_refused");
+    let reports = run_fixtures("telegram", &fixtures).await;
 
-    assert_eq!(action["output"]["conversation_id"], GROUP.to_string());
-    let chats: Vec<_> = api.seen("/").iter().map(|call| call.json()["chat_id"].clone()).collect();
-    assert_eq!(chats, [-5, GROUP, -5, GROUP]);
+    let key = reports[0]["hints"]["echo_key"].text();
+    let echoes = reports.iter().map(|report| report["events"][0]["hints"]["echo_key"] == key);
+    assert_eq!(Vec::from_iter(echoes), [true, true, true, false, false]);
 }

@@ -291,3 +291,40 @@ async fn recorded_updates_give_their_envelopes() {
         } }]));
     }
 }
+
+#[tokio::test]
+async fn a_bot_is_marked_but_not_a_person_who_writes_as_a_chat() {
+    let stand_in = |username: &str| json!({ "id": 1_087_968_824, "is_bot": true, "username": username });
+    let cases = [
+        (json!({}), false),
+        (json!({ "via_bot": stand_in("gif") }), false),
+        (json!({ "from": stand_in("GroupAnonymousBot"), "sender_chat": group() }), false),
+        (
+            json!({ "from": stand_in("Channel_Bot"), "sender_chat": { "id": -1007, "type": "channel" } }),
+            false,
+        ),
+        (json!({ "from": null, "sender_chat": group() }), false),
+        (json!({ "from": stand_in("OtherBot") }), true),
+        (json!({ "sender_business_bot": stand_in("OtherBot") }), true),
+        (json!({ "from": bot() }), true),
+    ];
+
+    assert_envelopes(cases.map(|(fields, from_bot)| {
+        let expected = json!({ "meta": { "from_bot": from_bot }, "hints": { "from_outsider": null } });
+        (update("message", message(json!({ "text": "hi" })).with(fields)), expected)
+    }))
+    .await;
+}
+
+#[tokio::test]
+async fn a_code_arrives_as_text_whether_it_is_typed_or_comes_from_a_deep_link() {
+    let cases =
+        [("K7QM-2XPD", Value::Null, "message"), ("/start K7QM-2XPD", entity("bot_command", 0, 6), "command")];
+
+    assert_envelopes(cases.map(|(text, entities, action)| {
+        let meta = json!({ "chat_action": action, "visibility": "direct", "author_id": ADA.to_string() });
+        let message = message(json!({ "chat": direct_chat(), "text": text, "entities": entities }));
+        (update("message", message), json!({ "event": { "text": text }, "meta": meta }))
+    }))
+    .await;
+}

@@ -11,7 +11,11 @@ use crate::support::*;
 pub type Person = u32;
 pub const ADA: Person = 7001;
 pub const BOB: Person = 7002;
+/// A guest of the organisation, on Slack and Teams.
+pub const GUEST: Person = 7003;
 const ASSISTANT: Person = 8001;
+/// Some other program that writes in chats.
+pub const OTHER_BOT: Person = 8002;
 
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Provider {
@@ -46,6 +50,8 @@ pub struct ChatApp {
     pub provider: Provider,
     pub integration: Integration,
     api: Mock,
+    /// On Telegram, it stands in front of `api`.
+    gateway: Option<telegram::Gateway>,
 }
 
 #[derive(Clone)]
@@ -64,6 +70,9 @@ pub struct Deed {
     pub thread: u32,
     text: String,
     is_mention: bool,
+    is_targeted: bool,
+    /// What the payload says of whether the chat is shared.
+    shared: Option<bool>,
     number: u32,
 }
 
@@ -73,6 +82,8 @@ pub struct Posted {
     pub chat: String,
     pub thread: Option<u32>,
     pub text: String,
+    /// On Teams, the only person who sees it.
+    pub only_for: Option<String>,
     /// Labels and values.
     pub buttons: Vec<(String, String)>,
 }
@@ -87,7 +98,17 @@ impl Chat {
     /// By Ada, in a new thread.
     pub fn deed(&self, kind: Kind, text: &str) -> Deed {
         let (chat, number) = (self.clone(), next_number());
-        Deed { kind, chat, author: ADA, thread: number, text: text.into(), is_mention: false, number }
+        Deed {
+            kind,
+            chat,
+            author: ADA,
+            thread: number,
+            text: text.into(),
+            is_mention: false,
+            is_targeted: false,
+            shared: None,
+            number,
+        }
     }
 
     pub fn message(&self, text: &str) -> Deed {
@@ -110,6 +131,25 @@ impl Deed {
 
     pub fn within(self, thread: u32) -> Self {
         Self { thread, ..self }
+    }
+
+    /// On Teams, only its author and the assistant see it.
+    pub fn targeted(self) -> Self {
+        Self { is_targeted: true, ..self }
+    }
+
+    /// On Slack and Teams, the payload says whether the chat is shared. Most payloads do not.
+    pub fn saying_shared(self, shared: bool) -> Self {
+        Self { shared: Some(shared), ..self }
+    }
+
+    /// The provider's answer to the post that this deed is the echo of.
+    pub fn receipt(&self) -> Reply {
+        let Self { chat, number, .. } = self;
+        Reply::ok(json!({
+            "ok": true, "channel": chat.id, "ts": format!("{number}.000100"), "id": number.to_string(),
+            "result": { "message_id": number },
+        }))
     }
 }
 
@@ -142,12 +182,13 @@ impl Provider {
 impl ChatApp {
     pub async fn connect(admin: &Client, provider: Provider) -> Self {
         let api = Mock::start().await;
+        let mut gateway = None;
         let (secrets, config) = match provider {
             Provider::Slack => slack::set_up(&api),
             Provider::Teams => teams::set_up(&api),
-            Provider::Telegram => telegram::set_up(&api),
+            Provider::Telegram => telegram::set_up(&api, gateway.insert(telegram::Gateway::to(&api).await)),
         };
-        Self { provider, integration: admin.integrate(provider.name(), secrets, config).await, api }
+        Self { provider, integration: admin.integrate(provider.name(), secrets, config).await, api, gateway }
     }
 
     pub fn all_events(&self) -> String {
@@ -171,7 +212,24 @@ impl ChatApp {
         match self.provider {
             Provider::Slack => slack::describe(&self.api, chat),
             Provider::Teams => teams::describe(&self.api, chat),
-            Provider::Telegram => {}
+            Provider::Telegram => telegram::describe(&self.api, chat),
+        }
+    }
+
+    /// Makes a Telegram group a supergroup, which is `private` or `external`, and gives that.
+    ///
+    /// From now on a post to the group is refused, and is not among the [`posts`](Self::posts). No
+    /// update says so until [`announce_migration`](Self::announce_migration).
+    pub fn migrate(&self, group: &Chat, visibility: &'static str) -> Chat {
+        let supergroup = self.chat(visibility);
+        self.gateway.as_ref().expect("only Telegram's chats move").migrate(group, &supergroup);
+        supergroup
+    }
+
+    /// Sends the notices that Telegram puts in the group and in the supergroup.
+    pub async fn announce_migration(&self, group: &Chat, supergroup: &Chat) {
+        for notice in telegram::migration_notices(&self.integration, group, supergroup) {
+            notice.await.ok();
         }
     }
 
@@ -239,7 +297,7 @@ impl ChatApp {
         self.describe(chat);
     }
 
-    /// Every try, whatever its answer.
+    /// Every try at a chat that exists, whatever its answer.
     pub fn posts(&self) -> Vec<Posted> {
         let read = match self.provider {
             Provider::Slack => slack::posted,

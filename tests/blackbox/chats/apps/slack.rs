@@ -1,12 +1,26 @@
 use jiff::Timestamp;
 
 use super::*;
-use crate::slack::{form, secrets, signed};
+use crate::slack::{TEAM, form, secrets, signed, workspace_answers};
 
 pub const POST: &str = "/chat.postMessage";
 
 pub fn set_up(api: &Mock) -> (Value, Value) {
     api.on(POST, [ChatApp::accepted()]);
+    for (path, body) in workspace_answers() {
+        api.on(path, [Reply::ok(body)]);
+    }
+    let profiles = [ADA, BOB, GUEST, OTHER_BOT].map(|person| {
+        json!({
+            "id": user(person), "team_id": TEAM, "is_restricted": person == GUEST, "is_bot": person == OTHER_BOT,
+        })
+    });
+    for profile in &profiles {
+        let path = format!("/users.info?user={}", profile["id"].text());
+        api.on(&path, [Reply::ok(json!({ "ok": true, "user": profile }))]);
+    }
+    api.on("/users.list", [Reply::ok(json!({ "ok": true, "members": profiles }))]);
+    api.on("/conversations.members", [Reply::ok(json!({ "ok": true, "members": [user(ADA), user(BOB)] }))]);
     (secrets(), json!({ "bot_user_id": user(ASSISTANT), "api_base": api.url }))
 }
 
@@ -29,10 +43,14 @@ pub fn request(integration: &Integration, deed: &Deed) -> Call {
     } else {
         deed.text.clone()
     };
-    let message = json!({ "user": user, "text": text, "ts": ts, "thread_ts": thread_ts });
+    let mut message = json!({ "user": user, "text": text, "ts": ts, "thread_ts": thread_ts });
+    if [ASSISTANT, OTHER_BOT].contains(&deed.author) {
+        message["bot_id"] = format!("B{}", deed.author).into();
+    }
     let press = |action_id| {
         let payload = json!({
             "type": "block_actions", "user": { "id": user }, "channel": { "id": channel }, "trigger_id": ts,
+            "team": { "id": TEAM },
             "container": { "message_ts": thread_ts }, "actions": [{ "action_id": action_id, "value": text }],
         });
         send(integration, form(&json!({ "payload": payload.to_string() })))
@@ -41,6 +59,7 @@ pub fn request(integration: &Integration, deed: &Deed) -> Call {
         Kind::Command => {
             let fields = json!({
                 "command": "/ask", "text": text, "channel_id": channel, "user_id": user, "trigger_id": ts,
+                "team_id": TEAM,
             });
             return send(integration, form(&fields));
         }
@@ -61,18 +80,16 @@ pub fn request(integration: &Integration, deed: &Deed) -> Call {
     };
     // Slack says this much itself, so a chat that turns private is known at once.
     let channel_type = (*visibility == "private" && deed.kind == Kind::Message).then_some("group");
-    send(
-        integration,
-        callback(*number, event.with(json!({ "channel": channel, "channel_type": channel_type }))),
-    )
+    let callback = callback(*number, event.with(json!({ "channel": channel, "channel_type": channel_type })));
+    send(integration, callback.with(json!({ "is_ext_shared_channel": deed.shared })).to_string())
 }
 
 pub fn chatless(integration: &Integration) -> Call {
-    send(integration, callback(next_number(), json!({ "type": "app_uninstalled" })))
+    send(integration, callback(next_number(), json!({ "type": "app_uninstalled" })).to_string())
 }
 
-fn callback(number: u32, event: Value) -> String {
-    json!({ "type": "event_callback", "event_id": format!("Ev{number}"), "event": event }).to_string()
+fn callback(number: u32, event: Value) -> Value {
+    json!({ "type": "event_callback", "team_id": TEAM, "event_id": format!("Ev{number}"), "event": event })
 }
 
 fn send(integration: &Integration, body: String) -> Call {
@@ -88,6 +105,7 @@ pub fn posted(seen: &Seen) -> Option<Posted> {
         chat: post["channel"].text().into(),
         thread: post["thread_ts"].as_str().map(|ts| ts.trim_end_matches(".000100").parse().unwrap()),
         text: post["text"].text().into(),
+        only_for: None,
         buttons: buttons(&last_block["elements"], "/text/text", "/value"),
     })
 }

@@ -11,7 +11,11 @@ pub fn set_up(api: &Mock) -> (Value, Value) {
 }
 
 pub fn user(person: Person) -> String {
-    if person == ASSISTANT { BOT.into() } else { format!("29:{person}") }
+    match person {
+        ASSISTANT => BOT.into(),
+        OTHER_BOT => format!("28:{person}"),
+        _ => format!("29:{person}"),
+    }
 }
 
 pub fn path_of(chat: &Chat) -> String {
@@ -25,16 +29,18 @@ pub fn describe(api: &Mock, chat: &Chat) {
         _ => json!([microsoft::colleague()]),
     };
     api.on(&format!("{}/pagedmembers", path_of(chat)), [Reply::ok(json!({ "members": members }))]);
+    api.on(&format!("{}/members/", path_of(chat)), [Reply::ok(microsoft::colleague())]);
+    api.on(&format!("{}/members/29%3A{GUEST}", path_of(chat)), [Reply::ok(microsoft::guest())]);
 }
 
 pub fn request(integration: &Integration, api: &Mock, deed: &Deed) -> Call {
-    let (text, someone) = (&deed.text, json!([{ "id": user(BOB) }]));
+    let (text, member) = (&deed.text, json!([{ "id": user(deed.author) }]));
     let (kind, fields) = match deed.kind {
         Kind::Message | Kind::Echo | Kind::Command => ("message", json!({ "text": text })),
         Kind::Edit => ("messageUpdate", json!({ "text": text })),
         Kind::Deletion => ("messageDelete", json!({})),
-        Kind::Join => ("conversationUpdate", json!({ "membersAdded": someone })),
-        Kind::Leave => ("conversationUpdate", json!({ "membersRemoved": someone })),
+        Kind::Join => ("conversationUpdate", json!({ "membersAdded": member })),
+        Kind::Leave => ("conversationUpdate", json!({ "membersRemoved": member })),
         Kind::Reaction => ("messageReaction", json!({ "reactionsAdded": [{ "type": text }] })),
         Kind::Button => ("message", json!({ "value": { "theirs": text } })),
         Kind::Press => ("message", json!({ "value": { "wakeline_button": text } })),
@@ -51,13 +57,20 @@ pub fn request(integration: &Integration, api: &Mock, deed: &Deed) -> Call {
         }
     };
     let service_url = format!("{}/emea/", api.url);
-    let activity = microsoft::activity(kind, fields).with(json!({
+    // Teams names whoever added or removed a member as the sender.
+    let sender = if matches!(deed.kind, Kind::Join | Kind::Leave) { BOB } else { deed.author };
+    let mut activity = microsoft::activity(kind, fields).with(json!({
         "id": deed.number.to_string(),
         "serviceUrl": service_url,
-        "from": { "id": user(deed.author) },
+        "from": { "id": user(sender) },
+        "recipient": { "id": BOT, "isTargeted": deed.is_targeted },
         "conversation": conversation,
         "entities": deed.is_mention.then(|| json!([{ "type": "mention", "mentioned": { "id": BOT } }])),
     }));
+    if let Some(shared) = deed.shared {
+        let kind = if shared { "shared" } else { "standard" };
+        activity["channelData"]["channel"] = json!({ "id": deed.chat.id, "type": kind });
+    }
     let token = KEY.sign(&microsoft::claims(&service_url));
     integration.ingest().header("authorization", &format!("Bearer {token}")).json(&activity)
 }
@@ -68,5 +81,8 @@ pub fn posted(seen: &Seen) -> Option<Posted> {
         place.split_once(IN_THREAD).map_or((place, None), |(chat, it)| (chat, it.parse().ok()));
     let post = seen.json();
     let buttons = buttons(&post["attachments"][0]["content"]["actions"], "/title", "/data/wakeline_button");
-    Some(Posted { chat: chat.into(), thread, text: post["text"].text().into(), buttons })
+    // Without the query, Teams shows the message to everyone, whatever its recipient.
+    let only_for =
+        seen.path.ends_with("?isTargetedActivity=true").then(|| post["recipient"]["id"].text().into());
+    Some(Posted { chat: chat.into(), thread, text: post["text"].text().into(), only_for, buttons })
 }

@@ -1,26 +1,101 @@
+use std::collections::HashMap;
+use std::net::Ipv4Addr;
+use std::sync::Arc;
+
+use axum::Router;
+use axum::body::Bytes;
+use axum::http::{StatusCode, Uri};
+use parking_lot::Mutex;
+use tokio::net::TcpListener;
+use tokio_util::task::AbortOnDropHandle;
+
 use super::*;
 use crate::telegram::deliver;
 
 pub const POST: &str = "/bot8001:token/sendMessage";
 const NAME: &str = "@wakebot";
 
-pub fn set_up(api: &Mock) -> (Value, Value) {
-    api.on(POST, [ChatApp::accepted()]);
-    let secrets = crate::telegram::secrets().with(json!({ "bot_token": "8001:token" }));
-    (secrets, json!({ "bot_username": NAME, "api_base": api.url }))
+/// Refuses a post to a group that has become a supergroup, and passes every other call to the mock.
+/// The mock cannot do that itself, since it goes by the path and the chat is in the body.
+pub struct Gateway {
+    url: String,
+    /// The new id of each group that has moved.
+    migrations: Arc<Mutex<HashMap<i64, i64>>>,
+    _server: AbortOnDropHandle<()>,
 }
 
-pub fn request(integration: &Integration, deed: &Deed) -> Call {
-    let kind = match deed.chat.visibility {
+impl Gateway {
+    pub async fn to(api: &Mock) -> Self {
+        let migrations = Arc::<Mutex<HashMap<i64, i64>>>::default();
+        let (moved, api) = (migrations.clone(), api.url.clone());
+        let http = reqwest::Client::builder().no_proxy().tls_certs_only([]).build().unwrap();
+        let router = Router::new().fallback(async move |method: Method, uri: Uri, body: Bytes| {
+            let chat = serde_json::from_slice::<Value>(&body).unwrap_or_default()["chat_id"].as_i64();
+            if let Some(supergroup) = chat.and_then(|chat| moved.lock().get(&chat).copied()) {
+                let refusal = json!({
+                    "ok": false,
+                    "error_code": 400,
+                    "description": "Bad Request: group chat was upgraded to a supergroup chat",
+                    "parameters": { "migrate_to_chat_id": supergroup },
+                });
+                return (StatusCode::BAD_REQUEST, refusal.to_string());
+            }
+            let answer = http.request(method, format!("{api}{uri}")).body(body).send().await.unwrap();
+            (answer.status(), answer.text().await.unwrap())
+        });
+        let listener = TcpListener::bind((Ipv4Addr::LOCALHOST, 0)).await.unwrap();
+        let url = format!("http://{}", listener.local_addr().unwrap());
+        let server = tokio::spawn(async { axum::serve(listener, router).await.unwrap() });
+        Self { url, migrations, _server: AbortOnDropHandle::new(server) }
+    }
+
+    pub fn migrate(&self, group: &Chat, supergroup: &Chat) {
+        self.migrations.lock().insert(number_of(group), number_of(supergroup));
+    }
+}
+
+pub fn set_up(api: &Mock, gateway: &Gateway) -> (Value, Value) {
+    api.on(POST, [ChatApp::accepted()]);
+    let secrets = crate::telegram::secrets().with(json!({ "bot_token": "8001:token" }));
+    (secrets, json!({ "bot_username": NAME, "api_base": gateway.url }))
+}
+
+fn number_of(chat: &Chat) -> i64 {
+    chat.id.parse().unwrap()
+}
+
+fn chat_object(chat: &Chat) -> Value {
+    let kind = match chat.visibility {
         "direct" => "private",
         "unknown" => "not_yet_invented",
         _ => "supergroup",
     };
-    let username = (deed.chat.visibility == "external").then_some("launch");
-    let chat = json!({ "id": deed.chat.id.parse::<i64>().unwrap(), "type": kind, "username": username });
-    let is_bot = deed.author == ASSISTANT;
+    json!({ "id": number_of(chat), "type": kind, "username": (chat.visibility == "external").then_some("launch") })
+}
+
+pub fn describe(api: &Mock, chat: &Chat) {
+    let answer = json!({ "ok": true, "result": chat_object(chat) });
+    api.on(&format!("/bot8001:token/getChat?chat_id={}", chat.id), [Reply::ok(answer)]);
+}
+
+pub fn migration_notices(integration: &Integration, group: &Chat, supergroup: &Chat) -> [Call; 2] {
+    let old_chat = json!({ "id": number_of(group), "type": "group" });
+    [
+        json!({ "chat": old_chat, "migrate_to_chat_id": number_of(supergroup) }),
+        json!({ "chat": chat_object(supergroup), "migrate_from_chat_id": number_of(group) }),
+    ]
+    .map(|notice| {
+        let notice = notice.with(json!({ "message_id": 1, "date": 1_767_225_000, "from": { "id": ADA } }));
+        deliver(integration, &json!({ "update_id": next_number(), "message": notice }))
+    })
+}
+
+pub fn request(integration: &Integration, deed: &Deed) -> Call {
+    let chat = chat_object(&deed.chat);
     let from = json!({
-        "id": deed.author, "is_bot": is_bot, "username": if is_bot { &NAME[1..] } else { "someone" },
+        "id": deed.author,
+        "is_bot": matches!(deed.author, ASSISTANT | OTHER_BOT),
+        "username": if deed.author == ASSISTANT { &NAME[1..] } else { "someone" },
     });
     let blank = json!({
         "message_id": deed.number, "date": 1_767_225_000, "chat": chat, "from": from,
@@ -66,6 +141,7 @@ pub fn posted(seen: &Seen) -> Option<Posted> {
         chat: post["chat_id"].to_string(),
         thread: post["message_thread_id"].as_u64().map(|topic| topic as u32),
         text: post["text"].text().into(),
+        only_for: None,
         buttons: buttons(&post["reply_markup"]["inline_keyboard"], "/0/text", "/0/callback_data"),
     })
 }
