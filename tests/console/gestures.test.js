@@ -133,6 +133,20 @@ test("a form that leads to another page is sent once, however long that page tak
   assert.deepEqual(calledBy(tab), ["trigger", "posts"]);
 });
 
+test("a second Enter does not pass the warning that the first one raised", async (context) => {
+  const { server, agent, tab } = await withAgent(context);
+  await tab.page.clock.install();
+  await tab.page.goto(`/agents/${agent.id}`);
+  await tab.unfold("Edit");
+  await tab.page.getByLabel("Active time for each run").fill("5m");
+  await server.call("PATCH", `/v1/agents/${agent.id}`, { active_time_limit: "7m" });
+
+  await inOneInstant(tab, () => GESTURES["a second Enter"](tab.page, tab.button("Save"), () => tab.sees("Nothing was saved")));
+
+  await tab.refreshes();
+  assert.deepEqual(calledBy(tab), []);
+});
+
 test("a button that has just changed works once the gesture is over", async (context) => {
   const { server, agent, tab } = await withAgent(context);
   const routine = await server.call("POST", "/v1/routines", { agent_id: agent.id, name: "digest", prompt: "Sum up.", schedule: { interval: "12h" } });

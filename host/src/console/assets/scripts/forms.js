@@ -12,7 +12,7 @@ const LEAVING_MILLIS = 15_000;
 /** How long a refusal keeps a form on the page after the server has stopped offering it. */
 const REFUSAL_MILLIS = 6000;
 
-/** When each form that stays on the page last succeeded, or was pressed again too soon. @type {WeakMap<Element, number>} */
+/** When each form that stays on the page was last answered, or was pressed again too soon. @type {WeakMap<Element, number>} */
 const lastUsed = new WeakMap();
 
 /** The API's answer, or undefined for an edit that changes nothing. @param {HTMLFormElement} form */
@@ -43,6 +43,12 @@ function tell(form, where, words) {
   rearrange(() => (all(form, where, HTMLElement)[0].textContent = words), { isAskedFor: true });
 }
 
+/** Keeps the rest of a gesture from sending again a form that stays on the page. @param {HTMLFormElement} form */
+function rest(form) {
+  lastUsed.set(form, performance.now());
+  all(form, "button", HTMLElement).forEach(guard);
+}
+
 /** @param {HTMLFormElement} form @param {any} answer */
 async function showSuccess(form, answer) {
   const { show, then } = form.dataset;
@@ -52,8 +58,7 @@ async function showSuccess(form, answer) {
     form.reset();
   } else if (show !== undefined) {
     tell(form, "output", show ? answer[show] : JSON.stringify(answer, null, 2));
-    lastUsed.set(form, performance.now());
-    all(form, "button", HTMLElement).forEach(guard);
+    rest(form);
   } else {
     form.toggleAttribute("data-sent", true);
     // The action is done even if this fails, and the next refresh replaces the form.
@@ -65,6 +70,7 @@ async function showSuccess(form, answer) {
 /** @param {HTMLFormElement} form @param {unknown} error */
 function showRefusal(form, error) {
   tell(form, ".alert", messageOf(error));
+  rest(form);
   if (error instanceof FieldError) controlsOf(form).find((it) => `${error.field}.`.startsWith(`${it.name}.`))?.focus();
   setTimeout(() => form.matches(".lone[data-withdrawn]") && tell(form, ".alert", ""), REFUSAL_MILLIS);
 }
