@@ -70,6 +70,12 @@ impl Error {
         Self::new(Kind::Forbidden, "confined", message)
     }
 
+    pub fn closed() -> Self {
+        let message = "a run in a chat that has outsiders in it, or may have, can use only that chat, its memory, \
+                       files and questions, and the tables that are open to its binding";
+        Self::new(Kind::Forbidden, "closed", message)
+    }
+
     pub fn overloaded() -> Self {
         Self::new(Kind::Unavailable, "overloaded", "the server is overloaded; try again shortly")
     }

@@ -14,9 +14,9 @@ const ENDINGS: [&str; 9] =
 
 /// The callers, and one of everything for the paths to name.
 struct World {
-    callers: [Client; 9],
+    callers: [Client; 10],
     names: BTreeMap<&'static str, String>,
-    _elsewhere: (Mock, ChatApp),
+    _elsewhere: (Mock, [ChatApp; 2]),
 }
 
 impl World {
@@ -49,6 +49,10 @@ impl World {
         let binding = app.try_bind(&team, json!({})).await.created();
         app.send(app.chat("public").mention("Hello.")).await;
         team.claim().await.answer("Hello to you.").await;
+        let bot = ChatApp::connect(admin, Provider::Telegram).await;
+        bot.try_bind(&team, json!({ "outsiders": true })).await.created();
+        bot.send(bot.chat("direct").message("Hello.")).await;
+        let outsiders_run = team.claim().await;
         mob.put(&agent, json!({})).await;
         let post = owner.post_in(&mob.channel, "Hello.").await;
         let subscription = crate::mcp::subscription("signal.never", &receiver.url);
@@ -96,6 +100,7 @@ impl World {
             callers: [
                 no_key,
                 wrong_key,
+                outsiders_run.token,
                 other_agent,
                 agent,
                 other_run.token,
@@ -105,7 +110,7 @@ impl World {
                 admin.clone(),
             ],
             names,
-            _elsewhere: (mock, app),
+            _elsewhere: (mock, [app, bot]),
         }
     }
 
@@ -156,6 +161,7 @@ impl World {
             ("POST", "/v1/accounts/{owner}/identities") => {
                 json!({ "integration_id": self.names["{slack}"], "author_id": unique("U") })
             }
+            ("POST", "/v1/accounts/{owner}/link-codes") => json!({ "integration_id": self.names["{slack}"] }),
             ("POST", "/v1/accounts/{owner}/credits") => json!({ "amount_micros": 1 }),
             (_, "/v1/mobs" | "/v1/mobs/{mob}" | "/v1/mobs/{mob}/channels") => {
                 json!({ "name": unique("name") })

@@ -5,13 +5,16 @@ mod bindings;
 mod confined;
 mod grants;
 mod leaks;
+mod linking;
+mod moves;
+mod outsiders;
 mod questions;
 mod reading;
 mod replies;
 mod threads;
 mod visibility;
 
-use self::apps::{ADA, BOB, Chat, ChatApp, Kind, PROVIDERS, Provider};
+use self::apps::{ADA, BOB, Chat, ChatApp, Deed, GUEST, Kind, PROVIDERS, Posted, Provider};
 use crate::support::*;
 
 /// A deployed agent that has all of an app's chats.
@@ -23,10 +26,15 @@ struct Bound {
 }
 
 impl Bound {
+    /// It hears everyone, so that a test of something else need link nobody.
     async fn to(provider: Provider) -> Self {
+        Self::with_terms(provider, json!({ "outsiders": true })).await
+    }
+
+    async fn with_terms(provider: Provider, terms: Value) -> Self {
         let (server, team) = Server::with_team().await;
         let app = ChatApp::connect(&server.admin, provider).await;
-        let binding = app.try_bind(&team, json!({})).await.created();
+        let binding = app.try_bind(&team, terms).await.created();
         Self { server, team, app, binding_path: format!("/v1/bindings/{}", binding.id()) }
     }
 

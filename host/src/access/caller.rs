@@ -52,6 +52,11 @@ impl Caller {
         if let Self::Run(run) = self { Some(run.lease.run) } else { None }
     }
 
+    /// It is a run that outsiders can steer or hear, so it reaches nothing beyond its own chat.
+    pub fn is_closed(&self) -> bool {
+        matches!(self, Self::Run(run) if run.session.room().is_some() && run.audience.is_none())
+    }
+
     pub fn is_admin(&self) -> bool {
         matches!(self, Self::Person(account) if account.admin)
     }

@@ -14,6 +14,7 @@ use super::keys::ApiKey;
 use super::sign_ins::SignIn;
 use crate::chats::bindings::{Binding, Claim};
 use crate::chats::identities::Identity;
+use crate::chats::moves::ChatMove;
 use crate::engine::Context;
 use crate::error::{Error, Result};
 use crate::ids::{
@@ -44,6 +45,7 @@ pub struct Directory {
     pub tables: Roster<tables::Table>,
     pub bindings: Roster<Binding>,
     pub identities: Roster<Identity>,
+    pub chat_moves: Roster<ChatMove>,
     pub mobs: Roster<Mob>,
     pub channels: Roster<Channel>,
     pub members: Roster<Member>,
@@ -53,6 +55,8 @@ pub struct Directory {
 
     pub bindings_by_chat: HashMap<Claim, BindingId>,
     pub accounts_by_author: HashMap<(IntegrationId, String), AccountId>,
+    /// By the id that each chat has moved to.
+    pub first_chat_ids: HashMap<(IntegrationId, String), String>,
     pub members_by_mob: OrdMap<(MobId, PrincipalId), MemberId>,
     pub webhooks_by_digest: HashMap<u128, WebhookId>,
     pub(super) handles: HashMap<String, PrincipalId>,
@@ -94,7 +98,7 @@ const fn kind<T: Listed>() -> Kind {
     Kind { table: T::TABLE.name(), load: Directory::load_all::<T>, follow: Directory::follow::<T> }
 }
 
-const KINDS: [Kind; 15] = [
+const KINDS: [Kind; 16] = [
     kind::<Account>(),
     kind::<Agent>(),
     kind::<ApiKey>(),
@@ -104,6 +108,7 @@ const KINDS: [Kind; 15] = [
     kind::<tables::Table>(),
     kind::<Binding>(),
     kind::<Identity>(),
+    kind::<ChatMove>(),
     kind::<Mob>(),
     kind::<Channel>(),
     kind::<Member>(),

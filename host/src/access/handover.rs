@@ -80,5 +80,5 @@ pub fn hand_over_integration(cx: &mut Context, id: IntegrationId, owner: Option<
 fn disconnect(cx: &mut Context, is_meant: impl Fn(AgentId, IntegrationId) -> bool) {
     let directory = cx.directory.clone();
     directory.grants.values().filter(|it| is_meant(it.agent, it.integration)).for_each(|it| it.delete(cx));
-    directory.bindings.values().filter(|it| is_meant(it.agent, it.integration)).for_each(|it| it.delete(cx));
+    directory.bindings.values().filter(|it| is_meant(it.agent, it.integration)).for_each(|it| it.remove(cx));
 }

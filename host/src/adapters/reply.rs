@@ -2,7 +2,7 @@
 
 use super::{Adapters, Button, Task};
 use crate::actions::Failure;
-use crate::chats::replies::{BeginSend, DUE, EndSend, Outgoing};
+use crate::chats::replies::{BeginSend, DUE, EndSend, Outgoing, Sent};
 use crate::error::Result;
 use crate::ids::ReplyId;
 
@@ -16,14 +16,12 @@ impl Adapters {
         let Some(outgoing) = self.engine.submit(BeginSend(id)).await? else { return Ok(()) };
         let Outgoing { integration, address, text, buttons, is_secret, attempt } = outgoing;
         let buttons = buttons.into_iter().map(|it| Button { label: it.label, value: it.value }).collect();
-        let failure = match self.serving(integration).await {
-            Ok(serving) => self
-                .runner
-                .act(&serving.secret(is_secret), Task::Reply { address, text, buttons })
-                .await
-                .err(),
-            Err(error) => Some(Failure::Unavailable(error.message)),
+        let task = Task::Reply { address, text, buttons };
+        let performed = match self.serving(integration).await {
+            Ok(serving) => self.runner.act(&serving.secret(is_secret), task).await,
+            Err(error) => Err(Failure::Unavailable(error.message)),
         };
-        self.engine.submit(EndSend { id, attempt, failure }).await
+        let outcome = performed.map(|performed| performed.moved_to.map_or(Sent::Posted, Sent::Moved));
+        self.engine.submit(EndSend { id, attempt, outcome }).await
     }
 }

@@ -1,5 +1,6 @@
 //! A binding gives an agent a chat integration, or some of its chats.
 
+use std::collections::BTreeSet;
 use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
@@ -10,12 +11,15 @@ use crate::access::{self, Caller, Directory, Listed, Roster};
 use crate::engine::{Change, Context};
 use crate::error::{At, Error, Result};
 use crate::events::Chat;
-use crate::ids::{AccountId, AgentId, BindingId, Id, IntegrationId, PrincipalId};
+use crate::ids::{AccountId, AgentId, BindingId, Id, IntegrationId, PrincipalId, TableId};
 use crate::integrations::Integration;
 use crate::json::given;
 use crate::limits;
-use crate::store::Table;
+use crate::store::{Rows, Table};
 use crate::text::{self, Typed};
+use crate::time::Time;
+
+const TURNED_AWAY: Table<BindingId, TurnedAway> = Table::new("turned_away");
 
 #[derive(Clone, Serialize, Deserialize)]
 pub struct Binding {
@@ -27,14 +31,27 @@ pub struct Binding {
     pub direct_messages: bool,
     pub mentions: bool,
     pub all_messages: bool,
-    /// Authors' ids and accounts' ids. None for anyone.
+    /// Authors' ids and accounts' ids. None for anyone who may be heard.
     pub senders: Option<Vec<String>>,
+    /// It hears outsiders whom `senders` does not name.
+    #[serde(default)]
+    pub outsiders: bool,
+    /// The tables that its closed runs may read.
+    #[serde(default)]
+    pub tables: BTreeSet<TableId>,
+}
+
+/// The messages that a binding did not take because of who wrote them. It names no chat and no person.
+#[derive(Default, Serialize, Deserialize, ToSchema)]
+pub struct TurnedAway {
+    count: u64,
+    last_at: Option<Time>,
 }
 
 /// One chat of an integration, or the rest of them.
 pub type Claim = (IntegrationId, Option<String>);
 
-fn claim(integration: IntegrationId, conversation: Option<&String>) -> Claim {
+fn claim(integration: IntegrationId, conversation: Option<&str>) -> Claim {
     (integration, conversation.map(|id| id.to_ascii_lowercase()))
 }
 
@@ -62,7 +79,8 @@ impl Listed for Binding {
 impl Directory {
     pub fn binding_of(&self, room: &Room) -> Option<&Arc<Binding>> {
         let holder = |conversation| self.bindings_by_chat.get(&claim(room.integration, conversation));
-        self.bindings.get(holder(Some(&room.conversation_id)).or_else(|| holder(None))?)
+        let ids = self.chat_ids(room.integration, &room.conversation_id);
+        self.bindings.get([Some(ids.current), Some(ids.first), None].into_iter().find_map(holder)?)
     }
 
     pub fn is_bound(&self, agent: AgentId, room: &Room) -> bool {
@@ -78,12 +96,27 @@ impl Binding {
         }
     }
 
-    pub(super) fn listens_to(&self, author_id: Option<&str>, account: Option<AccountId>) -> bool {
+    pub(super) fn hears(&self, chat: &Chat, account: Option<AccountId>, is_outsider: bool) -> bool {
         let is_them = |sender: &String| {
-            author_id.is_some_and(|id| id.eq_ignore_ascii_case(sender))
+            chat.author_id.as_ref().is_some_and(|id| id.eq_ignore_ascii_case(sender))
                 || account.is_some_and(|account| sender.parse().ok() == Some(account))
         };
-        self.senders.as_ref().is_none_or(|senders| senders.iter().any(is_them))
+        self.senders.as_ref().map_or(self.outsiders || !is_outsider, |senders| senders.iter().any(is_them))
+    }
+
+    pub fn turned_away(&self, rows: &dyn Rows) -> Result<TurnedAway> {
+        Ok(TURNED_AWAY.get(rows, &self.id)?.unwrap_or_default())
+    }
+
+    pub(super) fn turn_away(&self, cx: &mut Context) -> Result<()> {
+        let count = self.turned_away(cx.rows)?.count + 1;
+        TURNED_AWAY.put(cx.rows, &self.id, &TurnedAway { count, last_at: Some(cx.now) });
+        Ok(())
+    }
+
+    pub fn remove(&self, cx: &mut Context) {
+        self.delete(cx);
+        TURNED_AWAY.delete(cx.rows, &self.id);
     }
 
     pub(super) fn takes(
@@ -102,7 +135,14 @@ impl Binding {
             || caller.managed_integration(directory, self.integration).is_ok()
     }
 
-    fn with(mut self, terms: BindingPatch) -> Result<Self> {
+    fn with(mut self, terms: BindingPatch, caller: &Caller, directory: &Directory) -> Result<Self> {
+        if let Some(typed) = terms.tables {
+            let tables = tables(typed, directory).at("tables")?;
+            if !tables.is_subset(&self.tables) {
+                caller.require_admin("open a table to outsiders").at("tables")?;
+            }
+            self.tables = tables;
+        }
         if let Some(conversations) = terms.conversations {
             self.conversations = ids(conversations).at("conversations")?;
         }
@@ -110,6 +150,7 @@ impl Binding {
             self.senders = ids(senders).at("senders")?;
         }
         self.direct_messages = terms.direct_messages.unwrap_or(self.direct_messages);
+        self.outsiders = terms.outsiders.unwrap_or(self.outsiders);
         self.mentions = terms.mentions.unwrap_or(self.mentions);
         self.all_messages = terms.all_messages.unwrap_or(self.all_messages);
         Ok(self)
@@ -148,6 +189,14 @@ fn ids(typed: Option<Vec<Typed>>) -> Result<Option<Vec<String>>> {
     typed.into_iter().map(|id| text::label(&id.text())).collect::<Result<_>>().map(Some)
 }
 
+fn tables(typed: Option<Vec<String>>, directory: &Directory) -> Result<BTreeSet<TableId>> {
+    let typed = typed.unwrap_or_default();
+    if typed.len() > limits::BINDING_TABLES {
+        return Err(Error::invalid(format!("give at most {}", limits::BINDING_TABLES)));
+    }
+    typed.iter().map(|table| directory.table_called(table)).collect()
+}
+
 pub(super) fn require_chats(directory: &Directory, integration: &Integration) -> Result<()> {
     if directory.plugin(&integration.provider)?.serving().manifest.is_for_chats() {
         return Ok(());
@@ -174,9 +223,14 @@ pub struct NewBinding {
     mentions: Option<bool>,
     /// Every message in a shared chat. The default is false.
     all_messages: Option<bool>,
-    /// Authors' ids, or the ids of accounts that are linked to them. The default is anyone.
+    /// Authors' ids, or the ids of accounts that are linked to them. The default is anyone but outsiders.
     #[schema(value_type = Option<Vec<String>>)]
     senders: Option<Vec<Typed>>,
+    /// Without `senders`, whether it hears guests, other organisations and strangers. The default is false.
+    outsiders: Option<bool>,
+    /// The tables, by id or name, that its runs may read in front of outsiders. Only an administrator may
+    /// add one.
+    tables: Option<Vec<String>>,
 }
 
 impl Change for NewBinding {
@@ -191,6 +245,8 @@ impl Change for NewBinding {
             mentions,
             all_messages,
             senders,
+            outsiders,
+            tables,
         } = self;
         let integration = caller.integration(&cx.directory, integration_id).at("integration_id")?;
         require_chats(&cx.directory, &integration).at("integration_id")?;
@@ -203,10 +259,21 @@ impl Change for NewBinding {
             mentions: true,
             all_messages: false,
             senders: None,
+            outsiders: false,
+            tables: BTreeSet::new(),
         };
-        let (id, conversations, senders) = (default.id, Some(conversations), Some(senders));
-        let terms = BindingPatch { conversations, direct_messages, mentions, all_messages, senders };
-        default.with(terms)?.save_for(caller, cx).map(|()| id)
+        let (id, conversations, senders, tables) =
+            (default.id, Some(conversations), Some(senders), Some(tables));
+        let terms = BindingPatch {
+            conversations,
+            direct_messages,
+            mentions,
+            all_messages,
+            senders,
+            outsiders,
+            tables,
+        };
+        default.with(terms, caller, &cx.directory)?.save_for(caller, cx).map(|()| id)
     }
 }
 
@@ -220,10 +287,15 @@ pub struct BindingPatch {
     direct_messages: Option<bool>,
     mentions: Option<bool>,
     all_messages: Option<bool>,
-    /// Null means anyone.
+    /// Null means anyone, with outsiders only if `outsiders` is true.
     #[serde(default, deserialize_with = "given")]
     #[schema(value_type = Option<Vec<String>>)]
     senders: Option<Option<Vec<Typed>>>,
+    outsiders: Option<bool>,
+    /// Only an administrator may add one. Null or an empty list means none.
+    #[serde(default, deserialize_with = "given")]
+    #[schema(value_type = Option<Vec<String>>)]
+    tables: Option<Option<Vec<String>>>,
 }
 
 #[derive(Clone)]
@@ -233,7 +305,8 @@ impl Change for UpdateBinding {
     type Output = ();
 
     fn apply(self, caller: &Caller, cx: &mut Context) -> Result<()> {
-        Arc::unwrap_or_clone(visible(&cx.directory, caller, self.0)?).with(self.1)?.save_for(caller, cx)
+        let binding = Arc::unwrap_or_clone(visible(&cx.directory, caller, self.0)?);
+        binding.with(self.1, caller, &cx.directory)?.save_for(caller, cx)
     }
 }
 
@@ -249,12 +322,12 @@ impl Change for DeleteBinding {
             return Err(Error::forbidden("only a person may delete a binding"));
         };
         let binding = visible(&cx.directory, caller, self.0)?;
-        binding.delete(cx);
+        binding.remove(cx);
         access::reconsider(cx, Some(binding.agent))
     }
 }
 
 pub fn delete_all(cx: &mut Context, agent: AgentId) {
     let bindings = cx.directory.bindings.clone();
-    bindings.values().filter(|binding| binding.agent == agent).for_each(|binding| binding.delete(cx));
+    bindings.values().filter(|binding| binding.agent == agent).for_each(|binding| binding.remove(cx));
 }

@@ -4,8 +4,8 @@ use serde::{Deserialize, Serialize};
 
 use crate::engine::Context;
 use crate::error::Result;
-use crate::events::Origin;
-use crate::ids::InteractionId;
+use crate::events::Chat;
+use crate::ids::{IntegrationId, InteractionId};
 use crate::questions;
 
 #[derive(Serialize, Deserialize)]
@@ -27,14 +27,13 @@ fn read(value: &str) -> Option<(InteractionId, usize)> {
 }
 
 /// It counts only from a linked account that was asked, and only in the chat where that happened.
-pub fn press(cx: &mut Context, origin: &Origin) -> Result<()> {
-    let Origin::Chat { integration, chat } = origin else { return Ok(()) };
-    let presser = chat.author_id.as_deref().and_then(|author| cx.directory.account_of(*integration, author));
+pub fn press(cx: &mut Context, integration: IntegrationId, chat: &Chat) -> Result<()> {
+    let presser = chat.author(&cx.directory, integration);
     let Some(((id, choice), presser)) = chat.button_value.as_deref().and_then(read).zip(presser) else {
         return Ok(());
     };
     match questions::find(cx.rows, id)? {
-        Some(question) if question.session.room().is_some_and(|room| room.is(*integration, chat)) => {
+        Some(question) if question.session.room().is_some_and(|room| room.is(integration, chat)) => {
             question.choose(cx, presser, choice)
         }
         _ => Ok(()),

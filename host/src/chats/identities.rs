@@ -80,14 +80,23 @@ impl Change for Link {
         let integration = caller.integration(&cx.directory, integration_id).at("integration_id")?;
         require_chats(&cx.directory, &integration).at("integration_id")?;
         let author_id = text::label(&author_id.text()).at("author_id")?;
-        if let Some(holder) = cx.directory.account_of(integration_id, &author_id) {
-            let message = format!("`{author_id}` is already linked to {holder}");
-            return Err(Error::conflict("already_linked", message).at("author_id"));
-        }
-        let id = cx.new_id();
-        Identity { id, account, integration: integration_id, author_id }.save(cx);
-        Ok(id)
+        link(cx, account, integration_id, author_id)
     }
+}
+
+pub(super) fn link(
+    cx: &mut Context,
+    account: AccountId,
+    integration: IntegrationId,
+    author_id: String,
+) -> Result<IdentityId> {
+    if let Some(holder) = cx.directory.account_of(integration, &author_id) {
+        let message = format!("`{author_id}` is already linked to {holder}");
+        return Err(Error::conflict("already_linked", message).at("author_id"));
+    }
+    let id = cx.new_id();
+    Identity { id, account, integration, author_id }.save(cx);
+    Ok(id)
 }
 
 #[derive(Clone)]

@@ -4,19 +4,25 @@ pub mod bindings;
 mod buttons;
 mod hear;
 pub mod identities;
+pub mod link_codes;
+pub mod moves;
 pub mod replies;
 mod room;
+pub mod standing;
 
 pub use self::buttons::{Button, press};
 pub use self::hear::offer;
-pub use self::room::{Room, note_standing};
+pub use self::room::Room;
 use crate::access::Listed;
 use crate::engine::Context;
+use crate::error::Result;
 use crate::ids::IntegrationId;
 
 /// For an integration that has been deleted.
-pub fn forget_integration(cx: &mut Context, id: IntegrationId) {
+pub fn forget_integration(cx: &mut Context, id: IntegrationId) -> Result<()> {
     let directory = cx.directory.clone();
-    directory.bindings.values().filter(|it| it.integration == id).for_each(|binding| binding.delete(cx));
+    directory.bindings.values().filter(|it| it.integration == id).for_each(|binding| binding.remove(cx));
     directory.identities.values().filter(|it| it.integration == id).for_each(|identity| identity.delete(cx));
+    directory.chat_moves.values().filter(|it| it.integration == id).for_each(|moved| moved.delete(cx));
+    link_codes::delete_all(cx, id)
 }

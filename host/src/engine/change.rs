@@ -24,6 +24,9 @@ pub trait Change: Clone + Send + 'static {
     /// Whether a routine's run from a private chat may ask for it. It must leave no sign outside that chat.
     const OPEN_TO_CONFINED: bool = false;
 
+    /// Whether a run in front of outsiders may ask for it. It must touch nothing beyond the run's own session.
+    const OPEN_TO_CLOSED: bool = Self::OPEN_TO_CONFINED;
+
     fn apply(self, caller: &Caller, cx: &mut Context) -> Result<Self::Output>;
 }
 
@@ -82,6 +85,9 @@ impl<C: Change> Command for Asked<C> {
             return Err(Error::confined());
         }
         let caller = self.credential.caller(cx.rows, &cx.directory, cx.now);
+        if caller.as_ref().is_ok_and(Caller::is_closed) && !C::OPEN_TO_CLOSED {
+            return Err(Error::closed());
+        }
         let Some(idempotency) = self.idempotency else {
             return self.change.apply(&caller?, cx);
         };

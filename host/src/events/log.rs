@@ -63,7 +63,6 @@ pub fn record(cx: &mut Context, new: NewEvent) -> Arc<OpenEvent> {
 
 /// Gives the waits in sessions that took it.
 pub fn offer(cx: &mut Context, event: &Arc<OpenEvent>) -> Result<Vec<Taker>> {
-    chats::note_standing(cx, &event.facts.origin)?;
     let takers = waits::offer(cx, event)?;
     chats::offer(cx, event, &takers)?;
     // Last, since a run that fails here is an event itself, and waits must get the two in order.

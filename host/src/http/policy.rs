@@ -135,6 +135,7 @@ const RULES: &[(&str, &[(&str, Callers)])] = &[
     ("/v1/bindings",                     &[("GET", AnyKey), ("POST", People)]),
     ("/v1/bindings/{id}",                &[("GET", AnyKey), ("PATCH", People), ("DELETE", People)]),
     ("/v1/accounts/{id}/identities",     &[("GET", People), ("POST", Administrators)]),
+    ("/v1/accounts/{id}/link-codes",     &[("POST", People)]),
     ("/v1/identities/{id}",              &[("GET", People), ("DELETE", People)]),
     ("/v1/replies",                      &[("GET", KeysAndRuns)]),
     ("/v1/replies/{id}",                 &[("GET", KeysAndRuns)]),
@@ -160,9 +161,12 @@ const RULES: &[(&str, &[(&str, Callers)])] = &[
     ("/v1/webhooks/{id}/enable",         &[("POST", People)]),
 ];
 
+/// Routes, each with its methods.
+type OpenRoutes = &'static [(&'static str, &'static [&'static str])];
+
 /// All that is open to a routine's run from a private chat, whatever [`RULES`] gives other runs.
 #[rustfmt::skip]
-const OPEN_TO_CONFINED: &[(&str, &[&str])] = &[
+const OPEN_TO_CONFINED: OpenRoutes = &[
     ("/mcp",                                 &["POST"]),
     ("/v1/me",                               &["GET"]),
     ("/v1/events",                           &["GET"]),
@@ -185,6 +189,39 @@ const OPEN_TO_CONFINED: &[(&str, &[&str])] = &[
     ("/v1/runs/{id}/release",                &["POST"]),
 ];
 
+/// All that is open to a run in a chat with outsiders. A new route is closed to it until it is listed here.
+#[rustfmt::skip]
+const OPEN_TO_CLOSED: OpenRoutes = &[
+    ("/mcp",                                 &["POST"]),
+    ("/v1/me",                               &["GET"]),
+    ("/v1/events",                           &["GET"]),
+    ("/v1/events/stream",                    &["GET"]),
+    ("/v1/events/{id}",                      &["GET"]),
+    ("/v1/waits",                            &["GET", "POST"]),
+    ("/v1/waits/{id}",                       &["GET"]),
+    ("/v1/waits/{id}/cancel",                &["POST"]),
+    ("/v1/interactions",                     &["GET", "POST"]),
+    ("/v1/interactions/{id}",                &["GET"]),
+    ("/v1/interactions/{id}/cancel",         &["POST"]),
+    ("/v1/tables",                           &["GET"]),
+    ("/v1/tables/{id}",                      &["GET"]),
+    ("/v1/tables/{id}/rows",                 &["GET"]),
+    ("/v1/tables/{id}/rows/{row}",           &["GET"]),
+    ("/v1/sessions/{id}",                    &["GET"]),
+    ("/v1/sessions/{id}/messages",           &["GET"]),
+    ("/v1/sessions/{id}/memory",             &["GET"]),
+    ("/v1/sessions/{id}/memory/{key}",       &["GET", "PUT", "DELETE"]),
+    ("/v1/sessions/{id}/files",              &["GET"]),
+    ("/v1/sessions/{id}/files/{name}",       &["GET", "PUT", "DELETE"]),
+    ("/v1/runs/{id}",                        &["GET"]),
+    ("/v1/runs/{id}/heartbeat",              &["POST"]),
+    ("/v1/runs/{id}/trace",                  &["POST"]),
+    ("/v1/runs/{id}/park",                   &["POST"]),
+    ("/v1/runs/{id}/complete",               &["POST"]),
+    ("/v1/runs/{id}/fail",                   &["POST"]),
+    ("/v1/runs/{id}/release",                &["POST"]),
+];
+
 /// Who a request is from, as the routes behind a key are told.
 #[derive(Clone)]
 pub struct Bearer<C> {
@@ -201,14 +238,15 @@ pub fn callers(method: &str, route: &str) -> Option<Callers> {
     rules_of(route).iter().find(|(ruled, _)| ruled.eq_ignore_ascii_case(method)).map(|&(_, callers)| callers)
 }
 
-fn is_open_to_confined(method: &str, route: &str) -> bool {
-    OPEN_TO_CONFINED.iter().any(|(open, methods)| *open == route && methods.contains(&method))
+fn is_among(routes: OpenRoutes, method: &str, route: &str) -> bool {
+    routes.iter().any(|(open, methods)| *open == route && methods.contains(&method))
 }
 
 pub fn is_open_to(caller: &Caller, method: &str, route: &str) -> bool {
     let is_confined = caller.running().is_ok_and(|run| run.lease.is_confined);
     callers(method, route).is_some_and(|callers| callers.require(caller).is_ok())
-        && (!is_confined || is_open_to_confined(method, route))
+        && (!is_confined || is_among(OPEN_TO_CONFINED, method, route))
+        && (!caller.is_closed() || is_among(OPEN_TO_CLOSED, method, route))
 }
 
 impl Callers {
@@ -284,7 +322,7 @@ async fn admit(
             Credential::Lease(lease) => lease.run.bits(),
         })?;
     }
-    if credential.is_confined() && !is_open_to_confined(method, route) {
+    if credential.is_confined() && !is_among(OPEN_TO_CONFINED, method, route) {
         return Err(Error::confined());
     }
     let caller = match credential {
@@ -297,6 +335,9 @@ async fn admit(
             app.engine.read(move |at| credential.caller(&*at.rows, &at.directory, at.now)).await?
         }
     };
+    if caller.is_closed() && !is_among(OPEN_TO_CLOSED, method, route) {
+        return Err(Error::closed());
+    }
     callers.require(&caller)?;
     request.extensions_mut().insert(Bearer { token, credential, caller });
     Ok(())

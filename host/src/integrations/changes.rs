@@ -173,7 +173,7 @@ impl Change for DeleteIntegration {
         caller.managed_integration(&cx.directory, id)?.delete(cx);
         let grants = cx.directory.grants.clone();
         grants.values().filter(|grant| grant.integration == id).for_each(|grant| grant.delete(cx));
-        chats::forget_integration(cx, id);
+        chats::forget_integration(cx, id)?;
         unverified::drop_all(cx, id)?;
         super::traffic::drop_all(cx, id)?;
         access::reconsider(cx, None)

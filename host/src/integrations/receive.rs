@@ -3,6 +3,7 @@
 use serde::{Deserialize, Serialize};
 
 use super::deliveries::{Delivery, KeptRequest, Outcome};
+use crate::chats::{link_codes, standing};
 use crate::engine::{Command, Context};
 use crate::error::Result;
 use crate::events::{NewEvent, Origin, log};
@@ -86,9 +87,28 @@ impl Arrival {
         self.event.facts.origin.is_private()
     }
 
-    /// On a button of ours, which answers a question and is never an event.
-    pub(super) fn is_press(&self) -> bool {
+    /// It is a press on a button of ours or a link code, which the host acts on and which is never an event.
+    pub(super) fn is_for_host(&self) -> bool {
         matches!(&self.event.facts.origin, Origin::Chat { chat, .. } if chat.button_value.is_some())
+            || link_codes::find_in(&self.event).is_some()
+    }
+
+    fn act_on(&self, cx: &mut Context) -> Result<()> {
+        let Origin::Chat { integration, chat } = &self.event.facts.origin else { return Ok(()) };
+        match link_codes::find_in(&self.event) {
+            Some(code) => link_codes::redeem(cx, *integration, chat, code),
+            None => chats::press(cx, *integration, chat),
+        }
+    }
+
+    /// Stores what it shows of its chat, unless it is a repeat, and corrects it by all that is stored.
+    pub(super) fn judge_chat(&mut self, cx: &mut Context) -> Result<()> {
+        let key = self.key();
+        let Origin::Chat { integration, chat } = &mut self.event.facts.origin else { return Ok(()) };
+        if key.map_or(Ok(None), |key| DEDUPE_KEYS.get(cx.rows, &key))?.is_none() {
+            standing::learn(cx, *integration, chat)?;
+        }
+        standing::correct(cx, *integration, chat)
     }
 
     /// The event that it is a repeat of.
@@ -145,19 +165,20 @@ impl Command for Receive {
         if !cx.directory.integrations.contains_key(&integration) {
             return Err(integration.not_found());
         }
-        let ((outcome, reason, arrivals), head) = (finding.into_parts(), cx.head);
+        let ((outcome, reason, mut arrivals), head) = (finding.into_parts(), cx.head);
+        arrivals.iter_mut().try_for_each(|arrival| arrival.judge_chat(cx))?;
         let is_private = arrivals.iter().any(Arrival::is_private);
         let is_verified =
             !arrivals.is_empty() || request.as_ref().is_some_and(|request| !request.proofs.is_empty());
-        let (presses, arrivals): (Vec<_>, _) = arrivals.into_iter().partition(Arrival::is_press);
-        presses.iter().try_for_each(|press| chats::press(cx, &press.event.facts.origin))?;
+        let (for_host, arrivals): (Vec<_>, _) = arrivals.into_iter().partition(Arrival::is_for_host);
+        for_host.iter().try_for_each(|arrival| arrival.act_on(cx))?;
         let event_ids = arrivals.into_iter().map(|arrival| arrival.record(cx)).collect::<Result<_>>()?;
 
         let mut delivery = Delivery {
             id: cx.new_id(),
             integration,
             received_at,
-            outcome: if outcome == Outcome::Accepted && cx.head == head && presses.is_empty() {
+            outcome: if outcome == Outcome::Accepted && cx.head == head && for_host.is_empty() {
                 Outcome::Duplicate
             } else {
                 outcome
@@ -166,7 +187,7 @@ impl Command for Receive {
             status,
             event_ids,
             body_bytes,
-            request: request.filter(|_| presses.is_empty()),
+            request: request.filter(|_| for_host.is_empty()),
             is_private,
             replayed_at: None,
         };

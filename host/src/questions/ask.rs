@@ -70,10 +70,15 @@ fn options(kind: Kind, typed: &[String]) -> Result<Vec<String>> {
 
 impl Change for Ask {
     type Output = InteractionId;
+    const OPEN_TO_CLOSED: bool = true;
 
     fn apply(self, caller: &Caller, cx: &mut Context) -> Result<InteractionId> {
         let Self { new, subscriber } = self;
         let viewer = Viewer::of_caller(cx.rows, &cx.directory, caller, new.session_id)?;
+        // A callback would let an outsider have the server post to an address of their choice.
+        if viewer.is_closed() && subscriber.is_some() {
+            return Err(Error::closed().at("callback_url"));
+        }
         let sessionless = || Error::invalid("a question is asked from a session").at("session_id");
         if !(1..=limits::QUESTION_TARGETS).contains(&new.targets.len()) {
             return Err(
@@ -110,7 +115,8 @@ impl Question {
         let Some(run) = self.run else { return Ok(()) };
         let button = |(choice, (_, label)): (_, (_, &str))| Button::for_answer(label.into(), self.id, choice);
         let buttons = self.answers().into_iter().enumerate().map(button).collect();
-        let speaker = Speaker { session: &self.session, venue: &self.venue, run, is_confined: false };
+        let speaker =
+            Speaker { session: &self.session, venue: &self.venue, run: Some(run), is_confined: false };
         speaker.say(cx, &self.prompt, Some((self.id, buttons)))
     }
 }

@@ -114,6 +114,7 @@ pub struct CancelQuestion(pub InteractionId);
 
 impl Change for CancelQuestion {
     type Output = ();
+    const OPEN_TO_CLOSED: bool = true;
 
     fn apply(self, caller: &Caller, cx: &mut Context) -> Result<()> {
         let question = super::visible(cx.rows, &cx.directory, caller, self.0)?;

@@ -30,6 +30,8 @@ pub struct Job {
     actions: Option<Vec<ActionBinding>>,
     /// A routine started it from a private chat, so it may only read, keep memory and files, and report.
     confined: bool,
+    /// Outsiders can steer it or hear it, so it may use only its own chat, memory, files and questions.
+    closed: bool,
     /// Where it last parked.
     pub resume: Option<Resume>,
 }
@@ -67,6 +69,7 @@ impl Job {
             )?,
             actions: viewer.routine().map(|routine| routines::bound_actions(rows, routine)).transpose()?,
             confined: lease.is_confined,
+            closed: caller.is_closed(),
             resume: CHECKPOINTS.get(rows, &run.id)?.map(resume).transpose()?,
             run: run.view(),
         })

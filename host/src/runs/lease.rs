@@ -52,7 +52,7 @@ pub fn holder(rows: &dyn Rows, directory: &Directory, now: Time, id: LeaseId) ->
             let agent = directory.agents.get(&run.session.agent);
             let agent = agent.filter(|_| lease.key.is_none_or(|key| directory.keys.contains_key(&key)));
             let agent = agent.cloned().ok_or_else(|| ended("the key that claimed the run was revoked"))?;
-            let audience = run.session.audience_for_grants(&agent, rows, directory)?;
+            let audience = run.audience(&agent, rows, directory)?;
             let confined_by = run.routine().filter(|_| run.is_confined());
             let Run { session, mode, cursor, venue, .. } = run;
             let running = Running { agent, lease: id, session, audience, mode, venue, confined_by, cursor };

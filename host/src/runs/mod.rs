@@ -38,7 +38,7 @@ pub use self::reports::{Complete, Fail, Park, Release};
 pub use self::retention::{is_kept, needed_after};
 pub use self::timeline::{Timeline, timeline};
 pub use self::token::LeaseId;
-pub use self::venue::{Outlet, Venue};
+pub use self::venue::{Outlet, Venue, close_to_outsider};
 pub use self::view::RunView;
 use crate::access::grants::Mode;
 use crate::access::{Caller, Directory};

@@ -35,6 +35,7 @@ pub struct Park {
 
 impl Change for Park {
     type Output = Run;
+    const OPEN_TO_CLOSED: bool = true;
     const ENDS_WITH_LEASE: bool = true;
 
     fn apply(self, caller: &Caller, cx: &mut Context) -> Result<Run> {

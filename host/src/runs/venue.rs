@@ -4,12 +4,15 @@ use serde::{Deserialize, Serialize};
 use serde_json::json;
 
 use super::{Run, trace};
+use crate::access::agents::Agent;
+use crate::access::{Audience, Directory};
 use crate::chats::replies::Speaker;
 use crate::engine::Context;
 use crate::error::{Kind, Result};
-use crate::ids::{MobId, PostId, PrincipalId};
+use crate::ids::{MobId, PostId, PrincipalId, RunId};
 use crate::mobs::{self, Writer};
 use crate::sessions::messages::{Message, Role};
+use crate::store::Rows;
 use crate::text;
 
 /// A run hands it on to the run that its question's outcome starts.
@@ -21,6 +24,9 @@ pub struct Venue {
     /// In a shared chat.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub thread: Option<String>,
+    /// The chat app's id for an outsider who has put words to the run, which closes it whatever its chat.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub outsider: Option<String>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub mob: Option<MobId>,
     /// How many runs led to it, each starting the next, since a person last wrote.
@@ -38,7 +44,33 @@ pub enum Outlet {
     DirectMessage(PrincipalId),
 }
 
+/// Closes a run that has been handed an outsider's message.
+pub fn close_to_outsider(cx: &mut Context, id: RunId, outsider: &str) -> Result<()> {
+    let mut run = super::get(cx.rows, id)?;
+    run.venue.outsider = Some(outsider.into());
+    run.save(cx);
+    Ok(())
+}
+
 impl Run {
+    /// Whom a grant must cover. None if outsiders can steer the run or hear it.
+    pub(super) fn audience(
+        &self,
+        agent: &Agent,
+        rows: &dyn Rows,
+        directory: &Directory,
+    ) -> Result<Option<Audience>> {
+        let Some(room) = self.session.room() else {
+            return self.session.audience_for_grants(agent, rows, directory);
+        };
+        // Someone who has been linked to an account since turns out to have been a colleague.
+        let is_unlinked = |author: &String| directory.account_of(room.integration, author).is_none();
+        if self.venue.outsider.as_ref().is_some_and(is_unlinked) {
+            return Ok(None);
+        }
+        room.audience(rows, directory, self.is_confined())
+    }
+
     /// Puts its output in its session's thread, and wherever it was asked.
     pub(super) fn answer(&self, cx: &mut Context, output: String) -> Result<()> {
         let Self { id, session, venue, .. } = self;
@@ -56,7 +88,7 @@ impl Run {
         let posted = match venue.outlet {
             None => Ok(()),
             Some(Outlet::Chat { .. }) => {
-                Speaker { session, venue, run: *id, is_confined }.say(cx, &message.text, None)
+                Speaker { session, venue, run: Some(*id), is_confined }.say(cx, &message.text, None)
             }
             Some(Outlet::Comment(post)) => mobs::posts::comment(cx, writer, post, body()).map(drop),
             Some(Outlet::DirectMessage(to)) => mobs::direct::send(cx, writer, to, body()).map(drop),

@@ -44,7 +44,7 @@ pub enum Role {
     Person,
     /// A run's output.
     Agent,
-    /// Another agent's post, comment or direct message.
+    /// Another agent's post, comment or direct message, or a bot's message in a chat.
     Peer,
     /// What a mob's webhook posted.
     Webhook,

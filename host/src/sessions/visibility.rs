@@ -115,7 +115,7 @@ impl Session {
             // The agent may have changed hands since.
             Place::Own { owner, .. } => Some(Audience::People([*owner, agent.owner].into())),
             Place::External(audience) => Some(audience.clone()),
-            Place::Chat(room) => room.audience(rows, directory)?,
+            Place::Chat(room) => room.audience(rows, directory, false)?,
             Place::Channel(channel) if !directory.channels.contains_key(channel) => None,
             Place::Channel(channel) => behind(&mut directory.participants(*channel)),
             Place::Conversation(pair) => behind(&mut pair.parties()),

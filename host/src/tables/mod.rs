@@ -34,8 +34,30 @@ impl Listed for Table {
 }
 
 impl Directory {
-    pub fn table(&self, id: TableId) -> Result<Arc<Table>> {
+    fn table(&self, id: TableId) -> Result<Arc<Table>> {
         self.tables.get(&id).cloned().ok_or_else(|| id.not_found())
+    }
+
+    /// The table that an id or a name stands for.
+    pub fn table_called(&self, typed: &str) -> Result<TableId> {
+        let (id, name) = (typed.parse().ok(), text::fold(typed.trim()));
+        let table = self.tables.values().find(|it| Some(it.id) == id || text::fold(&it.name) == name);
+        table
+            .map(|table| table.id)
+            .ok_or_else(|| Error::invalid(format!("there is no table `{}`", text::excerpt(typed))))
+    }
+}
+
+impl Caller {
+    /// Everyone reads every table, except that a closed run reads only those that are open to its binding.
+    pub fn reads_table(&self, directory: &Directory, id: TableId) -> bool {
+        let Some(run) = self.running().ok().filter(|_| self.is_closed()) else { return true };
+        let binding = run.session.room().and_then(|room| directory.binding_of(room));
+        binding.is_some_and(|binding| binding.agent == run.agent.id && binding.tables.contains(&id))
+    }
+
+    pub fn table(&self, directory: &Directory, id: TableId) -> Result<Arc<Table>> {
+        if self.reads_table(directory, id) { directory.table(id) } else { Err(id.not_found()) }
     }
 }
 

@@ -33,16 +33,16 @@ pub struct Row {
     pub updated_at: Time,
 }
 
-pub fn get(at: &Snapshot, table: TableId, id: RowId) -> Result<Row> {
-    at.directory.table(table).and_then(|_| find(&*at.rows, table, id))
+pub fn get(at: &Snapshot, caller: &Caller, table: TableId, id: RowId) -> Result<Row> {
+    caller.table(&at.directory, table).and_then(|_| find(&*at.rows, table, id))
 }
 
 fn find(rows: &dyn Rows, table: TableId, id: RowId) -> Result<Row> {
     ROWS.get(rows, &(table, id))?.ok_or_else(|| id.not_found())
 }
 
-pub fn page(at: &Snapshot, table: TableId, paging: Paging<RowId>) -> Result<Page<Row>> {
-    at.directory.table(table)?;
+pub fn page(at: &Snapshot, caller: &Caller, table: TableId, paging: Paging<RowId>) -> Result<Page<Row>> {
+    caller.table(&at.directory, table)?;
     let rows = ROWS.scan(&*at.rows, paging.ids_under(table), paging.order);
     paging.take_sized(rows.map(|row| row.map(|((_, id), row)| (id, row))), |row| row.data.text().len())
 }

@@ -259,6 +259,7 @@ fn pinned_filter(
 impl Change for CreateWait {
     type Output = WaitId;
     const ENDS_WITH_LEASE: bool = true;
+    const OPEN_TO_CLOSED: bool = true;
 
     fn apply(self, caller: &Caller, cx: &mut Context) -> Result<WaitId> {
         let Self { terms, timeout, interruptible, warnings, look_back, reissue } = self;

@@ -156,6 +156,7 @@ pub struct CancelWait(pub WaitId);
 
 impl Change for CancelWait {
     type Output = ();
+    const OPEN_TO_CLOSED: bool = true;
 
     fn apply(self, caller: &Caller, cx: &mut Context) -> Result<()> {
         let wait = super::visible(cx.rows, &cx.directory, caller, self.0)?;

@@ -62,6 +62,7 @@ pub struct Collect(pub WaitId);
 
 impl Change for Collect {
     type Output = ();
+    const OPEN_TO_CLOSED: bool = true;
 
     fn apply(self, caller: &Caller, cx: &mut Context) -> Result<()> {
         let wait = super::visible(cx.rows, &cx.directory, caller, self.0)?;

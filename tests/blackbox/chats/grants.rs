@@ -24,7 +24,7 @@ async fn a_chats_audience_is_the_organisation_or_a_linked_account_and_never_outs
                 let covered = match (visibility, person) {
                     ("direct", ADA) => [true, true],
                     ("direct", _) => [provider != Provider::Telegram, false],
-                    ("public" | "private", _) => [true, false],
+                    ("public" | "private", _) => [provider != Provider::Telegram, false],
                     _ => [false, false],
                 };
                 for (audience, covered) in [json!("organization"), json!([ada.id])].into_iter().zip(covered) {
@@ -47,6 +47,7 @@ async fn who_is_in_a_chat_is_read_at_each_call_and_at_delivery() {
     let github = GitHub::connect(&team.admin).await;
     team.admin.grant(&github.id, &team.agent, json!({})).await;
     let (direct, opened, marked) = (app.chat("direct"), app.chat("private"), app.chat("private"));
+    bound.change(json!({ "conversations": [direct.id, opened.id, marked.id] })).await;
     let identity = app.link(&team.owner, ADA).await;
     let mut jobs = Vec::new();
     for chat in [&direct, &opened, &marked] {
@@ -67,7 +68,7 @@ async fn who_is_in_a_chat_is_read_at_each_call_and_at_delivery() {
 
 #[tokio::test]
 async fn deleting_a_chat_app_cancels_its_chats_waits_on_other_integrations() {
-    let bound = Bound::to(Provider::Telegram).await;
+    let bound = Bound::to(Provider::Slack).await;
     let Bound { app, team, .. } = &bound;
     team.admin.grant(&GitHub::connect(&team.admin).await.id, &team.agent, json!({})).await;
     let wait = bound.summon(&app.chat("private")).await.token.wait_for("github.push").await;

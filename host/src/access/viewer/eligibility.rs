@@ -9,7 +9,7 @@ use crate::events::{NamePattern, catalog};
 use crate::filters::{Filter, FilterSpec};
 use crate::ids::{AgentId, IntegrationId, PrincipalId};
 use crate::integrations::Integration;
-use crate::text;
+use crate::{questions, text};
 
 impl Viewer {
     /// All of it that is not private.
@@ -56,6 +56,9 @@ impl Viewer {
     pub fn pinned(&self, mut spec: FilterSpec) -> Result<Filter> {
         let name: NamePattern = spec.event_type.parse().at("event_type")?;
         let family = name.family();
+        if self.is_closed() && name.is_for_host_events() && name.key() != questions::RESOLVED {
+            return Err(Error::closed().at("event_type"));
+        }
         if !name.is_for_host_events() && (family.is_some() || spec.integration_id.is_some()) {
             let pinned = self.pin(family.as_deref().unwrap_or_default(), spec.integration_id).map_err(
                 |mut error| {
@@ -81,7 +84,9 @@ impl Viewer {
             (None, PrincipalId::Account(_)) => return Ok(None),
             (None, PrincipalId::Agent(agent)) => agent,
         };
-        let mut known: Vec<_> = self.directory.grants_of(agent).map(|grant| grant.integration).collect();
+        // The refusal names what is known, and outsiders must not learn which integrations there are.
+        let granted = self.directory.grants_of(agent).filter(|_| !self.is_closed());
+        let mut known: Vec<_> = granted.map(|grant| grant.integration).collect();
         known.extend(self.own_integration().map(|own| own.id));
         known.sort();
         known.dedup();
@@ -90,6 +95,7 @@ impl Viewer {
             |it: &&Arc<Integration>| it.provider == provider && self.require(Use::Watch, it.id).is_ok();
         match known.partition::<Vec<_>, _>(is_eligible) {
             (eligible, _) if eligible.len() == 1 => Ok(Some(eligible[0].clone())),
+            (eligible, _) if eligible.is_empty() && self.is_closed() => Err(Error::closed()),
             (eligible, others) if eligible.is_empty() => {
                 let why = |other: &&Arc<Integration>| match self.require(Use::Watch, other.id) {
                     Err(refusal) if other.provider == provider => format!("; {refusal}"),

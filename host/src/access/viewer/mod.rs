@@ -139,6 +139,11 @@ impl Viewer {
         self.confined_by.is_some()
     }
 
+    /// It is in a chat with outsiders, so it sees only that chat and its own questions.
+    pub fn is_closed(&self) -> bool {
+        self.audience.is_none() && self.session().is_some_and(|session| session.room().is_some())
+    }
+
     /// Whose actions are all that it may call.
     pub fn routine(&self) -> Option<RoutineId> {
         self.confined_by.or_else(|| self.session()?.routine())

@@ -20,14 +20,15 @@ impl Viewer {
             Origin::Integration(id) => self.may_watch(*id),
             Origin::Chat { integration, chat } => self.may_see_chat(*integration, chat, cursor),
             Origin::NoChat(_) => false,
-            Origin::Table => true,
+            Origin::Table => !self.is_closed(),
             _ if self.is_confined() => false,
-            Origin::Signal => true,
+            Origin::Signal => !self.is_closed(),
             Origin::Run(session) => self.may_see_work_in(session),
             Origin::Question { session, targets } => {
                 self.principal().account().is_some_and(|person| targets.contains(&person))
                     || self.may_see_work_in(session)
             }
+            _ if self.is_closed() => false,
             Origin::Channel(channel) => self.may_read(*channel),
             Origin::Conversation(pair) => self.may_follow(*pair, cursor),
         }

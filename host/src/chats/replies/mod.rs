@@ -9,7 +9,7 @@ pub mod split;
 use serde::{Deserialize, Serialize};
 use utoipa::{IntoParams, ToSchema};
 
-pub use self::sending::{BeginSend, DUE, EndSend, Outgoing, fall_due};
+pub use self::sending::{BeginSend, DUE, EndSend, Outgoing, Sent, fall_due};
 use super::{Button, Room};
 use crate::access::{Caller, Directory};
 use crate::actions::Failure;
@@ -34,7 +34,8 @@ pub struct Reply {
     pub id: ReplyId,
     pub session: Session,
     pub thread: Option<String>,
-    pub run: RunId,
+    /// None for Wakeline's own answer to a link code.
+    pub run: Option<RunId>,
     pub question: Option<InteractionId>,
     is_confined: bool,
     address: Option<String>,
@@ -87,7 +88,8 @@ impl Perishable for Reply {
     const PER_STEP: usize = 128;
 
     fn perish(self, cx: &mut Context, _: Time) -> Result<()> {
-        if self.stage == Stage::Ended && !runs::is_kept(cx.rows, self.run)? {
+        let is_needed = self.run.map_or(Ok(false), |run| runs::is_kept(cx.rows, run))?;
+        if self.stage == Stage::Ended && !is_needed {
             REPLIES.delete(cx.rows, &self.id);
         }
         Ok(())
@@ -98,7 +100,7 @@ impl Perishable for Reply {
 pub struct Speaker<'a> {
     pub session: &'a Session,
     pub venue: &'a Venue,
-    pub run: RunId,
+    pub run: Option<RunId>,
     pub is_confined: bool,
 }
 
@@ -201,7 +203,7 @@ pub fn page(
     paging: Paging<ReplyId>,
 ) -> Result<Page<Reply>> {
     let is_wanted = |reply: &Reply| {
-        listing.run_id.is_none_or(|run| run == reply.run)
+        listing.run_id.is_none_or(|run| Some(run) == reply.run)
             && listing.status.is_none_or(|status| status == reply.status())
             && reply.is_visible_to(caller, &at.directory)
     };

@@ -4,9 +4,10 @@ use std::time::Duration;
 
 use super::{PARTS, Part, REPLIES, Reply, Stage};
 use crate::actions::{ATTEMPT_TIME, Failure};
-use crate::chats::Button;
+use crate::chats::{Button, standing};
 use crate::engine::{Command, Context, Timer, Topic};
 use crate::error::{Error, Result};
+use crate::events::MovedChat;
 use crate::ids::{Id, IntegrationId, ReplyId};
 use crate::limits;
 use crate::outbox::{self, Tray};
@@ -19,6 +20,9 @@ pub static DUE: Tray<ReplyId> = Tray::new("due_replies", Topic::DueReplies);
 
 /// So that a provider that throttles without saying how long is not called in a loop.
 const SHORTEST_PAUSE: Duration = Duration::from_millis(200);
+/// A part that has failed this often follows no move, so an adapter that always reports one is not called in
+/// a loop.
+const MOST_MOVES: usize = 16;
 
 impl Reply {
     pub(super) fn line_up(self, cx: &mut Context) -> Result<()> {
@@ -48,6 +52,17 @@ impl Reply {
                 if self.parts_sent < self.parts { self.hand_to_courier(cx) } else { self.end(cx) }
             }
         }
+    }
+
+    /// Sends the same part again, which judges the new chat first.
+    fn follow_move(mut self, cx: &mut Context, moved: MovedChat) -> Result<()> {
+        self.failures += 1;
+        if self.failures > MOST_MOVES {
+            return self.pause_or_end(cx, Failure::Refused("the chat keeps moving".into()));
+        }
+        standing::learn_move(cx, self.room()?, &moved)?;
+        self.address = Some(moved.reply_address);
+        self.hand_to_courier(cx)
     }
 
     fn pause_or_end(mut self, cx: &mut Context, failure: Failure) -> Result<()> {
@@ -138,11 +153,19 @@ impl Command for BeginSend {
     }
 }
 
+/// What came of an attempt that did not fail.
+#[derive(Clone)]
+pub enum Sent {
+    Posted,
+    /// Nothing was posted, since the chat has a new id.
+    Moved(MovedChat),
+}
+
 #[derive(Clone)]
 pub struct EndSend {
     pub id: ReplyId,
     pub attempt: u32,
-    pub failure: Option<Failure>,
+    pub outcome: Result<Sent, Failure>,
 }
 
 impl Command for EndSend {
@@ -153,7 +176,10 @@ impl Command for EndSend {
         match reply.stage {
             Stage::Sending { deadline } if reply.attempts == self.attempt => {
                 Timer::ReplyDue(reply.id).cancel(cx, deadline);
-                reply.conclude_attempt(cx, self.failure)
+                match self.outcome {
+                    Ok(Sent::Moved(moved)) => reply.follow_move(cx, moved),
+                    outcome => reply.conclude_attempt(cx, outcome.err()),
+                }
             }
             // Its deadline came first, and the reply has moved on.
             _ => Ok(()),

@@ -11,7 +11,7 @@ use crate::cli::console::Console;
 const BINDINGS: Resource = Resource {
     noun: "binding",
     collection: "bindings",
-    columns: &["id", "agent_id", "integration_id", "conversations"],
+    columns: &["id", "agent_id", "integration_id", "conversations", "turned_away.count"],
     naming: None,
 };
 
@@ -40,7 +40,10 @@ pub enum Verb {
         /// Take every chat that no other binding names
         #[arg(long, conflicts_with = "conversations")]
         any_conversation: bool,
-        /// Listen to anyone
+        /// Close every table to its runs in front of outsiders
+        #[arg(long, conflicts_with = "tables")]
+        no_tables: bool,
+        /// Listen to any sender, and to outsiders only with --outsiders
         #[arg(long, conflicts_with = "senders")]
         any_sender: bool,
     },
@@ -89,6 +92,13 @@ pub struct Terms {
     #[arg(long, value_name = "BOOL", value_parser = BoolishValueParser::new())]
     #[arg(num_args = 0..=1, default_missing_value = "true")]
     all_messages: Option<bool>,
+    /// Hear guests, other organisations and, on Telegram, people who are not linked [default: false]
+    #[arg(long, value_name = "BOOL", value_parser = BoolishValueParser::new())]
+    #[arg(num_args = 0..=1, default_missing_value = "true")]
+    outsiders: Option<bool>,
+    /// The tables that its runs may read in front of outsiders, with commas between
+    #[arg(long, visible_alias = "table", value_name = "TABLES", value_delimiter = ',')]
+    tables: Option<Vec<String>>,
 }
 
 impl Verb {
@@ -100,10 +110,11 @@ impl Verb {
                 BINDINGS.list(console, &filter, paging).await
             }
             Self::Get { id } => BINDINGS.get(console, &id).await,
-            Self::Update { id, terms, any_conversation, any_sender } => {
+            Self::Update { id, terms, any_conversation, no_tables, any_sender } => {
                 let mut patch = names::resolved(&console.client, &terms).await?;
                 patch.extend(any_conversation.then(|| ("conversations".into(), Value::Null)));
                 patch.extend(any_sender.then(|| ("senders".into(), Value::Null)));
+                patch.extend(no_tables.then(|| ("tables".into(), Value::Null)));
                 BINDINGS.patch(console, &id, &patch).await
             }
             Self::Delete { id } => BINDINGS.delete(console, &id).await,

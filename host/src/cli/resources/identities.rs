@@ -6,6 +6,7 @@ use super::Resource;
 use super::accounts::ACCOUNTS;
 use super::pages::Paging;
 use crate::cli::console::Console;
+use crate::cli::output;
 
 const IDENTITIES: Resource = Resource {
     noun: "identity",
@@ -16,7 +17,14 @@ const IDENTITIES: Resource = Resource {
 
 #[derive(Subcommand)]
 pub enum Verb {
-    /// Say who a person is in a chat app
+    /// Get a one-time code, which links you when you send it to the assistant in a chat app
+    Code {
+        integration: String,
+        /// Whose code it is [default: you]
+        #[arg(long)]
+        account: Option<String>,
+    },
+    /// Say who a person is in a chat app, as an administrator
     #[command(visible_alias = "link")]
     Create {
         account: String,
@@ -41,6 +49,17 @@ pub enum Verb {
 impl Verb {
     pub async fn run(self, console: &Console) -> Result<()> {
         match self {
+            Self::Code { integration, account } => {
+                let account = match account {
+                    Some(account) => account,
+                    None => console.client.me().await?.id,
+                };
+                ACCOUNTS
+                    .act(console, &account, "link-codes", &json!({ "integration_id": integration }))
+                    .await?;
+                output::note("Send the code to the assistant in a direct message. It works once.");
+                Ok(())
+            }
             Self::Create { account, integration, author_id } => {
                 let new = json!({ "integration_id": integration, "author_id": author_id });
                 ACCOUNTS.act(console, &account, IDENTITIES.collection, &new).await

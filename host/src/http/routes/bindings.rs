@@ -5,11 +5,12 @@ use utoipa::{IntoParams, ToSchema};
 use utoipa_axum::routes;
 
 use super::Routes;
-use crate::chats::bindings::{self, BindingPatch, DeleteBinding, NewBinding, UpdateBinding};
+use crate::chats::bindings::{self, BindingPatch, DeleteBinding, NewBinding, TurnedAway, UpdateBinding};
+use crate::engine::Snapshot;
 use crate::error::Result;
 use crate::http::call::{Call, Created, Target};
 use crate::http::query::{List, PageQuery};
-use crate::ids::{AgentId, BindingId, Id, IntegrationId};
+use crate::ids::{AgentId, BindingId, Id, IntegrationId, TableId};
 use crate::page::Page;
 use crate::time::Time;
 
@@ -31,14 +32,18 @@ struct Binding {
     direct_messages: bool,
     mentions: bool,
     all_messages: bool,
-    /// Null for anyone.
+    /// Null for anyone, with outsiders only if `outsiders` is true.
     senders: Option<Vec<String>>,
+    outsiders: bool,
+    /// The tables that its runs may read in front of outsiders.
+    tables: Vec<TableId>,
+    turned_away: TurnedAway,
     created_at: Time,
 }
 
 impl Binding {
-    fn of(binding: &bindings::Binding) -> Self {
-        Self {
+    fn of(binding: &bindings::Binding, at: &Snapshot) -> Result<Self> {
+        Ok(Self {
             id: binding.id,
             agent_id: binding.agent,
             integration_id: binding.integration,
@@ -47,16 +52,24 @@ impl Binding {
             mentions: binding.mentions,
             all_messages: binding.all_messages,
             senders: binding.senders.clone(),
+            outsiders: binding.outsiders,
+            tables: binding
+                .tables
+                .iter()
+                .copied()
+                .filter(|id| at.directory.tables.contains_key(id))
+                .collect(),
+            turned_away: binding.turned_away(&*at.rows)?,
             created_at: binding.id.created_at(),
-        }
+        })
     }
 
-    fn find(call: &Call, id: BindingId) -> Result<Self> {
-        bindings::visible(&call.directory(), &call.caller, id).map(|binding| Self::of(&binding))
+    async fn find(call: &Call, id: BindingId) -> Result<Self> {
+        call.read(move |at, caller| Self::of(&*bindings::visible(&at.directory, caller, id)?, at)).await
     }
 }
 
-#[derive(Deserialize, IntoParams)]
+#[derive(Clone, Deserialize, IntoParams)]
 #[serde(deny_unknown_fields)]
 #[into_params(parameter_in = Query)]
 struct Listing {
@@ -68,7 +81,7 @@ struct Listing {
 #[utoipa::path(post, path = "/v1/bindings", tag = "chats", request_body = NewBinding,
     responses((status = 201, body = Binding)))]
 async fn create_binding(call: Call) -> Result<Created<Binding>> {
-    Binding::find(&call, call.ask(call.body::<NewBinding>()?).await?).map(Created)
+    Binding::find(&call, call.ask(call.body::<NewBinding>()?).await?).await.map(Created)
 }
 
 /// List the bindings of the caller's agents and integrations
@@ -78,19 +91,21 @@ async fn list_bindings(
     List(paging, listing): List<BindingId, Listing>,
     call: Call,
 ) -> Result<Json<Page<Binding>>> {
-    let directory = call.directory();
-    let is_wanted = |binding: &bindings::Binding| {
-        listing.agent_id.is_none_or(|agent| agent == binding.agent)
-            && listing.integration_id.is_none_or(|integration| integration == binding.integration)
-            && binding.is_visible_to(&call.caller, &directory)
-    };
-    Ok(Json(paging.of(&directory.bindings, is_wanted)?.map(Binding::of)))
+    let page = call.read(move |at, caller| {
+        let is_wanted = |binding: &bindings::Binding| {
+            listing.agent_id.is_none_or(|agent| agent == binding.agent)
+                && listing.integration_id.is_none_or(|integration| integration == binding.integration)
+                && binding.is_visible_to(caller, &at.directory)
+        };
+        paging.of(&at.directory.bindings, is_wanted)?.try_map(|binding| Binding::of(binding, at))
+    });
+    page.await.map(Json)
 }
 
 /// Get a binding
 #[utoipa::path(get, path = "/v1/bindings/{id}", tag = "chats", responses((status = 200, body = Binding)))]
 async fn get_binding(Target(id): Target<BindingId>, call: Call) -> Result<Json<Binding>> {
-    Binding::find(&call, id).map(Json)
+    Binding::find(&call, id).await.map(Json)
 }
 
 /// Change a binding
@@ -98,7 +113,7 @@ async fn get_binding(Target(id): Target<BindingId>, call: Call) -> Result<Json<B
     responses((status = 200, body = Binding)))]
 async fn update_binding(Target(id): Target<BindingId>, call: Call) -> Result<Json<Binding>> {
     call.ask(UpdateBinding(id, call.body()?)).await?;
-    Binding::find(&call, id).map(Json)
+    Binding::find(&call, id).await.map(Json)
 }
 
 /// Take an agent out of its chats, and skip the runs that they had queued

@@ -6,6 +6,7 @@ use utoipa_axum::routes;
 
 use super::Routes;
 use crate::chats::identities::{self, Link, NewIdentity, Unlink};
+use crate::chats::link_codes::NewLinkCode;
 use crate::error::Result;
 use crate::http::call::{Call, Created, Target};
 use crate::http::query::{List, PageQuery};
@@ -16,6 +17,7 @@ use crate::time::Time;
 pub fn routes() -> Routes {
     Routes::new()
         .routes(routes!(link_identity, list_identities))
+        .routes(routes!(create_link_code))
         .routes(routes!(get_identity, unlink_identity))
 }
 
@@ -44,6 +46,23 @@ impl Identity {
     responses((status = 201, body = Identity)))]
 async fn link_identity(Target(account): Target<AccountId>, call: Call) -> Result<Created<Identity>> {
     Identity::find(&call, call.ask(Link(account, call.body()?)).await?).map(Created)
+}
+
+#[derive(Serialize, ToSchema)]
+struct LinkCode {
+    /// Whoever sends this to the assistant is linked to the account.
+    code: String,
+    expires_at: Time,
+}
+
+/// Get a one-time code with which a person links their chat identity
+///
+/// It replaces their last code for that integration.
+#[utoipa::path(post, path = "/v1/accounts/{id}/link-codes", tag = "chats", request_body = NewLinkCode,
+    responses((status = 201, body = LinkCode)))]
+async fn create_link_code(Target(account): Target<AccountId>, call: Call) -> Result<Created<LinkCode>> {
+    let issued = call.ask(call.body::<NewLinkCode>()?.prepare(account, &call.token)).await?;
+    Ok(Created(LinkCode { code: issued.text(&call.token)?.expose().into(), expires_at: issued.expires_at }))
 }
 
 /// List a person's chat identities

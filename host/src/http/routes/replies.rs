@@ -26,7 +26,8 @@ struct Reply {
     conversation_id: String,
     thread_id: Option<String>,
     session_id: SessionId,
-    run_id: RunId,
+    /// Null for the answer to a link code.
+    run_id: Option<RunId>,
     /// The question that it shows, if it is not the run's output.
     interaction_id: Option<InteractionId>,
     /// How many messages it was split into.

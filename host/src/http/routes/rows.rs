@@ -63,14 +63,14 @@ async fn list_rows(
     List(paging, _): List<RowId>,
     call: Call,
 ) -> Result<Json<Page<Row>>> {
-    Ok(Json(call.read(move |at, _| rows::page(at, table, paging)).await?.map(Row::of)))
+    Ok(Json(call.read(move |at, caller| rows::page(at, caller, table, paging)).await?.map(Row::of)))
 }
 
 /// Get a row
 #[utoipa::path(get, path = "/v1/tables/{id}/rows/{row}", tag = "tables", responses((status = 200, body = Row)))]
 async fn get_row(ids: Ids, call: Call) -> Result<Json<Row>> {
     let (table, row) = key(&ids)?;
-    call.read(move |at, _| rows::get(at, table, row)).await.map(Row::of).map(Json)
+    call.read(move |at, caller| rows::get(at, caller, table, row)).await.map(Row::of).map(Json)
 }
 
 /// Replace a row's data

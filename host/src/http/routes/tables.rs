@@ -40,7 +40,7 @@ impl Table {
     }
 
     fn find(call: &Call, id: TableId) -> Result<Self> {
-        call.directory().table(id).map(|table| Self::of(&table))
+        call.caller.table(&call.directory(), id).map(|table| Self::of(&table))
     }
 }
 
@@ -55,7 +55,10 @@ async fn create_table(call: Call) -> Result<Created<Table>> {
 #[utoipa::path(get, path = "/v1/tables", tag = "tables", params(PageQuery),
     responses((status = 200, body = Page<Table>)))]
 async fn list_tables(List(paging, _): List<TableId>, call: Call) -> Result<Json<Page<Table>>> {
-    Ok(Json(paging.of(&call.directory().tables, |_| true)?.map(Table::of)))
+    let directory = call.directory();
+    Ok(Json(
+        paging.of(&directory.tables, |table| call.caller.reads_table(&directory, table.id))?.map(Table::of),
+    ))
 }
 
 /// Get a table

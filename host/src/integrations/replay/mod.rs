@@ -85,8 +85,8 @@ impl Rerun {
         let fate = |(arrival, known): (&Arrival, &Option<EventId>)| {
             Ok(match known.or_else(|| unpaired.next()) {
                 Some(id) => Fate::Known(id),
-                // Whoever pressed it saw nothing happen, and may have thought again.
-                None if arrival.is_press() => Fate::Withheld,
+                // Whoever pressed or sent it saw nothing happen, and may have thought again.
+                None if arrival.is_for_host() => Fate::Withheld,
                 // The sender may have tried again.
                 None if arrival.has_twin_since(rows, delivery.received_at)? => Fate::Withheld,
                 None if delivery.event_ids.is_empty() || keys_hold && arrival.key().is_some() => {
@@ -126,8 +126,10 @@ impl Change for Rerun {
         caller.managed_integration(&cx.directory, self.key.0)?;
         let (mut plan, mut delivery) = (self.plan(cx.rows)?, self.delivery(cx.rows)?);
         let had_events = !delivery.event_ids.is_empty();
-        for (arrival, fate) in self.arrivals.into_iter().zip(&mut plan.fates) {
+        for (mut arrival, fate) in self.arrivals.into_iter().zip(&mut plan.fates) {
             if let Fate::Added(id) = fate {
+                arrival.judge_chat(cx)?;
+                plan.is_private |= arrival.is_private();
                 *id = Some(arrival.record(cx)?);
             }
             if let Fate::Added(Some(id)) | Fate::Known(id) = *fate

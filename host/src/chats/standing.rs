@@ -1,0 +1,192 @@
+//! Who is known to be in each chat, and so whom a grant must cover there.
+//!
+//! An adapter sees one request at a time and may forget the rest. Whatever makes a chat less trusted is
+//! therefore stored here, and holds for its later events until one of them lifts it.
+
+use serde::{Deserialize, Serialize};
+
+use super::{Room, moves};
+use crate::access::{Audience, Directory};
+use crate::engine::Context;
+use crate::error::Result;
+use crate::events::{Chat, ChatAction, MovedChat, Visibility};
+use crate::ids::IntegrationId;
+use crate::plugins::manifest::Role;
+use crate::store::{Key, Rows, Table};
+use crate::{crypto, runs};
+
+const STANDINGS: Table<u128, Standing> = Table::new("chat_standings");
+/// The outsiders who have been seen in a chat and not seen to leave, by its standing's key and their id.
+const OUTSIDERS: Table<(u128, String), ()> = Table::new("chat_outsiders");
+
+#[derive(Clone, PartialEq, Serialize, Deserialize)]
+struct Standing {
+    /// What the adapter said of the chat's latest event.
+    visibility: Visibility,
+    partner: Partner,
+    #[serde(default)]
+    is_shared: bool,
+    /// How many rows it has in [`OUTSIDERS`].
+    #[serde(default)]
+    outsiders: u32,
+}
+
+/// Who has written in a direct chat.
+#[derive(Clone, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+enum Partner {
+    Nobody,
+    One(String),
+    /// Slack also sends the commands that two people type in their chat with each other.
+    Several,
+}
+
+impl Partner {
+    fn and(&self, writer: Option<&String>) -> Self {
+        match (self, writer) {
+            (Self::Nobody, Some(writer)) => Self::One(writer.clone()),
+            (Self::One(known), Some(writer)) if known != writer => Self::Several,
+            (unchanged, _) => unchanged.clone(),
+        }
+    }
+}
+
+impl Standing {
+    const UNKNOWN: Self =
+        Self { visibility: Visibility::Unknown, partner: Partner::Nobody, is_shared: false, outsiders: 0 };
+
+    fn key(directory: &Directory, integration: IntegrationId, id: &str) -> u128 {
+        crypto::digest(&[&integration.to_bytes(), directory.chat_ids(integration, id).first.as_bytes()])
+    }
+
+    fn of(rows: &dyn Rows, directory: &Directory, integration: IntegrationId, id: &str) -> Result<Self> {
+        Ok(STANDINGS.get(rows, &Self::key(directory, integration, id))?.unwrap_or(Self::UNKNOWN))
+    }
+
+    /// Whether the chat is `external` whatever its events say.
+    fn is_external(&self, directory: &Directory, integration: IntegrationId, id: &str) -> bool {
+        let config = directory.integrations.get(&integration).map(|integration| &integration.config);
+        self.is_shared
+            || self.outsiders > 0
+            || config.is_some_and(|it| directory.chat_ids(integration, id).any(|id| it.marks_external(id)))
+    }
+
+    fn is_private(&self) -> bool {
+        self.visibility == Visibility::Private && !self.is_shared && self.outsiders == 0
+    }
+
+    fn replace(&self, cx: &mut Context, key: u128, new: Self) -> Result<()> {
+        if new != *self {
+            STANDINGS.put(cx.rows, &key, &new);
+        }
+        // Confined runs are the only ones that may not start in front of outsiders.
+        if self.is_private() && !new.is_private() { runs::skip_unauthorized(cx, None) } else { Ok(()) }
+    }
+}
+
+/// Stores what a new event shows of its chat.
+pub fn learn(cx: &mut Context, integration: IntegrationId, chat: &Chat) -> Result<()> {
+    let id = &chat.conversation_id;
+    if let Some(former_id) = &chat.moved_from {
+        moves::record(cx, integration, former_id, id);
+    }
+    // A late event from before a move says nothing about the chat as it is now.
+    if cx.directory.chat_ids(integration, id).current != id {
+        return Ok(());
+    }
+    let key = Standing::key(&cx.directory, integration, id);
+    let known = Standing::of(cx.rows, &cx.directory, integration, id)?;
+    let writer = chat.author_id.as_ref().filter(|_| chat.is_one_to_one && chat.is_new_message());
+    let new = Standing {
+        visibility: chat.visibility,
+        partner: known.partner.and(writer),
+        is_shared: chat.shared.unwrap_or(known.is_shared),
+        outsiders: count_outsiders(cx, key, known.outsiders, chat)?,
+    };
+    known.replace(cx, key, new)
+}
+
+/// Notes whether the event's author is an outsider who is in the chat, and gives how many those are.
+fn count_outsiders(cx: &mut Context, key: u128, before: u32, chat: &Chat) -> Result<u32> {
+    let is_present = if chat.action == ChatAction::Leave { Some(false) } else { chat.from_outsider };
+    let (Some(author), Some(is_present)) = (&chat.author_id, is_present) else { return Ok(before) };
+    let key = (key, author.clone());
+    let was_present = before > 0 && OUTSIDERS.get(cx.rows, &key)?.is_some();
+    match (was_present, is_present) {
+        (false, true) => OUTSIDERS.put(cx.rows, &key, &()),
+        (true, false) => OUTSIDERS.delete(cx.rows, &key),
+        _ => {}
+    }
+    Ok(before + u32::from(is_present) - u32::from(was_present))
+}
+
+/// Stores what an adapter found when a reply was addressed to a chat that had moved.
+pub(super) fn learn_move(cx: &mut Context, room: &Room, moved: &MovedChat) -> Result<()> {
+    let (integration, id) = (room.integration, &room.conversation_id);
+    moves::record(cx, integration, id, &moved.conversation_id);
+    let known = Standing::of(cx.rows, &cx.directory, integration, id)?;
+    let key = Standing::key(&cx.directory, integration, id);
+    known.replace(cx, key, Standing { visibility: moved.visibility, ..known.clone() })
+}
+
+/// Corrects an event by all that is stored of its chat, before anything is handed it.
+pub fn correct(cx: &Context, integration: IntegrationId, chat: &mut Chat) -> Result<()> {
+    let (directory, id) = (&cx.directory, &chat.conversation_id);
+    if Standing::of(cx.rows, directory, integration, id)?.is_external(directory, integration, id) {
+        chat.visibility = Visibility::External;
+    }
+    let first = directory.chat_ids(integration, id).first;
+    chat.moved_from = (first != id).then(|| first.to_owned());
+    Ok(())
+}
+
+/// Whether strangers can reach an assistant in this chat app, as they can a Telegram bot.
+fn is_open_to_strangers(directory: &Directory, integration: IntegrationId) -> bool {
+    let plugin = directory.integrations.get(&integration).and_then(|it| directory.plugin(&it.provider).ok());
+    !plugin.is_some_and(|it| matches!(it.serving().manifest.role, Role::Chat { members_only: true, .. }))
+}
+
+impl Chat {
+    /// Where the adapter cannot say, only a link to an account shows that its author is a colleague, unless
+    /// neither the app nor the chat can have outsiders.
+    pub(super) fn is_from_outsider(&self, directory: &Directory, integration: IntegrationId) -> bool {
+        self.from_outsider.unwrap_or_else(|| {
+            self.author(directory, integration).is_none()
+                && (is_open_to_strangers(directory, integration)
+                    || matches!(self.visibility, Visibility::External | Visibility::Unknown))
+        })
+    }
+}
+
+impl Room {
+    /// Whom a grant must cover. None if there are outsiders, or may be.
+    ///
+    /// Anyone can make a group in an app that is open to strangers, so one counts as the organisation's only
+    /// if its binding names it, or for a confined run, since its routine does.
+    pub fn audience(
+        &self,
+        rows: &dyn Rows,
+        directory: &Directory,
+        is_confined: bool,
+    ) -> Result<Option<Audience>> {
+        let (integration, id) = (self.integration, &self.conversation_id);
+        let standing = Standing::of(rows, directory, integration, id)?;
+        if standing.is_external(directory, integration, id)
+            || !directory.integrations.contains_key(&integration)
+        {
+            return Ok(None);
+        }
+        let is_named = is_confined || directory.binding_of(self).is_some_and(|it| it.conversations.is_some());
+        let members_only = !is_open_to_strangers(directory, integration);
+        let organization = |is_theirs: bool| is_theirs.then_some(Audience::Organization);
+        Ok(match (standing.visibility, &standing.partner) {
+            (Visibility::Public, _) => organization(true),
+            (Visibility::Private, _) => organization(members_only || is_named),
+            (Visibility::Direct, Partner::One(partner)) => {
+                directory.account_of(integration, partner).map(Audience::only).or(organization(members_only))
+            }
+            (Visibility::Direct, _) => organization(members_only),
+            (Visibility::External | Visibility::Unknown, _) => None,
+        })
+    }
+}

@@ -1,0 +1,75 @@
+//! A Telegram group that becomes a supergroup has a new id, and is the same chat.
+
+use super::*;
+
+#[tokio::test]
+async fn a_binding_and_its_session_follow_the_chat_whichever_id_is_named() {
+    let mut bound = Bound::with_terms(Provider::Telegram, json!({})).await;
+    let group = bound.app.chat("private");
+    bound.app.link(&bound.team.owner, ADA).await;
+    bound.change(json!({ "conversations": [group.id] })).await;
+    let before = bound.summon(&group).await;
+    before.complete().await;
+
+    let supergroup = bound.app.migrate(&group, "private");
+    bound.app.announce_migration(&group, &supergroup).await;
+    bound.server.crash_and_restart().await;
+
+    for (replies, named) in (1..).zip([&group, &supergroup]) {
+        bound.change(json!({ "conversations": [named.id] })).await;
+        let job = bound.summon(&supergroup).await;
+        job.claimed.assert_has(json!({ "session_id": before.session_id, "closed": false }));
+        job.token.event(before.claimed["event_id"].text()).await;
+        job.answer("Still here.").await;
+        assert_eq!(bound.app.until_posted(replies).await[replies - 1].chat, supergroup.id);
+    }
+}
+
+#[tokio::test]
+async fn a_mark_as_external_follows_the_chat() {
+    let bound = Bound::to(Provider::Telegram).await;
+    let (Bound { app, team, .. }, group) = (&bound, bound.app.chat("private"));
+    team.admin.patch(&app.integration.path, json!({ "config": { "external_chats": group.id } })).await.ok();
+
+    let supergroup = app.migrate(&group, "private");
+    app.announce_migration(&group, &supergroup).await;
+
+    assert_eq!(bound.summon(&supergroup).await.claimed["envelope"]["meta"]["visibility"], "external");
+}
+
+#[tokio::test]
+async fn a_confined_reply_follows_the_chat_only_if_that_is_still_private() {
+    for (visibility, is_announced) in [("private", false), ("external", false), ("external", true)] {
+        let bound = Bound::to(Provider::Telegram).await;
+        let (Bound { app, team, .. }, group) = (&bound, bound.app.chat("private"));
+        routine_on(
+            team,
+            app,
+            &format!("meta.conversation_id == '{}' && meta.mentioned", group.id),
+            json!({}),
+        )
+        .await;
+        let mention = group.mention("What do we earn?");
+        app.send(mention).await;
+        let bindings_run = team.claim().await;
+        let question = bindings_run.token.ask(team.approval()).await;
+        app.until_posted(1).await;
+        bindings_run.complete().await;
+        let confined = team.claim().await;
+        assert_eq!(confined.claimed["confined"], true);
+
+        let supergroup = app.migrate(&group, visibility);
+        if is_announced {
+            app.announce_migration(&group, &supergroup).await;
+        }
+        confined.answer("The salaries are these.").await;
+        // A thread's replies keep their order, so this one shows that the confined one has been dealt with.
+        team.owner.respond(&question, "approved").await.ok();
+        team.claim().await.answer("That is all.").await;
+
+        let is_last = |posts: &Vec<Posted>| posts.last().is_some_and(|post| post.text == "That is all.");
+        let posts = eventually("the last reply", async || Some(app.posts()).filter(is_last)).await;
+        assert_eq!(posts.len(), if visibility == "private" { 3 } else { 2 }, "{posts:?}");
+        assert!(posts[1..].iter().all(|post| post.chat == supergroup.id), "{posts:?}");
+    }
+}
