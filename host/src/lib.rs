@@ -7,6 +7,7 @@ mod actions;
 mod adapters;
 mod address;
 mod balances;
+mod chains;
 mod chats;
 pub mod cli;
 mod console;

@@ -101,7 +101,16 @@ pub const RULE_PROMPT_BYTES: usize = 16 * KIB;
 pub const SCHEDULE_MINUTES: u32 = 366 * 24 * 60;
 
 /// Runs that start one another with no person between.
-pub const RUN_CHAIN: u8 = 3;
+pub const CHAIN_DEPTH: u8 = 3;
+/// All the runs that agents start in one chain.
+pub const CHAIN_RUNS: u32 = 24;
+/// How long after an action its echo is known for one.
+pub const ECHO_TIME: Duration = HOUR.saturating_mul(24);
+/// How long after an agent's message a bot's counts as an answer to it, in its thread and elsewhere in its chat.
+pub const BOT_THREAD_TIME: Duration = HOUR;
+pub const BOT_CHAT_TIME: Duration = Duration::from_secs(60);
+/// How long after a worker has let go of a run its agent's key still writes in that run's chain.
+pub const KEY_CHAIN_TIME: Duration = Duration::from_secs(60);
 pub const RUN_LIMITS: usize = 8;
 pub const RUN_LIMIT_WINDOW: Duration = HOUR.saturating_mul(24 * 366);
 /// The most that JavaScript counts exactly.

@@ -2,6 +2,7 @@
 
 pub mod apps;
 mod bindings;
+mod bots;
 mod confined;
 mod grants;
 mod leaks;
@@ -14,7 +15,7 @@ mod replies;
 mod threads;
 mod visibility;
 
-use self::apps::{ADA, BOB, Chat, ChatApp, Deed, GUEST, Kind, PROVIDERS, Posted, Provider};
+use self::apps::{ADA, BOB, Chat, ChatApp, Deed, GUEST, Kind, OTHER_BOT, PROVIDERS, Posted, Provider};
 use crate::support::*;
 
 /// A deployed agent that has all of an app's chats.

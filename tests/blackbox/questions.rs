@@ -2,4 +2,6 @@
 
 mod answers;
 mod callbacks;
+mod limits;
 mod outcomes;
+mod unwanted;

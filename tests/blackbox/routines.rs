@@ -1,6 +1,7 @@
 //! Routines. This file has what the tests in `routines/` share.
 
 mod chats;
+mod echoes;
 mod events;
 mod grants;
 mod input;

@@ -226,10 +226,11 @@ impl Change for UpdateAgent {
         cx.cause(new.call_for_work());
         if new.owner == old.owner {
             new.save(cx);
-            return Ok(());
+            return runs::release_held(cx, id);
         }
         Agent { handover: Some(Handover::now(cx)), ..new }.save(cx);
-        handover::hand_over_agent(cx, id, old.owner)
+        handover::hand_over_agent(cx, id, old.owner)?;
+        runs::release_held(cx, id)
     }
 }
 

@@ -5,6 +5,7 @@ use std::sync::Arc;
 use super::agents::Agent;
 use super::grants::Mode;
 use super::{Audience, Caller, Directory, keys};
+use crate::chains::Chain;
 use crate::crypto::{MasterKey, Secret};
 use crate::error::{Error, Kind, Result};
 use crate::events::Cursor;
@@ -30,6 +31,7 @@ pub struct Running {
     pub audience: Option<Audience>,
     pub mode: Mode,
     pub venue: Venue,
+    pub chain: Chain,
     /// The routine that started it, if that was from a private chat.
     pub confined_by: Option<RoutineId>,
     /// Where its waits start.

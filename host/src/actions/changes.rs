@@ -7,6 +7,7 @@ use serde_json::json;
 use super::{ACTIONS, Action, Failure, State};
 use crate::access::grants::Use;
 use crate::access::{Caller, Viewer};
+use crate::chains::{self, Chain, Echo};
 use crate::engine::{Change, Command, Context, Timer};
 use crate::error::{Error, Kind, Result};
 use crate::ids::{ActionId, IntegrationId, SessionId};
@@ -35,7 +36,8 @@ impl Change for RecordAction {
         let viewer = Viewer::of_caller(cx.rows, &cx.directory, caller, session)?;
         let provider = &viewer.require(Use::Act, integration)?.provider;
         let kind = cx.directory.plugin(provider)?.serving().manifest.action(&name);
-        let name = kind.map_err(|error| Error::new(Kind::NotFound, "not_found", error.message))?.name.clone();
+        let kind = kind.map_err(|error| Error::new(Kind::NotFound, "not_found", error.message))?;
+        let (name, chain) = (kind.name.clone(), Chain::caused_by(caller, cx)?.filter(|_| !kind.read_only));
         let action = Action {
             id: cx.new_id(),
             integration,
@@ -44,6 +46,7 @@ impl Change for RecordAction {
             session: viewer.session().cloned(),
             run: caller.run(),
             is_confined: viewer.is_confined(),
+            chain,
             attempts: 0,
             state: State::Recorded,
         };
@@ -95,22 +98,36 @@ impl Change for BeginAttempt {
         (action.state, action.attempts) = (State::Sending { deadline }, action.attempts + 1);
         ACTIONS.put(cx.rows, &action.id, &action);
         Timer::ActionDeadline(action.id).set(cx, deadline);
+        if action.chain.is_some() {
+            chains::begin_action(cx, action.integration, action.id);
+        }
         Ok(Some(action))
     }
 }
 
 /// Even after the deadline, since knowing is better than not.
 #[derive(Clone)]
-pub struct EndAttempt(pub ActionId, pub Result<Document, Failure>);
+pub struct EndAttempt {
+    pub id: ActionId,
+    pub result: Result<Document, Failure>,
+    pub echo_key: Option<u128>,
+}
 
 impl Command for EndAttempt {
     type Output = ();
 
     fn apply(self, cx: &mut Context) -> Result<()> {
-        let Self(id, result) = self;
+        let Self { id, result, echo_key } = self;
         let mut action = super::get(cx.rows, id)?;
         if let State::Sending { deadline } = action.state {
             Timer::ActionDeadline(id).cancel(cx, deadline);
+        }
+        if let Some(chain) = action.chain {
+            let echo = match &result {
+                Err(Failure::OutcomeUnknown(_)) => Echo::Unknown,
+                _ => echo_key.map_or(Echo::None, Echo::Key),
+            };
+            chains::end_action(cx, action.integration, id, chain, echo)?;
         }
         action.state = result.map_or_else(State::Failed, State::Succeeded);
         ACTIONS.put(cx.rows, &id, &action);
@@ -119,7 +136,7 @@ impl Command for EndAttempt {
 }
 
 pub fn reach_deadline(cx: &mut Context, id: ActionId) -> Result<()> {
-    EndAttempt(id, Err(Failure::interrupted())).apply(cx)
+    EndAttempt { id, result: Err(Failure::interrupted()), echo_key: None }.apply(cx)
 }
 
 #[cfg(test)]
@@ -147,6 +164,7 @@ mod tests {
                 session: None,
                 run: None,
                 is_confined: false,
+                chain: None,
                 attempts: 1,
                 state,
             };

@@ -12,6 +12,7 @@ pub use self::changes::{ATTEMPT_TIME, BeginAttempt, EndAttempt, RecordAction, re
 pub use self::failure::Failure;
 use crate::access::grants::Use;
 use crate::access::{Caller, Directory, Viewer};
+use crate::chains::Chain;
 use crate::engine::{Context, Snapshot};
 use crate::error::{Kind, Result};
 use crate::ids::{ActionId, Id, IntegrationId, PrincipalId, RunId, SessionId};
@@ -37,6 +38,9 @@ pub struct Action {
     pub session: Option<Session>,
     pub run: Option<RunId>,
     is_confined: bool,
+    /// The chain of its echo, if an agent at work did it and it may change something.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    chain: Option<Chain>,
     pub attempts: u32,
     state: State,
 }

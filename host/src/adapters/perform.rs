@@ -49,12 +49,14 @@ impl Adapters {
         let result = match self.serving(integration).await {
             Ok(serving) => {
                 let task = Task::Action { name: &name, input };
-                self.runner.act(&serving.secret(is_secret), task).await.map(|performed| performed.output)
+                self.runner.act(&serving.secret(is_secret), task).await
             }
             Err(error) => Err(Failure::Unavailable(error.message)),
         };
         let failure = result.as_ref().err().cloned();
-        self.engine.submit(EndAttempt(id, result)).await.map(|()| failure)
+        let echo_key = result.as_ref().ok().and_then(|performed| performed.echo_key);
+        let result = result.map(|performed| performed.output);
+        self.engine.submit(EndAttempt { id, result, echo_key }).await.map(|()| failure)
     }
 
     /// Another request may be making the attempt, which has a deadline even if that one has died.

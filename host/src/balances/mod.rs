@@ -12,7 +12,7 @@ use crate::error::{Error, Result};
 use crate::ids::{AccountId, EntryId, Id, RunId};
 use crate::limits;
 use crate::page::{Page, Paging};
-use crate::runs::Usage;
+use crate::runs::{self, Usage};
 use crate::sessions::Session;
 use crate::store::{Rows, Table};
 use crate::time::Time;
@@ -107,7 +107,11 @@ impl Change for Credit {
         }
         let id = cx.new_id();
         let entry = || Entry { id, micros, cause: Cause::Credit };
-        Ok((entry(), book(cx, account, entry())?))
+        let balance = book(cx, account, entry())?;
+        for agent in cx.directory.clone().agents.values().filter(|agent| agent.owner == account) {
+            runs::release_held(cx, agent.id)?;
+        }
+        Ok((entry(), balance))
     }
 }
 

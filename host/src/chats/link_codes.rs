@@ -133,7 +133,7 @@ pub fn redeem(cx: &mut Context, integration: IntegrationId, chat: &Chat, digest:
     let room = Room::of(integration, chat);
     let Some(agent) = cx.directory.binding_of(&room).map(|binding| binding.agent) else { return Ok(()) };
     let (session, venue) = (&room.session_of(cx, agent)?, &chat.venue());
-    Speaker { session, venue, run: None, is_confined: false }.say(cx, &answer, None)
+    Speaker { session, venue, run: None, chain: None, is_confined: false }.say(cx, &answer, None)
 }
 
 /// Uses up the code with this digest, and gives its account. It drops the expired ones that it passes.

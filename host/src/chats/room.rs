@@ -36,7 +36,7 @@ impl Chat {
     }
 
     /// A chat with one person is one conversation, whatever its threads.
-    pub(super) fn thread(&self) -> Option<&str> {
+    pub fn thread(&self) -> Option<&str> {
         self.thread_id.as_deref().filter(|_| !self.is_one_to_one)
     }
 

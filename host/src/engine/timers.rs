@@ -14,8 +14,8 @@ use crate::page::Order;
 use crate::store::{Rows, Table, Transaction};
 use crate::time::Time;
 use crate::{
-    access, actions, chats, integrations, mobs, outbox, questions, routines, runs, sessions, subscriptions,
-    tables, waits,
+    access, actions, chains, chats, integrations, mobs, outbox, questions, routines, runs, sessions,
+    subscriptions, tables, waits,
 };
 
 const TIMERS: Table<(Time, u128), Timer> = Table::new("timers");
@@ -50,6 +50,8 @@ pub enum Timer {
     ForgetRequest(WaitId),
     SubscriptionEnd(SubscriptionId),
     SignInEnd(u128),
+    ForgetTrail(u128),
+    ReleaseHeld(AgentId),
     /// Fires the timer with this key before it is due, since the clock has gone back from `clock_was`.
     Early {
         key: (Time, u128),
@@ -89,6 +91,8 @@ impl Timer {
             Self::ForgetRequest(id) => (due, !id.bits()),
             Self::SubscriptionEnd(id) => (due, id.bits()),
             Self::SignInEnd(digest) => (due, digest),
+            Self::ForgetTrail(key) => (due, key),
+            Self::ReleaseHeld(id) => (due, !id.bits()),
             Self::Early { key: (_, subject), .. } => (due, subject),
         }
     }
@@ -114,6 +118,8 @@ impl Timer {
             Self::ForgetRequest(id) => waits::forget_request(cx, id)?,
             Self::SubscriptionEnd(id) => subscriptions::lapse(cx, id),
             Self::SignInEnd(digest) => access::sign_ins::end(cx, digest),
+            Self::ForgetTrail(key) => chains::forget_trail(cx, key),
+            Self::ReleaseHeld(id) => runs::release_held(cx, id)?,
             Self::Early { key, clock_was } => fire_early(cx, key, clock_was)?,
         }
         Ok(())

@@ -3,7 +3,7 @@
 use std::ops::Bound;
 use std::sync::Arc;
 
-use super::{Cursor, Event, Facts, NamePattern, NewEvent, OpenEvent, Origin};
+use super::{Cursor, Event, Facts, NamePattern, NewEvent, OpenEvent};
 use crate::access::{Envelope, Viewer};
 use crate::engine::{self, Context};
 use crate::error::{At, Error, Result};
@@ -12,7 +12,7 @@ use crate::page::{Order, Page, Paging};
 use crate::store::{Rows, Store, Table, Transaction, backup};
 use crate::time::Time;
 use crate::waits::Taker;
-use crate::{chats, mobs, routines, waits};
+use crate::{chains, chats, routines, waits};
 
 /// Every event after the tail, and before it those that retention holds for a run, a wait or a callback.
 const EVENTS: Table<Cursor, Event> = Table::new("events");
@@ -87,9 +87,7 @@ pub fn erase(cx: &mut Context, Event { id, facts, identity, .. }: &Event) -> Res
     for facet in facets(facts) {
         EVENTS_BY_FACET.delete(cx.rows, &(facet, cursor));
     }
-    if matches!(facts.origin, Origin::Channel(_) | Origin::Conversation(_)) {
-        mobs::chains::forget(cx, cursor);
-    }
+    chains::unlink(cx, cursor, facts);
     identity.map_or(Ok(()), |identity| identity.forget(cx, *id))
 }
 

@@ -34,6 +34,12 @@ impl Selector {
             && self.choices.iter().all(|choice| holds(choice, event))
     }
 
+    /// The same, with no demand on an event but its name, its integration and its source.
+    pub fn by_source_alone(&self) -> Self {
+        let choices = self.choices.iter().filter(|(path, _)| *path == Path::meta("source_id")).cloned();
+        Self { choices: choices.collect(), exact: false, ..self.clone() }
+    }
+
     /// The chats outside which it cannot be true. Empty if it does not name them.
     pub fn named_chats(&self) -> Vec<String> {
         let named = self.choices.iter().filter(|(path, _)| *path == Path::meta("conversation_id"));

@@ -6,11 +6,11 @@ use super::deliveries::{Delivery, KeptRequest, Outcome};
 use crate::chats::{link_codes, standing};
 use crate::engine::{Command, Context};
 use crate::error::Result;
-use crate::events::{NewEvent, Origin, log};
+use crate::events::{NewEvent, Origin};
 use crate::ids::{EventId, Id, IntegrationId};
 use crate::store::{Key, Rows, Table, Wanted};
 use crate::time::Time;
-use crate::{chats, crypto};
+use crate::{chains, chats, crypto};
 
 const DEDUPE_KEYS: Table<u128, EventId> = Table::new("dedupe_keys");
 /// The latest event of each.
@@ -128,7 +128,7 @@ impl Arrival {
             return Ok(first);
         }
         self.event.identity = Some(self.identity);
-        let id = log::append(cx, self.event)?;
+        let id = chains::append_arrival(cx, self.event)?;
         match self.identity {
             Identity::Key(key) => DEDUPE_KEYS.put(cx.rows, &key, &id),
             Identity::Likeness(likeness) => LIKENESSES.put(cx.rows, &likeness, &id),

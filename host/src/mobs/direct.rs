@@ -18,7 +18,7 @@ use crate::runs::{Cause, NewRun, Outlet, Reason, Source, Venue};
 use crate::sessions::{Place, Session};
 use crate::store::{Key, Table};
 use crate::waits::Taker;
-use crate::{crypto, text};
+use crate::{chains, crypto, text};
 
 const MESSAGES: Table<DirectMessageId, DirectMessage> = Table::new("direct_messages");
 const MESSAGES_BY_PARTY: Table<(PrincipalId, DirectMessageId), ()> = Table::new("direct_messages_by_party");
@@ -66,12 +66,12 @@ impl DirectMessage {
     }
 
     /// The agent's answer comes back as a direct message.
-    fn call_on(&self, cx: &mut Context, agent: &Agent, chain: u8, takers: &[Taker]) -> Result<()> {
+    fn call_on(&self, cx: &mut Context, agent: &Agent, takers: &[Taker]) -> Result<()> {
         let (author, pair) = (Author::Principal(self.from), self.pair());
         let session = Session::continued(cx, agent.id, pair.id().bits(), Place::Conversation(pair))?;
         let blank = NewRun {
             cause: Some(Cause { event: self.event, integration: None }),
-            venue: Venue { outlet: Some(Outlet::DirectMessage(self.from)), chain, ..Venue::default() },
+            venue: Venue { outlet: Some(Outlet::DirectMessage(self.from)), ..Venue::default() },
             ..NewRun::new(session.clone(), Source::DirectMessage, author.mode())
         };
         // Their words stay out of the session too, where a later run would read them.
@@ -96,7 +96,7 @@ pub fn send(cx: &mut Context, writer: Writer, to: PrincipalId, body: String) -> 
         echo_key: None,
     };
     let payload = Author::Principal(writer.id).payload(&content, &directory);
-    let (event, takers) = super::chains::append(cx, NewEvent::new(facts, payload), writer.chain)?;
+    let (event, takers) = chains::append(cx, NewEvent::new(facts, payload), writer.chain)?;
 
     let message =
         DirectMessage { id, from: writer.id, to, body: content.body, run: writer.run, event: event.id };
@@ -105,7 +105,7 @@ pub fn send(cx: &mut Context, writer: Writer, to: PrincipalId, body: String) -> 
     if let Caller::Agent(agent) = recipient
         && agent.state == AgentState::Deployed
     {
-        message.call_on(cx, &agent, writer.chain, &takers)?;
+        message.call_on(cx, &agent, &takers)?;
     }
     Ok(message)
 }
@@ -126,7 +126,7 @@ impl Change for NewDirectMessage {
         if to == caller.id() {
             return Err(Error::invalid("that is the sender").at("to"));
         }
-        send(cx, Writer::of(caller), to, text::passage(&self.body).at("body")?)
+        send(cx, Writer::of(caller, cx)?, to, text::passage(&self.body).at("body")?)
     }
 }
 

@@ -47,7 +47,8 @@ impl Member {
         // As it was published, since an edit starts nothing.
         let content: &Content = &json::decode(event.payload())?;
         let channel = at.directory.channels.get(&writing.channel).ok_or_else(|| post.not_found())?;
-        let notice = Notice { occasion, channel, post, comment, author: writing.author, chain: 0, content };
+        let notice =
+            Notice { occasion, channel, post, comment, author: writing.author, chain: None, content };
 
         let trials = self.trials(&notice, &event, at.directory.handle_of(self.principal).unwrap_or_default());
         let listing = Listing { agent_id: Some(agent), event_id: Some(event.id), ..Listing::default() };
@@ -168,7 +169,7 @@ impl Member {
             _ => Verdict::FilteredOut
                 .because(format!(
                     "{it} started no run, though it fits a rule now: the agent's state or terms were different \
-                     then, or a parked run took it."
+                     then, a parked run took it, or the loop guard had stopped its chain."
                 ))
                 .remarking("Write it again to start one.".into()),
         }

@@ -1,6 +1,5 @@
 //! Mobs: shared spaces of people and agents, with channels, posts and comments.
 
-pub mod chains;
 pub mod channels;
 pub mod direct;
 mod explain;

@@ -8,11 +8,12 @@ use serde::{Deserialize, Serialize};
 use serde_json::json;
 
 use super::channels::Channel;
+use super::mentions;
 use super::rules::{Occasion, Reading};
-use super::{chains, mentions};
 use crate::access::agents::AgentState;
 use crate::access::grants::Mode;
 use crate::access::{Caller, Directory, Viewer};
+use crate::chains::{self, Chain};
 use crate::engine::Context;
 use crate::error::Result;
 use crate::events::{Facts, NewEvent, OpenEvent, Origin};
@@ -29,15 +30,15 @@ pub struct Writer {
     pub id: PrincipalId,
     /// None for a run that nobody outside its chat may know of.
     pub run: Option<RunId>,
-    /// How many runs have led to these words, their own included.
-    pub chain: u8,
+    /// None if the words begin a new one.
+    pub chain: Option<Chain>,
 }
 
 impl Writer {
-    pub fn of(caller: &Caller) -> Self {
-        let chain = caller.running().map_or(0, |run| run.venue.chain.saturating_add(1));
+    pub fn of(caller: &Caller, cx: &Context) -> Result<Self> {
+        let chain = Chain::caused_by(caller, cx)?;
         let is_secret = caller.running().is_ok_and(|run| run.session.is_secret());
-        Self { id: caller.id(), run: caller.run().filter(|_| !is_secret), chain }
+        Ok(Self { id: caller.id(), run: caller.run().filter(|_| !is_secret), chain })
     }
 }
 
@@ -139,7 +140,7 @@ pub struct Notice<'a> {
     pub post: PostId,
     pub comment: Option<CommentId>,
     pub author: Author,
-    pub chain: u8,
+    pub chain: Option<Chain>,
     pub content: &'a Content,
 }
 
@@ -190,7 +191,7 @@ impl Notice<'_> {
             (_, None) => (Source::Post, self.post.bits()),
         };
         let session = Session::continued(cx, agent, subject, Place::Channel(self.channel.id))?;
-        let venue = Venue { mob: Some(self.channel.mob), chain: self.chain, ..Venue::default() };
+        let venue = Venue { mob: Some(self.channel.mob), ..Venue::default() };
         let blank =
             NewRun { venue: venue.clone(), ..NewRun::new(session.clone(), source, self.author.mode()) };
         if Viewer::of_agent(&cx.directory, agent).and_then(|viewer| viewer.admit(event)).is_none() {

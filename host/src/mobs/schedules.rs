@@ -22,7 +22,11 @@ const BEATS: Table<RuleId, Beat> = Table::new("schedule_beats");
 struct Beat {
     member: MemberId,
     due: Time,
+    /// The latest that was admitted.
     last_run: Option<RunId>,
+    /// The latest in the ledger, admitted or not.
+    #[serde(default)]
+    last_record: Option<RunId>,
 }
 
 impl Schedule {
@@ -52,7 +56,8 @@ pub(super) fn follow(cx: &mut Context, member: MemberId, old: &[Rule], new: &[Ru
         }
     }
     for schedule in lacking(new, old) {
-        Beat { member, due: cx.now + schedule.interval(), last_run: None }.save(cx, schedule.id);
+        Beat { member, due: cx.now + schedule.interval(), last_run: None, last_record: None }
+            .save(cx, schedule.id);
     }
     Ok(())
 }
@@ -72,23 +77,23 @@ pub fn reach_beat(cx: &mut Context, id: RuleId) -> Result<()> {
 
     let agent = member.principal.agent().and_then(|agent| directory.agents.get(&agent));
     if let Some(agent) = agent.filter(|agent| agent.state == AgentState::Deployed) {
-        let session = Session::for_run(cx, agent, None);
-        let message = Message::new(cx, session.id, Role::Routine, schedule.prompt.clone());
-        let new = NewRun {
-            prompt: Some(schedule.prompt.clone()),
-            venue: Venue { mob: Some(member.mob), ..Venue::default() },
-            ..NewRun::new(session, Source::Schedule, Mode::Background)
-        };
-        let mut run = new.record(cx);
-        Message { run_id: Some(run.id), ..message }.save(cx);
-        if !member.reads_posts(&directory) {
-            run.suppress(cx, Reason::NoAccess)?;
-        } else if beat.last_run.map_or(Ok(false), |last| runs::is_unfinished(cx.rows, agent.id, last))? {
-            run.skip(cx, Reason::Overlap)?;
-        } else {
-            run.admit(cx)?;
-        }
+        let is_busy = beat.last_run.map_or(Ok(false), |last| runs::is_unfinished(cx.rows, agent.id, last))?;
+        let refusal = (!member.reads_posts(&directory)).then_some(Reason::NoAccess);
+        let refusal = refusal.or(is_busy.then_some(Reason::Overlap));
+        let run = runs::occur(cx, agent, beat.last_record, refusal, |cx| {
+            let session = Session::for_run(cx, agent, None);
+            let message = Message::new(cx, session.id, Role::Routine, schedule.prompt.clone());
+            let new = NewRun {
+                prompt: Some(schedule.prompt.clone()),
+                venue: Venue { mob: Some(member.mob), ..Venue::default() },
+                ..NewRun::new(session, Source::Schedule, Mode::Background)
+            };
+            let run = new.record(cx);
+            Message { run_id: Some(run.id), ..message }.save(cx);
+            Ok(run)
+        })?;
         beat.last_run = if run.state() == State::Queued { Some(run.id) } else { beat.last_run };
+        beat.last_record = Some(run.id);
     }
     beat.save(cx, id);
     Ok(())

@@ -4,8 +4,9 @@ use serde::Deserialize;
 use serde_json::json;
 use utoipa::ToSchema;
 
-use super::{Kind, OPEN, QUESTIONS, Question};
+use super::{Kind, OPEN, OPEN_BY_RUN, QUESTIONS, Question};
 use crate::access::{Caller, Viewer};
+use crate::chains::Chain;
 use crate::chats::Button;
 use crate::chats::replies::Speaker;
 use crate::crypto::{MasterKey, Secret};
@@ -92,6 +93,7 @@ impl Change for Ask {
             run: caller.run(),
             mode: viewer.mode(),
             venue: caller.running().map(|run| run.venue.clone()).unwrap_or_default(),
+            chain: Chain::caused_by(caller, cx)?,
             kind: new.kind,
             prompt: text::passage(&new.prompt).at("prompt")?,
             options: options(new.kind, &new.options.unwrap_or_default()).at("options")?,
@@ -104,6 +106,7 @@ impl Change for Ask {
         let id = question.id;
         QUESTIONS.put(cx.rows, &id, &question);
         OPEN.put(cx.rows, &(question.session.agent, id), &question.session.id);
+        question.run.iter().for_each(|run| OPEN_BY_RUN.put(cx.rows, &(*run, id), &()));
         Timer::QuestionDeadline(id).set(cx, question.expires_at);
         trace::note(cx, caller, &json!({ "kind": "question", "interaction_id": id }));
         question.show_in_chat(cx).map(|()| id)
@@ -115,8 +118,13 @@ impl Question {
         let Some(run) = self.run else { return Ok(()) };
         let button = |(choice, (_, label)): (_, (_, &str))| Button::for_answer(label.into(), self.id, choice);
         let buttons = self.answers().into_iter().enumerate().map(button).collect();
-        let speaker =
-            Speaker { session: &self.session, venue: &self.venue, run: Some(run), is_confined: false };
+        let speaker = Speaker {
+            session: &self.session,
+            venue: &self.venue,
+            run: Some(run),
+            chain: self.chain,
+            is_confined: false,
+        };
         speaker.say(cx, &self.prompt, Some((self.id, buttons)))
     }
 }

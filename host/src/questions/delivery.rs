@@ -5,7 +5,7 @@ use crate::access::grants::Mode;
 use crate::engine::Context;
 use crate::error::Result;
 use crate::ids::{InteractionId, PrincipalId, RunId, WaitId};
-use crate::runs::{self, Cause, NewRun, Source, Venue};
+use crate::runs::{self, Cause, NewRun, Source};
 use crate::sessions::messages::{self, Message, Role};
 use crate::{sessions, text};
 
@@ -46,18 +46,15 @@ impl Question {
         let takes_runs = self.session.takes_runs(&cx.directory);
         let Some(message) = self.message(cx)?.filter(|_| takes_runs) else { return Ok(()) };
         // An answer widens nothing that the asker had, and an expiry has no person behind it.
-        let (mode, chain) = match message.author_id {
-            Some(_) => (self.mode, 0),
-            None => (Mode::Background, self.venue.chain.saturating_add(1)),
-        };
+        let mode = if message.author_id.is_some() { self.mode } else { Mode::Background };
         let new = NewRun {
             cause: self.resolution().map(|event| Cause { event, integration: None }),
             prompt: Some(message.text.clone()),
-            venue: Venue { chain, ..self.venue },
+            venue: self.venue,
             ..NewRun::new(self.session, Source::Interaction, mode)
         };
         let mut run = new.record(cx);
-        run.admit_regardless(cx)?;
+        run.admit_or_hold(cx)?;
         Message { run_id: Some(run.id), ..message }.save(cx);
         Ok(())
     }

@@ -14,10 +14,11 @@ use utoipa::{IntoParams, ToSchema};
 
 pub use self::ask::NewQuestion;
 pub use self::delivery::{lost_with_lease, taken_by_wait};
-pub use self::resolve::{CancelQuestion, Respond, Response, cancel_where, reach_deadline};
+pub use self::resolve::{CancelQuestion, Respond, Response, cancel_where, cancel_with_run, reach_deadline};
 pub use self::view::QuestionView;
 use crate::access::grants::Mode;
 use crate::access::{Caller, Directory};
+use crate::chains::Chain;
 use crate::engine::{Context, Snapshot};
 use crate::error::Result;
 use crate::events::log;
@@ -36,6 +37,7 @@ pub const RESOLVED: &str = "interaction.resolved";
 
 const QUESTIONS: Table<InteractionId, Question> = Table::new("questions");
 const OPEN: Table<(AgentId, InteractionId), SessionId> = Table::new("open_questions");
+const OPEN_BY_RUN: Table<(RunId, InteractionId), ()> = Table::new("open_questions_by_run");
 
 #[derive(Clone, Serialize, Deserialize)]
 pub struct Question {
@@ -45,6 +47,9 @@ pub struct Question {
     /// These two are those of whatever asked.
     mode: Mode,
     venue: Venue,
+    /// The chain of the run that its expiry would start, if an agent at work asked it.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    chain: Option<Chain>,
     kind: Kind,
     prompt: String,
     options: Vec<String>,

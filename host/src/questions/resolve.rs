@@ -4,16 +4,25 @@ use serde::Deserialize;
 use serde_json::json;
 use utoipa::ToSchema;
 
-use super::{Ending, Kind, OPEN, Outcome, Question, RESOLVED, Status};
+use super::{Ending, Kind, OPEN, OPEN_BY_RUN, Outcome, Question, RESOLVED, Status};
 use crate::access::Caller;
 use crate::engine::{Change, Context, Timer};
 use crate::error::{At, Error, Result};
 use crate::events::{Facts, NewEvent, Origin, log};
-use crate::ids::{AccountId, AgentId, InteractionId};
+use crate::ids::{AccountId, AgentId, InteractionId, RunId};
 use crate::json::Document;
-use crate::page::{Order, Paging};
+use crate::page::{self, Order, Paging};
 use crate::sessions::Session;
-use crate::text;
+use crate::{chains, text};
+
+/// What ended a question, which decides whether its outcome starts a run and in which chain.
+#[derive(Clone, Copy, PartialEq)]
+enum Ender {
+    Person,
+    Deadline,
+    /// The agent took it back, or its run or its session was taken away, so there is nothing to tell it.
+    Withdrawal,
+}
 
 impl Outcome {
     fn unanswered(status: Status) -> Self {
@@ -22,9 +31,10 @@ impl Outcome {
 }
 
 impl Question {
-    fn end(mut self, cx: &mut Context, outcome: Outcome) -> Result<()> {
+    fn end(mut self, cx: &mut Context, outcome: Outcome, ender: Ender) -> Result<()> {
         let Self { id, session, .. } = &self;
         OPEN.delete(cx.rows, &(session.agent, *id));
+        self.run.iter().for_each(|run| OPEN_BY_RUN.delete(cx.rows, &(*run, *id)));
         Timer::QuestionDeadline(*id).cancel(cx, self.expires_at);
 
         let meta = json!({ "agent_id": session.agent, "session_id": session.id, "run_id": self.run });
@@ -37,6 +47,7 @@ impl Question {
             echo_key: None,
         };
         let event = log::record(cx, NewEvent::new(facts, Document::of(&outcome)));
+        chains::link(cx, event.id, self.chain.filter(|_| ender != Ender::Person));
         let callback = self.subscriber.clone().map(|to| to.send(cx, session.clone(), *id, event.id));
         self.ending =
             Some(Ending { at: cx.now, outcome, event: event.id, message: None, taken_by: None, callback });
@@ -44,7 +55,11 @@ impl Question {
         self.tell_session(cx, None)?;
 
         log::offer(cx, &event)?;
-        super::get(cx.rows, self.id)?.queue_run(cx)
+        if ender == Ender::Withdrawal { Ok(()) } else { super::get(cx.rows, self.id)?.queue_run(cx) }
+    }
+
+    pub(super) fn withdraw(self, cx: &mut Context) -> Result<()> {
+        self.end(cx, Outcome::unanswered(Status::Cancelled), Ender::Withdrawal)
     }
 
     /// A press on a button, which is passed over unless it is a target's and in time.
@@ -53,7 +68,11 @@ impl Question {
         if answer.is_none() || !self.targets.contains(&presser) || self.require_open(cx).is_err() {
             return Ok(());
         }
-        self.end(cx, Outcome { status: Status::Completed, answer, responder_id: Some(presser) })
+        self.end(
+            cx,
+            Outcome { status: Status::Completed, answer, responder_id: Some(presser) },
+            Ender::Person,
+        )
     }
 
     fn answer_from(&self, typed: &str) -> Result<String> {
@@ -105,7 +124,11 @@ impl Change for Respond {
         let responder = responder.ok_or_else(|| Error::forbidden("only those who were asked may answer"))?;
         question.require_open(cx)?;
         let answer = Some(question.answer_from(&self.1.answer).at("answer")?);
-        question.end(cx, Outcome { status: Status::Completed, answer, responder_id: Some(responder) })
+        question.end(
+            cx,
+            Outcome { status: Status::Completed, answer, responder_id: Some(responder) },
+            Ender::Person,
+        )
     }
 }
 
@@ -128,13 +151,18 @@ impl Change for CancelQuestion {
             return Ok(());
         }
         question.require_open(cx)?;
-        question.end(cx, Outcome { responder_id, ..Outcome::unanswered(Status::Cancelled) })
+        let Caller::Person(_) = caller else { return question.withdraw(cx) };
+        question.end(cx, Outcome { responder_id, ..Outcome::unanswered(Status::Cancelled) }, Ender::Person)
     }
 }
 
 pub fn reach_deadline(cx: &mut Context, id: InteractionId) -> Result<()> {
     let question = super::get(cx.rows, id)?;
-    if question.ending.is_some() { Ok(()) } else { question.end(cx, Outcome::unanswered(Status::Expired)) }
+    if question.ending.is_some() {
+        Ok(())
+    } else {
+        question.end(cx, Outcome::unanswered(Status::Expired), Ender::Deadline)
+    }
 }
 
 /// Cancels an agent's open questions in the sessions that it has lost.
@@ -143,8 +171,15 @@ pub fn cancel_where(cx: &mut Context, agent: AgentId, is_lost: impl Fn(&Session)
     for id in open? {
         let question = super::get(cx.rows, id)?;
         if question.ending.is_none() && is_lost(&question.session) {
-            question.end(cx, Outcome::unanswered(Status::Cancelled))?;
+            question.withdraw(cx)?;
         }
     }
     Ok(())
+}
+
+/// Cancels the open questions of a run that has been cancelled.
+pub fn cancel_with_run(cx: &mut Context, run: RunId) -> Result<()> {
+    page::all_under(&OPEN_BY_RUN, cx.rows, run)?
+        .into_iter()
+        .try_for_each(|id| super::get(cx.rows, id)?.withdraw(cx))
 }

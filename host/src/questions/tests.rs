@@ -96,3 +96,20 @@ async fn an_answer_that_a_lost_worker_had_comes_to_the_next_as_a_message() {
     assert_eq!(team.thread(lost.session()).len(), 2);
     assert_eq!(team.ledger(), ["queued lease_expired"]);
 }
+
+#[tokio::test]
+async fn an_outcome_that_a_run_limit_holds_is_offered_when_the_window_has_room() {
+    let team = Team::new().await;
+    team.change_agent(json!({ "run_limits": [{ "max_runs": 1, "window": "1h" }] })).await;
+    team.trigger().await;
+    let worker = team.claim().await.unwrap();
+    let question = team.ask_question(worker.token(), json!({})).await.unwrap();
+    worker.complete(&team).await.unwrap();
+    team.approve(question).await.unwrap();
+
+    team.pass(59 * MINUTE).await;
+    assert!(team.claim().await.is_none());
+    team.pass(MINUTE).await;
+
+    assert_eq!(team.claim().await.unwrap().job["source"], "interaction");
+}

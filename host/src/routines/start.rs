@@ -9,7 +9,7 @@ use crate::error::Result;
 use crate::events::{Origin, log};
 use crate::filters::{BYTES_PER_STEP, Budget, Fault};
 use crate::ids::{EventId, Id, RoutineId};
-use crate::runs::{Cause, Lane, NewRun, Reason, Run, Source, Turn, Venue};
+use crate::runs::{self, Cause, Lane, NewRun, Reason, Run, Source, Turn, Venue};
 use crate::sessions::Session;
 use crate::sessions::messages::{Message, Role};
 use crate::text;
@@ -138,12 +138,9 @@ pub fn reach_occurrence(cx: &mut Context, id: RoutineId) -> Result<()> {
     routine.schedule_for(cx, schedule.next(due, cx.now));
     routine.save(cx);
 
-    if !routine.has_deployed_agent(&cx.directory) {
-        return Ok(());
-    }
-    let mut run = routine.record_run(cx, None, None)?;
-    if cx.queue.is_busy(Lane::of_routine(id, None)) {
-        return run.skip(cx, Reason::Overlap);
-    }
-    run.admit(cx)
+    let agent = cx.directory.agents.get(&routine.agent).cloned();
+    let Some(agent) = agent.filter(|_| routine.has_deployed_agent(&cx.directory)) else { return Ok(()) };
+    let overlap = cx.queue.is_busy(Lane::of_routine(id, None)).then_some(Reason::Overlap);
+    let last = runs::latest_of_routine(cx.rows, id)?;
+    runs::occur(cx, &agent, last, overlap, |cx| routine.record_run(cx, None, None)).map(drop)
 }

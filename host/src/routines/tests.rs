@@ -155,6 +155,30 @@ async fn an_occurrence_is_skipped_while_the_last_is_unfinished() {
 }
 
 #[tokio::test]
+async fn occurrences_that_are_refused_in_a_row_for_one_reason_are_one_record() {
+    let team = Team::new().await;
+    team.routine(json!({ "schedule": { "interval": "1m" } })).await.unwrap();
+    let pass_minutes = async |minutes| {
+        for _ in 0..minutes {
+            team.pass(MINUTE).await;
+        }
+    };
+
+    pass_minutes(5).await;
+    team.claim().await.unwrap().complete(&team).await.unwrap();
+    team.change_agent(json!({ "run_limits": [{ "max_runs": 1, "window": "8m" }] })).await;
+    pass_minutes(6).await;
+
+    assert_eq!(
+        team.ledger(),
+        ["succeeded", "skipped overlap", "suppressed run_limit", "queued", "skipped overlap"]
+    );
+    let runs = team.runs(json!({}));
+    assert_eq!(Vec::from_iter(runs.iter().map(|run| &run["count"])), [1, 4, 3, 1, 2]);
+    assert_eq!(runs[4]["ended_at"], json!(team.now()));
+}
+
+#[tokio::test]
 async fn times_that_pass_while_the_routine_or_its_agent_is_paused_are_not_made_up_for() {
     let team = Team::new().await;
     let routine = team.routine(json!({ "schedule": { "cron": "0 * * * *" } })).await.unwrap();

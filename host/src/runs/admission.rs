@@ -1,20 +1,25 @@
 //! The one check that a new run passes: the loop guard, the owner's balance and the agent's run limits.
 
+use std::sync::Arc;
+
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
-use super::{Reason, Run, State};
+use super::queue::{self, Hold};
+use super::{Reason, Run, Source, State};
 use crate::access::agents::Agent;
-use crate::engine::{Context, Setback};
+use crate::engine::{Context, Setback, Timer};
 use crate::error::{At, Error, Result};
-use crate::ids::{Id, RunId};
-use crate::page::Order;
+use crate::ids::{AgentId, Id, RunId};
+use crate::page::{self, Order};
 use crate::store::Table;
 use crate::time::{Span, Time};
-use crate::{balances, limits};
+use crate::{balances, chains, limits};
 
 /// When each run was let in, numbered within its quota, so that a limit of any size costs one look-up.
 const ADMITTED: Table<(u128, u64), Time> = Table::new("admitted_runs");
+/// The queued runs that wait for the limits or the balance to allow them, by quota.
+const HELD: Table<(u128, RunId), ()> = Table::new("held_runs");
 
 /// At most this many runs in any span of this length.
 #[derive(Clone, Copy, Serialize, Deserialize, ToSchema)]
@@ -39,7 +44,7 @@ impl RunLimit {
 
     /// Moves back with the clock the admissions that it has left in the future, where they would fill a window.
     pub fn backdate_admissions(cx: &mut Context, setback: Setback) -> Result<()> {
-        let future = crate::page::wanted(ADMITTED.scan(cx.rows, .., Order::Asc), |at| *at > setback.to);
+        let future = page::wanted(ADMITTED.scan(cx.rows, .., Order::Asc), |at| *at > setback.to);
         for (key, at) in future.collect::<Result<Vec<_>>>()? {
             ADMITTED.put(cx.rows, &key, &(at - setback.length()));
         }
@@ -53,35 +58,62 @@ impl Run {
         if self.is_confined() { self.session.id.bits() } else { self.session.agent.bits() }
     }
 
-    /// Queues it, or else records why not.
-    pub fn admit(&mut self, cx: &mut Context) -> Result<()> {
-        let agent = cx.directory.agents.get(&self.session.agent);
-        let agent = agent.cloned().ok_or_else(|| self.session.agent.not_found())?;
-        let admitted = self.admitted_so_far(cx)?;
-        if self.venue.chain >= limits::RUN_CHAIN {
-            self.suppress(cx, Reason::AgentLoop)
-        } else if balances::is_spent(cx.rows, agent.owner)? {
-            self.suppress(cx, Reason::NoBalance)
-        } else if self.is_over_limit(cx, &agent, admitted)? {
-            self.suppress(cx, Reason::RunLimit)
-        } else {
-            self.let_in(cx, admitted);
-            Ok(())
-        }
+    fn agent(&self, cx: &Context) -> Result<Arc<Agent>> {
+        cx.directory.agents.get(&self.session.agent).cloned().ok_or_else(|| self.session.agent.not_found())
     }
 
-    /// For a run that must not be lost. It still counts toward the limits.
-    pub fn admit_regardless(&mut self, cx: &mut Context) -> Result<()> {
-        self.admitted_so_far(cx).map(|admitted| self.let_in(cx, admitted))
+    /// Queues it, or else records why not.
+    pub fn admit(&mut self, cx: &mut Context) -> Result<()> {
+        self.admit_or(cx, Self::suppress)
+    }
+
+    /// For a run that must not be lost, which waits in the queue for as long as the limits do not allow it.
+    pub fn admit_or_hold(&mut self, cx: &mut Context) -> Result<()> {
+        self.admit_or(cx, |run, cx, reason| {
+            HELD.put(cx.rows, &(run.quota(), run.id), &());
+            run.queue(cx, Some(reason), Some(Hold::Limits));
+            release_held(cx, run.session.agent)
+        })
+    }
+
+    fn admit_or(
+        &mut self,
+        cx: &mut Context,
+        refuse: impl FnOnce(&mut Self, &mut Context, Reason) -> Result<()>,
+    ) -> Result<()> {
+        let link = self.cause.map(|cause| chains::link_of(cx.rows, cause.event)).transpose()?.flatten();
+        self.chain = link.map(|link| link.chain);
+        if self.chain().is_spent(cx.rows)? {
+            return self.suppress(cx, Reason::AgentLoop);
+        }
+        if let Some(reason) = refusal(cx, &*self.agent(cx)?, self.quota())? {
+            return refuse(self, cx, reason);
+        }
+        self.count_admission(cx)?;
+        let hold = link.is_some_and(|link| link.is_provisional).then_some(Hold::Echo);
+        self.queue(cx, None, hold);
+        if hold.is_none() { self.chain().count_run(cx) } else { Ok(()) }
     }
 
     pub fn suppress(&mut self, cx: &mut Context, reason: Reason) -> Result<()> {
         self.close(cx, State::Suppressed, Some(reason))
     }
 
-    fn let_in(&mut self, cx: &mut Context, admitted: u64) {
-        ADMITTED.put(cx.rows, &(self.quota(), admitted), &cx.now);
-        self.queue(cx, None);
+    fn count_admission(&self, cx: &mut Context) -> Result<()> {
+        let number = admitted_so_far(cx, self.quota())?;
+        ADMITTED.put(cx.rows, &(self.quota(), number), &cx.now);
+        Ok(())
+    }
+
+    /// For a run that has ended, which may have been held or have kept a held one out.
+    pub(super) fn make_room(&self, cx: &mut Context) -> Result<()> {
+        if !matches!(self.source, Source::Interaction)
+            && self.agent(cx).is_ok_and(|it| it.max_concurrent.is_none())
+        {
+            return Ok(());
+        }
+        HELD.delete(cx.rows, &(self.quota(), self.id));
+        release_held(cx, self.session.agent)
     }
 
     /// More than one, so that those which a limit's window has held back go in the end.
@@ -96,32 +128,64 @@ impl Run {
         }
         Ok(())
     }
-
-    fn admitted_so_far(&self, cx: &Context) -> Result<u64> {
-        let last = ADMITTED.first(cx.rows, (self.quota(), 0)..=(self.quota(), u64::MAX), Order::Desc)?;
-        Ok(last.map_or(0, |((_, number), _)| number + 1))
-    }
-
-    fn is_over_limit(&self, cx: &Context, agent: &Agent, admitted: u64) -> Result<bool> {
-        for &RunLimit { max_runs, window } in &agent.run_limits {
-            if let Some(oldest) = admitted.checked_sub(max_runs.into())
-                && ADMITTED.get(cx.rows, &(self.quota(), oldest))?.is_some_and(|at| cx.now < at + window.0)
-            {
-                return Ok(true);
-            }
-        }
-        Ok(self.is_crowded_out(cx, agent))
-    }
-
-    pub(super) fn is_crowded_out(&self, cx: &Context, agent: &Agent) -> bool {
-        agent.max_concurrent.is_some_and(|most| cx.queue.load_of(self.quota()) >= most.get())
-    }
 }
 
-/// The run has been handed words that so many runs led to. With none, it starts a new chain.
-pub fn join_chain(cx: &mut Context, id: RunId, chain: u8) -> Result<()> {
-    let mut run = super::get(cx.rows, id)?;
-    run.venue.chain = if chain == 0 { 0 } else { chain.max(run.venue.chain) };
-    run.save(cx);
+fn admitted_so_far(cx: &Context, quota: u128) -> Result<u64> {
+    let last = ADMITTED.first(cx.rows, (quota, 0)..=(quota, u64::MAX), Order::Desc)?;
+    Ok(last.map_or(0, |((_, number), _)| number + 1))
+}
+
+/// When the agent's `run_limits` will next have room for a run. None if they have now.
+fn full_until(cx: &Context, agent: &Agent, quota: u128) -> Result<Option<Time>> {
+    let mut until = None;
+    for &RunLimit { max_runs, window } in &agent.run_limits {
+        if let Some(oldest) = admitted_so_far(cx, quota)?.checked_sub(max_runs.into()) {
+            until = until.max(ADMITTED.get(cx.rows, &(quota, oldest))?.map(|at| at + window.0));
+        }
+    }
+    Ok(until.filter(|until| cx.now < *until))
+}
+
+fn is_at_max_concurrent(cx: &Context, agent: &Agent, quota: u128) -> bool {
+    agent.max_concurrent.is_some_and(|most| cx.queue.load_of(quota) >= most.get())
+}
+
+/// Whether `max_concurrent` leaves no room. Held runs come first, or one could wait for a run behind it.
+pub(super) fn is_crowded(cx: &Context, agent: &Agent, quota: u128) -> Result<bool> {
+    Ok(is_at_max_concurrent(cx, agent, quota)
+        || agent.max_concurrent.is_some() && page::any_under(&HELD, cx.rows, quota)?)
+}
+
+/// Why the owner's balance or the agent's limits allow no new run.
+pub(super) fn refusal(cx: &Context, agent: &Agent, quota: u128) -> Result<Option<Reason>> {
+    if balances::is_spent(cx.rows, agent.owner)? {
+        return Ok(Some(Reason::NoBalance));
+    }
+    let is_at_limit = full_until(cx, agent, quota)?.is_some() || is_crowded(cx, agent, quota)?;
+    Ok(is_at_limit.then_some(Reason::RunLimit))
+}
+
+/// Admits as many of an agent's held runs, oldest first, as its limits and its owner's balance now allow.
+pub fn release_held(cx: &mut Context, agent: AgentId) -> Result<()> {
+    let Some(agent) = cx.directory.agents.get(&agent).cloned() else { return Ok(()) };
+    let quota = agent.id.bits();
+    while let Some((key @ (_, id), ())) =
+        HELD.first(cx.rows, (quota, RunId::MIN)..=(quota, RunId::MAX), Order::Asc)?
+    {
+        // A credit, or a run's end, comes back here.
+        if balances::is_spent(cx.rows, agent.owner)? || is_at_max_concurrent(cx, &agent, quota) {
+            break;
+        }
+        if let Some(until) = full_until(cx, &agent, quota)? {
+            Timer::ReleaseHeld(agent.id).set(cx, until);
+            break;
+        }
+        HELD.delete(cx.rows, &key);
+        let mut run = super::get(cx.rows, id)?;
+        run.count_admission(cx)?;
+        run.chain().count_run(cx)?;
+        run.step(cx, State::Queued, None, None);
+        queue::release(cx, &run)?;
+    }
     Ok(())
 }

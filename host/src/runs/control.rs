@@ -3,7 +3,7 @@
 use serde::Deserialize;
 use utoipa::ToSchema;
 
-use super::{NewRun, Reason, Run, Source, State, Turn};
+use super::{NewRun, Reason, Run, Source, State, Turn, admission};
 use crate::access::Caller;
 use crate::access::agents::{Agent, AgentState};
 use crate::access::grants::Mode;
@@ -130,15 +130,18 @@ impl Change for RetryRun {
         if balances::is_spent(cx.rows, agent.owner)? {
             return Err(Error::conflict("no_balance", "the balance of its agent's owner is spent"));
         }
-        if run.is_crowded_out(cx, agent) {
+        if admission::is_crowded(cx, agent, run.quota())? {
             return Err(Error::conflict(
                 "run_limit",
                 "its agent already has `max_concurrent` unfinished runs",
             ));
         }
         let turn = self.turn.or(run.turn);
-        Run { turn, attempts: 0, active_time: Default::default(), failure: None, ..run }
-            .queue(cx, Some(Reason::Retried));
+        Run { turn, attempts: 0, active_time: Default::default(), failure: None, ..run }.queue(
+            cx,
+            Some(Reason::Retried),
+            None,
+        );
         Ok(())
     }
 }

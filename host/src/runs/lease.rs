@@ -54,8 +54,10 @@ pub fn holder(rows: &dyn Rows, directory: &Directory, now: Time, id: LeaseId) ->
             let agent = agent.cloned().ok_or_else(|| ended("the key that claimed the run was revoked"))?;
             let audience = run.audience(&agent, rows, directory)?;
             let confined_by = run.routine().filter(|_| run.is_confined());
+            let chain = run.chain();
             let Run { session, mode, cursor, venue, .. } = run;
-            let running = Running { agent, lease: id, session, audience, mode, venue, confined_by, cursor };
+            let running =
+                Running { agent, lease: id, session, audience, mode, venue, chain, confined_by, cursor };
             Ok(Caller::Run(running.into()))
         }
         Stage::Leased(_) if run.leases == id.number => Err(ended("its time ran out")),
@@ -113,6 +115,9 @@ impl Claim {
         run.stage = Stage::Leased(lease);
         run.step(cx, State::Running, resumes.then_some(Reason::Resumed), None);
         Timer::LeaseEnd(id).set(cx, lease.ends_at());
+        if self.key.is_some() {
+            run.note_claim_by_key(cx);
+        }
         Ok(run.lease_id())
     }
 }

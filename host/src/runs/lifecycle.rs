@@ -2,7 +2,7 @@
 
 use serde_json::json;
 
-use super::queue::{self, Whose};
+use super::queue::{self, Hold, Whose};
 use super::view::RunError;
 use super::{CHECKPOINTS, Cause, RUNS, Reason, Run, Source, Stage, State, Step, Turn, Venue};
 use crate::access::Viewer;
@@ -13,7 +13,7 @@ use crate::events::{Facts, NewEvent, Origin, log};
 use crate::ids::{AgentId, PrincipalId, RunId, WaitId};
 use crate::json::Document;
 use crate::sessions::{Place, Session, Thread};
-use crate::{limits, waits};
+use crate::{limits, questions, waits};
 
 pub struct NewRun {
     pub session: Session,
@@ -42,6 +42,8 @@ impl NewRun {
             turn,
             cause,
             venue,
+            chain: None,
+            repeats: 0,
             cursor: cause.map_or(cx.head, |cause| cause.event.cursor()),
             stage: Stage::Waiting,
             attempts: 0,
@@ -78,10 +80,10 @@ impl Run {
         RUNS.put(cx.rows, &self.id, self);
     }
 
-    pub(super) fn queue(&mut self, cx: &mut Context, reason: Option<Reason>) {
+    pub(super) fn queue(&mut self, cx: &mut Context, reason: Option<Reason>, hold: Option<Hold>) {
         self.stage = Stage::Waiting;
         self.step(cx, State::Queued, reason, None);
-        queue::join(cx, self);
+        queue::join(cx, self, hold);
     }
 
     pub fn skip(&mut self, cx: &mut Context, reason: Reason) -> Result<()> {
@@ -109,7 +111,11 @@ impl Run {
             CHECKPOINTS.delete(cx.rows, &self.id);
         }
         queue::leave(cx, self)?;
-        waits::end_with_run(cx, self.id)
+        waits::end_with_run(cx, self.id)?;
+        if state == State::Cancelled && self.leases > 0 {
+            questions::cancel_with_run(cx, self.id)?;
+        }
+        self.make_room(cx)
     }
 
     fn announce(&self, cx: &mut Context) -> Result<()> {

@@ -70,6 +70,10 @@ pub fn was_started_by(rows: &dyn Rows, run: RunId, event: EventId) -> Result<boo
     Ok(RUNS_BY_EVENT.get(rows, &(event.cursor(), run))?.is_some())
 }
 
+pub fn latest_of_routine(rows: &dyn Rows, routine: RoutineId) -> Result<Option<RunId>> {
+    Paging::all(Order::Desc).under(&RUNS_BY_ROUTINE, rows, routine).next().transpose()
+}
+
 /// Of those that an administrator may see.
 pub fn oldest_unfinished(at: &Snapshot) -> Result<Option<RunId>> {
     for id in Paging::all(Order::Asc).across(&queue::UNFINISHED, &*at.rows, at.directory.agents_among(None)) {

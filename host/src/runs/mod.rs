@@ -3,12 +3,14 @@
 //! A run waits for its turn and then for a worker, who holds it on a lease until it parks or ends.
 
 mod admission;
+mod chain;
 mod control;
 mod job;
 mod lease;
 mod lifecycle;
 mod lists;
 mod queue;
+mod repeats;
 mod reports;
 mod retention;
 #[cfg(test)]
@@ -25,15 +27,17 @@ use std::time::Duration;
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
-pub use self::admission::{RunLimit, join_chain};
+pub use self::admission::{RunLimit, release_held};
+pub use self::chain::{chain_at_work, join_chain, settle_chain};
 pub use self::control::{CancelRun, RetryRun, Trigger, TriggerAgent};
 pub use self::job::Job;
 pub use self::lease::{Claim, ClaimForModels, Heartbeat, NOTHING_QUEUED, holder, reach_lease_end};
 pub use self::lifecycle::{
     NewRun, cancel_all, cancel_where, go_stale, interrupted_in, skip_unauthorized, wake, withdraw,
 };
-pub use self::lists::{Listing, latest, oldest_unfinished, page, was_started_by};
+pub use self::lists::{Listing, latest, latest_of_routine, oldest_unfinished, page, was_started_by};
 pub use self::queue::{Lane, Queue, QueueChanges, Whose, is_unfinished};
+pub use self::repeats::occur;
 pub use self::reports::{Complete, Fail, Park, Release};
 pub use self::retention::{is_kept, needed_after};
 pub use self::timeline::{Timeline, timeline};
@@ -42,6 +46,7 @@ pub use self::venue::{Outlet, Venue, close_to_outsider};
 pub use self::view::RunView;
 use crate::access::grants::Mode;
 use crate::access::{Caller, Directory};
+use crate::chains::Chain;
 use crate::error::Result;
 use crate::events::Cursor;
 use crate::ids::{EntryId, EventId, Id, IntegrationId, RoutineId, RunId, WaitId};
@@ -65,6 +70,12 @@ pub struct Run {
     turn: Option<Turn>,
     cause: Option<Cause>,
     venue: Venue,
+    /// None if it began a chain of its own.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    chain: Option<Chain>,
+    /// How many later runs were refused in the same way, and have no record but this.
+    #[serde(default, skip_serializing_if = "is_zero")]
+    repeats: u32,
     /// Where its waits start.
     cursor: Cursor,
     stage: Stage,

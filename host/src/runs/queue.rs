@@ -40,6 +40,18 @@ pub(super) struct Place {
     thread: Lane,
     quota: u128,
     routine: Option<(RoutineId, Lane)>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    hold: Option<Hold>,
+}
+
+/// Why a run keeps its place in its lanes, but is offered to no worker.
+#[derive(Clone, Copy, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub(super) enum Hold {
+    /// Its event may be the echo of an action that is under way.
+    Echo,
+    /// Its agent's limits or its owner's balance do not allow it yet, so it counts toward no limit.
+    Limits,
 }
 
 /// Cheap to copy, so a command changes its own copy, which is dropped if the command fails.
@@ -122,7 +134,7 @@ impl Queue {
         for chunk in firsts.chunks(RUNS_PER_READ) {
             let runs = RUNS.get_many(rows, chunk.iter().map(|((_, id), _)| id))?;
             for (&((_, id), place), run) in chunk.iter().zip(runs) {
-                if run.is_some_and(|run| matches!(run.stage, Stage::Waiting)) {
+                if place.hold.is_none() && run.is_some_and(|run| matches!(run.stage, Stage::Waiting)) {
                     queue.ready.insert((place.agent, place.ticket), id);
                 }
             }
@@ -167,7 +179,15 @@ impl Queue {
 
     fn line_up(&mut self, id: RunId, place: Place) {
         self.lanes.extend(place.lanes().map(|lane| ((lane, place.ticket), id)));
-        self.loads.insert(place.quota, self.load_of(place.quota) + 1);
+        self.add_load(place, 1);
+    }
+
+    fn add_load(&mut self, place: Place, change: i32) {
+        match self.load_of(place.quota).saturating_add_signed(change) {
+            _ if place.hold == Some(Hold::Limits) => None,
+            0 => self.loads.remove(&place.quota),
+            load => self.loads.insert(place.quota, load),
+        };
     }
 
     /// Each agent that has a run ready, with the ticket of the one that has been so for longest.
@@ -192,7 +212,7 @@ pub fn is_unfinished(rows: &dyn Rows, agent: AgentId, id: RunId) -> Result<bool>
     Ok(UNFINISHED.get(rows, &(agent, id))?.is_some())
 }
 
-pub(super) fn join(cx: &mut Context, run: &Run) {
+pub(super) fn join(cx: &mut Context, run: &Run, hold: Option<Hold>) {
     let place = Place {
         ticket: cx.new_id(),
         agent: run.session.agent,
@@ -200,6 +220,7 @@ pub(super) fn join(cx: &mut Context, run: &Run) {
         thread: Lane(run.thread().0),
         quota: run.quota(),
         routine: run.turn.as_ref().map(|turn| (turn.routine, turn.lane)),
+        hold,
     };
     UNFINISHED.put(cx.rows, &(place.agent, run.id), &place);
     cx.queue.line_up(run.id, place);
@@ -215,7 +236,27 @@ pub(super) fn rejoin(cx: &mut Context, run: &Run) -> Result<()> {
     place_of(cx, run.session.agent, run.id).map(|place| call_worker(cx, run.id, place))
 }
 
+pub(super) fn hold_on(cx: &Context, run: &Run) -> Result<Option<Hold>> {
+    Ok(place_of(cx, run.session.agent, run.id)?.hold)
+}
+
+/// Ends a run's hold.
+pub(super) fn release(cx: &mut Context, run: &Run) -> Result<()> {
+    let held = place_of(cx, run.session.agent, run.id)?;
+    let place = Place { hold: None, ..held };
+    UNFINISHED.put(cx.rows, &(place.agent, run.id), &place);
+    cx.queue.add_load(held, -1);
+    cx.queue.add_load(place, 1);
+    if cx.queue.has_turn(run.id, place) {
+        call_worker(cx, run.id, place);
+    }
+    Ok(())
+}
+
 fn call_worker(cx: &mut Context, id: RunId, place: Place) {
+    if place.hold.is_some() {
+        return;
+    }
     cx.queue.ready.insert((place.agent, place.ticket), id);
     cx.cause_all(cx.directory.agents.get(&place.agent).map(|agent| agent.call_for_work()));
 }
@@ -229,10 +270,7 @@ pub(super) fn leave(cx: &mut Context, run: &Run) -> Result<()> {
     }
     UNFINISHED.delete(cx.rows, &(agent, id));
     cx.queue.ready.remove(&(place.agent, place.ticket));
-    match cx.queue.load_of(place.quota) {
-        ..=1 => cx.queue.loads.remove(&place.quota),
-        load => cx.queue.loads.insert(place.quota, load - 1),
-    };
+    cx.queue.add_load(place, -1);
     for lane in place.lanes() {
         let was_first = cx.queue.members(lane).next() == Some(id);
         cx.queue.lanes.remove(&(lane, place.ticket));

@@ -37,6 +37,7 @@ impl Perishable for Run {
         RUNS.delete(cx.rows, &self.id);
         self.unlist(cx);
         self.forget_admissions(cx, horizon)?;
+        self.leave_chain(cx)?;
         trace::erase(cx, self.id)?;
         self.cause.iter().for_each(|cause| inbox::forget_starter(cx, session, cause.event));
         if is_own && !page::any_under(&RUNS_BY_SESSION, cx.rows, session)? {

@@ -29,8 +29,6 @@ pub struct Venue {
     pub outsider: Option<String>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub mob: Option<MobId>,
-    /// How many runs led to it, each starting the next, since a person last wrote.
-    pub chain: u8,
 }
 
 #[derive(Clone, Serialize, Deserialize)]
@@ -83,12 +81,13 @@ impl Run {
         };
         message.save(cx);
 
-        let writer = Writer { id: author, run: Some(*id), chain: venue.chain.saturating_add(1) };
+        let chain = Some(self.chain().next());
+        let writer = Writer { id: author, run: Some(*id), chain };
         let body = || text::cut_to_passage(&message.text);
         let posted = match venue.outlet {
             None => Ok(()),
             Some(Outlet::Chat { .. }) => {
-                Speaker { session, venue, run: Some(*id), is_confined }.say(cx, &message.text, None)
+                Speaker { session, venue, run: Some(*id), chain, is_confined }.say(cx, &message.text, None)
             }
             Some(Outlet::Comment(post)) => mobs::posts::comment(cx, writer, post, body()).map(drop),
             Some(Outlet::DirectMessage(to)) => mobs::direct::send(cx, writer, to, body()).map(drop),

@@ -16,6 +16,8 @@ pub struct RunView {
     pub id: RunId,
     state: State,
     reason: Option<Reason>,
+    /// More than 1 if it stands for several runs in a row that were skipped or suppressed for one reason.
+    count: u32,
     source: Source,
     agent_id: AgentId,
     session_id: SessionId,
@@ -63,6 +65,7 @@ impl Run {
             id: self.id,
             state,
             reason,
+            count: self.repeats.saturating_add(1),
             source: self.source,
             agent_id: self.session.agent,
             session_id: self.session.id,

@@ -11,7 +11,7 @@ use crate::engine::{Change, Context};
 use crate::error::{At, Error, Result};
 use crate::events::Cursor;
 use crate::ids::{EventId, MessageId, RunId, SessionId};
-use crate::runs::{self, NewRun, Source};
+use crate::runs::{self, NewRun, Source, State};
 use crate::store::Table;
 use crate::waits::Taker;
 use crate::{text, waits};
@@ -38,10 +38,9 @@ impl Message {
         }
 
         if let Some(new) = new.filter(|_| waiting.is_empty()) {
-            let mut run = new.record(cx);
-            run.admit(cx)?;
+            let run = new.submit(cx)?;
             self.run_id = Some(run.id);
-            if let Some(event) = self.event_id {
+            if let Some(event) = self.event_id.filter(|_| run.state() == State::Queued) {
                 STARTERS.put(cx.rows, &(self.session_id, event.cursor()), &self.id);
             }
         }

@@ -25,9 +25,6 @@ use crate::{limits, questions};
 /// A look-back that needs more than this answers `pending`, and goes on in the background.
 const LOOK_BACK_STEPS: u64 = 1_000_000;
 
-const ONE_ENDING: &str = "a question ends only once, so an ending that this filter turns down leaves the \
-                          wait pending until its timeout; take any ending, and look at its `answer`";
-
 /// One filter's fields, or `any_of`, and how long and from where to wait.
 #[derive(Clone, Deserialize, ToSchema)]
 #[serde(deny_unknown_fields)]
@@ -248,9 +245,6 @@ fn pinned_filter(
     let name: NamePattern = spec.event_type.parse().at("event_type")?;
     if name.family().as_deref() == Some("interaction") {
         spec.source_id = Some(own_question(&spec, &name, viewer, &*at.rows)?.to_string());
-        if spec.condition.is_some() || spec.equalities.as_ref().is_some_and(|it| !it.is_empty()) {
-            warnings.push(ONE_ENDING.into());
-        }
     }
     warnings.extend(catalog::warning(&at.directory, &name));
     viewer.pinned(spec)

@@ -168,9 +168,13 @@ impl Wait {
 impl Take {
     fn explain(&self) -> Explanation {
         let took = format!("It took the event {}", self.event.event_id());
-        Verdict::Matched.because(match &self.result {
-            Mapped::Failed(why) => format!("{took}, but `payload_mapping` failed on that: {why}."),
-            Mapped::Envelope | Mapped::Value(_) => format!("{took}."),
-        })
+        match &self.result {
+            Mapped::Envelope | Mapped::Value(_) => Verdict::Matched.because(format!("{took}.")),
+            Mapped::Failed(why) => {
+                Verdict::Matched.because(format!("{took}, but `payload_mapping` failed on that: {why}."))
+            }
+            Mapped::TurnedDown(ending) => Verdict::FilteredOut
+                .because(format!("Its question ended with {ending}, which its filter turns down.")),
+        }
     }
 }

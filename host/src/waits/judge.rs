@@ -2,11 +2,14 @@
 
 use std::sync::Arc;
 
+use super::session::question_of;
 use super::{Mapped, Take, Terms};
 use crate::access::{Directory, Envelope, Viewer};
 use crate::error::Result;
+use crate::events::Origin;
 use crate::filters::{BYTES_PER_STEP, Budget, Fault, Filter, HURRIED_STEPS};
 use crate::store::Rows;
+use crate::text;
 
 /// The steps that may be spent on finding that events do not match.
 pub struct Effort {
@@ -77,7 +80,14 @@ impl Terms {
                 return Verdict::Undecided;
             }
         }
-        Verdict::Passes
+        // A question ends only once, so a wait that turns its ending down could only time out.
+        let ends = |filter: &Filter| question_of(filter).is_some() && filter.selection().holds(&event.facts);
+        let ending = matches!(event.facts.origin, Origin::Question { .. })
+            .then(|| self.branches.iter().position(ends));
+        ending.flatten().map_or(Verdict::Passes, |branch| {
+            let result = Mapped::TurnedDown(text::excerpt(event.payload().text()));
+            Verdict::Takes(Take { event: event.receipt(), branch, result })
+        })
     }
 
     fn take(&self, event: &Envelope, branch: usize, filter: &Filter, effort: &mut Effort) -> Verdict {

@@ -115,6 +115,9 @@ pub enum Mapped {
     Envelope,
     Value(Document),
     Failed(String),
+    /// The event is the ending of the question that the branch is on, which the filter turned down. This is
+    /// the start of its payload.
+    TurnedDown(String),
 }
 
 #[derive(Clone, Copy, Serialize, Deserialize)]
@@ -148,7 +151,9 @@ impl Wait {
     pub fn status(&self) -> Status {
         match self.ending.as_ref().map(|ending| &ending.outcome) {
             None => Status::Pending,
-            Some(Outcome::Took(Take { result: Mapped::Failed(_), .. })) => Status::Failed,
+            Some(Outcome::Took(Take { result: Mapped::Failed(_) | Mapped::TurnedDown(_), .. })) => {
+                Status::Failed
+            }
             Some(Outcome::Took(_)) => Status::Matched,
             Some(Outcome::TimedOut) => Status::TimedOut,
             Some(Outcome::Cancelled(_)) => Status::Cancelled,

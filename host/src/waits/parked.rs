@@ -6,11 +6,12 @@ use std::sync::Arc;
 use serde::{Deserialize, Serialize};
 
 use super::judge::{Effort, Verdict};
+use super::session::question_of;
 use super::{LAGGING, Outcome, PENDING, WAITS, Wait};
 use crate::engine::Context;
 use crate::error::{Error, Kind, Result};
 use crate::events::{OpenEvent, Origin};
-use crate::filters::{Index, STEPS_PER_RECORD, Selector};
+use crate::filters::{Filter, Index, STEPS_PER_RECORD, Selector};
 use crate::ids::{PrincipalId, RunId, SessionId, WaitId};
 use crate::limits;
 use crate::page::Order;
@@ -46,8 +47,13 @@ pub enum Move {
 }
 
 impl Wait {
+    /// A branch on a question is offered its ending whatever that is, since any ending ends the wait.
     pub(super) fn selectors(&self) -> Vec<Selector> {
-        self.terms.branches.iter().map(|filter| filter.selector.clone()).collect()
+        let selector = |filter: &Filter| match question_of(filter) {
+            Some(_) => filter.selector.by_source_alone(),
+            None => filter.selector.clone(),
+        };
+        self.terms.branches.iter().map(selector).collect()
     }
 
     pub(super) fn entry(&self) -> Entry {

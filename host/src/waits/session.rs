@@ -8,11 +8,10 @@ use crate::error::{Error, Result};
 use crate::events::Cursor;
 use crate::filters::Filter;
 use crate::ids::{Id, InteractionId, MessageId, RunId, SessionId, WaitId};
-use crate::mobs::chains;
 use crate::runs::{self, LeaseId};
 use crate::sessions::{Thread, inbox};
 use crate::store::{Rows, Table};
-use crate::{page, questions};
+use crate::{chains, page, questions};
 
 pub const WAITS_BY_RUN: Table<(RunId, WaitId), ()> = Table::new("waits_by_run");
 /// The events that an unfinished run's waits have taken, and the first wait to take each.
@@ -69,7 +68,10 @@ impl Wait {
         }
         if let (Some(take), Some(session), Some(run)) = (self.take(), self.terms.session, self.terms.run()) {
             inbox::taken_by_wait(cx, session, take.event.event_id(), run)?;
-            chains::taken_by_wait(cx, take.event.event_id(), run)?;
+            // A run that sits out its own question has not been started again.
+            if self.delivered_question().is_none() {
+                chains::taken_by_wait(cx, take.event.event_id(), run)?;
+            }
         }
         self.note_receipt(cx)?;
         self.terms.run().map_or(Ok(()), |run| runs::wake(cx, run, self.id))

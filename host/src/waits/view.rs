@@ -62,8 +62,8 @@ pub struct WaitView {
 
 #[derive(Serialize, ToSchema)]
 struct WaitError {
-    /// `timed_out`, `interrupted`, `cancelled`, `grant_revoked`, `waiter_gone`, `run_ended`, `lease_ended`
-    /// or `mapping_error`.
+    /// `timed_out`, `interrupted`, `cancelled`, `grant_revoked`, `waiter_gone`, `run_ended`, `lease_ended`,
+    /// `question_ended` or `mapping_error`.
     code: &'static str,
     message: String,
 }
@@ -144,6 +144,10 @@ impl Wait {
             Outcome::Took(Take { result: Mapped::Failed(why), event, .. }) => {
                 ("mapping_error", format!("`payload_mapping` failed on {}: {why}", event.event_id()))
             }
+            Outcome::Took(Take { result: Mapped::TurnedDown(ending), .. }) => (
+                "question_ended",
+                format!("the question ended in a way that the filter does not take: {ending}"),
+            ),
             Outcome::TimedOut => {
                 let timeout = Span(self.expires_at.since(self.id.created_at()));
                 let advice = format!("to go on with no gap, wait again with `after` set to {cursor}");
@@ -171,7 +175,7 @@ impl Take {
         Ok(match &self.result {
             Mapped::Envelope => self.event.redeem(rows)?.map(|envelope| Document::of(&envelope)),
             Mapped::Value(value) => Some(value.clone()),
-            Mapped::Failed(_) => None,
+            Mapped::Failed(_) | Mapped::TurnedDown(_) => None,
         })
     }
 }

@@ -79,3 +79,48 @@ async fn a_chain_is_followed_through_a_wait_whichever_came_first() {
         assert_eq!(peer.ledger().await, ["succeeded", "suppressed agent_loop"]);
     }
 }
+
+#[tokio::test]
+async fn a_chain_is_followed_through_what_a_worker_writes_with_its_agents_key() {
+    let scene = Scene::new().await;
+    let (Scene { team, mob, .. }, peer) = (&scene, scene.agent("peer").await);
+    mob.say("@bot begin").await;
+
+    let runs = rally([team, &peer], async |job, turn| {
+        assert!(turn < 10, "the loop does not end");
+        job.complete().await;
+        [team, &peer][turn % 2].agent.post_in(&mob.channel, mention_after(turn)).await;
+    });
+
+    assert_eq!(runs.await, 3);
+}
+
+#[tokio::test]
+async fn one_message_among_agents_that_all_answer_gives_a_few_dozen_runs() {
+    let (scene, mut teams) = (Scene::new().await, Vec::new());
+    for number in 0..10 {
+        teams.push(scene.agent(&format!("agent-{number}")).await);
+        scene.mob.put(&teams[number].agent, json!({ "participation": "all" })).await;
+    }
+    scene.mob.say("hi").await;
+
+    let (mut done, mut idle) = (0, 0);
+    for team in teams.iter().cycle() {
+        match team.try_claim(json!({})).await {
+            none if none.status == 204 => idle += 1,
+            job => {
+                Job::of(&team.agent, job.ok()).answer("Hello to all.").await;
+                (done, idle) = (done + 1, 0);
+            }
+        }
+        if idle == teams.len() || done > 100 {
+            break;
+        }
+    }
+
+    assert_eq!(done, 10 + 24);
+    let suppressed = scene.server.admin.list("/v1/runs?state=suppressed").await;
+    assert_eq!(suppressed.len(), 10);
+    assert!(suppressed.iter().all(|run| run["reason"] == "agent_loop"));
+    assert_eq!(suppressed.iter().map(|run| run["count"].as_u64().unwrap()).sum::<u64>(), 34 * 9 - 24);
+}

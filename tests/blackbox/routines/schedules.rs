@@ -211,3 +211,16 @@ async fn a_schedule_that_is_unclear_or_can_never_fire_is_refused() {
     team.routine(on(json!({ "at": in_millis(-1000).to_string() }))).await;
     assert_eq!(team.claim().await.claimed["source"], "schedule");
 }
+
+#[tokio::test]
+async fn a_schedule_with_no_worker_keeps_two_runs_however_long_it_goes_on() {
+    let (_server, team) = Server::with_team().await;
+    team.routine(json!({ "schedule": { "interval": "1s" } })).await;
+
+    let occurrences =
+        |runs: &Value| runs.items().iter().map(|run| run["count"].as_u64().unwrap_or(1)).sum::<u64>();
+    eventually("four occurrences", async || (occurrences(&team.runs().await) >= 4).then_some(())).await;
+
+    assert_eq!(team.ledger().await, ["queued", "skipped overlap"]);
+    assert_eq!(team.owner.list("/v1/sessions").await.len(), 2);
+}

@@ -10,6 +10,7 @@ use axum::serve::Listener;
 use parking_lot::Mutex;
 use serde_json::Value;
 use tokio::net::TcpListener;
+use tokio::sync::Notify;
 use tokio_util::task::AbortOnDropHandle;
 
 use super::eventually;
@@ -34,7 +35,8 @@ pub struct Reply {
     status: StatusCode,
     headers: HeaderMap,
     body: String,
-    hangs: bool,
+    /// It is not sent until this is opened.
+    gate: Option<Arc<Notify>>,
     echoes: bool,
 }
 
@@ -61,8 +63,8 @@ impl Mock {
             let body: String = String::from_utf8_lossy(&body).into();
             let reply =
                 shared.lock().take(Seen { method, path: uri.to_string(), headers, body: body.clone() });
-            if reply.hangs {
-                std::future::pending::<()>().await;
+            if let Some(gate) = &reply.gate {
+                gate.notified().await;
             }
             (reply.status, reply.headers, if reply.echoes { body } else { reply.body })
         });
@@ -114,7 +116,12 @@ impl Reply {
     }
 
     pub fn never() -> Self {
-        Self { hangs: true, ..Self::default() }
+        Self::default().behind(&Arc::default())
+    }
+
+    /// Sent once for each `notify_one`.
+    pub fn behind(self, gate: &Arc<Notify>) -> Self {
+        Self { gate: Some(gate.clone()), ..self }
     }
 
     pub fn header(mut self, name: &'static str, value: &str) -> Self {

@@ -13,6 +13,7 @@ pub use self::sending::{BeginSend, DUE, EndSend, Outgoing, Sent, fall_due};
 use super::{Button, Room};
 use crate::access::{Caller, Directory};
 use crate::actions::Failure;
+use crate::chains::{self, Chain};
 use crate::engine::{Context, Snapshot};
 use crate::error::{Error, Result};
 use crate::ids::{Id, InteractionId, ReplyId, RunId};
@@ -101,6 +102,8 @@ pub struct Speaker<'a> {
     pub session: &'a Session,
     pub venue: &'a Venue,
     pub run: Option<RunId>,
+    /// That of the message, if a run wrote it.
+    pub chain: Option<Chain>,
     pub is_confined: bool,
 }
 
@@ -115,6 +118,9 @@ impl Speaker<'_> {
         let (Some(Outlet::Chat { address }), Some(room)) = (&self.venue.outlet, self.session.room()) else {
             return Ok(());
         };
+        if let Some(chain) = self.chain {
+            chains::note_reply(cx, room, self.venue.thread.as_deref(), chain)?;
+        }
         let (id, (question, mut buttons)) = (cx.new_id(), question.unzip());
         let pieces = split::split(text, message_length(&cx.directory, room));
         let parts = pieces.len() as u32;

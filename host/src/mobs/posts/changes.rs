@@ -44,7 +44,7 @@ pub fn post(
     body: String,
 ) -> Result<Post> {
     let (id, content) = (cx.new_id(), &Content::in_mob(title, body, &cx.directory, channel.mob));
-    let (occasion, chain) = writer.map_or((Occasion::Webhook, 0), |writer| (Occasion::Post, writer.chain));
+    let (occasion, chain) = writer.map_or((Occasion::Webhook, None), |writer| (Occasion::Post, writer.chain));
     let notice = Notice { occasion, channel, post: id, comment: None, author, chain, content };
     let post = Post { id, writing: publish(cx, notice, writer.and_then(|writer| writer.run))? };
     POSTS.put(cx.rows, &id, &post);
@@ -86,7 +86,7 @@ impl Change for CreatePost {
         if !channel.is_open_to(caller.id(), &cx.directory) {
             return Err(Error::forbidden("only a member who is among its `readers` may post in a channel"));
         }
-        let by = (Author::Principal(caller.id()), Some(Writer::of(caller)));
+        let by = (Author::Principal(caller.id()), Some(Writer::of(caller, cx)?));
         post(cx, &channel, by, check_title(title)?, text::passage(&body).at("body")?)
     }
 }
@@ -104,7 +104,7 @@ impl Change for CreateComment {
     type Output = Comment;
 
     fn apply(self, caller: &Caller, cx: &mut Context) -> Result<Comment> {
-        comment(cx, Writer::of(caller), self.0, text::passage(&self.1.body).at("body")?)
+        comment(cx, Writer::of(caller, cx)?, self.0, text::passage(&self.1.body).at("body")?)
     }
 }
 
