@@ -55,6 +55,8 @@ pub const EVALUATION_STEPS: u64 = 1_000_000;
 
 pub const DEFAULT_LEASE_TIME: Duration = Duration::from_secs(60);
 pub const LEASE_TIME: Duration = HOUR;
+/// How long a run may wait for a worker.
+pub const UNCLAIMED_TIME: Duration = HOUR.saturating_mul(24 * 7);
 pub const RUN_ATTEMPTS: u32 = 3;
 pub const DEFAULT_ACTIVE_TIME: Duration = Duration::from_secs(15 * 60);
 pub const ACTIVE_TIME: Duration = HOUR.saturating_mul(24 * 7);

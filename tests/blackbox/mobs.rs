@@ -3,6 +3,7 @@
 mod access;
 mod consent;
 mod direct;
+mod erasure;
 mod loops;
 mod members;
 mod posts;

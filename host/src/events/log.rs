@@ -3,11 +3,12 @@
 use std::ops::Bound;
 use std::sync::Arc;
 
-use super::{Cursor, Event, Facts, NamePattern, NewEvent, OpenEvent};
+use super::{Cursor, Event, Facts, NamePattern, NewEvent, OpenEvent, Packed};
 use crate::access::{Envelope, Viewer};
 use crate::engine::{self, Context};
 use crate::error::{At, Error, Result};
 use crate::ids::{EventId, Id, IntegrationId, Moment};
+use crate::json::Document;
 use crate::page::{Order, Page, Paging};
 use crate::store::{Rows, Store, Table, Transaction, backup};
 use crate::time::Time;
@@ -67,6 +68,19 @@ pub fn offer(cx: &mut Context, event: &Arc<OpenEvent>) -> Result<Vec<Taker>> {
     chats::offer(cx, event, &takers)?;
     // Last, since a run that fails here is an event itself, and waits must get the two in order.
     routines::offer(cx, event).map(|()| takers)
+}
+
+/// Replaces some fields of a recorded event's payload, also in what waits made of it. Gives the old payload.
+pub fn amend(cx: &mut Context, event: Event, fields: serde_json::Value) -> Result<Document> {
+    let old = Document::restore(event.payload.unpack()?)?;
+    let mut amended = old.root().to_value();
+    for (name, value) in fields.as_object().into_iter().flatten() {
+        amended[name] = value.clone();
+    }
+    let amended = Document::of(&amended);
+    let event = Event { payload: Packed::new(amended.text().as_bytes()), ..event };
+    EVENTS.put(cx.rows, &event.id.cursor(), &event);
+    waits::map_again(cx, &OpenEvent::new(event.id, event.facts, amended)).map(|()| old)
 }
 
 /// Moves the tail over some of the events up to a cursor, and gives them. Each can still be read by its id

@@ -47,8 +47,7 @@ impl Member {
         // As it was published, since an edit starts nothing.
         let content: &Content = &json::decode(event.payload())?;
         let channel = at.directory.channels.get(&writing.channel).ok_or_else(|| post.not_found())?;
-        let notice =
-            Notice { occasion, channel, post, comment, author: writing.author, chain: None, content };
+        let notice = Notice { occasion, channel, post, comment, author: writing.author, content };
 
         let trials = self.trials(&notice, &event, at.directory.handle_of(self.principal).unwrap_or_default());
         let listing = Listing { agent_id: Some(agent), event_id: Some(event.id), ..Listing::default() };

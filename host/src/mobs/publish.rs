@@ -2,7 +2,6 @@
 
 use std::collections::BTreeSet;
 use std::fmt;
-use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
 use serde_json::json;
@@ -10,13 +9,13 @@ use serde_json::json;
 use super::channels::Channel;
 use super::mentions;
 use super::rules::{Occasion, Reading};
-use crate::access::agents::AgentState;
+use crate::access::agents::{Agent, AgentState};
 use crate::access::grants::Mode;
-use crate::access::{Caller, Directory, Viewer};
+use crate::access::{Caller, Directory};
 use crate::chains::{self, Chain};
 use crate::engine::Context;
 use crate::error::Result;
-use crate::events::{Facts, NewEvent, OpenEvent, Origin};
+use crate::events::{Facts, NewEvent, Origin};
 use crate::ids::{AgentId, CommentId, EventId, Id, MobId, PostId, PrincipalId, RunId, WebhookId};
 use crate::json::Document;
 use crate::runs::{Cause, NewRun, Outlet, Reason, Source, Venue};
@@ -140,12 +139,11 @@ pub struct Notice<'a> {
     pub post: PostId,
     pub comment: Option<CommentId>,
     pub author: Author,
-    pub chain: Option<Chain>,
     pub content: &'a Content,
 }
 
 impl Notice<'_> {
-    pub(super) fn publish(&self, cx: &mut Context) -> Result<EventId> {
+    pub(super) fn publish(&self, cx: &mut Context, chain: Option<Chain>) -> Result<EventId> {
         let (directory, Channel { id: channel, mob, .. }) = (cx.directory.clone(), self.channel);
         let meta =
             json!({ "mob_id": mob, "channel_id": channel, "post_id": self.post, "comment_id": self.comment });
@@ -163,18 +161,30 @@ impl Notice<'_> {
             echo_key: None,
         };
         let new = NewEvent::new(facts, self.author.payload(self.content, &directory));
-        let (event, takers) = chains::append(cx, new, self.chain)?;
+        let (event, takers) = chains::append(cx, new, chain)?;
 
-        let reading = Reading::of(self);
-        for member in directory.agents_of(*mob) {
+        let is_deployed = |agent: &Agent| agent.state == AgentState::Deployed;
+        self.call_on_those(cx, is_deployed, event.id, &takers).map(|()| event.id)
+    }
+
+    /// Gives it to each of these agents in the mob that has a rule for it.
+    pub(super) fn call_on_those(
+        &self,
+        cx: &mut Context,
+        is_among_them: impl Fn(&Agent) -> bool,
+        event: EventId,
+        takers: &[Taker],
+    ) -> Result<()> {
+        let (directory, reading) = (cx.directory.clone(), Reading::of(self));
+        for member in directory.agents_of(self.channel.mob) {
             let agent = member.principal.agent().and_then(|agent| directory.agents.get(&agent));
-            if let Some(agent) = agent.filter(|agent| agent.state == AgentState::Deployed)
+            if let Some(agent) = agent.filter(|agent| is_among_them(agent))
                 && let Some(rule) = member.rule_for(&reading)
             {
-                self.call_on(cx, agent.id, rule.prompt.clone(), &event, &takers)?;
+                self.call_on(cx, agent.id, rule.prompt.clone(), event, takers)?;
             }
         }
-        Ok(event.id)
+        Ok(())
     }
 
     fn call_on(
@@ -182,7 +192,7 @@ impl Notice<'_> {
         cx: &mut Context,
         agent: AgentId,
         prompt: Option<String>,
-        event: &Arc<OpenEvent>,
+        event: EventId,
         takers: &[Taker],
     ) -> Result<()> {
         let (source, subject) = match (self.author, self.comment) {
@@ -194,18 +204,15 @@ impl Notice<'_> {
         let venue = Venue { mob: Some(self.channel.mob), ..Venue::default() };
         let blank =
             NewRun { venue: venue.clone(), ..NewRun::new(session.clone(), source, self.author.mode()) };
-        if Viewer::of_agent(&cx.directory, agent).and_then(|viewer| viewer.admit(event)).is_none() {
+        if !cx.directory.reads(PrincipalId::Agent(agent), self.channel.id) {
             return blank.record(cx).suppress(cx, Reason::NoAccess);
         }
         let new = NewRun {
             prompt: prompt.or_else(|| Some(self.content.text())),
-            cause: Some(Cause { event: event.id, integration: None }),
+            cause: Some(Cause { event, integration: None }),
             venue: Venue { outlet: Some(Outlet::Comment(self.post)), ..venue },
             ..blank
         };
-        self.author
-            .message(cx, &session, self.content.text(), event.id)
-            .deliver(cx, takers, Some(new))
-            .map(drop)
+        self.author.message(cx, &session, self.content.text(), event).deliver(cx, takers, Some(new)).map(drop)
     }
 }

@@ -29,7 +29,7 @@ use crate::integrations::deliveries::{self, Delivery};
 use crate::outbox::Callback;
 use crate::page::{self, Order};
 use crate::questions::Question;
-use crate::runs::Run;
+use crate::runs::{self, Run};
 use crate::store::{Key, Table};
 use crate::time::Time;
 use crate::waits::Wait;
@@ -95,12 +95,13 @@ impl Retention {
 
     /// `run` is how long the server has run since the last sweep.
     async fn sweep(self, engine: &Engine, run: Duration) -> Result<()> {
-        let aged_to =
-            if self.age.is_some() { engine.submit(clock::Advance(run)).await? } else { engine.now() };
-        let Some(horizon) = engine.read(move |at| self.horizon(at, aged_to)).await? else { return Ok(()) };
+        let aged_to = engine.submit(clock::Advance(run)).await?;
+        let skipped = runs::skip_unclaimed(engine, aged_to).await;
+        let Some(horizon) = engine.read(move |at| self.horizon(at, aged_to)).await? else { return skipped };
 
         // Each checks for itself what is still needed, so one that fails need not stop the rest.
         let stages = [
+            skipped,
             sweep_by_id::<Wait>(engine, horizon).await,
             sweep_by_id::<Run>(engine, horizon).await,
             sweep_by_id::<Callback>(engine, horizon).await,

@@ -342,3 +342,20 @@ async fn a_size_keeps_about_that_much_of_the_latest_though_a_run_is_waiting() {
     let gone = events.partition_point(|event| !is_kept(&world, *event));
     assert!((10..=14).contains(&gone), "{gone} have gone");
 }
+
+#[tokio::test]
+async fn a_run_that_nobody_claims_for_a_week_is_skipped_even_if_nothing_is_ever_removed() {
+    let (team, forever) = (Team::new().await, Retention::default());
+    let unclaimed = team.trigger().await;
+    team.pass(DAY).await;
+    team.trigger().await;
+    team.pass(6 * DAY + MINUTE).await;
+
+    forever.sweep(&team.engine, YEAR).await.unwrap();
+    assert_eq!(team.ledger(), ["skipped unclaimed", "queued"]);
+    team.retry(unclaimed).await;
+    team.pass(YEAR).await;
+    forever.sweep(&team.engine, MINUTE).await.unwrap();
+
+    assert_eq!(team.ledger(), ["queued retried", "queued"], "a jump of the clock skips nothing");
+}

@@ -42,6 +42,7 @@ impl NewRun {
             turn,
             cause,
             venue,
+            is_cause_deleted: false,
             chain: None,
             repeats: 0,
             cursor: cause.map_or(cx.head, |cause| cause.event.cursor()),
@@ -151,6 +152,7 @@ impl Run {
     pub(super) fn lost_access(&self, cx: &Context) -> Result<Option<Reason>> {
         let (agent, directory) = (self.session.agent, &cx.directory);
         let reason = match (&self.session.place, self.cause.and_then(|cause| cause.integration)) {
+            _ if self.is_cause_deleted => Reason::PostDeleted,
             (Place::Chat(room), _) if !room.welcomes(cx, agent, self.is_confined())? => Reason::NoAccess,
             (Place::Channel(channel), _)
                 if matches!(self.source, Source::Post | Source::Comment | Source::Webhook)

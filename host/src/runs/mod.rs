@@ -13,12 +13,14 @@ mod queue;
 mod repeats;
 mod reports;
 mod retention;
+mod revision;
 #[cfg(test)]
 mod tests;
 mod timeline;
 mod token;
 pub mod trace;
 pub mod transcript;
+mod unclaimed;
 mod venue;
 mod view;
 
@@ -40,8 +42,10 @@ pub use self::queue::{Lane, Queue, QueueChanges, Whose, is_unfinished};
 pub use self::repeats::occur;
 pub use self::reports::{Complete, Fail, Park, Release};
 pub use self::retention::{is_kept, needed_after};
+pub use self::revision::{revise_cause, revise_output};
 pub use self::timeline::{Timeline, timeline};
 pub use self::token::LeaseId;
+pub use self::unclaimed::skip_unclaimed;
 pub use self::venue::{Outlet, Venue, close_to_outsider};
 pub use self::view::RunView;
 use crate::access::grants::Mode;
@@ -69,6 +73,9 @@ pub struct Run {
     prompt: Option<String>,
     turn: Option<Turn>,
     cause: Option<Cause>,
+    /// The post or the comment that started it has been deleted.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    is_cause_deleted: bool,
     venue: Venue,
     /// None if it began a chain of its own.
     #[serde(default, skip_serializing_if = "Option::is_none")]
@@ -197,6 +204,9 @@ pub enum Reason {
     RoutineDeleted,
     SessionDeleted,
     HandedOver,
+    PostEdited,
+    PostDeleted,
+    Unclaimed,
     Stale,
     Overlap,
     GrantRevoked,

@@ -89,7 +89,9 @@ impl Run {
             Some(Outlet::Chat { .. }) => {
                 Speaker { session, venue, run: Some(*id), chain, is_confined }.say(cx, &message.text, None)
             }
-            Some(Outlet::Comment(post)) => mobs::posts::comment(cx, writer, post, body()).map(drop),
+            // The event ties the message to the comment, so that deleting one deletes the other.
+            Some(Outlet::Comment(post)) => mobs::posts::comment(cx, writer, post, body())
+                .map(|comment| Message { event_id: Some(comment.writing.event), ..message }.save(cx)),
             Some(Outlet::DirectMessage(to)) => mobs::direct::send(cx, writer, to, body()).map(drop),
         };
         match posted {

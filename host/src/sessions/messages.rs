@@ -7,6 +7,7 @@ use super::{Session, Thread};
 use crate::access::agents::Agent;
 use crate::engine::{Context, Snapshot};
 use crate::error::Result;
+use crate::events::Cursor;
 use crate::ids::{AgentId, EventId, Id, InteractionId, MessageId, PrincipalId, RunId, SessionId};
 use crate::page::{Order, Page, Paging};
 use crate::store::{Rows, Table};
@@ -16,6 +17,8 @@ use crate::{limits, runs};
 const MESSAGES: Table<(SessionId, MessageId), Message> = Table::new("messages");
 /// Only those in a thread of a shared chat.
 const MESSAGES_BY_THREAD: Table<(u128, MessageId), ()> = Table::new("messages_by_thread");
+/// Only those that may be a copy of a post or a comment.
+const MESSAGES_BY_EVENT: Table<(Cursor, MessageId), SessionId> = Table::new("messages_by_event");
 
 #[derive(Clone, Serialize, Deserialize, ToSchema)]
 pub struct Message {
@@ -79,14 +82,22 @@ impl Message {
         self.thread_id.is_some().then(|| (self.thread().0, self.id))
     }
 
+    fn event_key(&self) -> Option<(Cursor, MessageId)> {
+        let is_written =
+            !matches!(self.role, Role::Routine | Role::Interaction) && self.chat_author_id.is_none();
+        self.event_id.filter(|_| is_written).map(|event| (event.cursor(), self.id))
+    }
+
     pub fn save(&self, cx: &mut Context) {
         MESSAGES.put(cx.rows, &(self.session_id, self.id), self);
         self.thread_key().iter().for_each(|key| MESSAGES_BY_THREAD.put(cx.rows, key, &()));
+        self.event_key().iter().for_each(|key| MESSAGES_BY_EVENT.put(cx.rows, key, &self.session_id));
     }
 
     pub fn delete(&self, cx: &mut Context) {
         MESSAGES.delete(cx.rows, &(self.session_id, self.id));
         self.thread_key().iter().for_each(|key| MESSAGES_BY_THREAD.delete(cx.rows, key));
+        self.event_key().iter().for_each(|key| MESSAGES_BY_EVENT.delete(cx.rows, key));
     }
 
     fn awaits_its_run(&self, rows: &dyn Rows, agent: AgentId) -> Result<bool> {
@@ -162,6 +173,20 @@ pub fn thread_for(
         }
     }
     Ok(own.into_iter().chain(earlier).rev().collect())
+}
+
+/// Gives new text to the messages that came with an event. It deletes them if there is none, and also those
+/// that were for these cancelled runs.
+pub fn revise(cx: &mut Context, event: EventId, text: Option<&str>, cancelled: &[RunId]) -> Result<()> {
+    let keys = (event.cursor(), MessageId::MIN)..=(event.cursor(), MessageId::MAX);
+    for ((_, id), session) in MESSAGES_BY_EVENT.scan(cx.rows, keys, Order::Asc).collect::<Result<Vec<_>>>()? {
+        let Some(message) = get(cx.rows, session, id)? else { continue };
+        match text.filter(|_| message.run_id.is_none_or(|run| !cancelled.contains(&run))) {
+            Some(text) => Message { text: text.into(), ..message }.save(cx),
+            None => message.delete(cx),
+        }
+    }
+    Ok(())
 }
 
 pub(super) fn delete_oldest(cx: &mut Context, session: SessionId, most: usize) -> Result<usize> {

@@ -13,6 +13,7 @@ mod lists;
 mod parked;
 mod reissue;
 mod retention;
+mod revision;
 mod scan;
 mod session;
 #[cfg(test)]
@@ -29,6 +30,7 @@ pub use self::lists::{Listing, listed};
 pub use self::parked::{Move, Parked, Taker, offer};
 pub use self::reissue::{Collect, Reissue, forget_request};
 pub use self::retention::needed_after;
+pub use self::revision::map_again;
 pub use self::session::{adopt, any_pending_in, end_with_lease, end_with_run, interrupt, was_interrupted};
 pub use self::view::WaitView;
 use crate::access::grants::Mode;

@@ -3,11 +3,11 @@
 use serde::Deserialize;
 use utoipa::ToSchema;
 
-use super::{COMMENTS, COMMENTS_BY_POST, Comment, POSTS, POSTS_BY_CHANNEL, Post, Writing};
+use super::{COMMENTS, COMMENTS_BY_POST, Comment, POSTS, POSTS_BY_CHANNEL, Post, Writing, copies};
 use crate::access::{Caller, Viewer};
 use crate::engine::{Change, Context};
 use crate::error::{At, Error, Result};
-use crate::ids::{ChannelId, CommentId, Id, PostId, RunId};
+use crate::ids::{ChannelId, CommentId, Id, PostId};
 use crate::json::given;
 use crate::mobs::channels::{self, Channel};
 use crate::mobs::publish::{Content, Notice};
@@ -22,15 +22,15 @@ pub fn check_title(typed: Option<String>) -> Result<Option<String>> {
     Ok(Some(title).filter(|title| !title.is_empty()))
 }
 
-fn publish(cx: &mut Context, notice: Notice, run: Option<RunId>) -> Result<Writing> {
+fn publish(cx: &mut Context, notice: Notice, writer: Option<Writer>) -> Result<Writing> {
     let Notice { channel: &Channel { id: channel, mob, .. }, author, content, .. } = notice;
     Ok(Writing {
         mob,
         channel,
         author,
-        run,
+        run: writer.and_then(|writer| writer.run),
         content: content.clone(),
-        event: notice.publish(cx)?,
+        event: notice.publish(cx, writer.and_then(|writer| writer.chain))?,
         edited_at: None,
     })
 }
@@ -44,9 +44,9 @@ pub fn post(
     body: String,
 ) -> Result<Post> {
     let (id, content) = (cx.new_id(), &Content::in_mob(title, body, &cx.directory, channel.mob));
-    let (occasion, chain) = writer.map_or((Occasion::Webhook, None), |writer| (Occasion::Post, writer.chain));
-    let notice = Notice { occasion, channel, post: id, comment: None, author, chain, content };
-    let post = Post { id, writing: publish(cx, notice, writer.and_then(|writer| writer.run))? };
+    let occasion = if writer.is_some() { Occasion::Post } else { Occasion::Webhook };
+    let notice = Notice { occasion, channel, post: id, comment: None, author, content };
+    let post = Post { id, writing: publish(cx, notice, writer)? };
     POSTS.put(cx.rows, &id, &post);
     POSTS_BY_CHANNEL.put(cx.rows, &(channel.id, id), &());
     Ok(post)
@@ -59,9 +59,9 @@ pub fn comment(cx: &mut Context, writer: Writer, post: PostId, body: String) -> 
     let channel = &cx.directory.channels.get(&channel).cloned().ok_or_else(|| post.not_found())?;
 
     let (id, content) = (cx.new_id(), &Content::in_mob(None, body, &cx.directory, channel.mob));
-    let (occasion, author, chain) = (Occasion::Comment, Author::Principal(writer.id), writer.chain);
-    let notice = Notice { occasion, channel, post, comment: Some(id), author, chain, content };
-    let comment = Comment { id, post, writing: publish(cx, notice, writer.run)? };
+    let (occasion, author) = (Occasion::Comment, Author::Principal(writer.id));
+    let notice = Notice { occasion, channel, post, comment: Some(id), author, content };
+    let comment = Comment { id, post, writing: publish(cx, notice, Some(writer))? };
     COMMENTS.put(cx.rows, &id, &comment);
     COMMENTS_BY_POST.put(cx.rows, &(post, id), &());
     Ok(comment)
@@ -109,15 +109,31 @@ impl Change for CreateComment {
 }
 
 impl Writing {
-    fn edit(&mut self, caller: &Caller, cx: &Context, patch: PostPatch) -> Result<()> {
+    /// A run that is still queued for the old words gives way to one for the new, if a rule takes those.
+    fn edit(
+        &mut self,
+        caller: &Caller,
+        cx: &mut Context,
+        (post, comment): (PostId, Option<CommentId>),
+        patch: PostPatch,
+    ) -> Result<()> {
         if self.author != Author::Principal(caller.id()) {
             return Err(Error::forbidden("only its author may edit it"));
         }
         let title = patch.title.map_or_else(|| Ok(self.content.title.clone()), check_title)?;
         let body = text::passage(patch.body.as_ref().unwrap_or(&self.content.body)).at("body")?;
+        let is_changed = (&title, &body) != (&self.content.title, &self.content.body);
         (self.content, self.edited_at) =
             (Content::in_mob(title, body, &cx.directory, self.mob), Some(cx.now));
-        Ok(())
+        if !is_changed {
+            return Ok(());
+        }
+
+        let cancelled = copies::revise(cx, self.event, self.run, Some(&self.content))?;
+        let channel = &cx.directory.channels.get(&self.channel).cloned().ok_or_else(|| post.not_found())?;
+        let occasion = if comment.is_some() { Occasion::Comment } else { Occasion::Post };
+        let notice = Notice { occasion, channel, post, comment, author: self.author, content: &self.content };
+        notice.call_on_those(cx, |agent| cancelled.contains(&agent.id), self.event, &[])
     }
 
     fn require_deletable(&self, caller: &Caller, cx: &Context) -> Result<()> {
@@ -148,7 +164,7 @@ impl Change for EditPost {
 
     fn apply(self, caller: &Caller, cx: &mut Context) -> Result<Post> {
         let mut post = super::visible(cx.rows, &cx.viewer(caller)?, self.0)?;
-        post.writing.edit(caller, cx, self.1)?;
+        post.writing.edit(caller, cx, (post.id, None), self.1)?;
         POSTS.put(cx.rows, &post.id, &post);
         Ok(post)
     }
@@ -162,7 +178,12 @@ impl Change for EditComment {
 
     fn apply(self, caller: &Caller, cx: &mut Context) -> Result<Comment> {
         let mut comment = super::visible_comment(cx.rows, &cx.viewer(caller)?, self.0)?;
-        comment.writing.edit(caller, cx, PostPatch { title: None, body: Some(self.1.body) })?;
+        comment.writing.edit(
+            caller,
+            cx,
+            (comment.post, Some(comment.id)),
+            PostPatch { title: None, body: Some(self.1.body) },
+        )?;
         COMMENTS.put(cx.rows, &comment.id, &comment);
         Ok(comment)
     }
@@ -178,8 +199,8 @@ impl Change for DeletePost {
     fn apply(self, caller: &Caller, cx: &mut Context) -> Result<()> {
         let Post { id, writing } = super::visible(cx.rows, &cx.viewer(caller)?, self.0)?;
         writing.require_deletable(caller, cx)?;
-        super::purge::drop_post(cx, writing.channel, id);
-        Ok(())
+        super::purge::drop_post(cx, writing.channel, id)?;
+        super::purge_post(cx, id)
     }
 }
 
@@ -192,7 +213,6 @@ impl Change for DeleteComment {
     fn apply(self, caller: &Caller, cx: &mut Context) -> Result<()> {
         let Comment { id, post, writing } = super::visible_comment(cx.rows, &cx.viewer(caller)?, self.0)?;
         writing.require_deletable(caller, cx)?;
-        super::purge::drop_comment(cx, post, id);
-        Ok(())
+        super::purge::drop_comment(cx, post, id)
     }
 }

@@ -1,6 +1,7 @@
 //! Posts and their comments, which only a channel's readers can see.
 
 mod changes;
+mod copies;
 mod purge;
 
 use serde::{Deserialize, Serialize};

@@ -2,25 +2,36 @@
 
 use std::time::Duration;
 
-use super::{COMMENTS, COMMENTS_BY_POST, POSTS, POSTS_BY_CHANNEL};
+use super::{COMMENTS, COMMENTS_BY_POST, POSTS, POSTS_BY_CHANNEL, Writing, copies};
 use crate::engine::{Context, Timer};
 use crate::error::Result;
 use crate::ids::{ChannelId, CommentId, Id, PostId};
 use crate::page::{Order, Paging};
 use crate::store::Table;
 
-const RECORDS_PER_PURGE: usize = 50;
+const RECORDS_PER_PURGE: usize = 20;
 const PAUSE_BETWEEN_PURGES: Duration = Duration::from_millis(10);
 
-pub(super) fn drop_post(cx: &mut Context, channel: ChannelId, id: PostId) {
+/// Its comments are left for [`purge_post`].
+pub(super) fn drop_post(cx: &mut Context, channel: ChannelId, id: PostId) -> Result<()> {
+    POSTS.get(cx.rows, &id)?.map_or(Ok(()), |post| post.writing.erase(cx))?;
     POSTS.delete(cx.rows, &id);
     POSTS_BY_CHANNEL.delete(cx.rows, &(channel, id));
     Timer::PurgePost(id).set(cx, cx.now);
+    Ok(())
 }
 
-pub(super) fn drop_comment(cx: &mut Context, post: PostId, id: CommentId) {
+pub(super) fn drop_comment(cx: &mut Context, post: PostId, id: CommentId) -> Result<()> {
+    COMMENTS.get(cx.rows, &id)?.map_or(Ok(()), |comment| comment.writing.erase(cx))?;
     COMMENTS.delete(cx.rows, &id);
     COMMENTS_BY_POST.delete(cx.rows, &(post, id));
+    Ok(())
+}
+
+impl Writing {
+    fn erase(&self, cx: &mut Context) -> Result<()> {
+        copies::revise(cx, self.event, self.run, None).map(drop)
+    }
 }
 
 pub fn purge_channel(cx: &mut Context, id: ChannelId) -> Result<()> {
@@ -35,7 +46,7 @@ fn purge<P: Id, I: Id>(
     cx: &mut Context,
     index: &Table<(P, I), ()>,
     parent: P,
-    drop_one: fn(&mut Context, P, I),
+    drop_one: fn(&mut Context, P, I) -> Result<()>,
     again: Timer,
 ) -> Result<()> {
     let oldest =
@@ -44,6 +55,5 @@ fn purge<P: Id, I: Id>(
     if ids.len() == RECORDS_PER_PURGE {
         again.set(cx, cx.now + PAUSE_BETWEEN_PURGES);
     }
-    ids.into_iter().for_each(|id| drop_one(cx, parent, id));
-    Ok(())
+    ids.into_iter().try_for_each(|id| drop_one(cx, parent, id))
 }
