@@ -23,6 +23,7 @@ mod integrations;
 mod json;
 mod limits;
 mod mcp;
+mod migration;
 mod mobs;
 mod models;
 mod outbound;

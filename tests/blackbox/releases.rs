@@ -2,6 +2,8 @@
 //!
 //! Before a release, `WAKELINE_RECORD=1 cargo test releases` records its folder. That never changes afterwards.
 
+mod safer_defaults;
+
 use std::collections::BTreeMap;
 use std::path::Path;
 use std::{env, fs};
@@ -81,6 +83,12 @@ async fn assert_whole(server: Server, folder: &Path) {
     for (path, answer) in known["answers"].as_object().unwrap() {
         admin.get(path).await.ok().assert_has(answer.clone());
     }
+
+    let routine = &admin.list("/v1/routines").await[0];
+    let twin = json!({
+        "name": routine["name"], "agent_id": routine["agent_id"], "prompt": "Go.", "schedule": { "interval": "1h" },
+    });
+    admin.post("/v1/routines", twin).await.refused(409).code("name_taken");
 
     let event =
         github::pull_request("opened", github::REPOSITORY, 2).attach_to(ingest("github")).await.event_id();

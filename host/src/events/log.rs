@@ -118,7 +118,11 @@ fn facets(facts: &Facts) -> [String; 3] {
 }
 
 pub fn get(rows: &dyn Rows, id: EventId) -> Result<Option<Event>> {
-    Ok(EVENTS.get(rows, &id.cursor())?.filter(|event| event.id == id))
+    Ok(at(rows, id.cursor())?.filter(|event| event.id == id))
+}
+
+pub fn at(rows: &dyn Rows, cursor: Cursor) -> Result<Option<Event>> {
+    EVENTS.get(rows, &cursor)
 }
 
 pub fn head(rows: &dyn Rows) -> Result<Cursor> {

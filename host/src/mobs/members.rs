@@ -12,6 +12,7 @@ use crate::engine::{Change, Context};
 use crate::error::{At, Error, Kind, Result};
 use crate::ids::{AgentId, Id, MemberId, MobId, PrincipalId};
 use crate::limits;
+use crate::migration::Walk;
 use crate::store::Table;
 
 #[derive(Clone, Serialize, Deserialize)]
@@ -248,4 +249,22 @@ pub fn confine_to_owner(cx: &mut Context, agent: AgentId) -> Result<()> {
 pub fn remove_everywhere(cx: &mut Context, principal: PrincipalId) -> Result<()> {
     let members = cx.directory.members.clone();
     members.values().filter(|member| member.principal == principal).try_for_each(|member| member.remove(cx))
+}
+
+/// A step of the migration from format 1, in which a mob's creator could add anyone's agent.
+pub fn ask_for_consent(cx: &mut Context, walk: &mut Walk) -> Result<()> {
+    for (_, member) in walk.next(cx, &Member::TABLE)? {
+        let creator = cx.directory.mobs.get(&member.mob).map(|mob| PrincipalId::Account(mob.creator));
+        let creator = creator.and_then(|creator| cx.directory.principal(creator));
+        // Only the agent's owner or an administrator could give it a schedule.
+        let has_consent = member.principal.agent().is_none()
+            || creator.is_some_and(|creator| creator.manages_principal(&cx.directory, member.principal))
+            || member.rules.iter().any(|rule| rule.schedule().is_some());
+        if !has_consent {
+            let member = Member { awaits_consent: true, ..member };
+            member.clone().save(cx);
+            super::reconsider(cx, vec![member.into()])?;
+        }
+    }
+    Ok(())
 }

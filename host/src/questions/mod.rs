@@ -14,7 +14,9 @@ use utoipa::{IntoParams, ToSchema};
 
 pub use self::ask::NewQuestion;
 pub use self::delivery::{lost_with_lease, taken_by_wait};
-pub use self::resolve::{CancelQuestion, Respond, Response, cancel_where, cancel_with_run, reach_deadline};
+pub use self::resolve::{
+    CancelQuestion, Respond, Response, cancel_where, cancel_with_run, reach_deadline, tie_to_runs,
+};
 pub use self::view::QuestionView;
 use crate::access::grants::Mode;
 use crate::access::{Caller, Directory};

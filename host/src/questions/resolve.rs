@@ -11,9 +11,10 @@ use crate::error::{At, Error, Result};
 use crate::events::{Facts, NewEvent, Origin, log};
 use crate::ids::{AccountId, AgentId, InteractionId, RunId};
 use crate::json::Document;
+use crate::migration::Walk;
 use crate::page::{self, Order, Paging};
 use crate::sessions::Session;
-use crate::{chains, text};
+use crate::{chains, runs, text};
 
 /// What ended a question, which decides whether its outcome starts a run and in which chain.
 #[derive(Clone, Copy, PartialEq)]
@@ -58,7 +59,7 @@ impl Question {
         if ender == Ender::Withdrawal { Ok(()) } else { super::get(cx.rows, self.id)?.queue_run(cx) }
     }
 
-    pub(super) fn withdraw(self, cx: &mut Context) -> Result<()> {
+    fn withdraw(self, cx: &mut Context) -> Result<()> {
         self.end(cx, Outcome::unanswered(Status::Cancelled), Ender::Withdrawal)
     }
 
@@ -182,4 +183,17 @@ pub fn cancel_with_run(cx: &mut Context, run: RunId) -> Result<()> {
     page::all_under(&OPEN_BY_RUN, cx.rows, run)?
         .into_iter()
         .try_for_each(|id| super::get(cx.rows, id)?.withdraw(cx))
+}
+
+/// A step of the migration from format 1, in which a question outlived its run's cancellation.
+pub fn tie_to_runs(cx: &mut Context, walk: &mut Walk) -> Result<()> {
+    for ((_, id), _) in walk.next(cx, &OPEN)? {
+        let question = super::get(cx.rows, id)?;
+        match question.run {
+            Some(run) if runs::was_cancelled(cx.rows, run)? => question.withdraw(cx)?,
+            Some(run) => OPEN_BY_RUN.put(cx.rows, &(run, id), &()),
+            None => {}
+        }
+    }
+    Ok(())
 }

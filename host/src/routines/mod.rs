@@ -19,6 +19,7 @@ use utoipa::{IntoParams, ToSchema};
 pub use self::changes::{DeleteRoutine, NewRoutine, PauseRoutine, ResumeRoutine, RoutinePatch, delete_all};
 pub use self::grants::{bound_actions, pause_unauthorized, require_action};
 pub use self::lagging::{follow_lagging, needed_after, note_terms_of_all};
+pub use self::names::list_names;
 use self::schedule::Schedule;
 pub use self::start::{reach_occurrence, turn_for};
 pub use self::triggers::{Move, Triggers, offer};

@@ -1,9 +1,10 @@
 //! The index that keeps the names of one agent's routines apart.
 
-use super::Routine;
+use super::{ROUTINES, Routine};
 use crate::engine::Context;
 use crate::error::Result;
 use crate::ids::RoutineId;
+use crate::migration::Walk;
 use crate::store::{Key, Table};
 use crate::{crypto, page, text};
 
@@ -25,11 +26,17 @@ impl Routine {
         Ok(())
     }
 
-    pub(super) fn list_name(&self, cx: &mut Context) {
+    fn list_name(&self, cx: &mut Context) {
         ROUTINES_BY_NAME.put(cx.rows, &(self.name_key(&self.name), self.id), &());
     }
 
     pub(super) fn unlist_name(&self, cx: &mut Context) {
         ROUTINES_BY_NAME.delete(cx.rows, &(self.name_key(&self.name), self.id));
     }
+}
+
+/// A step of the migration from format 1, which had no such index.
+pub fn list_names(cx: &mut Context, walk: &mut Walk) -> Result<()> {
+    walk.next(cx, &ROUTINES)?.iter().for_each(|(_, routine)| routine.list_name(cx));
+    Ok(())
 }

@@ -267,6 +267,10 @@ fn get(rows: &dyn Rows, id: RunId) -> Result<Run> {
     RUNS.get(rows, &id)?.ok_or_else(|| id.not_found())
 }
 
+pub fn was_cancelled(rows: &dyn Rows, id: RunId) -> Result<bool> {
+    Ok(RUNS.get(rows, &id)?.is_some_and(|run| run.state() == State::Cancelled))
+}
+
 pub fn visible(rows: &dyn Rows, directory: &Directory, caller: &Caller, id: RunId) -> Result<Run> {
     let run = get(rows, id)?;
     if run.is_visible_to(caller, directory) { Ok(run) } else { Err(id.not_found()) }

@@ -8,9 +8,9 @@ use super::lists::RUNS_BY_EVENT;
 use super::{RUNS, Reason, State};
 use crate::engine::Context;
 use crate::error::Result;
-use crate::events::Origin;
 use crate::events::log::{self, Selection};
-use crate::ids::{AgentId, EventId, RunId};
+use crate::events::{Cursor, Origin};
+use crate::ids::{AgentId, RunId};
 use crate::json::Document;
 use crate::page::{self, Order};
 use crate::text;
@@ -19,12 +19,12 @@ use crate::text;
 /// `new` is none for a deletion.
 pub fn revise_cause(
     cx: &mut Context,
-    event: EventId,
+    event: Cursor,
     old: &str,
     new: Option<&str>,
 ) -> Result<Vec<(RunId, AgentId)>> {
     let mut cancelled = Vec::new();
-    for id in page::all_under(&RUNS_BY_EVENT, cx.rows, event.cursor())? {
+    for id in page::all_under(&RUNS_BY_EVENT, cx.rows, event)? {
         let mut run = super::get(cx.rows, id)?;
         if run.prompt.as_deref() == Some(old) {
             run.prompt = new.map(String::from);

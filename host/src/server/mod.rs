@@ -83,6 +83,8 @@ impl Server {
         let master_key = install_master_key(&engine, &folder, options.master_key, is_new).await?;
         let is_new = install_admin_key(&engine, &folder, options.admin_key, is_new).await?;
 
+        crate::migration::run(&engine).await.context("cannot migrate the store")?;
+
         let private_paths = folder.note_private_paths(elsewhere.into_iter().flatten())?;
         let runner = Runner::new(&cache, master_key.clone(), Outbound::new(options.allow_private_targets))?;
         let adapters = Arc::new(Adapters::start(engine.clone(), runner).await?);

@@ -14,7 +14,7 @@ use crate::store::{Rows, Table};
 use crate::time::Time;
 use crate::{limits, runs};
 
-const MESSAGES: Table<(SessionId, MessageId), Message> = Table::new("messages");
+pub const MESSAGES: Table<(SessionId, MessageId), Message> = Table::new("messages");
 /// Only those in a thread of a shared chat.
 const MESSAGES_BY_THREAD: Table<(u128, MessageId), ()> = Table::new("messages_by_thread");
 /// Only those that may be a copy of a post or a comment.
@@ -177,8 +177,8 @@ pub fn thread_for(
 
 /// Gives new text to the messages that came with an event. It deletes them if there is none, and also those
 /// that were for these cancelled runs.
-pub fn revise(cx: &mut Context, event: EventId, text: Option<&str>, cancelled: &[RunId]) -> Result<()> {
-    let keys = (event.cursor(), MessageId::MIN)..=(event.cursor(), MessageId::MAX);
+pub fn revise(cx: &mut Context, event: Cursor, text: Option<&str>, cancelled: &[RunId]) -> Result<()> {
+    let keys = (event, MessageId::MIN)..=(event, MessageId::MAX);
     for ((_, id), session) in MESSAGES_BY_EVENT.scan(cx.rows, keys, Order::Asc).collect::<Result<Vec<_>>>()? {
         let Some(message) = get(cx.rows, session, id)? else { continue };
         match text.filter(|_| message.run_id.is_none_or(|run| !cancelled.contains(&run))) {

@@ -59,6 +59,7 @@ pub fn write(rows: &dyn Rows, now: Time, output: impl Write) -> Result<()> {
 pub struct Backup<R> {
     input: BufReader<zstd::Decoder<'static, BufReader<R>>>,
     pub taken_at: String,
+    store_format: u32,
 }
 
 impl<R: Read> Backup<R> {
@@ -68,9 +69,9 @@ impl<R: Read> Backup<R> {
         match header
             .ok_or_else(|| Error::invalid("it is not a back-up of Wakeline's, or its start is damaged"))?
         {
-            Header { version: VERSION, store_format: format::VERSION, taken_at, .. } => {
-                Ok(Self { input, taken_at })
-            }
+            Header {
+                version: VERSION, store_format: store_format @ ..=format::VERSION, taken_at, ..
+            } => Ok(Self { input, taken_at, store_format }),
             _ => Err(Error::conflict(
                 "unknown_format",
                 "a newer Wakeline made it; restore it with that release",
@@ -112,6 +113,7 @@ impl<R: Read> Backup<R> {
             }
         }
         let mut end = restore.begin(writes)?;
+        format::note_rows_of(&mut end, self.store_format)?;
         RESTORING.delete(&mut end, &());
         end.commit()
     }

@@ -1,19 +1,45 @@
+//! The version of the store's format, and how far an older store has been brought toward it.
+
+use serde::{Deserialize, Serialize};
+
 use super::{Rows, Store, Table, Transaction, Wanted};
 use crate::error::{Error, Kind, Result};
 
-/// Raise this, with a migration below, when a release and the last cannot read what the other writes.
-pub(super) const VERSION: u32 = 1;
+/// Raise this, with steps in [`crate::migration`], when a release and the last cannot read what the other writes.
+pub(super) const VERSION: u32 = 2;
 
 pub(super) const TABLE: &str = "format";
 const FORMAT: Table<(), u32> = Table::new(TABLE);
+/// It has its row from when an older store is stamped until its last step is done. A back-up includes it.
+pub const MIGRATION: Table<(), Migration> = Table::new("migration");
 
-/// Stamps a new store with the format's version, and refuses a store of another.
+#[derive(Serialize, Deserialize)]
+pub struct Migration {
+    /// The format whose steps are being taken.
+    pub from: u32,
+    pub step: usize,
+    /// The last key that this step has dealt with.
+    pub after: Option<Vec<u8>>,
+}
+
+/// Stamps a store with the format's version, and refuses a newer one. An older one is stamped before it is
+/// migrated, so that a node of the older release stops writing to it.
 pub fn check_format(store: &dyn Store) -> Result<()> {
     let mut transaction = Transaction::begin(store)?;
-    if !is_stamped(&transaction)? {
+    let found = stamp_of(&transaction)?;
+    if found != Some(VERSION) {
         FORMAT.put(&mut transaction, &(), &VERSION);
+        note_rows_of(&mut transaction, found.unwrap_or(VERSION))?;
     }
     transaction.commit()
+}
+
+/// Leaves a migration to be done if the store's rows are of an older format, unless one is under way.
+pub(super) fn note_rows_of(transaction: &mut Transaction, format: u32) -> Result<()> {
+    if format < VERSION && MIGRATION.get(transaction, &())?.is_none() {
+        MIGRATION.put(transaction, &(), &Migration { from: format, step: 0, after: None });
+    }
+    Ok(())
 }
 
 pub fn foresee_format(wanted: &mut Wanted) {
@@ -22,13 +48,12 @@ pub fn foresee_format(wanted: &mut Wanted) {
 
 /// In a cluster, a newer node may have migrated the store since this one opened it.
 pub fn recheck_format(rows: &dyn Rows) -> Result<()> {
-    is_stamped(rows).map(drop).map_err(|error| Error { kind: Kind::Unavailable, ..error })
+    stamp_of(rows).map(drop).map_err(|error| Error { kind: Kind::Unavailable, ..error })
 }
 
-pub(super) fn is_stamped(rows: &dyn Rows) -> Result<bool> {
+pub(super) fn stamp_of(rows: &dyn Rows) -> Result<Option<u32>> {
     match FORMAT.get(rows, &())? {
-        None => Ok(false),
-        Some(VERSION) => Ok(true),
+        known @ (None | Some(..=VERSION)) => Ok(known),
         Some(found) => {
             let message = format!(
                 "the store has format {found}, and this Wakeline reads format {VERSION}; use a newer release"

@@ -17,7 +17,7 @@ use tokio::sync::watch;
 
 pub use self::embedded::EmbeddedStore;
 use self::format::check_format;
-pub use self::format::{foresee_format, recheck_format};
+pub use self::format::{MIGRATION, Migration, foresee_format, recheck_format};
 pub use self::key::Key;
 pub use self::postgres::{DatabaseUrl, PostgresStore};
 pub use self::table::{Table, decode, encode};

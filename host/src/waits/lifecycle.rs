@@ -68,7 +68,7 @@ impl Wait {
         self.lag(cx, Lag { clear_to, deadline: None, is_costly: true });
     }
 
-    fn lag(&self, cx: &mut Context, lag: Lag) {
+    pub(super) fn lag(&self, cx: &mut Context, lag: Lag) {
         LAGGING.put(cx.rows, &self.id, &lag);
         cx.cause(Effect::Wait(Move::Lagging(self.entry())));
     }

@@ -27,7 +27,7 @@ pub use self::create::NewWait;
 pub use self::lagging::follow_lagging;
 pub use self::lifecycle::{CancelWait, cancel_unauthorized, reach_deadline};
 pub use self::lists::{Listing, listed};
-pub use self::parked::{Move, Parked, Taker, offer};
+pub use self::parked::{Move, Parked, Taker, offer, widen_waits_on_questions};
 pub use self::reissue::{Collect, Reissue, forget_request};
 pub use self::retention::needed_after;
 pub use self::revision::map_again;

@@ -6,17 +6,19 @@ use std::sync::Arc;
 use serde::{Deserialize, Serialize};
 
 use super::judge::{Effort, Verdict};
+use super::lagging::Lag;
 use super::session::question_of;
 use super::{LAGGING, Outcome, PENDING, WAITS, Wait};
-use crate::engine::Context;
+use crate::engine::{Context, Effect};
 use crate::error::{Error, Kind, Result};
 use crate::events::{OpenEvent, Origin};
 use crate::filters::{Filter, Index, STEPS_PER_RECORD, Selector};
 use crate::ids::{PrincipalId, RunId, SessionId, WaitId};
-use crate::limits;
+use crate::migration::Walk;
 use crate::page::Order;
 use crate::sessions::Thread;
 use crate::store::Rows;
+use crate::{limits, questions};
 
 /// What one event may cost the engine in waits that it does not end. Those that do not fit go on to
 /// follow the log elsewhere, so no number of conditions can hold up ingest.
@@ -162,4 +164,25 @@ pub fn offer(cx: &mut Context, event: &Arc<OpenEvent>) -> Result<Vec<Taker>> {
         }
     }
     Ok(takers)
+}
+
+/// A step of the migration from format 1, in which a wait was offered only the endings that it would take.
+pub fn widen_waits_on_questions(cx: &mut Context, walk: &mut Walk) -> Result<()> {
+    for (key @ (principal, id), selectors) in walk.next(cx, &PENDING)? {
+        let is_on_question = selectors.iter().any(|selector| selector.name.key() == questions::RESOLVED);
+        let Some(wait) = is_on_question.then(|| WAITS.get(cx.rows, &id)).transpose()?.flatten() else {
+            continue;
+        };
+        PENDING.put(cx.rows, &key, &wait.selectors());
+        cx.cause(Effect::Wait(Move::Lagging(Entry { id, principal, selectors })));
+
+        // It goes back to any ending that it let pass, and enters the index again once it has caught up.
+        let mut lag = LAGGING.get(cx.rows, &id)?.unwrap_or(Lag { clear_to: cx.head, ..Lag::default() });
+        for question in wait.terms.branches.iter().filter_map(question_of) {
+            let ending = questions::find(cx.rows, question)?.and_then(|question| question.resolution());
+            lag.clear_to = ending.map_or(lag.clear_to, |event| event.cursor().previous().min(lag.clear_to));
+        }
+        wait.lag(cx, lag);
+    }
+    Ok(())
 }

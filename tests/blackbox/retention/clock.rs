@@ -1,9 +1,5 @@
-//! A server whose wall clock is wrong for a while, by way of `clock.c`.
+//! A server whose wall clock is wrong for a while.
 
-use std::fs;
-use std::os::unix::fs::symlink;
-use std::path::PathBuf;
-use std::process::Command;
 use std::time::Duration;
 
 use jiff::Timestamp;
@@ -15,24 +11,10 @@ const YEAR: i64 = 365 * DAY;
 /// With a size to keep to, a sweep comes every five seconds.
 const PAST_A_SWEEP: Duration = Duration::from_secs(7);
 
-struct WallClock(PathBuf);
-
 impl WallClock {
     async fn under_a_server(error: i64) -> (Server, Self) {
-        let setup = Setup::new().with("WAKELINE_RETENTION_SIZE", "10GB");
-        let source = repository().join("tests/blackbox/retention/clock.c");
-        let (library, clock) = (setup.home.path().join("clock.so"), Self(setup.home.path().join("error")));
-        let built = Command::new("cc").args(["-shared", "-fPIC", "-o"]).args([&library, &source]).status();
-        assert!(built.unwrap().success());
-        clock.set_error(error);
-        let setup = setup.with("LD_PRELOAD", library.to_str().unwrap());
-        (setup.with("CLOCK_ERROR", clock.0.to_str().unwrap()).start().await, clock)
-    }
-
-    fn set_error(&self, seconds: i64) {
-        let next = self.0.with_extension("next");
-        symlink(seconds.to_string(), &next).unwrap();
-        fs::rename(next, &self.0).unwrap();
+        let (setup, clock) = Setup::new().with("WAKELINE_RETENTION_SIZE", "10GB").with_clock_error(error);
+        (setup.start().await, clock)
     }
 
     async fn restart_with_error(&self, server: &mut Server, seconds: i64) {

@@ -129,7 +129,7 @@ impl Writing {
             return Ok(());
         }
 
-        let cancelled = copies::revise(cx, self.event, self.run, Some(&self.content))?;
+        let cancelled = copies::revise(cx, self.event.cursor(), self.run, Some(&self.content))?;
         let channel = &cx.directory.channels.get(&self.channel).cloned().ok_or_else(|| post.not_found())?;
         let occasion = if comment.is_some() { Occasion::Comment } else { Occasion::Post };
         let notice = Notice { occasion, channel, post, comment, author: self.author, content: &self.content };

@@ -5,8 +5,8 @@ use serde_json::json;
 
 use crate::engine::Context;
 use crate::error::Result;
-use crate::events::log;
-use crate::ids::{AgentId, EventId, RunId};
+use crate::events::{Cursor, log};
+use crate::ids::{AgentId, RunId};
 use crate::json;
 use crate::mobs::publish::Content;
 use crate::runs;
@@ -16,13 +16,13 @@ use crate::sessions::messages;
 /// Gives the agents whose queued runs that cancelled.
 pub(super) fn revise(
     cx: &mut Context,
-    event: EventId,
+    event: Cursor,
     writer: Option<RunId>,
     new: Option<&Content>,
 ) -> Result<Vec<AgentId>> {
     let text = new.map(Content::text);
     // A run keeps its event in the log, so without the event there are only messages to see to.
-    let Some(stored) = log::get(cx.rows, event)? else {
+    let Some(stored) = log::at(cx.rows, event)? else {
         return messages::revise(cx, event, text.as_deref(), &[]).map(|()| Vec::new());
     };
     let fields = new.map_or_else(

@@ -2,6 +2,7 @@
 
 mod changes;
 mod copies;
+pub mod migration;
 mod purge;
 
 use serde::{Deserialize, Serialize};

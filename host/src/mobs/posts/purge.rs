@@ -30,7 +30,7 @@ pub(super) fn drop_comment(cx: &mut Context, post: PostId, id: CommentId) -> Res
 
 impl Writing {
     fn erase(&self, cx: &mut Context) -> Result<()> {
-        copies::revise(cx, self.event, self.run, None).map(drop)
+        copies::revise(cx, self.event.cursor(), self.run, None).map(drop)
     }
 }
 

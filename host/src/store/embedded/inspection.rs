@@ -32,7 +32,7 @@ pub fn inspect(folder: &Path, most_bytes: u64) -> Result<()> {
             .create_with_backend(backend);
         let database = opened.map_err(|cause| damaged(folder, cause))?;
         let rows = Snapshot::of(&database)?;
-        format::is_stamped(&rows)?;
+        format::stamp_of(&rows)?;
         let Some(mark) = CHECKPOINT.get(&rows, &())? else { return Ok(()) };
         if journals.iter().any(|bytes| matches!(bytes, None | Some(0))) {
             return Err(damaged(folder, "a journal is missing or empty, and the server had crashed"));
