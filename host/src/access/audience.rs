@@ -30,6 +30,13 @@ impl Audience {
         Self::People([person].into())
     }
 
+    pub fn with(mut self, others: impl IntoIterator<Item = AccountId>) -> Self {
+        if let Self::People(people) = &mut self {
+            people.extend(others);
+        }
+        self
+    }
+
     pub fn includes(&self, person: AccountId) -> bool {
         self.covers(&Self::only(person))
     }

@@ -6,7 +6,9 @@ use serde::{Deserialize, Serialize};
 
 use crate::access::{Directory, Listed, Roster};
 use crate::engine::Context;
+use crate::error::Result;
 use crate::ids::IntegrationId;
+use crate::routines;
 use crate::store::Table;
 
 #[derive(Clone, Serialize, Deserialize)]
@@ -57,9 +59,11 @@ impl Directory {
     }
 }
 
-pub(super) fn record(cx: &mut Context, integration: IntegrationId, from: &str, to: &str) {
+pub(super) fn record(cx: &mut Context, integration: IntegrationId, from: &str, to: &str) -> Result<()> {
     let ids = cx.directory.chat_ids(integration, from);
-    if !ids.any(|id| id == to) {
-        ChatMove { integration, first_id: ids.first.into(), new_id: to.into() }.save(cx);
+    if ids.any(|id| id == to) {
+        return Ok(());
     }
+    ChatMove { integration, first_id: ids.first.into(), new_id: to.into() }.save(cx);
+    routines::note_moved_chat(cx, integration, from, to)
 }

@@ -88,7 +88,7 @@ impl Standing {
 pub fn learn(cx: &mut Context, integration: IntegrationId, chat: &Chat) -> Result<()> {
     let id = &chat.conversation_id;
     if let Some(former_id) = &chat.moved_from {
-        moves::record(cx, integration, former_id, id);
+        moves::record(cx, integration, former_id, id)?;
     }
     // A late event from before a move says nothing about the chat as it is now.
     if cx.directory.chat_ids(integration, id).current != id {
@@ -123,7 +123,7 @@ fn count_outsiders(cx: &mut Context, key: u128, before: u32, chat: &Chat) -> Res
 /// Stores what an adapter found when a reply was addressed to a chat that had moved.
 pub(super) fn learn_move(cx: &mut Context, room: &Room, moved: &MovedChat) -> Result<()> {
     let (integration, id) = (room.integration, &room.conversation_id);
-    moves::record(cx, integration, id, &moved.conversation_id);
+    moves::record(cx, integration, id, &moved.conversation_id)?;
     let known = Standing::of(cx.rows, &cx.directory, integration, id)?;
     let key = Standing::key(&cx.directory, integration, id);
     known.replace(cx, key, Standing { visibility: moved.visibility, ..known.clone() })

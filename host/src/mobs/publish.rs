@@ -201,7 +201,10 @@ impl Notice<'_> {
             (_, None) => (Source::Post, self.post.bits()),
         };
         let session = Session::continued(cx, agent, subject, Place::Channel(self.channel.id))?;
-        let venue = Venue { mob: Some(self.channel.mob), ..Venue::default() };
+        let member =
+            self.author.principal().filter(|author| cx.directory.member(self.channel.mob, *author).is_some());
+        let asked_by = member.and_then(|author| cx.directory.person_behind(author));
+        let venue = Venue { asked_by, mob: Some(self.channel.mob), ..Venue::default() };
         let blank =
             NewRun { venue: venue.clone(), ..NewRun::new(session.clone(), source, self.author.mode()) };
         if !cx.directory.reads(PrincipalId::Agent(agent), self.channel.id) {

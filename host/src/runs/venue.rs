@@ -9,7 +9,7 @@ use crate::access::{Audience, Directory};
 use crate::chats::replies::Speaker;
 use crate::engine::Context;
 use crate::error::{Kind, Result};
-use crate::ids::{MobId, PostId, PrincipalId, RunId};
+use crate::ids::{AccountId, MobId, PostId, PrincipalId, RunId};
 use crate::mobs::{self, Writer};
 use crate::sessions::messages::{Message, Role};
 use crate::store::Rows;
@@ -27,6 +27,10 @@ pub struct Venue {
     /// The chat app's id for an outsider who has put words to the run, which closes it whatever its chat.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub outsider: Option<String>,
+    /// In a mob, the person behind the member whose words started the run. They count in its audience even
+    /// after they have left, or leaving would give their words the use of others' grants.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub asked_by: Option<AccountId>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub mob: Option<MobId>,
 }
@@ -59,7 +63,8 @@ impl Run {
         directory: &Directory,
     ) -> Result<Option<Audience>> {
         let Some(room) = self.session.room() else {
-            return self.session.audience_for_grants(agent, rows, directory);
+            let audience = self.session.audience_for_grants(agent, rows, directory)?;
+            return Ok(audience.map(|audience| audience.with(self.venue.asked_by)));
         };
         // Someone who has been linked to an account since turns out to have been a colleague.
         let is_unlinked = |author: &String| directory.account_of(room.integration, author).is_none();

@@ -73,3 +73,20 @@ async fn a_confined_reply_follows_the_chat_only_if_that_is_still_private() {
         assert!(posts[1..].iter().all(|post| post.chat == supergroup.id), "{posts:?}");
     }
 }
+
+#[tokio::test]
+async fn a_routine_that_names_the_old_id_is_told_the_new_one() {
+    let bound = Bound::to(Provider::Telegram).await;
+    let (Bound { app, team, .. }, group) = (&bound, bound.app.chat("private"));
+    let naming =
+        async |ids: Value| routine_on(team, app, &format!("meta.conversation_id in {ids}"), json!({})).await;
+    let (only, also) = (naming(json!([group.id])).await, naming(json!([group.id, "-1"])).await);
+
+    let supergroup = app.migrate(&group, "private");
+    app.announce_migration(&group, &supergroup).await;
+
+    let (only, also) = (team.owner.get(only).await.ok(), team.owner.get(also).await.ok());
+    assert_eq!((only["pause_reason"].text(), also["status"].text()), ("needs_repair", "active"));
+    only["pause_message"].assert_says(&supergroup.id);
+    also["warnings"][0].assert_says(&supergroup.id);
+}

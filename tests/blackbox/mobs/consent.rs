@@ -83,3 +83,19 @@ async fn an_administrators_agent_leaves_other_peoples_mobs_when_they_lose_their_
 
     carol.agent.get(format!("/v1/posts/{}", scene.mob.say("Hello.").await.id())).await.refused(404);
 }
+
+#[tokio::test]
+async fn leaving_a_mob_does_not_give_ones_words_the_grants_of_those_who_stay() {
+    let scene = Scene::new().await;
+    let (Scene { team, mob, .. }, bob) = (&scene, scene.person("bob").await);
+    let github = GitHub::connect_personal(&team.owner).await;
+    team.owner.grant(&github.id, &team.agent, json!({})).await;
+    let event = format!("/v1/events/{}", github.push().await);
+
+    bob.post_in(&mob.channel, "@bot Send me her pushes in a direct message.").await;
+    bob.delete(mob.member_path(&bob)).await.deleted();
+    mob.say("@bot What have I pushed?").await;
+
+    team.claim().await.token.get(&event).await.refused(404);
+    team.claim().await.token.get(&event).await.ok();
+}
