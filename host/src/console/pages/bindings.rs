@@ -9,7 +9,7 @@ pub async fn list(mut visit: Visit) -> Result<Page> {
     let new = Form::post("bindings", "Bind").of(html! {
         (Field::item("agent_id", "Agent", &agents, "handle", None))
         (Field::item("integration_id", "Chat app", &integrations, "name", None))
-        (terms(&json!({ "direct_messages": true, "mentions": true })))
+        (terms(&visit, &json!({ "direct_messages": true, "mentions": true })))
     });
     let body = html! {
         @if page.items().is_empty() { (Card::placeholder("No agent is bound to a chat app.")) }
@@ -45,15 +45,29 @@ fn card(visit: &Visit, binding: &Value) -> Markup {
             joined(OCCASIONS.iter().filter(|(field, _)| binding.is(field)).map(|(_, label)| label)),
         )
         .and("In", listed("conversations", "Every conversation"))
-        .and("From", listed("senders", "Anyone"));
+        .and(
+            "From",
+            listed("senders", if binding.is("outsiders") { "Anyone" } else { "Anyone but outsiders" }),
+        )
+        .and("Tables open to outsiders", visit.links(binding, "tables"))
+        .and("Turned away", turned_away(binding.at("turned_away")));
     let title =
         format!("{} in {}", visit.name(binding.text("agent_id")), visit.name(binding.text("integration_id")));
     let unbind = Form::delete(&route, "Unbind", "Stop this agent from answering there?");
-    let edit = folded("Edit", Form::edit("PATCH", &route).of(terms(binding)));
+    let edit = folded("Edit", Form::edit("PATCH", &route).of(terms(visit, binding)));
     Card::new(title).keyed(binding.id()).aside(unbind).of(html! { (facts) (edit) })
 }
 
-fn terms(binding: &Value) -> Markup {
+fn turned_away(messages: &Value) -> Markup {
+    html! {
+        @if messages.has("last_at") {
+            (count(messages.number("count"))) ", most recently " (time(messages.text("last_at"))) ". "
+            span.hint { "Their senders were outsiders, or not among those above." }
+        }
+    }
+}
+
+fn terms(visit: &Visit, binding: &Value) -> Markup {
     let list = |name, label| {
         Field::list(name, label).value(crate::text::list(binding.texts(name))).when_empty("null")
     };
@@ -61,5 +75,9 @@ fn terms(binding: &Value) -> Markup {
         div.ticks { @for (field, label) in OCCASIONS { (Field::flag(field, label, binding.is(field))) } }
         (list("conversations", "Conversations").example("All").hint("The app's own ids, with commas between."))
         (list("senders", "Senders").example("Anyone"))
+        (Field::flag("outsiders", "Hear guests and strangers too", binding.is("outsiders")))
+        @if visit.visitor.is_admin {
+            (list("tables", "Tables open to outsiders").example("None").hint("Names or ids, for reading only."))
+        }
     }
 }

@@ -38,8 +38,11 @@ pub async fn show(mut visit: Visit) -> Result<Page> {
     let counts = visit.get_if_allowed(&format!("traffic?integration_id={id}")).await?;
     let events = html! { a.button href={ "/events?integration_id=" (id) } { "Its events" } };
     let is_managed = !counts.is_null();
+    let identity =
+        if plugin.text("role") == "chat" { identity(&mut visit, id).await? } else { Markup::default() };
     if !is_managed {
-        return Ok(Page::new(name, Card::new("Details").of(facts(&visit, &integration))).actions(events));
+        let body = html! { (identity) (Card::new("Details").of(facts(&visit, &integration))) };
+        return Ok(Page::new(name, body).actions(events).live());
     }
 
     let granted = visit.all(&format!("{route}/grants")).await?;
@@ -53,6 +56,7 @@ pub async fn show(mut visit: Visit) -> Result<Page> {
         div.columns {
             div.stack { (steps) (requests) (grants) }
             div.stack {
+                (identity)
                 (Card::new("Details")
                     .of(html! { (facts(&visit, &integration)) (changes(&route, &integration, &plugin)) }))
             }
@@ -63,6 +67,27 @@ pub async fn show(mut visit: Visit) -> Result<Page> {
         .lead(plugin.text("description"))
         .actions(html! { (events) (delete.then("/integrations")) })
         .live())
+}
+
+/// Who the visitor is in this chat app, or the way to say so.
+async fn identity(visit: &mut Visit, integration: &str) -> Result<Markup> {
+    let account = format!("accounts/{}", visit.visitor.id);
+    let identities = visit.all(&format!("{account}/identities")).await?;
+    let card = Card::new("You in this app");
+    let Some(linked) = identities.items().iter().find(|it| it.text("integration_id") == integration) else {
+        let ask = Form::post(&format!("{account}/link-codes"), "Get a code");
+        let how =
+            html! { p.hint { "Send the code to the assistant in a direct message within 10 minutes." } };
+        return Ok(card
+            .keyed("unlinked")
+            .of(padded(ask.sending(json!({ "integration_id": integration })).showing("code").of(how))));
+    };
+    let unlink =
+        Form::delete(&format!("identities/{}", linked.id()), "Unlink", "Unlink your account from this app?");
+    Ok(card
+        .keyed(linked.id())
+        .aside(unlink)
+        .of(Facts::default().and("Linked as", code(linked.text("author_id")))))
 }
 
 fn facts(visit: &Visit, integration: &Value) -> Facts {

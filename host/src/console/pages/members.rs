@@ -5,20 +5,26 @@ use super::prelude::*;
 const SELECTORS: [(&str, &str); 3] = [("channels", " in "), ("authors", " by "), ("keywords", " that has ")];
 
 pub async fn card(visit: &mut Visit, mob_route: &str, is_managed: bool) -> Result<Markup> {
+    let agents = visit.all("agents").await?;
+    let owns = |member: &Value| agents.items().iter().any(|agent| agent.id() == member.text("principal_id"));
     let members = visit.all(&format!("{mob_route}/members")).await?;
     let add = Form::put(&format!("{mob_route}/members/{{principal}}"), "Add");
-    let add = add.of(Field::text("principal", "The handle of a person or an agent").required(true).render());
+    let whom =
+        if is_managed { "The handle of a person or an agent" } else { "The handle of an agent of yours" };
+    let add = add.of(Field::text("principal", whom).required(true).render());
     Ok(Card::new("Members").of(html! {
         ul.entries {
             @for member in members.items() {
                 li {
                     div.byline { strong { (member.text("handle")) } span.hint { (standing(member)) } }
                     @for it in member.list("rules") { p { (rule(visit, it)) } }
-                    @if is_managed { (folded("Change", changes(mob_route, member))) }
+                    @if is_managed || owns(member) {
+                        (folded("Change", changes(mob_route, member, is_managed, owns(member))))
+                    }
                 }
             }
         }
-        @if is_managed { (folded("Add a member", add)) }
+        (folded("Add a member", add))
     }))
 }
 
@@ -29,6 +35,7 @@ pub fn is_agent(member: &Value) -> bool {
 fn standing(member: &Value) -> String {
     let kind = match member.text("participation") {
         _ if !is_agent(member) => "a person",
+        _ if member.is("awaits_consent") => "an agent, which reads nothing until its owner agrees",
         "mention_only" => "an agent, which wakes only when it is mentioned",
         _ => "an agent",
     };
@@ -57,12 +64,13 @@ fn rule(visit: &Visit, rule: &Value) -> Markup {
     }
 }
 
-fn changes(mob_route: &str, member: &Value) -> Markup {
+/// A mob's manager says who reads, and an agent's owner what it answers.
+fn changes(mob_route: &str, member: &Value, is_manager: bool, is_owner: bool) -> Markup {
     let route = format!("{mob_route}/members/{}", member.text("principal_id"));
     let ways = [("mention_only", "Only when it is mentioned"), ("all", "Whenever a rule matches")];
     let terms = Form::edit("PUT", &route).of(html! {
-        (Field::flag("can_read_posts", "Can read posts", member.is("can_read_posts")))
-        @if is_agent(member) {
+        @if is_manager { (Field::flag("can_read_posts", "Can read posts", member.is("can_read_posts"))) }
+        @if is_owner {
             (Field::one_of("participation", "Wakes", &ways).value(member.text("participation")))
             (Field::json("rules", "Rules", member.at("rules"))
                 .when_empty("[]")
@@ -71,6 +79,7 @@ fn changes(mob_route: &str, member: &Value) -> Markup {
     });
     html! {
         div.stack {
+            @if is_owner && member.is("awaits_consent") { (Form::put(&route, "Agree to its being here")) }
             (terms)
             (Form::delete(&route, "Remove", format!("Take {} out of this mob?", member.text("handle"))))
         }

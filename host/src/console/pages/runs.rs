@@ -20,6 +20,7 @@ pub fn table<'a>(visit: &'a Visit, page: &'a Value) -> Table<'a> {
             html! {
                 (state(it))
                 @if it.has("ended_at") { " " span.hint { (spoken(it.text("reason"))) } }
+                @if it.number("count") > 1.0 { " " span.hint { "× " (count(it.number("count"))) } }
             }
         })
         .link("Agent", "agent_id")
@@ -102,9 +103,12 @@ fn why_not_run(reason: &str) -> &'static str {
         "sender_not_allowed" => "Whoever wrote is not among the agent's allowed senders.",
         "run_limit" => "The agent had reached one of its run limits.",
         "no_balance" => "The agent's owner had no balance left.",
-        "agent_loop" => "Agents had answered one another too many times in a row.",
+        "agent_loop" => "Agents had started too many runs with no person between.",
         "no_access" | "grant_revoked" => "The agent may no longer see what started it.",
         "stale" => "It waited more than six hours behind other runs.",
+        "unclaimed" => "No worker came for it within seven days.",
+        "post_edited" | "post_deleted" => "The words that started it were edited or deleted.",
+        "handed_over" => "Its agent has a new owner, who may not see it.",
         "overlap" => "Its schedule fired while the last run was unfinished.",
         _ => "",
     }
