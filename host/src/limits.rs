@@ -88,6 +88,8 @@ pub const SENDS_PER_TARGET: usize = 8;
 /// Each of a binding's `conversations` and its `senders`, and an agent's `allowed_senders`.
 pub const BINDING_IDS: usize = 1000;
 pub const BINDING_TABLES: usize = 100;
+/// How long an outsider who was seen in a chat counts as being there, even if a look-up finds none.
+pub const OUTSIDER_TIME: Duration = HOUR.saturating_mul(24);
 pub const LINK_CODE_TIME: Duration = Duration::from_secs(600);
 /// How long a reply is tried for.
 pub const REPLY_TIME: Duration = HOUR.saturating_mul(6);

@@ -11,9 +11,11 @@ use crate::engine::Context;
 use crate::error::Result;
 use crate::events::{Chat, ChatAction, MovedChat, Visibility};
 use crate::ids::IntegrationId;
+use crate::page::Order;
 use crate::plugins::manifest::Role;
 use crate::store::{Key, Rows, Table};
-use crate::{crypto, runs};
+use crate::time::Time;
+use crate::{crypto, limits, runs};
 
 const STANDINGS: Table<u128, Standing> = Table::new("chat_standings");
 /// The outsiders who have been seen in a chat and not seen to leave, by its standing's key and their id.
@@ -29,6 +31,9 @@ struct Standing {
     /// How many rows it has in [`OUTSIDERS`].
     #[serde(default)]
     outsiders: u32,
+    /// When the latest of those was added.
+    #[serde(default)]
+    outsider_added_at: Time,
 }
 
 /// Who has written in a direct chat.
@@ -52,15 +57,17 @@ impl Partner {
 }
 
 impl Standing {
-    const UNKNOWN: Self =
-        Self { visibility: Visibility::Unknown, partner: Partner::Nobody, is_shared: false, outsiders: 0 };
+    fn unknown() -> Self {
+        let (visibility, partner) = (Visibility::Unknown, Partner::Nobody);
+        Self { visibility, partner, is_shared: false, outsiders: 0, outsider_added_at: Time::default() }
+    }
 
     fn key(directory: &Directory, integration: IntegrationId, id: &str) -> u128 {
         crypto::digest(&[&integration.to_bytes(), directory.chat_ids(integration, id).first.as_bytes()])
     }
 
     fn of(rows: &dyn Rows, directory: &Directory, integration: IntegrationId, id: &str) -> Result<Self> {
-        Ok(STANDINGS.get(rows, &Self::key(directory, integration, id))?.unwrap_or(Self::UNKNOWN))
+        Ok(STANDINGS.get(rows, &Self::key(directory, integration, id))?.unwrap_or_else(Self::unknown))
     }
 
     /// Whether the chat is `external` whatever its events say.
@@ -97,27 +104,49 @@ pub fn learn(cx: &mut Context, integration: IntegrationId, chat: &Chat) -> Resul
     let key = Standing::key(&cx.directory, integration, id);
     let known = Standing::of(cx.rows, &cx.directory, integration, id)?;
     let writer = chat.author_id.as_ref().filter(|_| chat.is_one_to_one && chat.is_new_message());
-    let new = Standing {
+    let mut new = Standing {
         visibility: chat.visibility,
         partner: known.partner.and(writer),
         is_shared: chat.shared.unwrap_or(known.is_shared),
-        outsiders: count_outsiders(cx, key, known.outsiders, chat)?,
+        ..known
     };
+    new.note_author(cx, key, chat)?;
+    // Providers do not report every departure. An adapter's look-up may not yet know of a recent arrival.
+    let is_found_clear =
+        chat.shared == Some(false) && matches!(chat.visibility, Visibility::Public | Visibility::Private);
+    if is_found_clear && new.outsiders > 0 && cx.now > new.outsider_added_at + limits::OUTSIDER_TIME {
+        new.forget_outsiders(cx, key)?;
+    }
     known.replace(cx, key, new)
 }
 
-/// Notes whether the event's author is an outsider who is in the chat, and gives how many those are.
-fn count_outsiders(cx: &mut Context, key: u128, before: u32, chat: &Chat) -> Result<u32> {
-    let is_present = if chat.action == ChatAction::Leave { Some(false) } else { chat.from_outsider };
-    let (Some(author), Some(is_present)) = (&chat.author_id, is_present) else { return Ok(before) };
-    let key = (key, author.clone());
-    let was_present = before > 0 && OUTSIDERS.get(cx.rows, &key)?.is_some();
-    match (was_present, is_present) {
-        (false, true) => OUTSIDERS.put(cx.rows, &key, &()),
-        (true, false) => OUTSIDERS.delete(cx.rows, &key),
-        _ => {}
+impl Standing {
+    /// Notes whether the event's author is an outsider who is in the chat.
+    fn note_author(&mut self, cx: &mut Context, key: u128, chat: &Chat) -> Result<()> {
+        let is_present = if chat.action == ChatAction::Leave { Some(false) } else { chat.from_outsider };
+        let (Some(author), Some(is_present)) = (&chat.author_id, is_present) else { return Ok(()) };
+        let key = (key, author.clone());
+        let was_present = self.outsiders > 0 && OUTSIDERS.get(cx.rows, &key)?.is_some();
+        if is_present && !was_present {
+            OUTSIDERS.put(cx.rows, &key, &());
+            (self.outsiders, self.outsider_added_at) = (self.outsiders + 1, cx.now);
+        } else if was_present && !is_present {
+            OUTSIDERS.delete(cx.rows, &key);
+            self.outsiders -= 1;
+        }
+        Ok(())
     }
-    Ok(before + u32::from(is_present) - u32::from(was_present))
+
+    fn forget_outsiders(&mut self, cx: &mut Context, key: u128) -> Result<()> {
+        // The empty text sorts after every other.
+        let rows = OUTSIDERS.scan(cx.rows, ..=(key, String::new()), Order::Desc);
+        for (key, ()) in
+            rows.take(std::mem::take(&mut self.outsiders) as usize).collect::<Result<Vec<_>>>()?
+        {
+            OUTSIDERS.delete(cx.rows, &key);
+        }
+        Ok(())
+    }
 }
 
 /// Stores what an adapter found when a reply was addressed to a chat that had moved.
@@ -188,5 +217,53 @@ impl Room {
             (Visibility::Direct, _) => organization(members_only),
             (Visibility::External | Visibility::Unknown, _) => None,
         })
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use serde_json::{Value, json};
+
+    use super::*;
+    use crate::engine::Command;
+    use crate::ids::Id;
+    use crate::testing::{DAY, HOUR, World, body};
+
+    /// An event in a private chat, which gives the visibility that it is recorded with.
+    #[derive(Clone)]
+    struct Arrive(Chat);
+
+    impl Command for Arrive {
+        type Output = Visibility;
+
+        fn apply(mut self, cx: &mut Context) -> Result<Visibility> {
+            learn(cx, IntegrationId::MIN, &self.0)?;
+            correct(cx, IntegrationId::MIN, &mut self.0).map(|()| self.0.visibility)
+        }
+    }
+
+    #[tokio::test]
+    async fn a_guest_whose_departure_is_not_reported_is_forgotten_after_a_day_if_a_look_up_finds_none() {
+        let world = World::new().await;
+        let arrive = async |chat: &str, author: &str, shared: Value| {
+            let chat = body(json!({
+                "conversation_id": chat, "author_id": author, "from_outsider": author != "ada", "shared": shared,
+                "visibility": "private", "is_one_to_one": false, "action": "message", "mentioned": false,
+                "from_self": false,
+            }));
+            world.engine.submit(Arrive(chat)).await.unwrap()
+        };
+        for chat in ["a", "b", "c"] {
+            for guest in ["guest", "other guest"] {
+                arrive(chat, guest, Value::Null).await;
+            }
+        }
+
+        assert_eq!(arrive("b", "ada", json!(false)).await, Visibility::External);
+        world.pass(DAY + HOUR).await;
+        assert_eq!(arrive("b", "ada", Value::Null).await, Visibility::External);
+        assert_eq!(arrive("b", "ada", json!(false)).await, Visibility::Private);
+        assert_eq!(OUTSIDERS.scan(&*world.rows(), .., Order::Asc).count(), 4);
+        assert_eq!(arrive("b", "guest", Value::Null).await, Visibility::External);
     }
 }

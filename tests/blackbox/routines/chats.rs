@@ -33,6 +33,9 @@ async fn the_assistants_own_message_starts_only_a_routine_that_mentions_from_sel
     let flags =
         json!({ "is_channel": true, "is_private": false, "is_shared": false, "is_ext_shared": false });
     api.on("/conversations.info", [Reply::ok(json!({ "ok": true, "channel": flags }))]);
+    for (path, body) in crate::slack::workspace_answers() {
+        api.on(path, [Reply::ok(body)]);
+    }
     let secrets = json!({ "signing_secret": "secret", "bot_token": "xoxb-token" });
     let slack =
         server.admin.integrate("slack", secrets, json!({ "bot_user_id": "UBOT", "api_base": api.url })).await;
