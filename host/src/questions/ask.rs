@@ -33,7 +33,7 @@ pub struct NewQuestion {
     expires_in: Option<Span>,
     /// Is sent the `interaction.resolved` envelope, signed as Standard Webhooks has it.
     callback_url: Option<String>,
-    /// `whsec_` and base64. A `callback_url` needs one.
+    /// `whsec_` and the base64 of 24 to 64 bytes. A `callback_url` needs one.
     callback_secret: Option<Secret>,
     /// The session that asks. A run's token stands in for it.
     session_id: Option<SessionId>,

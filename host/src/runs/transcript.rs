@@ -22,7 +22,7 @@ pub struct Answer {
     pub calls: Vec<ToolCall>,
     /// Signed reasoning, which Anthropic's API wants back as it was.
     pub thoughts: Vec<Document>,
-    /// It ran into the limit on tokens.
+    /// The model did not finish it, so none of it is used.
     pub is_cut_short: bool,
 }
 

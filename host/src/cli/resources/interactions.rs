@@ -68,7 +68,7 @@ pub struct New {
     /// Where to post the outcome
     #[arg(long, value_name = "URL", requires = "callback_secret_file")]
     callback_url: Option<String>,
-    /// A file with the secret that signs that post: `whsec_` and base64
+    /// A file with the secret that signs that post: `whsec_` and the base64 of 24 to 64 bytes
     #[arg(long, value_name = "PATH", requires = "callback_url")]
     #[serde(skip)]
     callback_secret_file: Option<PathBuf>,
