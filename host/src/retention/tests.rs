@@ -190,8 +190,9 @@ async fn a_lagging_routine_keeps_only_what_it_has_yet_to_read() {
 async fn a_subscription_that_nothing_matches_holds_back_nothing() {
     let team = Team::new().await;
     let feed = Feed::new("signal.never", Arguments::default(), &team.snapshot(), &team.admin()).unwrap();
-    let (url, secret) = ("https://subscriber.example/".parse().unwrap(), "whsec_AAAA".to_owned().into());
-    let subscriber = Subscriber::checked(url, &secret, &team.master_key);
+    let (url, secret) =
+        ("https://subscriber.example/".parse().unwrap(), format!("whsec_{}", "A".repeat(32)).into());
+    let subscriber = Subscriber::at_checked_url(url, &secret, &team.master_key).unwrap();
     let (id, key, start) = (SubscriptionId::MAX, team.key, head(&*team.rows()).unwrap());
     let subscribe = Subscribe { id, key, feed, subscriber, secret_print: 0, nonce: 1, lasts: DAY, start };
     team.ask(subscribe).await.unwrap();
