@@ -60,7 +60,8 @@ impl<'a> Batch<'a> {
     pub fn follow_clock(&mut self) -> Result<()> {
         let (now, last) = (self.now, self.ids.moment());
         let is_back_from = |time| now + eras::TOLERANCE < time;
-        // Only a node's first era may be for another's clock, or two that disagree would begin one at each turn.
+        // After its first era, a node begins another only if its own clock has gone back. Otherwise two nodes
+        // whose clocks disagree would begin one at every commit.
         let own_clock = self.state.clock_since_setback.as_mut().map(|clock| mem::replace(clock, now));
         if is_back_from(last.time()) && own_clock.is_none_or(is_back_from) {
             self.state.clock_since_setback = Some(now);

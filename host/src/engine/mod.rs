@@ -25,7 +25,7 @@ use tokio::sync::{mpsc, oneshot, watch};
 
 pub use self::change::{Asked, Change, Idempotency};
 pub use self::context::{Context, Effect};
-pub use self::eras::{Setback, moment_at};
+pub use self::eras::{Setback, horizon_at, moment_at};
 pub use self::follow::{Round, follow_log};
 use self::follower::Follower;
 use self::job::Submitted;

@@ -22,7 +22,7 @@ use crate::engine::{Context, Snapshot, Topic};
 use crate::error::Result;
 use crate::ids::{CallbackId, EventId, Id, InteractionId};
 use crate::page::{Page, Paging};
-use crate::retention::Perishable;
+use crate::retention::{self, Perishable};
 use crate::sessions::Session;
 use crate::store::{Rows, Table};
 use crate::time::Time;
@@ -60,7 +60,8 @@ impl Perishable for Callback {
     const TABLE: Table<CallbackId, Self> = CALLBACKS;
 
     fn perish(self, cx: &mut Context, horizon: Time) -> Result<()> {
-        let is_recent = self.attempts.last().is_some_and(|last| (horizon..=cx.now).contains(&last.at));
+        let is_recent =
+            self.attempts.last().is_some_and(|last| retention::is_recent(last.at, horizon, cx.now));
         if self.status != Status::Pending && !is_recent {
             CALLBACKS.delete(cx.rows, &self.id);
         }

@@ -22,7 +22,7 @@ pub use self::growth::note_growth;
 pub use self::log::overdue_until;
 use crate::actions::Action;
 use crate::chats::replies::Reply;
-use crate::engine::{Command, Context, Engine, Snapshot, moment_at};
+use crate::engine::{Command, Context, Engine, Snapshot, horizon_at, moment_at};
 use crate::error::Result;
 use crate::ids::{DeliveryId, Id, Moment};
 use crate::integrations::deliveries::{self, Delivery};
@@ -36,6 +36,8 @@ use crate::waits::Wait;
 
 /// However much has been written, so that whoever was woken has time to read why.
 const ALWAYS_KEPT: Duration = Duration::from_secs(10);
+/// More than a step back of the clock that is waited out, or than the nodes of a cluster disagree.
+const CLOCKS_DIFFER_BY: Duration = Duration::from_secs(300);
 const BETWEEN_SWEEPS: Duration = Duration::from_secs(60);
 const BETWEEN_SWEEPS_BY_SIZE: Duration = Duration::from_secs(5);
 
@@ -69,6 +71,12 @@ pub trait Perishable: Serialize + DeserializeOwned + 'static {
     fn perish(self, cx: &mut Context, horizon: Time) -> Result<()>;
 }
 
+/// Whether a record that ended at this time is too recent to go. One that ended well in the future was timed
+/// by a wrong clock, which is no reason to keep it.
+pub fn is_recent(ended_at: Time, horizon: Time, now: Time) -> bool {
+    (horizon..=now + CLOCKS_DIFFER_BY).contains(&ended_at)
+}
+
 impl Retention {
     /// Goes on until it is dropped.
     pub async fn enforce(self, engine: &Engine) {
@@ -86,7 +94,7 @@ impl Retention {
     /// The later of the two horizons. `aged_to` is the time by retention's own clock.
     fn horizon(self, at: &Snapshot, aged_to: Time) -> Result<Option<Horizon>> {
         let (rows, latest) = (&*at.rows, at.now - ALWAYS_KEPT);
-        let by_age = self.age.map(|age| moment_at(rows, aged_to - age)).transpose()?;
+        let by_age = self.age.map(|age| horizon_at(rows, aged_to, age)).transpose()?;
         let by_size = self.bytes.map(|bytes| growth::start_of_latest(rows, bytes)).transpose()?.flatten();
         let Some(moment) = by_age.max(by_size) else { return Ok(None) };
         let moment = moment.min(moment_at(rows, latest)?);

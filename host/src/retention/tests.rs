@@ -360,3 +360,17 @@ async fn a_run_that_nobody_claims_for_a_week_is_skipped_even_if_nothing_is_ever_
 
     assert_eq!(team.ledger(), ["queued retried", "queued"], "a jump of the clock skips nothing");
 }
+
+#[tokio::test]
+async fn an_event_stays_while_its_own_time_is_recent_whatever_the_clock_has_done_since() {
+    let mut world = World::new().await;
+    let (right, event) = (world.now() - 5 * MINUTE, world.signal("kept", "{}").await);
+    for time in [right - YEAR, right - 240 * DAY, right - 120 * DAY, right] {
+        world = world.restart_at(time).await;
+        world.signal("later", "{}").await;
+    }
+
+    sweep_older_than(&world, 30 * DAY).await;
+
+    assert!(is_kept(&world, event));
+}

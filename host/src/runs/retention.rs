@@ -7,7 +7,7 @@ use crate::error::Result;
 use crate::events::Cursor;
 use crate::ids::{Id, RunId};
 use crate::page::{self, Order};
-use crate::retention::Perishable;
+use crate::retention::{self, Perishable};
 use crate::sessions::{self, Place, inbox};
 use crate::store::{Rows, Table};
 use crate::time::Time;
@@ -24,8 +24,7 @@ impl Perishable for Run {
 
     fn perish(self, cx: &mut Context, horizon: Time) -> Result<()> {
         let (session, is_own) = (self.session.id, matches!(self.session.place, Place::Own { .. }));
-        // An ending that is still to come was timed by a wrong clock, and is no reason to keep it.
-        let is_over = !self.is_live() && !(horizon..=cx.now).contains(&self.last_step().at);
+        let is_over = !self.is_live() && !retention::is_recent(self.last_step().at, horizon, cx.now);
         // A session that was opened for a run goes with its last, so that stays while anything is open there.
         if !is_over
             || is_own

@@ -41,8 +41,8 @@ impl Offset {
 pub(super) struct SteadyClock {
     started: Duration,
     offset: Offset,
-    /// The offset from before the last jump that was followed.
-    former: Offset,
+    /// The offset from before the last jump that lasted, until the clock has returned to it.
+    former: Option<Offset>,
     /// A jump that is on probation, and the uptime when it was first seen.
     jump: Option<(Offset, Duration)>,
 }
@@ -50,17 +50,14 @@ pub(super) struct SteadyClock {
 impl SteadyClock {
     pub(super) fn new(system: Time, uptime: Duration) -> Self {
         let offset = Offset::between(system, uptime);
-        Self { started: uptime, offset, former: offset, jump: None }
+        Self { started: uptime, offset, former: None, jump: None }
     }
 
     /// The server's time, given what the machine's two clocks say.
     pub(super) fn read(&mut self, system: Time, uptime: Duration) -> Time {
         let offset = Offset::between(system, uptime);
-        if !offset.is_near(self.offset) {
-            if !self.accepts_jump(offset, uptime) {
-                return Time::from_millis(super::millis(uptime).saturating_add_signed(self.offset.0));
-            }
-            self.former = self.offset;
+        if !offset.is_near(self.offset) && !self.accepts_jump(offset, uptime) {
+            return Time::from_millis(super::millis(uptime).saturating_add_signed(self.offset.0));
         }
         (self.offset, self.jump) = (offset, None);
         system
@@ -69,12 +66,14 @@ impl SteadyClock {
     fn accepts_jump(&mut self, offset: Offset, uptime: Duration) -> bool {
         // The time at the start has served no probation itself. Going back from it makes nothing fall due.
         let corrects_start = offset.0 < self.offset.0 && uptime < self.started + PROBATION;
-        if corrects_start || offset.is_near(self.former) {
+        if self.former.take_if(|former| former.is_near(offset)).is_some() || corrects_start {
             return true;
         }
         self.jump.take_if(|(seen, _)| !seen.is_near(offset));
         let (_, since) = *self.jump.get_or_insert((offset, uptime));
-        uptime >= since + PROBATION
+        let has_lasted = uptime >= since + PROBATION;
+        self.former = if has_lasted { Some(self.offset) } else { self.former };
+        has_lasted
     }
 }
 
@@ -107,6 +106,12 @@ mod tests {
     fn a_jump_that_lasts_is_followed_and_so_is_its_end() {
         assert_eq!(errors([(0, 0), (10, DAY), (99, DAY), (100, DAY), (101, 0)]), [0, 0, 0, DAY, 0]);
         assert_eq!(errors([(0, 0), (10, DAY), (99, 2 * DAY), (100, 2 * DAY)]), [0; 4]);
+    }
+
+    #[test]
+    fn a_wrong_time_that_comes_back_is_on_probation_again() {
+        assert_eq!(errors([(0, DAY), (3, 0), (10, DAY), (12, 0)]), [DAY, 0, 0, 0]);
+        assert_eq!(errors([(0, 0), (10, DAY), (100, DAY), (101, 0), (102, DAY)]), [0, 0, DAY, 0, 0]);
     }
 
     #[test]

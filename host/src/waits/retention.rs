@@ -8,7 +8,7 @@ use crate::error::Result;
 use crate::events::Cursor;
 use crate::ids::{Id, WaitId};
 use crate::page::Order;
-use crate::retention::Perishable;
+use crate::retention::{self, Perishable};
 use crate::runs;
 use crate::store::{Rows, Table};
 use crate::time::Time;
@@ -23,8 +23,7 @@ impl Perishable for Wait {
     }
 
     fn perish(self, cx: &mut Context, horizon: Time) -> Result<()> {
-        // An ending that is still to come was timed by a wrong clock, and is no reason to keep it.
-        if self.ending.as_ref().is_none_or(|ending| (horizon..=cx.now).contains(&ending.at)) {
+        if self.ending.as_ref().is_none_or(|ending| retention::is_recent(ending.at, horizon, cx.now)) {
             return Ok(());
         }
         if let Some((agent, run)) = self.terms.principal.agent().zip(self.terms.run()) {

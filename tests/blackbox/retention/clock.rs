@@ -40,12 +40,14 @@ async fn assert_right_again(team: &Team, during: &str) {
     assert!(during < after.as_str());
     assert_eq!(admin.list("/v1/events?event_type=signal.go").await[0]["meta"]["id"], during);
 
-    let runs = team.runs().await.items().len();
+    let firings =
+        async || team.runs().await.items().iter().map(|run| run["count"].as_u64().unwrap()).sum::<u64>();
+    let fired = firings().await;
     tokio::time::sleep(Duration::from_secs(2)).await;
     admin.wait(json!({ "event_type": "signal.go", "lookback": "1s" })).await.assert_pending().await;
     admin.wait(json!({ "event_type": "signal.go", "lookback": "1h" })).await.assert_takes(during).await;
-    let next = eventually("the schedule", async || team.runs().await.items().get(runs).cloned()).await;
-    assert!(next["created_at"].time() <= Timestamp::now());
+    eventually("the schedule", async || (firings().await > fired).then_some(())).await;
+    assert!(team.runs().await.items().iter().all(|run| run["created_at"].time() <= Timestamp::now()));
 }
 
 #[tokio::test]

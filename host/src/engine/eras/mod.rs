@@ -7,13 +7,15 @@
 #[cfg(test)]
 mod tests;
 
+use std::ops::Bound;
 use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
 
 use super::{Context, timers};
 use crate::error::Result;
-use crate::ids::Moment;
+use crate::events::log;
+use crate::ids::{Id, Moment};
 use crate::page::Order;
 use crate::runs::RunLimit;
 use crate::store::{Rows, Table};
@@ -41,9 +43,10 @@ impl Setback {
 
     /// Whether the clock has come back by a jump from `last` to `now`, and not by the passing of time.
     fn is_undone_by(self, last: Time, now: Time) -> bool {
+        // The clock may have been a little fast before the setback, so the jump need not reach `from`.
         self.undone_at.is_none()
             && last < self.from
-            && self.from <= now
+            && self.from - self.length() / 10 <= now
             && now.since(last) > self.length() / 2
     }
 }
@@ -59,6 +62,20 @@ pub fn moment_at(rows: &dyn Rows, time: Time) -> Result<Moment> {
         }
     }
     Ok(Moment::new(0, time))
+}
+
+/// Like [`moment_at`], for a horizon past which records are removed. Whatever the eras since suggest, one that
+/// still has events, and whose last times could be true and within `age`, is judged by its own times.
+pub fn horizon_at(rows: &dyn Rows, now: Time, age: Duration) -> Result<Moment> {
+    let (time, horizon) = (now - age, moment_at(rows, now - age)?);
+    let oldest_kept = log::oldest(rows)?.map_or(u8::MAX, |event| event.moment().era());
+    for row in ERAS.scan(rows, (Bound::Excluded(oldest_kept), Bound::Unbounded), Order::Asc) {
+        let (next_era, setback) = row?;
+        if (time..now + age).contains(&setback.from) {
+            return Ok(horizon.min(Moment::new(next_era - 1, time)));
+        }
+    }
+    Ok(horizon)
 }
 
 /// Begins an era, and moves back what would otherwise wait for the clock to make up the difference.
