@@ -20,8 +20,11 @@ async fn a_handover_revokes_the_agents_keys_and_its_former_owners_grants() {
     ada.owner.grant(&hers.id, &ada.agent, json!({ "audience": "organization" })).await;
     ada.admin.grant(&ours.id, &ada.agent, json!({})).await;
 
+    ada.change_agent(json!({ "allowed_senders": [ada.owner.id] })).await;
+
     let bob = hand_over(&ada).await;
 
+    assert_eq!(bob.owner.get(&bob.agent_path).await.ok()["allowed_senders"], json!([]));
     ada.agent.get("/v1/me").await.refused(401);
     bob.agent.get(format!("/v1/events/{}", hers.push().await)).await.refused(404);
     bob.agent.event(&ours.push().await).await;

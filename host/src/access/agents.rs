@@ -218,7 +218,8 @@ impl Change for UpdateAgent {
     fn apply(self, caller: &Caller, cx: &mut Context) -> Result<()> {
         let Self(id, patch) = self;
         let old = managed(caller, &cx.directory, id)?;
-        let new = Agent::clone(&old).with(patch, caller, &cx.directory)?;
+        let (keeps_senders, mut new) =
+            (patch.allowed_senders.is_none(), Agent::clone(&old).with(patch, caller, &cx.directory)?);
         if new.state != old.state {
             routines::note_terms_of_all(cx, id)?;
         }
@@ -227,6 +228,10 @@ impl Change for UpdateAgent {
         if new.owner == old.owner {
             new.save(cx);
             return runs::release_held(cx, id);
+        }
+        if keeps_senders {
+            // The former owner chose who may spend their balance, and has no say over the new one's.
+            new.allowed_senders.clear();
         }
         Agent { handover: Some(Handover::now(cx)), ..new }.save(cx);
         handover::hand_over_agent(cx, id, old.owner)?;

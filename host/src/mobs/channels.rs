@@ -80,6 +80,13 @@ impl Channel {
         self.readers.as_ref().is_none_or(|readers| readers.contains(&principal))
     }
 
+    /// Someone who is taken off the list of readers could otherwise read on through an agent that stays on it.
+    fn drop_agents_of_those_dropped_from(&mut self, old: &Self, directory: &Directory) {
+        let (Some(old), Some(new)) = (&old.readers, &mut self.readers) else { return };
+        let dropped: BTreeSet<_> = old.difference(new).filter_map(|reader| reader.account()).collect();
+        new.retain(|&reader| directory.person_behind(reader).is_none_or(|owner| !dropped.contains(&owner)));
+    }
+
     pub(super) fn drop_reader(&self, cx: &mut Context, reader: PrincipalId) {
         let mut channel = self.clone();
         if channel.readers.as_mut().is_some_and(|readers| readers.remove(&reader)) {
@@ -183,7 +190,9 @@ impl Change for UpdateChannel {
     fn apply(self, caller: &Caller, cx: &mut Context) -> Result<()> {
         let channel = Arc::unwrap_or_clone(managed(&cx.directory, caller, self.0)?);
         let agents = cx.directory.agents_of(channel.mob).cloned().collect();
-        channel.with(self.1, &cx.directory)?.save(cx);
+        let mut changed = channel.clone().with(self.1, &cx.directory)?;
+        changed.drop_agents_of_those_dropped_from(&channel, &cx.directory);
+        changed.save(cx);
         super::reconsider(cx, agents)
     }
 }

@@ -24,7 +24,8 @@ pub struct Member {
     /// These two matter only for an agent.
     pub participation: Participation,
     pub rules: Vec<Rule>,
-    /// An agent whose owner is not known to have agreed to this reads nothing until they do.
+    /// It is not known that the agent's owner agreed to this, or that they are still welcome in the mob, so the
+    /// agent reads nothing until an owner who is, or an administrator, agrees.
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub awaits_consent: bool,
 }
@@ -161,7 +162,10 @@ impl Change for PutMember {
         if terms.participation.is_some() || terms.rules.is_some() {
             require_consent(caller, &directory, principal, "say what it answers")?;
         }
-        member.awaits_consent &= !is_owner;
+        if is_owner && member.awaits_consent {
+            mob.require_insider(caller, &directory)?;
+            member.awaits_consent = false;
+        }
         member.participation = terms.participation.unwrap_or(member.participation);
         if let Some(specs) = terms.rules {
             let rules = rules::check(specs, &member, cx)?;
@@ -174,12 +178,9 @@ impl Change for PutMember {
 }
 
 impl Member {
-    /// The mob's side of the agreement is its manager's, who gives it to all of a member's own agents.
     fn join(cx: &mut Context, caller: &Caller, mob: &Mob, newcomer: PrincipalId) -> Result<Self> {
         require_consent(caller, &cx.directory, newcomer, "add it to a mob")?;
-        if cx.directory.member(mob.id, caller.id()).is_none() {
-            mob.require_manager(caller)?;
-        }
+        mob.require_insider(caller, &cx.directory)?;
         require_room(&cx.directory, mob.id, newcomer).map(|()| Self::new(cx, mob.id, newcomer))
     }
 }
@@ -251,16 +252,19 @@ pub fn remove_everywhere(cx: &mut Context, principal: PrincipalId) -> Result<()>
     members.values().filter(|member| member.principal == principal).try_for_each(|member| member.remove(cx))
 }
 
-/// A step of the migration from format 1, in which a mob's creator could add anyone's agent.
+/// A step of the migration from format 1, in which a mob's creator could add anyone's agent, and an agent
+/// stayed when its owner was removed.
 pub fn ask_for_consent(cx: &mut Context, walk: &mut Walk) -> Result<()> {
     for (_, member) in walk.next(cx, &Member::TABLE)? {
-        let creator = cx.directory.mobs.get(&member.mob).map(|mob| PrincipalId::Account(mob.creator));
-        let creator = creator.and_then(|creator| cx.directory.principal(creator));
+        let directory = cx.directory.clone();
+        let person = |id| directory.principal(PrincipalId::Account(id));
+        let owner = member.principal.agent().and_then(|agent| person(directory.agents.get(&agent)?.owner));
+        let Some((mob, owner)) = directory.mobs.get(&member.mob).zip(owner) else { continue };
         // Only the agent's owner or an administrator could give it a schedule.
-        let has_consent = member.principal.agent().is_none()
-            || creator.is_some_and(|creator| creator.manages_principal(&cx.directory, member.principal))
+        let has_consent = person(mob.creator)
+            .is_some_and(|it| it.manages_principal(&directory, member.principal))
             || member.rules.iter().any(|rule| rule.schedule().is_some());
-        if !has_consent {
+        if !has_consent || mob.require_insider(&owner, &directory).is_err() {
             let member = Member { awaits_consent: true, ..member };
             member.clone().save(cx);
             super::reconsider(cx, vec![member.into()])?;

@@ -62,6 +62,14 @@ impl Mob {
         Err(Error::forbidden("only its creator or an administrator may manage a mob"))
     }
 
+    /// Refuses someone who may not bring their own agents in.
+    fn require_insider(&self, caller: &Caller, directory: &Directory) -> Result<()> {
+        if self.is_managed_by(caller) || directory.member(self.id, caller.id()).is_some() {
+            return Ok(());
+        }
+        Err(Error::forbidden("only a member of the mob or an administrator may put an agent to work in it"))
+    }
+
     fn save_as(self, typed: &str, cx: &mut Context) -> Result<()> {
         let name = text::label(typed).at("name")?;
         let peers = cx.directory.mobs.values().filter(|mob| mob.creator == self.creator);

@@ -99,3 +99,16 @@ async fn leaving_a_mob_does_not_give_ones_words_the_grants_of_those_who_stay() {
     team.claim().await.token.get(&event).await.refused(404);
     team.claim().await.token.get(&event).await.ok();
 }
+
+#[tokio::test]
+async fn someone_who_is_taken_off_a_channels_readers_takes_their_agents_along() {
+    let scene = Scene::new().await;
+    let (Scene { team, mob, .. }, bob) = (&scene, scene.colleague().await);
+    bob.owner.put(mob.member_path(&bob.agent), json!({})).await.ok();
+    let channel = mob.add_channel(json!([team.owner.id, bob.owner.id, bob.agent.id])).await;
+
+    let readers = json!({ "readers": [team.owner.id, bob.agent.id] });
+    let changed = team.owner.patch(format!("/v1/channels/{channel}"), readers).await.ok();
+
+    assert_eq!(changed["readers"], json!([team.owner.id]));
+}
