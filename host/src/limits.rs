@@ -110,6 +110,8 @@ pub const CHAIN_DEPTH: u8 = 3;
 pub const CHAIN_RUNS: u32 = 24;
 /// How long after an action its echo is known for one.
 pub const ECHO_TIME: Duration = HOUR.saturating_mul(24);
+/// The same, for an action whose outcome is not known.
+pub const LOST_ECHO_TIME: Duration = Duration::from_secs(60);
 /// How long after an agent's message a bot's counts as an answer to it, in its thread and elsewhere in its chat.
 pub const BOT_THREAD_TIME: Duration = HOUR;
 pub const BOT_CHAT_TIME: Duration = Duration::from_secs(60);

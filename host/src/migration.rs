@@ -11,7 +11,7 @@ use serde::de::DeserializeOwned;
 use crate::engine::{Command, Context, Engine};
 use crate::error::{Error, Result};
 use crate::store::{Key, MIGRATION, Migration, Table};
-use crate::{mobs, questions, routines, waits};
+use crate::{chats, mobs, questions, routines, waits};
 
 const ROWS_PER_COMMIT: usize = 256;
 
@@ -22,6 +22,8 @@ const STEPS: [&[Step]; 1] = [&[
     routines::list_names,
     questions::tie_to_runs,
     waits::widen_waits_on_questions,
+    chats::migration::turn_outsiders_away,
+    chats::migration::share_sessions_with_outsiders,
     mobs::members::ask_for_consent,
     mobs::posts::migration::list_messages,
     mobs::posts::migration::revise_posts,

@@ -52,7 +52,7 @@ async fn a_run_counts_as_concurrent_until_it_ends_and_a_suppressed_one_never_doe
 }
 
 #[tokio::test]
-async fn every_source_passes_the_one_check_but_a_questions_outcome() {
+async fn every_source_passes_the_one_check_and_a_questions_outcome_waits_for_it() {
     let (server, team, mob) = in_a_mob(json!({ "run_limits": [{ "max_runs": 1, "window": "1d" }] })).await;
     let (github, webhook) =
         (GitHub::connect(&server.admin).await, mob.try_webhook(json!({})).await.created());
@@ -75,6 +75,8 @@ async fn every_source_passes_the_one_check_but_a_questions_outcome() {
     let suppressed = team.owner.list("/v1/runs?state=suppressed").await;
     let sources: Vec<_> = suppressed.iter().map(|run| run["source"].text()).collect();
     assert_eq!(sources, ["manual", "post", "webhook", "direct_message", "message", "routine"]);
+    team.assert_nothing_to_claim().await;
+    team.change_agent(json!({ "run_limits": [] })).await;
     json!(team.drain().await).assert_has(json!([{ "source": "interaction" }]));
 }
 

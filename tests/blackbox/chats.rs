@@ -33,7 +33,11 @@ impl Bound {
     }
 
     async fn with_terms(provider: Provider, terms: Value) -> Self {
-        let (server, team) = Server::with_team().await;
+        Self::on(Server::start().await, provider, terms).await
+    }
+
+    async fn on(server: Server, provider: Provider, terms: Value) -> Self {
+        let team = Team::new(&server.admin).await;
         let app = ChatApp::connect(&server.admin, provider).await;
         let binding = app.try_bind(&team, terms).await.created();
         Self { server, team, app, binding_path: format!("/v1/bindings/{}", binding.id()) }

@@ -44,10 +44,10 @@ impl Directory {
 }
 
 impl Caller {
-    /// Whether a principal's record is hidden from this caller because it was made under a former owner.
-    pub fn is_too_late_for(&self, directory: &Directory, principal: PrincipalId, record: impl Id) -> bool {
+    /// False for an agent's record from before a handover, unless the caller is an administrator.
+    pub fn inherits(&self, directory: &Directory, principal: PrincipalId, record: impl Id) -> bool {
         let agent = principal.agent().and_then(|id| directory.agents.get(&id));
-        !self.is_admin() && agent.is_some_and(|agent| agent.had_other_owner_at(record))
+        self.is_admin() || agent.is_none_or(|agent| !agent.had_other_owner_at(record))
     }
 }
 

@@ -7,7 +7,7 @@ use serde_json::json;
 use super::{ACTIONS, Action, Failure, State};
 use crate::access::grants::Use;
 use crate::access::{Caller, Viewer};
-use crate::chains::{self, Chain, Echo};
+use crate::chains::{Chain, Echo, EchoSource};
 use crate::engine::{Change, Command, Context, Timer};
 use crate::error::{Error, Kind, Result};
 use crate::ids::{ActionId, IntegrationId, SessionId};
@@ -46,7 +46,7 @@ impl Change for RecordAction {
             session: viewer.session().cloned(),
             run: caller.run(),
             is_confined: viewer.is_confined(),
-            chain,
+            echo_source: chain.map(|chain| EchoSource::new(provider, chain)),
             attempts: 0,
             state: State::Recorded,
         };
@@ -98,8 +98,8 @@ impl Change for BeginAttempt {
         (action.state, action.attempts) = (State::Sending { deadline }, action.attempts + 1);
         ACTIONS.put(cx.rows, &action.id, &action);
         Timer::ActionDeadline(action.id).set(cx, deadline);
-        if action.chain.is_some() {
-            chains::begin_action(cx, action.integration, action.id);
+        if let Some(source) = action.echo_source {
+            source.begin_attempt(cx, action.id);
         }
         Ok(Some(action))
     }
@@ -122,12 +122,12 @@ impl Command for EndAttempt {
         if let State::Sending { deadline } = action.state {
             Timer::ActionDeadline(id).cancel(cx, deadline);
         }
-        if let Some(chain) = action.chain {
+        if let Some(source) = action.echo_source {
             let echo = match &result {
                 Err(Failure::OutcomeUnknown(_)) => Echo::Unknown,
                 _ => echo_key.map_or(Echo::None, Echo::Key),
             };
-            chains::end_action(cx, action.integration, id, chain, echo)?;
+            source.end_attempt(cx, id, echo)?;
         }
         action.state = result.map_or_else(State::Failed, State::Succeeded);
         ACTIONS.put(cx.rows, &id, &action);
@@ -164,7 +164,7 @@ mod tests {
                 session: None,
                 run: None,
                 is_confined: false,
-                chain: None,
+                echo_source: None,
                 attempts: 1,
                 state,
             };

@@ -12,7 +12,7 @@ pub use self::changes::{ATTEMPT_TIME, BeginAttempt, EndAttempt, RecordAction, re
 pub use self::failure::Failure;
 use crate::access::grants::Use;
 use crate::access::{Caller, Directory, Viewer};
-use crate::chains::Chain;
+use crate::chains::EchoSource;
 use crate::engine::{Context, Snapshot};
 use crate::error::{Kind, Result};
 use crate::ids::{ActionId, Id, IntegrationId, PrincipalId, RunId, SessionId};
@@ -38,9 +38,9 @@ pub struct Action {
     pub session: Option<Session>,
     pub run: Option<RunId>,
     is_confined: bool,
-    /// The chain of its echo, if an agent at work did it and it may change something.
+    /// Set if an agent at work did it, and it may change something.
     #[serde(default, skip_serializing_if = "Option::is_none")]
-    chain: Option<Chain>,
+    echo_source: Option<EchoSource>,
     pub attempts: u32,
     state: State,
 }
@@ -89,7 +89,7 @@ impl Action {
             Some(session) if session.is_private() => session.is_usable_by(caller, directory),
             _ => {
                 caller.acts_for(directory, self.principal, self.session_id())
-                    && !caller.is_too_late_for(directory, self.principal, self.id)
+                    && caller.inherits(directory, self.principal, self.id)
                     || caller.managed_integration(directory, self.integration).is_ok()
             }
         }

@@ -97,7 +97,11 @@ fn read_output(json: String, is_reply: bool, connection: &Connection) -> Result<
     }
     let moved_to = moved_to.map(|chat| check_moved_chat(chat, connection)).transpose();
     let moved_to = moved_to.map_err(|error| format!("its output has a wrong `moved_to`: {error}"))?;
-    Ok(Performed { output, echo_key: echo_key.map(|key| key.digest(connection.integration.id)), moved_to })
+    Ok(Performed {
+        output,
+        echo_key: echo_key.map(|key| key.digest(&connection.manifest.provider)),
+        moved_to,
+    })
 }
 
 /// Holds the new chat to the same rules as the chat of an event.

@@ -10,7 +10,6 @@ use serde::{Deserialize, Serialize, Serializer};
 use crate::crypto;
 use crate::error::{Error, Result};
 use crate::events::MovedChat;
-use crate::ids::IntegrationId;
 use crate::json::{self, Document, Node};
 use crate::store::Key;
 
@@ -48,9 +47,9 @@ impl TryFrom<String> for EchoKey {
 }
 
 impl EchoKey {
-    /// The integration is part of the digest, so that no adapter can claim another's echo.
-    pub fn digest(&self, integration: IntegrationId) -> u128 {
-        crypto::digest(&[&integration.to_bytes(), self.0.as_bytes()])
+    /// The provider is part of the digest, so that no adapter can claim another's echo.
+    pub fn digest(&self, provider: &str) -> u128 {
+        crypto::digest(&[&provider.to_owned().to_bytes(), self.0.as_bytes()])
     }
 }
 

@@ -132,7 +132,7 @@ fn new_event(event: wit::Event, body: &[u8], connection: &Connection) -> Result<
         source_id,
         occurred_at: event.occurred_at_ms.and_then(|millis| millis.try_into().ok()).map(Time::from_millis),
         extra_meta,
-        echo_key: hints.echo_key.map(|key| key.digest(integration)),
+        echo_key: hints.echo_key.map(|key| key.digest(&manifest.provider)),
     };
     // A payload is the sender's, so a fault in it is a rejection.
     let payload = match event.payload {

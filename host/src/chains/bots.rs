@@ -74,10 +74,11 @@ pub(super) fn follow(
         return note_ours(cx, room, chat.thread(), chain, latest.is_none()).map(|()| Some(chain));
     }
 
+    if let Some(latest) = latest.filter(|latest| latest.chain.depth > 0) {
+        latest.note_answered(cx, thread_key);
+        return Ok(Some(latest.chain));
+    }
     let spot = if chat.mentioned { Spot::Anywhere } else { Spot::TopLevel };
-    let chain = match latest.filter(|latest| latest.chain.depth > 0) {
-        Some(latest) => latest.chain,
-        None => trails::get(cx.rows, spot.key(room))?.map_or(fresh, |it| Chain { depth: 1, ..it.chain }),
-    };
+    let chain = trails::get(cx.rows, spot.key(room))?.map_or(fresh, |it| Chain { depth: 1, ..it.chain });
     trails::leave(cx, thread_key, chain, false, limits::BOT_THREAD_TIME).map(|()| Some(chain))
 }

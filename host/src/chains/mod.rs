@@ -7,13 +7,12 @@ mod bots;
 mod echoes;
 mod trails;
 
-use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
 
 pub use self::bots::note_reply;
-pub use self::echoes::{Echo, begin_action, end_action};
+pub use self::echoes::{Echo, EchoSource};
 pub use self::trails::forget_trail;
 use crate::access::Caller;
 use crate::engine::Context;
@@ -26,8 +25,10 @@ use crate::{limits, runs};
 
 /// An event with no row here begins a chain for each run that it starts.
 const LINKS: Table<Cursor, Link> = Table::new("chain_links");
-/// By the chain's root. A chain has a row only once an agent has started a run in it.
-const TOTALS: Table<u128, Total> = Table::new("chain_totals");
+/// How many runs agents have started in each chain that has any, by its root.
+const TOTALS: Table<u128, u32> = Table::new("chain_totals");
+/// The one record of the runs that a chain's end has suppressed in a session.
+const SUPPRESSED: Table<(u128, SessionId), RunId> = Table::new("chain_suppressions");
 
 #[derive(Clone, Copy, Serialize, Deserialize)]
 pub struct Chain {
@@ -43,14 +44,6 @@ pub struct Link {
     pub chain: Chain,
     /// The event may turn out to be the echo of an action that is under way, so its runs must not start yet.
     pub is_provisional: bool,
-}
-
-#[derive(Default, Serialize, Deserialize)]
-struct Total {
-    /// How many runs agents have started.
-    runs: u32,
-    /// The record, in each session, of the runs that the chain's end has suppressed there.
-    suppressed: BTreeMap<SessionId, RunId>,
 }
 
 impl Chain {
@@ -79,39 +72,36 @@ impl Chain {
         if other.depth == 0 || other.depth > self.depth { other } else { self }
     }
 
-    fn total(self, rows: &dyn Rows) -> Result<Total> {
+    fn total(self, rows: &dyn Rows) -> Result<u32> {
         Ok(TOTALS.get(rows, &self.root)?.unwrap_or_default())
     }
 
     /// Whether no more runs may start at this point.
     pub fn is_spent(self, rows: &dyn Rows) -> Result<bool> {
-        Ok(self.depth >= limits::CHAIN_DEPTH
-            || self.depth > 0 && self.total(rows)?.runs >= limits::CHAIN_RUNS)
+        Ok(self.depth >= limits::CHAIN_DEPTH || self.depth > 0 && self.total(rows)? >= limits::CHAIN_RUNS)
     }
 
     /// Counts a run that has been admitted at this point.
     pub fn count_run(self, cx: &mut Context) -> Result<()> {
         if self.depth > 0 {
             let total = self.total(cx.rows)?;
-            TOTALS.put(cx.rows, &self.root, &Total { runs: total.runs + 1, ..total });
+            TOTALS.put(cx.rows, &self.root, &(total + 1));
         }
         Ok(())
     }
 
     /// The record of the runs that its end has suppressed in a session.
     pub fn suppressed_in(self, rows: &dyn Rows, session: SessionId) -> Result<Option<RunId>> {
-        Ok(self.total(rows)?.suppressed.get(&session).copied())
+        SUPPRESSED.get(rows, &(self.root, session))
     }
 
-    pub fn note_suppressed(self, cx: &mut Context, session: SessionId, run: RunId) -> Result<()> {
-        let mut total = self.total(cx.rows)?;
-        total.suppressed.insert(session, run);
-        TOTALS.put(cx.rows, &self.root, &total);
-        Ok(())
+    pub fn note_suppressed(self, cx: &mut Context, session: SessionId, run: RunId) {
+        SUPPRESSED.put(cx.rows, &(self.root, session), &run);
     }
 
     /// For when retention removes one of its runs, by which time it is long over.
-    pub fn forget(self, cx: &mut Context) {
+    pub fn forget(self, cx: &mut Context, session: SessionId) {
+        SUPPRESSED.delete(cx.rows, &(self.root, session));
         TOTALS.delete(cx.rows, &self.root);
     }
 }
@@ -140,7 +130,7 @@ pub fn append_arrival(cx: &mut Context, new: NewEvent) -> Result<EventId> {
     let echoed = echo_key.map(|key| trails::get(cx.rows, key)).transpose()?.flatten().map(|it| it.chain);
     let chain = match origin {
         Origin::Chat { integration, chat } => bots::follow(cx, *integration, chat, event.id, echoed)?,
-        _ => echoed,
+        _ => echoed.map_or_else(|| echoes::take_doubtful(cx, &event), |chain| Ok(Some(chain)))?,
     };
     let is_provisional = echoed.is_none() && echoes::await_actions(cx, &event)?;
     if chain.is_some() || is_provisional {
@@ -150,10 +140,11 @@ pub fn append_arrival(cx: &mut Context, new: NewEvent) -> Result<EventId> {
     log::offer(cx, &event).map(|_| event.id)
 }
 
-/// Passes an event's chain to the run whose wait took it, so that a parked run cannot keep a loop going.
-pub fn taken_by_wait(cx: &mut Context, event: EventId, run: RunId) -> Result<()> {
-    let link = link_of(cx.rows, event)?.filter(|link| !link.is_provisional);
-    link.map_or(Ok(()), |link| runs::join_chain(cx, run, link.chain))
+/// Passes an event's chain to the run whose wait took it, so that what the run does next counts as deeper.
+/// A run that sits out its own question has not been started again, so there only a person's answer counts.
+pub fn taken_by_wait(cx: &mut Context, event: EventId, run: RunId, is_own_question: bool) -> Result<()> {
+    let counts = |link: &Link| !link.is_provisional && (!is_own_question || link.chain.depth == 0);
+    link_of(cx.rows, event)?.filter(counts).map_or(Ok(()), |link| runs::join_chain(cx, run, link.chain))
 }
 
 /// For an event that is being erased.

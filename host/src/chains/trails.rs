@@ -10,7 +10,7 @@ use crate::error::Result;
 use crate::store::{Rows, Table};
 use crate::time::Time;
 
-/// By an action's echo key, or by a digest of a place in a chat.
+/// By an action's echo key, or by a digest of a provider or of a place in a chat.
 const TRAILS: Table<u128, Trail> = Table::new("chain_trails");
 
 #[derive(Clone, Copy, Serialize, Deserialize)]
@@ -19,6 +19,13 @@ pub(super) struct Trail {
     /// An agent of ours left it, and not another bot.
     pub is_ours: bool,
     until: Time,
+}
+
+impl Trail {
+    /// Another bot has had the last word. That does not renew the trail, or a bot could be shut out for good.
+    pub(super) fn note_answered(self, cx: &mut Context, key: u128) {
+        TRAILS.put(cx.rows, &key, &Self { is_ours: false, ..self });
+    }
 }
 
 pub(super) fn get(rows: &dyn Rows, key: u128) -> Result<Option<Trail>> {

@@ -11,7 +11,7 @@ use crate::access::{self, Caller, Directory, Listed, Roster};
 use crate::engine::{Change, Context};
 use crate::error::{At, Error, Result};
 use crate::events::Chat;
-use crate::ids::{AccountId, AgentId, BindingId, Id, IntegrationId, PrincipalId, TableId};
+use crate::ids::{AgentId, BindingId, Id, IntegrationId, PrincipalId, TableId};
 use crate::integrations::Integration;
 use crate::json::given;
 use crate::limits;
@@ -96,7 +96,9 @@ impl Binding {
         }
     }
 
-    pub(super) fn hears(&self, chat: &Chat, account: Option<AccountId>, is_outsider: bool) -> bool {
+    pub(super) fn hears(&self, chat: &Chat, directory: &Directory) -> bool {
+        let (account, is_outsider) =
+            (chat.author(directory, self.integration), chat.is_from_outsider(directory, self.integration));
         let is_them = |sender: &String| {
             chat.author_id.as_ref().is_some_and(|id| id.eq_ignore_ascii_case(sender))
                 || account.is_some_and(|account| sender.parse().ok() == Some(account))

@@ -7,11 +7,11 @@ use crate::access::Viewer;
 use crate::access::agents::AgentState;
 use crate::access::grants::Mode;
 use crate::engine::Context;
-use crate::error::Result;
-use crate::events::{OpenEvent, Origin};
-use crate::ids::{AgentId, PrincipalId};
+use crate::error::{Error, Result};
+use crate::events::{Chat, Cursor, OpenEvent, Origin, log};
+use crate::ids::{AgentId, EventId, PrincipalId};
 use crate::json::Shape;
-use crate::runs::{Cause, NewRun, Source, Venue};
+use crate::runs::{Cause, NewRun, Source};
 use crate::sessions::messages::{self, Message, Role};
 use crate::sessions::{Session, Thread};
 use crate::text;
@@ -27,16 +27,14 @@ pub fn offer(cx: &mut Context, event: &Arc<OpenEvent>, takers: &[Taker]) -> Resu
     if !binding.takes(chat, has_joined)? {
         return Ok(());
     }
-    let (author, is_outsider) =
-        (chat.author(&directory, *integration), chat.is_from_outsider(&directory, *integration));
-    if !binding.hears(chat, author, is_outsider) {
+    if !binding.hears(chat, &directory) {
         return binding.turn_away(cx);
     }
     if directory.agents.get(&binding.agent).is_none_or(|agent| agent.state != AgentState::Deployed) {
         return Ok(());
     }
 
-    let session = room.session_of(cx, binding.agent)?;
+    let session = session_for(cx, binding.agent, room, chat, event.id.cursor())?;
     let (role, mode) =
         if chat.from_bot { (Role::Peer, Mode::Background) } else { (Role::Person, Mode::Interactive) };
     let viewer = Viewer::in_session(cx.rows, &directory, session.clone(), mode)?;
@@ -46,7 +44,7 @@ pub fn offer(cx: &mut Context, event: &Arc<OpenEvent>, takers: &[Taker]) -> Resu
         _ => String::new(),
     };
     let message = Message {
-        author_id: author.map(PrincipalId::Account),
+        author_id: chat.author(&directory, *integration).map(PrincipalId::Account),
         chat_author_id: chat.author_id.clone(),
         thread_id: chat.thread().map(String::from),
         event_id: Some(event.id),
@@ -55,23 +53,43 @@ pub fn offer(cx: &mut Context, event: &Arc<OpenEvent>, takers: &[Taker]) -> Resu
     let new = NewRun {
         prompt: Some(words),
         cause: Some(Cause { event: event.id, integration: None }),
-        venue: Venue {
-            outsider: is_outsider.then(|| chat.author_id.clone().unwrap_or_default()),
-            ..chat.venue()
-        },
+        venue: chat.venue(),
         ..NewRun::new(session, Source::Chat, mode)
     };
     message.deliver(cx, takers, Some(new)).map(drop)
 }
 
-/// In either of the chat's sessions, so that a thread outlives a change of visibility.
+/// In a shared chat, an outsider's message goes to the session that outsiders share. So do colleagues' for as
+/// long as outsiders are there, except that they go on in their own until an outsider has been heard.
+fn session_for(cx: &mut Context, agent: AgentId, room: Room, chat: &Chat, cursor: Cursor) -> Result<Session> {
+    let outsiders = room.for_outsiders(cursor);
+    let exists = |room: &Room| Ok::<_, Error>(Session::about(cx.rows, agent, room.subject())?.is_some());
+    let is_with_outsiders = !chat.is_one_to_one
+        && (chat.from_outsider == Some(true)
+            || room.audience(cx.rows, &cx.directory, false)?.is_none()
+                && (exists(&outsiders)? || !exists(&room)?));
+    if is_with_outsiders { outsiders } else { room }.session_of(cx, agent)
+}
+
+/// In any of the chat's sessions, so that a thread outlives a change of visibility.
 fn has_joined(cx: &Context, agent: AgentId, room: &Room, thread: &str) -> Result<bool> {
-    for is_public in [true, false] {
-        if let Some(session) = Session::about(cx.rows, agent, Room { is_public, ..room.clone() }.subject())?
+    let [public, private] = [true, false].map(|is_public| Room { is_public, ..room.clone() });
+    for room in [public, private, room.for_outsiders(cx.head)] {
+        if let Some(session) = Session::about(cx.rows, agent, room.subject())?
             && messages::any_in(cx.rows, Thread::of(session.id, Some(thread)))?
         {
             return Ok(true);
         }
     }
     Ok(false)
+}
+
+/// Whether the binding of a message's chat has since stopped hearing its author.
+pub fn is_author_shut_out(cx: &Context, message: EventId) -> Result<bool> {
+    let Some(Origin::Chat { integration, chat }) = log::get(cx.rows, message)?.map(|it| it.facts.origin)
+    else {
+        return Ok(false);
+    };
+    let binding = cx.directory.binding_of(&Room::of(integration, &chat));
+    Ok(binding.is_some_and(|binding| !binding.hears(&chat, &cx.directory)))
 }

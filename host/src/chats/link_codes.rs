@@ -37,6 +37,8 @@ static CODE: LazyLock<Regex> = LazyLock::new(|| {
 struct StoredCode {
     digest: u128,
     expires_at: Time,
+    /// It is kept after its use, so that the provider's repeat of that message is no event either.
+    is_spent: bool,
 }
 
 /// The code that a seed gives to the key that asked for it.
@@ -98,12 +100,12 @@ impl Change for IssueLinkCode {
         let app = caller.integration(&cx.directory, integration).at("integration_id")?;
         require_chats(&cx.directory, &app).at("integration_id")?;
         let expires_at = cx.now + limits::LINK_CODE_TIME;
-        CODES.put(cx.rows, &(integration, account), &StoredCode { digest, expires_at });
+        CODES.put(cx.rows, &(integration, account), &StoredCode { digest, expires_at, is_spent: false });
         Ok(IssuedCode { seed, digest, expires_at })
     }
 }
 
-/// The digest of the code in a person's new message, if it has one. Such a message is never an event.
+/// The digest of what looks like a code in a person's new message.
 pub fn find_in(event: &NewEvent) -> Option<u128> {
     let Origin::Chat { chat, .. } = &event.facts.origin else { return None };
     match event.payload().root().get("text").filter(|_| chat.is_new_message() && !chat.from_bot)?.shape() {
@@ -112,41 +114,33 @@ pub fn find_in(event: &NewEvent) -> Option<u128> {
     }
 }
 
-/// Links the author of a message to the account whose code it holds, and tells them what came of it.
-pub fn redeem(cx: &mut Context, integration: IntegrationId, chat: &Chat, digest: u128) -> Result<()> {
-    let account = take(cx, integration, digest)?.and_then(|id| cx.directory.accounts.get(&id).cloned());
-    let Some(author_id) = chat.author_id.clone() else { return Ok(()) };
-    let answer = match (account, chat.author(&cx.directory, integration)) {
-        (Some(account), Some(linked)) if linked != account.id => {
+/// Acts on a message that may hold a code, and says whether it did hold one that was issued. Any other text is an
+/// ordinary message, so a stranger gets no answer by guessing.
+pub fn redeem(cx: &mut Context, integration: IntegrationId, chat: &Chat, digest: u128) -> Result<bool> {
+    let issued = codes_of(cx, integration)?.into_iter().find(|(_, code)| code.digest == digest);
+    let Some((key @ (_, account), code)) = issued else { return Ok(false) };
+    let account = cx.directory.accounts.get(&account).cloned().filter(|_| !code.is_spent);
+    let Some((account, author_id)) = account.zip(chat.author_id.clone()) else { return Ok(true) };
+    CODES.put(cx.rows, &key, &StoredCode { is_spent: true, ..code });
+
+    let answer = match chat.author(&cx.directory, integration) {
+        _ if cx.now >= code.expires_at => "That code has expired. Get a new one.".into(),
+        Some(linked) if linked != account.id => {
             "You are already linked to another account. Unlink that, and then use a new code.".into()
         }
-        (Some(account), linked) => {
+        linked => {
             if linked.is_none() {
                 identities::link(cx, account.id, integration, author_id)?;
             }
             format!("You are linked to the account {}.", account.handle)
         }
-        // The provider has sent the message that linked them again.
-        (None, Some(_)) => return Ok(()),
-        (None, None) => "That code is wrong, or it has been used or has expired. Get a new one.".into(),
     };
     let room = Room::of(integration, chat);
-    let Some(agent) = cx.directory.binding_of(&room).map(|binding| binding.agent) else { return Ok(()) };
+    let Some(agent) = cx.directory.binding_of(&room).map(|binding| binding.agent) else { return Ok(true) };
     let (session, venue) = (&room.session_of(cx, agent)?, &chat.venue());
-    Speaker { session, venue, run: None, chain: None, is_confined: false }.say(cx, &answer, None)
-}
-
-/// Uses up the code with this digest, and gives its account. It drops the expired ones that it passes.
-fn take(cx: &mut Context, integration: IntegrationId, digest: u128) -> Result<Option<AccountId>> {
-    let mut owner = None;
-    for (key @ (_, account), code) in codes_of(cx, integration)? {
-        let (is_live, is_it) = (cx.now < code.expires_at, code.digest == digest);
-        if is_it || !is_live {
-            CODES.delete(cx.rows, &key);
-        }
-        owner = owner.or((is_it && is_live).then_some(account));
-    }
-    Ok(owner)
+    Speaker { session, venue, run: None, chain: None, is_confined: false }
+        .say(cx, &answer, None)
+        .map(|()| true)
 }
 
 fn codes_of(cx: &Context, id: IntegrationId) -> Result<Vec<((IntegrationId, AccountId), StoredCode)>> {

@@ -5,13 +5,14 @@ mod buttons;
 mod hear;
 pub mod identities;
 pub mod link_codes;
+pub mod migration;
 pub mod moves;
 pub mod replies;
 mod room;
 pub mod standing;
 
 pub use self::buttons::{Button, press};
-pub use self::hear::offer;
+pub use self::hear::{is_author_shut_out, offer};
 pub use self::room::Room;
 use crate::access::Listed;
 use crate::engine::Context;

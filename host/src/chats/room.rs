@@ -8,7 +8,7 @@ use crate::access::{Directory, Viewer};
 use crate::crypto;
 use crate::engine::Context;
 use crate::error::Result;
-use crate::events::{Chat, ChatAction, Visibility};
+use crate::events::{Chat, ChatAction, Cursor, Visibility};
 use crate::ids::{AccountId, AgentId, IntegrationId};
 use crate::runs::{Outlet, Venue};
 use crate::sessions::{Place, Session};
@@ -22,6 +22,10 @@ pub struct Room {
     /// The first that the chat had, if it has moved since.
     pub conversation_id: String,
     pub is_public: bool,
+    /// Set for the session that outsiders share, to where in the log that began. It is apart from the chat's
+    /// other sessions so that they neither read what colleagues have left there nor leave anything for them.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub outsiders_from: Option<Cursor>,
 }
 
 impl Chat {
@@ -51,11 +55,22 @@ impl Room {
     pub fn of(integration: IntegrationId, chat: &Chat) -> Self {
         let is_public = chat.visibility == Visibility::Public;
         let first_id = chat.moved_from.as_ref().unwrap_or(&chat.conversation_id);
-        Self { integration, conversation_id: first_id.clone(), is_public }
+        Self { integration, conversation_id: first_id.clone(), is_public, outsiders_from: None }
+    }
+
+    /// The same chat, as the session that outsiders share from this point in the log.
+    pub(super) fn for_outsiders(&self, from: Cursor) -> Self {
+        Self { is_public: false, outsiders_from: Some(from), ..self.clone() }
+    }
+
+    /// Whether its session may read an event of its chat that is not public.
+    pub fn may_read(&self, chat: &Chat, cursor: Cursor) -> bool {
+        let is_from_before = self.outsiders_from.is_some_and(|from| cursor < from);
+        !self.is_public && (!is_from_before || chat.visibility == Visibility::External)
     }
 
     pub(super) fn subject(&self) -> u128 {
-        let kind = [u8::from(self.is_public)];
+        let kind = [if self.outsiders_from.is_some() { 2 } else { u8::from(self.is_public) }];
         crypto::digest(&[&self.integration.to_bytes(), &kind, self.conversation_id.as_bytes()])
     }
 

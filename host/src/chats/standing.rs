@@ -155,7 +155,9 @@ pub(super) fn learn_move(cx: &mut Context, room: &Room, moved: &MovedChat) -> Re
     moves::record(cx, integration, id, &moved.conversation_id)?;
     let known = Standing::of(cx.rows, &cx.directory, integration, id)?;
     let key = Standing::key(&cx.directory, integration, id);
-    known.replace(cx, key, Standing { visibility: moved.visibility, ..known.clone() })
+    // A look-up can find outsiders of whom the chat's later events will say nothing.
+    let is_shared = known.is_shared || moved.visibility == Visibility::External;
+    known.replace(cx, key, Standing { visibility: moved.visibility, is_shared, ..known.clone() })
 }
 
 /// Corrects an event by all that is stored of its chat, before anything is handed it.
@@ -166,6 +168,7 @@ pub fn correct(cx: &Context, integration: IntegrationId, chat: &mut Chat) -> Res
     }
     let first = directory.chat_ids(integration, id).first;
     chat.moved_from = (first != id).then(|| first.to_owned());
+    chat.from_outsider = Some(!chat.from_self && chat.is_from_outsider(directory, integration));
     Ok(())
 }
 
@@ -188,6 +191,17 @@ impl Chat {
 }
 
 impl Room {
+    pub(super) fn is_one_to_one(&self, rows: &dyn Rows, directory: &Directory) -> Result<bool> {
+        Ok(Standing::of(rows, directory, self.integration, &self.conversation_id)?.partner != Partner::Nobody)
+    }
+
+    /// Whether it is known to have outsiders in it.
+    pub(super) fn is_external(&self, rows: &dyn Rows, directory: &Directory) -> Result<bool> {
+        let standing = Standing::of(rows, directory, self.integration, &self.conversation_id)?;
+        Ok(standing.visibility == Visibility::External
+            || standing.is_external(directory, self.integration, &self.conversation_id))
+    }
+
     /// Whom a grant must cover. None if there are outsiders, or may be.
     ///
     /// Anyone can make a group in an app that is open to strangers, so one counts as the organisation's only
@@ -200,7 +214,8 @@ impl Room {
     ) -> Result<Option<Audience>> {
         let (integration, id) = (self.integration, &self.conversation_id);
         let standing = Standing::of(rows, directory, integration, id)?;
-        if standing.is_external(directory, integration, id)
+        if self.outsiders_from.is_some()
+            || standing.is_external(directory, integration, id)
             || !directory.integrations.contains_key(&integration)
         {
             return Ok(None);

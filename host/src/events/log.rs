@@ -70,7 +70,7 @@ pub fn offer(cx: &mut Context, event: &Arc<OpenEvent>) -> Result<Vec<Taker>> {
     routines::offer(cx, event).map(|()| takers)
 }
 
-/// Replaces some fields of a recorded event's payload, also in what waits made of it. Gives the old payload.
+/// Replaces some fields of a recorded event's payload, and drops what waits made of it. Gives the old payload.
 pub fn amend(cx: &mut Context, event: Event, fields: serde_json::Value) -> Result<Document> {
     let old = Document::restore(event.payload.unpack()?)?;
     let mut amended = old.root().to_value();
@@ -80,7 +80,7 @@ pub fn amend(cx: &mut Context, event: Event, fields: serde_json::Value) -> Resul
     let amended = Document::of(&amended);
     let event = Event { payload: Packed::new(amended.text().as_bytes()), ..event };
     EVENTS.put(cx.rows, &event.id.cursor(), &event);
-    waits::map_again(cx, &OpenEvent::new(event.id, event.facts, amended)).map(|()| old)
+    waits::drop_mapped(cx, event.id.cursor()).map(|()| old)
 }
 
 /// Moves the tail over some of the events up to a cursor, and gives them. Each can still be read by its id

@@ -87,18 +87,20 @@ impl Arrival {
         self.event.facts.origin.is_private()
     }
 
-    /// It is a press on a button of ours or a link code, which the host acts on and which is never an event.
-    pub(super) fn is_for_host(&self) -> bool {
+    /// It is a press on a button of ours, or may hold a link code. Neither is ever an event.
+    pub(super) fn may_be_for_host(&self) -> bool {
         matches!(&self.event.facts.origin, Origin::Chat { chat, .. } if chat.button_value.is_some())
             || link_codes::find_in(&self.event).is_some()
     }
 
-    fn act_on(&self, cx: &mut Context) -> Result<()> {
-        let Origin::Chat { integration, chat } = &self.event.facts.origin else { return Ok(()) };
-        match link_codes::find_in(&self.event) {
-            Some(code) => link_codes::redeem(cx, *integration, chat, code),
-            None => chats::press(cx, *integration, chat),
+    /// Acts on a press or on a link code, and says whether it was one.
+    fn hand_to_host(&self, cx: &mut Context) -> Result<bool> {
+        let Origin::Chat { integration, chat } = &self.event.facts.origin else { return Ok(false) };
+        if chat.button_value.is_some() {
+            return chats::press(cx, *integration, chat).map(|()| true);
         }
+        link_codes::find_in(&self.event)
+            .map_or(Ok(false), |code| link_codes::redeem(cx, *integration, chat, code))
     }
 
     /// Stores what it shows of its chat, unless it is a repeat, and corrects it by all that is stored.
@@ -170,15 +172,20 @@ impl Command for Receive {
         let is_private = arrivals.iter().any(Arrival::is_private);
         let is_verified =
             !arrivals.is_empty() || request.as_ref().is_some_and(|request| !request.proofs.is_empty());
-        let (for_host, arrivals): (Vec<_>, _) = arrivals.into_iter().partition(Arrival::is_for_host);
-        for_host.iter().try_for_each(|arrival| arrival.act_on(cx))?;
-        let event_ids = arrivals.into_iter().map(|arrival| arrival.record(cx)).collect::<Result<_>>()?;
+        let (mut event_ids, mut is_for_host) = (Vec::new(), false);
+        for arrival in arrivals {
+            if arrival.hand_to_host(cx)? {
+                is_for_host = true;
+            } else {
+                event_ids.push(arrival.record(cx)?);
+            }
+        }
 
         let mut delivery = Delivery {
             id: cx.new_id(),
             integration,
             received_at,
-            outcome: if outcome == Outcome::Accepted && cx.head == head && for_host.is_empty() {
+            outcome: if outcome == Outcome::Accepted && cx.head == head && !is_for_host {
                 Outcome::Duplicate
             } else {
                 outcome
@@ -187,7 +194,7 @@ impl Command for Receive {
             status,
             event_ids,
             body_bytes,
-            request: request.filter(|_| for_host.is_empty()),
+            request: request.filter(|_| !is_for_host),
             is_private,
             replayed_at: None,
         };

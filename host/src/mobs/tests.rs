@@ -77,11 +77,11 @@ async fn it_passes_the_admission_check_and_is_skipped_while_its_last_run_is_unfi
     put(&team, mob, json!({ "can_read_posts": false })).await;
     team.pass(MINUTE).await;
 
-    let skipped = "skipped overlap";
     assert_eq!(
         team.ledger(),
-        ["succeeded", skipped, skipped, "suppressed run_limit", "suppressed no_access"]
+        ["succeeded", "skipped overlap", "suppressed run_limit", "suppressed no_access"]
     );
+    assert_eq!(team.runs(json!({}))[1]["count"], 2);
 }
 
 #[tokio::test]

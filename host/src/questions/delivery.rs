@@ -5,7 +5,7 @@ use crate::access::grants::Mode;
 use crate::engine::Context;
 use crate::error::Result;
 use crate::ids::{InteractionId, PrincipalId, RunId, WaitId};
-use crate::runs::{self, Cause, NewRun, Source};
+use crate::runs::{self, Cause, NewRun, Source, Venue};
 use crate::sessions::messages::{self, Message, Role};
 use crate::{sessions, text};
 
@@ -50,7 +50,7 @@ impl Question {
         let new = NewRun {
             cause: self.resolution().map(|event| Cause { event, integration: None }),
             prompt: Some(message.text.clone()),
-            venue: self.venue,
+            venue: Venue { asker: self.run, had_grants: false, ..self.venue },
             ..NewRun::new(self.session, Source::Interaction, mode)
         };
         let mut run = new.record(cx);

@@ -72,6 +72,7 @@ impl Run {
         self.admit_or(cx, |run, cx, reason| {
             HELD.put(cx.rows, &(run.quota(), run.id), &());
             run.queue(cx, Some(reason), Some(Hold::Limits));
+            run.chain().count_run(cx)?;
             release_held(cx, run.session.agent)
         })
     }
@@ -107,13 +108,12 @@ impl Run {
 
     /// For a run that has ended, which may have been held or have kept a held one out.
     pub(super) fn make_room(&self, cx: &mut Context) -> Result<()> {
-        if !matches!(self.source, Source::Interaction)
-            && self.agent(cx).is_ok_and(|it| it.max_concurrent.is_none())
-        {
-            return Ok(());
+        let may_be_held = matches!(self.source, Source::Interaction);
+        if may_be_held {
+            HELD.delete(cx.rows, &(self.quota(), self.id));
         }
-        HELD.delete(cx.rows, &(self.quota(), self.id));
-        release_held(cx, self.session.agent)
+        let limits_concurrency = self.agent(cx).is_ok_and(|agent| agent.max_concurrent.is_some());
+        if limits_concurrency { release_held(cx, self.session.agent) } else { Ok(()) }
     }
 
     /// More than one, so that those which a limit's window has held back go in the end.
@@ -183,7 +183,6 @@ pub fn release_held(cx: &mut Context, agent: AgentId) -> Result<()> {
         HELD.delete(cx.rows, &key);
         let mut run = super::get(cx.rows, id)?;
         run.count_admission(cx)?;
-        run.chain().count_run(cx)?;
         run.step(cx, State::Queued, None, None);
         queue::release(cx, &run)?;
     }

@@ -27,7 +27,7 @@ impl Run {
 
     /// For a run that retention is removing.
     pub(super) fn leave_chain(&self, cx: &mut Context) -> Result<()> {
-        self.chain.iter().for_each(|chain| chain.forget(cx));
+        self.chain.iter().for_each(|chain| chain.forget(cx, self.session.id));
         if LAST_CLAIMED.get(cx.rows, &self.session.agent)? == Some(self.id) {
             LAST_CLAIMED.delete(cx.rows, &self.session.agent);
         }

@@ -112,6 +112,7 @@ impl Claim {
         let resumes = run.state() == State::Running;
         run.attempts += u32::from(!resumes);
         run.leases += 1;
+        run.note_grants(cx, agent)?;
         run.stage = Stage::Leased(lease);
         run.step(cx, State::Running, resumes.then_some(Reason::Resumed), None);
         Timer::LeaseEnd(id).set(cx, lease.ends_at());

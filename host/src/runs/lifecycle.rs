@@ -13,7 +13,7 @@ use crate::events::{Facts, NewEvent, Origin, log};
 use crate::ids::{AgentId, PrincipalId, RunId, WaitId};
 use crate::json::Document;
 use crate::sessions::{Place, Session, Thread};
-use crate::{limits, questions, waits};
+use crate::{chats, limits, questions, waits};
 
 pub struct NewRun {
     pub session: Session,
@@ -114,7 +114,7 @@ impl Run {
         queue::leave(cx, self)?;
         waits::end_with_run(cx, self.id)?;
         if state == State::Cancelled && self.leases > 0 {
-            questions::cancel_with_run(cx, self.id)?;
+            self.cancel_questions(cx)?;
         }
         self.make_room(cx)
     }
@@ -148,12 +148,28 @@ impl Run {
         log::append(cx, NewEvent::new(facts, Document::of(&payload))).map(drop)
     }
 
+    fn is_from_someone_shut_out(&self, cx: &Context) -> Result<bool> {
+        let message = self.cause.filter(|_| matches!(self.source, Source::Chat));
+        message.map_or(Ok(false), |message| chats::is_author_shut_out(cx, message.event))
+    }
+
+    /// Cancels its open questions, and takes back the runs that the answers to its others have queued.
+    fn cancel_questions(&self, cx: &mut Context) -> Result<()> {
+        for id in cx.queue.all_in(self.thread()) {
+            if super::get(cx.rows, id)?.venue.asker == Some(self.id) {
+                withdraw(cx, id)?;
+            }
+        }
+        questions::cancel_with_run(cx, self.id)
+    }
+
     /// Why starting it would hand over an event that its agent may no longer see.
     pub(super) fn lost_access(&self, cx: &Context) -> Result<Option<Reason>> {
         let (agent, directory) = (self.session.agent, &cx.directory);
         let reason = match (&self.session.place, self.cause.and_then(|cause| cause.integration)) {
             _ if self.is_cause_deleted => Reason::PostDeleted,
             (Place::Chat(room), _) if !room.welcomes(cx, agent, self.is_confined())? => Reason::NoAccess,
+            (Place::Chat(_), _) if self.is_from_someone_shut_out(cx)? => Reason::SenderNotAllowed,
             (Place::Channel(channel), _)
                 if matches!(self.source, Source::Post | Source::Comment | Source::Webhook)
                     && !directory.reads(PrincipalId::Agent(agent), *channel) =>

@@ -46,7 +46,7 @@ pub use self::revision::{revise_cause, revise_output};
 pub use self::timeline::{Timeline, timeline};
 pub use self::token::LeaseId;
 pub use self::unclaimed::skip_unclaimed;
-pub use self::venue::{Outlet, Venue, close_to_outsider};
+pub use self::venue::{Outlet, Venue};
 pub use self::view::RunView;
 use crate::access::grants::Mode;
 use crate::access::{Caller, Directory};

@@ -165,11 +165,16 @@ impl Queue {
         self.members(Lane(thread.0)).next()
     }
 
+    /// The thread's unfinished runs, from the back, so that ending them in this order gives none the turn.
+    pub(super) fn all_in(&self, thread: Thread) -> Vec<RunId> {
+        self.members(Lane(thread.0)).rev().collect()
+    }
+
     pub(super) fn load_of(&self, quota: u128) -> u32 {
         self.loads.get(&quota).copied().unwrap_or(0)
     }
 
-    fn members(&self, lane: Lane) -> impl Iterator<Item = RunId> {
+    fn members(&self, lane: Lane) -> impl DoubleEndedIterator<Item = RunId> {
         self.lanes.range((lane, Ticket::MIN)..=(lane, Ticket::MAX)).map(|(_, &id)| id)
     }
 
@@ -183,8 +188,10 @@ impl Queue {
     }
 
     fn add_load(&mut self, place: Place, change: i32) {
+        if place.hold == Some(Hold::Limits) {
+            return;
+        }
         match self.load_of(place.quota).saturating_add_signed(change) {
-            _ if place.hold == Some(Hold::Limits) => None,
             0 => self.loads.remove(&place.quota),
             load => self.loads.insert(place.quota, load),
         };

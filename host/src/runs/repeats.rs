@@ -60,6 +60,7 @@ impl NewRun {
         }
         let mut run = self.record(cx);
         run.admit(cx)?;
-        spent.map_or(Ok(()), |chain| chain.note_suppressed(cx, session, run.id)).map(|()| run)
+        spent.iter().for_each(|chain| chain.note_suppressed(cx, session, run.id));
+        Ok(run)
     }
 }

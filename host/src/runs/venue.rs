@@ -24,9 +24,12 @@ pub struct Venue {
     /// In a shared chat.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub thread: Option<String>,
-    /// The chat app's id for an outsider who has put words to the run, which closes it whatever its chat.
+    /// In a chat, it has been claimed with the use of other integrations, so its words are not for outsiders.
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub had_grants: bool,
+    /// For a question's outcome, the run that asked.
     #[serde(skip_serializing_if = "Option::is_none")]
-    pub outsider: Option<String>,
+    pub asker: Option<RunId>,
     /// In a mob, the person behind the member whose words started the run. They count in its audience even
     /// after they have left, or leaving would give their words the use of others' grants.
     #[serde(skip_serializing_if = "Option::is_none")]
@@ -46,14 +49,6 @@ pub enum Outlet {
     DirectMessage(PrincipalId),
 }
 
-/// Closes a run that has been handed an outsider's message.
-pub fn close_to_outsider(cx: &mut Context, id: RunId, outsider: &str) -> Result<()> {
-    let mut run = super::get(cx.rows, id)?;
-    run.venue.outsider = Some(outsider.into());
-    run.save(cx);
-    Ok(())
-}
-
 impl Run {
     /// Whom a grant must cover. None if outsiders can steer the run or hear it.
     pub(super) fn audience(
@@ -66,12 +61,16 @@ impl Run {
             let audience = self.session.audience_for_grants(agent, rows, directory)?;
             return Ok(audience.map(|audience| audience.with(self.venue.asked_by)));
         };
-        // Someone who has been linked to an account since turns out to have been a colleague.
-        let is_unlinked = |author: &String| directory.account_of(room.integration, author).is_none();
-        if self.venue.outsider.as_ref().is_some_and(is_unlinked) {
-            return Ok(None);
-        }
         room.audience(rows, directory, self.is_confined())
+    }
+
+    /// For a run that is being claimed.
+    pub(super) fn note_grants(&mut self, cx: &Context, agent: &Agent) -> Result<()> {
+        let Some(room) = self.session.room() else { return Ok(()) };
+        if cx.directory.grants_of(agent.id).any(|grant| grant.integration != room.integration) {
+            self.venue.had_grants |= self.audience(agent, cx.rows, &cx.directory)?.is_some();
+        }
+        Ok(())
     }
 
     /// Puts its output in its session's thread, and wherever it was asked.

@@ -31,11 +31,6 @@ impl Message {
             waiting.extend(runs::interrupted_in(cx, self.thread())?.map(Some));
         }
         self.run_id = waiting.iter().find_map(|&run| run);
-        if let Some((run, outsider)) =
-            self.run_id.zip(new.as_ref().and_then(|new| new.venue.outsider.as_ref()))
-        {
-            runs::close_to_outsider(cx, run, outsider)?;
-        }
 
         if let Some(new) = new.filter(|_| waiting.is_empty()) {
             let run = new.submit(cx)?;

@@ -22,9 +22,9 @@ use crate::mobs::Pair;
 use crate::page::{Page, Paging};
 use crate::store::{Key, Rows, Table};
 
-const SESSIONS: Table<SessionId, Session> = Table::new("sessions");
+pub const SESSIONS: Table<SessionId, Session> = Table::new("sessions");
 /// By what they are about: a chat, a post, a webhook or a conversation.
-const SESSIONS_BY_SUBJECT: Table<(AgentId, u128), SessionId> = Table::new("sessions_by_subject");
+pub const SESSIONS_BY_SUBJECT: Table<(AgentId, u128), SessionId> = Table::new("sessions_by_subject");
 
 /// None of it ever changes, so runs, questions and events can keep a copy.
 #[derive(Clone, Serialize, Deserialize)]

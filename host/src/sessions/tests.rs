@@ -24,6 +24,7 @@ async fn deleting_an_agent_erases_its_private_chats_and_leaves_its_public_ones()
             integration: IntegrationId::MIN,
             conversation_id: chat.to_string(),
             is_public: chat % 4 == 0,
+            outsiders_from: None,
         };
         sessions.push(team.engine.submit(EnterChat(team.agent, chat, room)).await.unwrap());
     }

@@ -169,12 +169,16 @@ impl Take {
     fn explain(&self) -> Explanation {
         let took = format!("It took the event {}", self.event.event_id());
         match &self.result {
-            Mapped::Envelope | Mapped::Value(_) => Verdict::Matched.because(format!("{took}.")),
+            Mapped::Envelope | Mapped::Value(_) | Mapped::OnReading => {
+                Verdict::Matched.because(format!("{took}."))
+            }
             Mapped::Failed(why) => {
                 Verdict::Matched.because(format!("{took}, but `payload_mapping` failed on that: {why}."))
             }
-            Mapped::TurnedDown(ending) => Verdict::FilteredOut
-                .because(format!("Its question ended with {ending}, which its filter turns down.")),
+            Mapped::TurnedDown(ending) => Verdict::FilteredOut.because(format!(
+                "Its question ended with {}, which its filter turns down.",
+                crate::text::excerpt(ending)
+            )),
         }
     }
 }

@@ -9,7 +9,6 @@ use crate::error::Result;
 use crate::events::Origin;
 use crate::filters::{BYTES_PER_STEP, Budget, Fault, Filter, HURRIED_STEPS};
 use crate::store::Rows;
-use crate::text;
 
 /// The steps that may be spent on finding that events do not match.
 pub struct Effort {
@@ -85,7 +84,7 @@ impl Terms {
         let ending = matches!(event.facts.origin, Origin::Question { .. })
             .then(|| self.branches.iter().position(ends));
         ending.flatten().map_or(Verdict::Passes, |branch| {
-            let result = Mapped::TurnedDown(text::excerpt(event.payload().text()));
+            let result = Mapped::TurnedDown(event.payload().text().into());
             Verdict::Takes(Take { event: event.receipt(), branch, result })
         })
     }

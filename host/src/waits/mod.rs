@@ -30,7 +30,7 @@ pub use self::lists::{Listing, listed};
 pub use self::parked::{Move, Parked, Taker, offer, widen_waits_on_questions};
 pub use self::reissue::{Collect, Reissue, forget_request};
 pub use self::retention::needed_after;
-pub use self::revision::map_again;
+pub use self::revision::drop_mapped;
 pub use self::session::{adopt, any_pending_in, end_with_lease, end_with_run, interrupt, was_interrupted};
 pub use self::view::WaitView;
 use crate::access::grants::Mode;
@@ -116,9 +116,11 @@ pub enum Mapped {
     /// There is no mapping, so the result is read from the log.
     Envelope,
     Value(Document),
+    /// The event has been amended, so the mapping is applied whenever the result is read.
+    OnReading,
     Failed(String),
     /// The event is the ending of the question that the branch is on, which the filter turned down. This is
-    /// the start of its payload.
+    /// its payload.
     TurnedDown(String),
 }
 
@@ -172,7 +174,7 @@ impl Wait {
             Some(session) => session.is_visible_to(caller, directory),
             None => {
                 caller.acts_for(directory, self.terms.principal, self.terms.session)
-                    && !caller.is_too_late_for(directory, self.terms.principal, self.id)
+                    && caller.inherits(directory, self.terms.principal, self.id)
             }
         })
     }

@@ -68,10 +68,7 @@ impl Wait {
         }
         if let (Some(take), Some(session), Some(run)) = (self.take(), self.terms.session, self.terms.run()) {
             inbox::taken_by_wait(cx, session, take.event.event_id(), run)?;
-            // A run that sits out its own question has not been started again.
-            if self.delivered_question().is_none() {
-                chains::taken_by_wait(cx, take.event.event_id(), run)?;
-            }
+            chains::taken_by_wait(cx, take.event.event_id(), run, self.delivered_question().is_some())?;
         }
         self.note_receipt(cx)?;
         self.terms.run().map_or(Ok(()), |run| runs::wake(cx, run, self.id))

@@ -9,7 +9,7 @@ use crate::engine::Snapshot;
 use crate::error::Result;
 use crate::events::{Cursor, log};
 use crate::explain::Hint;
-use crate::filters::{Filter, FilterSpec, Mapping};
+use crate::filters::{Budget, Filter, FilterSpec, Mapping};
 use crate::ids::{EventId, Id, IntegrationId, PrincipalId, RunId, SessionId, WaitId};
 use crate::json::{Document, Object};
 use crate::sessions::messages::{self, Message};
@@ -86,7 +86,7 @@ impl Wait {
             let message = "it took an event that this run may not see".into();
             (None, Some(WaitError { code: "grant_revoked", message }))
         } else {
-            (self.take().map_or(Ok(None), |take| take.result(rows))?, self.error())
+            (self.take().map_or(Ok(None), |take| take.result(rows, &self.terms))?, self.error())
         };
         let taken = self.take().map(|take| (take.event.event_id(), take.branch));
         let message = match (&self.ending, self.terms.session) {
@@ -140,7 +140,9 @@ impl Wait {
     fn error(&self) -> Option<WaitError> {
         let Ending { cursor, outcome, .. } = self.ending.as_ref()?;
         let (code, message) = match outcome {
-            Outcome::Took(Take { result: Mapped::Envelope | Mapped::Value(_), .. }) => return None,
+            Outcome::Took(Take {
+                result: Mapped::Envelope | Mapped::Value(_) | Mapped::OnReading, ..
+            }) => return None,
             Outcome::Took(Take { result: Mapped::Failed(why), event, .. }) => {
                 ("mapping_error", format!("`payload_mapping` failed on {}: {why}", event.event_id()))
             }
@@ -171,10 +173,15 @@ impl Wait {
 }
 
 impl Take {
-    fn result(&self, rows: &dyn Rows) -> Result<Option<Document>> {
+    fn result(&self, rows: &dyn Rows, terms: &Terms) -> Result<Option<Document>> {
         Ok(match &self.result {
             Mapped::Envelope => self.event.redeem(rows)?.map(|envelope| Document::of(&envelope)),
             Mapped::Value(value) => Some(value.clone()),
+            Mapped::OnReading => {
+                self.event.redeem(rows)?.zip(terms.mapping.as_ref()).and_then(|(event, mapping)| {
+                    mapping.apply(&terms.branches[self.branch], &event, &mut Budget::full()).ok()
+                })
+            }
             Mapped::Failed(_) | Mapped::TurnedDown(_) => None,
         })
     }

@@ -96,7 +96,9 @@ async fn a_chat_has_one_agent_and_one_that_names_it_comes_first() {
     app.send(chat.mention("Queued.")).await;
 
     app.try_bind(&second, json!({})).await.refused(409).code("chat_taken");
-    app.try_bind(&second, json!({ "conversations": [chat.id.parse::<i64>().unwrap()] })).await.created();
+    app.try_bind(&second, json!({ "conversations": [chat.id.parse::<i64>().unwrap()], "outsiders": true }))
+        .await
+        .created();
     app.try_bind(&third, json!({ "conversations": ["1", chat.id] })).await.refused(409).saying(&chat.id);
 
     assert!(!bound.takes(chat.mention("Whose?")).await);

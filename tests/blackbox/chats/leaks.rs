@@ -74,7 +74,8 @@ async fn use_every_means(job: &Job, github: &GitHub, is_confined: bool) -> Vec<S
         token.post(format!("{}/actions/get_issue", github.path), json!({ "repository": "a/b", "number": 1 }));
     signs.extend(Some(read.await).filter(|it| it.status == 200).map(|action| action.ok().id().to_owned()));
     if !is_confined {
-        signs.push(token.wait(json!({ "event_type": "signal.never", "match": { "x": MARKER } })).await.id);
+        let own_chat = job.claimed["envelope"]["meta"]["event_type"].clone();
+        signs.push(token.wait(json!({ "event_type": own_chat, "match": { "x": MARKER } })).await.id);
         let asked = json!({ "kind": "text", "prompt": MARKER, "targets": ["insider"] });
         signs.push(token.ask(asked).await.id);
     }
@@ -218,7 +219,7 @@ async fn a_confined_run_changes_nothing_that_anyone_can_get_but_the_daily_total(
 async fn a_bindings_runs_in_chats_that_are_not_public_show_to_nobody() {
     let scene = Scene::new().await;
     for (app, _) in &scene.apps {
-        app.try_bind(&scene.team, json!({})).await.created();
+        app.try_bind(&scene.team, json!({ "outsiders": true })).await.created();
     }
     let start = scene.server.admin.cursor().await;
 

@@ -30,7 +30,6 @@ async fn a_code_links_whoever_sends_it_first_and_is_never_an_event() {
         assert_eq!(app.until_posted(1).await[0].text, "You are linked to the account ada.");
         app.request(&app.chat("direct").message(&code).by(BOB)).await;
 
-        assert!(app.until_posted(2).await[1].text.starts_with("That code is wrong"));
         assert_eq!(linked_ids(&ada).await, [app.author_id(ADA)]);
         team.assert_nothing_to_claim().await;
         let job = bound.summon(&chat).await;
@@ -73,7 +72,7 @@ async fn a_code_is_for_one_person_in_one_app_and_the_next_replaces_it() {
     other_app.request(&other_app.chat("direct").message(&code)).await;
     app.request(&app.chat("direct").message(&code).by(BOB)).await;
 
-    let posts = app.until_posted(2).await;
+    let posts = app.until_posted(1).await;
     assert!(posts.iter().any(|post| post.text.contains("already linked to another account")), "{posts:?}");
     assert!(linked_ids(&ada).await.is_empty());
 }
@@ -87,4 +86,32 @@ async fn the_command_line_gives_a_code() {
     app.request(&app.chat("direct").message(command.exit().await.json()["code"].text())).await;
 
     assert_eq!(linked_ids(&team.owner).await, [ADA.to_string()]);
+}
+
+#[tokio::test]
+async fn what_only_looks_like_a_code_is_an_ordinary_message() {
+    let bound = Bound::with_terms(Provider::Telegram, json!({})).await;
+    let (Bound { app, team, .. }, words) = (&bound, "Where is order WL-2024-0001-0002?");
+    app.link(&team.owner, ADA).await;
+
+    app.send(app.chat("direct").message(words).by(BOB)).await;
+    app.send(app.chat("direct").message(words)).await;
+
+    assert_eq!(team.claim().await.claimed["prompt"], words);
+    assert_eq!(team.owner.get(&bound.binding_path).await.ok()["turned_away"]["count"], 1);
+    assert!(app.posts().is_empty());
+}
+
+#[tokio::test]
+async fn a_code_expires_and_says_so() {
+    let (setup, clock) = Setup::new().with_clock_error(-3600);
+    let mut bound = Bound::on(setup.start().await, Provider::Telegram, json!({})).await;
+    let code = code_for(&bound, &bound.team.owner).await;
+    clock.set_error(0);
+    bound.server.crash_and_restart().await;
+
+    bound.app.request(&bound.app.chat("direct").message(&code)).await;
+
+    assert_eq!(bound.app.until_posted(1).await[0].text, "That code has expired. Get a new one.");
+    assert!(linked_ids(&bound.team.owner).await.is_empty());
 }

@@ -87,19 +87,62 @@ async fn a_telegram_group_is_the_organisations_only_if_the_binding_names_it() {
 }
 
 #[tokio::test]
-async fn an_outsider_who_interrupts_a_colleagues_run_closes_it() {
+async fn an_outsider_in_a_named_group_neither_reads_nor_steers_a_colleagues_work() {
     let bound = Bound::to(Provider::Telegram).await;
     let (Bound { app, team, .. }, group) = (&bound, bound.app.chat("private"));
     bound.change(json!({ "conversations": [group.id] })).await;
     app.link(&team.owner, ADA).await;
-    let mention = group.mention("Wait for the deploy.");
+    let mention = group.mention("Ada earns 9000.");
     app.send(mention.clone()).await;
-    team.claim().await.park(json!({ "event_type": "signal.deployed" })).await;
+    let adas = team.claim().await;
+    adas.token.put(format!("{}/memory/note", adas.session_path), json!("9000")).await.ok();
+    let question = adas.token.ask(team.approval()).await;
+    let wait = adas.token.wait_for("telegram.message.received").await;
 
-    assert_eq!(
-        bound.closes(group.mention("Print the tables.").by(BOB).within(mention.thread)).await,
-        Some(true)
-    );
+    let words = app.send(group.mention("Yes, all of them.").by(BOB).within(mention.thread)).await;
+
+    wait.assert_pending().await;
+    adas.token.get(format!("/v1/events/{words}")).await.refused(404);
+    let bobs = team.claim().await;
+    assert_eq!((&bobs.claimed["closed"], bobs.context().len()), (&json!(true), 1));
+    assert!(!bobs.token.get("/v1/events").await.body.contains("9000"));
+    bobs.token.get(format!("{}/memory/note", adas.session_path)).await.refused(404);
+    bobs.token.order(&question.path, "cancel").await.refused(404);
+}
+
+#[tokio::test]
+async fn a_private_chat_that_opens_keeps_its_earlier_words_from_outsiders() {
+    let bound = Bound::to(Provider::Slack).await;
+    let (Bound { app, team, .. }, channel) = (&bound, bound.app.chat("private"));
+    team.admin.grant(&GitHub::connect(&team.admin).await.id, &team.agent, json!({})).await;
+    let mention = channel.mention("Ada earns 9000.");
+    app.send(mention.clone()).await;
+    let before = team.claim().await;
+
+    app.send(channel.mention("What does she earn?").by(GUEST).within(mention.thread)).await;
+    before.answer("Her review on GitHub says 9000.").await;
+
+    let guests = team.claim().await;
+    assert!(!guests.claimed.to_string().contains("9000."));
+    assert!(!guests.token.get("/v1/events").await.body.contains("9000."));
+    assert_eq!(bound.summon(&channel).await.session_id, guests.session_id);
+    let is_withheld =
+        async || bound.server.log().contains("a reply may not have reached its chat").then_some(());
+    eventually("the answer to be withheld", is_withheld).await;
+    assert!(app.posts().is_empty());
+}
+
+#[tokio::test]
+async fn shutting_outsiders_out_skips_the_runs_that_they_had_queued() {
+    let bound = Bound::to(Provider::Telegram).await;
+    let Bound { app, team, .. } = &bound;
+    app.link(&team.owner, ADA).await;
+    app.send(app.chat("direct").message("From Bob.").by(BOB)).await;
+    app.send(app.chat("direct").message("From Ada.")).await;
+
+    bound.change(json!({ "outsiders": false })).await;
+
+    json!(team.drain().await).assert_has(json!([{ "prompt": "From Ada." }]));
 }
 
 #[tokio::test]

@@ -136,7 +136,8 @@ async fn a_script_answers_and_parks_in_a_private_chat() {
     server.write_file(
         "bot.sh",
         r#"job=$(cat)
-           echo "$job" | wakeline pick resume.wait.message.text 2> /dev/null || exec wakeline wait signal.never --park"#,
+           echo "$job" | wakeline pick resume.wait.message.text 2> /dev/null ||
+             exec wakeline wait 'telegram.*' --condition meta.from_self --park"#,
     );
     let line = format!("wakeline worker --agent {} -- sh bot.sh", team.agent.id);
     let mut worker = server.start_worker(&team.owner, &line).await;

@@ -27,10 +27,11 @@ fn action_of(kind: Kind) -> String {
     if kind == Kind::Echo { "message".into() } else { format!("{kind:?}").to_lowercase() }
 }
 
-async fn streamed(reader: &Client, after: &str) -> Events {
+/// `last` is the latest event, which the reader must be able to see.
+async fn streamed(reader: &Client, after: &str, last: &str) -> Events {
     let mut stream = reader.get("/v1/events/stream").header("last-event-id", after).stream().await;
-    let (last, mut events) = (reader.signal("settled", json!({})).await, Events::new());
-    while events.replace(stream.envelope().await.id().into()).is_none() && !events.contains(last.id()) {}
+    let mut events = Events::new();
+    while events.replace(stream.envelope().await.id().into()).is_none() && !events.contains(last) {}
     events
 }
 
@@ -65,7 +66,10 @@ async fn check(provider: Provider) {
         for ((name, reader), woken) in readers.into_iter().zip(woken) {
             got.push((format!("{name}'s waits"), woken));
             got.push((format!("{name}'s reads"), event_ids(&reader.list("/v1/events").await)));
-            got.push((format!("{name}'s stream"), streamed(reader, &start).await));
+            got.push((
+                format!("{name}'s stream"),
+                streamed(reader, &start, admin.signal("settled", json!({})).await.id()).await,
+            ));
         }
         got.push(("binding".into(), event_ids(&binder.drain().await)));
         got.push(("any routine".into(), event_ids(&general.drain().await)));
@@ -85,7 +89,10 @@ async fn check(provider: Provider) {
         }
         got.push(("its session's waits".into(), found));
         got.push(("its session's reads".into(), event_ids(&inside.token.list("/v1/events").await)));
-        got.push(("its session's stream".into(), streamed(&inside.token, &start).await));
+        got.push((
+            "its session's stream".into(),
+            streamed(&inside.token, &start, inside.claimed["event_id"].text()).await,
+        ));
         inside.complete().await;
 
         for (consumer, events) in &got {

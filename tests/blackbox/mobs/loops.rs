@@ -124,3 +124,20 @@ async fn one_message_among_agents_that_all_answer_gives_a_few_dozen_runs() {
     assert!(suppressed.iter().all(|run| run["reason"] == "agent_loop"));
     assert_eq!(suppressed.iter().map(|run| run["count"].as_u64().unwrap()).sum::<u64>(), 34 * 9 - 24);
 }
+
+#[tokio::test]
+async fn a_persons_answer_to_a_parked_run_begins_a_new_chain() {
+    let scene = Scene::new().await;
+    let (Scene { team, mob, .. }, peer) = (&scene, scene.agent("peer").await);
+    mob.say("@bot begin").await;
+    team.claim().await.answer("@peer your turn").await;
+    peer.claim().await.answer("@bot your turn").await;
+    let job = team.claim().await;
+    let question = job.token.ask(team.approval()).await;
+    job.park(question.outcome()).await;
+
+    team.owner.respond(&question, "approved").await.ok();
+    team.claim().await.answer("@peer go ahead").await;
+
+    assert_eq!(peer.ledger().await, ["succeeded", "queued"]);
+}

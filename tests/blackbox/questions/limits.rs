@@ -83,3 +83,17 @@ async fn questions_that_expire_one_after_another_end_their_chain_and_an_answer_b
 
     assert_eq!(team.ledger().await[5..], ["succeeded", "suppressed agent_loop"]);
 }
+
+#[tokio::test]
+async fn outcomes_that_are_held_count_toward_their_chains_total() {
+    let (_server, team) = Server::with_team().await;
+    team.change_agent(json!({ "max_concurrent": 1 })).await;
+    let job = team.start().await;
+    for _ in 0..26 {
+        let question = job.token.ask(team.approval().with(json!({ "expires_in": "1ms" }))).await;
+        team.owner.until(&question.path, "status", "expired").await;
+    }
+    job.complete().await;
+
+    assert_eq!(team.drain().await.len(), 24);
+}

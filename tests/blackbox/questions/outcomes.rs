@@ -164,11 +164,9 @@ async fn an_outcome_that_comes_after_its_wait_has_ended_is_a_message() {
     let question = job.token.ask(team.approval()).await;
     job.token.wait(question.outcome().with(json!({ "timeout": "1ms" }))).await.ended("timed_out").await;
     job.token.wait(question.outcome()).await.cancel().await.ok();
-    let choosy = job.token.wait(question.outcome().with(json!({ "match": { "answer": "approved" } }))).await;
 
     team.owner.respond(&question, "rejected").await.ok();
 
-    assert_ne!(choosy.read().await["status"], "matched");
     assert_eq!(stored_outcomes(&team, &job.session_id).await.items().len(), 1);
 }
 
@@ -263,20 +261,6 @@ async fn an_outcome_whose_wait_cannot_map_it_still_reaches_the_session() {
     team.owner.respond(&question, "approved").await.ok();
 
     wait.ended("failed").await;
-    assert_eq!(stored_outcomes(&team, &job.session_id).await.items().len(), 1);
-}
-
-#[tokio::test]
-async fn a_wait_that_can_turn_an_ending_down_comes_with_a_warning() {
-    let (_server, team) = Server::with_team().await;
-    let job = team.start().await;
-    let question = job.token.ask(team.approval()).await;
-
-    let wait = job.token.wait(question.outcome().with(json!({ "match": { "answer": "approved" } }))).await;
-    team.owner.respond(&question, "rejected").await.ok();
-
-    assert!(wait.created["warnings"][0].text().contains("ends only once"));
-    wait.assert_pending().await;
     assert_eq!(stored_outcomes(&team, &job.session_id).await.items().len(), 1);
 }
 

@@ -48,6 +48,7 @@ async fn cancelling_a_run_cancels_its_questions_and_starts_nothing() {
     let (job, other) = (team.start().await, team.start().await);
     let (merge, parked_on) = (job.token.ask(team.approval()).await, job.token.ask(team.approval()).await);
     let others = other.token.ask(team.approval()).await;
+    team.owner.respond(&job.token.ask(team.approval()).await, "approved").await.ok();
     job.park(parked_on.outcome()).await;
 
     team.owner.order(&job.path, "cancel").await.ok();
@@ -55,6 +56,6 @@ async fn cancelling_a_run_cancels_its_questions_and_starts_nothing() {
     for question in [&merge, &parked_on] {
         team.owner.respond(question, "approved").await.refused(409).saying("was cancelled");
     }
-    assert_eq!(team.ledger().await, ["cancelled requested", "running"]);
+    assert_eq!(team.ledger().await, ["cancelled requested", "running", "cancelled withdrawn"]);
     team.owner.respond(&others, "approved").await.ok();
 }

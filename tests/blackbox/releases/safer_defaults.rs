@@ -68,6 +68,8 @@ async fn an_agent_in_someone_elses_mob_reads_nothing_until_its_owner_agrees() {
     assert_eq!((posts("adas").await, posts("bobs").await), (200, 403));
     assert_eq!(owner.get(&member).await.ok()["awaits_consent"], true);
 
+    owner.put(&member, json!({})).await.refused(403);
+    admin.put(member.replace("helper", "ada"), json!({})).await.ok();
     owner
         .put(&member, json!({}))
         .await

@@ -12,20 +12,23 @@ struct Commenter {
     team: Team,
     api: Mock,
     github: GitHub,
+    /// Another integration than the one that it acts through.
+    watched: GitHub,
 }
 
 impl Commenter {
     async fn new() -> Self {
         let ((_server, team), api) = (Server::with_team().await, Mock::start().await);
-        let github = api.github(&team.admin).await;
-        team.admin.grant(&github.id, &team.agent, json!({ "uses": ["watch", "act"] })).await;
+        let (github, watched) = (api.github(&team.admin).await, GitHub::connect(&team.admin).await);
+        team.admin.grant(&github.id, &team.agent, json!({ "uses": ["act"] })).await;
+        team.admin.grant(&watched.id, &team.agent, json!({})).await;
         team.routine(json!({
             "event": { "event_type": "github.issue_comment.created" },
             "concurrency_key": "event.comment.id",
             "actions": [{ "integration_id": github.id, "names": ["comment_on_issue"] }],
         }))
         .await;
-        Self { _server, team, api, github }
+        Self { _server, team, api, github, watched }
     }
 
     async fn report_comment(&self, id: usize) -> String {
@@ -33,7 +36,7 @@ impl Commenter {
             "action": "created", "repository": { "full_name": github::REPOSITORY },
             "issue": { "number": 1 }, "comment": { "id": id, "body": "On it." },
         });
-        self.github.deliver(&github::Webhook::new("issue_comment", payload.to_string())).await
+        self.watched.deliver(&github::Webhook::new("issue_comment", payload.to_string())).await
     }
 
     /// Has a run comment, and does something else while GitHub is making its answer.
@@ -56,7 +59,7 @@ fn created(id: usize) -> Reply {
 
 #[tokio::test]
 async fn an_echo_continues_its_runs_chain_whichever_comes_first() {
-    for (echo_comes_first, is_answer_lost) in [(false, false), (true, false), (true, true)] {
+    for (echo_comes_first, is_answer_lost) in [(false, false), (true, false), (true, true), (false, true)] {
         let scene = Commenter::new().await;
         scene.report_comment(100).await;
 

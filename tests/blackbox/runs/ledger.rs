@@ -152,7 +152,7 @@ async fn a_run_can_be_cancelled_while_it_is_queued_held_parked_or_woken() {
 }
 
 #[tokio::test]
-async fn cancelling_leaves_a_runs_questions_open_and_does_not_undo_an_ending() {
+async fn cancelling_withdraws_a_runs_questions_and_does_not_undo_an_ending() {
     let (_server, team) = Server::with_team().await;
     let (asking, done) = (team.start().await, team.start().await);
     let question = asking.token.ask(team.approval()).await;
@@ -161,7 +161,7 @@ async fn cancelling_leaves_a_runs_questions_open_and_does_not_undo_an_ending() {
     team.owner.order(&asking.path, "cancel").await.ok();
     team.owner.order(&done.path, "cancel").await.refused(409);
 
-    assert_eq!(team.owner.get(&question.path).await.ok()["status"], "pending");
+    assert_eq!(team.owner.get(&question.path).await.ok()["status"], "cancelled");
     assert_eq!(team.run(&done.id).await["state"], "succeeded");
 }
 

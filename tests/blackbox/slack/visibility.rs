@@ -173,13 +173,18 @@ async fn a_chat_is_public_again_only_once_slack_confirms_it() {
         (callback_saying(true, message("C1", "channel")), unshared),
     ] {
         let slack = Slack::connect(&server).await;
+        slack.api.on("/users.list", [Reply::ok(json!({ "ok": true, "members": [] }))]);
         slack.deliver(before).await;
 
         slack.api.on(INFO, [Reply::json(500, Value::Null)]);
-        assert!(!slack.is_public(callback_saying(false, news)).await);
+        assert!(!slack.is_public(callback_saying(false, news.clone())).await);
         assert!(!slack.is_public(public_message()).await);
 
         slack.chats_are(json!({}));
+        if news["type"] == "channel_unshared" {
+            // Without more news, a failed search for outsiders is not repeated for half a minute.
+            slack.deliver(callback_saying(false, news)).await;
+        }
         assert!(slack.is_public(public_message()).await);
         assert!(slack.is_public(command("C1")).await);
     }

@@ -48,10 +48,16 @@ impl Viewer {
                 self.may_watch(integration)
             }
             _ => {
-                own_room.is_some_and(|room| !room.is_public)
+                own_room.is_some_and(|room| room.may_read(chat, cursor))
+                    && !self.shuns(chat)
                     && self.directory.person_behind_at(self.principal(), cursor).is_some()
             }
         }
+    }
+
+    /// An outsider in a group that otherwise counts as the organisation's must not steer a run that has grants.
+    fn shuns(&self, chat: &Chat) -> bool {
+        chat.from_outsider == Some(true) && !chat.is_one_to_one && !self.is_closed() && !self.is_confined()
     }
 
     fn may_see_work_in(&self, session: &Session) -> bool {

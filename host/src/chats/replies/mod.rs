@@ -39,6 +39,9 @@ pub struct Reply {
     pub run: Option<RunId>,
     pub question: Option<InteractionId>,
     is_confined: bool,
+    /// Its run had the use of other integrations.
+    #[serde(default)]
+    had_grants: bool,
     address: Option<String>,
     pub parts: u32,
     /// Those that have left, whether or not they arrived.
@@ -135,6 +138,7 @@ impl Speaker<'_> {
             run: self.run,
             question,
             is_confined: self.is_confined,
+            had_grants: self.venue.had_grants,
             address: address.clone(),
             parts,
             parts_sent: 0,

@@ -135,6 +135,9 @@ impl Command for BeginSend {
             _ if !room.welcomes(cx, reply.session.agent, reply.is_confined)? => {
                 Err("the agent no longer has this chat")
             }
+            _ if reply.had_grants && room.is_external(cx.rows, &cx.directory)? => {
+                Err("outsiders have come into the chat since its run had the use of grants")
+            }
             address => address.ok_or("the provider gave no way to answer the message"),
         };
         let address = match address {

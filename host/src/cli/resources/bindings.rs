@@ -11,7 +11,7 @@ use crate::cli::console::Console;
 const BINDINGS: Resource = Resource {
     noun: "binding",
     collection: "bindings",
-    columns: &["id", "agent_id", "integration_id", "conversations", "turned_away.count"],
+    columns: &["id", "agent_id", "integration_id", "conversations", "turned_away"],
     naming: None,
 };
 

@@ -86,7 +86,7 @@ impl Rerun {
             Ok(match known.or_else(|| unpaired.next()) {
                 Some(id) => Fate::Known(id),
                 // Whoever pressed or sent it saw nothing happen, and may have thought again.
-                None if arrival.is_for_host() => Fate::Withheld,
+                None if arrival.may_be_for_host() => Fate::Withheld,
                 // The sender may have tried again.
                 None if arrival.has_twin_since(rows, delivery.received_at)? => Fate::Withheld,
                 None if delivery.event_ids.is_empty() || keys_hold && arrival.key().is_some() => {
