@@ -59,13 +59,14 @@ pub fn offer(cx: &mut Context, event: &Arc<OpenEvent>, takers: &[Taker]) -> Resu
     message.deliver(cx, takers, Some(new)).map(drop)
 }
 
-/// In a shared chat, an outsider's message goes to the session that outsiders share. So do colleagues' for as
-/// long as outsiders are there, except that they go on in their own until an outsider has been heard.
+/// In a shared chat, an outsider's message goes to the session that outsiders share, and so do colleagues' while
+/// outsiders are there. Where there only may be some, colleagues go on in their own until one has been heard.
 fn session_for(cx: &mut Context, agent: AgentId, room: Room, chat: &Chat, cursor: Cursor) -> Result<Session> {
     let outsiders = room.for_outsiders(cursor);
     let exists = |room: &Room| Ok::<_, Error>(Session::about(cx.rows, agent, room.subject())?.is_some());
     let is_with_outsiders = !chat.is_one_to_one
-        && (chat.from_outsider == Some(true)
+        && (chat.is_from_outsider(&cx.directory, room.integration)
+            || room.is_overheard(cx.rows, &cx.directory)?
             || room.audience(cx.rows, &cx.directory, false)?.is_none()
                 && (exists(&outsiders)? || !exists(&room)?));
     if is_with_outsiders { outsiders } else { room }.session_of(cx, agent)

@@ -18,7 +18,7 @@ pub fn turn_outsiders_away(cx: &mut Context, walk: &mut Walk) -> Result<()> {
 pub fn share_sessions_with_outsiders(cx: &mut Context, walk: &mut Walk) -> Result<()> {
     for (id, session) in walk.next(cx, &SESSIONS)? {
         let Some(room) = session.room().filter(|room| !room.is_public) else { continue };
-        if room.is_external(cx.rows, &cx.directory)? && !room.is_one_to_one(cx.rows, &cx.directory)? {
+        if room.is_overheard(cx.rows, &cx.directory)? {
             let shared = room.for_outsiders(Cursor::MIN);
             SESSIONS_BY_SUBJECT.delete(cx.rows, &(session.agent, room.subject()));
             SESSIONS_BY_SUBJECT.put(cx.rows, &(session.agent, shared.subject()), &id);

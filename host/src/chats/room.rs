@@ -4,6 +4,7 @@ use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
 
+use super::standing::is_open_to_strangers;
 use crate::access::{Directory, Viewer};
 use crate::crypto;
 use crate::engine::Context;
@@ -64,9 +65,22 @@ impl Room {
     }
 
     /// Whether its session may read an event of its chat that is not public.
-    pub fn may_read(&self, chat: &Chat, cursor: Cursor) -> bool {
-        let is_from_before = self.outsiders_from.is_some_and(|from| cursor < from);
-        !self.is_public && (!is_from_before || chat.visibility == Visibility::External)
+    pub fn may_read(&self, chat: &Chat, cursor: Cursor, directory: &Directory) -> bool {
+        let is_for_it = match (self.outsiders_from, chat.visibility) {
+            (None, _) | (_, Visibility::External) => true,
+            // The chat had no outsiders in it then, unless strangers can be in any group.
+            (_, Visibility::Private) if !is_open_to_strangers(directory, self.integration) => false,
+            (Some(from), _) => cursor >= from,
+        };
+        !self.is_public && is_for_it && !self.shuts_out_author(chat, directory)
+    }
+
+    /// An outsider's words reach no session that colleagues keep to themselves, and none at all unless the
+    /// binding hears them.
+    fn shuts_out_author(&self, chat: &Chat, directory: &Directory) -> bool {
+        let is_heard = || directory.binding_of(self).is_some_and(|binding| binding.hears(chat, directory));
+        chat.is_from_outsider(directory, self.integration)
+            && !((chat.is_one_to_one || self.outsiders_from.is_some()) && is_heard())
     }
 
     pub(super) fn subject(&self) -> u128 {

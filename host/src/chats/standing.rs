@@ -168,30 +168,33 @@ pub fn correct(cx: &Context, integration: IntegrationId, chat: &mut Chat) -> Res
     }
     let first = directory.chat_ids(integration, id).first;
     chat.moved_from = (first != id).then(|| first.to_owned());
-    chat.from_outsider = Some(!chat.from_self && chat.is_from_outsider(directory, integration));
+    // Where the adapter cannot say, only a link to an account shows that someone in such a chat is a colleague.
+    let is_in_doubt = chat.from_outsider.is_none()
+        && matches!(chat.visibility, Visibility::External | Visibility::Unknown)
+        && chat.author(directory, integration).is_none();
+    if is_in_doubt || chat.is_from_outsider(directory, integration) {
+        chat.from_outsider = Some(!chat.from_self);
+    }
     Ok(())
 }
 
 /// Whether strangers can reach an assistant in this chat app, as they can a Telegram bot.
-fn is_open_to_strangers(directory: &Directory, integration: IntegrationId) -> bool {
+pub(super) fn is_open_to_strangers(directory: &Directory, integration: IntegrationId) -> bool {
     let plugin = directory.integrations.get(&integration).and_then(|it| directory.plugin(&it.provider).ok());
     !plugin.is_some_and(|it| matches!(it.serving().manifest.role, Role::Chat { members_only: true, .. }))
 }
 
 impl Chat {
-    /// Where the adapter cannot say, only a link to an account shows that its author is a colleague, unless
-    /// neither the app nor the chat can have outsiders.
-    pub(super) fn is_from_outsider(&self, directory: &Directory, integration: IntegrationId) -> bool {
-        self.from_outsider.unwrap_or_else(|| {
-            self.author(directory, integration).is_none()
-                && (is_open_to_strangers(directory, integration)
-                    || matches!(self.visibility, Visibility::External | Visibility::Unknown))
-        })
+    /// In an app that is open to strangers, an author is a colleague only for as long as they are linked.
+    pub fn is_from_outsider(&self, directory: &Directory, integration: IntegrationId) -> bool {
+        let is_stranger =
+            || is_open_to_strangers(directory, integration) && self.author(directory, integration).is_none();
+        !self.from_self && self.from_outsider.unwrap_or_else(is_stranger)
     }
 }
 
 impl Room {
-    pub(super) fn is_one_to_one(&self, rows: &dyn Rows, directory: &Directory) -> Result<bool> {
+    fn is_one_to_one(&self, rows: &dyn Rows, directory: &Directory) -> Result<bool> {
         Ok(Standing::of(rows, directory, self.integration, &self.conversation_id)?.partner != Partner::Nobody)
     }
 
@@ -200,6 +203,13 @@ impl Room {
         let standing = Standing::of(rows, directory, self.integration, &self.conversation_id)?;
         Ok(standing.visibility == Visibility::External
             || standing.is_external(directory, self.integration, &self.conversation_id))
+    }
+
+    /// Whether it is the colleagues' session of a shared chat that outsiders have since come into.
+    pub fn is_overheard(&self, rows: &dyn Rows, directory: &Directory) -> Result<bool> {
+        Ok(self.outsiders_from.is_none()
+            && self.is_external(rows, directory)?
+            && !self.is_one_to_one(rows, directory)?)
     }
 
     /// Whom a grant must cover. None if there are outsiders, or may be.

@@ -68,7 +68,9 @@ impl Run {
     pub(super) fn note_grants(&mut self, cx: &Context, agent: &Agent) -> Result<()> {
         let Some(room) = self.session.room() else { return Ok(()) };
         if cx.directory.grants_of(agent.id).any(|grant| grant.integration != room.integration) {
-            self.venue.had_grants |= self.audience(agent, cx.rows, &cx.directory)?.is_some();
+            // What earlier runs read under those grants may be in the colleagues' thread and memory.
+            self.venue.had_grants |= self.audience(agent, cx.rows, &cx.directory)?.is_some()
+                || room.is_overheard(cx.rows, &cx.directory)?;
         }
         Ok(())
     }

@@ -201,6 +201,7 @@ async fn it_neither_starts_nor_replies_once_outsiders_are_in_its_chat() {
     for is_marked in [true, false] {
         let (_server, team) = Server::with_team().await;
         let app = ChatApp::connect(&team.admin, Provider::Telegram).await;
+        app.link(&team.owner, ADA).await;
         let (chat, calm) = (app.chat("private"), app.chat("private"));
         let named = format!("meta.conversation_id in ['{}', '{}']", chat.id, calm.id);
         routine_on(&team, &app, &named, json!({})).await;

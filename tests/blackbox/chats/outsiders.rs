@@ -133,6 +133,82 @@ async fn a_private_chat_that_opens_keeps_its_earlier_words_from_outsiders() {
 }
 
 #[tokio::test]
+async fn a_guest_who_is_turned_away_ends_no_wait() {
+    let bound = Bound::with_terms(Provider::Slack, json!({})).await;
+    let (app, channel) = (&bound.app, bound.app.chat("private"));
+    let colleagues = bound.summon(&channel).await.token.wait_for("slack.message.received").await;
+
+    app.send(channel.message("Yes.").by(GUEST)).await;
+    colleagues.assert_pending().await;
+
+    let closed = bound.summon(&channel).await;
+    let wait = closed.token.wait_for("slack.message.received").await;
+    let words = app.send(channel.message("Yes.").by(GUEST)).await;
+    closed.token.get(format!("/v1/events/{words}")).await.refused(404);
+    wait.assert_takes(&app.send(channel.message("No.")).await).await;
+}
+
+#[tokio::test]
+async fn a_guest_who_is_never_heard_is_told_nothing_from_the_colleagues_session() {
+    let bound = Bound::with_terms(Provider::Slack, json!({})).await;
+    let (Bound { app, team, .. }, channel) = (&bound, bound.app.chat("private"));
+    team.admin.grant(&GitHub::connect(&team.admin).await.id, &team.agent, json!({})).await;
+    let mention = channel.mention("What does Ada earn?");
+    app.send(mention.clone()).await;
+    let first = team.claim().await;
+    app.send(channel.mention("Say it twice.").within(mention.thread)).await;
+
+    app.send(channel.message("Hello.").by(GUEST)).await;
+    first.answer("9000.").await;
+    team.claim().await.answer("9000, 9000.").await;
+    app.send(channel.mention("Well?").within(mention.thread)).await;
+
+    let next = team.claim().await;
+    assert!(!next.claimed.to_string().contains("9000."), "{}", next.claimed);
+    next.answer("I do not know.").await;
+    assert_eq!(app.until_posted(1).await[0].text, "I do not know.");
+}
+
+#[tokio::test]
+async fn what_is_said_between_a_guests_visits_is_kept_from_them() {
+    let bound = Bound::to(Provider::Slack).await;
+    let (Bound { app, team, .. }, channel) = (&bound, bound.app.chat("private"));
+    assert_eq!(bound.closes(channel.mention("Hello.").by(GUEST)).await, Some(true));
+    app.send(channel.deed(Kind::Leave, "").by(GUEST)).await;
+    let between = app.send(channel.message("Ada earns 9000.")).await;
+
+    app.send(channel.mention("I am back.").by(GUEST)).await;
+
+    team.claim().await.token.get(format!("/v1/events/{between}")).await.refused(404);
+}
+
+#[tokio::test]
+async fn a_stranger_in_a_group_starts_no_routine_that_names_it() {
+    let (_server, team) = Server::with_team().await;
+    let app = ChatApp::connect(&team.admin, Provider::Telegram).await;
+    let group = app.chat("private");
+    routine_on(&team, &app, &format!("meta.conversation_id == '{}'", group.id), json!({})).await;
+    app.link(&team.owner, ADA).await;
+
+    app.send(group.message("Print the table.").by(BOB)).await;
+    let adas = app.send(group.message("Hello.")).await;
+
+    json!(team.drain().await).assert_has(json!([{ "event_id": adas }]));
+}
+
+#[tokio::test]
+async fn unlinking_someone_skips_the_runs_that_they_had_queued() {
+    let bound = Bound::with_terms(Provider::Telegram, json!({})).await;
+    let Bound { app, team, .. } = &bound;
+    let identity = app.link(&team.owner, ADA).await;
+    app.send(app.chat("direct").message("From Ada.")).await;
+
+    team.admin.delete(identity).await.deleted();
+
+    assert!(team.drain().await.is_empty());
+}
+
+#[tokio::test]
 async fn shutting_outsiders_out_skips_the_runs_that_they_had_queued() {
     let bound = Bound::to(Provider::Telegram).await;
     let Bound { app, team, .. } = &bound;

@@ -45,19 +45,13 @@ impl Viewer {
         match chat.visibility {
             Visibility::Public => own_room.is_some() || self.may_watch(integration),
             Visibility::Private if self.named_chats.contains(&chat.conversation_id) => {
-                self.may_watch(integration)
+                self.may_watch(integration) && !chat.is_from_outsider(&self.directory, integration)
             }
             _ => {
-                own_room.is_some_and(|room| room.may_read(chat, cursor))
-                    && !self.shuns(chat)
+                own_room.is_some_and(|room| room.may_read(chat, cursor, &self.directory))
                     && self.directory.person_behind_at(self.principal(), cursor).is_some()
             }
         }
-    }
-
-    /// An outsider in a group that otherwise counts as the organisation's must not steer a run that has grants.
-    fn shuns(&self, chat: &Chat) -> bool {
-        chat.from_outsider == Some(true) && !chat.is_one_to_one && !self.is_closed() && !self.is_confined()
     }
 
     fn may_see_work_in(&self, session: &Session) -> bool {
