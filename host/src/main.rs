@@ -1,8 +1,18 @@
+//! The `wakeline` command: the server, a client for all of its API, and the kit for adapters' authors.
+
+mod backup;
+mod cli;
+mod demo;
+mod fixtures;
+mod logging;
+mod scaffold;
+mod serve;
+
 use std::process::ExitCode;
 
 #[global_allocator]
 static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
 
 fn main() -> ExitCode {
-    wakeline::cli::main()
+    cli::main()
 }

@@ -29,7 +29,7 @@ fn the_checked_in_components_were_built_from_todays_sources() {
     sources.sort();
     let today: Vec<_> = sources.iter().map(|source| format!("{}  {source}", sha256_of(source))).collect();
 
-    let recorded = fs::read_to_string(repository().join("host/adapters/sources.sha256")).unwrap();
+    let recorded = fs::read_to_string(repository().join("host/crates/sandbox/adapters/sources.sha256")).unwrap();
 
     assert_eq!(Vec::from_iter(recorded.lines()), today, "run plugins/build, and commit what it changes");
 }
@@ -43,7 +43,7 @@ async fn the_server_runs_the_checked_in_components() {
     assert!(plugins.iter().any(|plugin| plugin["provider"] == "github"), "{plugins:?}");
     for plugin in plugins {
         let provider = plugin["provider"].text();
-        plugin["digest"].assert_says(&sha256_of(&format!("host/adapters/{provider}.wasm")));
+        plugin["digest"].assert_says(&sha256_of(&format!("host/crates/sandbox/adapters/{provider}.wasm")));
         assert_eq!(plugin["builtin"], true);
         assert_eq!(server.admin.get(format!("/v1/plugins/{provider}")).await.ok(), plugin);
     }

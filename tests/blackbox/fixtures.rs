@@ -10,7 +10,7 @@ async fn test(files: &[(&str, String)]) -> Exit {
     files.iter().for_each(|(name, text)| fs::write(home.path().join("fixtures").join(name), text).unwrap());
     let mut command = home.wakeline();
     command.args(["plugin", "test", "--cache"]).arg(compiled_adapters());
-    Running::start(command.arg(repository().join("host/adapters/github.wasm"))).exit().await
+    Running::start(command.arg(repository().join("host/crates/sandbox/adapters/github.wasm"))).exit().await
 }
 
 fn push(more: Value) -> Value {

@@ -13,7 +13,7 @@ pub async fn run_fixtures(provider: &str, fixtures: &[Value]) -> Vec<Value> {
     let mut command = home.wakeline();
     command
         .args(["plugin", "test", "--json"])
-        .arg(repository().join(format!("host/adapters/{provider}.wasm")));
+        .arg(repository().join(format!("host/crates/sandbox/adapters/{provider}.wasm")));
     for (index, fixture) in fixtures.iter().enumerate() {
         let path = home.path().join(format!("{index}.json"));
         fs::write(&path, fixture.to_string()).unwrap();

@@ -11,7 +11,7 @@ use crate::{
     subjects::wakeline::Wakeline,
 };
 
-const COMPONENT: &[u8] = include_bytes!("../../../../host/adapters/github.wasm");
+const COMPONENT: &[u8] = include_bytes!("../../../../host/crates/sandbox/adapters/github.wasm");
 const UPLOADS: u8 = 10;
 
 pub async fn measure(wakeline: &Wakeline, payload: &Payload) -> Result<Figures> {

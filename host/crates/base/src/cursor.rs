@@ -1,0 +1,89 @@
+//! Positions in the event log.
+
+use std::fmt;
+use std::str::FromStr;
+
+use crate::error::{Error, Result};
+use crate::ids::{EventId, Id};
+use crate::key::Key;
+use crate::text::{excerpt, text_in_json};
+
+/// An event's id holds its position in these bits, below the time and above 32 random ones. So
+/// finding an event by id needs no index.
+const POSITION_SHIFT: u32 = 32;
+const POSITION_MASK: u64 = (1 << 48) - 1;
+
+/// A position in the log: just after the event of this number.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub struct Cursor(u64);
+
+text_in_json!(Cursor, "A position in the event log");
+
+impl Cursor {
+    pub const MIN: Self = Self(0);
+    pub const MAX: Self = Self(POSITION_MASK);
+
+    /// Where a new log starts. Since each starts elsewhere, one's cursors are refused by another.
+    pub fn random_start() -> Self {
+        Self(rand::random_range(0..POSITION_MASK / 2))
+    }
+
+    pub fn next(self) -> Self {
+        Self(self.0 + 1)
+    }
+
+    pub fn previous(self) -> Self {
+        Self(self.0.saturating_sub(1))
+    }
+
+    pub fn events_since(self, earlier: Self) -> u64 {
+        self.0.saturating_sub(earlier.0)
+    }
+
+    pub fn halfway_to(self, other: Self) -> Self {
+        Self(self.0.midpoint(other.0))
+    }
+
+    /// Writes this position into a fresh id.
+    pub fn stamp(self, id: EventId) -> EventId {
+        let others = id.bits() & !(u128::from(POSITION_MASK) << POSITION_SHIFT);
+        EventId::from_bits(others | u128::from(self.0) << POSITION_SHIFT)
+    }
+}
+
+impl EventId {
+    pub fn cursor(self) -> Cursor {
+        Cursor((self.bits() >> POSITION_SHIFT) as u64 & POSITION_MASK)
+    }
+}
+
+impl fmt::Display for Cursor {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "cur_{:012x}", self.0)
+    }
+}
+
+impl FromStr for Cursor {
+    type Err = Error;
+
+    fn from_str(typed: &str) -> Result<Self> {
+        let text = typed.trim().to_ascii_lowercase();
+        let digits = text.strip_prefix("cur_").filter(|digits| digits.len() == 12);
+        digits.and_then(|digits| u64::from_str_radix(digits, 16).ok()).map(Self).ok_or_else(|| {
+            Error::invalid(format!(
+                "`{}` is not a cursor; take one from an event's `meta.cursor`, an ended wait or the log's head",
+                excerpt(typed)
+            ))
+        })
+    }
+}
+
+impl Key for Cursor {
+    fn write(&self, bytes: &mut Vec<u8>) {
+        self.0.write(bytes);
+    }
+
+    fn read(bytes: &mut &[u8]) -> Option<Self> {
+        u64::read(bytes).map(Self)
+    }
+}

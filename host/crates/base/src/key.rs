@@ -1,0 +1,81 @@
+//! Values that can be the keys of ordered tables.
+
+use crate::time::Time;
+
+/// A value whose bytes sort as it does, and show where they end so that keys can be joined.
+pub trait Key: Sized {
+    fn write(&self, bytes: &mut Vec<u8>);
+
+    /// Takes one value off the front.
+    fn read(bytes: &mut &[u8]) -> Option<Self>;
+
+    fn to_bytes(&self) -> Vec<u8> {
+        let mut bytes = Vec::with_capacity(48);
+        self.write(&mut bytes);
+        bytes
+    }
+}
+
+macro_rules! integer_keys {
+    ($($integer:ty),*) => {$(
+        impl Key for $integer {
+            fn write(&self, bytes: &mut Vec<u8>) {
+                bytes.extend(self.to_be_bytes());
+            }
+
+            fn read(bytes: &mut &[u8]) -> Option<Self> {
+                let (value, rest) = bytes.split_first_chunk()?;
+                *bytes = rest;
+                Some(Self::from_be_bytes(*value))
+            }
+        }
+    )*};
+}
+
+integer_keys!(u8, u32, u64, u128);
+
+/// The key of a table with one row.
+impl Key for () {
+    fn write(&self, _: &mut Vec<u8>) {}
+
+    fn read(_: &mut &[u8]) -> Option<Self> {
+        Some(())
+    }
+}
+
+/// Ends text, since it is a byte that UTF-8 never uses. Longer texts sort before their prefixes.
+const END_OF_TEXT: u8 = 0xFF;
+
+impl Key for String {
+    fn write(&self, bytes: &mut Vec<u8>) {
+        bytes.extend(self.as_bytes());
+        bytes.push(END_OF_TEXT);
+    }
+
+    fn read(bytes: &mut &[u8]) -> Option<Self> {
+        let (text, rest) = bytes.split_at(memchr::memchr(END_OF_TEXT, bytes)?);
+        *bytes = &rest[1..];
+        Self::from_utf8(text.to_vec()).ok()
+    }
+}
+
+impl Key for Time {
+    fn write(&self, bytes: &mut Vec<u8>) {
+        self.millis().write(bytes);
+    }
+
+    fn read(bytes: &mut &[u8]) -> Option<Self> {
+        u64::read(bytes).map(Self::from_millis)
+    }
+}
+
+impl<A: Key, B: Key> Key for (A, B) {
+    fn write(&self, bytes: &mut Vec<u8>) {
+        self.0.write(bytes);
+        self.1.write(bytes);
+    }
+
+    fn read(bytes: &mut &[u8]) -> Option<Self> {
+        Some((A::read(bytes)?, B::read(bytes)?))
+    }
+}

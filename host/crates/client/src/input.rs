@@ -1,0 +1,143 @@
+//! Flags' values, on their way to JSON.
+
+use std::io::Read;
+use std::path::Path;
+use std::{fs, io};
+
+use anyhow::{Context, Result, bail, ensure};
+use clap::Args;
+use serde::{Serialize, Serializer};
+use serde_json::{Map, Value};
+use wakeline_base::json::Document;
+
+pub type Object = Map<String, Value>;
+
+/// `KEY=VALUE`, where the value is JSON if it reads as JSON, and otherwise text.
+#[derive(Clone)]
+pub struct Pair(pub String, pub Value);
+
+pub fn pair(typed: &str) -> Result<Pair> {
+    let (key, value) = split(typed).context("write it as KEY=VALUE")?;
+    Ok(Pair(key.into(), serde_json::from_str(value).unwrap_or_else(|_| value.into())))
+}
+
+fn split(typed: &str) -> Option<(&str, &str)> {
+    typed.split_once('=').map(|(key, value)| (key.trim(), value)).filter(|(key, _)| !key.is_empty())
+}
+
+/// A key that comes twice is refused, since dropping either value would be a guess.
+pub fn object(pairs: impl IntoIterator<Item = Pair>) -> Result<Object> {
+    let mut object = Object::new();
+    for Pair(key, value) in pairs {
+        ensure!(!object.contains_key(&key), "`{key}` is given twice");
+        object.insert(key, value);
+    }
+    Ok(object)
+}
+
+/// For `serialize_with`: a repeated flag as one object, or nothing if it was not given.
+pub fn as_object<S: Serializer>(pairs: &[Pair], serializer: S) -> Result<S::Ok, S::Error> {
+    let object = object(pairs.iter().cloned()).map_err(serde::ser::Error::custom)?;
+    Some(object).filter(|object| !object.is_empty()).serialize(serializer)
+}
+
+/// The text itself, or that of the file `@PATH`, or of standard input for `-`.
+pub fn text(typed: &str) -> Result<String> {
+    match typed.strip_prefix('@') {
+        Some(path) => read(path),
+        None if typed == "-" => read(typed),
+        None => Ok(typed.into()),
+    }
+}
+
+/// The text itself, or that of standard input for `-`. Here an `@` starts a mention, and names no file.
+pub fn words(typed: &str) -> Result<String> {
+    if typed == "-" { read(typed) } else { Ok(typed.into()) }
+}
+
+pub fn json(typed: &str) -> Result<Value, String> {
+    let text = text(typed).map_err(|error| format!("{error:#}"))?;
+    serde_json::from_str(&text).map_err(|error| format!("it is not JSON: {error}"))
+}
+
+/// Like [`json`], but kept as it was written.
+pub fn document(typed: &str) -> Result<Document> {
+    Ok(Document::parse(text(typed)?)?)
+}
+
+/// Of a file, or of standard input for `-`.
+pub fn bytes(path: &Path, most: usize) -> Result<Vec<u8>> {
+    let mut bytes = Vec::new();
+    let mut take = |source: &mut dyn Read| source.take(most as u64 + 1).read_to_end(&mut bytes);
+    let read = match path.to_str() {
+        Some("-") => take(&mut io::stdin()),
+        _ => fs::File::open(path).and_then(|mut file| take(&mut file)),
+    };
+    read.with_context(|| format!("cannot read {}", path.display()))?;
+    ensure!(bytes.len() <= most, "it is larger than the {} MiB that the server takes", most >> 20);
+    Ok(bytes)
+}
+
+fn read(path: &str) -> Result<String> {
+    match path {
+        "-" => io::read_to_string(io::stdin()).map(without_mark).context("cannot read standard input"),
+        _ => file(path.as_ref()),
+    }
+}
+
+pub fn file(path: &Path) -> Result<String> {
+    fs::read_to_string(path).map(without_mark).with_context(|| format!("cannot read {}", path.display()))
+}
+
+/// Some editors start a file with a byte order mark.
+fn without_mark(text: String) -> String {
+    text.trim_start_matches('\u{feff}').into()
+}
+
+/// `organization`, or people with commas between them.
+pub fn audience(typed: &str) -> Result<Value> {
+    let people: Vec<_> = typed.split(',').map(str::trim).filter(|person| !person.is_empty()).collect();
+    match people[..] {
+        [] => bail!("it names nobody"),
+        [word] if matches!(&*word.to_lowercase(), "organization" | "organisation") => {
+            Ok("organization".into())
+        }
+        _ => Ok(people.into()),
+    }
+}
+
+// These are split here and not by clap, whose errors would repeat the secret.
+#[derive(Args)]
+pub struct Secrets {
+    /// A secret. Others on this machine can see it in the process list
+    #[arg(long = "secret", value_name = "NAME=VALUE")]
+    values: Vec<String>,
+
+    /// A secret from a file, or from standard input for `-`
+    #[arg(long = "secret-file", value_name = "NAME=PATH")]
+    files: Vec<String>,
+}
+
+impl Secrets {
+    fn read(&self) -> Result<Object> {
+        let values = self.values.iter().map(|typed| {
+            let (name, value) = split(typed).context("write --secret as NAME=VALUE")?;
+            Ok(Pair(name.into(), value.into()))
+        });
+        let files = self.files.iter().map(|typed| {
+            let (name, path) = split(typed).context("write --secret-file as NAME=PATH")?;
+            let value = read(path)?;
+            ensure!(!value.trim().is_empty(), "the secret `{name}` is empty");
+            Ok(Pair(name.into(), value.trim().into()))
+        });
+        object(values.chain(files).collect::<Result<Vec<_>>>()?)
+    }
+}
+
+impl Serialize for Secrets {
+    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        self.read()
+            .map_err(|error| serde::ser::Error::custom(format_args!("{error:#}")))?
+            .serialize(serializer)
+    }
+}

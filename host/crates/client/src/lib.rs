@@ -1,0 +1,13 @@
+//! The command line's side of the HTTP API: its client, a command for each resource, and the worker.
+
+pub mod api;
+pub mod console;
+pub mod environment;
+mod filter;
+pub mod input;
+pub mod output;
+mod park;
+pub mod pick;
+pub mod resources;
+pub mod wait;
+pub mod worker;

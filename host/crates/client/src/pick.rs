@@ -1,0 +1,33 @@
+//! `wakeline pick`: one field of a job or an answer, for a shell script.
+
+use anyhow::{Context, Result, bail};
+use clap::Args;
+
+use crate::api::Answer;
+use crate::input;
+use crate::output::{say_exactly, say_json};
+
+#[derive(Args)]
+#[command(after_help = "Text is printed as it is, and anything else as JSON. With --json, text is JSON too.")]
+pub struct Pick {
+    /// Names and positions with dots between, such as `envelope.event.number`; -1 is a list's last
+    #[arg(allow_negative_numbers = true)]
+    path: String,
+
+    /// What to print if the field is null or missing, which is otherwise an error
+    #[arg(long, value_name = "TEXT", allow_hyphen_values = true)]
+    default: Option<String>,
+}
+
+impl Pick {
+    pub fn run(self, json: bool) -> Result<()> {
+        let whole: Answer = serde_json::from_str(&input::text("-")?).context("standard input is not JSON")?;
+        let field = whole.at(&self.path);
+        match (field.as_text(), self.default) {
+            (Some(text), _) if !json => say_exactly(format!("{text}\n").as_bytes()),
+            _ if !field.is_null() => say_json(&field),
+            (_, Some(default)) => say_exactly(format!("{default}\n").as_bytes()),
+            (_, None) => bail!("there is nothing at `{}`", self.path),
+        }
+    }
+}

@@ -1,0 +1,216 @@
+//! `wakeline <resource> <verb>`.
+//!
+//! A resource's file holds a [`Resource`], its verbs, and their flags. Flags serialise to the
+//! request's fields, and [`verbs`] does the rest.
+
+mod accounts;
+mod actions;
+pub mod agents;
+mod bindings;
+mod callbacks;
+mod catalog;
+mod channels;
+mod comments;
+mod deliveries;
+mod direct_messages;
+mod events;
+mod explanations;
+mod files;
+mod grants;
+mod identities;
+mod integrations;
+mod interactions;
+mod keys;
+mod members;
+mod memory;
+mod messages;
+mod mobs;
+pub mod names;
+mod pages;
+pub mod plugins;
+mod posts;
+mod replies;
+mod reports;
+mod routines;
+mod rows;
+mod runs;
+mod runtime;
+mod sessions;
+mod signals;
+mod subscriptions;
+mod tables;
+mod verbs;
+mod waits;
+mod webhooks;
+
+use std::process::ExitCode;
+
+use anyhow::Result;
+use clap::Subcommand;
+
+use self::names::Naming;
+use crate::console::Console;
+
+pub struct Resource {
+    noun: &'static str,
+    /// Its route under `/v1`.
+    collection: &'static str,
+    /// What a list shows of it.
+    columns: &'static [&'static str],
+    /// What it goes by besides its id.
+    naming: Option<Naming>,
+}
+
+#[derive(Subcommand)]
+pub enum Command {
+    /// Print the log's head, for `wait --after`
+    Cursor,
+    /// Show whose key is in use
+    Whoami,
+    /// Say why a wait, a routine or a mob's member did or did not fire
+    #[command(visible_alias = "why")]
+    Explain(explanations::Explain),
+    /// People
+    #[command(subcommand, visible_alias = "accounts")]
+    Account(accounts::Verb),
+    /// Things done at providers
+    #[command(subcommand, visible_alias = "actions")]
+    Action(actions::Verb),
+    /// Agents, each of which a person owns
+    #[command(subcommand, visible_alias = "agents")]
+    Agent(Box<agents::Verb>),
+    /// Which agent answers in which chats
+    #[command(subcommand, visible_alias = "bindings")]
+    Binding(bindings::Verb),
+    /// Questions' outcomes, on their way to HTTP subscribers
+    #[command(subcommand, visible_alias = "callbacks")]
+    Callback(callbacks::Verb),
+    /// The event names that are known
+    #[command(subcommand)]
+    Catalog(catalog::Verb),
+    /// Mobs' channels
+    #[command(subcommand, visible_alias = "channels")]
+    Channel(channels::Verb),
+    /// Comments on posts
+    #[command(subcommand, visible_alias = "comments")]
+    Comment(comments::Verb),
+    /// Requests that providers sent, and what came of them
+    #[command(subcommand, visible_alias = "deliveries")]
+    Delivery(deliveries::Verb),
+    /// Messages between two people or agents
+    #[command(subcommand, visible_aliases = ["direct-messages", "dm"])]
+    DirectMessage(direct_messages::Verb),
+    /// The event log
+    #[command(subcommand, visible_alias = "events")]
+    Event(events::Verb),
+    /// Sessions' files
+    #[command(subcommand, visible_alias = "files")]
+    File(files::Verb),
+    /// The filters of waits and routines
+    #[command(subcommand, visible_alias = "filters")]
+    Filter(explanations::FilterVerb),
+    /// Agents' leave to use integrations
+    #[command(subcommand, visible_alias = "grants")]
+    Grant(grants::Verb),
+    /// Who people are in chat apps
+    #[command(subcommand, visible_alias = "identities")]
+    Identity(identities::Verb),
+    /// Connections to providers, such as GitHub
+    #[command(subcommand, visible_alias = "integrations")]
+    Integration(integrations::Verb),
+    /// Questions that agents ask people
+    #[command(subcommand, visible_aliases = ["interactions", "question", "questions"])]
+    Interaction(interactions::Verb),
+    /// API keys
+    #[command(subcommand, visible_alias = "keys")]
+    Key(keys::Verb),
+    /// The people and agents in a mob, with the agents' rules
+    #[command(subcommand, visible_alias = "members")]
+    Member(members::Verb),
+    /// What sessions remember, as JSON under keys
+    #[command(subcommand)]
+    Memory(memory::Verb),
+    /// Sessions' threads
+    #[command(subcommand, visible_alias = "messages")]
+    Message(messages::Verb),
+    /// Shared spaces of people and agents
+    #[command(subcommand, visible_alias = "mobs")]
+    Mob(mobs::Verb),
+    /// Posts in channels
+    #[command(subcommand, visible_alias = "posts")]
+    Post(posts::Verb),
+    /// What runs have sent to their chats
+    #[command(subcommand, visible_alias = "replies")]
+    Reply(replies::Verb),
+    /// What starts runs on events, or on a schedule
+    #[command(subcommand, visible_alias = "routines")]
+    Routine(routines::Verb),
+    /// The rows of tables
+    #[command(subcommand, visible_alias = "rows")]
+    Row(rows::Verb),
+    /// The ledger of agents' work
+    #[command(subcommand, visible_alias = "runs")]
+    Run(runs::Verb),
+    /// Agents' lines of work, each with its audience
+    #[command(subcommand, visible_alias = "sessions")]
+    Session(sessions::Verb),
+    /// Events of your own
+    #[command(subcommand, visible_alias = "signals")]
+    Signal(signals::Verb),
+    /// MCP clients' webhook subscriptions
+    #[command(subcommand, visible_alias = "subscriptions")]
+    Subscription(subscriptions::Verb),
+    /// Tables of JSON, whose changes are events
+    #[command(subcommand, visible_alias = "tables")]
+    Table(tables::Verb),
+    /// Waits, pending and ended
+    #[command(subcommand)]
+    Waits(waits::Verb),
+    /// Mobs' incoming webhooks
+    #[command(subcommand, visible_alias = "webhooks")]
+    Webhook(webhooks::Verb),
+}
+
+impl Command {
+    pub async fn run(self, console: &Console) -> Result<ExitCode> {
+        match self {
+            Self::Cursor => events::show_head(console).await,
+            Self::Whoami => console.show(&console.client.get(&["me"]).send().await?),
+            Self::Explain(explain) => explain.run(console).await,
+            Self::Account(verb) => verb.run(console).await,
+            Self::Action(verb) => verb.run(console).await,
+            Self::Agent(verb) => verb.run(console).await,
+            Self::Binding(verb) => verb.run(console).await,
+            Self::Callback(verb) => verb.run(console).await,
+            Self::Catalog(verb) => verb.run(console).await,
+            Self::Channel(verb) => verb.run(console).await,
+            Self::Comment(verb) => verb.run(console).await,
+            Self::Delivery(verb) => verb.run(console).await,
+            Self::DirectMessage(verb) => verb.run(console).await,
+            Self::Event(verb) => verb.run(console).await,
+            Self::File(verb) => verb.run(console).await,
+            Self::Filter(verb) => verb.run(console).await,
+            Self::Grant(verb) => verb.run(console).await,
+            Self::Identity(verb) => verb.run(console).await,
+            Self::Integration(verb) => verb.run(console).await,
+            Self::Interaction(verb) => verb.run(console).await,
+            Self::Key(verb) => verb.run(console).await,
+            Self::Member(verb) => verb.run(console).await,
+            Self::Memory(verb) => verb.run(console).await,
+            Self::Message(verb) => verb.run(console).await,
+            Self::Mob(verb) => verb.run(console).await,
+            Self::Post(verb) => verb.run(console).await,
+            Self::Reply(verb) => verb.run(console).await,
+            Self::Routine(verb) => verb.run(console).await,
+            Self::Row(verb) => verb.run(console).await,
+            Self::Run(verb) => verb.run(console).await,
+            Self::Session(verb) => verb.run(console).await,
+            Self::Signal(verb) => verb.run(console).await,
+            Self::Subscription(verb) => verb.run(console).await,
+            Self::Table(verb) => verb.run(console).await,
+            Self::Waits(verb) => return verb.run(console).await,
+            Self::Webhook(verb) => verb.run(console).await,
+        }
+        .map(|()| ExitCode::SUCCESS)
+    }
+}

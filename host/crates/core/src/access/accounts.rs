@@ -1,0 +1,135 @@
+//! People.
+
+use std::sync::Arc;
+
+use serde::{Deserialize, Serialize};
+use utoipa::ToSchema;
+use wakeline_base::error::{Error, Result};
+use wakeline_base::ids::{AccountId, PrincipalId};
+use wakeline_store::Table;
+
+use super::{Caller, Directory, Listed, Roster, keys};
+use crate::consumers::waits;
+use crate::engine::{Change, Context};
+use crate::places::chats::identities;
+use crate::places::mobs::members;
+
+#[derive(Clone, Serialize, Deserialize)]
+pub struct Account {
+    pub id: AccountId,
+    pub handle: String,
+    pub admin: bool,
+}
+
+impl Listed for Account {
+    type Key = AccountId;
+    const TABLE: Table<AccountId, Self> = Table::new("accounts");
+
+    fn key(&self) -> AccountId {
+        self.id
+    }
+
+    fn roster(directory: &mut Directory) -> &mut Roster<Self> {
+        &mut directory.accounts
+    }
+
+    fn index(&self, directory: &mut Directory) {
+        directory.handles.insert(self.handle.clone(), PrincipalId::Account(self.id));
+    }
+
+    fn unindex(&self, directory: &mut Directory) {
+        directory.release_handle(&self.handle, PrincipalId::Account(self.id));
+    }
+}
+
+#[derive(Clone, Deserialize, ToSchema)]
+#[serde(deny_unknown_fields)]
+pub struct NewAccount {
+    pub handle: String,
+    pub admin: Option<bool>,
+}
+
+impl NewAccount {
+    pub(super) fn create(self, cx: &mut Context) -> Result<AccountId> {
+        let id = cx.new_id();
+        let handle = cx.directory.free_handle(&self.handle, PrincipalId::Account(id))?;
+        Account { id, handle, admin: self.admin.unwrap_or(false) }.save(cx);
+        Ok(id)
+    }
+}
+
+impl Change for NewAccount {
+    type Output = AccountId;
+
+    fn apply(self, caller: &Caller, cx: &mut Context) -> Result<AccountId> {
+        caller.require_admin("create accounts")?;
+        self.create(cx)
+    }
+}
+
+#[derive(Clone, Deserialize, ToSchema)]
+#[serde(deny_unknown_fields)]
+pub struct AccountPatch {
+    pub handle: Option<String>,
+    pub admin: Option<bool>,
+}
+
+#[derive(Clone)]
+pub struct UpdateAccount(pub AccountId, pub AccountPatch);
+
+impl Change for UpdateAccount {
+    type Output = ();
+
+    fn apply(self, caller: &Caller, cx: &mut Context) -> Result<()> {
+        let Self(id, patch) = self;
+        caller.require_admin("change accounts")?;
+        let mut account = Arc::unwrap_or_clone(caller.account(&cx.directory, id)?);
+        if let Some(handle) = patch.handle {
+            account.handle = cx.directory.free_handle(&handle, PrincipalId::Account(id))?;
+        }
+        let is_demoted = account.admin && patch.admin == Some(false);
+        account.admin = patch.admin.unwrap_or(account.admin);
+        account.save(cx);
+        require_an_admin(&cx.directory)?;
+        // Their rank let them put their agents in any mob, and they could read on through those.
+        for agent in cx.directory.clone().agents.values().filter(|agent| is_demoted && agent.owner == id) {
+            members::confine_to_owner(cx, agent.id)?;
+        }
+        waits::cancel_unauthorized(cx, Some(PrincipalId::Account(id)))
+    }
+}
+
+#[derive(Clone)]
+pub struct DeleteAccount(pub AccountId);
+
+impl Change for DeleteAccount {
+    type Output = ();
+
+    fn apply(self, caller: &Caller, cx: &mut Context) -> Result<()> {
+        let Self(id) = self;
+        caller.require_admin("delete accounts")?;
+        let account = caller.account(&cx.directory, id)?;
+        let agents = cx.directory.agents.values().filter(|agent| agent.owner == id).count();
+        let integrations = cx.directory.integrations.values().filter(|it| it.owner == Some(id)).count();
+        if agents + integrations > 0 {
+            let message = format!(
+                "`{}` still owns {agents} agent(s) and {integrations} integration(s); delete or hand over those first",
+                account.handle
+            );
+            return Err(Error::conflict("still_an_owner", message));
+        }
+        account.delete(cx);
+        require_an_admin(&cx.directory)?;
+        keys::revoke_all(cx, PrincipalId::Account(id));
+        identities::unlink_all(cx, id);
+        members::remove_everywhere(cx, PrincipalId::Account(id))?;
+        waits::cancel_unauthorized(cx, Some(PrincipalId::Account(id)))
+    }
+}
+
+fn require_an_admin(directory: &Directory) -> Result<()> {
+    if directory.accounts.values().any(|account| account.admin) {
+        return Ok(());
+    }
+    Err(Error::conflict("last_administrator", "that would leave no administrator"))
+}

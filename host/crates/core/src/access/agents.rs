@@ -1,0 +1,277 @@
+//! Agents, each of which a person owns.
+
+use std::collections::BTreeSet;
+use std::num::NonZeroU32;
+use std::sync::Arc;
+use std::time::Duration;
+
+use serde::{Deserialize, Serialize};
+use utoipa::ToSchema;
+use wakeline_base::error::{At, Error, Result};
+use wakeline_base::ids::{AccountId, AgentId, MessageId, PrincipalId};
+use wakeline_base::json::given;
+use wakeline_base::time::Span;
+use wakeline_base::{limits, text};
+use wakeline_store::Table;
+
+use super::handover::{self, Handover};
+use super::runtime::{Model, RuntimeSpec};
+use super::{Caller, Directory, Listed, Roster, keys};
+use crate::consumers::{routines, waits};
+use crate::engine::{Change, Context, Effect, Topic};
+use crate::places::chats::bindings;
+use crate::places::mobs::members;
+use crate::work::balances::Prices;
+use crate::work::runs::{self, Reason, RunLimit, Whose};
+use crate::work::{questions, sessions};
+
+#[derive(Clone, Serialize, Deserialize)]
+pub struct Agent {
+    pub id: AgentId,
+    pub handle: String,
+    pub owner: AccountId,
+    pub system_prompt: String,
+    pub state: AgentState,
+    /// With one, the server runs it, and no worker can.
+    pub model: Option<Model>,
+    /// How long workers may hold one of its runs in all.
+    pub active_time_limit: Duration,
+    /// Messages before this were dropped by a reset.
+    pub threads_start: Option<MessageId>,
+    /// Whose direct messages start a run, besides its owner's.
+    pub allowed_senders: BTreeSet<PrincipalId>,
+    pub run_limits: Vec<RunLimit>,
+    pub max_concurrent: Option<NonZeroU32>,
+    pub prices: Prices,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub(super) handover: Option<Handover>,
+}
+
+#[derive(Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
+#[serde(remote = "Self", rename_all = "snake_case")]
+pub enum AgentState {
+    Deployed,
+    Paused,
+    #[default]
+    Undeployed,
+}
+
+wakeline_base::text::any_case!(AgentState);
+
+impl Listed for Agent {
+    type Key = AgentId;
+    const TABLE: Table<AgentId, Self> = Table::new("agents");
+
+    fn key(&self) -> AgentId {
+        self.id
+    }
+
+    fn roster(directory: &mut Directory) -> &mut Roster<Self> {
+        &mut directory.agents
+    }
+
+    fn index(&self, directory: &mut Directory) {
+        directory.handles.insert(self.handle.clone(), PrincipalId::Agent(self.id));
+    }
+
+    fn unindex(&self, directory: &mut Directory) {
+        directory.release_handle(&self.handle, PrincipalId::Agent(self.id));
+    }
+}
+
+#[derive(Clone, Deserialize, ToSchema)]
+#[serde(deny_unknown_fields)]
+pub struct NewAgent {
+    pub handle: String,
+    /// The default is the caller.
+    pub owner_id: Option<AccountId>,
+    pub system_prompt: Option<String>,
+    /// The default is `undeployed`. Only a deployed agent gets new runs.
+    pub state: Option<AgentState>,
+    /// The default is `{"kind": "worker"}`.
+    pub runtime: Option<RuntimeSpec>,
+    /// How long workers may hold one of its runs in all. The default is 15 minutes.
+    pub active_time_limit: Option<Span>,
+    /// Whose direct messages start a run, besides its owner's. By id or handle.
+    pub allowed_senders: Option<Vec<String>>,
+    pub run_limits: Option<Vec<RunLimit>>,
+    /// How many of its runs may be unfinished at once.
+    #[schema(value_type = Option<u32>, minimum = 1)]
+    pub max_concurrent: Option<NonZeroU32>,
+    /// Only an administrator may set them. The default is free.
+    pub prices: Option<Prices>,
+}
+
+impl Change for NewAgent {
+    type Output = AgentId;
+
+    fn apply(self, caller: &Caller, cx: &mut Context) -> Result<AgentId> {
+        let Caller::Person(creator) = caller else {
+            return Err(Error::forbidden("only a person may create agents"));
+        };
+        let id = cx.new_id();
+        let default = Agent {
+            id,
+            handle: String::new(),
+            owner: caller.choose_owner(&cx.directory, self.owner_id.unwrap_or(creator.id))?,
+            system_prompt: String::new(),
+            state: AgentState::default(),
+            model: None,
+            active_time_limit: limits::DEFAULT_ACTIVE_TIME,
+            threads_start: None,
+            allowed_senders: BTreeSet::new(),
+            run_limits: Vec::new(),
+            max_concurrent: None,
+            prices: Prices::default(),
+            handover: None,
+        };
+        let patch = AgentPatch {
+            handle: Some(self.handle),
+            owner_id: None,
+            system_prompt: self.system_prompt,
+            state: self.state,
+            runtime: self.runtime,
+            active_time_limit: self.active_time_limit,
+            allowed_senders: self.allowed_senders,
+            run_limits: self.run_limits,
+            max_concurrent: Some(self.max_concurrent),
+            prices: self.prices,
+        };
+        default.with(patch, caller, &cx.directory)?.save(cx);
+        Ok(id)
+    }
+}
+
+/// Each field that is given replaces what was there.
+#[derive(Clone, Default, Deserialize, ToSchema)]
+#[serde(deny_unknown_fields)]
+pub struct AgentPatch {
+    pub handle: Option<String>,
+    /// Only an administrator may change it. That revokes the agent's keys and ends its private work.
+    pub owner_id: Option<AccountId>,
+    pub system_prompt: Option<String>,
+    pub state: Option<AgentState>,
+    pub runtime: Option<RuntimeSpec>,
+    pub active_time_limit: Option<Span>,
+    pub allowed_senders: Option<Vec<String>>,
+    pub run_limits: Option<Vec<RunLimit>>,
+    /// Null takes it away.
+    #[serde(default, deserialize_with = "given")]
+    #[schema(value_type = Option<u32>, minimum = 1)]
+    pub max_concurrent: Option<Option<NonZeroU32>>,
+    /// Only an administrator may change them.
+    pub prices: Option<Prices>,
+}
+
+impl Agent {
+    /// Tells whatever runs it to look for runs.
+    pub fn call_for_work(&self) -> Effect {
+        if self.model.is_some() { Effect::notice_on(Topic::RunsForModels) } else { Effect::notice(self.id) }
+    }
+
+    fn with(mut self, patch: AgentPatch, caller: &Caller, directory: &Directory) -> Result<Self> {
+        if let Some(handle) = patch.handle {
+            self.handle = directory.free_handle(&handle, PrincipalId::Agent(self.id))?;
+        }
+        if let Some(owner) = patch.owner_id.filter(|owner| *owner != self.owner) {
+            caller.require_admin("change an owner").at("owner_id")?;
+            self.owner = caller.choose_owner(directory, owner)?;
+        }
+        self.system_prompt = match patch.system_prompt {
+            Some(blank) if blank.trim().is_empty() => String::new(),
+            Some(typed) => text::passage(&typed).at("system_prompt")?,
+            None => self.system_prompt,
+        };
+        if let Some(runtime) = patch.runtime {
+            self.model = runtime.applied_to(self.model, caller).at("runtime")?;
+        }
+        if let Some(limit) = patch.active_time_limit {
+            self.active_time_limit = limit.within(limits::ACTIVE_TIME).at("active_time_limit")?;
+        }
+        if let Some(senders) = patch.allowed_senders {
+            self.allowed_senders =
+                directory.principals(&senders, limits::BINDING_IDS).at("allowed_senders")?;
+        }
+        if let Some(prices) = patch.prices.filter(|prices| *prices != self.prices) {
+            caller.require_admin("set prices").at("prices")?;
+            self.prices = prices;
+        }
+        self.run_limits = patch.run_limits.map_or(Ok(self.run_limits), RunLimit::check_all)?;
+        self.max_concurrent = patch.max_concurrent.unwrap_or(self.max_concurrent);
+        self.state = patch.state.unwrap_or(self.state);
+        Ok(self)
+    }
+}
+
+fn managed(caller: &Caller, directory: &Directory, id: AgentId) -> Result<Arc<Agent>> {
+    let agent = caller.agent(directory, id)?;
+    if !caller.manages(Some(agent.owner)) {
+        return Err(Error::forbidden("only its owner or an administrator may manage an agent"));
+    }
+    Ok(agent)
+}
+
+#[derive(Clone)]
+pub struct UpdateAgent(pub AgentId, pub AgentPatch);
+
+impl Change for UpdateAgent {
+    type Output = ();
+
+    fn apply(self, caller: &Caller, cx: &mut Context) -> Result<()> {
+        let Self(id, patch) = self;
+        let old = managed(caller, &cx.directory, id)?;
+        let (keeps_senders, mut new) =
+            (patch.allowed_senders.is_none(), Agent::clone(&old).with(patch, caller, &cx.directory)?);
+        if new.state != old.state {
+            routines::note_terms_of_all(cx, id)?;
+        }
+        // Its queued runs may have been holding, or have been for another runtime.
+        cx.cause(new.call_for_work());
+        if new.owner == old.owner {
+            new.save(cx);
+            return runs::release_held(cx, id);
+        }
+        if keeps_senders {
+            // The former owner chose who may spend their balance, and has no say over the new one's.
+            new.allowed_senders.clear();
+        }
+        Agent { handover: Some(Handover::now(cx)), ..new }.save(cx);
+        handover::hand_over_agent(cx, id, old.owner)?;
+        runs::release_held(cx, id)
+    }
+}
+
+/// Drops the threads of all its sessions. The ledger, memory and files stay.
+#[derive(Clone)]
+pub struct ResetAgent(pub AgentId);
+
+impl Change for ResetAgent {
+    type Output = ();
+
+    fn apply(self, caller: &Caller, cx: &mut Context) -> Result<()> {
+        let agent = Arc::unwrap_or_clone(managed(caller, &cx.directory, self.0)?);
+        Agent { threads_start: Some(cx.new_id()), ..agent }.save(cx);
+        Ok(())
+    }
+}
+
+#[derive(Clone)]
+pub struct DeleteAgent(pub AgentId);
+
+impl Change for DeleteAgent {
+    type Output = ();
+
+    fn apply(self, caller: &Caller, cx: &mut Context) -> Result<()> {
+        let Self(id) = self;
+        managed(caller, &cx.directory, id)?.delete(cx);
+        cx.directory.clone().grants_of(id).for_each(|grant| grant.delete(cx));
+        keys::revoke_all(cx, PrincipalId::Agent(id));
+        routines::delete_all(cx, id)?;
+        runs::cancel_all(cx, Whose::Agent(id), Reason::AgentDeleted)?;
+        bindings::delete_all(cx, id);
+        members::remove_everywhere(cx, PrincipalId::Agent(id))?;
+        waits::cancel_unauthorized(cx, Some(PrincipalId::Agent(id)))?;
+        questions::cancel_where(cx, id, |_| true)?;
+        sessions::purge_agent(cx, id)
+    }
+}

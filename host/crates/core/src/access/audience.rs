@@ -1,0 +1,84 @@
+use std::collections::BTreeSet;
+
+use serde::{Deserialize, Serialize};
+use utoipa::ToSchema;
+use wakeline_base::error::{Error, Result};
+use wakeline_base::ids::{AccountId, PrincipalId};
+use wakeline_base::text::excerpt;
+
+use super::Directory;
+
+/// The people who can see what an agent does.
+#[derive(Clone, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Audience {
+    Organization,
+    People(BTreeSet<AccountId>),
+}
+
+/// `"organization"`, or a list of accounts by id or handle.
+#[derive(Clone, Serialize, Deserialize, ToSchema)]
+#[serde(untagged, expecting = "expected \"organization\" or a list of accounts")]
+#[schema(as = Audience)]
+pub enum AudienceSpec {
+    Organization(String),
+    People(Vec<String>),
+}
+
+impl Audience {
+    pub fn only(person: AccountId) -> Self {
+        Self::People([person].into())
+    }
+
+    pub fn with(mut self, others: impl IntoIterator<Item = AccountId>) -> Self {
+        if let Self::People(people) = &mut self {
+            people.extend(others);
+        }
+        self
+    }
+
+    pub fn includes(&self, person: AccountId) -> bool {
+        self.covers(&Self::only(person))
+    }
+
+    pub fn covers(&self, other: &Self) -> bool {
+        match (self, other) {
+            (Self::Organization, _) => true,
+            (Self::People(_), Self::Organization) => false,
+            (Self::People(these), Self::People(those)) => these.is_superset(those),
+        }
+    }
+
+    pub fn to_spec(&self) -> AudienceSpec {
+        match self {
+            Self::Organization => AudienceSpec::Organization("organization".into()),
+            Self::People(people) => AudienceSpec::People(people.iter().map(AccountId::to_string).collect()),
+        }
+    }
+}
+
+impl AudienceSpec {
+    pub fn resolve(&self, directory: &Directory) -> Result<Audience> {
+        let audience = match self {
+            Self::Organization(word) => match word.trim().to_lowercase().as_str() {
+                "organization" | "organisation" => Ok(Audience::Organization),
+                _ => Err(Error::invalid("expected \"organization\" or a list of accounts")),
+            },
+            Self::People(people) if people.is_empty() => Err(Error::invalid("it names nobody")),
+            Self::People(people) => directory.people(people).map(Audience::People),
+        };
+        audience.map_err(|error| error.at("audience"))
+    }
+}
+
+impl Directory {
+    /// The accounts that these ids or handles name.
+    pub fn people(&self, typed: &[String]) -> Result<BTreeSet<AccountId>> {
+        typed.iter().map(|person| account(self, person)).collect()
+    }
+}
+
+fn account(directory: &Directory, typed: &str) -> Result<AccountId> {
+    let unknown = || Error::invalid(format!("`{}` is no account's id or handle", excerpt(typed)));
+    directory.named(typed).ok().and_then(PrincipalId::account).ok_or_else(unknown)
+}

@@ -1,0 +1,188 @@
+//! Grants: the permissions that let an agent use an integration.
+
+use std::collections::BTreeSet;
+use std::sync::Arc;
+
+use serde::{Deserialize, Serialize};
+use utoipa::ToSchema;
+use wakeline_base::error::{Error, Result};
+use wakeline_base::ids::{AgentId, GrantId, Id, IntegrationId};
+use wakeline_store::Table;
+
+use super::{Audience, AudienceSpec, Caller, Directory, Listed, Roster};
+use crate::engine::{Change, Context};
+
+#[derive(Clone, Serialize, Deserialize)]
+pub struct Grant {
+    pub id: GrantId,
+    pub integration: IntegrationId,
+    pub agent: AgentId,
+    pub uses: BTreeSet<Use>,
+    pub audience: Audience,
+    pub modes: BTreeSet<Mode>,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, ToSchema)]
+#[serde(remote = "Self", rename_all = "snake_case")]
+pub enum Use {
+    /// Read its events and wait on them.
+    Watch,
+    /// Call its actions.
+    Act,
+}
+
+wakeline_base::text::any_case!(Use);
+
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, ToSchema)]
+#[serde(remote = "Self", rename_all = "snake_case")]
+pub enum Mode {
+    /// A person started the run.
+    Interactive,
+    Background,
+}
+
+wakeline_base::text::any_case!(Mode);
+
+impl Grant {
+    /// What the grant lacks for this use, if anything.
+    pub fn shortfall(&self, usage: Use, audience: &Audience, mode: Mode) -> Option<&'static str> {
+        if !self.uses.contains(&usage) {
+            Some(if usage == Use::Watch { "the `watch` use" } else { "the `act` use" })
+        } else if !self.audience.covers(audience) {
+            Some("everyone in the audience")
+        } else if !self.modes.contains(&mode) {
+            Some(if mode == Mode::Background { "the `background` mode" } else { "the `interactive` mode" })
+        } else {
+            None
+        }
+    }
+
+    /// The other grants that give the same agent exactly the same.
+    fn twins<'a>(&'a self, directory: &'a Directory) -> impl Iterator<Item = &'a Arc<Self>> {
+        directory.grants_of(self.agent).filter(|other| {
+            other.id != self.id
+                && (other.integration, &other.uses, &other.audience, &other.modes)
+                    == (self.integration, &self.uses, &self.audience, &self.modes)
+        })
+    }
+
+    /// A twin is refused, since revoking one of the two would take nothing away.
+    fn save_if_unique(self, cx: &mut Context) -> Result<()> {
+        if let Some(twin) = self.twins(&cx.directory).next() {
+            return Err(Error::conflict("already_granted", format!("{} already grants that", twin.id)));
+        }
+        self.save(cx);
+        Ok(())
+    }
+
+    /// Deletes it along with any twins, which would otherwise keep in force what is being taken away.
+    fn revoke(&self, cx: &mut Context) {
+        self.twins(&cx.directory.clone()).for_each(|twin| twin.delete(cx));
+        self.delete(cx);
+    }
+
+    fn with(mut self, terms: GrantPatch, directory: &Directory) -> Result<Self> {
+        self.uses = terms.uses.unwrap_or(self.uses);
+        self.modes = terms.modes.unwrap_or(self.modes);
+        self.audience = terms.audience.map_or(Ok(self.audience), |audience| audience.resolve(directory))?;
+        match (self.uses.is_empty(), self.modes.is_empty()) {
+            (true, _) => Err(Error::invalid("give `watch`, `act` or both").at("uses")),
+            (_, true) => Err(Error::invalid("give `interactive`, `background` or both").at("modes")),
+            _ => Ok(self),
+        }
+    }
+}
+
+impl Listed for Grant {
+    type Key = GrantId;
+    const TABLE: Table<GrantId, Self> = Table::new("grants");
+
+    fn key(&self) -> GrantId {
+        self.id
+    }
+
+    fn roster(directory: &mut Directory) -> &mut Roster<Self> {
+        &mut directory.grants
+    }
+
+    fn index(&self, directory: &mut Directory) {
+        directory.grants_by_agent.insert((self.agent, self.id));
+    }
+
+    fn unindex(&self, directory: &mut Directory) {
+        directory.grants_by_agent.remove(&(self.agent, self.id));
+    }
+}
+
+#[derive(Clone, Deserialize, ToSchema)]
+#[serde(deny_unknown_fields)]
+pub struct NewGrant {
+    pub agent_id: AgentId,
+    /// The default is `["watch"]`.
+    pub uses: Option<BTreeSet<Use>>,
+    /// The default is the integration's owner, or `"organization"` if it has none.
+    pub audience: Option<AudienceSpec>,
+    /// The default is both.
+    pub modes: Option<BTreeSet<Mode>>,
+}
+
+#[derive(Clone)]
+pub struct CreateGrant(pub IntegrationId, pub NewGrant);
+
+impl Change for CreateGrant {
+    type Output = GrantId;
+
+    fn apply(self, caller: &Caller, cx: &mut Context) -> Result<GrantId> {
+        let Self(integration, NewGrant { agent_id, uses, audience, modes }) = self;
+        let owner = caller.managed_integration(&cx.directory, integration)?.owner;
+        if !cx.directory.agents.contains_key(&agent_id) {
+            return Err(agent_id.not_found().at("agent_id"));
+        }
+        let id = cx.new_id();
+        let default = Grant {
+            id,
+            integration,
+            agent: agent_id,
+            uses: [Use::Watch].into(),
+            audience: owner.map_or(Audience::Organization, Audience::only),
+            modes: [Mode::Interactive, Mode::Background].into(),
+        };
+        default.with(GrantPatch { uses, audience, modes }, &cx.directory)?.save_if_unique(cx).map(|()| id)
+    }
+}
+
+#[derive(Clone, Deserialize, ToSchema)]
+#[serde(deny_unknown_fields)]
+pub struct GrantPatch {
+    pub uses: Option<BTreeSet<Use>>,
+    pub audience: Option<AudienceSpec>,
+    pub modes: Option<BTreeSet<Mode>>,
+}
+
+#[derive(Clone)]
+pub struct UpdateGrant(pub GrantId, pub GrantPatch);
+
+impl Change for UpdateGrant {
+    type Output = ();
+
+    fn apply(self, caller: &Caller, cx: &mut Context) -> Result<()> {
+        let grant = Arc::unwrap_or_clone(caller.managed_grant(&cx.directory, self.0)?);
+        let agent = grant.agent;
+        grant.revoke(cx);
+        grant.with(self.1, &cx.directory)?.save_if_unique(cx)?;
+        super::reconsider(cx, Some(agent))
+    }
+}
+
+#[derive(Clone)]
+pub struct RevokeGrant(pub GrantId);
+
+impl Change for RevokeGrant {
+    type Output = ();
+
+    fn apply(self, caller: &Caller, cx: &mut Context) -> Result<()> {
+        let grant = caller.managed_grant(&cx.directory, self.0)?;
+        grant.revoke(cx);
+        super::reconsider(cx, Some(grant.agent))
+    }
+}

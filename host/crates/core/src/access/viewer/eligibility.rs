@@ -1,0 +1,136 @@
+//! Which integrations a viewer may use, and what their grants lack.
+
+use std::sync::Arc;
+
+use wakeline_base::error::{At, Error, Result};
+use wakeline_base::ids::{AgentId, IntegrationId, PrincipalId};
+use wakeline_base::text;
+
+use super::Viewer;
+use crate::access::grants::Use;
+use crate::events::filters::{Filter, FilterSpec};
+use crate::events::{NamePattern, catalog};
+use crate::intake::integrations::Integration;
+use crate::work::questions;
+
+impl Viewer {
+    /// All of it that is not private.
+    pub fn may_watch(&self, integration: IntegrationId) -> bool {
+        match self.principal() {
+            // Even once the integration is gone, and with it the record of whose it was.
+            PrincipalId::Account(_) if self.principal.is_admin() => true,
+            PrincipalId::Account(_) => self.principal.integration(&self.directory, integration).is_ok(),
+            PrincipalId::Agent(agent) => {
+                self.shortfalls(agent, integration, Use::Watch).any(|lack| lack.is_none())
+            }
+        }
+    }
+
+    /// A chat's session needs no grant to follow that chat.
+    fn own_integration(&self) -> Option<&Arc<Integration>> {
+        self.directory.integrations.get(&self.own_room()?.integration)
+    }
+
+    /// Refuses a viewer who has none of this use of it, and says what is lacking.
+    pub fn require(&self, usage: Use, id: IntegrationId) -> Result<Arc<Integration>> {
+        if let Some(own) = self.own_integration().filter(|own| own.id == id && usage == Use::Watch) {
+            return Ok(own.clone());
+        }
+        let integration = self.principal.integration(&self.directory, id)?;
+        let PrincipalId::Agent(agent) = self.principal() else {
+            return if usage == Use::Watch {
+                Ok(integration)
+            } else {
+                self.principal.managed_integration(&self.directory, id)
+            };
+        };
+        match self.shortfalls(agent, id, usage).collect::<Option<Vec<_>>>() {
+            None => Ok(integration),
+            Some(lacks) => {
+                let message =
+                    format!("the agent's grant on {integration} does not cover {}", text::list(lacks));
+                Err(Error::forbidden(message).code("grant_not_eligible"))
+            }
+        }
+    }
+
+    /// Checks a filter, and ties it to its integration if it is an agent's or names one.
+    pub fn pinned(&self, mut spec: FilterSpec) -> Result<Filter> {
+        let name: NamePattern = spec.event_type.parse().at("event_type")?;
+        let family = name.family();
+        if self.is_closed() && name.is_for_host_events() && name.key() != questions::RESOLVED {
+            return Err(Error::closed().at("event_type"));
+        }
+        if !name.is_for_host_events() && (family.is_some() || spec.integration_id.is_some()) {
+            let pinned = self.pin(family.as_deref().unwrap_or_default(), spec.integration_id).map_err(
+                |mut error| {
+                    // A misspelt provider looks like a missing grant.
+                    error
+                        .message
+                        .extend(catalog::warning(&self.directory, &name).map(|it| format!(". Also, {it}")));
+                    error.at("integration_id")
+                },
+            )?;
+            if let Some(integration) = pinned {
+                integration.require_sends(&name).at("event_type")?;
+                spec.integration_id = Some(integration.id);
+            }
+        }
+        Filter::new(spec)
+    }
+
+    /// The integration that a filter for `provider` is tied to. An agent's always has one.
+    pub fn pin(&self, provider: &str, named: Option<IntegrationId>) -> Result<Option<Arc<Integration>>> {
+        let agent = match (named, self.principal()) {
+            (Some(id), _) => return self.require(Use::Watch, id).map(Some),
+            (None, PrincipalId::Account(_)) => return Ok(None),
+            (None, PrincipalId::Agent(agent)) => agent,
+        };
+        // The refusal names what is known, and outsiders must not learn which integrations there are.
+        let granted = self.directory.grants_of(agent).filter(|_| !self.is_closed());
+        let mut known: Vec<_> = granted.map(|grant| grant.integration).collect();
+        known.extend(self.own_integration().map(|own| own.id));
+        known.sort();
+        known.dedup();
+        let known = known.iter().filter_map(|id| self.directory.integrations.get(id));
+        let is_eligible =
+            |it: &&Arc<Integration>| it.provider == provider && self.require(Use::Watch, it.id).is_ok();
+        match known.partition::<Vec<_>, _>(is_eligible) {
+            (eligible, _) if eligible.len() == 1 => Ok(Some(eligible[0].clone())),
+            (eligible, _) if eligible.is_empty() && self.is_closed() => Err(Error::closed()),
+            (eligible, others) if eligible.is_empty() => {
+                let why = |other: &&Arc<Integration>| match self.require(Use::Watch, other.id) {
+                    Err(refusal) if other.provider == provider => format!("; {refusal}"),
+                    _ => format!("; it has a grant on {other}, which is for `{}`", other.provider),
+                };
+                let others: String = others.iter().map(why).collect();
+                let message =
+                    format!("the agent has no eligible grant on a `{provider}` integration{others}");
+                Err(Error::forbidden(message).code("no_eligible_integration"))
+            }
+            (eligible, _) => {
+                let message =
+                    format!("several integrations are eligible, so name one: {}", text::list(eligible));
+                Err(Error::invalid(message).code("ambiguous_integration"))
+            }
+        }
+    }
+
+    /// For each of the agent's grants on the integration, what it lacks.
+    fn shortfalls(
+        &self,
+        agent: AgentId,
+        on: IntegrationId,
+        usage: Use,
+    ) -> impl Iterator<Item = Option<&'static str>> {
+        let is_personal = move || self.directory.integrations.get(&on).is_some_and(|it| it.owner.is_some());
+        let grants = self.directory.grants_of(agent).filter(move |grant| grant.integration == on);
+        grants.map(move |grant| match &self.audience {
+            None => Some("a chat that has outsiders in it, or may have"),
+            Some(_) if self.is_confined() && is_personal() => {
+                Some("a confined run, since the integration is personal")
+            }
+            Some(audience) => grant.shortfall(usage, audience, self.mode),
+        })
+    }
+}

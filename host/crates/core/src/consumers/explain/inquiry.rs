@@ -1,0 +1,246 @@
+//! The part of the way that waits and routines share: arrival, acceptance, name, sight and clauses.
+
+use std::cmp::Reverse;
+use std::collections::HashSet;
+use std::time::Duration;
+
+use wakeline_base::error::Result;
+use wakeline_base::ids::EventId;
+use wakeline_base::order::Order;
+use wakeline_base::text;
+use wakeline_base::time::Time;
+
+use super::refusals::Refusal;
+use super::{Explanation, History, Reach, Stretch, Trial, Verdict};
+use crate::access::{Envelope, Viewer};
+use crate::events::filters::{Clause, Filter};
+use crate::events::log::Selection;
+use crate::events::{NamePattern, Origin, catalog};
+
+/// How long before its start an event still counts as one that a filter was meant for.
+pub const JUST_BEFORE: Duration = Duration::from_secs(15 * 60);
+
+/// The similarity from which a name of the sender's choosing is taken for a slip, unlike `failed` for `passed`.
+const MISSPELT: f64 = 0.8;
+
+pub struct Inquiry<'a> {
+    pub history: History<'a>,
+    /// Whoever is waiting. None if they are gone.
+    pub waiter: Option<Viewer>,
+    pub branches: &'a [Filter],
+    pub is_any_of: bool,
+    /// It turns down the assistant's own messages.
+    pub refuses_echoes: bool,
+}
+
+/// The time that is in question.
+pub struct Period {
+    pub since: Time,
+    pub until: Time,
+    /// The same in words, such as "since the wait began".
+    pub words: &'static str,
+}
+
+impl Inquiry<'_> {
+    /// None if the caller may not see it.
+    pub fn one(&mut self, id: EventId) -> Result<Option<Trial>> {
+        Ok(self.history.get(id)?.map(|event| self.try_on(&event)))
+    }
+
+    /// The first event from one end of the stretch that fits.
+    pub fn first_fit(&mut self, stretch: Stretch, order: Order) -> Result<Option<Trial>> {
+        let mut fits = Vec::new();
+        for branch in self.branches {
+            let mut events = self.history.events(branch.selection(), stretch, order)?;
+            while let Some(event) = events.next(&mut self.history)? {
+                let trial = branch.selector.admits(&event).then(|| self.try_on(&event));
+                if let Some(fit) = trial.filter(|trial| trial.reach() == Reach::Fits) {
+                    fits.push(fit);
+                    break;
+                }
+            }
+            self.history.rewind();
+        }
+        fits.sort_by_key(|fit| fit.event_id.cursor());
+        Ok(order.arrange(fits.into_iter()).next())
+    }
+
+    /// The latest events that have anything to do with it, nearest first.
+    pub fn nearest(&mut self, stretch: Stretch) -> Result<Vec<Trial>> {
+        let by_name = |filter: &Filter| Selection::named(filter.selector.name.clone());
+        let selections = self.branches.iter().map(Filter::selection).chain(self.branches.iter().map(by_name));
+        let mut trials = self.try_all(selections.collect(), stretch, |_| true)?;
+        // Another account's event is of note only if nothing else is wrong with it.
+        trials.retain(|trial| trial.reach() != Reach::OtherIntegration || trial.failures().count() == 1);
+        trials.sort_by_cached_key(|trial| Reverse(trial.nearness()));
+        if trials.is_empty() {
+            trials = self.namesakes(stretch)?;
+        }
+        self.history.rewind();
+        Ok(trials)
+    }
+
+    /// The latest event of each other name from the same place, with the likeliest name first.
+    fn namesakes(&mut self, stretch: Stretch) -> Result<Vec<Trial>> {
+        let mut selections = Vec::new();
+        for Selection { name, integration, .. } in self.branches.iter().map(Filter::selection) {
+            let meant = catalog::meant(&self.history.at.directory, &name);
+            for name in meant.into_iter().chain(name.family().map(|family| format!("{family}.*"))) {
+                // A family can be too long to have any members.
+                let Ok(name) = name.parse() else { continue };
+                selections.push(Selection { integration, ..Selection::named(name) });
+            }
+        }
+        let mut names = HashSet::new();
+        let mut trials = self.try_all(selections, stretch, |event| names.insert(event.facts.name.key()))?;
+        trials.sort_by(|a, b| self.likeness(b).total_cmp(&self.likeness(a)));
+        Ok(trials)
+    }
+
+    fn try_all(
+        &mut self,
+        selections: Vec<Selection>,
+        stretch: Stretch,
+        mut is_wanted: impl FnMut(&Envelope) -> bool,
+    ) -> Result<Vec<Trial>> {
+        let mut trials = Vec::new();
+        for (place, selection) in selections.iter().enumerate() {
+            if selections[..place].contains(selection) {
+                continue;
+            }
+            let mut events = self.history.events(selection.clone(), stretch, Order::Desc)?;
+            while let Some(event) = events.next(&mut self.history)? {
+                trials.extend(is_wanted(&event).then(|| self.try_on(&event)));
+            }
+        }
+        Ok(trials)
+    }
+
+    /// On the branch that it comes nearest to.
+    fn try_on(&mut self, event: &Envelope) -> Trial {
+        let (origin, is_any_of) = (&event.facts.origin, self.is_any_of);
+        let is_named = |filter: &Filter| filter.selector.name.takes(event.facts.name.as_str());
+        let is_named_by_any = self.branches.iter().any(is_named);
+        let branches = self.branches.iter().enumerate().filter(|(_, it)| is_named(it) == is_named_by_any);
+        let trials = branches.rev().map(|(branch, filter)| Trial {
+            branch: is_any_of.then_some(branch),
+            ..Trial::of(filter, event, &mut self.history)
+        });
+        let mut trial = trials.max_by_key(Trial::nearness).expect("there is always a branch");
+
+        trial.is_hidden = !self.waiter.as_ref().is_some_and(|waiter| waiter.may_see(origin));
+        if self.refuses_echoes && matches!(origin, Origin::Chat { chat, .. } if chat.from_self) {
+            let echo =
+                Clause::new("condition", "!meta.from_self".into(), false).finding("meta.from_self", true);
+            let advice = "The assistant's own messages start only a routine that mentions `from_self`.";
+            trial.require(Clause { suggestion: Some(advice.into()), ..echo });
+        }
+        trial
+    }
+
+    fn names(&self) -> impl Iterator<Item = &NamePattern> {
+        self.branches.iter().map(|filter| &filter.selector.name)
+    }
+
+    fn likeness(&self, trial: &Trial) -> f64 {
+        self.names().map(|name| text::similarity(name.as_str(), &trial.event_type)).fold(0.0, f64::max)
+    }
+
+    fn wanted(&self) -> String {
+        let mut names: Vec<_> = self.names().map(|name| format!("`{name}`")).collect();
+        names.dedup();
+        text::excerpt(&names.join(" or "))
+    }
+
+    /// A name that the catalog lists is no slip, however like another it is.
+    fn respelling(&self, arrived: Option<&str>) -> Option<String> {
+        let directory = &self.history.at.directory;
+        let after_family = |name: &'_ str| name.split_once('.').map_or("", |(_, rest)| rest).to_owned();
+        let is_listed = |name: &NamePattern| catalog::entries(directory).any(|entry| name.takes(entry.name));
+        let meant = self.names().filter(|name| !is_listed(name)).find_map(|name| {
+            let is_near = |arrived: &&str| {
+                text::similarity(&after_family(name.as_str()), &after_family(arrived)) >= MISSPELT
+            };
+            catalog::meant(directory, name).or(arrived.filter(is_near).map(String::from))
+        });
+        meant.map(|name| format!("Did you mean `{name}`?"))
+    }
+
+    /// Why one event that does not fit does not.
+    pub fn miss(&self, trial: &Trial) -> Explanation {
+        let came = format!("A `{}` event arrived", trial.event_type);
+        let explanation = match (trial.reach(), trial.failures().next(), &trial.error) {
+            (Reach::OtherName, ..) => Verdict::NameMismatch
+                .because(format!("{came}, but the filter asks for {}.", self.wanted()))
+                .suggesting(self.respelling(Some(&trial.event_type))),
+            (Reach::OtherIntegration | Reach::Hidden, ..) if trial.is_hidden => {
+                let advice = match trial.integration_id {
+                    Some(id) => format!(
+                        "An agent needs a grant to watch {id} that covers its audience, and a person must own it."
+                    ),
+                    None => "It must be among the readers of the place that the event is from.".into(),
+                };
+                Verdict::NoAccess
+                    .because(format!("{came}, but whoever is waiting may not see it."))
+                    .suggesting(advice)
+            }
+            (_, _, Some(error)) => {
+                Verdict::ConditionError.because(format!("{came}, but the condition fails on it: {error}."))
+            }
+            (_, clause, None) => {
+                let shortfall = clause.map_or("the filter turns it down".into(), Clause::shortfall);
+                Verdict::FilteredOut.because(format!("{came}, but {shortfall}."))
+            }
+        };
+        explanation.suggesting(trial.suggestion())
+    }
+
+    pub fn refusal(&self, period: &Period) -> Result<Option<Refusal>> {
+        Refusal::latest(&self.history, self.branches, period)
+    }
+
+    /// Why nothing fitted, given the [`Self::nearest`] events.
+    pub fn conclude(&self, trials: Vec<Trial>, period: &Period) -> Result<Explanation> {
+        let refusal = self.refusal(period)?;
+        let nearest = trials.first().map(|trial| (trial.reach(), self.miss(trial)));
+        // That other events come is no mismatch, unless one of them was likely meant.
+        let nearest =
+            nearest.filter(|(reach, miss)| *reach != Reach::OtherName || miss.hint.suggestion.is_some());
+        let is_clear = |(reach, miss): &(Reach, Explanation)| {
+            *reach > Reach::TurnedDown || *reach != Reach::OtherIntegration && miss.hint.suggestion.is_some()
+        };
+        let is_the_cause = |refusal: &Refusal| {
+            let later =
+                |trial: &Trial| trial.reach() != Reach::OtherIntegration && trial.received_at > refusal.at;
+            !nearest.as_ref().is_some_and(is_clear) && !trials.iter().any(later)
+        };
+        let explanation = match refusal {
+            Some(refusal) if is_the_cause(&refusal) => refusal.as_cause(),
+            refusal => {
+                let explanation = nearest.map_or_else(|| self.silence(period), |(_, miss)| miss);
+                refusal.iter().fold(explanation, |explanation, refusal| refusal.beside(explanation))
+            }
+        };
+        Ok(explanation.showing(trials))
+    }
+
+    fn silence(&self, period: &Period) -> Explanation {
+        let directory = &self.history.at.directory;
+        let advice = self.names().find_map(|name| {
+            let provider = name.family().filter(|_| !name.is_for_host_events())?;
+            let manifest = directory.manifests().find(|manifest| manifest.provider == provider)?;
+            let hidden = if manifest.is_for_chats() {
+                " Chats that are not public show only to their own runs."
+            } else {
+                ""
+            };
+            Some(format!(
+                "Check that the provider has the integration's URL, and is set to send this event.{hidden}"
+            ))
+        });
+        Verdict::NothingReceived
+            .because(format!("No {} event arrived {}.", self.wanted(), period.words))
+            .suggesting(self.respelling(None))
+            .suggesting(advice)
+    }
+}

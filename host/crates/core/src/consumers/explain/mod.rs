@@ -1,0 +1,124 @@
+//! "Why didn't it fire?", answered on demand by following the event's way. No miss is ever recorded.
+//!
+//! Waits, routines and mobs each know their own last steps. What comes before those is here.
+
+mod history;
+mod inquiry;
+mod refusals;
+mod rehearsal;
+mod trial;
+
+use serde::Serialize;
+use serde_json::json;
+use utoipa::ToSchema;
+use wakeline_base::ids::{AgentId, DeliveryId, RunId};
+
+pub use self::history::{History, Stretch};
+pub use self::inquiry::{Inquiry, JUST_BEFORE, Period};
+pub use self::rehearsal::{FilterTest, Rehearsal};
+pub use self::trial::{Reach, Trial};
+use crate::access::Directory;
+use crate::access::agents::AgentState;
+use crate::work::runs::{Reason, Run, State};
+
+/// How many events an explanation shows.
+pub const NEAREST_EVENTS: usize = 5;
+
+#[derive(Clone, Copy, Serialize, ToSchema)]
+#[serde(rename_all = "snake_case")]
+pub enum Verdict {
+    NothingReceived,
+    DeliveriesRejected,
+    NameMismatch,
+    FilteredOut,
+    ConditionError,
+    ArrivedBeforeWait,
+    NoAccess,
+    TimedOut,
+    Paused,
+    AgentNotDeployed,
+    Matched,
+}
+
+/// An explanation without its evidence.
+#[derive(Serialize, ToSchema)]
+pub struct Hint {
+    verdict: Verdict,
+    /// One plain sentence.
+    message: String,
+    /// What to change, if that can be told.
+    suggestion: Option<String>,
+}
+
+#[derive(Serialize, ToSchema)]
+pub struct Explanation {
+    #[serde(flatten)]
+    pub hint: Hint,
+    /// Nearest first, and only those that the caller may see.
+    events: Vec<Trial>,
+    /// The latest request that was refused, if the caller manages its integration.
+    delivery_id: Option<DeliveryId>,
+    /// The run that the event started.
+    run_id: Option<RunId>,
+}
+
+impl Verdict {
+    pub fn because(self, message: impl Into<String>) -> Explanation {
+        let hint = Hint { verdict: self, message: message.into(), suggestion: None };
+        Explanation { hint, events: Vec::new(), delivery_id: None, run_id: None }
+    }
+}
+
+impl Explanation {
+    /// A suggestion that it already has stays.
+    pub fn suggesting(mut self, suggestion: impl Into<Option<String>>) -> Self {
+        self.hint.suggestion = self.hint.suggestion.or(suggestion.into());
+        self
+    }
+
+    /// After any suggestion that it already has.
+    pub fn remarking(mut self, remark: String) -> Self {
+        self.hint.suggestion =
+            Some(self.hint.suggestion.into_iter().chain([remark]).collect::<Vec<_>>().join(" "));
+        self
+    }
+
+    pub fn showing(mut self, events: impl IntoIterator<Item = Trial>) -> Self {
+        self.events.extend(events);
+        self.events.truncate(NEAREST_EVENTS);
+        self
+    }
+
+    /// None if it is deployed.
+    pub fn of_idle_agent(directory: &Directory, agent: AgentId) -> Option<Self> {
+        let agent = directory.agents.get(&agent).filter(|agent| agent.state != AgentState::Deployed)?;
+        let message = format!("The agent `{}` is {}, so it gets no runs.", agent.handle, word(agent.state));
+        Some(Verdict::AgentNotDeployed.because(message).suggesting("Deploy the agent.".to_owned()))
+    }
+
+    /// `cause` starts the sentence.
+    pub fn of_run(cause: &str, run: &Run) -> Self {
+        let (id, state, reason) = (run.id, run.state(), run.reason());
+        let explanation = match (reason, run.failure()) {
+            (Some(Reason::TriggerConditionError), Some(failure)) => {
+                Verdict::ConditionError.because(format!("{cause} gave a failed run, since {failure}."))
+            }
+            (Some(Reason::NoAccess | Reason::GrantRevoked), _) => Verdict::NoAccess.because(format!(
+                "{cause} gave a run, but the agent lost its access before that could start."
+            )),
+            _ => {
+                let reason = reason.map(|reason| format!(" (`{}`)", word(reason))).unwrap_or_default();
+                Verdict::Matched
+                    .because(format!("{cause} started {id}, which is now `{}`{reason}.", word(state)))
+            }
+        };
+        let advice =
+            "It is waiting for its turn or for a worker; check that the agent has a worker or a model.";
+        Self { run_id: Some(id), ..explanation.suggesting((state == State::Queued).then(|| advice.into())) }
+    }
+}
+
+/// A state or a reason, as the API spells it.
+pub fn word(variant: impl Serialize) -> String {
+    json!(variant).as_str().unwrap_or_default().to_owned()
+}

@@ -1,0 +1,108 @@
+//! Requests that never became events.
+
+use wakeline_base::error::Result;
+use wakeline_base::ids::DeliveryId;
+use wakeline_base::text;
+use wakeline_base::time::Time;
+
+use super::{Explanation, History, JUST_BEFORE, Period, Verdict};
+use crate::events::filters::Filter;
+use crate::intake::integrations::Integration;
+use crate::intake::integrations::deliveries::{self, Outcome};
+
+const UNAUTHORIZED: u16 = 401;
+/// Of each integration.
+const DELIVERIES_READ: usize = 20;
+const INTEGRATIONS_READ: usize = 100;
+
+pub struct Refusal {
+    pub at: Time,
+    /// Than the period in question.
+    is_earlier: bool,
+    integration: String,
+    cause: Cause,
+    /// These two are only for those who manage the integration.
+    delivery: Option<DeliveryId>,
+    reason: Option<String>,
+}
+
+#[derive(Clone)]
+enum Cause {
+    Unverified,
+    Unreadable,
+    AdapterFailed,
+}
+
+impl Refusal {
+    pub(super) fn latest(history: &History, branches: &[Filter], period: &Period) -> Result<Option<Self>> {
+        let is_followed = |integration: &Integration| {
+            branches.iter().any(|filter| match filter.selector.integration {
+                Some(id) => id == integration.id,
+                None => filter.selector.name.family().is_some_and(|family| family == integration.provider),
+            })
+        };
+        let is_watched = |it: &Integration| history.viewers().iter().any(|viewer| viewer.may_watch(it.id));
+        let integrations = history.at.directory.integrations.values();
+        let integrations =
+            integrations.filter(|it| is_followed(it) && is_watched(it)).take(INTEGRATIONS_READ);
+        let refusals =
+            integrations.map(|it| Self::latest_at(history, it, period)).collect::<Result<Vec<_>>>()?;
+        Ok(refusals.into_iter().flatten().max_by_key(|refusal| refusal.at))
+    }
+
+    /// Someone who only watches learns of failed signatures alone, which tell of nobody's chat.
+    fn latest_at(history: &History, integration: &Integration, period: &Period) -> Result<Option<Self>> {
+        let (rows, manages) = (&*history.at.rows, history.caller.manages(integration.owner));
+        for delivery in deliveries::refused_until(rows, integration.id, period.until)?.take(DELIVERIES_READ) {
+            let delivery = delivery?;
+            // With nothing after it, whatever was wrong may well be so still.
+            let (is_earlier, is_recent) =
+                (delivery.received_at < period.since, delivery.received_at >= period.since - JUST_BEFORE);
+            if is_earlier && !(is_recent && manages && delivery.is_latest(rows)?) {
+                break;
+            }
+            let cause = match (delivery.outcome, delivery.status) {
+                (_, UNAUTHORIZED) => Cause::Unverified,
+                _ if !manages => continue,
+                (Outcome::AdapterFailed, _) => Cause::AdapterFailed,
+                _ => Cause::Unreadable,
+            };
+            return Ok(Some(Self {
+                at: delivery.received_at,
+                is_earlier,
+                integration: integration.name.clone(),
+                cause,
+                delivery: manages.then_some(delivery.id),
+                reason: delivery.reason.filter(|_| manages),
+            }));
+        }
+        Ok(None)
+    }
+
+    pub fn as_cause(&self) -> Explanation {
+        let (what, advice) = match self.cause {
+            Cause::Unverified => (
+                "was rejected, since it did not verify",
+                "Give the provider and the integration the same secret, and then replay the delivery.",
+            ),
+            Cause::Unreadable => {
+                ("was rejected", "Check the provider's settings against the delivery's reason.")
+            }
+            Cause::AdapterFailed => {
+                ("made its adapter fail", "Mend or roll back the adapter, and then replay the delivery.")
+            }
+        };
+        let reason = self.reason.as_deref().map(|it| format!(": {}", text::excerpt(it))).unwrap_or_default();
+        let which = if self.is_earlier { "Nothing has come since it began, and the last" } else { "A" };
+        let message = format!("{which} request to `{}` {what}{reason}.", self.integration);
+        Explanation { delivery_id: self.delivery, ..Verdict::DeliveriesRejected.because(message) }
+            .suggesting(advice.to_owned())
+    }
+
+    /// Where something else is the likelier cause.
+    pub(super) fn beside(&self, explanation: Explanation) -> Explanation {
+        let aside =
+            format!("A request to `{}` was also rejected, and may have been the one.", self.integration);
+        Explanation { delivery_id: self.delivery, ..explanation.remarking(aside) }
+    }
+}

@@ -1,0 +1,114 @@
+//! One event against one filter, and how near it came.
+
+use std::cmp::Reverse;
+
+use serde::Serialize;
+use utoipa::ToSchema;
+use wakeline_base::ids::{EventId, Id, IntegrationId};
+use wakeline_base::time::Time;
+
+use super::History;
+use crate::access::Envelope;
+use crate::events::filters::{BYTES_PER_STEP, Budget, Clause, Filter, STEPS_PER_RECORD};
+
+#[derive(Serialize, ToSchema)]
+pub struct Trial {
+    pub event_id: EventId,
+    pub event_type: String,
+    pub source_id: String,
+    pub integration_id: Option<IntegrationId>,
+    pub received_at: Time,
+    /// What the filter alone makes of it, whenever it came and whoever may see it.
+    pub outcome: Outcome,
+    /// With the outcome `error`, why.
+    pub error: Option<String>,
+    /// Which of `any_of`, or of a member's rules, it was tried on, counting from 0.
+    pub branch: Option<usize>,
+    pub clauses: Vec<Clause>,
+    /// From whoever is waiting.
+    #[serde(skip)]
+    pub is_hidden: bool,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq, Serialize, ToSchema)]
+#[serde(rename_all = "snake_case")]
+#[schema(as = TrialOutcome)]
+pub enum Outcome {
+    Taken,
+    Rejected,
+    Error,
+}
+
+/// How far an event got, least first.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Reach {
+    OtherName,
+    OtherIntegration,
+    TurnedDown,
+    ConditionFailed,
+    Hidden,
+    Fits,
+}
+
+impl Trial {
+    pub fn of_clauses(event: &Envelope, clauses: Vec<Clause>) -> Self {
+        Self {
+            event_id: event.id,
+            event_type: event.facts.name.as_str().into(),
+            source_id: event.facts.source_id.clone(),
+            integration_id: event.facts.origin.integration(),
+            received_at: event.id.created_at(),
+            outcome: if clauses.iter().all(|it| it.holds) { Outcome::Taken } else { Outcome::Rejected },
+            error: None,
+            branch: None,
+            clauses,
+            is_hidden: false,
+        }
+    }
+
+    /// The outcome is the engine's own, and not pieced together from the clauses.
+    pub fn of(filter: &Filter, event: &Envelope, history: &mut History) -> Self {
+        let (mut whole, mut parts) = (Budget::full(), Budget::full());
+        let (takes, clauses) = (filter.takes_strictly(event, &mut whole), filter.clauses(event, &mut parts));
+        let reading = STEPS_PER_RECORD * clauses.len() as u64 + filter.size() as u64 / BYTES_PER_STEP;
+        history.spend(whole.spent() + parts.spent() + reading);
+        let (outcome, error) = match takes {
+            Ok(true) => (Outcome::Taken, None),
+            Ok(false) => (Outcome::Rejected, None),
+            Err(fault) => (Outcome::Error, Some(fault.to_string())),
+        };
+        Self { outcome, error, ..Self::of_clauses(event, clauses) }
+    }
+
+    pub fn require(&mut self, clause: Clause) {
+        if !clause.holds {
+            (self.outcome, self.error) = (Outcome::Rejected, None);
+        }
+        self.clauses.push(clause);
+    }
+
+    pub fn failures(&self) -> impl Iterator<Item = &Clause> {
+        self.clauses.iter().filter(|clause| !clause.holds)
+    }
+
+    pub fn suggestion(&self) -> Option<String> {
+        self.failures().find_map(|clause| clause.suggestion.clone())
+    }
+
+    pub fn reach(&self) -> Reach {
+        match (self.failures().next().map(|clause| clause.part), self.outcome) {
+            (Some("event_type" | "event"), _) => Reach::OtherName,
+            (Some("integration_id"), _) => Reach::OtherIntegration,
+            (_, Outcome::Rejected) => Reach::TurnedDown,
+            (_, Outcome::Error) => Reach::ConditionFailed,
+            (_, Outcome::Taken) if self.is_hidden => Reach::Hidden,
+            (_, Outcome::Taken) => Reach::Fits,
+        }
+    }
+
+    /// Greater is nearer.
+    pub fn nearness(&self) -> impl Ord + use<> {
+        let failures = self.failures().count() + usize::from(self.is_hidden);
+        (self.reach(), Reverse(failures), self.suggestion().is_some(), self.event_id.cursor())
+    }
+}

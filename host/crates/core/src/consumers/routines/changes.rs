@@ -1,0 +1,284 @@
+//! Saving, pausing and deleting a routine.
+
+use serde::Deserialize;
+use utoipa::ToSchema;
+use wakeline_base::error::{At, Error, Result};
+use wakeline_base::ids::{AgentId, Id, IntegrationId, RoutineId};
+use wakeline_base::json::given;
+use wakeline_base::text;
+use wakeline_base::time::Time;
+
+use super::schedule::ScheduleSpec;
+use super::spec::{TriggerSpec, check_actions};
+use super::{ActionBinding, Pause, ROUTINES, ROUTINES_BY_AGENT, Routine, Trigger, Watch};
+use crate::access::Caller;
+use crate::engine::{Change, Context, Snapshot, Timer};
+use crate::events::filters::FilterSpec;
+use crate::work::runs::{self, Reason, Whose};
+
+/// It has either `event` or `schedule`.
+#[derive(Clone, Deserialize, ToSchema)]
+#[serde(deny_unknown_fields)]
+pub struct NewRoutine {
+    /// No two of one agent's have the same, in any letter case.
+    name: String,
+    agent_id: AgentId,
+    prompt: String,
+    /// A filter that names a provider's events. Each that it takes gives a run.
+    event: Option<FilterSpec>,
+    /// The integrations that `event` watches. The default is the only eligible one.
+    sources: Option<Vec<IntegrationId>>,
+    /// A CEL expression. Runs go one at a time for each value of it, and not for the whole routine.
+    concurrency_key: Option<String>,
+    schedule: Option<ScheduleSpec>,
+    /// The only actions that its runs may call. The default is none.
+    actions: Option<Vec<ActionBinding>>,
+}
+
+/// Each field that is given replaces what was there. A new `event` or `schedule` replaces the other.
+#[derive(Clone, Deserialize, ToSchema)]
+#[serde(deny_unknown_fields)]
+pub struct RoutinePatch {
+    name: Option<String>,
+    prompt: Option<String>,
+    event: Option<FilterSpec>,
+    sources: Option<Vec<IntegrationId>>,
+    /// Null takes it away.
+    #[serde(default, deserialize_with = "given")]
+    #[schema(value_type = Option<String>)]
+    concurrency_key: Option<Option<String>>,
+    schedule: Option<ScheduleSpec>,
+    actions: Option<Vec<ActionBinding>>,
+}
+
+fn require_person(caller: &Caller) -> Result<()> {
+    match caller {
+        Caller::Person(_) => Ok(()),
+        _ => Err(Error::forbidden("only its agent's owner or an administrator may manage a routine")),
+    }
+}
+
+fn managed(caller: &Caller, cx: &Context, id: RoutineId) -> Result<Routine> {
+    require_person(caller).and_then(|()| super::visible(cx.rows, &cx.directory, caller, id))
+}
+
+#[derive(Clone)]
+pub struct CreateRoutine(Routine);
+
+impl NewRoutine {
+    pub fn prepare(self, at: &Snapshot, caller: &Caller) -> Result<CreateRoutine> {
+        let Self { name, agent_id, prompt, event, sources, concurrency_key, schedule, actions } = self;
+        let agent = caller.agent(&at.directory, agent_id).at("agent_id")?.id;
+        let (trigger, warnings) =
+            TriggerSpec { event, sources, concurrency_key, schedule }.check(at, caller, agent)?;
+        Ok(CreateRoutine(Routine {
+            id: RoutineId::MIN,
+            agent,
+            name: text::label(&name).at("name")?,
+            prompt: text::passage(&prompt).at("prompt")?,
+            trigger,
+            actions: check_actions(actions.unwrap_or_default(), at, caller, agent)?,
+            pause: None,
+            next_run_at: None,
+            warnings,
+        }))
+    }
+}
+
+impl Change for CreateRoutine {
+    type Output = RoutineId;
+
+    fn apply(self, caller: &Caller, cx: &mut Context) -> Result<RoutineId> {
+        let mut routine = Routine { id: cx.new_id(), ..self.0 };
+        require_person(caller)?;
+        caller.agent(&cx.directory, routine.agent).at("agent_id")?;
+        routine.check_grants(&cx.directory)?;
+        routine.take_name(cx, routine.name.clone())?;
+        ROUTINES_BY_AGENT.put(cx.rows, &(routine.agent, routine.id), &());
+        routine.arm_anew(cx).map(|()| routine.id)
+    }
+}
+
+#[derive(Clone)]
+pub struct UpdateRoutine {
+    id: RoutineId,
+    name: Option<String>,
+    prompt: Option<String>,
+    trigger: Option<NewTrigger>,
+    actions: Option<Vec<ActionBinding>>,
+}
+
+#[derive(Clone)]
+struct NewTrigger {
+    trigger: Trigger,
+    warnings: Vec<String>,
+    /// That it was made from, and that must still be the routine's.
+    replaces: Trigger,
+}
+
+impl Trigger {
+    fn is_same_as(&self, other: &Self) -> bool {
+        wakeline_store::encode(self) == wakeline_store::encode(other)
+    }
+}
+
+impl RoutinePatch {
+    pub fn prepare(self, id: RoutineId, at: &Snapshot, caller: &Caller) -> Result<UpdateRoutine> {
+        let Self { name, prompt, event, sources, concurrency_key, schedule, actions } = self;
+        let old = super::visible(&*at.rows, &at.directory, caller, id)?;
+        let changes_trigger =
+            event.is_some() || sources.is_some() || concurrency_key.is_some() || schedule.is_some();
+        let kept = old.watch().filter(|_| schedule.is_none());
+        let names_source = event.as_ref().is_some_and(|event| event.integration_id.is_some());
+        let spec = TriggerSpec {
+            schedule: schedule.or_else(|| old.schedule_spec().filter(|_| event.is_none())),
+            sources: sources.or_else(|| kept.filter(|_| !names_source).map(|watch| watch.sources.clone())),
+            event: event.or_else(|| kept.map(Watch::filter_spec)),
+            concurrency_key: concurrency_key
+                .unwrap_or_else(|| kept?.concurrency_key.as_ref().map(|key| key.source().into())),
+        };
+        let trigger = changes_trigger.then(|| spec.check(at, caller, old.agent)).transpose()?;
+        Ok(UpdateRoutine {
+            id,
+            name: name.as_deref().map(text::label).transpose().at("name")?,
+            prompt: prompt.as_deref().map(text::passage).transpose().at("prompt")?,
+            trigger: trigger.map(|(trigger, warnings)| NewTrigger {
+                trigger,
+                warnings,
+                replaces: old.trigger,
+            }),
+            actions: actions.map(|actions| check_actions(actions, at, caller, old.agent)).transpose()?,
+        })
+    }
+}
+
+impl Change for UpdateRoutine {
+    type Output = ();
+
+    fn apply(self, caller: &Caller, cx: &mut Context) -> Result<()> {
+        let mut routine = managed(caller, cx, self.id)?;
+        if let Some(name) = self.name {
+            routine.take_name(cx, name)?;
+        }
+        routine.prompt = self.prompt.unwrap_or(routine.prompt);
+        routine.actions = self.actions.unwrap_or(routine.actions);
+        // Saving the same trigger again must not move an interval, or fire a single time twice.
+        match self.trigger.filter(|new| !new.trigger.is_same_as(&new.replaces)) {
+            Some(new) if !new.replaces.is_same_as(&routine.trigger) => {
+                return Err(Error::conflict(
+                    "changed_meanwhile",
+                    "its trigger has just been changed; try again",
+                ));
+            }
+            Some(NewTrigger { trigger, warnings, .. }) => {
+                routine.note_terms(cx)?;
+                routine.disarm(cx);
+                routine = Routine { trigger, warnings, ..routine };
+                routine.arm_anew(cx)?;
+            }
+            None => routine.save(cx),
+        }
+        // A paused one can be mended a part at a time.
+        if routine.is_active() { routine.check_grants(&cx.directory) } else { Ok(()) }
+    }
+}
+
+impl Routine {
+    pub(super) fn save(&self, cx: &mut Context) {
+        ROUTINES.put(cx.rows, &self.id, self);
+    }
+
+    fn arm_anew(&mut self, cx: &mut Context) -> Result<()> {
+        let first =
+            if let Trigger::Schedule(schedule) = &self.trigger { schedule.first(cx.now) } else { None };
+        self.arm(cx, first)
+    }
+
+    /// Saves it, and unless it is paused sets its trigger going.
+    fn arm(&mut self, cx: &mut Context, next_run_at: Option<Time>) -> Result<()> {
+        if self.is_active() {
+            self.start_watching(cx)?;
+            self.schedule_for(cx, next_run_at);
+        }
+        self.save(cx);
+        Ok(())
+    }
+
+    pub(super) fn schedule_for(&mut self, cx: &mut Context, due: Option<Time>) {
+        self.next_run_at = due.inspect(|&due| Timer::Occurrence(self.id).set(cx, due));
+    }
+
+    fn disarm(&mut self, cx: &mut Context) {
+        self.stop_watching(cx);
+        if let Some(due) = self.next_run_at.take() {
+            Timer::Occurrence(self.id).cancel(cx, due);
+        }
+    }
+
+    pub(super) fn pause(&mut self, cx: &mut Context, why: Pause) -> Result<()> {
+        self.note_terms(cx)?;
+        self.disarm(cx);
+        self.pause = Some(why);
+        self.save(cx);
+        Ok(())
+    }
+
+    fn delete(mut self, cx: &mut Context) -> Result<()> {
+        self.disarm(cx);
+        ROUTINES.delete(cx.rows, &self.id);
+        ROUTINES_BY_AGENT.delete(cx.rows, &(self.agent, self.id));
+        self.unlist_name(cx);
+        self.stop_lagging(cx)
+    }
+}
+
+#[derive(Clone)]
+pub struct PauseRoutine(pub RoutineId);
+
+impl Change for PauseRoutine {
+    type Output = ();
+
+    fn apply(self, caller: &Caller, cx: &mut Context) -> Result<()> {
+        let mut routine = managed(caller, cx, self.0)?;
+        if routine.is_active() { routine.pause(cx, Pause::Requested) } else { Ok(()) }
+    }
+}
+
+/// It goes on from now, and makes up for nothing.
+#[derive(Clone)]
+pub struct ResumeRoutine(pub RoutineId);
+
+impl Change for ResumeRoutine {
+    type Output = ();
+
+    fn apply(self, caller: &Caller, cx: &mut Context) -> Result<()> {
+        let mut routine = managed(caller, cx, self.0)?;
+        if routine.is_active() {
+            return Ok(());
+        }
+        routine.note_terms(cx)?;
+        routine.pause = None;
+        let still_broken = |lack: Error| Error::conflict("needs_repair", lack.located());
+        routine.check_grants(&cx.directory).map_err(still_broken)?;
+        let next = if let Trigger::Schedule(it) = &routine.trigger { it.next(cx.now, cx.now) } else { None };
+        routine.arm(cx, next)
+    }
+}
+
+#[derive(Clone)]
+pub struct DeleteRoutine(pub RoutineId);
+
+impl Change for DeleteRoutine {
+    type Output = ();
+
+    fn apply(self, caller: &Caller, cx: &mut Context) -> Result<()> {
+        let routine = managed(caller, cx, self.0)?;
+        let its_runs = Whose::Routine(routine.agent, routine.id);
+        routine.delete(cx)?;
+        runs::cancel_all(cx, its_runs, Reason::RoutineDeleted)
+    }
+}
+
+pub fn delete_all(cx: &mut Context, agent: AgentId) -> Result<()> {
+    super::all_of(cx.rows, Some(agent))?.into_iter().try_for_each(|routine| routine.delete(cx))
+}

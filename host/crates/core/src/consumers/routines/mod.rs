@@ -1,0 +1,161 @@
+//! Routines: a standing order for a run, on each event that a filter takes or on a schedule.
+
+mod changes;
+mod explain;
+mod grants;
+mod lagging;
+mod moved_chats;
+mod names;
+mod schedule;
+mod spec;
+mod start;
+#[cfg(test)]
+mod tests;
+mod triggers;
+mod view;
+
+use serde::{Deserialize, Serialize};
+use utoipa::{IntoParams, ToSchema};
+use wakeline_base::error::Result;
+use wakeline_base::ids::{AgentId, Id, IntegrationId, PrincipalId, RoutineId};
+use wakeline_base::order::Order;
+use wakeline_base::time::Time;
+use wakeline_store::page::{Page, Paging};
+use wakeline_store::{Rows, Table};
+
+pub use self::changes::{DeleteRoutine, NewRoutine, PauseRoutine, ResumeRoutine, RoutinePatch, delete_all};
+pub use self::grants::{bound_actions, pause_unauthorized, require_action};
+pub use self::lagging::{follow_lagging, needed_after, note_terms_of_all};
+pub use self::moved_chats::note_moved_chat;
+pub use self::names::list_names;
+use self::schedule::Schedule;
+pub use self::start::{reach_occurrence, turn_for};
+pub use self::triggers::{Move, Triggers, offer};
+pub use self::view::RoutineView;
+use crate::access::agents::AgentState;
+use crate::access::{Caller, Directory};
+use crate::engine::Snapshot;
+use crate::events::filters::{Filter, Formula};
+
+const ROUTINES: Table<RoutineId, Routine> = Table::new("routines");
+const ROUTINES_BY_AGENT: Table<(AgentId, RoutineId), ()> = Table::new("routines_by_agent");
+
+#[derive(Clone, Serialize, Deserialize)]
+pub struct Routine {
+    pub id: RoutineId,
+    agent: AgentId,
+    name: String,
+    prompt: String,
+    trigger: Trigger,
+    actions: Vec<ActionBinding>,
+    pause: Option<Pause>,
+    /// When its schedule next fires, while it is active.
+    next_run_at: Option<Time>,
+    warnings: Vec<String>,
+}
+
+#[derive(Clone, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+enum Trigger {
+    Event(Box<Watch>),
+    Schedule(Schedule),
+}
+
+#[derive(Clone, Serialize, Deserialize)]
+struct Watch {
+    filter: Filter,
+    sources: Vec<IntegrationId>,
+    concurrency_key: Option<Formula>,
+}
+
+#[derive(Clone, Serialize, Deserialize, ToSchema)]
+#[serde(deny_unknown_fields)]
+pub struct ActionBinding {
+    integration_id: IntegrationId,
+    names: Vec<String>,
+}
+
+#[derive(Clone, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+enum Pause {
+    Requested,
+    /// With what was lacking at the time.
+    NeedsRepair(String),
+}
+
+#[derive(Clone, Copy, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
+#[serde(remote = "Self", rename_all = "snake_case")]
+#[schema(as = RoutineStatus)]
+pub enum Status {
+    Active,
+    Paused,
+}
+
+wakeline_base::text::any_case!(Status);
+
+impl Routine {
+    pub fn is_active(&self) -> bool {
+        self.pause.is_none()
+    }
+
+    fn status(&self) -> Status {
+        if self.is_active() { Status::Active } else { Status::Paused }
+    }
+
+    fn watch(&self) -> Option<&Watch> {
+        if let Trigger::Event(watch) = &self.trigger { Some(watch) } else { None }
+    }
+
+    fn has_deployed_agent(&self, directory: &Directory) -> bool {
+        directory.agents.get(&self.agent).is_some_and(|agent| agent.state == AgentState::Deployed)
+    }
+
+    /// What an event that came now would be judged by.
+    fn watch_in_force(&self, directory: &Directory) -> Option<&Watch> {
+        self.watch().filter(|_| self.is_active() && self.has_deployed_agent(directory))
+    }
+
+    fn is_visible_to(&self, caller: &Caller, directory: &Directory) -> bool {
+        caller.speaks_for(directory, PrincipalId::Agent(self.agent))
+    }
+}
+
+pub fn get(rows: &dyn Rows, id: RoutineId) -> Result<Option<Routine>> {
+    ROUTINES.get(rows, &id)
+}
+
+pub fn visible(rows: &dyn Rows, directory: &Directory, caller: &Caller, id: RoutineId) -> Result<Routine> {
+    get(rows, id)?.filter(|routine| routine.is_visible_to(caller, directory)).ok_or_else(|| id.not_found())
+}
+
+/// The routines of one agent, or of all.
+fn all_of(rows: &dyn Rows, agent: Option<AgentId>) -> Result<Vec<Routine>> {
+    let (first, last) = (agent.unwrap_or(Id::MIN), agent.unwrap_or(Id::MAX));
+    let ids = ROUTINES_BY_AGENT.scan(rows, (first, Id::MIN)..=(last, Id::MAX), Order::Asc);
+    let ids = ids.map(|row| row.map(|((_, id), ())| id)).collect::<Result<Vec<_>>>()?;
+    Ok(ROUTINES.get_many(rows, &ids)?.into_iter().flatten().collect())
+}
+
+/// Which routines a list is narrowed to.
+#[derive(Clone, Deserialize, IntoParams)]
+#[serde(deny_unknown_fields)]
+#[into_params(parameter_in = Query)]
+pub struct Listing {
+    agent_id: Option<AgentId>,
+    status: Option<Status>,
+}
+
+pub fn page(
+    at: &Snapshot,
+    caller: &Caller,
+    listing: &Listing,
+    paging: Paging<RoutineId>,
+) -> Result<Page<Routine>> {
+    let is_wanted = |routine: &Routine| {
+        listing.agent_id.is_none_or(|agent| agent == routine.agent)
+            && listing.status.is_none_or(|status| status == routine.status())
+            && routine.is_visible_to(caller, &at.directory)
+    };
+    let routines = ROUTINES.scan(&*at.rows, paging.ids(), paging.order);
+    paging.take_sized(wakeline_store::page::wanted(routines, is_wanted), |routine| routine.prompt.len())
+}

@@ -1,0 +1,143 @@
+//! When a scheduled routine is due.
+
+use std::time::Duration;
+
+use croner::Cron;
+use croner::parser::{CronParser, FixedTimeRule, Seconds, Year};
+use jiff::tz::TimeZone;
+use jiff::{Timestamp, ZonedDateTime};
+use serde::{Deserialize, Serialize};
+use utoipa::ToSchema;
+use wakeline_base::error::{At, Error, Result};
+use wakeline_base::ids::RoutineId;
+use wakeline_base::time::{Span, Time};
+use wakeline_base::{limits, text};
+
+use super::{Routine, Trigger};
+use crate::engine::{Context, Timer};
+
+/// How far in the past `at` may be, so that "now" by another clock is not refused.
+const GRACE: Duration = Duration::from_secs(60);
+
+#[derive(Clone, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Schedule {
+    Cron { pattern: String, timezone: String },
+    Interval(Duration),
+    Once(Time),
+}
+
+/// One of `cron`, `interval` and `at`.
+#[derive(Clone, Default, Serialize, Deserialize, ToSchema)]
+#[serde(deny_unknown_fields)]
+#[schema(as = Schedule)]
+pub struct ScheduleSpec {
+    /// Five fields from minute to weekday, six with seconds in front, or a word such as `@daily`.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    cron: Option<String>,
+    /// For `cron`, such as `Europe/Berlin`. The default is `UTC`.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    timezone: Option<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    interval: Option<Span>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    at: Option<Time>,
+}
+
+fn cron(pattern: &str) -> Result<Cron> {
+    let parser = CronParser::builder().seconds(Seconds::Optional).year(Year::Disallowed).sloppy_ranges(true);
+    parser.fixed_time_rule(FixedTimeRule::NoWildcard).build().parse(pattern).map_err(|cause| {
+        Error::invalid(format!("`{pattern}` is no cron pattern such as `30 9 * * MON-FRI`: {cause}"))
+    })
+}
+
+fn zone(name: &str) -> Result<TimeZone> {
+    TimeZone::get(name).ok().filter(|zone| zone.iana_name().is_some()).ok_or_else(|| {
+        let known: Vec<_> = jiff::tz::db().available().map(|zone| zone.to_string()).collect();
+        let suggestion = text::suggestion(name, known.iter().map(String::as_str));
+        Error::invalid(format!("`{name}` is no time zone's name, such as `Europe/Berlin`{suggestion}"))
+    })
+}
+
+impl ScheduleSpec {
+    pub fn check(self, now: Time) -> Result<Schedule> {
+        match self {
+            Self { cron: Some(pattern), timezone, interval: None, at: None } => {
+                let words: Vec<_> = pattern.split_whitespace().collect();
+                let pattern =
+                    text::label(&words.join(" ")).and_then(|it| cron(&it).map(|_| it)).at("cron")?;
+                let zone = text::label(timezone.as_deref().unwrap_or("UTC"));
+                let zone = zone.and_then(|name| self::zone(&name.replace(' ', "_"))).at("timezone")?;
+                let schedule =
+                    Schedule::Cron { pattern, timezone: zone.iana_name().unwrap_or_default().into() };
+                let never = || Error::invalid("no date fits it").code("never_true").at("cron");
+                schedule.first(now).map(|_| schedule).ok_or_else(never)
+            }
+            Self { cron: None, timezone: Some(_), .. } => {
+                Err(Error::invalid("it goes only with `cron`").at("timezone"))
+            }
+            Self { cron: None, interval: Some(Span(interval)), at: None, .. } => {
+                if interval < limits::SHORTEST_INTERVAL {
+                    let message = format!("it must be {} or longer", Span(limits::SHORTEST_INTERVAL));
+                    return Err(Error::invalid(message).at("interval"));
+                }
+                Ok(Schedule::Interval(interval))
+            }
+            Self { cron: None, interval: None, at: Some(at), .. } if at + GRACE < now => {
+                Err(Error::invalid(format!("{at} has passed; it is now {now}")).at("at"))
+            }
+            Self { cron: None, interval: None, at: Some(at), .. } => Ok(Schedule::Once(at)),
+            _ => Err(Error::invalid("give one of `cron`, `interval` and `at`")),
+        }
+    }
+}
+
+impl Schedule {
+    /// When it is first due, if it is set now.
+    pub fn first(&self, now: Time) -> Option<Time> {
+        if let Self::Once(at) = *self { Some(at) } else { self.next(now, now) }
+    }
+
+    /// When it is next due after `now`, so that all that was missed since it was `last` due counts once.
+    pub fn next(&self, last: Time, now: Time) -> Option<Time> {
+        match self {
+            Self::Cron { pattern, timezone } => {
+                let second = Timestamp::from_second((now.millis() / 1000).cast_signed()).ok()?;
+                let local = ZonedDateTime::new(second, TimeZone::get(timezone).ok()?);
+                Some(cron(pattern).ok()?.find_next_occurrence(&local, false).ok()?.timestamp().into())
+            }
+            Self::Interval(interval) => {
+                let late = Duration::from_nanos_u128(now.since(last).as_nanos() % interval.as_nanos());
+                Some(now + (*interval - late))
+            }
+            Self::Once(at) => Some(*at),
+        }
+        .filter(|next| *next > now)
+    }
+
+    pub fn to_spec(&self) -> ScheduleSpec {
+        let none = ScheduleSpec::default();
+        match self.clone() {
+            Self::Cron { pattern, timezone } => {
+                ScheduleSpec { cron: Some(pattern), timezone: Some(timezone), ..none }
+            }
+            Self::Interval(interval) => ScheduleSpec { interval: Some(Span(interval)), ..none },
+            Self::Once(at) => ScheduleSpec { at: Some(at), ..none },
+        }
+    }
+}
+
+impl Routine {
+    /// Brings a routine's next occurrence forward to where its schedule puts it, after the clock has gone back.
+    pub fn reschedule(cx: &mut Context, id: RoutineId) -> Result<()> {
+        let Some(mut routine) = super::get(cx.rows, id)? else { return Ok(()) };
+        if let (Trigger::Schedule(schedule), Some(due)) = (&routine.trigger, routine.next_run_at)
+            && let Some(sooner) = schedule.first(cx.now).filter(|next| *next < due)
+        {
+            Timer::Occurrence(id).cancel(cx, due);
+            routine.schedule_for(cx, Some(sooner));
+            routine.save(cx);
+        }
+        Ok(())
+    }
+}

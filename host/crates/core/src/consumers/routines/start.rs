@@ -1,0 +1,147 @@
+//! From a trigger that has fired to a run in the ledger.
+
+use wakeline_base::error::Result;
+use wakeline_base::ids::{EventId, Id, RoutineId};
+use wakeline_base::text;
+
+use super::{Routine, Trigger, Watch};
+use crate::access::Envelope;
+use crate::access::grants::Mode;
+use crate::engine::{Context, Snapshot};
+use crate::events::filters::{BYTES_PER_STEP, Budget, Fault};
+use crate::events::{Origin, log};
+use crate::places::chats::Room;
+use crate::work::runs::{self, Cause, Lane, NewRun, Reason, Run, Source, Turn, Venue};
+use crate::work::sessions::Session;
+use crate::work::sessions::messages::{Message, Role};
+
+/// An event that a trigger did not turn down.
+#[derive(Clone)]
+pub struct Firing {
+    pub cause: Cause,
+    /// Its concurrency key, if the routine has those, or why that or the condition gave no answer.
+    key: Result<Option<String>, String>,
+    /// The private chat that it came from, to which its run is confined.
+    confinement: Option<Box<(Room, Venue)>>,
+}
+
+/// A hurried evaluation ran out, and a full one might not.
+pub struct Undecided;
+
+impl Watch {
+    /// A routine that answers in a chat would otherwise start itself again.
+    pub(super) fn refuses_echoes(&self) -> bool {
+        !self.filter.mentions("from_self")
+    }
+
+    pub(super) fn judge(&self, event: &Envelope, budget: &mut Budget) -> Result<Option<Firing>, Undecided> {
+        let origin = &event.facts.origin;
+        let integration = origin.integration().filter(|id| self.sources.contains(id));
+        let is_echo = matches!(origin, Origin::Chat { chat, .. } if chat.from_self);
+        if integration.is_none() || is_echo && self.refuses_echoes() {
+            return Ok(None);
+        }
+        let key = match self.filter.takes_strictly(event, budget) {
+            Ok(false) => return Ok(None),
+            Ok(true) => self.key_of(event, budget).map_err(|fault| ("`concurrency_key`", fault)),
+            Err(fault) => Err(("the condition", fault)),
+        };
+        let key = match key {
+            Err((_, Fault::OverBudget)) if budget.is_hurried() => return Err(Undecided),
+            key => key.map_err(|(part, fault)| format!("{part} failed on {}: {fault}", event.id)),
+        };
+        let confinement = match origin {
+            // Nobody could be shown the failed run.
+            _ if origin.is_private() && key.is_err() => return Ok(None),
+            Origin::Chat { integration, chat } if origin.is_private() => {
+                Some((Room::of(*integration, chat), chat.venue()).into())
+            }
+            _ => None,
+        };
+        Ok(Some(Firing { cause: Cause { event: event.id, integration }, key, confinement }))
+    }
+
+    fn key_of(&self, event: &Envelope, budget: &mut Budget) -> Result<Option<String>, Fault> {
+        let Some(formula) = &self.concurrency_key else { return Ok(None) };
+        // In a hurry the two share what there is. Otherwise each has the whole limit.
+        let mut own = Budget::full();
+        let budget = if budget.is_hurried() { budget } else { &mut own };
+        Ok(Some(formula.evaluate(&self.filter, event, budget)?.plain_text().to_owned()))
+    }
+}
+
+impl Routine {
+    pub(super) fn fire(&self, cx: &mut Context, Firing { cause, key, confinement }: Firing) -> Result<()> {
+        let known_key = key.as_ref().ok().and_then(Option::as_deref);
+        let mut run = match confinement {
+            Some(place) => self.record_confined_run(cx, cause, known_key, *place)?,
+            None => self.record_run(cx, Some(cause), known_key)?,
+        };
+        match key {
+            Err(why) => run.fail(cx, Reason::TriggerConditionError, why),
+            Ok(_) => run.admit(cx),
+        }
+    }
+
+    /// What writing one of its runs costs the engine, beyond what any run does.
+    pub(super) fn steps_per_firing(&self) -> u64 {
+        self.prompt.len() as u64 / BYTES_PER_STEP
+    }
+
+    fn turn(&self, key: Option<&str>) -> Turn {
+        Turn { routine: self.id, key: key.map(text::excerpt), lane: Lane::of_routine(self.id, key) }
+    }
+
+    fn record_run(&self, cx: &mut Context, cause: Option<Cause>, key: Option<&str>) -> Result<Run> {
+        let agent = cx.directory.agents.get(&self.agent).cloned().ok_or_else(|| self.agent.not_found())?;
+        let session = Session::for_run(cx, &agent, Some(self.id));
+        let message = Message::new(cx, session.id, Role::Routine, self.prompt.clone());
+        let run = self.new_run(session, cause, self.turn(key)).record(cx);
+        Message { run_id: Some(run.id), event_id: cause.map(|cause| cause.event), ..message }.save(cx);
+        Ok(run)
+    }
+
+    /// Its prompt stays out of the chat's thread, and it takes turns only with runs from the same chat.
+    fn record_confined_run(
+        &self,
+        cx: &mut Context,
+        cause: Cause,
+        key: Option<&str>,
+        (room, venue): (Room, Venue),
+    ) -> Result<Run> {
+        let (session, mut turn) = (room.session_of(cx, self.agent)?, self.turn(key));
+        turn.lane = turn.lane.within(session.id);
+        Ok(NewRun { venue, ..self.new_run(session, Some(cause), turn) }.record(cx))
+    }
+
+    fn new_run(&self, session: Session, cause: Option<Cause>, turn: Turn) -> NewRun {
+        let source = if cause.is_some() { Source::Routine } else { Source::Schedule };
+        let prompt = Some(self.prompt.clone());
+        NewRun { prompt, turn: Some(turn), cause, ..NewRun::new(session, source, Mode::Background) }
+    }
+}
+
+/// Where the routine, as it is now, would queue a run for an event. None if its key fails on that.
+pub fn turn_for(at: &Snapshot, id: RoutineId, event: EventId) -> Result<Option<Turn>> {
+    let Some((routine, event)) = super::get(&*at.rows, id)?.zip(log::get(&*at.rows, event)?) else {
+        return Ok(None);
+    };
+    let judged = routine.watch().zip(routine.viewer(&at.directory)?.open(event)?);
+    let key = judged.and_then(|(watch, event)| watch.key_of(&event, &mut Budget::full()).ok());
+    Ok(key.map(|key| routine.turn(key.as_deref())))
+}
+
+pub fn reach_occurrence(cx: &mut Context, id: RoutineId) -> Result<()> {
+    let Some(mut routine) = super::get(cx.rows, id)? else { return Ok(()) };
+    let (Trigger::Schedule(schedule), Some(due)) = (&routine.trigger, routine.next_run_at) else {
+        return Ok(());
+    };
+    routine.schedule_for(cx, schedule.next(due, cx.now));
+    routine.save(cx);
+
+    let agent = cx.directory.agents.get(&routine.agent).cloned();
+    let Some(agent) = agent.filter(|_| routine.has_deployed_agent(&cx.directory)) else { return Ok(()) };
+    let overlap = cx.queue.is_busy(Lane::of_routine(id, None)).then_some(Reason::Overlap);
+    let last = runs::latest_of_routine(cx.rows, id)?;
+    runs::occur(cx, &agent, last, overlap, |cx| routine.record_run(cx, None, None)).map(drop)
+}

@@ -1,0 +1,71 @@
+//! A routine as its callers are shown it.
+
+use serde::Serialize;
+use utoipa::ToSchema;
+use wakeline_base::ids::{AgentId, Id, IntegrationId, RoutineId};
+use wakeline_base::time::Time;
+
+use super::schedule::ScheduleSpec;
+use super::{ActionBinding, Pause, Routine, Status, Trigger, Watch};
+use crate::events::filters::FilterSpec;
+
+#[derive(Serialize, ToSchema)]
+#[schema(as = Routine)]
+pub struct RoutineView {
+    id: RoutineId,
+    name: String,
+    agent_id: AgentId,
+    status: Status,
+    /// `requested` or `needs_repair`.
+    pause_reason: Option<&'static str>,
+    /// With `needs_repair`, what was lacking.
+    pause_message: Option<String>,
+    prompt: String,
+    event: Option<FilterSpec>,
+    sources: Vec<IntegrationId>,
+    concurrency_key: Option<String>,
+    schedule: Option<ScheduleSpec>,
+    next_run_at: Option<Time>,
+    actions: Vec<ActionBinding>,
+    warnings: Vec<String>,
+    created_at: Time,
+}
+
+impl Watch {
+    /// Without an integration, which is for the sources to say.
+    pub(super) fn filter_spec(&self) -> FilterSpec {
+        FilterSpec { integration_id: None, ..self.filter.to_spec() }
+    }
+}
+
+impl Routine {
+    pub(super) fn schedule_spec(&self) -> Option<ScheduleSpec> {
+        if let Trigger::Schedule(schedule) = &self.trigger { Some(schedule.to_spec()) } else { None }
+    }
+
+    pub fn view(self) -> RoutineView {
+        let watch = self.watch();
+        let (pause_reason, pause_message) = match &self.pause {
+            None => (None, None),
+            Some(Pause::Requested) => (Some("requested"), None),
+            Some(Pause::NeedsRepair(lack)) => (Some("needs_repair"), Some(lack.clone())),
+        };
+        RoutineView {
+            id: self.id,
+            agent_id: self.agent,
+            status: self.status(),
+            pause_reason,
+            pause_message,
+            event: watch.map(Watch::filter_spec),
+            sources: watch.map_or_else(Vec::new, |watch| watch.sources.clone()),
+            concurrency_key: watch.and_then(|watch| Some(watch.concurrency_key.as_ref()?.source().into())),
+            schedule: self.schedule_spec(),
+            next_run_at: self.next_run_at,
+            created_at: self.id.created_at(),
+            name: self.name,
+            prompt: self.prompt,
+            actions: self.actions,
+            warnings: self.warnings,
+        }
+    }
+}

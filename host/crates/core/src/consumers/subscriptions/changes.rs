@@ -1,0 +1,153 @@
+//! Every step that a subscription can take.
+
+use std::time::Duration;
+
+use wakeline_base::cursor::Cursor;
+use wakeline_base::error::{Error, Kind, Result};
+use wakeline_base::ids::{KeyId, SubscriptionId};
+use wakeline_base::limits;
+use wakeline_base::time::Time;
+
+use super::{Feed, Mishap, PROGRESS, Progress, Subscription};
+use crate::access::{Caller, Listed};
+use crate::engine::{Change, Command, Context, Effect, Timer, Topic};
+use crate::work::outbox::Subscriber;
+
+/// Makes a subscription, or refreshes it.
+#[derive(Clone)]
+pub struct Subscribe {
+    pub id: SubscriptionId,
+    pub key: KeyId,
+    pub feed: Feed,
+    pub subscriber: Subscriber,
+    pub secret_print: u128,
+    pub nonce: u128,
+    pub lasts: Duration,
+    /// Only for a new one. One that is live goes on from where it is.
+    pub start: Cursor,
+}
+
+impl Change for Subscribe {
+    /// When it ends, and how it stood if it was live.
+    type Output = (Time, Option<Progress>);
+
+    fn apply(self, caller: &Caller, cx: &mut Context) -> Result<Self::Output> {
+        let Self { id, key, feed, subscriber, secret_print, nonce, lasts, start } = self;
+        let (principal, expires_at) = (caller.id(), cx.now + lasts);
+        let mut new = Subscription {
+            id,
+            principal,
+            key,
+            feed,
+            subscriber,
+            secret_print,
+            former: None,
+            nonce,
+            created_at: cx.now,
+            expires_at,
+        };
+        let stood = PROGRESS.get(cx.rows, &id)?;
+        match cx.directory.subscriptions.get(&id).cloned() {
+            Some(old) => {
+                Timer::SubscriptionEnd(id).cancel(cx, old.expires_at);
+                let rotated = || (old.subscriber.clone(), cx.now + limits::SUBSCRIPTION_OVERLAP);
+                new.former = (old.secret_print != secret_print).then(rotated).or(old.former.clone());
+                (new.nonce, new.created_at) = (old.nonce, old.created_at);
+            }
+            None => check_quota(cx, caller)?,
+        }
+        new.save(cx);
+        let progress = stood.unwrap_or(Progress { cursor: start, ..Progress::default() });
+        PROGRESS.put(cx.rows, &id, &Progress { is_suspended: false, ..progress });
+        Timer::SubscriptionEnd(id).set(cx, expires_at);
+        cx.cause_all([Effect::notice_on(Topic::Subscriptions), Effect::notice(id)]);
+        Ok((expires_at, stood))
+    }
+}
+
+fn check_quota(cx: &Context, caller: &Caller) -> Result<()> {
+    let most = limits::SUBSCRIPTIONS_PER_PRINCIPAL;
+    if cx.directory.subscriptions.values().filter(|it| it.principal == caller.id()).count() < most {
+        return Ok(());
+    }
+    let message = format!("a person or an agent may have {most} subscriptions; end some, or let them lapse");
+    Err(Error::new(Kind::OverQuota, "subscriptions", message))
+}
+
+#[derive(Clone)]
+pub struct Unsubscribe(pub SubscriptionId);
+
+impl Change for Unsubscribe {
+    type Output = ();
+
+    fn apply(self, caller: &Caller, cx: &mut Context) -> Result<()> {
+        super::visible(&cx.directory, caller, self.0)?;
+        lapse(cx, self.0);
+        Ok(())
+    }
+}
+
+pub fn lapse(cx: &mut Context, id: SubscriptionId) {
+    let Some(subscription) = cx.directory.subscriptions.get(&id).cloned() else { return };
+    subscription.delete(cx);
+    PROGRESS.delete(cx.rows, &id);
+    Timer::SubscriptionEnd(id).cancel(cx, subscription.expires_at);
+    cx.cause(Effect::notice(id));
+}
+
+/// What the courier has to say of a subscription.
+#[derive(Clone)]
+pub struct Report {
+    pub id: SubscriptionId,
+    /// Tells it from one that has been made under the same id since.
+    pub nonce: u128,
+    pub news: News,
+}
+
+#[derive(Clone)]
+pub enum News {
+    /// Nothing matches up to here.
+    Clear(Cursor),
+    /// The message that stands for everything up to here was acknowledged.
+    Delivered(Cursor),
+    /// The subscriber will never take it.
+    Refused(Cursor),
+    Failed(Cursor, Mishap),
+    /// Unless it has been refreshed, and so no longer ends at this time.
+    Terminated(Time),
+}
+
+impl Command for Report {
+    type Output = ();
+
+    fn apply(self, cx: &mut Context) -> Result<()> {
+        let Self { id, nonce, news } = self;
+        let Some(subscription) = cx.directory.subscriptions.get(&id).filter(|it| it.nonce == nonce) else {
+            return Ok(());
+        };
+        let old = subscription.progress(cx.rows)?;
+        let failing = |mishap| Some((mishap, old.failing.map_or(cx.now, |(_, since)| since)));
+        let past = |cursor| Progress { cursor, failures: 0, ..old };
+        let failures = old.failures + 1;
+        let is_suspended = failures.is_multiple_of(limits::SUBSCRIPTION_FAILURES);
+        let is_last_round = is_suspended && failures > limits::SUBSCRIPTION_FAILURES;
+        let new = match news {
+            News::Clear(cursor) => past(cursor),
+            News::Delivered(cursor) => Progress { delivered_at: Some(cx.now), failing: None, ..past(cursor) },
+            News::Refused(cursor) => Progress { failing: failing(Mishap::Http4xx), ..past(cursor) },
+            // Or one event that the subscriber chokes on would hold up the rest for good.
+            News::Failed(cursor, mishap) if is_last_round && mishap.may_be_the_events_fault() => {
+                Progress { failing: failing(mishap), ..past(cursor) }
+            }
+            News::Failed(_, mishap) => Progress { failures, is_suspended, failing: failing(mishap), ..old },
+            News::Terminated(expires_at) => {
+                if subscription.expires_at == expires_at {
+                    lapse(cx, id);
+                }
+                return Ok(());
+            }
+        };
+        PROGRESS.put(cx.rows, &id, &new);
+        Ok(())
+    }
+}

@@ -1,0 +1,102 @@
+//! What takes too long, or a log too old, for the black-box tests.
+
+use serde_json::json;
+use wakeline_base::crypto::MasterKey;
+
+use super::changes::{News, Report};
+use super::*;
+use crate::testing::{HOUR, MILLISECOND, MINUTE, World};
+
+const ID: SubscriptionId = SubscriptionId::MAX;
+
+fn feed(world: &World) -> Feed {
+    Feed::new("signal.go", Arguments::default(), &world.snapshot(), &world.admin()).unwrap()
+}
+
+async fn subscribe(world: &World, start: Cursor) -> Option<Progress> {
+    let master_key: MasterKey = MasterKey::generate().expose().parse().unwrap();
+    let secret = format!("whsec_{}", "A".repeat(32)).into();
+    let subscriber =
+        Subscriber::at_checked_url("https://localhost/".parse().unwrap(), &secret, &master_key).unwrap();
+    let subscribe = Subscribe {
+        id: ID,
+        key: world.key,
+        feed: feed(world),
+        subscriber,
+        secret_print: 0,
+        nonce: 1,
+        lasts: HOUR,
+        start,
+    };
+    world.ask(subscribe).await.unwrap().1
+}
+
+fn progress(world: &World) -> Option<Progress> {
+    PROGRESS.get(&*world.rows(), &ID).unwrap()
+}
+
+async fn fail(world: &World, event: Cursor, times: usize) -> Progress {
+    fail_with(world, Mishap::Http5xx, event, times).await
+}
+
+async fn fail_with(world: &World, mishap: Mishap, event: Cursor, times: usize) -> Progress {
+    for _ in 0..times {
+        world.engine.submit(Report { id: ID, nonce: 1, news: News::Failed(event, mishap) }).await.unwrap();
+    }
+    progress(world).unwrap()
+}
+
+#[tokio::test]
+async fn failures_suspend_it_and_an_event_is_abandoned_only_after_a_second_round() {
+    let world = World::new().await;
+    let event = world.signal("go", "{}").await.cursor();
+    subscribe(&world, event.previous()).await;
+
+    assert!(!fail(&world, event, 5).await.is_suspended);
+    let suspended = fail(&world, event, 1).await;
+    assert!(suspended.is_suspended && suspended.cursor < event);
+
+    assert!(subscribe(&world, event).await.unwrap().is_suspended);
+    assert!(fail(&world, event, 5).await.cursor < event);
+    let past = fail(&world, event, 1).await;
+    assert!(!past.is_suspended && past.cursor == event);
+}
+
+#[tokio::test]
+async fn no_event_is_abandoned_to_a_subscriber_that_is_down() {
+    let world = World::new().await;
+    let event = world.signal("go", "{}").await.cursor();
+
+    for _ in 0..3 {
+        subscribe(&world, event.previous()).await;
+        let stood = fail_with(&world, Mishap::ConnectionRefused, event, 6).await;
+        assert!(stood.is_suspended && stood.cursor < event);
+    }
+}
+
+#[tokio::test]
+async fn it_lapses_when_its_last_refresh_runs_out_even_across_a_restart() {
+    let world = World::new().await;
+    subscribe(&world, Cursor::MIN).await;
+    world.pass(30 * MINUTE).await;
+    subscribe(&world, Cursor::MIN).await;
+
+    let world = world.restart(HOUR - MILLISECOND).await;
+    assert!(progress(&world).is_some());
+    world.pass(MILLISECOND).await;
+
+    assert!(progress(&world).is_none() && world.engine.directory().subscriptions.is_empty());
+}
+
+#[tokio::test]
+async fn one_whose_cursor_the_log_no_longer_has_is_told_of_the_gap() {
+    let world = World::new().await;
+    let event = world.signal("go", "{}").await.cursor();
+    subscribe(&world, Cursor::MIN).await;
+
+    let at = world.snapshot();
+    let Next::Send { body, .. } = at.directory.subscriptions[&ID].next(&at).unwrap() else {
+        panic!("nothing is sent");
+    };
+    assert_eq!(body, json!({ "type": "gap", "cursor": event.previous() }));
+}

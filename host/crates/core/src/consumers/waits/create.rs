@@ -1,0 +1,291 @@
+//! From a request to a wait. All that is slow happens on a snapshot, before the engine is asked.
+
+use std::time::Duration;
+
+use serde::Deserialize;
+use utoipa::ToSchema;
+use wakeline_base::cursor::Cursor;
+use wakeline_base::error::{At, Error, Kind, Result};
+use wakeline_base::ids::{IntegrationId, InteractionId, SessionId, WaitId};
+use wakeline_base::json::Object;
+use wakeline_base::limits;
+use wakeline_base::time::Span;
+use wakeline_store::Rows;
+
+use super::judge::Effort;
+use super::lagging::Lag;
+use super::reissue::{Reissue, uncollected};
+use super::scan::{Progress, Scanner};
+use super::session::question_of;
+use super::{Terms, Wait};
+use crate::access::{Caller, Viewer};
+use crate::engine::{Change, Context, Snapshot};
+use crate::events::filters::{Filter, FilterSpec, Mapping};
+use crate::events::{NamePattern, catalog, log};
+use crate::work::questions;
+
+/// A look-back that needs more than this answers `pending`, and goes on in the background.
+const LOOK_BACK_STEPS: u64 = 1_000_000;
+
+/// One filter's fields, or `any_of`, and how long and from where to wait.
+#[derive(Clone, Deserialize, ToSchema)]
+#[serde(deny_unknown_fields)]
+pub struct NewWait {
+    /// An event name, or one ending in `.*` for all that descend from it.
+    event_type: Option<String>,
+    integration_id: Option<IntegrationId>,
+    source_id: Option<String>,
+    /// Values that dotted paths must equal.
+    #[serde(rename = "match")]
+    #[schema(value_type = Option<Object>)]
+    equalities: Option<Object>,
+    /// A CEL expression over `event`, `meta` and `params`.
+    condition: Option<String>,
+    #[schema(value_type = Option<Object>)]
+    params: Option<Object>,
+    /// Filters in place of the one. The first event that any of them takes ends the wait.
+    any_of: Option<Vec<FilterSpec>>,
+    /// The result's shape, whose strings may hold `${expression}`. The default is the envelope.
+    #[schema(value_type = Option<Object>)]
+    payload_mapping: Option<Object>,
+    /// The default and the most is 24 hours, or 7 days on a question.
+    timeout: Option<Span>,
+    /// A cursor, or `now`. The wait takes the first match after it, even one that has already come.
+    after: Option<String>,
+    /// Like `after`, from this long ago.
+    lookback: Option<Span>,
+    /// Whether a person's message to the session ends the wait. On a question and in a chat, the default is true.
+    interruptible: Option<bool>,
+    /// Waits as this session's agent, under the grants that cover its audience. A run's token
+    /// stands in for it.
+    session_id: Option<SessionId>,
+}
+
+#[derive(Clone)]
+pub struct CreateWait {
+    terms: Terms,
+    timeout: Duration,
+    interruptible: bool,
+    warnings: Vec<String>,
+    /// Where it starts, if that is in the past, and what was found from there.
+    look_back: Option<(Cursor, Progress)>,
+    pub reissue: Option<Reissue>,
+}
+
+impl NewWait {
+    pub fn prepare(mut self, at: &Snapshot, caller: &Caller) -> Result<CreateWait> {
+        let rows = &*at.rows;
+        let viewer = Viewer::of_caller(rows, &at.directory, caller, self.session_id)?;
+        let is_any_of = self.any_of.is_some();
+
+        let mut warnings = Vec::new();
+        let mut branches = Vec::new();
+        for (index, spec) in self.take_filters()?.into_iter().enumerate() {
+            let filter = pinned_filter(spec, &viewer, at, &mut warnings);
+            branches.push(if is_any_of { filter.at(format_args!("any_of[{index}]")) } else { filter }?);
+        }
+        let is_on_question = branches.iter().any(|filter| question_of(filter).is_some());
+        let run = caller.running().ok();
+        let run_start = run.filter(|_| self.after.is_none() && self.lookback.is_none()).map(|run| run.cursor);
+        // A question's ending is kept with the question, so a wait on questions alone can miss nothing.
+        if let Some(start) = run_start.filter(|_| branches.iter().any(|it| question_of(it).is_none())) {
+            check_run_start(rows, start)?;
+        }
+        let terms = Terms {
+            principal: viewer.principal(),
+            session: viewer.session().map(|session| session.id),
+            thread: run.and_then(|run| run.venue.thread.clone()),
+            mode: viewer.mode(),
+            lease: run.map(|run| run.lease),
+            // A wait on one question has no other event to go on to.
+            skips_received: run_start.is_some() && (is_any_of || !is_on_question),
+            branches,
+            is_any_of,
+            mapping: self.payload_mapping.as_ref().map(Mapping::new).transpose().at("payload_mapping")?,
+        };
+
+        let longest = if is_on_question { limits::QUESTION_TIME } else { limits::WAIT_TIME };
+        let timeout = self.timeout(longest, &mut warnings)?;
+        if let Some(Span(lookback)) = self.lookback {
+            warnings.extend(log::shortfall_since(rows, at.now - lookback)?);
+        }
+        // A question may end between this snapshot and the engine, so "now" is this snapshot's.
+        let now = is_on_question.then(|| log::head(rows)).transpose()?;
+        let look_back =
+            |after| self.look_back(rows, &terms, &viewer, after).map(|progress| (after, progress));
+        let look_back = self.start(at)?.or(run_start).or(now).map(look_back).transpose()?;
+        let is_in_chat = viewer.session().is_some_and(|session| session.room().is_some());
+        let interruptible = self.interruptible.unwrap_or(is_on_question || is_in_chat);
+        Ok(CreateWait { terms, timeout, interruptible, warnings, look_back, reissue: None })
+    }
+
+    fn look_back(&self, rows: &dyn Rows, terms: &Terms, viewer: &Viewer, after: Cursor) -> Result<Progress> {
+        let mut scanner = Scanner::new(rows);
+        let mut scan = |cursors| scanner.scan(terms, viewer, cursors, &mut Effort::patient(LOOK_BACK_STEPS));
+        // A question that ended before the start still counts, except to a loop that is going on from it.
+        let goes_on = terms.is_any_of && self.after.as_ref().is_some_and(|after| !is_now(after));
+        let mut endings = Vec::new();
+        for question in terms.branches.iter().filter_map(question_of).filter(|_| !goes_on) {
+            endings.extend(questions::get(rows, question)?.resolution().map(|event| event.cursor()));
+        }
+        endings.sort();
+        let start = after.max(log::tail(rows)?);
+        // A run that an ending started has had that one.
+        let is_had = |ending| terms.is_any_of && terms.skips_received && ending == after;
+        for ending in endings.into_iter().filter(|&ending| ending <= start && !is_had(ending)) {
+            if let found @ Progress::Found(_) = scan([ending.previous(), ending])? {
+                return Ok(found);
+            }
+        }
+        scan([start, log::head(rows)?])
+    }
+
+    fn take_filters(&mut self) -> Result<Vec<FilterSpec>> {
+        let Some(branches) = self.any_of.take() else {
+            let missing =
+                || Error::invalid("give `event_type`, or `any_of` with a list of filters").at("event_type");
+            return Ok(vec![FilterSpec {
+                event_type: self.event_type.take().ok_or_else(missing)?,
+                integration_id: self.integration_id,
+                source_id: self.source_id.take(),
+                equalities: self.equalities.take(),
+                condition: self.condition.take(),
+                params: self.params.take(),
+            }]);
+        };
+        let beside = [
+            ("event_type", self.event_type.is_some()),
+            ("integration_id", self.integration_id.is_some()),
+            ("source_id", self.source_id.is_some()),
+            ("match", self.equalities.is_some()),
+            ("condition", self.condition.is_some()),
+            ("params", self.params.is_some()),
+        ];
+        if let Some((field, _)) = beside.into_iter().find(|&(_, is_given)| is_given) {
+            return Err(Error::invalid("with `any_of`, it belongs inside each of the filters").at(field));
+        }
+        if !(1..=limits::WAIT_BRANCHES).contains(&branches.len()) {
+            return Err(Error::invalid(format!("give 1 to {} filters", limits::WAIT_BRANCHES)).at("any_of"));
+        }
+        Ok(branches)
+    }
+
+    fn timeout(&self, longest: Duration, warnings: &mut Vec<String>) -> Result<Duration> {
+        match self.timeout {
+            None => Ok(longest),
+            Some(Span(Duration::ZERO)) => Err(Error::invalid("it must be longer than zero").at("timeout")),
+            Some(Span(timeout)) if timeout <= longest => Ok(timeout),
+            Some(timeout) => {
+                warnings.push(format!("the timeout of {timeout} was cut to the most, {}", Span(longest)));
+                Ok(longest)
+            }
+        }
+    }
+
+    /// None for now, which is for the engine to say.
+    fn start(&self, at: &Snapshot) -> Result<Option<Cursor>> {
+        match (self.after.as_deref(), self.lookback) {
+            (Some(_), Some(_)) => Err(Error::invalid("give `after` or `lookback`, not both").at("lookback")),
+            (None, Some(Span(lookback))) => log::cursor_at(&*at.rows, at.now - lookback).map(Some),
+            (Some(after), None) if !is_now(after) => after
+                .parse()
+                .and_then(|cursor| log::check_cursor(&*at.rows, cursor).map(|()| Some(cursor)))
+                .at("after"),
+            _ => Ok(None),
+        }
+    }
+}
+
+/// Refuses to start at a run's cursor if events that came after it have been removed.
+fn check_run_start(rows: &dyn Rows, start: Cursor) -> Result<()> {
+    let tail = log::tail(rows)?;
+    if start >= tail {
+        return Ok(());
+    }
+    let message = format!(
+        "some events since this run began are no longer kept, so a wait from there could miss its match; \
+         set `after` to {tail} to start at the oldest that is kept, or to `now`"
+    );
+    Err(Error::invalid(message).code("cursor_expired").at("after"))
+}
+
+fn is_now(after: &str) -> bool {
+    after.trim().eq_ignore_ascii_case("now")
+}
+
+/// The question that a filter is on, which must be one that the waiting session asked.
+fn own_question(
+    spec: &FilterSpec,
+    name: &NamePattern,
+    viewer: &Viewer,
+    rows: &dyn Rows,
+) -> Result<InteractionId> {
+    if name.key() != questions::RESOLVED {
+        let message =
+            format!("a question's ending is waited for by its exact name, `{}`", questions::RESOLVED);
+        return Err(Error::invalid(message).at("event_type"));
+    }
+    let id = spec.source_id.as_deref().ok_or_else(|| Error::invalid("give the question's id"));
+    let id: InteractionId = id.and_then(str::parse).at("source_id")?;
+    let sessionless =
+        || Error::invalid("only the session that asked can wait on a question").at("session_id");
+    let session = viewer.session().ok_or_else(sessionless)?.id;
+    match questions::get(rows, id) {
+        Ok(question) if question.session.id == session => Ok(id),
+        Err(error) if error.kind != Kind::NotFound => Err(error),
+        _ => Err(Error::not_found("interaction", format_args!("{id} in this session")).at("source_id")),
+    }
+}
+
+/// Checks one of a wait's filters, and adds what its maker should know.
+fn pinned_filter(
+    mut spec: FilterSpec,
+    viewer: &Viewer,
+    at: &Snapshot,
+    warnings: &mut Vec<String>,
+) -> Result<Filter> {
+    let name: NamePattern = spec.event_type.parse().at("event_type")?;
+    if name.family().as_deref() == Some("interaction") {
+        spec.source_id = Some(own_question(&spec, &name, viewer, &*at.rows)?.to_string());
+    }
+    warnings.extend(catalog::warning(&at.directory, &name));
+    viewer.pinned(spec)
+}
+
+impl Change for CreateWait {
+    type Output = WaitId;
+    const ENDS_WITH_LEASE: bool = true;
+    const OPEN_TO_CLOSED: bool = true;
+
+    fn apply(self, caller: &Caller, cx: &mut Context) -> Result<WaitId> {
+        let Self { terms, timeout, interruptible, warnings, look_back, reissue } = self;
+        let request = reissue.map(|reissue| reissue.slot(caller));
+        if let Some(first) = uncollected(cx.rows, request)? {
+            return Ok(first);
+        }
+        // Retention may have overtaken the look back.
+        match &look_back {
+            Some((_, Progress::Found(take))) if log::get(cx.rows, take.event.event_id())?.is_some() => {}
+            Some((_, scanned)) => log::check_kept(cx.rows, scanned.clear_to()).at("after")?,
+            None => {}
+        }
+        let (after, scanned) = look_back.unwrap_or((cx.head, Progress::ClearTo(cx.head)));
+        let viewer = Viewer::of_caller(cx.rows, &cx.directory, caller, terms.session)?;
+        let id = cx.new_id();
+        let wait = Wait {
+            id,
+            terms,
+            after,
+            expires_at: cx.now + timeout,
+            interruptible,
+            warnings,
+            ending: None,
+            request,
+        };
+
+        wait.check_access(&viewer).at("integration_id")?;
+        cx.parked.check_quota(&wait.entry())?;
+        wait.open(cx);
+        wait.resume(cx, &viewer, scanned, Lag::default()).map(|()| id)
+    }
+}

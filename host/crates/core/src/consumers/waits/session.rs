@@ -1,0 +1,166 @@
+//! A wait's ties to the session and the run that it was made in, and to a question that it is on.
+
+use wakeline_base::cursor::Cursor;
+use wakeline_base::error::{Error, Result};
+use wakeline_base::ids::{Id, InteractionId, MessageId, RunId, SessionId, WaitId};
+use wakeline_store::{Rows, Table, page};
+
+use super::lifecycle::pending;
+use super::{Cancellation, Mapped, Outcome, Status, Terms, WAITS, Wait};
+use crate::access::Running;
+use crate::engine::Context;
+use crate::events::filters::Filter;
+use crate::work::runs::{self, LeaseId};
+use crate::work::sessions::{Thread, inbox};
+use crate::work::{chains, questions};
+
+pub const WAITS_BY_RUN: Table<(RunId, WaitId), ()> = Table::new("waits_by_run");
+/// The events that an unfinished run's waits have taken, and the first wait to take each.
+const RECEIVED: Table<(RunId, Cursor), WaitId> = Table::new("received_events");
+/// The pending waits that were made in a session from outside any run.
+const RUNLESS: Table<(SessionId, WaitId), ()> = Table::new("runless_waits");
+/// By thread.
+const INTERRUPTIBLE: Table<(u128, WaitId), ()> = Table::new("interruptible_waits");
+
+/// The question that a filter is on, if it is on one.
+pub fn question_of(filter: &Filter) -> Option<InteractionId> {
+    let selection = filter.selection();
+    selection.source_id.filter(|_| selection.name.key() == questions::RESOLVED)?.parse().ok()
+}
+
+impl Terms {
+    pub(super) fn run(&self) -> Option<RunId> {
+        self.lease.map(|lease| lease.run)
+    }
+
+    pub(super) fn passes_over(&self, rows: &dyn Rows, event: Cursor) -> Result<bool> {
+        let Some(run) = self.run().filter(|_| self.skips_received) else { return Ok(false) };
+        Ok(RECEIVED.get(rows, &(run, event))?.is_some())
+    }
+}
+
+impl Wait {
+    fn interruptible_key(&self) -> Option<(u128, WaitId)> {
+        let session = self.terms.session.filter(|_| self.interruptible)?;
+        Some((Thread::of(session, self.terms.thread.as_deref()).0, self.id))
+    }
+
+    pub(super) fn tie(&self, cx: &mut Context) {
+        match (self.terms.run(), self.terms.session) {
+            (Some(run), _) => WAITS_BY_RUN.put(cx.rows, &(run, self.id), &()),
+            (None, Some(session)) => RUNLESS.put(cx.rows, &(session, self.id), &()),
+            (None, None) => {}
+        }
+        if let Some(key) = self.interruptible_key() {
+            INTERRUPTIBLE.put(cx.rows, &key, &());
+        }
+    }
+
+    /// Tells those that it is tied to that it has ended.
+    pub(super) fn untie(&self, cx: &mut Context) -> Result<()> {
+        if let Some(key) = self.interruptible_key() {
+            INTERRUPTIBLE.delete(cx.rows, &key);
+        }
+        if let Some(session) = self.terms.session {
+            RUNLESS.delete(cx.rows, &(session, self.id));
+        }
+        if let Some(question) = self.delivered_question() {
+            questions::taken_by_wait(cx, question, self.id)?;
+        }
+        if let (Some(take), Some(session), Some(run)) = (self.take(), self.terms.session, self.terms.run()) {
+            inbox::taken_by_wait(cx, session, take.event.event_id(), run)?;
+            chains::taken_by_wait(cx, take.event.event_id(), run, self.delivered_question().is_some())?;
+        }
+        self.note_receipt(cx)?;
+        self.terms.run().map_or(Ok(()), |run| runs::wake(cx, run, self.id))
+    }
+
+    /// Cancels it, or forgets that its run received what it took.
+    fn abandon(self, cx: &mut Context, why: Cancellation) -> Result<()> {
+        match self.receipt_key() {
+            Some(key) if RECEIVED.get(cx.rows, &key)? == Some(self.id) => RECEIVED.delete(cx.rows, &key),
+            None if self.ending.is_none() => self.cut_short(cx, Outcome::Cancelled(why))?,
+            _ => {}
+        }
+        Ok(())
+    }
+
+    /// The question whose outcome is its result.
+    fn delivered_question(&self) -> Option<InteractionId> {
+        let take = self.take().filter(|take| !matches!(take.result, Mapped::Failed(_)))?;
+        question_of(&self.terms.branches[take.branch])
+    }
+
+    fn receipt_key(&self) -> Option<(RunId, Cursor)> {
+        Some((self.terms.run()?, self.take()?.event.event_id().cursor()))
+    }
+
+    fn note_receipt(&self, cx: &mut Context) -> Result<()> {
+        if let Some(key) = self.receipt_key()
+            && RECEIVED.get(cx.rows, &key)?.is_none()
+        {
+            RECEIVED.put(cx.rows, &key, &self.id);
+        }
+        Ok(())
+    }
+}
+
+/// Makes a wait in a run's session that run's own, and says whether it is pending.
+pub fn adopt(cx: &mut Context, run: &Running, id: WaitId) -> Result<bool> {
+    let in_session = |wait: &Wait| wait.terms.session == Some(run.session.id);
+    let mut wait = WAITS.get(cx.rows, &id)?.filter(in_session).ok_or_else(|| id.not_found())?;
+    match wait.terms.run() {
+        Some(owner) if owner != run.lease.run => {
+            return Err(Error::conflict("another_runs_wait", format!("it was made by {owner}")));
+        }
+        Some(_) => {}
+        None => {
+            wait.terms.lease = Some(run.lease);
+            WAITS.put(cx.rows, &id, &wait);
+            WAITS_BY_RUN.put(cx.rows, &(run.lease.run, id), &());
+            wait.note_receipt(cx)?;
+        }
+    }
+    Ok(wait.ending.is_none())
+}
+
+/// Ends the thread's interruptible waits, and gives the run of each.
+pub fn interrupt(cx: &mut Context, thread: Thread, message: MessageId) -> Result<Vec<Option<RunId>>> {
+    let mut runs = Vec::new();
+    for id in page::all_under(&INTERRUPTIBLE, cx.rows, thread.0)? {
+        if let Some(wait) = pending(cx, id)? {
+            runs.push(wait.terms.run());
+            wait.cut_short(cx, Outcome::Interrupted(message))?;
+        }
+    }
+    Ok(runs)
+}
+
+/// Not counting its runs' waits, which end with them.
+pub fn any_pending_in(rows: &dyn Rows, session: SessionId) -> Result<bool> {
+    page::any_under(&RUNLESS, rows, session)
+}
+
+pub fn was_interrupted(rows: &dyn Rows, id: WaitId) -> Result<bool> {
+    Ok(WAITS.get(rows, &id)?.is_some_and(|wait| wait.status() == Status::Interrupted))
+}
+
+pub fn end_with_run(cx: &mut Context, run: RunId) -> Result<()> {
+    for id in page::all_under(&WAITS_BY_RUN, cx.rows, run)? {
+        WAITS.get(cx.rows, &id)?.map_or(Ok(()), |wait| wait.abandon(cx, Cancellation::RunEnded))?;
+    }
+    Ok(())
+}
+
+pub fn end_with_lease(cx: &mut Context, lease: LeaseId) -> Result<()> {
+    for id in page::all_under(&WAITS_BY_RUN, cx.rows, lease.run)? {
+        let Some(wait) = WAITS.get(cx.rows, &id)?.filter(|wait| wait.terms.lease == Some(lease)) else {
+            continue;
+        };
+        if let Some(question) = wait.delivered_question() {
+            questions::lost_with_lease(cx, question, id, lease.run)?;
+        }
+        wait.abandon(cx, Cancellation::LeaseEnded)?;
+    }
+    Ok(())
+}

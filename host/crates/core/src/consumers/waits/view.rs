@@ -1,0 +1,189 @@
+//! A wait as its callers are shown it.
+
+use serde::Serialize;
+use utoipa::ToSchema;
+use wakeline_base::cursor::Cursor;
+use wakeline_base::error::Result;
+use wakeline_base::ids::{EventId, Id, IntegrationId, PrincipalId, RunId, SessionId, WaitId};
+use wakeline_base::json::{Document, Object};
+use wakeline_base::time::{Span, Time};
+use wakeline_store::Rows;
+
+use super::{Cancellation, Ending, Mapped, Outcome, Status, Take, Terms, Wait};
+use crate::access::Caller;
+use crate::consumers::explain::Hint;
+use crate::engine::Snapshot;
+use crate::events::filters::{Budget, Filter, FilterSpec, Mapping};
+use crate::events::log;
+use crate::work::sessions::messages::{self, Message};
+
+/// It has either one filter's fields or `any_of`. The fields from `ended_at` on are null while it is pending.
+#[derive(Serialize, ToSchema)]
+#[schema(as = Wait)]
+pub struct WaitView {
+    pub id: WaitId,
+    pub status: Status,
+    principal_id: PrincipalId,
+    session_id: Option<SessionId>,
+    run_id: Option<RunId>,
+    event_type: Option<String>,
+    integration_id: Option<IntegrationId>,
+    source_id: Option<String>,
+    #[serde(rename = "match")]
+    #[schema(value_type = Option<Object>)]
+    equalities: Option<Object>,
+    condition: Option<String>,
+    #[schema(value_type = Option<Object>)]
+    params: Option<Object>,
+    any_of: Option<Vec<FilterSpec>>,
+    #[schema(value_type = Option<Object>)]
+    payload_mapping: Option<Mapping>,
+    /// It takes the first match after this.
+    after: Cursor,
+    interruptible: bool,
+    warnings: Vec<String>,
+    created_at: Time,
+    expires_at: Time,
+    ended_at: Option<Time>,
+    /// The event's envelope, or what `payload_mapping` made of it.
+    #[schema(value_type = Option<Object>)]
+    result: Option<Document>,
+    event_id: Option<EventId>,
+    /// Which of `any_of` took the event, counting from 0.
+    branch: Option<usize>,
+    /// Where the next wait should start, so that nothing falls between the two.
+    cursor: Option<Cursor>,
+    /// What interrupted it.
+    message: Option<Message>,
+    /// Why it ended with no result.
+    error: Option<WaitError>,
+    /// If it timed out, why nothing woke it. Null in lists.
+    hint: Option<Hint>,
+}
+
+#[derive(Serialize, ToSchema)]
+struct WaitError {
+    /// `timed_out`, `interrupted`, `cancelled`, `grant_revoked`, `waiter_gone`, `run_ended`, `lease_ended`,
+    /// `question_ended` or `mapping_error`.
+    code: &'static str,
+    message: String,
+}
+
+impl WaitView {
+    pub fn result_bytes(&self) -> usize {
+        self.result.as_ref().map_or(0, |result| result.text().len())
+    }
+}
+
+impl Wait {
+    pub fn view_with_hint(self, at: &Snapshot, caller: &Caller) -> Result<WaitView> {
+        let explanation = (self.status() == Status::TimedOut).then(|| self.explain(at, caller, None));
+        Ok(WaitView { hint: explanation.transpose()?.map(|it| it.hint), ..self.view(at, caller)? })
+    }
+
+    pub fn view(self, at: &Snapshot, caller: &Caller) -> Result<WaitView> {
+        let (rows, status, run_id) = (&*at.rows, self.status(), self.terms.run());
+        let (result, error) = if self.is_withheld_from(at, caller)? {
+            let message = "it took an event that this run may not see".into();
+            (None, Some(WaitError { code: "grant_revoked", message }))
+        } else {
+            (self.take().map_or(Ok(None), |take| take.result(rows, &self.terms))?, self.error())
+        };
+        let taken = self.take().map(|take| (take.event.event_id(), take.branch));
+        let message = match (&self.ending, self.terms.session) {
+            (Some(Ending { outcome: Outcome::Interrupted(by), .. }), Some(session)) => {
+                messages::get(rows, session, *by)?
+            }
+            _ => None,
+        };
+        let Self { id, terms, after, expires_at, interruptible, warnings, ending, .. } = self;
+        let Terms { principal, session, branches, is_any_of, mapping, .. } = terms;
+        let mut filters: Vec<_> = branches.iter().map(Filter::to_spec).collect();
+        let only = filters.pop_if(|_| !is_any_of).unwrap_or_default();
+        Ok(WaitView {
+            id,
+            status,
+            principal_id: principal,
+            session_id: session,
+            run_id,
+            event_type: (!is_any_of).then_some(only.event_type),
+            integration_id: only.integration_id,
+            source_id: only.source_id,
+            equalities: only.equalities,
+            condition: only.condition,
+            params: only.params,
+            any_of: is_any_of.then_some(filters),
+            payload_mapping: mapping,
+            after,
+            interruptible,
+            warnings,
+            created_at: id.created_at(),
+            expires_at,
+            ended_at: ending.as_ref().map(|ending| ending.at),
+            result,
+            event_id: taken.map(|(event, _)| event),
+            branch: taken.filter(|_| is_any_of).map(|(_, branch)| branch),
+            cursor: ending.as_ref().map(|ending| ending.cursor),
+            message,
+            error,
+            hint: None,
+        })
+    }
+
+    /// A run is handed a result when it reads the wait, which may be another's or long after the match.
+    fn is_withheld_from(&self, at: &Snapshot, caller: &Caller) -> Result<bool> {
+        let Some(take) = self.take().filter(|_| caller.run().is_some()) else { return Ok(false) };
+        let viewer = at.viewer(caller)?;
+        Ok(log::get(&*at.rows, take.event.event_id())?
+            .is_some_and(|event| !viewer.may_see_at(&event.facts.origin, event.id.cursor())))
+    }
+
+    fn error(&self) -> Option<WaitError> {
+        let Ending { cursor, outcome, .. } = self.ending.as_ref()?;
+        let (code, message) = match outcome {
+            Outcome::Took(Take {
+                result: Mapped::Envelope | Mapped::Value(_) | Mapped::OnReading, ..
+            }) => return None,
+            Outcome::Took(Take { result: Mapped::Failed(why), event, .. }) => {
+                ("mapping_error", format!("`payload_mapping` failed on {}: {why}", event.event_id()))
+            }
+            Outcome::Took(Take { result: Mapped::TurnedDown(ending), .. }) => (
+                "question_ended",
+                format!("the question ended in a way that the filter does not take: {ending}"),
+            ),
+            Outcome::TimedOut => {
+                let timeout = Span(self.expires_at.since(self.id.created_at()));
+                let advice = format!("to go on with no gap, wait again with `after` set to {cursor}");
+                ("timed_out", format!("no event matched within {timeout}; {advice}"))
+            }
+            Outcome::Cancelled(Cancellation::Requested) => ("cancelled", "the wait was cancelled".into()),
+            Outcome::Cancelled(Cancellation::GrantRevoked) => {
+                ("grant_revoked", "its integration, or the right to watch that, was taken away".into())
+            }
+            Outcome::Cancelled(Cancellation::WaiterGone) => {
+                ("waiter_gone", "its account, agent or session was deleted, or its agent handed over".into())
+            }
+            Outcome::Cancelled(Cancellation::RunEnded) => ("run_ended", "its run has ended".into()),
+            Outcome::Cancelled(Cancellation::LeaseEnded) => {
+                ("lease_ended", "the worker that made it lost its run".into())
+            }
+            Outcome::Interrupted(_) => ("interrupted", "a person wrote to its session; see `message`".into()),
+        };
+        Some(WaitError { code, message })
+    }
+}
+
+impl Take {
+    fn result(&self, rows: &dyn Rows, terms: &Terms) -> Result<Option<Document>> {
+        Ok(match &self.result {
+            Mapped::Envelope => self.event.redeem(rows)?.map(|envelope| Document::of(&envelope)),
+            Mapped::Value(value) => Some(value.clone()),
+            Mapped::OnReading => {
+                self.event.redeem(rows)?.zip(terms.mapping.as_ref()).and_then(|(event, mapping)| {
+                    mapping.apply(&terms.branches[self.branch], &event, &mut Budget::full()).ok()
+                })
+            }
+            Mapped::Failed(_) | Mapped::TurnedDown(_) => None,
+        })
+    }
+}

@@ -1,0 +1,75 @@
+//! What the engine does of its own accord.
+
+use std::time::Duration;
+
+use futures_util::future::join;
+use tokio::time::sleep;
+use wakeline_base::error::Result;
+use wakeline_base::time::Time;
+use wakeline_store::{Standing, Table};
+
+use super::writer::Message;
+use super::{Command, Context, Engine, timers};
+use crate::consumers::{routines, waits};
+
+const PROBES: Table<(), Time> = Table::new("_probes");
+
+const BETWEEN_PROBES: Duration = Duration::from_millis(500);
+const BETWEEN_CATCH_UPS: Duration = Duration::from_millis(100);
+
+/// Writes something, to see whether that works again.
+#[derive(Clone)]
+struct Probe;
+
+impl Command for Probe {
+    type Output = ();
+
+    fn apply(self, cx: &mut Context) -> Result<()> {
+        PROBES.put(cx.rows, &(), &cx.now);
+        Ok(())
+    }
+}
+
+impl Engine {
+    /// Goes on until it is dropped.
+    pub async fn run_chores(&self) {
+        let follow_lagging = || join(waits::follow_lagging(self), routines::follow_lagging(self));
+        tokio::join!(
+            timers::fire_on_time(self),
+            self.on_one_node(follow_lagging),
+            self.recover(),
+            self.stay_warm()
+        );
+    }
+
+    /// Does endless work whenever this node is in charge, and drops it when it no longer is.
+    pub async fn on_one_node<F: Future>(&self, work: impl Fn() -> F) {
+        let Some(mut standing) = self.shared.store.cluster().map(|cluster| cluster.standing()) else {
+            return drop(work().await);
+        };
+        while standing.wait_for(|it| *it == Standing::InCharge).await.is_ok() {
+            tokio::select! {
+                _ = work() => return,
+                _ = standing.changed() => {}
+            }
+        }
+    }
+
+    /// A load balancer sends nothing to a server that is not ready, so no request would show that it is again.
+    async fn recover(&self) {
+        let mut healthy = self.shared.healthy.subscribe();
+        while healthy.wait_for(|is_healthy| !is_healthy).await.is_ok() {
+            sleep(BETWEEN_PROBES).await;
+            _ = self.submit(Probe).await;
+        }
+    }
+
+    /// So that a node which has had no work has little to read once it holds the lease.
+    async fn stay_warm(&self) {
+        let mut commits = self.notices().commits();
+        while self.shared.is_in_cluster() && commits.changed().await.is_ok() {
+            sleep(BETWEEN_CATCH_UPS).await;
+            _ = self.queue.try_send(Message::CatchUp);
+        }
+    }
+}

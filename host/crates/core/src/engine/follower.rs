@@ -1,0 +1,88 @@
+//! In a cluster, the thread that reads what other nodes have committed, and tells this node's listeners.
+
+use std::sync::mpsc::{self, Receiver, RecvTimeoutError};
+use std::sync::{Arc, Weak};
+use std::time::Duration;
+use std::{iter, thread};
+
+use tokio::sync::oneshot;
+use wakeline_base::error::{Error, Result};
+use wakeline_base::limits;
+use wakeline_store::Cluster;
+
+use super::news::Mark;
+use super::shared::{PAUSE_WHILE_CUT_OFF, Published, Shared, cut_off};
+use super::timers;
+use crate::access::Directory;
+
+/// With whoever wants to know when it has been done.
+type Request = Option<oneshot::Sender<()>>;
+
+#[derive(Clone)]
+pub struct Follower(mpsc::Sender<Request>);
+
+impl Follower {
+    pub fn start(shared: &Arc<Shared>, cluster: &dyn Cluster) -> Result<Self> {
+        let ((sender, requests), shared) = (mpsc::channel(), Arc::downgrade(shared));
+        let nudge = sender.clone();
+        cluster.on_others_commits(Box::new(move || _ = nudge.send(None)));
+        // For what was committed before anyone listened.
+        _ = sender.send(None);
+        let thread = thread::Builder::new().name("follower".into());
+        thread.spawn(move || follow(&shared, &requests)).map_err(Error::internal)?;
+        Ok(Self(sender))
+    }
+
+    pub async fn catch_up(&self) -> Result<()> {
+        let (done, caught_up) = oneshot::channel();
+        self.0.send(Some(done)).map_err(|_| Error::stopping())?;
+        tokio::time::timeout(limits::QUEUE_TIME, caught_up)
+            .await
+            .ok()
+            .and_then(Result::ok)
+            .ok_or_else(cut_off)
+    }
+}
+
+/// One read serves all who asked before it began.
+fn follow(shared: &Weak<Shared>, requests: &Receiver<Request>) {
+    let (mut waiting, mut pause) = (Vec::new(), Duration::MAX);
+    loop {
+        let first = match requests.recv_timeout(pause) {
+            Err(RecvTimeoutError::Disconnected) => return,
+            first => first.ok().flatten(),
+        };
+        waiting.extend(iter::once(first).chain(requests.try_iter()).flatten());
+        let Some(shared) = shared.upgrade() else { return };
+        match read_news(&shared, waiting.is_empty()) {
+            Ok(()) => {
+                waiting.drain(..).for_each(|done| _ = done.send(()));
+                pause = Duration::MAX;
+            }
+            Err(error) => {
+                if pause == Duration::MAX && !wakeline_store::is_unreachable(&error) {
+                    tracing::error!(%error, "other nodes' commits cannot be read");
+                }
+                waiting.retain(|done| !done.is_closed());
+                thread::sleep(PAUSE_WHILE_CUT_OFF);
+                pause = Duration::ZERO;
+            }
+        }
+    }
+}
+
+fn read_news(shared: &Shared, is_expected: bool) -> Result<()> {
+    let (Some(cluster), known) = (shared.store.cluster(), shared.published.read().mark) else {
+        return Ok(());
+    };
+    let latest = &*cluster.latest()?;
+    // Asking first whether there is any would put a round trip in the way of every wake.
+    let news = if is_expected { known.news_up_to(latest, u64::MAX)? } else { Vec::new() };
+    if let Some(news) = if news.is_empty() { known.news_since(latest)? } else { Some(news) } {
+        return news.iter().try_for_each(|news| shared.publish(news));
+    }
+    let rows = &*shared.store.snapshot()?;
+    let fresh = Published { mark: Mark::latest(rows)?, directory: Directory::load(rows)?.into() };
+    shared.publish_afresh(fresh, timers::next_due(rows)?, known);
+    Ok(())
+}

@@ -1,0 +1,51 @@
+//! A command of any type, and whoever is waiting for it.
+
+use std::time::Instant;
+
+use tokio::sync::oneshot;
+use wakeline_base::error::Result;
+use wakeline_store::Wanted;
+
+use super::Command;
+use super::batch::Batch;
+
+pub trait Job: Send {
+    fn submitted_at(&self) -> Instant;
+    fn foresee(&self, wanted: &mut Wanted);
+    fn apply(&mut self, batch: &mut Batch);
+    fn answer(self: Box<Self>, committed: Result<()>);
+}
+
+pub struct Submitted<C: Command> {
+    at: Instant,
+    command: Option<C>,
+    output: Option<Result<C::Output>>,
+    reply: oneshot::Sender<Result<C::Output>>,
+}
+
+impl<C: Command> Submitted<C> {
+    pub fn new(command: C, reply: oneshot::Sender<Result<C::Output>>) -> Self {
+        Self { at: Instant::now(), command: Some(command), output: None, reply }
+    }
+}
+
+impl<C: Command> Job for Submitted<C> {
+    fn submitted_at(&self) -> Instant {
+        self.at
+    }
+
+    fn foresee(&self, wanted: &mut Wanted) {
+        self.command.iter().for_each(|command| command.foresee(wanted));
+    }
+
+    fn apply(&mut self, batch: &mut Batch) {
+        let command = if batch.may_be_repeated() { self.command.clone() } else { self.command.take() };
+        self.output = command.map(|command| batch.attempt(|cx| command.apply(cx)));
+    }
+
+    fn answer(self: Box<Self>, committed: Result<()>) {
+        // A refusal waits for the commit too, since it may rest on a command earlier in the batch.
+        let Self { output, reply, .. } = *self;
+        _ = reply.send(committed.and_then(|()| output.expect("a committed batch applied every job")));
+    }
+}

@@ -1,0 +1,201 @@
+//! The one writer. Every change is a [`Command`], applied in one order and answered once it is on disk.
+
+mod batch;
+mod change;
+mod chores;
+mod context;
+mod eras;
+mod follow;
+mod follower;
+mod job;
+mod news;
+mod notices;
+mod shared;
+mod state;
+#[cfg(test)]
+mod tests;
+mod timers;
+mod writer;
+
+use std::sync::Arc;
+use std::thread;
+
+use parking_lot::RwLock;
+use tokio::sync::{mpsc, oneshot, watch};
+use wakeline_base::error::{Error, Result};
+use wakeline_base::limits;
+use wakeline_base::time::{Clock, Time};
+use wakeline_store::{Standing, Store, Wanted};
+
+pub use self::change::{Asked, Change, Idempotency};
+pub use self::context::{Context, Effect};
+pub use self::eras::{Setback, horizon_at, moment_at};
+pub use self::follow::{Round, follow_log};
+use self::follower::Follower;
+use self::job::Submitted;
+pub use self::notices::{Notices, Topic};
+use self::shared::Shared;
+pub use self::shared::Snapshot;
+pub use self::timers::Timer;
+use self::writer::{Message, Writer};
+use crate::access::{Caller, Credential, Directory};
+
+const QUEUED_COMMANDS: usize = 4096;
+/// Enough for the deepest condition in an unoptimised build, with room to spare.
+pub const STACK_BYTES: usize = 16 << 20;
+
+/// In a cluster a copy is applied, since a commit that is lost on its way is made anew.
+pub trait Command: Clone + Send + 'static {
+    type Output: Send + 'static;
+
+    /// Names rows that it will read, so that one round trip can fetch them for a whole batch.
+    fn foresee(&self, _: &mut Wanted) {}
+
+    /// If this fails, nothing that it did to the context remains.
+    fn apply(self, cx: &mut Context) -> Result<Self::Output>;
+}
+
+#[derive(Clone)]
+pub struct Engine {
+    queue: mpsc::Sender<Message>,
+    shared: Arc<Shared>,
+    follower: Option<Follower>,
+}
+
+/// A command that does nothing, since due timers fire before every batch.
+#[derive(Clone)]
+struct Tick;
+
+impl Command for Tick {
+    type Output = ();
+
+    fn apply(self, _: &mut Context) -> Result<()> {
+        Ok(())
+    }
+}
+
+impl Engine {
+    /// Loads what is kept in memory, and starts the writer's thread. It blocks.
+    pub fn start(store: Box<dyn Store>, clock: Clock) -> Result<Self> {
+        crate::events::log::create(&*store)?;
+        let shared = Arc::new(Shared {
+            store,
+            clock,
+            published: RwLock::default(),
+            notices: Notices::default(),
+            healthy: watch::Sender::new(true),
+        });
+        let writer = Writer::new(shared.clone(), rand::random())?;
+        let follower = shared.store.cluster().map(|cluster| Follower::start(&shared, cluster)).transpose()?;
+        let (queue, messages) = mpsc::channel(QUEUED_COMMANDS);
+        let thread = thread::Builder::new().name("engine".into()).stack_size(STACK_BYTES);
+        thread.spawn(move || writer.run(messages)).map_err(Error::internal)?;
+        Ok(Self { queue, shared, follower })
+    }
+
+    /// Once queued, a command is applied even if its caller stops waiting.
+    pub async fn submit<C: Command>(&self, command: C) -> Result<C::Output> {
+        let (reply, answer) = oneshot::channel();
+        let message = Message::Apply(Box::new(Submitted::new(command, reply)));
+        self.queue.send_timeout(message, limits::QUEUE_TIME).await.map_err(|_| Error::overloaded())?;
+        answer.await.unwrap_or_else(|_| Err(Error::stopping()))
+    }
+
+    /// Reads a snapshot, on a thread where that may take a while. It starts again if its connection is lost.
+    pub async fn read<T: Send + 'static>(
+        &self,
+        read: impl FnOnce(&Snapshot) -> Result<T> + Clone + Send + 'static,
+    ) -> Result<T> {
+        let again = self.is_in_cluster().then(|| read.clone());
+        match (self.read_once(read).await, again) {
+            (Err(error), Some(again)) if wakeline_store::is_unreachable(&error) => {
+                self.read_once(again).await
+            }
+            (outcome, _) => outcome,
+        }
+    }
+
+    /// For a few rows that were written a moment ago. The embedded store still has those in memory, where
+    /// reading them takes less time than the way to another thread.
+    pub async fn read_fresh<T: Send + 'static>(
+        &self,
+        read: impl FnOnce(&Snapshot) -> Result<T> + Clone + Send + 'static,
+    ) -> Result<T> {
+        if self.is_in_cluster() { self.read(read).await } else { read(&self.shared.snapshot()?) }
+    }
+
+    pub async fn read_once<T: Send + 'static>(
+        &self,
+        read: impl FnOnce(&Snapshot) -> Result<T> + Send + 'static,
+    ) -> Result<T> {
+        let shared = self.shared.clone();
+        let (reply, answer) = oneshot::channel();
+        // The answer goes before the snapshot is let go, which may take a round trip.
+        tokio::task::spawn_blocking(move || match shared.snapshot() {
+            Ok(at) => reply.send(read(&at)).is_ok(),
+            Err(error) => reply.send(Err(error)).is_ok(),
+        });
+        answer.await.unwrap_or_else(|_| Err(Error::internal("a read panicked")))
+    }
+
+    /// Reads with the permissions that the caller has in that same snapshot.
+    pub async fn read_as<T: Send + 'static>(
+        &self,
+        credential: Credential,
+        read: impl FnOnce(&Snapshot, &Caller) -> Result<T> + Clone + Send + 'static,
+    ) -> Result<T> {
+        self.read(move |at| read(at, &credential.caller(&*at.rows, &at.directory, at.now)?)).await
+    }
+
+    /// A change in a caller's name that has no idempotency key.
+    pub async fn ask<C: Change>(&self, credential: Credential, change: C) -> Result<C::Output> {
+        self.submit(Asked { credential, idempotency: None, change }).await
+    }
+
+    /// Returns once [`Self::directory`] has all that any node acknowledged before this call.
+    pub async fn catch_up(&self) -> Result<()> {
+        match &self.follower {
+            Some(follower) => follower.catch_up().await,
+            None => Ok(()),
+        }
+    }
+
+    pub fn is_in_cluster(&self) -> bool {
+        self.shared.is_in_cluster()
+    }
+
+    pub fn directory(&self) -> Arc<Directory> {
+        self.shared.published.read().directory.clone()
+    }
+
+    pub fn notices(&self) -> &Notices {
+        &self.shared.notices
+    }
+
+    pub fn now(&self) -> Time {
+        self.shared.clock.now()
+    }
+
+    pub fn is_healthy(&self) -> bool {
+        let is_cut_off =
+            self.shared.store.cluster().is_some_and(|it| *it.standing().borrow() == Standing::CutOff);
+        *self.shared.healthy.borrow() && !is_cut_off && !self.queue.is_closed()
+    }
+
+    /// Fires the timers that are due.
+    pub async fn tick(&self) -> Result<()> {
+        self.submit(Tick).await
+    }
+
+    /// Applies what is queued, and ends the writer's thread.
+    pub async fn stop(&self) {
+        if self.queue.send(Message::Stop).await.is_ok() {
+            self.queue.closed().await;
+        }
+    }
+
+    #[cfg(test)]
+    pub fn store(&self) -> &dyn Store {
+        &*self.shared.store
+    }
+}

@@ -1,0 +1,98 @@
+//! How the engine tells listeners to look at the store again. A notice carries no data.
+
+use std::collections::HashMap;
+use std::mem;
+
+use parking_lot::Mutex;
+use tokio::sync::watch;
+use wakeline_base::ids::Id;
+use wakeline_base::time::Time;
+
+use super::news::News;
+
+#[derive(Default)]
+pub struct Notices {
+    committed: watch::Sender<()>,
+    /// A wait or a routine has fallen behind the log.
+    lagging: watch::Sender<()>,
+    /// No timer is due before this.
+    pub(super) next_due: watch::Sender<Option<Time>>,
+    by_id: Mutex<HashMap<u128, watch::Sender<()>>>,
+}
+
+/// What a notice is about, where that has no id. No real id is this small.
+#[derive(Clone, Copy)]
+pub enum Topic {
+    DueCallbacks,
+    DueReplies,
+    RunsForModels,
+    Subscriptions,
+    Plugins,
+}
+
+/// Listens for the next notice about one thing: that a wait has ended, or that an agent has work.
+pub struct Listener<'a> {
+    notices: &'a Notices,
+    id: u128,
+    notice: Option<watch::Receiver<()>>,
+}
+
+impl Notices {
+    pub fn commits(&self) -> watch::Receiver<()> {
+        self.committed.subscribe()
+    }
+
+    pub fn laggards(&self) -> watch::Receiver<()> {
+        self.lagging.subscribe()
+    }
+
+    /// Listen first and read second, and a change in between is not missed.
+    pub fn listen(&self, id: impl Id) -> Listener<'_> {
+        self.listen_to_bits(id.bits())
+    }
+
+    pub fn listen_on(&self, topic: Topic) -> Listener<'_> {
+        self.listen_to_bits(topic as u128)
+    }
+
+    fn listen_to_bits(&self, id: u128) -> Listener<'_> {
+        Listener { notices: self, id, notice: Some(self.by_id.lock().entry(id).or_default().subscribe()) }
+    }
+
+    pub(super) fn announce(&self, news: &News) {
+        let mut listened = self.by_id.lock();
+        // Dropping the sender is the notice.
+        news.noticed.iter().for_each(|id| drop(listened.remove(id)));
+        self.announce_commit(news.has_laggards, news.next_due);
+    }
+
+    /// For when it is not known what has changed.
+    pub(super) fn announce_everything(&self, next_due: Option<Time>) {
+        self.by_id.lock().clear();
+        self.announce_commit(true, next_due);
+    }
+
+    fn announce_commit(&self, has_laggards: bool, next_due: Option<Time>) {
+        self.committed.send_replace(());
+        self.lagging.send_if_modified(|()| has_laggards);
+        self.next_due.send_if_modified(|due| mem::replace(due, next_due) != next_due);
+    }
+}
+
+impl Listener<'_> {
+    pub async fn noticed(&mut self) {
+        if let Some(notice) = &mut self.notice {
+            _ = notice.changed().await;
+        }
+    }
+}
+
+impl Drop for Listener<'_> {
+    fn drop(&mut self) {
+        self.notice = None;
+        let mut listened = self.notices.by_id.lock();
+        if listened.get(&self.id).is_some_and(watch::Sender::is_closed) {
+            listened.remove(&self.id);
+        }
+    }
+}

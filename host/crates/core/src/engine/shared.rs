@@ -1,0 +1,106 @@
+//! What readers share with the writer: the store, the directory that goes with it, and the notices.
+
+use std::sync::Arc;
+use std::thread;
+use std::time::{Duration, Instant};
+
+use parking_lot::RwLock;
+use tokio::sync::watch;
+use wakeline_base::error::{Error, Kind, Result};
+use wakeline_base::limits;
+use wakeline_base::time::{Clock, Time};
+use wakeline_store::{Rows, Store};
+
+use super::Notices;
+use super::news::{Mark, News};
+use crate::access::Directory;
+
+pub const PAUSE_WHILE_CUT_OFF: Duration = Duration::from_millis(100);
+
+pub struct Shared {
+    pub store: Box<dyn Store>,
+    pub clock: Clock,
+    pub published: RwLock<Published>,
+    pub notices: Notices,
+    /// False from a failed commit until a later one works.
+    pub healthy: watch::Sender<bool>,
+}
+
+/// The last commit that this node knows of.
+#[derive(Clone, Default)]
+pub struct Published {
+    pub mark: Mark,
+    pub directory: Arc<Directory>,
+}
+
+/// The store and the directory as of one commit.
+pub struct Snapshot {
+    pub rows: Box<dyn Rows>,
+    pub directory: Arc<Directory>,
+    pub now: Time,
+}
+
+/// For the caller, who has no use for the cause. That is in the log.
+pub fn cut_off() -> Error {
+    Error::new(Kind::Unavailable, "store_unavailable", "the database cannot be reached; try again shortly")
+}
+
+impl Shared {
+    pub fn is_in_cluster(&self) -> bool {
+        self.store.cluster().is_some()
+    }
+
+    pub fn snapshot(&self) -> Result<Snapshot> {
+        if !self.is_in_cluster() {
+            // A commit that changes the directory holds this lock, so the two always agree.
+            let Published { directory, .. } = &*self.published.read();
+            return Ok(Snapshot {
+                rows: self.store.snapshot()?,
+                directory: directory.clone(),
+                now: self.clock.now(),
+            });
+        }
+        let started = Instant::now();
+        loop {
+            match self.snapshot_of_cluster() {
+                Err(error) if !wakeline_store::is_unreachable(&error) => return Err(error),
+                Err(_) if started.elapsed() > limits::QUEUE_TIME => return Err(cut_off()),
+                Err(_) => thread::sleep(PAUSE_WHILE_CUT_OFF),
+                Ok(snapshot) => return Ok(snapshot),
+            }
+        }
+    }
+
+    /// The rows may have commits that this node has yet to hear of, and then they have their news too.
+    fn snapshot_of_cluster(&self) -> Result<Snapshot> {
+        let Published { mark, directory } = self.published.read().clone();
+        let rows = self.store.snapshot()?;
+        let directory = match mark.news_since(&*rows)? {
+            Some(news) => {
+                news.iter().try_fold(directory, |directory, news| directory.after(&news.directory))?
+            }
+            None => Arc::new(Directory::load(&*rows)?),
+        };
+        Ok(Snapshot { rows, directory, now: self.clock.now() })
+    }
+
+    /// Tells readers and listeners of a commit, unless they have been told.
+    pub fn publish(&self, news: &News) -> Result<()> {
+        let mut published = self.published.write();
+        if published.mark == news.previous {
+            *published =
+                Published { mark: news.mark, directory: published.directory.after(&news.directory)? };
+            self.notices.announce(news);
+        }
+        Ok(())
+    }
+
+    /// In place of news that was missed. What is published only goes back if it is still `lost`.
+    pub fn publish_afresh(&self, fresh: Published, next_due: Option<Time>, lost: Mark) {
+        let mut published = self.published.write();
+        if published.mark == lost || published.mark.number < fresh.mark.number {
+            *published = fresh;
+            self.notices.announce_everything(next_due);
+        }
+    }
+}

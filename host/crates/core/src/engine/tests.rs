@@ -1,0 +1,117 @@
+//! Several engines on one store, with a commit that is lost at a chosen moment.
+
+use std::sync::{Arc, Mutex};
+
+use tempfile::TempDir;
+use tokio::sync::watch;
+use wakeline_base::ids::EventId;
+use wakeline_base::json::Document;
+use wakeline_store::{Cluster, EmbeddedStore, Nudge, Rows, SoleTurn, Turn, Writes};
+
+use super::*;
+use crate::access::{InstallAdminKey, keys};
+use crate::events::{SendSignal, log};
+
+#[derive(Clone, Copy)]
+enum Loss {
+    OfTheCommit,
+    OfItsAnswer,
+}
+
+/// No node hears of another's commits unless it asks, and the tests have one write at a time.
+#[derive(Clone)]
+struct Database {
+    store: Arc<EmbeddedStore>,
+    next_loss: Arc<Mutex<Option<Loss>>>,
+    _folder: Arc<TempDir>,
+}
+
+impl Store for Database {
+    fn snapshot(&self) -> Result<Box<dyn Rows>> {
+        self.store.snapshot()
+    }
+
+    fn begin(&self, wanted: &Wanted) -> Result<Box<dyn Turn>> {
+        let (turn, loss) = (self.store.begin(wanted)?, self.next_loss.lock().unwrap().take());
+        let commit = move |writes: &Writes| match loss {
+            None => turn.commit(writes),
+            Some(Loss::OfTheCommit) => Err(wakeline_store::unreachable("on purpose")),
+            Some(Loss::OfItsAnswer) => {
+                turn.commit(writes).and(Err(wakeline_store::unreachable("on purpose")))
+            }
+        };
+        Ok(Box::new(SoleTurn(self.snapshot()?, commit)))
+    }
+
+    fn cluster(&self) -> Option<&dyn Cluster> {
+        Some(self)
+    }
+}
+
+impl Cluster for Database {
+    fn latest(&self) -> Result<Box<dyn Rows>> {
+        self.snapshot()
+    }
+
+    fn on_others_commits(&self, _: Nudge) {}
+
+    fn standing(&self) -> watch::Receiver<Standing> {
+        watch::channel(Standing::Member).1
+    }
+}
+
+async fn two_nodes() -> (Database, [Engine; 2], Credential) {
+    let folder = TempDir::new().unwrap();
+    let store = EmbeddedStore::open(folder.path()).unwrap().into();
+    let database = Database { store, next_loss: Arc::default(), _folder: folder.into() };
+    let nodes = [(); 2].map(|()| Engine::start(Box::new(database.clone()), Clock::system()).unwrap());
+    nodes[1].catch_up().await.unwrap();
+    let token = keys::random_token();
+    nodes[0].submit(InstallAdminKey::new(&token)).await.unwrap();
+    let admin = Credential::Key(nodes[0].directory().authenticate(&token).unwrap());
+    (database, nodes, admin)
+}
+
+async fn signal(node: &Engine, admin: Credential) -> EventId {
+    node.ask(admin, SendSignal::new("go", None, Document::parse("{}").unwrap()).unwrap()).await.unwrap()
+}
+
+#[tokio::test]
+async fn a_command_is_applied_once_whether_its_commit_or_the_answer_to_that_is_lost() {
+    let (database, [one, other], admin) = two_nodes().await;
+    for loss in [Loss::OfTheCommit, Loss::OfItsAnswer] {
+        let before = signal(&other, admin).await;
+        *database.next_loss.lock().unwrap() = Some(loss);
+
+        let event = signal(&one, admin).await;
+
+        assert!(log::get(&*database.snapshot().unwrap(), event).unwrap().is_some());
+        assert_eq!(event.cursor(), before.cursor().next());
+        assert_eq!(signal(&one, admin).await.cursor(), event.cursor().next());
+    }
+}
+
+#[tokio::test]
+async fn a_read_has_the_directory_of_its_rows_though_the_node_has_heard_nothing() {
+    let (_database, [_one, other], admin) = two_nodes().await;
+    assert!(other.directory().keys.is_empty());
+
+    other.read_as(admin, |_, _| Ok(())).await.unwrap();
+}
+
+#[tokio::test]
+async fn a_node_that_missed_more_news_than_is_kept_loads_everything_and_wakes_everyone() {
+    let (_database, [one, other], admin) = two_nodes().await;
+    let mut listener = other.notices().listen_on(Topic::DueReplies);
+    let mut last = signal(&one, admin).await;
+    for _ in 0..news::KEPT {
+        last = signal(&one, admin).await;
+    }
+
+    other.read_as(admin, |_, _| Ok(())).await.unwrap();
+    other.catch_up().await.unwrap();
+
+    assert!(futures_util::FutureExt::now_or_never(listener.noticed()).is_some());
+    assert_eq!(other.directory().keys.len(), 1);
+    assert_eq!(signal(&other, admin).await.cursor(), last.cursor().next());
+}

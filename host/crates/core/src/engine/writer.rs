@@ -1,0 +1,237 @@
+//! The engine's thread: take all the commands that are ready, apply them, commit once, answer.
+
+use std::sync::Arc;
+use std::{mem, thread};
+
+use tokio::sync::mpsc;
+use wakeline_base::error::Result;
+use wakeline_base::ids::IdSource;
+use wakeline_base::limits;
+use wakeline_store::{Rows, Transaction, Turn, Wanted};
+
+use super::batch::Batch;
+use super::job::Job;
+use super::news::{self, Mark};
+use super::shared::{PAUSE_WHILE_CUT_OFF, Published, Shared, cut_off};
+use super::state::State;
+
+const COMMANDS_PER_BATCH: usize = 512;
+
+pub enum Message {
+    Apply(Box<dyn Job>),
+    /// With other nodes' commits.
+    CatchUp,
+    Stop,
+}
+
+pub struct Writer {
+    shared: Arc<Shared>,
+    ids: IdSource,
+    /// None after a failed commit, which left it ahead of the store.
+    state: Option<State>,
+    /// The commit that was on its way when the connection was lost.
+    in_doubt: Option<Mark>,
+}
+
+impl Writer {
+    pub fn new(shared: Arc<Shared>, seed: [u8; 32]) -> Result<Self> {
+        let mut writer = Self { shared, ids: IdSource::new(seed), state: None, in_doubt: None };
+        writer.write(&mut [])?;
+        Ok(writer)
+    }
+
+    pub fn run(mut self, mut queue: mpsc::Receiver<Message>) {
+        let (mut messages, mut stopping) = (Vec::new(), false);
+        while !stopping && queue.blocking_recv_many(&mut messages, COMMANDS_PER_BATCH) > 0 {
+            let mut jobs = Vec::with_capacity(messages.len());
+            for message in messages.drain(..) {
+                match message {
+                    Message::Apply(job) => jobs.push(job),
+                    Message::CatchUp => {}
+                    Message::Stop => stopping = true,
+                }
+            }
+            if jobs.is_empty() {
+                // If it fails, the next batch catches up instead.
+                _ = self.catch_up();
+            } else {
+                self.carry_out(jobs);
+            }
+        }
+        // Whoever waits for the queue to close may then count on the store being let go.
+        drop(self);
+    }
+
+    /// While the database cannot be reached, the jobs are held for as long as they could have queued.
+    fn carry_out(&mut self, mut jobs: Vec<Box<dyn Job>>) {
+        let mut committed = self.write(&mut jobs);
+        while committed.as_ref().is_err_and(wakeline_store::is_unreachable) && !jobs.is_empty() {
+            thread::sleep(PAUSE_WHILE_CUT_OFF);
+            committed = self.write_again(&mut jobs);
+            if committed.as_ref().is_err_and(wakeline_store::is_unreachable) {
+                let refusal = if self.in_doubt.is_some() { news::outcome_unknown() } else { cut_off() };
+                let overdue = jobs.extract_if(.., |job| job.submitted_at().elapsed() > limits::QUEUE_TIME);
+                overdue.for_each(|job| job.answer(Err(refusal.clone())));
+            }
+        }
+        self.in_doubt = None;
+        if let Err(error) = &committed {
+            tracing::error!(%error, "a commit failed");
+        }
+        self.shared.healthy.send_if_modified(|was| mem::replace(was, committed.is_ok()) != committed.is_ok());
+        jobs.into_iter().for_each(|job| job.answer(committed.clone()));
+    }
+
+    /// Unless the last try landed after all, and then the jobs' outputs stand.
+    fn write_again(&mut self, jobs: &mut [Box<dyn Job>]) -> Result<()> {
+        if let Some(mark) = self.in_doubt {
+            if mark.has_landed(self.shared.store.begin(&Wanted::new())?.rows())? {
+                return self.load().map(|state| self.state = Some(state));
+            }
+            self.in_doubt = None;
+        }
+        self.write(jobs)
+    }
+
+    fn write(&mut self, jobs: &mut [Box<dyn Job>]) -> Result<()> {
+        let (turn, mut state) = self.take_turn(jobs)?;
+        let (shared, directory_before) = (&*self.shared, state.directory.clone());
+        let rows = Transaction::new(turn);
+        let mut batch =
+            Batch::new(shared.clock.now(), rows, &mut state, &mut self.ids, shared.is_in_cluster());
+        batch.follow_clock()?;
+        batch.fire_due_timers()?;
+        jobs.iter_mut().for_each(|job| job.apply(&mut batch));
+        let (rows, news) = batch.finish();
+
+        if shared.is_in_cluster() || Arc::ptr_eq(&directory_before, &state.directory) {
+            let doubt = Some(news.mark).filter(|mark| *mark != news.previous);
+            rows.commit().inspect_err(|_| self.in_doubt = doubt)?;
+        } else {
+            let mut published = shared.published.write();
+            rows.commit()?;
+            published.directory = state.directory.clone();
+        }
+        self.state = Some(state);
+        shared.publish(&news)
+    }
+
+    /// Gives the right to commit, and the state as of the last commit.
+    fn take_turn(&mut self, jobs: &[Box<dyn Job>]) -> Result<(Box<dyn Turn>, State)> {
+        let mut wanted = Wanted::new();
+        if self.shared.is_in_cluster() {
+            wakeline_store::foresee_format(&mut wanted);
+            Mark::foresee(&mut wanted);
+            jobs.iter().for_each(|job| job.foresee(&mut wanted));
+        }
+        loop {
+            // Before the turn, so that no other node waits for it.
+            if self.state.is_none() {
+                self.state = Some(self.load()?);
+                self.catch_up()?;
+            }
+            let turn = self.shared.store.begin(&wanted)?;
+            if self.shared.is_in_cluster() {
+                wakeline_store::recheck_format(turn.rows())?;
+                self.follow(turn.rows())?;
+            }
+            if let Some(state) = self.state.take() {
+                return Ok((turn, state));
+            }
+        }
+    }
+
+    fn load(&mut self) -> Result<State> {
+        let known = self.shared.published.read().mark;
+        let state = State::load(&*self.shared.store.snapshot()?, &mut self.ids)?;
+        let fresh = Published { mark: state.mark, directory: state.directory.clone() };
+        self.shared.publish_afresh(fresh, state.next_due, known);
+        Ok(state)
+    }
+
+    fn catch_up(&mut self) -> Result<()> {
+        let known = self.shared.published.read().mark;
+        let is_behind = self.state.as_ref().is_some_and(|state| state.mark != known);
+        if is_behind { self.follow(&*self.shared.store.snapshot()?) } else { Ok(()) }
+    }
+
+    /// Takes in other nodes' commits. It drops the state if that is too far behind.
+    fn follow(&mut self, rows: &dyn Rows) -> Result<()> {
+        let Some(state) = &mut self.state else { return Ok(()) };
+        match state.mark.news_since(rows)? {
+            Some(missed) => {
+                for news in &missed {
+                    state.follow(news, &mut self.ids)?;
+                    self.shared.publish(news)?;
+                }
+            }
+            None => self.state = None,
+        }
+        Ok(())
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use wakeline_base::error::{Error, Result};
+    use wakeline_base::json::Document;
+
+    use crate::engine::{Change, Context};
+    use crate::events::{SendSignal, log};
+    use crate::testing::World;
+
+    /// Sends a signal, then goes wrong.
+    #[derive(Clone)]
+    struct Spoiled {
+        panics: bool,
+    }
+
+    impl Change for Spoiled {
+        type Output = ();
+
+        fn apply(self, caller: &crate::access::Caller, cx: &mut Context) -> Result<()> {
+            SendSignal::new("go", None, Document::parse("{}")?)?.apply(caller, cx)?;
+            assert!(!self.panics, "on purpose");
+            Err(Error::invalid("on purpose"))
+        }
+    }
+
+    #[tokio::test]
+    async fn a_command_that_fails_or_panics_leaves_nothing_and_spoils_nothing() {
+        let world = World::new().await;
+        let wait = world.wait(r#"{"event_type": "signal.go"}"#).await.unwrap();
+
+        let start = log::head(&*world.rows()).unwrap();
+
+        let (failed, panicked, other) = tokio::join!(
+            world.ask(Spoiled { panics: false }),
+            world.ask(Spoiled { panics: true }),
+            world.signal("other", "{}"),
+        );
+
+        assert!(failed.is_err() && panicked.is_err());
+        assert_eq!(other.cursor(), start.next());
+        assert_eq!(world.status(wait), "pending");
+        world.signal("go", "{}").await;
+        assert_eq!(world.status(wait), "matched");
+    }
+
+    #[tokio::test]
+    async fn after_a_failed_commit_memory_agrees_with_the_store_again() {
+        let world = World::new().await;
+        let wait = world.wait(r#"{"event_type": "signal.go"}"#).await.unwrap();
+
+        let start = log::head(&*world.rows()).unwrap();
+
+        world.break_disk(true);
+        let lost = world.ask(SendSignal::new("go", None, Document::parse("{}").unwrap()).unwrap()).await;
+        assert_eq!(lost.unwrap_err().code, "store_unavailable");
+        assert!(!world.engine.is_healthy());
+        world.break_disk(false);
+
+        assert_eq!(world.status(wait), "pending");
+        assert_eq!(world.signal("go", "{}").await.cursor(), start.next());
+        assert_eq!(world.status(wait), "matched");
+        assert!(world.engine.is_healthy());
+    }
+}

@@ -1,0 +1,86 @@
+//! The event names that are known to exist: the host's own, and those that adapters list.
+
+use serde::Serialize;
+use utoipa::ToSchema;
+use wakeline_base::text;
+
+use super::NamePattern;
+use crate::access::Directory;
+
+#[derive(Serialize, ToSchema)]
+#[schema(as = CatalogEntry)]
+pub struct Entry<'a> {
+    /// A name, or a name ending in `.*` where the sender chooses the rest.
+    pub name: &'a str,
+    pub description: &'a str,
+    /// Null for the host's own events.
+    pub provider: Option<&'a str>,
+    pub can_wait: bool,
+    pub can_start_routine: bool,
+}
+
+const HOST_EVENTS: [(&str, &str); 12] = [
+    ("interaction.resolved", "A question was answered, was cancelled or expired"),
+    ("mob.post.created", "Someone posted in a mob's channel"),
+    ("mob.comment.created", "Someone commented on a post"),
+    ("mob.webhook.received", "A mob's webhook posted in its channel"),
+    ("mob.direct_message.received", "Someone sent a direct message"),
+    ("run.succeeded", "A run was completed"),
+    ("run.failed", "A run failed"),
+    ("run.cancelled", "A run was cancelled"),
+    ("signal.*", "A signal, named by whoever sends it"),
+    ("table.row.inserted", "A row was added to a table"),
+    ("table.row.updated", "A row's data changed"),
+    ("table.row.deleted", "A row was deleted"),
+];
+
+pub fn entries(directory: &Directory) -> impl Iterator<Item = Entry<'_>> {
+    let own = HOST_EVENTS.into_iter().map(|(name, description)| Entry {
+        name,
+        description,
+        provider: None,
+        can_wait: true,
+        can_start_routine: false,
+    });
+    let provided = directory.manifests().flat_map(|manifest| {
+        manifest.events.iter().map(|event| Entry {
+            name: &event.name,
+            description: &event.description,
+            provider: Some(&manifest.provider),
+            can_wait: true,
+            can_start_routine: true,
+        })
+    });
+    own.chain(provided)
+}
+
+pub fn lists(directory: &Directory, pattern: &NamePattern) -> bool {
+    let typed = pattern.key();
+    let is_open_to = |name: &str| name.strip_suffix('*').is_some_and(|stem| typed.starts_with(stem));
+    entries(directory).any(|entry| pattern.takes(entry.name) || is_open_to(entry.name))
+}
+
+/// The known name that a pattern which fits none is probably a slip for.
+pub fn meant(directory: &Directory, pattern: &NamePattern) -> Option<String> {
+    if lists(directory, pattern) {
+        return None;
+    }
+    let (typed, names) = (pattern.key(), || entries(directory).map(|entry| entry.name));
+    let exact = || names().map(String::from);
+    let wildcards = || names().filter_map(|name| Some(format!("{}.*", name.rsplit_once('.')?.0)));
+    // The same words, with or without a wildcard, are likelier than any other spelling.
+    let twin = typed.strip_suffix(".*").map_or_else(|| format!("{typed}.*"), String::from);
+    let known: Vec<_> = match exact().chain(wildcards()).find(|name| *name == twin) {
+        Some(twin) => vec![twin],
+        None if pattern.is_exact() => exact().collect(),
+        None => wildcards().collect(),
+    };
+    text::nearest(&typed, known.iter().map(String::as_str)).map(String::from)
+}
+
+/// Says so if no known name fits the pattern, and what was probably meant.
+pub fn warning(directory: &Directory, pattern: &NamePattern) -> Option<String> {
+    let guess =
+        || meant(directory, pattern).map(|name| format!("; did you mean `{name}`?")).unwrap_or_default();
+    (!lists(directory, pattern)).then(|| format!("`{pattern}` is not in the catalog{}", guess()))
+}

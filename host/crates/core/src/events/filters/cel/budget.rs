@@ -1,0 +1,104 @@
+use std::fmt;
+
+use cel::ExecutionError;
+use wakeline_base::error::Error;
+use wakeline_base::limits;
+use wakeline_base::text::excerpt;
+
+/// A step is about a tenth of a microsecond: one node of an expression, or this much text.
+pub const BYTES_PER_STEP: u64 = 64;
+/// What the engine gives one evaluation before it leaves that to another thread.
+pub const HURRIED_STEPS: u64 = 2000;
+/// About what it takes to read a record and check who may see what.
+pub const STEPS_PER_RECORD: u64 = 40;
+
+/// The work that an evaluation may still do.
+#[derive(Clone, Copy, Default)]
+pub struct Budget {
+    steps: u64,
+    spent: u64,
+    /// For patterns, which have a budget of their own.
+    compiling: u64,
+    hurried: bool,
+}
+
+/// Why an evaluation gave no answer.
+#[derive(Debug, PartialEq)]
+pub enum Fault {
+    OverBudget,
+    Failed(String),
+}
+
+impl Budget {
+    pub fn full() -> Self {
+        Self { steps: limits::EVALUATION_STEPS, ..Self::default() }
+    }
+
+    /// A smaller budget, for a first try whose failure is not final.
+    pub fn hurried(steps: u64) -> Self {
+        Self { steps, hurried: true, ..Self::default() }
+    }
+
+    pub fn is_hurried(&self) -> bool {
+        self.hurried
+    }
+
+    pub fn spent(&self) -> u64 {
+        self.spent.min(self.steps) + if self.hurried { 0 } else { self.compiling }
+    }
+
+    /// Once this fails it always will.
+    pub fn spend(&mut self, steps: u64) -> Result<(), Fault> {
+        self.spent = self.spent.saturating_add(steps);
+        if self.spent > self.steps { Err(Fault::OverBudget) } else { Ok(()) }
+    }
+
+    /// Counts even if it was done before, so that no verdict depends on what a cache holds. Only a
+    /// hurry, whose failure is not final, makes that matter.
+    pub fn spend_on_compiling(&mut self, steps: u64, is_done: bool) -> Result<(), Fault> {
+        self.compiling += steps;
+        match self.compiling > limits::EVALUATION_STEPS {
+            true => self.spend(u64::MAX),
+            false => self.spend(if self.hurried && !is_done { steps } else { 0 }),
+        }
+    }
+
+    pub fn spend_on_bytes(&mut self, bytes: usize) -> Result<(), Fault> {
+        self.spend(1 + bytes as u64 / BYTES_PER_STEP)
+    }
+}
+
+impl Fault {
+    pub fn within(self, place: impl fmt::Display) -> Self {
+        match self {
+            Self::OverBudget => self,
+            Self::Failed(why) => Self::Failed(format!("{place}: {why}")),
+        }
+    }
+}
+
+impl fmt::Display for Fault {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::OverBudget => {
+                write!(f, "it takes more than the budget of {} steps", limits::EVALUATION_STEPS)
+            }
+            Self::Failed(why) => f.write_str(why),
+        }
+    }
+}
+
+impl From<ExecutionError> for Fault {
+    fn from(error: ExecutionError) -> Self {
+        Self::Failed(match error {
+            ExecutionError::NoSuchKey(key) => format!("there is no field `{}`", excerpt(&key)),
+            error => excerpt(&error.to_string()),
+        })
+    }
+}
+
+impl From<Error> for Fault {
+    fn from(error: Error) -> Self {
+        Self::Failed(error.message)
+    }
+}

@@ -1,0 +1,30 @@
+use serde::{Deserialize, Serialize};
+use wakeline_base::error::Result;
+use wakeline_base::json::Document;
+
+use super::{Budget, Expression, Fault, Filter};
+use crate::events::OpenEvent;
+
+/// An expression that gives a value for an event.
+#[derive(Clone, Serialize, Deserialize)]
+pub struct Formula(String);
+
+impl Formula {
+    pub fn new(source: String) -> Result<Self> {
+        Expression::compile(&source).map(|_| Self(source))
+    }
+
+    pub fn source(&self) -> &str {
+        &self.0
+    }
+
+    /// For an event that `filter` took, whose `params` it can use.
+    pub fn evaluate(
+        &self,
+        filter: &Filter,
+        event: &OpenEvent,
+        budget: &mut Budget,
+    ) -> Result<Document, Fault> {
+        Expression::recall(&self.0, budget)?.to_json(&filter.inputs(event), budget)
+    }
+}

@@ -1,0 +1,130 @@
+//! `payload_mapping`: a JSON object whose strings may hold `${expression}`.
+
+use serde::{Deserialize, Serialize};
+use serde_json::value::RawValue;
+use wakeline_base::error::{At, Error, Result};
+use wakeline_base::json::{Document, Node, Object, Shape};
+
+use super::{Budget, Expression, Fault, Filter, Inputs, bounded};
+use crate::events::OpenEvent;
+
+#[derive(Clone, Serialize, Deserialize)]
+pub struct Mapping(Document);
+
+#[derive(Debug, PartialEq)]
+enum Piece<'a> {
+    Text(&'a str),
+    Expression(&'a str),
+}
+
+impl Mapping {
+    pub fn new(template: &Object) -> Result<Self> {
+        let template = bounded(template)?;
+        check(template.root())?;
+        Ok(Self(template))
+    }
+
+    /// The result for an event that `filter` took, whose `params` the expressions can use.
+    pub fn apply(&self, filter: &Filter, event: &OpenEvent, budget: &mut Budget) -> Result<Document, Fault> {
+        let mut json = String::new();
+        write(self.0.root(), &filter.inputs(event), budget, &mut json)?;
+        // Not held to the limit on depth, which the deepest payload in the shallowest template passes.
+        let json = RawValue::from_string(json).map_err(|cause| Fault::Failed(cause.to_string()))?;
+        Ok(Document::of(&json))
+    }
+}
+
+fn check(template: Node) -> Result<()> {
+    if let Shape::Text(text) = template.shape() {
+        for piece in pieces(text)? {
+            if let Piece::Expression(source) = piece {
+                Expression::compile(source)?;
+            }
+        }
+    }
+    template.children().enumerate().try_for_each(|(index, (key, child))| {
+        if template.is_object() { check(child).at(key) } else { check(child).at(index) }
+    })
+}
+
+fn write(template: Node, inputs: &Inputs, budget: &mut Budget, json: &mut String) -> Result<(), Fault> {
+    budget.spend(1)?;
+    match template.shape() {
+        Shape::Text(text) => json.push_str(&fill(text, inputs, budget)?),
+        Shape::Object | Shape::Array => {
+            let (open, close) = if template.is_object() { ('{', '}') } else { ('[', ']') };
+            json.push(open);
+            for (index, (key, child)) in template.as_written().into_iter().enumerate() {
+                if index > 0 {
+                    json.push(',');
+                }
+                if template.is_object() {
+                    json.push_str(&quote(key));
+                    json.push(':');
+                }
+                write(child, inputs, budget, json)?;
+            }
+            json.push(close);
+        }
+        _ => json.push_str(template.text()),
+    }
+    Ok(())
+}
+
+/// The JSON that one of the template's strings stands for.
+fn fill(text: &str, inputs: &Inputs, budget: &mut Budget) -> Result<String, Fault> {
+    let mut evaluate = |source| {
+        let value =
+            Expression::recall(source, budget).and_then(|expression| expression.to_json(inputs, budget));
+        value.map_err(|fault| fault.within(format_args!("`${{{source}}}`")))
+    };
+    let pieces = pieces(text)?;
+    if let [Piece::Expression(source)] = pieces[..] {
+        return Ok(evaluate(source)?.text().to_owned());
+    }
+    let mut filled = String::new();
+    for piece in pieces {
+        match piece {
+            Piece::Text(text) => filled.push_str(text),
+            Piece::Expression(source) => filled.push_str(evaluate(source)?.plain_text()),
+        }
+    }
+    Ok(quote(&filled))
+}
+
+fn quote(text: &str) -> String {
+    serde_json::Value::from(text).to_string()
+}
+
+fn pieces(mut text: &str) -> Result<Vec<Piece<'_>>> {
+    let mut pieces = Vec::new();
+    while let Some((before, after)) = text.split_once('$') {
+        pieces.push(Piece::Text(before));
+        if let Some(inside) = after.strip_prefix('{') {
+            let end = closing_brace(inside)
+                .ok_or_else(|| Error::invalid("a `${` is never closed; write `$$` for a dollar sign"))?;
+            pieces.push(Piece::Expression(&inside[..end]));
+            text = &inside[end + 1..];
+        } else {
+            pieces.push(Piece::Text("$"));
+            text = after.strip_prefix('$').unwrap_or(after);
+        }
+    }
+    pieces.push(Piece::Text(text));
+    pieces.retain(|piece| *piece != Piece::Text(""));
+    Ok(pieces)
+}
+
+/// Passes over the expression's own maps and strings.
+fn closing_brace(source: &str) -> Option<usize> {
+    let mut depth = 0_usize;
+    super::cel::outside_strings(source).find_map(|(offset, character)| {
+        match character {
+            '{' => depth += 1,
+            '}' if depth == 0 => return Some(offset),
+            '}' => depth -= 1,
+            _ => {}
+        }
+        None
+    })
+}

@@ -1,0 +1,71 @@
+use std::fmt;
+
+use serde::{Deserialize, Serialize};
+use wakeline_base::error::{Error, Result};
+use wakeline_base::json::Node;
+use wakeline_base::limits;
+use wakeline_base::text::excerpt;
+
+use crate::events::OpenEvent;
+
+/// A root, such as `event`, and the keys that lead from it to a value.
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
+pub struct Path(Vec<String>);
+
+impl Path {
+    pub fn root(name: &str) -> Self {
+        Self(vec![name.into()])
+    }
+
+    pub fn meta(field: &str) -> Self {
+        Self::root("meta").join(field)
+    }
+
+    pub fn join(mut self, key: &str) -> Self {
+        self.0.push(key.into());
+        self
+    }
+
+    /// A key of `match`. It starts at `event` unless it starts with `event.` or `meta.`.
+    pub fn of_match_key(key: &str) -> Result<Self> {
+        let mut segments: Vec<_> = key.trim().split('.').map(String::from).collect();
+        if segments.iter().any(String::is_empty) || segments.len() > limits::PATH_SEGMENTS {
+            let message =
+                format!("`{}` is not a path of 1 to {} dotted names", excerpt(key), limits::PATH_SEGMENTS);
+            return Err(Error::invalid(message));
+        }
+        if !matches!(&segments[..], [root, _, ..] if root == "event" || root == "meta") {
+            segments.insert(0, "event".into());
+        }
+        Ok(Self(segments))
+    }
+
+    pub fn root_name(&self) -> &str {
+        &self.0[0]
+    }
+
+    pub fn keys(&self) -> &[String] {
+        &self.0[1..]
+    }
+
+    /// The field of `meta` that it leads to or through.
+    pub fn meta_field(&self) -> Option<&str> {
+        self.keys().first().filter(|_| self.root_name() == "meta").map(String::as_str)
+    }
+
+    /// The keys that lead from `ancestor` to here.
+    pub fn below(&self, ancestor: &Self) -> Option<&[String]> {
+        self.0.strip_prefix(&ancestor.0[..])
+    }
+
+    pub fn find<'a>(&self, event: &'a OpenEvent) -> Option<Node<'a>> {
+        let root = if self.root_name() == "meta" { event.meta() } else { event.payload() };
+        self.keys().iter().try_fold(root.root(), |node, key| node.get(key))
+    }
+}
+
+impl fmt::Display for Path {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(&self.0.join("."))
+    }
+}

@@ -1,0 +1,332 @@
+//! The log: every event in one order, with indexes for reading a part of it.
+
+use std::ops::Bound;
+use std::sync::Arc;
+
+use wakeline_base::cursor::Cursor;
+use wakeline_base::error::{At, Error, Result};
+use wakeline_base::ids::{EventId, Id, IntegrationId, Moment};
+use wakeline_base::json::Document;
+use wakeline_base::order::Order;
+use wakeline_base::time::Time;
+use wakeline_store::page::{Page, Paging};
+use wakeline_store::{Rows, Store, Table, Transaction, backup};
+
+use super::{Event, Facts, NamePattern, NewEvent, OpenEvent, Packed};
+use crate::access::{Envelope, Viewer};
+use crate::consumers::waits::Taker;
+use crate::consumers::{routines, waits};
+use crate::engine::{self, Context};
+use crate::places::chats;
+use crate::work::chains;
+
+/// Every event after the tail, and before it those that retention holds for a run, a wait or a callback.
+const EVENTS: Table<Cursor, Event> = Table::new("events");
+/// Each event under its name, its source and its integration or family.
+const EVENTS_BY_FACET: Table<(String, Cursor), ()> = Table::new("events_by_facet");
+/// The oldest cursor after which the log is whole.
+const TAIL: Table<(), Cursor> = Table::new("log_tail");
+
+/// When the last event that was dropped had come.
+const DROPPED_UNTIL: Table<(), Time> = Table::new("log_dropped_until");
+
+/// The most names that one reading of a wildcard merges.
+const MERGED_NAMES: usize = 256;
+
+type Cursors = (Bound<Cursor>, Bound<Cursor>);
+type Events<'a> = Box<dyn Iterator<Item = Result<Event>> + 'a>;
+
+/// Gives a new store its log.
+pub fn create(store: &dyn Store) -> Result<()> {
+    let mut rows = Transaction::begin(store)?;
+    backup::refuse_half_restored(&rows)?;
+    if TAIL.get(&rows, &())?.is_none() {
+        TAIL.put(&mut rows, &(), &Cursor::random_start());
+    }
+    rows.commit()
+}
+
+/// Records an event and hands it to everything that it wakes, in the caller's transaction.
+pub fn append(cx: &mut Context, new: NewEvent) -> Result<EventId> {
+    let event = record(cx, new);
+    offer(cx, &event).map(|_| event.id)
+}
+
+/// The first half of [`append`]. The second must follow before any other event is recorded.
+pub fn record(cx: &mut Context, new: NewEvent) -> Arc<OpenEvent> {
+    let cursor = cx.head.next();
+    let id = cursor.stamp(cx.new_id());
+    let NewEvent { facts, payload, packed, identity } = new;
+    let event = Event { id, facts, payload: packed, identity };
+
+    EVENTS.put(cx.rows, &cursor, &event);
+    for facet in facets(&event.facts) {
+        EVENTS_BY_FACET.put(cx.rows, &(facet, cursor), &());
+    }
+    cx.head = cursor;
+    Arc::new(OpenEvent::new(id, event.facts, payload))
+}
+
+/// Gives the waits in sessions that took it.
+pub fn offer(cx: &mut Context, event: &Arc<OpenEvent>) -> Result<Vec<Taker>> {
+    let takers = waits::offer(cx, event)?;
+    chats::offer(cx, event, &takers)?;
+    // Last, since a run that fails here is an event itself, and waits must get the two in order.
+    routines::offer(cx, event).map(|()| takers)
+}
+
+/// Replaces some fields of a recorded event's payload, and drops what waits made of it. Gives the old payload.
+pub fn amend(cx: &mut Context, event: Event, fields: serde_json::Value) -> Result<Document> {
+    let old = Document::restore(event.payload.unpack()?)?;
+    let mut amended = old.root().to_value();
+    for (name, value) in fields.as_object().into_iter().flatten() {
+        amended[name] = value.clone();
+    }
+    let amended = Document::of(&amended);
+    let event = Event { payload: Packed::new(amended.text().as_bytes()), ..event };
+    EVENTS.put(cx.rows, &event.id.cursor(), &event);
+    waits::drop_mapped(cx, event.id.cursor()).map(|()| old)
+}
+
+/// Moves the tail over some of the events up to a cursor, and gives them. Each can still be read by its id
+/// until it is erased.
+pub fn move_tail(cx: &mut Context, until: Cursor, most: usize) -> Result<Vec<Event>> {
+    let passed = EVENTS.some(cx.rows, (Bound::Excluded(tail(cx.rows)?), Bound::Included(until)), most)?;
+    if let Some((cursor, last)) = passed.last() {
+        TAIL.put(cx.rows, &(), cursor);
+        DROPPED_UNTIL.put(cx.rows, &(), &last.id.created_at().min(cx.now));
+    }
+    Ok(passed.into_iter().map(|(_, event)| event).collect())
+}
+
+/// Deletes an event that the tail has passed, with all that hangs on it.
+pub fn erase(cx: &mut Context, Event { id, facts, identity, .. }: &Event) -> Result<()> {
+    let cursor = id.cursor();
+    EVENTS.delete(cx.rows, &cursor);
+    for facet in facets(facts) {
+        EVENTS_BY_FACET.delete(cx.rows, &(facet, cursor));
+    }
+    chains::unlink(cx, cursor, facts);
+    identity.map_or(Ok(()), |identity| identity.forget(cx, *id))
+}
+
+/// Says so if events that came since this time have been dropped.
+pub fn shortfall_since(rows: &dyn Rows, time: Time) -> Result<Option<String>> {
+    let until = DROPPED_UNTIL.get(rows, &())?.filter(|until| *until >= time);
+    Ok(until.map(|until| format!("events from {until} and before are no longer kept")))
+}
+
+fn facets(facts: &Facts) -> [String; 3] {
+    let origin =
+        facts.origin.integration().map_or_else(|| facts.name.family().to_owned(), |id| id.to_string());
+    [format!("name {}", facts.name.key()), format!("source {}", facts.source_id), format!("origin {origin}")]
+}
+
+pub fn get(rows: &dyn Rows, id: EventId) -> Result<Option<Event>> {
+    Ok(at(rows, id.cursor())?.filter(|event| event.id == id))
+}
+
+pub fn at(rows: &dyn Rows, cursor: Cursor) -> Result<Option<Event>> {
+    EVENTS.get(rows, &cursor)
+}
+
+pub fn head(rows: &dyn Rows) -> Result<Cursor> {
+    let last = EVENTS.first(rows, .., Order::Desc)?.map_or(Cursor::MIN, |(last, _)| last);
+    Ok(last.max(tail(rows)?))
+}
+
+pub fn oldest(rows: &dyn Rows) -> Result<Option<EventId>> {
+    Ok(EVENTS.get(rows, &tail(rows)?.next())?.map(|event| event.id))
+}
+
+pub fn tail(rows: &dyn Rows) -> Result<Cursor> {
+    Ok(TAIL.get(rows, &())?.unwrap_or(Cursor::MIN))
+}
+
+/// Refuses a cursor from which going on would skip events without saying so.
+pub fn check_cursor(rows: &dyn Rows, cursor: Cursor) -> Result<()> {
+    check_kept(rows, cursor)?;
+    let head = head(rows)?;
+    if cursor > head {
+        return Err(Error::invalid(format!(
+            "{cursor} is past the head of the log, which is {head}; it may be another store's"
+        )));
+    }
+    Ok(())
+}
+
+pub fn check_kept(rows: &dyn Rows, cursor: Cursor) -> Result<()> {
+    let tail = tail(rows)?;
+    if cursor >= tail {
+        return Ok(());
+    }
+    let message = format!(
+        "{cursor} is older than all that is kept, or is another store's; the oldest that works is {tail}"
+    );
+    Err(Error::invalid(message).code("cursor_expired"))
+}
+
+/// The cursor just before the first event received at `time` or later.
+pub fn cursor_at(rows: &dyn Rows, time: Time) -> Result<Cursor> {
+    cursor_before(rows, engine::moment_at(rows, time)?)
+}
+
+/// The cursor just before the first event of this moment or a later one.
+pub fn cursor_before(rows: &dyn Rows, moment: Moment) -> Result<Cursor> {
+    let (mut low, mut high) = (tail(rows)?, head(rows)?);
+    while low < high {
+        let middle = low.halfway_to(high).next();
+        if EVENTS.get(rows, &middle)?.is_some_and(|event| event.id.moment() < moment) {
+            low = middle;
+        } else {
+            high = middle.previous();
+        }
+    }
+    Ok(low)
+}
+
+/// A part of the log that can be told without looking at payloads.
+#[derive(Clone, PartialEq)]
+pub struct Selection {
+    pub name: NamePattern,
+    pub integration: Option<IntegrationId>,
+    pub source_id: Option<String>,
+}
+
+impl Selection {
+    pub fn everything() -> Self {
+        Self::named(NamePattern::everything())
+    }
+
+    pub fn named(name: NamePattern) -> Self {
+        Self { name, integration: None, source_id: None }
+    }
+
+    pub fn holds(&self, facts: &Facts) -> bool {
+        self.name.takes(facts.name.as_str())
+            && self.integration.is_none_or(|id| facts.origin.integration() == Some(id))
+            && self.source_id.as_ref().is_none_or(|id| *id == facts.source_id)
+    }
+
+    /// The facet that is likely to hold the fewest events besides the selected ones.
+    fn narrowest_facet(&self) -> Option<String> {
+        let by_source = self.source_id.as_ref().map(|id| format!("source {id}"));
+        let by_name = || self.name.is_exact().then(|| format!("name {}", self.name.key()));
+        let by_integration = || self.integration.map(|id| format!("origin {id}"));
+        let by_family =
+            || self.name.family().filter(|_| self.name.is_for_host_events()).map(|f| format!("origin {f}"));
+        by_source.or_else(by_name).or_else(by_integration).or_else(by_family)
+    }
+
+    /// The selected events within `cursors`, among others that the indexes cannot rule out.
+    pub fn candidates<'a>(&self, rows: &'a dyn Rows, cursors: Cursors, order: Order) -> Events<'a> {
+        match self.narrowest_facet() {
+            Some(facet) => fetch(rows, under(facet, rows, cursors, order)),
+            None => Box::new(EVENTS.scan(rows, cursors, order).map(|row| Ok(row?.1))),
+        }
+    }
+
+    /// Like [`Self::candidates`], but slower to start and quick to reach a rare name under a wildcard.
+    pub fn candidates_by_name<'a>(
+        &self,
+        rows: &'a dyn Rows,
+        cursors: Cursors,
+        order: Order,
+    ) -> Result<Events<'a>> {
+        let key = self.name.key();
+        let is_whole_family = key.matches('.').count() < 2;
+        let is_narrow = self.source_id.is_some() || is_whole_family && self.narrowest_facet().is_some();
+        let stem = key.strip_suffix('*').filter(|stem| !stem.is_empty() && !is_narrow);
+        let facets = stem.map(|stem| facets_starting(rows, &format!("name {stem}"))).transpose()?.flatten();
+        let Some(facets) = facets else { return Ok(self.candidates(rows, cursors, order)) };
+        Ok(fetch(
+            rows,
+            order.merge(facets.into_iter().map(|facet| under(facet, rows, cursors, order)).collect()),
+        ))
+    }
+}
+
+fn under(
+    facet: String,
+    rows: &dyn Rows,
+    (start, end): Cursors,
+    order: Order,
+) -> impl Iterator<Item = Result<Cursor>> {
+    let keys = (start.map(|cursor| (facet.clone(), cursor)), end.map(|cursor| (facet, cursor)));
+    EVENTS_BY_FACET.scan(rows, keys, order).map(|row| row.map(|((_, cursor), ())| cursor))
+}
+
+fn fetch<'a>(rows: &'a dyn Rows, cursors: impl Iterator<Item = Result<Cursor>> + 'a) -> Events<'a> {
+    Box::new(cursors.filter_map(|cursor| cursor.and_then(|cursor| EVENTS.get(rows, &cursor)).transpose()))
+}
+
+/// None if there are too many.
+fn facets_starting(rows: &dyn Rows, stem: &str) -> Result<Option<Vec<String>>> {
+    let mut facets = Vec::new();
+    while facets.len() <= MERGED_NAMES {
+        // A text sorts after all that start with it.
+        let after = facets.last().cloned().unwrap_or_else(|| format!("{stem}\0"));
+        let rest = (Bound::Excluded((after, Cursor::MAX)), Bound::Included((stem.to_owned(), Cursor::MAX)));
+        match EVENTS_BY_FACET.first(rows, rest, Order::Asc)? {
+            Some(((facet, _), ())) => facets.push(facet),
+            None => return Ok(Some(facets)),
+        }
+    }
+    Ok(None)
+}
+
+/// One page of the selected events that the viewer may see.
+pub fn page(
+    rows: &dyn Rows,
+    viewer: &Viewer,
+    selection: &Selection,
+    paging: Paging<Cursor>,
+) -> Result<Page<Envelope>> {
+    if let (Some(cursor), Order::Asc) = (paging.cursor, paging.order) {
+        check_cursor(rows, cursor).at("cursor")?;
+    }
+    let envelopes = selection
+        .candidates_by_name(rows, paging.remaining(tail(rows)?.next(), Cursor::MAX), paging.order)?
+        .filter(|event| event.as_ref().map_or(true, |event| selection.holds(&event.facts)))
+        .filter_map(|event| event.and_then(|event| viewer.open(event)).transpose())
+        .map(|envelope| envelope.map(|envelope| (envelope.id.cursor(), envelope)));
+    paging.take_sized(envelopes, |envelope| envelope.payload().text().len())
+}
+
+#[cfg(test)]
+mod tests {
+    use std::time::Duration;
+
+    use super::*;
+    use crate::testing::World;
+
+    #[tokio::test]
+    async fn a_time_finds_the_cursor_before_its_first_event() {
+        let world = World::new().await;
+        let start = world.now();
+        let mut cursors = vec![head(&*world.rows()).unwrap()];
+        for _ in 0..9 {
+            cursors.push(world.signal("tick", "{}").await.cursor());
+            world.pass(Duration::from_secs(1)).await;
+        }
+        for (seconds, expected) in (0..).zip(cursors) {
+            assert_eq!(cursor_at(&*world.rows(), start + Duration::from_secs(seconds)).unwrap(), expected);
+        }
+    }
+
+    #[tokio::test]
+    async fn a_cursor_before_the_oldest_kept_event_is_an_error() {
+        let world = World::new().await;
+        let first = world.signal("tick", "{}").await.cursor();
+        let second = world.signal("tick", "{}").await.cursor();
+        let mut rows = Transaction::begin(world.engine.store()).unwrap();
+        assert!(check_cursor(&rows, first.previous()).is_ok());
+
+        EVENTS.delete(&mut rows, &first);
+        TAIL.put(&mut rows, &(), &first);
+
+        assert_eq!(check_cursor(&rows, first.previous()).unwrap_err().code, "cursor_expired");
+        assert!(check_cursor(&rows, first).is_ok());
+        assert!(check_cursor(&rows, second.next()).is_err());
+    }
+}

@@ -1,0 +1,152 @@
+//! What happened, and the log that keeps it in order.
+
+pub mod catalog;
+mod chat;
+pub mod filters;
+pub mod log;
+mod name;
+mod open;
+mod signal;
+
+use std::cell::RefCell;
+use std::collections::BTreeSet;
+
+use bytes::Bytes;
+use serde::{Deserialize, Serialize};
+use wakeline_base::error::{Error, Result};
+use wakeline_base::ids::{AccountId, ChannelId, EventId, IntegrationId};
+use wakeline_base::json::Document;
+use wakeline_base::time::Time;
+use zstd::bulk::{Compressor, Decompressor};
+
+pub use self::chat::{Chat, ChatAction, MovedChat, Visibility};
+pub use self::name::{EventName, HOST_FAMILIES, NamePattern};
+pub use self::open::{HOST_META_FIELDS, OpenEvent};
+pub use self::signal::SendSignal;
+use crate::intake::integrations::Identity;
+use crate::places::mobs::Pair;
+use crate::work::sessions::Session;
+
+/// An event as the log stores it.
+#[derive(Clone, Serialize, Deserialize)]
+pub struct Event {
+    pub id: EventId,
+    pub facts: Facts,
+    pub payload: Packed,
+    /// By which a repeat of it is known, for as long as it is kept.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    identity: Option<Identity>,
+}
+
+/// All that is known of an event besides its payload and its place in the log.
+#[derive(Clone, Serialize, Deserialize)]
+pub struct Facts {
+    pub name: EventName,
+    pub origin: Origin,
+    pub source_id: String,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub occurred_at: Option<Time>,
+    /// An object of more `meta` fields.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub extra_meta: Option<Document>,
+    /// Equals the echo key of the action or reply that caused this event, if one did. It is never shown.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub echo_key: Option<u128>,
+}
+
+/// Where an event came from, which decides who may see it.
+#[derive(Clone, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Origin {
+    Integration(IntegrationId),
+    Chat {
+        integration: IntegrationId,
+        chat: Box<Chat>,
+    },
+    /// From a chat provider, but from no chat.
+    NoChat(IntegrationId),
+    Signal,
+    Table,
+    Run(Box<Session>),
+    Question {
+        session: Box<Session>,
+        targets: BTreeSet<AccountId>,
+    },
+    Channel(ChannelId),
+    Conversation(Pair),
+}
+
+impl Origin {
+    pub fn integration(&self) -> Option<IntegrationId> {
+        match *self {
+            Self::Integration(id) | Self::Chat { integration: id, .. } | Self::NoChat(id) => Some(id),
+            _ => None,
+        }
+    }
+
+    /// A provider's event that no grant or rank opens.
+    pub fn is_private(&self) -> bool {
+        match self {
+            Self::Chat { chat, .. } => chat.visibility != Visibility::Public,
+            Self::NoChat(_) => true,
+            _ => false,
+        }
+    }
+}
+
+/// An event on its way to the log. It is compressed here, so that the engine need not.
+#[derive(Clone)]
+pub struct NewEvent {
+    pub facts: Facts,
+    payload: Document,
+    packed: Packed,
+    pub identity: Option<Identity>,
+}
+
+impl NewEvent {
+    pub fn new(facts: Facts, payload: Document) -> Self {
+        // Splitting it here spares the engine that much.
+        _ = payload.root().children();
+        Self { facts, packed: Packed::new(payload.text().as_bytes()), payload, identity: None }
+    }
+
+    pub fn payload(&self) -> &Document {
+        &self.payload
+    }
+
+    /// As it would be read, had it this id.
+    pub fn preview(&self, id: EventId) -> OpenEvent {
+        OpenEvent::new(id, self.facts.clone(), self.payload.clone())
+    }
+}
+
+/// Bytes compressed with zstd.
+#[derive(Clone, Serialize, Deserialize)]
+pub struct Packed(Bytes);
+
+// Setting either up costs as much as using it on a payload.
+thread_local! {
+    static COMPRESSOR: RefCell<Compressor<'static>> = Compressor::new(1).expect("1 is a level").into();
+    static DECOMPRESSOR: RefCell<Decompressor<'static>> = RefCell::default();
+}
+
+impl Packed {
+    pub fn new(bytes: &[u8]) -> Self {
+        let packed = COMPRESSOR.with_borrow_mut(|compressor| compressor.compress(bytes));
+        Self(packed.expect("the buffer is sized for the worst case").into())
+    }
+
+    pub fn unpack(&self) -> Result<Vec<u8>> {
+        DECOMPRESSOR
+            .with_borrow_mut(|decompressor| decompressor.decompress(&self.0, self.unpacked_len()))
+            .map_err(|cause| Error::internal(format!("stored bytes cannot be unpacked: {cause}")))
+    }
+
+    pub fn packed_len(&self) -> usize {
+        self.0.len()
+    }
+
+    pub fn unpacked_len(&self) -> usize {
+        zstd::zstd_safe::get_frame_content_size(&self.0).ok().flatten().map_or(0, |len| len as usize)
+    }
+}

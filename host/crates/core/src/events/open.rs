@@ -1,0 +1,104 @@
+use std::sync::OnceLock;
+
+use serde::ser::{Serialize, SerializeMap, Serializer};
+use wakeline_base::error::Result;
+use wakeline_base::ids::{EventId, Id};
+use wakeline_base::json::Document;
+
+use super::{Event, Facts, Origin};
+
+/// The fields of `meta` that only the host sets.
+pub const HOST_META_FIELDS: [&str; 16] = [
+    "id",
+    "event_type",
+    "source_kind",
+    "source_id",
+    "received_at",
+    "cursor",
+    "provider",
+    "integration_id",
+    "occurred_at",
+    "conversation_id",
+    "thread_id",
+    "author_id",
+    "visibility",
+    "chat_action",
+    "mentioned",
+    "from_self",
+];
+
+/// An event with its payload unpacked, for filters to look into. It cannot be serialised: only an
+/// [`Envelope`](crate::access::Envelope) can.
+pub struct OpenEvent {
+    pub id: EventId,
+    pub facts: Facts,
+    payload: Document,
+    meta: OnceLock<Document>,
+}
+
+impl OpenEvent {
+    pub fn new(id: EventId, facts: Facts, payload: Document) -> Self {
+        Self { id, facts, payload, meta: OnceLock::new() }
+    }
+
+    pub fn unpack(event: Event) -> Result<Self> {
+        let payload = Document::restore(event.payload.unpack()?)?;
+        Ok(Self::new(event.id, event.facts, payload))
+    }
+
+    pub fn payload(&self) -> &Document {
+        &self.payload
+    }
+
+    pub fn meta(&self) -> &Document {
+        self.meta.get_or_init(|| Document::of(&Meta(self)))
+    }
+}
+
+struct Meta<'a>(&'a OpenEvent);
+
+impl Serialize for Meta<'_> {
+    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        let OpenEvent { id, facts, .. } = self.0;
+        let source_kind = match facts.origin {
+            Origin::Integration(_) | Origin::Chat { .. } | Origin::NoChat(_) => "integration",
+            Origin::Signal => "signal",
+            Origin::Table => "table_row",
+            Origin::Run(_) => "run",
+            Origin::Question { .. } => "interaction",
+            Origin::Channel(_) | Origin::Conversation(_) => "mob",
+        };
+
+        let mut meta = serializer.serialize_map(None)?;
+        meta.serialize_entry("id", id)?;
+        meta.serialize_entry("event_type", &facts.name)?;
+        meta.serialize_entry("source_kind", source_kind)?;
+        meta.serialize_entry("source_id", &facts.source_id)?;
+        meta.serialize_entry("received_at", &id.created_at())?;
+        meta.serialize_entry("cursor", &id.cursor())?;
+        if let Some(integration) = facts.origin.integration() {
+            meta.serialize_entry("provider", facts.name.family())?;
+            meta.serialize_entry("integration_id", &integration)?;
+        }
+        if let Some(occurred_at) = &facts.occurred_at {
+            meta.serialize_entry("occurred_at", occurred_at)?;
+        }
+        if let Origin::Chat { chat, .. } = &facts.origin {
+            meta.serialize_entry("conversation_id", &chat.conversation_id)?;
+            meta.serialize_entry("thread_id", &chat.thread_id)?;
+            meta.serialize_entry("author_id", &chat.author_id)?;
+            meta.serialize_entry("visibility", &chat.visibility)?;
+            meta.serialize_entry("chat_action", &chat.action)?;
+            meta.serialize_entry("mentioned", &chat.mentioned)?;
+            meta.serialize_entry("from_self", &chat.from_self)?;
+            // An adapter may set this field itself. A stored event may have `from_self` alone.
+            if facts.extra_meta.as_ref().is_none_or(|extra| extra.root().get("from_bot").is_none()) {
+                meta.serialize_entry("from_bot", &(chat.from_bot || chat.from_self))?;
+            }
+        }
+        for (field, value) in facts.extra_meta.iter().flat_map(|extra| extra.root().children()) {
+            meta.serialize_entry(field, &value)?;
+        }
+        meta.end()
+    }
+}

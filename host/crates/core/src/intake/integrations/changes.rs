@@ -1,0 +1,182 @@
+//! Creating, changing and deleting an integration.
+
+use std::collections::BTreeMap;
+use std::sync::Arc;
+
+use serde::Deserialize;
+use utoipa::ToSchema;
+use wakeline_base::crypto::{MasterKey, Secret};
+use wakeline_base::error::{At, Error, Result};
+use wakeline_base::ids::{AccountId, Id, IntegrationId};
+use wakeline_base::json::{Object, given};
+use wakeline_base::text;
+
+use super::secrets::SealedChanges;
+use super::{Config, Integration, Secrets, unverified};
+use crate::access::{self, Caller, Directory, Listed};
+use crate::engine::{Change, Context};
+use crate::intake::plugins::Manifest;
+use crate::intake::plugins::manifest::Role;
+use crate::places::chats;
+use crate::work::runs;
+
+#[derive(Deserialize, ToSchema)]
+#[serde(deny_unknown_fields)]
+pub struct NewIntegration {
+    provider: String,
+    /// No two of one owner's, or of the organisation's, have the same, in any letter case.
+    name: String,
+    /// By name. The provider's plugin lists those that it takes.
+    #[serde(default)]
+    #[schema(value_type = BTreeMap<String, Secret>)]
+    secrets: BTreeMap<String, Option<Secret>>,
+    #[schema(value_type = Option<Object>)]
+    config: Option<Object>,
+    /// The person whose it is. Without one it is the organisation's.
+    owner_id: Option<AccountId>,
+}
+
+#[derive(Clone)]
+pub struct CreateIntegration {
+    provider: String,
+    name: String,
+    secrets: SealedChanges,
+    config: Object,
+    owner: Option<AccountId>,
+}
+
+impl NewIntegration {
+    pub fn seal(self, directory: &Directory, master_key: &MasterKey) -> Result<CreateIntegration> {
+        let plugin =
+            directory.plugin(&self.provider).map_err(|error| Error::invalid(error.message).at("provider"))?;
+        let manifest = &plugin.serving().manifest;
+        if manifest.role == Role::Posts {
+            return Err(
+                Error::invalid(format!("`{}` makes posts, not events", plugin.provider)).at("provider")
+            );
+        }
+        Ok(CreateIntegration {
+            provider: plugin.provider.clone(),
+            name: text::label(&self.name).at("name")?,
+            secrets: SealedChanges::new(&self.secrets, manifest, master_key)?,
+            config: self.config.unwrap_or_default(),
+            owner: self.owner_id,
+        })
+    }
+}
+
+impl Change for CreateIntegration {
+    type Output = IntegrationId;
+
+    fn apply(self, caller: &Caller, cx: &mut Context) -> Result<IntegrationId> {
+        let Self { provider, name, owner, .. } = self;
+        if owner.is_none() {
+            caller
+                .require_admin("connect the organisation; for your own integration, give your `owner_id`")?;
+        }
+        let owner = owner.map(|owner| caller.choose_owner(&cx.directory, owner)).transpose()?;
+        let id = cx.new_id();
+        let mut integration =
+            Integration { id, provider, name, owner, config: Config::default(), secrets: Secrets::default() };
+        integration.secrets.change(self.secrets, None);
+        integration.configure(&self.config, caller, &cx.directory)?;
+        integration.require_unique(&cx.directory)?;
+        integration.save_if_whole(cx).map(|()| id)
+    }
+}
+
+impl Integration {
+    /// One that is in no list: a mob's webhook's, or one for trying an adapter out.
+    pub fn unlisted(
+        manifest: &Manifest,
+        secrets: &BTreeMap<String, Option<Secret>>,
+        settings: &Object,
+        author: &Caller,
+        master_key: &MasterKey,
+    ) -> Result<Self> {
+        let (id, provider) = (IntegrationId::MIN, manifest.provider.clone());
+        let (name, config) = (provider.clone(), Config::default());
+        let mut integration = Self { id, provider, name, owner: None, config, secrets: Secrets::default() };
+        integration.secrets.change(SealedChanges::new(secrets, manifest, master_key)?, None);
+        integration.config.merge(settings, manifest, author)?;
+        integration.check_needs(manifest).map(|()| integration)
+    }
+
+    fn configure(&mut self, changes: &Object, caller: &Caller, directory: &Directory) -> Result<()> {
+        self.config.merge(changes, &directory.plugin(&self.provider)?.serving().manifest, caller)
+    }
+
+    fn require_unique(&self, directory: &Directory) -> Result<()> {
+        let peers = directory.integrations.values().filter(|peer| peer.owner == self.owner);
+        text::require_unique(self.id, &self.name, peers.map(|peer| (peer.id, &*peer.name)))
+    }
+
+    pub(super) fn save_if_whole(self, cx: &mut Context) -> Result<()> {
+        self.check_needs(&cx.directory.plugin(&self.provider)?.serving().manifest)?;
+        self.save(cx);
+        Ok(())
+    }
+}
+
+#[derive(Clone, Deserialize, ToSchema)]
+#[serde(deny_unknown_fields)]
+pub struct IntegrationPatch {
+    name: Option<String>,
+    /// Merged into what is there. Null unsets a setting.
+    #[schema(value_type = Option<Object>)]
+    config: Option<Object>,
+    /// Only an administrator may change it. Null makes it the organisation's. A new owner ends the grants
+    /// and bindings of other people's agents.
+    #[serde(default, deserialize_with = "given")]
+    #[schema(value_type = Option<AccountId>)]
+    owner_id: Option<Option<AccountId>>,
+}
+
+#[derive(Clone)]
+pub struct UpdateIntegration(pub IntegrationId, pub IntegrationPatch);
+
+impl Change for UpdateIntegration {
+    type Output = ();
+
+    fn apply(self, caller: &Caller, cx: &mut Context) -> Result<()> {
+        let Self(id, patch) = self;
+        let mut integration = Arc::unwrap_or_clone(caller.managed_integration(&cx.directory, id)?);
+        if let Some(name) = patch.name {
+            integration.name = text::label(&name).at("name")?;
+        }
+        let is_reconfigured = patch.config.is_some();
+        integration.configure(&patch.config.unwrap_or_default(), caller, &cx.directory)?;
+        let new_owner = patch.owner_id.filter(|owner| *owner != integration.owner);
+        if let Some(owner) = new_owner {
+            caller.require_admin("change an owner").at("owner_id")?;
+            integration.owner = owner.map(|owner| caller.choose_owner(&cx.directory, owner)).transpose()?;
+        }
+        integration.require_unique(&cx.directory)?;
+        integration.save_if_whole(cx)?;
+        match new_owner {
+            Some(owner) => access::hand_over_integration(cx, id, owner),
+            // Its settings can mark a chat as external.
+            None if is_reconfigured => runs::skip_unauthorized(cx, None),
+            None => Ok(()),
+        }
+    }
+}
+
+/// Its events stay in the log.
+#[derive(Clone)]
+pub struct DeleteIntegration(pub IntegrationId);
+
+impl Change for DeleteIntegration {
+    type Output = ();
+
+    fn apply(self, caller: &Caller, cx: &mut Context) -> Result<()> {
+        let Self(id) = self;
+        caller.managed_integration(&cx.directory, id)?.delete(cx);
+        let grants = cx.directory.grants.clone();
+        grants.values().filter(|grant| grant.integration == id).for_each(|grant| grant.delete(cx));
+        chats::forget_integration(cx, id)?;
+        unverified::drop_all(cx, id)?;
+        super::traffic::drop_all(cx, id)?;
+        access::reconsider(cx, None)
+    }
+}

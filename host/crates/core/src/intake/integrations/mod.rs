@@ -1,0 +1,91 @@
+//! An integration is one connection to a provider, and a delivery is one request that came through it.
+
+mod changes;
+pub mod deliveries;
+mod receive;
+pub mod replay;
+mod secrets;
+mod settings;
+pub mod traffic;
+mod unverified;
+
+use std::fmt;
+
+use serde::{Deserialize, Serialize};
+use wakeline_base::error::{Error, Result};
+use wakeline_base::ids::{AccountId, IntegrationId};
+use wakeline_store::Table;
+
+pub use self::changes::{DeleteIntegration, IntegrationPatch, NewIntegration, UpdateIntegration};
+pub use self::receive::{Arrival, Finding, Identity, Receive};
+pub use self::secrets::{NewSecrets, Secrets, drop_retired_secrets};
+pub use self::settings::Config;
+use crate::access::{Directory, Listed, Roster};
+use crate::events::NamePattern;
+use crate::intake::plugins::Manifest;
+use crate::intake::plugins::manifest::Need;
+
+#[derive(Clone, Serialize, Deserialize)]
+pub struct Integration {
+    pub id: IntegrationId,
+    pub provider: String,
+    pub name: String,
+    /// None if it is the organisation's.
+    pub owner: Option<AccountId>,
+    pub config: Config,
+    pub secrets: Secrets,
+}
+
+impl Listed for Integration {
+    type Key = IntegrationId;
+    const TABLE: Table<IntegrationId, Self> = Table::new("integrations");
+
+    fn key(&self) -> IntegrationId {
+        self.id
+    }
+
+    fn roster(directory: &mut Directory) -> &mut Roster<Self> {
+        &mut directory.integrations
+    }
+}
+
+impl fmt::Display for Integration {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "`{}` ({})", self.name, self.id)
+    }
+}
+
+impl Integration {
+    /// Refuses a name that belongs to another provider.
+    pub fn require_sends(&self, name: &NamePattern) -> Result<()> {
+        if name.family().is_none_or(|family| family == self.provider) {
+            return Ok(());
+        }
+        Err(Error::invalid(format!("{self} sends `{}` events, never `{name}`", self.provider))
+            .code("never_true"))
+    }
+
+    /// Names the first secret or setting that the adapter needs and this lacks.
+    pub fn check_needs(&self, manifest: &Manifest) -> Result<()> {
+        let secrets = manifest.secrets.iter().map(|secret| ("secrets", &secret.name, &secret.need));
+        let settings = manifest.settings.iter().filter(|setting| setting.default.is_none());
+        let wanted: Vec<_> =
+            secrets.chain(settings.map(|setting| ("config", &setting.name, &setting.need))).collect();
+        let has = |name: &str| self.secrets.names().any(|secret| secret == name) || self.config.has(name);
+
+        for &(part, name, need) in wanted.iter().filter(|(_, name, _)| !has(name)) {
+            let alternatives =
+                || wanted.iter().filter(|(_, _, other)| *other == need).map(|(_, name, _)| name.as_str());
+            let lack = match need {
+                Need::Required => format!("`{name}`"),
+                Need::AlongWith(other) if has(other) => format!("`{name}` along with `{other}`"),
+                Need::OneOf(_) if !alternatives().any(has) => {
+                    format!("`{}`", alternatives().collect::<Vec<_>>().join("` or `"))
+                }
+                _ => continue,
+            };
+            return Err(Error::invalid(format!("`{}` needs {lack}", manifest.provider)).at(name).at(part));
+        }
+        Ok(())
+    }
+}

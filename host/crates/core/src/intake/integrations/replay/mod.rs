@@ -1,0 +1,159 @@
+//! What a kept request comes to under today's adapter, and the recording of what that adds.
+
+mod report;
+
+use std::sync::Arc;
+
+use serde::{Deserialize, Serialize};
+use wakeline_base::error::{Error, Result};
+use wakeline_base::ids::{DeliveryId, EventId, Id, IntegrationId};
+use wakeline_store::Rows;
+
+pub use self::report::Report;
+use super::deliveries::{DELIVERIES, Delivery, Outcome, Proof};
+use super::{Arrival, Finding};
+use crate::access::Caller;
+use crate::engine::{Change, Context};
+use crate::events::OpenEvent;
+
+/// What the adapter made of a delivery this time.
+#[derive(Clone)]
+pub struct Rerun {
+    key: (IntegrationId, DeliveryId),
+    outcome: Outcome,
+    reason: Option<String>,
+    arrivals: Vec<Arrival>,
+    proofs: Vec<Proof>,
+}
+
+/// What a rerun does to its delivery.
+#[derive(Clone, Serialize, Deserialize)]
+pub struct Plan {
+    previous_outcome: Outcome,
+    outcome: Outcome,
+    reason: Option<String>,
+    /// One for each of the rerun's events.
+    fates: Vec<Fate>,
+    /// The delivery's events, from then and now.
+    event_ids: Vec<EventId>,
+    /// Those that the adapter no longer gives. They stay in the log.
+    dropped: Vec<EventId>,
+    is_private: bool,
+}
+
+#[derive(Clone, Copy, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+enum Fate {
+    /// It is in the log already, as this.
+    Known(EventId),
+    /// With its id once it has one.
+    Added(Option<EventId>),
+    /// No key tells it from an event in the log, so adding it could duplicate that.
+    Withheld,
+}
+
+impl Rerun {
+    pub fn new(delivery: &Delivery, finding: Finding, proofs: Vec<Proof>) -> Self {
+        let (outcome, reason, arrivals) = finding.into_parts();
+        Self { key: (delivery.integration, delivery.id), outcome, reason, arrivals, proofs }
+    }
+
+    /// A redelivery keeps no request, and nor does one from a chat that is not public.
+    pub fn without_request(delivery: &Delivery) -> Result<Self> {
+        if delivery.event_ids.is_empty() {
+            return Err(Self::not_kept());
+        }
+        let reason = "its events are in the log, and its request was not kept".into();
+        Ok(Self { outcome: Outcome::Duplicate, ..Self::new(delivery, Finding::Ignored(reason), Vec::new()) })
+    }
+
+    pub fn not_kept() -> Error {
+        Error::conflict("request_not_kept", "the request was not kept, so it cannot be replayed")
+    }
+
+    /// As they would be read, but for their place in the log.
+    pub fn events(&self) -> Vec<Arc<OpenEvent>> {
+        self.arrivals.iter().map(|arrival| arrival.event.preview(EventId::MIN).into()).collect()
+    }
+
+    pub fn plan(&self, rows: &dyn Rows) -> Result<Plan> {
+        let delivery = self.delivery(rows)?;
+        let known = self.arrivals.iter().map(|arrival| arrival.repeats(rows)).collect::<Result<Vec<_>>>()?;
+        let mut unpaired = delivery.event_ids.iter().copied().filter(|id| !known.contains(&Some(*id)));
+        // If each earlier event is found again by its key, the keys still mean the same.
+        let keys_hold = unpaired.clone().next().is_none();
+        let fate = |(arrival, known): (&Arrival, &Option<EventId>)| {
+            Ok(match known.or_else(|| unpaired.next()) {
+                Some(id) => Fate::Known(id),
+                // Whoever pressed or sent it saw nothing happen, and may have thought again.
+                None if arrival.may_be_for_host() => Fate::Withheld,
+                // The sender may have tried again.
+                None if arrival.has_twin_since(rows, delivery.received_at)? => Fate::Withheld,
+                None if delivery.event_ids.is_empty() || keys_hold && arrival.key().is_some() => {
+                    Fate::Added(None)
+                }
+                None => Fate::Withheld,
+            })
+        };
+        let fates = self.arrivals.iter().zip(&known).map(fate).collect::<Result<Vec<_>>>()?;
+
+        let adds = fates.contains(&Fate::Added(None));
+        let was_run = self.outcome != Outcome::Duplicate;
+        Ok(Plan {
+            previous_outcome: delivery.outcome,
+            outcome: if self.outcome == Outcome::Accepted && !adds {
+                Outcome::Duplicate
+            } else {
+                self.outcome
+            },
+            reason: self.reason.clone(),
+            dropped: unpaired.filter(|_| was_run).collect(),
+            is_private: delivery.is_private || self.arrivals.iter().any(Arrival::is_private),
+            event_ids: delivery.event_ids,
+            fates,
+        })
+    }
+
+    fn delivery(&self, rows: &dyn Rows) -> Result<Delivery> {
+        DELIVERIES.get(rows, &self.key)?.ok_or_else(|| self.key.1.not_found())
+    }
+}
+
+impl Change for Rerun {
+    type Output = Plan;
+
+    fn apply(self, caller: &Caller, cx: &mut Context) -> Result<Plan> {
+        caller.managed_integration(&cx.directory, self.key.0)?;
+        let (mut plan, mut delivery) = (self.plan(cx.rows)?, self.delivery(cx.rows)?);
+        let had_events = !delivery.event_ids.is_empty();
+        for (mut arrival, fate) in self.arrivals.into_iter().zip(&mut plan.fates) {
+            if let Fate::Added(id) = fate {
+                arrival.judge_chat(cx)?;
+                plan.is_private |= arrival.is_private();
+                *id = Some(arrival.record(cx)?);
+            }
+            if let Fate::Added(Some(id)) | Fate::Known(id) = *fate
+                && !plan.event_ids.contains(&id)
+            {
+                plan.event_ids.push(id);
+            }
+        }
+
+        // The record stands, unless this settles what the first time did not.
+        let is_settled =
+            matches!(plan.outcome, Outcome::Ignored | Outcome::Handshake) && !self.proofs.is_empty();
+        if plan.event_ids == delivery.event_ids && (had_events || !is_settled) {
+            return Ok(plan);
+        }
+        delivery.leave_bin(cx)?;
+        if !had_events {
+            (delivery.outcome, delivery.reason) = (plan.outcome, plan.reason.clone());
+        }
+        delivery.request.iter_mut().for_each(|request| request.proofs.clone_from(&self.proofs));
+        (delivery.event_ids, delivery.is_private) = (plan.event_ids.clone(), plan.is_private);
+        delivery.replayed_at = Some(cx.now);
+        delivery.drop_needless_request();
+        delivery.save(cx);
+        Ok(plan)
+    }
+}

@@ -1,0 +1,152 @@
+//! A replay as its caller is shown it: how each event differs from the one in the log.
+
+use std::collections::BTreeSet;
+use std::sync::Arc;
+
+use serde::Serialize;
+use utoipa::ToSchema;
+use wakeline_base::error::Result;
+use wakeline_base::ids::EventId;
+use wakeline_base::json::{Document, Node, Shape};
+use wakeline_base::limits;
+use wakeline_store::Rows;
+
+use super::{Fate, Plan};
+use crate::access::{Envelope, Viewer};
+use crate::events::{OpenEvent, Origin, log};
+use crate::intake::integrations::deliveries::Outcome;
+
+/// These come from an event's place in the log, and not from its adapter.
+const PLACE_IN_LOG: [&str; 3] = ["meta.id", "meta.received_at", "meta.cursor"];
+
+#[derive(Serialize, ToSchema)]
+#[schema(as = Replay)]
+pub struct Report {
+    dry_run: bool,
+    /// Before this replay.
+    previous_outcome: Outcome,
+    /// Under today's adapter. `accepted` means that it adds an event, and `duplicate` that it adds none.
+    outcome: Outcome,
+    reason: Option<String>,
+    /// All of the delivery's events. Empty, as is `events`, for a chat that is not public.
+    event_ids: Vec<EventId>,
+    events: Vec<Replayed>,
+}
+
+#[derive(Serialize, ToSchema)]
+#[schema(as = ReplayedEvent)]
+struct Replayed {
+    change: Verdict,
+    /// Null if it is not in the log.
+    event_id: Option<EventId>,
+    event_type: Option<String>,
+    /// The first 100.
+    differences: Vec<Difference>,
+}
+
+/// Only `added` changes the log. `withheld` is new, but might duplicate an earlier event.
+#[derive(Serialize, ToSchema)]
+#[serde(rename_all = "snake_case")]
+#[schema(as = ReplayChange)]
+enum Verdict {
+    Added,
+    Unchanged,
+    Changed,
+    Dropped,
+    Withheld,
+}
+
+/// `before` or `after` is left out where there is nothing at the path.
+#[derive(Serialize, ToSchema)]
+struct Difference {
+    path: String,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    #[schema(value_type = Option<serde_json::Value>)]
+    before: Option<Document>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    #[schema(value_type = Option<serde_json::Value>)]
+    after: Option<Document>,
+}
+
+impl Plan {
+    /// `events` are the rerun's.
+    pub fn report(
+        self,
+        rows: &dyn Rows,
+        viewer: &Viewer,
+        events: &[Arc<OpenEvent>],
+        dry_run: bool,
+    ) -> Result<Report> {
+        let Self { previous_outcome, outcome, reason, .. } = self;
+        let mut report =
+            Report { dry_run, previous_outcome, outcome, reason, event_ids: vec![], events: vec![] };
+        if self.is_private {
+            return Ok(report);
+        }
+        let logged = |id| log::get(rows, id)?.map_or(Ok(None), |event| viewer.open(event));
+        for (fate, event) in self.fates.into_iter().zip(events) {
+            let after = viewer.admit(event);
+            report.events.push(match fate {
+                Fate::Known(id) => Replayed::new(Verdict::Changed, Some(id), logged(id)?, after),
+                Fate::Added(id) => Replayed::new(Verdict::Added, id, None, after),
+                Fate::Withheld => Replayed::new(Verdict::Withheld, None, None, after),
+            });
+        }
+        // Until an event of it is in the log, there is only the adapter's word that the chat is public.
+        let is_chat = events.iter().any(|event| matches!(event.facts.origin, Origin::Chat { .. }));
+        if is_chat && self.event_ids.is_empty() {
+            report.events.iter_mut().for_each(|event| event.differences.clear());
+        }
+        for id in self.dropped {
+            report.events.push(Replayed::new(Verdict::Dropped, Some(id), logged(id)?, None));
+        }
+        Ok(Report { event_ids: self.event_ids, ..report })
+    }
+}
+
+impl Replayed {
+    fn new(
+        change: Verdict,
+        event_id: Option<EventId>,
+        before: Option<Envelope>,
+        after: Option<Envelope>,
+    ) -> Self {
+        let mut differences = Vec::new();
+        let sides = [before.as_ref(), after.as_ref()];
+        compare("event", sides.map(|side| side.map(|it| it.payload().root())), &mut differences);
+        compare("meta", sides.map(|side| side.map(|it| it.meta().root())), &mut differences);
+        Self {
+            change: if differences.is_empty() && matches!(change, Verdict::Changed) {
+                Verdict::Unchanged
+            } else {
+                change
+            },
+            event_type: after.or(before).map(|event| event.facts.name.as_str().into()),
+            event_id,
+            differences,
+        }
+    }
+}
+
+fn compare(path: &str, sides: [Option<Node>; 2], found: &mut Vec<Difference>) {
+    if found.len() == limits::REPLAY_DIFFERENCES || PLACE_IN_LOG.contains(&path) {
+        return;
+    }
+    let children = || sides.into_iter().flatten().map(Node::children);
+    let keys: Vec<String> = match sides.map(|side| side.map(Node::shape)) {
+        [before, after] if before != after && path != "meta" => {
+            let [before, after] = sides.map(|side| side.as_ref().map(Document::of));
+            return found.push(Difference { path: path.into(), before, after });
+        }
+        [Some(Shape::Array), _] => (0..children().map(|items| items.len()).max().unwrap_or(0))
+            .map(|index| index.to_string())
+            .collect(),
+        _ => BTreeSet::from_iter(children().flatten().map(|(key, _)| key))
+            .into_iter()
+            .map(String::from)
+            .collect(),
+    };
+    for key in keys {
+        compare(&format!("{path}.{key}"), sides.map(|side| side?.get(&key)), found);
+    }
+}

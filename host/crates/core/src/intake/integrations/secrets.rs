@@ -1,0 +1,166 @@
+//! An integration's secrets: sealed under the master key, and replaced with an overlap.
+
+use std::collections::BTreeMap;
+use std::sync::Arc;
+use std::time::Duration;
+
+use serde::{Deserialize, Serialize};
+use utoipa::ToSchema;
+use wakeline_base::crypto::{MasterKey, Sealed, Secret};
+use wakeline_base::error::{At, Error, Result};
+use wakeline_base::ids::IntegrationId;
+use wakeline_base::time::{Span, Time};
+use wakeline_base::{limits, text};
+
+use super::Integration;
+use crate::access::{Caller, Directory, Listed};
+use crate::engine::{Change, Context, Timer};
+use crate::intake::plugins::Manifest;
+
+#[derive(Clone, Default, Serialize, Deserialize)]
+pub struct Secrets {
+    current: BTreeMap<String, Sealed>,
+    /// Those that were replaced, and still verify.
+    retiring: Vec<Retiring>,
+}
+
+#[derive(Clone, Serialize, Deserialize)]
+struct Retiring {
+    name: String,
+    sealed: Sealed,
+    until: Time,
+}
+
+/// New values by name, or none to remove one.
+#[derive(Clone)]
+pub(super) struct SealedChanges(Vec<(String, Option<Sealed>)>);
+
+impl SealedChanges {
+    pub fn new(
+        secrets: &BTreeMap<String, Option<Secret>>,
+        manifest: &Manifest,
+        master_key: &MasterKey,
+    ) -> Result<Self> {
+        let seal = |name: &str, secret: Option<&Secret>| {
+            let kind = manifest.secret(name)?;
+            let Some(secret) = secret else { return Ok((kind.name.clone(), None)) };
+            text::at_most(secret.expose(), limits::SECRET_BYTES)?;
+            kind.encoding.decode(secret)?;
+            Ok((kind.name.clone(), Some(master_key.seal(&kind.name, secret))))
+        };
+        let sealed = secrets.iter().map(|(name, secret)| seal(name, secret.as_ref()).at(text::excerpt(name)));
+        sealed.collect::<Result<_>>().map(Self).at("secrets")
+    }
+}
+
+impl Secrets {
+    pub fn names(&self) -> impl Iterator<Item = &String> {
+        self.current.keys()
+    }
+
+    pub fn overlap_ends_at(&self) -> Option<Time> {
+        self.retiring.iter().map(|old| old.until).max()
+    }
+
+    /// Each by name, with the time at which it stops verifying if it has been replaced.
+    pub fn open(
+        &self,
+        master_key: &MasterKey,
+    ) -> impl Iterator<Item = Result<(&String, Secret, Option<Time>)>> {
+        let current = self.current.iter().map(|(name, sealed)| (name, sealed, None));
+        let retiring = self.retiring.iter().map(|old| (&old.name, &old.sealed, Some(old.until)));
+        current.chain(retiring).map(|(name, sealed, until)| Ok((name, master_key.open(name, sealed)?, until)))
+    }
+
+    /// No earlier value of a changed secret verifies past `overlap_until`, or at all if there is none.
+    pub(super) fn change(&mut self, changes: SealedChanges, overlap_until: Option<Time>) {
+        for (name, sealed) in changes.0 {
+            let old = match sealed {
+                Some(sealed) => self.current.insert(name.clone(), sealed),
+                None => self.current.remove(&name),
+            };
+            let Some(until) = overlap_until else {
+                self.retiring.retain(|old| old.name != name);
+                continue;
+            };
+            self.retiring
+                .iter_mut()
+                .filter(|old| old.name == name)
+                .for_each(|old| old.until = old.until.min(until));
+            self.retiring.extend(old.map(|sealed| Retiring { name, sealed, until }));
+        }
+    }
+}
+
+#[derive(Deserialize, ToSchema)]
+#[serde(deny_unknown_fields)]
+pub struct NewSecrets {
+    /// By name. Null removes one, and those that are left out stay as they are.
+    #[schema(value_type = BTreeMap<String, Secret>)]
+    secrets: BTreeMap<String, Option<Secret>>,
+    /// How long the old values still verify. By default they stop at once.
+    overlap: Option<Span>,
+}
+
+#[derive(Clone)]
+pub struct RotateSecrets {
+    integration: IntegrationId,
+    changes: SealedChanges,
+    overlap: Option<Duration>,
+}
+
+impl NewSecrets {
+    pub fn seal(
+        self,
+        id: IntegrationId,
+        directory: &Directory,
+        caller: &Caller,
+        master_key: &MasterKey,
+    ) -> Result<RotateSecrets> {
+        let manifest =
+            &directory.plugin(&caller.managed_integration(directory, id)?.provider)?.serving().manifest;
+        if self.secrets.is_empty() {
+            return Err(Error::invalid("give at least one secret").at("secrets"));
+        }
+        let overlap = self.overlap.map(|Span(overlap)| overlap).filter(|overlap| !overlap.is_zero());
+        if overlap > Some(limits::SECRET_OVERLAP) {
+            return Err(
+                Error::invalid(format!("it may be {} at most", Span(limits::SECRET_OVERLAP))).at("overlap")
+            );
+        }
+        Ok(RotateSecrets {
+            integration: id,
+            changes: SealedChanges::new(&self.secrets, manifest, master_key)?,
+            overlap,
+        })
+    }
+}
+
+impl Change for RotateSecrets {
+    type Output = ();
+
+    fn apply(self, caller: &Caller, cx: &mut Context) -> Result<()> {
+        let mut integration =
+            Arc::unwrap_or_clone(caller.managed_integration(&cx.directory, self.integration)?);
+        let overlap_until = self.overlap.map(|overlap| cx.now + overlap);
+        integration.secrets.change(self.changes, overlap_until);
+        if integration.secrets.retiring.len() > limits::OVERLAPPING_SECRETS {
+            let message = format!(
+                "{} old secrets already overlap; replace them with no overlap",
+                limits::OVERLAPPING_SECRETS
+            );
+            return Err(Error::conflict("too_many_overlaps", message));
+        }
+        if let Some(until) = overlap_until {
+            Timer::EndSecretOverlap(integration.id).set(cx, until);
+        }
+        integration.save_if_whole(cx)
+    }
+}
+
+pub fn drop_retired_secrets(cx: &mut Context, id: IntegrationId, due: Time) {
+    if let Some(mut integration) = cx.directory.integrations.get(&id).map(|it| Integration::clone(it)) {
+        integration.secrets.retiring.retain(|old| old.until > due);
+        integration.save(cx);
+    }
+}

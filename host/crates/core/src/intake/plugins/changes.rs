@@ -1,0 +1,185 @@
+//! Every change to which version of an adapter serves.
+
+use wakeline_base::error::{Error, Result};
+use wakeline_base::limits;
+use wakeline_store::{Rows, Table};
+
+use super::succession::{self, Consent};
+use super::{COMPONENTS, Plugin, Version};
+use crate::access::{Caller, Listed};
+use crate::engine::{Change, Command, Context, Effect, Topic};
+use crate::events::Packed;
+
+/// By name, the digest that each file of the watched folder had when it was last tried.
+const WATCHED_FILES: Table<String, String> = Table::new("watched_files");
+
+/// Puts an adapter that this release carries in place of the one that the last release did.
+#[derive(Clone)]
+pub struct InstallBuiltin {
+    pub version: Version,
+    /// In a cluster, for the nodes that still run the last release.
+    pub component: Option<Packed>,
+}
+
+impl Command for InstallBuiltin {
+    type Output = ();
+
+    fn apply(self, cx: &mut Context) -> Result<()> {
+        let Self { version, component } = self;
+        let provider = version.manifest.provider.clone();
+        let (replaced, loaded): (Vec<_>, Vec<_>) =
+            versions_of(cx, &provider).into_iter().partition(|it| it.builtin);
+        for old in replaced.iter().filter(|old| loaded.iter().all(|it| it.digest != old.digest)) {
+            COMPONENTS.delete(cx.rows, &old.digest);
+        }
+        component.iter().for_each(|component| COMPONENTS.put(cx.rows, &version.digest, component));
+        Plugin { provider, versions: [version].into_iter().chain(loaded).collect() }.put_in_force(cx);
+        Ok(())
+    }
+}
+
+/// Makes a component the one that serves its provider.
+#[derive(Clone)]
+pub struct Load {
+    pub version: Version,
+    pub component: Packed,
+    pub consent: Consent,
+}
+
+impl Command for Load {
+    /// The provider.
+    type Output = String;
+
+    fn apply(self, cx: &mut Context) -> Result<String> {
+        let Self { version, component, consent } = self;
+        let provider = version.manifest.provider.clone();
+        let mut versions = versions_of(cx, &provider);
+        if versions.last().is_some_and(|serving| serving.digest == version.digest) {
+            return Ok(provider);
+        }
+        succession::check(&cx.directory, &version.manifest, &consent)?;
+
+        COMPONENTS.put(cx.rows, &version.digest, &component);
+        versions.retain(|known| known.builtin || known.digest != version.digest);
+        versions.push(Version { loaded_at: Some(cx.now), ..version });
+        let oldest = usize::from(versions[0].builtin);
+        if versions.len() - oldest > limits::LOADED_VERSIONS {
+            COMPONENTS.delete(cx.rows, &versions.remove(oldest).digest);
+        }
+        Plugin { provider: provider.clone(), versions }.put_in_force(cx);
+        Ok(provider)
+    }
+}
+
+impl Change for Load {
+    type Output = String;
+
+    fn apply(self, caller: &Caller, cx: &mut Context) -> Result<String> {
+        caller.require_admin("load adapters")?;
+        Command::apply(self, cx)
+    }
+}
+
+/// Remembers a file that was tried, so that a restart does not load it over an upload or a rollback.
+#[derive(Clone)]
+pub struct NoteWatchedFile {
+    pub name: String,
+    pub digest: String,
+}
+
+impl NoteWatchedFile {
+    pub fn is_news(&self, rows: &dyn Rows) -> Result<bool> {
+        Ok(WATCHED_FILES.get(rows, &self.name)?.as_ref() != Some(&self.digest))
+    }
+}
+
+impl Command for NoteWatchedFile {
+    type Output = ();
+
+    fn apply(self, cx: &mut Context) -> Result<()> {
+        WATCHED_FILES.put(cx.rows, &self.name, &self.digest);
+        Ok(())
+    }
+}
+
+/// Drops the version that serves, and lets the one before it serve.
+#[derive(Clone)]
+pub struct RollBack(pub String, pub Consent);
+
+impl RollBack {
+    /// Ties the rollback to the version or digest that the caller expects to go back to, if they name one.
+    pub fn to(self, expected: Option<String>) -> RollBackTo {
+        RollBackTo { provider: self.0, consent: self.1, expected }
+    }
+}
+
+/// A rollback that is refused if it would not reach the expected version.
+#[derive(Clone)]
+pub struct RollBackTo {
+    provider: String,
+    consent: Consent,
+    expected: Option<String>,
+}
+
+impl Change for RollBackTo {
+    type Output = ();
+
+    fn apply(self, caller: &Caller, cx: &mut Context) -> Result<()> {
+        caller.require_admin("roll back adapters")?;
+        let plugin = cx.directory.plugin(&self.provider)?.clone();
+        let Version { digest, manifest, .. } = plugin.previous()?;
+        if self.expected.as_ref().is_some_and(|it| ![digest, &manifest.version].contains(&it)) {
+            let message = format!(
+                "version {} serves, and the one before it is {} ({digest:.12}), not the one that was named",
+                plugin.serving().manifest.version,
+                manifest.version,
+            );
+            return Err(Error::conflict("version_mismatch", message));
+        }
+        let kept = plugin.versions.len() - 1;
+        plugin.keep_oldest(kept, self.consent, cx)
+    }
+}
+
+/// Drops every version that was loaded, which leaves the built-in one if there is one.
+#[derive(Clone)]
+pub struct Unload(pub String);
+
+impl Change for Unload {
+    type Output = ();
+
+    fn apply(self, caller: &Caller, cx: &mut Context) -> Result<()> {
+        caller.require_admin("unload adapters")?;
+        let plugin = cx.directory.plugin(&self.0)?.clone();
+        if plugin.serving().builtin {
+            return Err(Error::conflict("builtin", format!("`{}` is built in", plugin.provider)));
+        }
+        let kept = usize::from(plugin.versions[0].builtin);
+        plugin.keep_oldest(kept, Consent::default(), cx)
+    }
+}
+
+impl Plugin {
+    fn put_in_force(self, cx: &mut Context) {
+        self.save(cx);
+        cx.cause(Effect::notice_on(Topic::Plugins));
+    }
+
+    fn keep_oldest(mut self, count: usize, consent: Consent, cx: &mut Context) -> Result<()> {
+        self.versions.drain(count..).for_each(|dropped| COMPONENTS.delete(cx.rows, &dropped.digest));
+        if let Some(Version { manifest, .. }) = self.versions.last() {
+            succession::check(&cx.directory, manifest, &consent.and_what_it_had(manifest))?;
+            self.put_in_force(cx);
+            return Ok(());
+        }
+        if let Some(integration) = cx.directory.integrations_with(&self.provider).next() {
+            return Err(Error::conflict("plugin_in_use", format!("{integration} still uses it")));
+        }
+        self.delete(cx);
+        Ok(())
+    }
+}
+
+fn versions_of(cx: &Context, provider: &str) -> Vec<Version> {
+    cx.directory.plugins.get(provider).map(|plugin| plugin.versions.clone()).unwrap_or_default()
+}

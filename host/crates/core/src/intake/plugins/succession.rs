@@ -1,0 +1,89 @@
+//! Whether one version of an adapter may take over from another.
+
+use std::collections::BTreeSet;
+use std::mem;
+use std::str::FromStr;
+
+use wakeline_base::error::{Error, Result};
+use wakeline_base::{address, text};
+
+use super::Manifest;
+use crate::access::Directory;
+
+/// The origins that an operator lets a new version call.
+#[derive(Clone, Default)]
+pub struct Consent(BTreeSet<String>);
+
+impl Consent {
+    /// For going back to a version, which was let in before.
+    pub(super) fn and_what_it_had(mut self, manifest: &Manifest) -> Self {
+        self.0.extend(manifest.declared_origins());
+        self
+    }
+}
+
+impl FromStr for Consent {
+    type Err = Error;
+
+    fn from_str(typed: &str) -> Result<Self> {
+        let origin = |word: &str| {
+            let url =
+                address::parse(&if word.contains("://") { word.into() } else { format!("https://{word}") })?;
+            Ok(url.origin().ascii_serialization())
+        };
+        text::words(typed).map(origin).collect::<Result<_>>().map(Self)
+    }
+}
+
+pub(super) fn check(directory: &Directory, next: &Manifest, consent: &Consent) -> Result<()> {
+    let serving = directory.plugins.get(&next.provider).map(|plugin| &*plugin.serving().manifest);
+    let mut wanted = next.declared_origins();
+    for (integration, serving) in directory.integrations_with(&next.provider).zip(serving.iter().cycle()) {
+        check_promises(serving, next)?;
+        // A new version may call an address what any owner could set as text.
+        let [before, after] = [serving, next].map(|manifest| origins(integration.config.addresses(manifest)));
+        wanted.extend(&after - &before);
+        integration.check_needs(next).map_err(|lack| {
+            Error::conflict("missing_settings", format!("this version of {lack}, which {integration} lacks"))
+        })?;
+    }
+
+    let had = serving.map(Manifest::declared_origins).unwrap_or_default();
+    let new = &(&wanted - &had) - &consent.0;
+    if new.is_empty() {
+        return Ok(());
+    }
+    let message = format!(
+        "`{}` wants to call {}, and could send its secrets there; to consent, list that in `allow_origins` \
+         (`--allow-origins` on the command line)",
+        next.provider,
+        text::list(new),
+    );
+    Err(Error::conflict("new_origins", message))
+}
+
+/// What the serving version keeps to, for the sake of its integrations.
+fn check_promises(serving: &Manifest, next: &Manifest) -> Result<()> {
+    // The role decides who may see the events, so a change could open private chats.
+    if mem::discriminant(&serving.role) != mem::discriminant(&next.role) {
+        return Err(Error::conflict("role_changed", "its role is not that of the version which serves"));
+    }
+    match serving.credential_headers.iter().find(|header| !next.withholds(&header.to_ascii_lowercase())) {
+        Some(header) => {
+            let message =
+                format!("it would be shown the `{header}` header; list that among its credential headers");
+            Err(Error::conflict("credential_exposed", message))
+        }
+        None => Ok(()),
+    }
+}
+
+impl Manifest {
+    pub fn declared_origins(&self) -> BTreeSet<String> {
+        origins(self.declared_addresses())
+    }
+}
+
+fn origins<'a>(addresses: impl Iterator<Item = &'a str>) -> BTreeSet<String> {
+    addresses.filter_map(|text| Some(address::parse(text).ok()?.origin().ascii_serialization())).collect()
+}

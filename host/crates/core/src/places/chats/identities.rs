@@ -1,0 +1,116 @@
+//! Who a person is in a chat app.
+
+use std::sync::Arc;
+
+use serde::{Deserialize, Serialize};
+use utoipa::ToSchema;
+use wakeline_base::error::{At, Error, Result};
+use wakeline_base::ids::{AccountId, Id, IdentityId, IntegrationId};
+use wakeline_base::text::{self, Typed};
+use wakeline_store::Table;
+
+use super::bindings::require_chats;
+use crate::access::{Caller, Directory, Listed, Roster};
+use crate::engine::{Change, Context};
+
+#[derive(Clone, Serialize, Deserialize)]
+pub struct Identity {
+    pub id: IdentityId,
+    pub account: AccountId,
+    pub integration: IntegrationId,
+    pub author_id: String,
+}
+
+fn author_key(integration: IntegrationId, author_id: &str) -> (IntegrationId, String) {
+    (integration, author_id.to_ascii_lowercase())
+}
+
+impl Listed for Identity {
+    type Key = IdentityId;
+    const TABLE: Table<IdentityId, Self> = Table::new("identities");
+
+    fn key(&self) -> IdentityId {
+        self.id
+    }
+
+    fn roster(directory: &mut Directory) -> &mut Roster<Self> {
+        &mut directory.identities
+    }
+
+    fn index(&self, directory: &mut Directory) {
+        directory.accounts_by_author.insert(author_key(self.integration, &self.author_id), self.account);
+    }
+
+    fn unindex(&self, directory: &mut Directory) {
+        directory.accounts_by_author.remove(&author_key(self.integration, &self.author_id));
+    }
+}
+
+impl Directory {
+    pub fn account_of(&self, integration: IntegrationId, author_id: &str) -> Option<AccountId> {
+        self.accounts_by_author.get(&author_key(integration, author_id)).copied()
+    }
+}
+
+pub fn visible(directory: &Directory, caller: &Caller, id: IdentityId) -> Result<Arc<Identity>> {
+    let identity = directory.identities.get(&id).filter(|identity| caller.manages(Some(identity.account)));
+    identity.cloned().ok_or_else(|| id.not_found())
+}
+
+#[derive(Clone, Deserialize, ToSchema)]
+#[serde(deny_unknown_fields)]
+pub struct NewIdentity {
+    integration_id: IntegrationId,
+    /// As in the `meta.author_id` of their messages.
+    #[schema(value_type = String)]
+    author_id: Typed,
+}
+
+#[derive(Clone)]
+pub struct Link(pub AccountId, pub NewIdentity);
+
+impl Change for Link {
+    type Output = IdentityId;
+
+    fn apply(self, caller: &Caller, cx: &mut Context) -> Result<IdentityId> {
+        let Self(account, NewIdentity { integration_id, author_id }) = self;
+        // Nothing proves the claim, and a link makes a stranger's chat a colleague's.
+        caller.require_admin("link an account to a chat identity")?;
+        caller.account(&cx.directory, account)?;
+        let integration = caller.integration(&cx.directory, integration_id).at("integration_id")?;
+        require_chats(&cx.directory, &integration).at("integration_id")?;
+        let author_id = text::label(&author_id.text()).at("author_id")?;
+        link(cx, account, integration_id, author_id)
+    }
+}
+
+pub(super) fn link(
+    cx: &mut Context,
+    account: AccountId,
+    integration: IntegrationId,
+    author_id: String,
+) -> Result<IdentityId> {
+    if let Some(holder) = cx.directory.account_of(integration, &author_id) {
+        let message = format!("`{author_id}` is already linked to {holder}");
+        return Err(Error::conflict("already_linked", message).at("author_id"));
+    }
+    let id = cx.new_id();
+    Identity { id, account, integration, author_id }.save(cx);
+    Ok(id)
+}
+
+#[derive(Clone)]
+pub struct Unlink(pub IdentityId);
+
+impl Change for Unlink {
+    type Output = ();
+
+    fn apply(self, caller: &Caller, cx: &mut Context) -> Result<()> {
+        visible(&cx.directory, caller, self.0).map(|identity| identity.delete(cx))
+    }
+}
+
+pub fn unlink_all(cx: &mut Context, account: AccountId) {
+    let identities = cx.directory.identities.clone();
+    identities.values().filter(|identity| identity.account == account).for_each(|it| it.delete(cx));
+}

@@ -1,0 +1,30 @@
+//! Agents in chat apps: which agent has which chat, who is who there, and what goes back.
+
+pub mod bindings;
+mod buttons;
+mod hear;
+pub mod identities;
+pub mod link_codes;
+pub mod migration;
+pub mod moves;
+pub mod replies;
+mod room;
+pub mod standing;
+
+use wakeline_base::error::Result;
+use wakeline_base::ids::IntegrationId;
+
+pub use self::buttons::{Button, press};
+pub use self::hear::{is_author_shut_out, offer};
+pub use self::room::Room;
+use crate::access::Listed;
+use crate::engine::Context;
+
+/// For an integration that has been deleted.
+pub fn forget_integration(cx: &mut Context, id: IntegrationId) -> Result<()> {
+    let directory = cx.directory.clone();
+    directory.bindings.values().filter(|it| it.integration == id).for_each(|binding| binding.remove(cx));
+    directory.identities.values().filter(|it| it.integration == id).for_each(|identity| identity.delete(cx));
+    directory.chat_moves.values().filter(|it| it.integration == id).for_each(|moved| moved.delete(cx));
+    link_codes::delete_all(cx, id)
+}

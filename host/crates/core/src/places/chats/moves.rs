@@ -1,0 +1,69 @@
+//! Chats that their provider has given a new id, as Telegram does when a group becomes a supergroup.
+//!
+//! Sessions and standings stay under a chat's first id, and a binding or a mark may name either.
+
+use serde::{Deserialize, Serialize};
+use wakeline_base::error::Result;
+use wakeline_base::ids::IntegrationId;
+use wakeline_store::Table;
+
+use crate::access::{Directory, Listed, Roster};
+use crate::consumers::routines;
+use crate::engine::Context;
+
+#[derive(Clone, Serialize, Deserialize)]
+pub struct ChatMove {
+    pub(super) integration: IntegrationId,
+    first_id: String,
+    new_id: String,
+}
+
+impl Listed for ChatMove {
+    type Key = (IntegrationId, String);
+    const TABLE: Table<Self::Key, Self> = Table::new("chat_moves");
+
+    fn key(&self) -> Self::Key {
+        (self.integration, self.first_id.clone())
+    }
+
+    fn roster(directory: &mut Directory) -> &mut Roster<Self> {
+        &mut directory.chat_moves
+    }
+
+    fn index(&self, directory: &mut Directory) {
+        directory.first_chat_ids.insert((self.integration, self.new_id.clone()), self.first_id.clone());
+    }
+
+    fn unindex(&self, directory: &mut Directory) {
+        directory.first_chat_ids.remove(&(self.integration, self.new_id.clone()));
+    }
+}
+
+/// The ids of one chat, which are the same unless it has moved.
+pub struct ChatIds<'a> {
+    pub first: &'a str,
+    pub current: &'a str,
+}
+
+impl ChatIds<'_> {
+    pub fn any(&self, is_meant: impl Fn(&str) -> bool) -> bool {
+        is_meant(self.first) || is_meant(self.current)
+    }
+}
+
+impl Directory {
+    pub fn chat_ids<'a>(&'a self, integration: IntegrationId, id: &'a str) -> ChatIds<'a> {
+        let first = self.first_chat_ids.get(&(integration, id.into())).map_or(id, String::as_str);
+        let moved = self.chat_moves.get(&(integration, first.into()));
+        ChatIds { first, current: moved.map_or(first, |moved| &moved.new_id) }
+    }
+}
+
+pub(super) fn record(cx: &mut Context, integration: IntegrationId, from: &str, to: &str) -> Result<()> {
+    let ids = cx.directory.chat_ids(integration, from);
+    if ids.any(|id| id == to) {
+        return Ok(());
+    }
+    ChatMove { integration, first_id: ids.first.into(), new_id: to.into() }.save(cx);
+    routines::note_moved_chat(cx, integration, from, to)
+}

@@ -1,0 +1,115 @@
+//! A chat as a session is tied to it.
+
+use std::sync::Arc;
+
+use serde::{Deserialize, Serialize};
+use wakeline_base::crypto;
+use wakeline_base::cursor::Cursor;
+use wakeline_base::error::Result;
+use wakeline_base::ids::{AccountId, AgentId, IntegrationId};
+use wakeline_base::key::Key;
+
+use super::standing::is_open_to_strangers;
+use crate::access::{Directory, Viewer};
+use crate::engine::Context;
+use crate::events::{Chat, ChatAction, Visibility};
+use crate::work::runs::{Outlet, Venue};
+use crate::work::sessions::{Place, Session};
+
+/// A chat that changes between public and not has a session for each, so that no private word
+/// is ever in the one that others can read.
+#[derive(Clone, Serialize, Deserialize)]
+pub struct Room {
+    pub integration: IntegrationId,
+    /// The first that the chat had, if it has moved since.
+    pub conversation_id: String,
+    pub is_public: bool,
+    /// Set for the session that outsiders share, to where in the log that began. It is apart from the chat's
+    /// other sessions so that they neither read what colleagues have left there nor leave anything for them.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub outsiders_from: Option<Cursor>,
+}
+
+impl Chat {
+    /// Someone other than the assistant has written something.
+    pub(super) fn is_new_message(&self) -> bool {
+        !self.from_self && matches!(self.action, ChatAction::Message | ChatAction::Command)
+    }
+
+    /// The account that its author is linked to.
+    pub(super) fn author(&self, directory: &Directory, integration: IntegrationId) -> Option<AccountId> {
+        directory.account_of(integration, self.author_id.as_deref()?)
+    }
+
+    /// A chat with one person is one conversation, whatever its threads.
+    pub fn thread(&self) -> Option<&str> {
+        self.thread_id.as_deref().filter(|_| !self.is_one_to_one)
+    }
+
+    /// For a run that answers here.
+    pub fn venue(&self) -> Venue {
+        let outlet = Outlet::Chat { address: self.reply_address.clone() };
+        Venue { outlet: Some(outlet), thread: self.thread().map(String::from), ..Venue::default() }
+    }
+}
+
+impl Room {
+    pub fn of(integration: IntegrationId, chat: &Chat) -> Self {
+        let is_public = chat.visibility == Visibility::Public;
+        let first_id = chat.moved_from.as_ref().unwrap_or(&chat.conversation_id);
+        Self { integration, conversation_id: first_id.clone(), is_public, outsiders_from: None }
+    }
+
+    /// The same chat, as the session that outsiders share from this point in the log.
+    pub(super) fn for_outsiders(&self, from: Cursor) -> Self {
+        Self { is_public: false, outsiders_from: Some(from), ..self.clone() }
+    }
+
+    /// Whether its session may read an event of its chat that is not public.
+    pub fn may_read(&self, chat: &Chat, cursor: Cursor, directory: &Directory) -> bool {
+        let is_for_it = match (self.outsiders_from, chat.visibility) {
+            (None, _) | (_, Visibility::External) => true,
+            // The chat had no outsiders in it then, unless strangers can be in any group.
+            (_, Visibility::Private) if !is_open_to_strangers(directory, self.integration) => false,
+            (Some(from), _) => cursor >= from,
+        };
+        !self.is_public && is_for_it && !self.shuts_out_author(chat, directory)
+    }
+
+    /// An outsider's words reach no session that colleagues keep to themselves, and none at all unless the
+    /// binding hears them.
+    fn shuts_out_author(&self, chat: &Chat, directory: &Directory) -> bool {
+        let is_heard = || directory.binding_of(self).is_some_and(|binding| binding.hears(chat, directory));
+        chat.is_from_outsider(directory, self.integration)
+            && !((chat.is_one_to_one || self.outsiders_from.is_some()) && is_heard())
+    }
+
+    pub(super) fn subject(&self) -> u128 {
+        let kind = [if self.outsiders_from.is_some() { 2 } else { u8::from(self.is_public) }];
+        crypto::digest(&[&self.integration.to_bytes(), &kind, self.conversation_id.as_bytes()])
+    }
+
+    pub fn session_of(self, cx: &mut Context, agent: AgentId) -> Result<Session> {
+        Session::continued(cx, agent, self.subject(), Place::Chat(self))
+    }
+
+    pub fn is(&self, integration: IntegrationId, chat: &Chat) -> bool {
+        self.integration == integration
+            && (self.conversation_id == chat.conversation_id
+                || chat.moved_from.as_ref() == Some(&self.conversation_id))
+    }
+
+    /// Whether an agent still has leave to be here: a binding, or for a confined run its routine's grant.
+    pub fn is_open_to(&self, agent: AgentId, is_confined: bool, directory: &Arc<Directory>) -> bool {
+        match is_confined {
+            true => Viewer::of_agent(directory, agent).is_some_and(|it| it.may_watch(self.integration)),
+            false => directory.is_bound(agent, self),
+        }
+    }
+
+    /// Whether a run may start or speak here. A confined one never does in front of outsiders.
+    pub fn welcomes(&self, cx: &Context, agent: AgentId, is_confined: bool) -> Result<bool> {
+        Ok(self.is_open_to(agent, is_confined, &cx.directory)
+            && (!is_confined || self.audience(cx.rows, &cx.directory, true)?.is_some()))
+    }
+}

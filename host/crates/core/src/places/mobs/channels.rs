@@ -1,0 +1,211 @@
+//! A mob's channels, and who reads each.
+
+use std::collections::BTreeSet;
+use std::sync::Arc;
+
+use serde::{Deserialize, Serialize};
+use utoipa::ToSchema;
+use wakeline_base::error::{At, Error, Kind, Result};
+use wakeline_base::ids::{ChannelId, Id, MobId, PrincipalId};
+use wakeline_base::json::given;
+use wakeline_base::{limits, text};
+use wakeline_store::Table;
+
+use crate::access::{Caller, Directory, Listed, Roster};
+use crate::engine::{Change, Context, Timer};
+
+#[derive(Clone, Serialize, Deserialize)]
+pub struct Channel {
+    pub id: ChannelId,
+    pub mob: MobId,
+    pub name: String,
+    /// None for every member.
+    pub readers: Option<BTreeSet<PrincipalId>>,
+}
+
+impl Listed for Channel {
+    type Key = ChannelId;
+    const TABLE: Table<ChannelId, Self> = Table::new("channels");
+
+    fn key(&self) -> ChannelId {
+        self.id
+    }
+
+    fn roster(directory: &mut Directory) -> &mut Roster<Self> {
+        &mut directory.channels
+    }
+}
+
+impl Directory {
+    pub fn channels_of(&self, mob: MobId) -> impl Iterator<Item = &Arc<Channel>> {
+        self.channels.values().filter(move |channel| channel.mob == mob)
+    }
+
+    /// One of a mob's, by id or name.
+    pub(super) fn channel_called(&self, mob: MobId, typed: &str) -> Option<ChannelId> {
+        let (id, name) = (typed.parse().ok(), text::fold(bare(typed)));
+        self.channels_of(mob).find(|it| Some(it.id) == id || text::fold(&it.name) == name).map(|it| it.id)
+    }
+
+    pub fn reads(&self, principal: PrincipalId, channel: ChannelId) -> bool {
+        let channel = self.channels.get(&channel).filter(|channel| channel.lists(principal));
+        channel.and_then(|it| self.member(it.mob, principal)).is_some_and(|member| member.reads_posts(self))
+    }
+
+    pub fn readers(&self, id: ChannelId) -> impl Iterator<Item = PrincipalId> {
+        self.channels.get(&id).into_iter().flat_map(|channel| {
+            let members = self.members_of(channel.mob).filter(|member| member.reads_posts(self));
+            members.map(|member| member.principal).filter(|&principal| channel.lists(principal))
+        })
+    }
+
+    /// All who can put words to a channel's runs. Its mob's creator always can, and then become a reader.
+    /// An administrator's rank does not count.
+    pub fn participants(&self, id: ChannelId) -> impl Iterator<Item = PrincipalId> {
+        self.channels.get(&id).into_iter().flat_map(|channel| {
+            let members = self.members_of(channel.mob).map(|member| member.principal);
+            let creator = self.mobs.get(&channel.mob).map(|mob| PrincipalId::Account(mob.creator));
+            let creator = creator.filter(|&it| self.principal(it).is_some_and(|it| !it.is_admin()));
+            members.filter(|&principal| channel.lists(principal)).chain(creator)
+        })
+    }
+}
+
+fn bare(name: &str) -> &str {
+    name.trim().trim_start_matches('#')
+}
+
+impl Channel {
+    pub(super) fn lists(&self, principal: PrincipalId) -> bool {
+        self.readers.as_ref().is_none_or(|readers| readers.contains(&principal))
+    }
+
+    /// Someone who is taken off the list of readers could otherwise read on through an agent that stays on it.
+    fn drop_agents_of_those_dropped_from(&mut self, old: &Self, directory: &Directory) {
+        let (Some(old), Some(new)) = (&old.readers, &mut self.readers) else { return };
+        let dropped: BTreeSet<_> = old.difference(new).filter_map(|reader| reader.account()).collect();
+        new.retain(|&reader| directory.person_behind(reader).is_none_or(|owner| !dropped.contains(&owner)));
+    }
+
+    pub(super) fn drop_reader(&self, cx: &mut Context, reader: PrincipalId) {
+        let mut channel = self.clone();
+        if channel.readers.as_mut().is_some_and(|readers| readers.remove(&reader)) {
+            channel.save(cx);
+        }
+    }
+
+    /// Whether they may post in it, which takes no leave to read posts.
+    pub(super) fn is_open_to(&self, principal: PrincipalId, directory: &Directory) -> bool {
+        self.lists(principal) && directory.member(self.mob, principal).is_some()
+            || directory.principal(principal).is_some_and(|caller| caller.is_admin())
+    }
+
+    pub fn is_visible_to(&self, caller: &Caller, directory: &Directory) -> bool {
+        self.is_open_to(caller.id(), directory)
+            || directory.mobs.get(&self.mob).is_some_and(|mob| mob.is_managed_by(caller))
+    }
+
+    fn with(mut self, patch: ChannelPatch, directory: &Directory) -> Result<Self> {
+        if let Some(typed) = patch.name {
+            self.name = text::label(bare(&typed)).at("name")?;
+        }
+        if let Some(other) = directory.channel_called(self.mob, &self.name).filter(|id| *id != self.id) {
+            return Err(Error::name_taken(other, &self.name));
+        }
+        self.readers = match patch.readers {
+            Some(Some(none)) if none.is_empty() => {
+                Err(Error::invalid("it names nobody; null is every member"))
+            }
+            Some(typed) => typed.map(|typed| directory.principals(&typed, limits::MOB_MEMBERS)).transpose(),
+            None => Ok(self.readers),
+        }
+        .at("readers")?;
+        Ok(self)
+    }
+
+    /// With its webhooks, and a little later its posts.
+    pub(super) fn remove(&self, cx: &mut Context) {
+        self.delete(cx);
+        let webhooks = cx.directory.webhooks.clone();
+        webhooks.values().filter(|webhook| webhook.channel == self.id).for_each(|it| it.delete(cx));
+        Timer::PurgeChannel(self.id).set(cx, cx.now);
+    }
+}
+
+pub fn visible(directory: &Directory, caller: &Caller, id: ChannelId) -> Result<Arc<Channel>> {
+    let channel = directory.channels.get(&id).filter(|channel| channel.is_visible_to(caller, directory));
+    channel.cloned().ok_or_else(|| id.not_found())
+}
+
+fn managed(directory: &Directory, caller: &Caller, id: ChannelId) -> Result<Arc<Channel>> {
+    let channel = visible(directory, caller, id)?;
+    super::managed(directory, caller, channel.mob).map(|_| channel)
+}
+
+#[derive(Clone, Deserialize, ToSchema)]
+#[serde(deny_unknown_fields)]
+pub struct NewChannel {
+    /// No two of a mob's have the same, in any letter case.
+    name: String,
+    /// People and agents, by id or handle. The default is every member.
+    readers: Option<Vec<String>>,
+}
+
+#[derive(Clone)]
+pub struct CreateChannel(pub MobId, pub NewChannel);
+
+impl Change for CreateChannel {
+    type Output = ChannelId;
+
+    fn apply(self, caller: &Caller, cx: &mut Context) -> Result<ChannelId> {
+        let Self(mob, NewChannel { name, readers }) = self;
+        super::managed(&cx.directory, caller, mob)?;
+        if cx.directory.channels_of(mob).count() >= limits::MOB_CHANNELS {
+            let message = format!("a mob may have {} channels; delete one first", limits::MOB_CHANNELS);
+            return Err(Error::new(Kind::OverQuota, "too_many_channels", message));
+        }
+        let id = cx.new_id();
+        let blank = Channel { id, mob, name: String::new(), readers: None };
+        blank.with(ChannelPatch { name: Some(name), readers: Some(readers) }, &cx.directory)?.save(cx);
+        Ok(id)
+    }
+}
+
+#[derive(Clone, Deserialize, ToSchema)]
+#[serde(deny_unknown_fields)]
+pub struct ChannelPatch {
+    name: Option<String>,
+    /// Null means every member.
+    #[serde(default, deserialize_with = "given")]
+    #[schema(value_type = Option<Vec<String>>)]
+    readers: Option<Option<Vec<String>>>,
+}
+
+#[derive(Clone)]
+pub struct UpdateChannel(pub ChannelId, pub ChannelPatch);
+
+impl Change for UpdateChannel {
+    type Output = ();
+
+    fn apply(self, caller: &Caller, cx: &mut Context) -> Result<()> {
+        let channel = Arc::unwrap_or_clone(managed(&cx.directory, caller, self.0)?);
+        let agents = cx.directory.agents_of(channel.mob).cloned().collect();
+        let mut changed = channel.clone().with(self.1, &cx.directory)?;
+        changed.drop_agents_of_those_dropped_from(&channel, &cx.directory);
+        changed.save(cx);
+        super::reconsider(cx, agents)
+    }
+}
+
+#[derive(Clone)]
+pub struct DeleteChannel(pub ChannelId);
+
+impl Change for DeleteChannel {
+    type Output = ();
+
+    fn apply(self, caller: &Caller, cx: &mut Context) -> Result<()> {
+        let channel = managed(&cx.directory, caller, self.0)?;
+        channel.remove(cx);
+        super::reconsider(cx, cx.directory.agents_of(channel.mob).cloned().collect())
+    }
+}

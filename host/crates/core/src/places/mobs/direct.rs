@@ -1,0 +1,167 @@
+//! Direct messages between two principals, which need no mob.
+
+use serde::{Deserialize, Serialize};
+use serde_json::json;
+use utoipa::{IntoParams, ToSchema};
+use wakeline_base::error::{At, Error, Result};
+use wakeline_base::ids::{ConversationId, DirectMessageId, EventId, Id, PrincipalId, RunId};
+use wakeline_base::json::Document;
+use wakeline_base::key::Key;
+use wakeline_base::{crypto, text};
+use wakeline_store::Table;
+use wakeline_store::page::{self, Page, Paging};
+
+use super::publish::Content;
+use super::{Author, Writer};
+use crate::access::agents::{Agent, AgentState};
+use crate::access::{Caller, Viewer};
+use crate::consumers::waits::Taker;
+use crate::engine::{Change, Context, Snapshot};
+use crate::events::{Facts, NewEvent, Origin};
+use crate::work::chains;
+use crate::work::runs::{Cause, NewRun, Outlet, Reason, Source, Venue};
+use crate::work::sessions::{Place, Session};
+
+const MESSAGES: Table<DirectMessageId, DirectMessage> = Table::new("direct_messages");
+const MESSAGES_BY_PARTY: Table<(PrincipalId, DirectMessageId), ()> = Table::new("direct_messages_by_party");
+
+/// The two sides of a conversation, in one order whoever writes.
+#[derive(Clone, Copy, Serialize, Deserialize)]
+pub struct Pair([PrincipalId; 2]);
+
+impl Pair {
+    fn of(one: PrincipalId, other: PrincipalId) -> Self {
+        Self([one.min(other), one.max(other)])
+    }
+
+    pub fn id(self) -> ConversationId {
+        ConversationId::from_bits(crypto::digest(&[&self.0[0].to_bytes(), &self.0[1].to_bytes()]))
+    }
+
+    pub fn parties(self) -> impl Iterator<Item = PrincipalId> {
+        self.0.into_iter()
+    }
+
+    pub fn includes(self, principal: PrincipalId) -> bool {
+        self.0.contains(&principal)
+    }
+}
+
+#[derive(Serialize, Deserialize)]
+pub struct DirectMessage {
+    pub id: DirectMessageId,
+    pub from: PrincipalId,
+    pub to: PrincipalId,
+    pub body: String,
+    /// That wrote it.
+    pub run: Option<RunId>,
+    pub event: EventId,
+}
+
+impl DirectMessage {
+    pub fn pair(&self) -> Pair {
+        Pair::of(self.from, self.to)
+    }
+
+    fn is_visible_to(&self, viewer: &Viewer) -> bool {
+        viewer.may_see_at(&Origin::Conversation(self.pair()), self.event.cursor())
+    }
+
+    /// The agent's answer comes back as a direct message.
+    fn call_on(&self, cx: &mut Context, agent: &Agent, takers: &[Taker]) -> Result<()> {
+        let (author, pair) = (Author::Principal(self.from), self.pair());
+        let session = Session::continued(cx, agent.id, pair.id().bits(), Place::Conversation(pair))?;
+        let blank = NewRun {
+            cause: Some(Cause { event: self.event, integration: None }),
+            venue: Venue { outlet: Some(Outlet::DirectMessage(self.from)), ..Venue::default() },
+            ..NewRun::new(session.clone(), Source::DirectMessage, author.mode())
+        };
+        // Their words stay out of the session too, where a later run would read them.
+        if self.from != PrincipalId::Account(agent.owner) && !agent.allowed_senders.contains(&self.from) {
+            return blank.record(cx).suppress(cx, Reason::SenderNotAllowed);
+        }
+        let new = NewRun { prompt: Some(self.body.clone()), ..blank };
+        author.message(cx, &session, self.body.clone(), self.event).deliver(cx, takers, Some(new)).map(drop)
+    }
+}
+
+pub fn send(cx: &mut Context, writer: Writer, to: PrincipalId, body: String) -> Result<DirectMessage> {
+    let (directory, pair, id) = (cx.directory.clone(), Pair::of(writer.id, to), cx.new_id());
+    let recipient = directory.principal(to).ok_or_else(|| Error::not_found("account or agent", to))?;
+    let content = Content::new(None, body, &directory, |principal| pair.includes(principal));
+    let facts = Facts {
+        name: "mob.direct_message.received".parse()?,
+        origin: Origin::Conversation(pair),
+        source_id: pair.id().to_string(),
+        occurred_at: None,
+        extra_meta: Some(Document::of(&json!({ "direct_message_id": id, "recipient_id": to }))),
+        echo_key: None,
+    };
+    let payload = Author::Principal(writer.id).payload(&content, &directory);
+    let (event, takers) = chains::append(cx, NewEvent::new(facts, payload), writer.chain)?;
+
+    let message =
+        DirectMessage { id, from: writer.id, to, body: content.body, run: writer.run, event: event.id };
+    MESSAGES.put(cx.rows, &id, &message);
+    pair.parties().for_each(|party| MESSAGES_BY_PARTY.put(cx.rows, &(party, id), &()));
+    if let Caller::Agent(agent) = recipient
+        && agent.state == AgentState::Deployed
+    {
+        message.call_on(cx, &agent, &takers)?;
+    }
+    Ok(message)
+}
+
+#[derive(Clone, Deserialize, ToSchema)]
+#[serde(deny_unknown_fields)]
+pub struct NewDirectMessage {
+    /// A person or an agent, by id or handle.
+    to: String,
+    body: String,
+}
+
+impl Change for NewDirectMessage {
+    type Output = DirectMessage;
+
+    fn apply(self, caller: &Caller, cx: &mut Context) -> Result<DirectMessage> {
+        let to = cx.directory.named(&self.to).at("to")?;
+        if to == caller.id() {
+            return Err(Error::invalid("that is the sender").at("to"));
+        }
+        send(cx, Writer::of(caller, cx)?, to, text::passage(&self.body).at("body")?)
+    }
+}
+
+pub fn visible(at: &Snapshot, caller: &Caller, id: DirectMessageId) -> Result<DirectMessage> {
+    let viewer = at.viewer(caller)?;
+    let message = MESSAGES.get(&*at.rows, &id)?.filter(|it| it.is_visible_to(&viewer));
+    message.ok_or_else(|| id.not_found())
+}
+
+/// Which direct messages a list is narrowed to.
+#[derive(Clone, Deserialize, IntoParams)]
+#[serde(deny_unknown_fields)]
+#[into_params(parameter_in = Query)]
+pub struct Listing {
+    /// Whose to list: the caller's, or those of an agent that they own.
+    principal_id: Option<PrincipalId>,
+    /// The other side, by id or handle.
+    with: Option<String>,
+}
+
+pub fn page(
+    at: &Snapshot,
+    caller: &Caller,
+    listing: &Listing,
+    paging: Paging<DirectMessageId>,
+) -> Result<Page<DirectMessage>> {
+    let (rows, viewer) = (&*at.rows, at.viewer(caller)?);
+    let ids = paging.under(&MESSAGES_BY_PARTY, rows, listing.principal_id.unwrap_or(caller.id()));
+    let fetch =
+        |id: Result<DirectMessageId>| Ok(MESSAGES.get(rows, &id?)?.map(|message| (message.id, message)));
+    let other = listing.with.as_deref().map(|typed| at.directory.named(typed)).transpose().at("with")?;
+    let is_wanted = |message: &DirectMessage| {
+        other.is_none_or(|other| message.pair().includes(other)) && message.is_visible_to(&viewer)
+    };
+    paging.take_sized(page::wanted(ids.filter_map(|id| fetch(id).transpose()), is_wanted), |it| it.body.len())
+}

@@ -1,0 +1,218 @@
+//! Writing, editing and deleting posts and comments. Only writing is an event.
+
+use serde::Deserialize;
+use utoipa::ToSchema;
+use wakeline_base::error::{At, Error, Result};
+use wakeline_base::ids::{ChannelId, CommentId, Id, PostId};
+use wakeline_base::json::given;
+use wakeline_base::{limits, text};
+
+use super::{COMMENTS, COMMENTS_BY_POST, Comment, POSTS, POSTS_BY_CHANNEL, Post, Writing, copies};
+use crate::access::{Caller, Viewer};
+use crate::engine::{Change, Context};
+use crate::places::mobs::channels::{self, Channel};
+use crate::places::mobs::publish::{Content, Notice};
+use crate::places::mobs::rules::Occasion;
+use crate::places::mobs::{Author, Writer};
+
+/// A title is one line, so its line ends become spaces. A blank one is none.
+pub fn check_title(typed: Option<String>) -> Result<Option<String>> {
+    let title = typed.unwrap_or_default().split_whitespace().collect::<Vec<_>>().join(" ");
+    text::at_most(&title, limits::TITLE_BYTES).at("title")?;
+    Ok(Some(title).filter(|title| !title.is_empty()))
+}
+
+fn publish(cx: &mut Context, notice: Notice, writer: Option<Writer>) -> Result<Writing> {
+    let Notice { channel: &Channel { id: channel, mob, .. }, author, content, .. } = notice;
+    Ok(Writing {
+        mob,
+        channel,
+        author,
+        run: writer.and_then(|writer| writer.run),
+        content: content.clone(),
+        event: notice.publish(cx, writer.and_then(|writer| writer.chain))?,
+        edited_at: None,
+    })
+}
+
+/// For an author who may. With no writer, the author is a webhook.
+pub fn post(
+    cx: &mut Context,
+    channel: &Channel,
+    (author, writer): (Author, Option<Writer>),
+    title: Option<String>,
+    body: String,
+) -> Result<Post> {
+    let (id, content) = (cx.new_id(), &Content::in_mob(title, body, &cx.directory, channel.mob));
+    let occasion = if writer.is_some() { Occasion::Post } else { Occasion::Webhook };
+    let notice = Notice { occasion, channel, post: id, comment: None, author, content };
+    let post = Post { id, writing: publish(cx, notice, writer)? };
+    POSTS.put(cx.rows, &id, &post);
+    POSTS_BY_CHANNEL.put(cx.rows, &(channel.id, id), &());
+    Ok(post)
+}
+
+/// It takes the writer's own right to read the post, whoever is watching their run.
+pub fn comment(cx: &mut Context, writer: Writer, post: PostId, body: String) -> Result<Comment> {
+    let viewer = Viewer::of_principal(cx.rows, &cx.directory, writer.id, None)?;
+    let channel = super::visible(cx.rows, &viewer.ok_or_else(|| post.not_found())?, post)?.writing.channel;
+    let channel = &cx.directory.channels.get(&channel).cloned().ok_or_else(|| post.not_found())?;
+
+    let (id, content) = (cx.new_id(), &Content::in_mob(None, body, &cx.directory, channel.mob));
+    let (occasion, author) = (Occasion::Comment, Author::Principal(writer.id));
+    let notice = Notice { occasion, channel, post, comment: Some(id), author, content };
+    let comment = Comment { id, post, writing: publish(cx, notice, Some(writer))? };
+    COMMENTS.put(cx.rows, &id, &comment);
+    COMMENTS_BY_POST.put(cx.rows, &(post, id), &());
+    Ok(comment)
+}
+
+#[derive(Clone, Deserialize, ToSchema)]
+#[serde(deny_unknown_fields)]
+pub struct NewPost {
+    title: Option<String>,
+    body: String,
+}
+
+#[derive(Clone)]
+pub struct CreatePost(pub ChannelId, pub NewPost);
+
+impl Change for CreatePost {
+    type Output = Post;
+
+    fn apply(self, caller: &Caller, cx: &mut Context) -> Result<Post> {
+        let Self(channel, NewPost { title, body }) = self;
+        let channel = channels::visible(&cx.directory, caller, channel)?;
+        if !channel.is_open_to(caller.id(), &cx.directory) {
+            return Err(Error::forbidden("only a member who is among its `readers` may post in a channel"));
+        }
+        let by = (Author::Principal(caller.id()), Some(Writer::of(caller, cx)?));
+        post(cx, &channel, by, check_title(title)?, text::passage(&body).at("body")?)
+    }
+}
+
+#[derive(Clone, Deserialize, ToSchema)]
+#[serde(deny_unknown_fields)]
+pub struct CommentBody {
+    body: String,
+}
+
+#[derive(Clone)]
+pub struct CreateComment(pub PostId, pub CommentBody);
+
+impl Change for CreateComment {
+    type Output = Comment;
+
+    fn apply(self, caller: &Caller, cx: &mut Context) -> Result<Comment> {
+        comment(cx, Writer::of(caller, cx)?, self.0, text::passage(&self.1.body).at("body")?)
+    }
+}
+
+impl Writing {
+    /// A run that is still queued for the old words gives way to one for the new, if a rule takes those.
+    fn edit(
+        &mut self,
+        caller: &Caller,
+        cx: &mut Context,
+        (post, comment): (PostId, Option<CommentId>),
+        patch: PostPatch,
+    ) -> Result<()> {
+        if self.author != Author::Principal(caller.id()) {
+            return Err(Error::forbidden("only its author may edit it"));
+        }
+        let title = patch.title.map_or_else(|| Ok(self.content.title.clone()), check_title)?;
+        let body = text::passage(patch.body.as_ref().unwrap_or(&self.content.body)).at("body")?;
+        let is_changed = (&title, &body) != (&self.content.title, &self.content.body);
+        (self.content, self.edited_at) =
+            (Content::in_mob(title, body, &cx.directory, self.mob), Some(cx.now));
+        if !is_changed {
+            return Ok(());
+        }
+
+        let cancelled = copies::revise(cx, self.event.cursor(), self.run, Some(&self.content))?;
+        let channel = &cx.directory.channels.get(&self.channel).cloned().ok_or_else(|| post.not_found())?;
+        let occasion = if comment.is_some() { Occasion::Comment } else { Occasion::Post };
+        let notice = Notice { occasion, channel, post, comment, author: self.author, content: &self.content };
+        notice.call_on_those(cx, |agent| cancelled.contains(&agent.id), self.event, &[])
+    }
+
+    fn require_deletable(&self, caller: &Caller, cx: &Context) -> Result<()> {
+        if self.author.principal().is_some_and(|author| caller.speaks_for(&cx.directory, author))
+            || cx.directory.mobs.get(&self.mob).is_some_and(|mob| mob.is_managed_by(caller))
+        {
+            return Ok(());
+        }
+        Err(Error::forbidden("only its author, the mob's creator or an administrator may delete it"))
+    }
+}
+
+#[derive(Clone, Deserialize, ToSchema)]
+#[serde(deny_unknown_fields)]
+pub struct PostPatch {
+    /// Null takes it away.
+    #[serde(default, deserialize_with = "given")]
+    #[schema(value_type = Option<String>)]
+    title: Option<Option<String>>,
+    body: Option<String>,
+}
+
+#[derive(Clone)]
+pub struct EditPost(pub PostId, pub PostPatch);
+
+impl Change for EditPost {
+    type Output = Post;
+
+    fn apply(self, caller: &Caller, cx: &mut Context) -> Result<Post> {
+        let mut post = super::visible(cx.rows, &cx.viewer(caller)?, self.0)?;
+        post.writing.edit(caller, cx, (post.id, None), self.1)?;
+        POSTS.put(cx.rows, &post.id, &post);
+        Ok(post)
+    }
+}
+
+#[derive(Clone)]
+pub struct EditComment(pub CommentId, pub CommentBody);
+
+impl Change for EditComment {
+    type Output = Comment;
+
+    fn apply(self, caller: &Caller, cx: &mut Context) -> Result<Comment> {
+        let mut comment = super::visible_comment(cx.rows, &cx.viewer(caller)?, self.0)?;
+        comment.writing.edit(
+            caller,
+            cx,
+            (comment.post, Some(comment.id)),
+            PostPatch { title: None, body: Some(self.1.body) },
+        )?;
+        COMMENTS.put(cx.rows, &comment.id, &comment);
+        Ok(comment)
+    }
+}
+
+/// Its comments go with it.
+#[derive(Clone)]
+pub struct DeletePost(pub PostId);
+
+impl Change for DeletePost {
+    type Output = ();
+
+    fn apply(self, caller: &Caller, cx: &mut Context) -> Result<()> {
+        let Post { id, writing } = super::visible(cx.rows, &cx.viewer(caller)?, self.0)?;
+        writing.require_deletable(caller, cx)?;
+        super::purge::drop_post(cx, writing.channel, id)?;
+        super::purge_post(cx, id)
+    }
+}
+
+#[derive(Clone)]
+pub struct DeleteComment(pub CommentId);
+
+impl Change for DeleteComment {
+    type Output = ();
+
+    fn apply(self, caller: &Caller, cx: &mut Context) -> Result<()> {
+        let Comment { id, post, writing } = super::visible_comment(cx.rows, &cx.viewer(caller)?, self.0)?;
+        writing.require_deletable(caller, cx)?;
+        super::purge::drop_comment(cx, post, id)
+    }
+}

@@ -1,0 +1,39 @@
+//! Carries an edit or a deletion to everything that holds a copy of the words: the event, the waits that took
+//! it, the runs that it started, the sessions' threads, and the run whose output it was.
+
+use serde_json::json;
+use wakeline_base::cursor::Cursor;
+use wakeline_base::error::Result;
+use wakeline_base::ids::{AgentId, RunId};
+use wakeline_base::json;
+
+use crate::engine::Context;
+use crate::events::log;
+use crate::places::mobs::publish::Content;
+use crate::work::runs;
+use crate::work::sessions::messages;
+
+/// Replaces the words that came with an event, or with none erases them. `writer` is the run that wrote them.
+/// Gives the agents whose queued runs that cancelled.
+pub(super) fn revise(
+    cx: &mut Context,
+    event: Cursor,
+    writer: Option<RunId>,
+    new: Option<&Content>,
+) -> Result<Vec<AgentId>> {
+    let text = new.map(Content::text);
+    // A run keeps its event in the log, so without the event there are only messages to see to.
+    let Some(stored) = log::at(cx.rows, event)? else {
+        return messages::revise(cx, event, text.as_deref(), &[]).map(|()| Vec::new());
+    };
+    let fields = new.map_or_else(
+        || json!({ "title": null, "body": "", "mentions": [], "deleted": true }),
+        |it| json!(it),
+    );
+    let old = json::decode::<Content>(&log::amend(cx, stored, fields)?)?.text();
+
+    writer.map_or(Ok(()), |run| runs::revise_output(cx, run, &old, text.as_deref()))?;
+    let (runs, agents): (Vec<_>, _) =
+        runs::revise_cause(cx, event, &old, text.as_deref())?.into_iter().unzip();
+    messages::revise(cx, event, text.as_deref(), &runs).map(|()| agents)
+}

@@ -1,0 +1,58 @@
+//! The steps of the migration from format 1, in which an edit or a deletion left the old words in their copies.
+//!
+//! They gather the events that have copies, strike out those whose post or comment still stands, and erase the
+//! words of the rest.
+
+use wakeline_base::cursor::Cursor;
+use wakeline_base::error::Result;
+use wakeline_store::Table;
+
+use super::{COMMENTS, POSTS, Writing, copies};
+use crate::engine::Context;
+use crate::events::{Origin, log};
+use crate::migration::Walk;
+use crate::work::sessions::messages::MESSAGES;
+use crate::work::sessions::{self, Place};
+
+/// Format 1 has a row here for each kept event of a mob or of a direct message. It is empty afterwards.
+const GATHERED: Table<Cursor, u8> = Table::new("event_chains");
+
+/// Saves each message that came with an event again, which enters it in the index by event.
+pub fn list_messages(cx: &mut Context, walk: &mut Walk) -> Result<()> {
+    for (_, message) in walk.next(cx, &MESSAGES)? {
+        let Some(event) = message.event_id else { continue };
+        if sessions::get(cx.rows, message.session_id)?.is_some_and(|it| matches!(it.place, Place::Channel(_)))
+            && message.interaction_id.is_none()
+        {
+            message.save(cx);
+            GATHERED.put(cx.rows, &event.cursor(), &0);
+        }
+    }
+    Ok(())
+}
+
+pub fn revise_posts(cx: &mut Context, walk: &mut Walk) -> Result<()> {
+    walk.next(cx, &POSTS)?.iter().try_for_each(|(_, post)| keep(cx, &post.writing))
+}
+
+pub fn revise_comments(cx: &mut Context, walk: &mut Walk) -> Result<()> {
+    walk.next(cx, &COMMENTS)?.iter().try_for_each(|(_, comment)| keep(cx, &comment.writing))
+}
+
+fn keep(cx: &mut Context, writing: &Writing) -> Result<()> {
+    GATHERED.delete(cx.rows, &writing.event.cursor());
+    if writing.edited_at.is_some() {
+        copies::revise(cx, writing.event.cursor(), writing.run, Some(&writing.content))?;
+    }
+    Ok(())
+}
+
+pub fn erase_deleted(cx: &mut Context, walk: &mut Walk) -> Result<()> {
+    for (cursor, _) in walk.next(cx, &GATHERED)? {
+        GATHERED.delete(cx.rows, &cursor);
+        if log::at(cx.rows, cursor)?.is_none_or(|event| matches!(event.facts.origin, Origin::Channel(_))) {
+            copies::revise(cx, cursor, None, None)?;
+        }
+    }
+    Ok(())
+}

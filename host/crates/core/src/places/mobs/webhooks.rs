@@ -1,0 +1,273 @@
+//! Incoming webhooks: a secret URL whose requests become posts. Only a digest of the secret is stored.
+
+use std::collections::BTreeMap;
+use std::sync::Arc;
+
+use serde::{Deserialize, Serialize};
+use utoipa::ToSchema;
+use wakeline_base::crypto::{self, MasterKey, Secret};
+use wakeline_base::error::{At, Error, Kind, Result};
+use wakeline_base::ids::{ChannelId, EventId, Id, IntegrationId, MobId, PostId, WebhookId};
+use wakeline_base::json::Object;
+use wakeline_base::key::Key;
+use wakeline_base::text;
+use wakeline_store::Table;
+
+use super::Author;
+use super::posts::{self, Post};
+use crate::access::keys::Seed;
+use crate::access::{Caller, Directory, Listed, Roster};
+use crate::engine::{Change, Command, Context, Idempotency};
+use crate::intake::integrations::Integration;
+use crate::intake::plugins::manifest::Role;
+
+const SECRET_PREFIX: &str = "wlh_";
+const DEFAULT_PROVIDER: &str = "mob";
+
+#[derive(Clone, Serialize, Deserialize)]
+pub struct Webhook {
+    pub id: WebhookId,
+    pub mob: MobId,
+    pub channel: ChannelId,
+    pub name: String,
+    pub is_enabled: bool,
+    /// All that its adapter is told and may use. It is in no list of integrations.
+    pub connection: Arc<Integration>,
+    digest: u128,
+}
+
+impl Listed for Webhook {
+    type Key = WebhookId;
+    const TABLE: Table<WebhookId, Self> = Table::new("webhooks");
+
+    fn key(&self) -> WebhookId {
+        self.id
+    }
+
+    fn roster(directory: &mut Directory) -> &mut Roster<Self> {
+        &mut directory.webhooks
+    }
+
+    fn index(&self, directory: &mut Directory) {
+        directory.webhooks_by_digest.insert(self.digest, self.id);
+    }
+
+    fn unindex(&self, directory: &mut Directory) {
+        directory.webhooks_by_digest.remove(&self.digest);
+    }
+}
+
+/// The last part of a webhook's URL.
+#[derive(Clone)]
+pub struct Address(Secret);
+
+impl Address {
+    pub fn parse(segment: &str) -> Option<Self> {
+        segment.starts_with(SECRET_PREFIX).then(|| Self(segment.to_owned().into()))
+    }
+
+    pub fn of(seed: Seed, creator: &Secret) -> Self {
+        Self(seed.secret(SECRET_PREFIX, creator))
+    }
+
+    pub fn expose(&self) -> &str {
+        self.0.expose()
+    }
+
+    fn digest(&self) -> u128 {
+        crypto::digest(&[self.expose().as_bytes()])
+    }
+
+    pub fn is_of(&self, webhook: &Webhook) -> bool {
+        self.digest() == webhook.digest
+    }
+
+    /// The webhook that takes requests here.
+    pub fn webhook(&self, directory: &Directory) -> Result<Arc<Webhook>> {
+        match directory.webhooks_by_digest.get(&self.digest()).and_then(|id| directory.webhooks.get(id)) {
+            Some(webhook) if webhook.is_enabled => Ok(webhook.clone()),
+            Some(_) => Err(Error::new(Kind::NotFound, "webhook_disabled", "this webhook is disabled")),
+            None => Err(Error::not_found("webhook", "at this address; it may have been rotated or deleted")),
+        }
+    }
+}
+
+/// A new address, in the form that a command may hold and that a repeat of it can make again.
+#[derive(Clone)]
+pub struct NewAddress {
+    seed: Seed,
+    digest: u128,
+}
+
+impl NewAddress {
+    pub fn new(creator: &Secret) -> Self {
+        let seed = Seed::random();
+        Self { seed, digest: Address::of(seed, creator).digest() }
+    }
+}
+
+pub fn managed(directory: &Directory, caller: &Caller, id: WebhookId) -> Result<Arc<Webhook>> {
+    let webhook = directory.webhooks.get(&id).filter(|it| super::managed(directory, caller, it.mob).is_ok());
+    webhook.cloned().ok_or_else(|| id.not_found())
+}
+
+#[derive(Deserialize, ToSchema)]
+#[serde(deny_unknown_fields)]
+pub struct NewWebhook {
+    name: String,
+    channel_id: ChannelId,
+    /// An adapter whose role is `posts`. The default is `mob`.
+    provider: Option<String>,
+    /// Those that the adapter takes, if any.
+    #[serde(default)]
+    #[schema(value_type = BTreeMap<String, Secret>)]
+    secrets: BTreeMap<String, Option<Secret>>,
+    #[schema(value_type = Option<Object>)]
+    config: Option<Object>,
+}
+
+#[derive(Clone)]
+pub struct CreateWebhook {
+    mob: MobId,
+    channel: ChannelId,
+    name: String,
+    connection: Integration,
+    address: NewAddress,
+}
+
+impl NewWebhook {
+    pub fn seal(
+        self,
+        mob: MobId,
+        address: NewAddress,
+        caller: &Caller,
+        directory: &Directory,
+        master_key: &MasterKey,
+    ) -> Result<CreateWebhook> {
+        super::managed(directory, caller, mob)?;
+        let plugin = directory.plugin(self.provider.as_deref().unwrap_or(DEFAULT_PROVIDER));
+        let manifest =
+            &plugin.map_err(|error| Error::invalid(error.message).at("provider"))?.serving().manifest;
+        if manifest.role != Role::Posts {
+            return Err(
+                Error::invalid(format!("`{}` makes events, not posts", manifest.provider)).at("provider")
+            );
+        }
+        let settings = self.config.unwrap_or_default();
+        let connection = Integration::unlisted(manifest, &self.secrets, &settings, caller, master_key)?;
+        let name = text::label(&self.name).at("name")?;
+        Ok(CreateWebhook { mob, channel: self.channel_id, name, connection, address })
+    }
+}
+
+impl Change for CreateWebhook {
+    type Output = (WebhookId, Seed);
+
+    fn apply(self, caller: &Caller, cx: &mut Context) -> Result<(WebhookId, Seed)> {
+        let Self { mob, channel, name, connection, address } = self;
+        super::managed(&cx.directory, caller, mob)?;
+        if cx.directory.channels.get(&channel).is_none_or(|channel| channel.mob != mob) {
+            return Err(Error::invalid(format!("the mob has no channel {channel}")).at("channel_id"));
+        }
+        cx.directory.plugin(&connection.provider)?;
+        let id: WebhookId = cx.new_id();
+        let connection =
+            Integration { id: IntegrationId::from_bits(id.bits()), name: name.clone(), ..connection };
+        let digest = address.digest;
+        let webhook =
+            Webhook { id, mob, channel, name, is_enabled: true, connection: connection.into(), digest };
+        webhook.save_if_unique(cx).map(|()| (id, address.seed))
+    }
+}
+
+impl Webhook {
+    /// A twin would leave a secret address working after its owner had disabled the one that they knew of.
+    fn save_if_unique(self, cx: &mut Context) -> Result<()> {
+        let peers = cx.directory.webhooks.values().filter(|peer| peer.channel == self.channel);
+        text::require_unique(self.id, &self.name, peers.map(|peer| (peer.id, &*peer.name)))?;
+        self.save(cx);
+        Ok(())
+    }
+}
+
+/// The old address stops at once.
+#[derive(Clone)]
+pub struct RotateWebhook(pub WebhookId, pub NewAddress);
+
+impl Change for RotateWebhook {
+    type Output = Seed;
+
+    fn apply(self, caller: &Caller, cx: &mut Context) -> Result<Seed> {
+        let webhook = Arc::unwrap_or_clone(managed(&cx.directory, caller, self.0)?);
+        Webhook { digest: self.1.digest, ..webhook }.save(cx);
+        Ok(self.1.seed)
+    }
+}
+
+#[derive(Clone, Deserialize, ToSchema)]
+#[serde(deny_unknown_fields)]
+pub struct WebhookPatch {
+    pub name: Option<String>,
+    pub enabled: Option<bool>,
+}
+
+#[derive(Clone)]
+pub struct UpdateWebhook(pub WebhookId, pub WebhookPatch);
+
+impl Change for UpdateWebhook {
+    type Output = ();
+
+    fn apply(self, caller: &Caller, cx: &mut Context) -> Result<()> {
+        let Self(id, WebhookPatch { name, enabled }) = self;
+        let mut webhook = Arc::unwrap_or_clone(managed(&cx.directory, caller, id)?);
+        webhook.name = text::label(&name.unwrap_or(webhook.name)).at("name")?;
+        webhook.is_enabled = enabled.unwrap_or(webhook.is_enabled);
+        webhook.save_if_unique(cx)
+    }
+}
+
+/// Its posts stay.
+#[derive(Clone)]
+pub struct DeleteWebhook(pub WebhookId);
+
+impl Change for DeleteWebhook {
+    type Output = ();
+
+    fn apply(self, caller: &Caller, cx: &mut Context) -> Result<()> {
+        managed(&cx.directory, caller, self.0).map(|webhook| webhook.delete(cx))
+    }
+}
+
+#[derive(Clone, Copy, Serialize, Deserialize)]
+pub struct Receipt {
+    pub post: PostId,
+    pub event: EventId,
+}
+
+/// What a webhook's adapter made of a request.
+#[derive(Clone)]
+pub struct ReceivePost {
+    /// Looked up again in the engine, so that rotating it cannot race the post.
+    pub address: Address,
+    pub idempotency: Option<Idempotency>,
+    pub title: Option<String>,
+    pub body: String,
+}
+
+impl Command for ReceivePost {
+    type Output = Receipt;
+
+    fn apply(self, cx: &mut Context) -> Result<Receipt> {
+        let Webhook { id, channel, .. } = *self.address.webhook(&cx.directory)?;
+        let publish = |cx: &mut Context| {
+            let channel = cx.directory.channels.get(&channel).cloned().ok_or_else(|| channel.not_found())?;
+            let (title, body) = (posts::check_title(self.title)?, text::passage(&self.body).at("body")?);
+            let Post { id, writing } = posts::post(cx, &channel, (Author::Webhook(id), None), title, body)?;
+            Ok(Receipt { post: id, event: writing.event })
+        };
+        match self.idempotency {
+            Some(idempotency) => idempotency.once(cx, &id.to_bytes(), publish),
+            None => publish(cx),
+        }
+    }
+}

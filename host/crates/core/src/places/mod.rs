@@ -1,0 +1,4 @@
+//! Where people and agents talk.
+
+pub mod chats;
+pub mod mobs;

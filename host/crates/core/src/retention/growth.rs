@@ -1,0 +1,49 @@
+//! How much was written when, which turns a size into a time. Neither store can say cheaply what it holds.
+
+use serde::{Deserialize, Serialize};
+use wakeline_base::error::Result;
+use wakeline_base::ids::Moment;
+use wakeline_base::order::Order;
+use wakeline_base::time::Time;
+use wakeline_store::{Rows, Table, Transaction};
+
+use super::Perishable;
+use crate::engine::Context;
+
+const BYTES_PER_NOTE: u64 = 1 << 20;
+
+#[derive(Serialize, Deserialize)]
+pub(super) struct Growth {
+    /// When, and a number that tells it from another at that moment.
+    key: (Moment, u64),
+    bytes: u64,
+}
+
+impl Perishable for Growth {
+    type Key = (Moment, u64);
+    const TABLE: Table<Self::Key, Self> = Table::new("growth");
+
+    fn perish(self, cx: &mut Context, _: Time) -> Result<()> {
+        Self::TABLE.delete(cx.rows, &self.key);
+        Ok(())
+    }
+}
+
+/// For a transaction that is about to be committed. `unnoted` carries over from one to the next.
+pub fn note_growth(rows: &mut Transaction, unnoted: &mut u64, now: Moment) {
+    *unnoted += rows.writes().bytes() as u64;
+    if *unnoted >= BYTES_PER_NOTE {
+        let growth = Growth { key: (now, rand::random()), bytes: std::mem::take(unnoted) };
+        Growth::TABLE.put(rows, &growth.key, &growth);
+    }
+}
+
+/// The moment since which this much has been written. None if less ever was.
+pub(super) fn start_of_latest(rows: &dyn Rows, mut bytes: u64) -> Result<Option<Moment>> {
+    for row in Growth::TABLE.scan(rows, .., Order::Desc) {
+        let ((at, _), growth) = row?;
+        let Some(left) = bytes.checked_sub(growth.bytes) else { return Ok(Some(at)) };
+        bytes = left;
+    }
+    Ok(None)
+}

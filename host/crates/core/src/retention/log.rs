@@ -1,0 +1,135 @@
+//! Shortening the log.
+//!
+//! The log's tail passes every expired event, and waits only for a reader that is still on its way there. An
+//! event that a kept record refers to is *held*: it stays behind the tail, to be read by its id, until that
+//! record has gone.
+
+use std::ops::Bound::{self, Excluded, Unbounded};
+
+use wakeline_base::cursor::Cursor;
+use wakeline_base::error::Result;
+use wakeline_base::ids::{EventId, Moment};
+use wakeline_base::order::Order;
+use wakeline_store::{Rows, Table};
+
+use crate::consumers::waits::Wait;
+use crate::consumers::{routines, subscriptions, waits};
+use crate::engine::{Command, Context, Engine};
+use crate::events::{Event, Origin, log};
+use crate::work::{outbox, questions, runs};
+
+const HELD: Table<Cursor, EventId> = Table::new("held_events");
+/// Where the tail would be if no reader were in its way. There is no row while none is.
+const OVERDUE: Table<(), Cursor> = Table::new("log_overdue");
+
+const EVENTS_PER_STEP: usize = 512;
+/// Each of these may be read whole, however large it is.
+const RELEASES_PER_STEP: usize = 32;
+
+/// A reader whose stored cursor is before this one is holding up retention, and should store its progress.
+pub fn overdue_until(rows: &dyn Rows) -> Result<Cursor> {
+    Ok(OVERDUE.get(rows, &())?.unwrap_or(Cursor::MIN))
+}
+
+pub(super) async fn shorten(engine: &Engine, horizon: Moment) -> Result<()> {
+    let until = engine.read(move |at| log::cursor_before(&*at.rows, horizon)).await?;
+    while engine.submit(MoveTail { until }).await? {}
+    Ok(())
+}
+
+/// Erases the held events that nothing refers to any more.
+pub(super) async fn release(engine: &Engine) -> Result<()> {
+    let mut start = Unbounded;
+    loop {
+        let events = engine.read(move |at| unclaimed(&*at.rows, start)).await?;
+        let Some(last) = events.last() else { return Ok(()) };
+        start = Excluded(last.cursor());
+        engine.submit(Release(events)).await?;
+    }
+}
+
+/// The next few held events that no run or wait refers to.
+fn unclaimed(rows: &dyn Rows, start: Bound<Cursor>) -> Result<Vec<EventId>> {
+    let unclaimed = |row: Result<(Cursor, EventId)>| {
+        let (cursor, id) = row?;
+        Ok((first_claimed(rows, cursor)? != cursor).then_some(id))
+    };
+    let held = HELD.scan(rows, (start, Unbounded), Order::Asc);
+    held.filter_map(|row| unclaimed(row).transpose()).take(RELEASES_PER_STEP).collect()
+}
+
+/// The first event, at this cursor or after it, that started a kept run or ended a kept wait.
+fn first_claimed(rows: &dyn Rows, from: Cursor) -> Result<Cursor> {
+    let before = from.previous();
+    let claimed = [runs::needed_after(rows, before)?, Wait::first_result_after(rows, before)?];
+    Ok(claimed.into_iter().flatten().min().unwrap_or(Cursor::MAX))
+}
+
+/// A callback's body is its question's ending, and even a callback that has ended can be sent again.
+fn is_body_of_callback(rows: &dyn Rows, event: &Event) -> Result<bool> {
+    let Origin::Question { .. } = event.facts.origin else { return Ok(false) };
+    let question = questions::find(rows, event.facts.source_id.parse()?)?;
+    question.and_then(|question| question.callback()).map_or(Ok(false), |id| outbox::is_kept(rows, id))
+}
+
+#[derive(Clone, Copy)]
+struct MoveTail {
+    until: Cursor,
+}
+
+impl Command for MoveTail {
+    /// Whether it moved.
+    type Output = bool;
+
+    fn apply(self, cx: &mut Context) -> Result<bool> {
+        // A reader can go back to an old event at any time, so they are asked at each step.
+        let readers = [waits::needed_after, routines::needed_after, subscriptions::needed_after];
+        let mut until = self.until;
+        for needed_after in readers {
+            until = needed_after(cx.rows)?.map_or(until, |reader| reader.min(until));
+        }
+        let overdue = if until < self.until { self.until } else { Cursor::MIN };
+        match overdue {
+            _ if overdue == overdue_until(cx.rows)? => {}
+            Cursor::MIN => OVERDUE.delete(cx.rows, &()),
+            _ => OVERDUE.put(cx.rows, &(), &overdue),
+        }
+
+        let (passed, mut claimed) = (log::move_tail(cx, until, EVENTS_PER_STEP)?, Cursor::MIN);
+        for event in &passed {
+            let cursor = event.id.cursor();
+            if claimed < cursor {
+                claimed = first_claimed(cx.rows, cursor)?;
+            }
+            if claimed == cursor || is_body_of_callback(cx.rows, event)? {
+                HELD.put(cx.rows, &cursor, &event.id);
+            } else {
+                log::erase(cx, event)?;
+            }
+        }
+        Ok(!passed.is_empty())
+    }
+}
+
+#[derive(Clone)]
+struct Release(Vec<EventId>);
+
+impl Command for Release {
+    type Output = ();
+
+    fn apply(self, cx: &mut Context) -> Result<()> {
+        for id in self.0 {
+            if let Some(event) = log::get(cx.rows, id)? {
+                // A wait on a question may have taken it since the snapshot.
+                if first_claimed(cx.rows, id.cursor())? == id.cursor()
+                    || is_body_of_callback(cx.rows, &event)?
+                {
+                    continue;
+                }
+                log::erase(cx, &event)?;
+            }
+            HELD.delete(cx.rows, &id.cursor());
+        }
+        Ok(())
+    }
+}

@@ -1,0 +1,178 @@
+//! Removes what is past the *horizon* and is needed by nothing that lives, in steps that share the engine.
+//!
+//! Each kind of record says for itself when it can go. The log loses only its oldest end, so a cursor
+//! is either good or expired.
+
+mod clock;
+mod growth;
+mod log;
+#[cfg(test)]
+mod tests;
+
+use std::marker::PhantomData;
+use std::mem;
+use std::ops::Bound::{self, Excluded, Included};
+use std::ops::Range;
+use std::time::{Duration, Instant};
+
+use serde::Serialize;
+use serde::de::DeserializeOwned;
+use wakeline_base::error::Result;
+use wakeline_base::ids::{DeliveryId, Id, Moment};
+use wakeline_base::key::Key;
+use wakeline_base::order::Order;
+use wakeline_base::time::Time;
+use wakeline_store::{Table, page};
+
+pub use self::growth::note_growth;
+pub use self::log::overdue_until;
+use crate::consumers::waits::Wait;
+use crate::engine::{Command, Context, Engine, Snapshot, horizon_at, moment_at};
+use crate::intake::integrations::deliveries::{self, Delivery};
+use crate::places::chats::replies::Reply;
+use crate::work::actions::Action;
+use crate::work::outbox::Callback;
+use crate::work::questions::Question;
+use crate::work::runs::{self, Run};
+
+/// However much has been written, so that whoever was woken has time to read why.
+const ALWAYS_KEPT: Duration = Duration::from_secs(10);
+/// More than a step back of the clock that is waited out, or than the nodes of a cluster disagree.
+const CLOCKS_DIFFER_BY: Duration = Duration::from_secs(300);
+const BETWEEN_SWEEPS: Duration = Duration::from_secs(60);
+const BETWEEN_SWEEPS_BY_SIZE: Duration = Duration::from_secs(5);
+
+#[derive(Clone, Copy, Default)]
+pub struct Retention {
+    pub age: Option<Duration>,
+    /// Of the latest writes.
+    pub bytes: Option<u64>,
+}
+
+/// What came before this is old enough to go.
+#[derive(Clone, Copy)]
+struct Horizon {
+    /// For a record's id.
+    moment: Moment,
+    /// For the time at which it ended.
+    time: Time,
+}
+
+pub trait Perishable: Serialize + DeserializeOwned + 'static {
+    type Key: Key + Copy + Send;
+    const TABLE: Table<Self::Key, Self>;
+    const PER_STEP: usize = 512;
+
+    /// Lets a sweep pass over it without the engine, which matters where such records can be many.
+    fn is_live(&self) -> bool {
+        false
+    }
+
+    /// Deletes it with all that hangs on it, if it had ended by the horizon and nothing needs it.
+    fn perish(self, cx: &mut Context, horizon: Time) -> Result<()>;
+}
+
+/// Whether a record that ended at this time is too recent to go. One that ended well in the future was timed
+/// by a wrong clock, which is no reason to keep it.
+pub fn is_recent(ended_at: Time, horizon: Time, now: Time) -> bool {
+    (horizon..=now + CLOCKS_DIFFER_BY).contains(&ended_at)
+}
+
+impl Retention {
+    /// Goes on until it is dropped.
+    pub async fn enforce(self, engine: &Engine) {
+        let pause = if self.bytes.is_some() { BETWEEN_SWEEPS_BY_SIZE } else { BETWEEN_SWEEPS };
+        let mut last = Instant::now();
+        loop {
+            tokio::time::sleep(pause.min(self.age.unwrap_or(pause).max(ALWAYS_KEPT) / 2)).await;
+            let run = mem::replace(&mut last, Instant::now()).elapsed();
+            if let Err(error) = self.sweep(engine, run).await {
+                tracing::error!(%error, "old records could not be removed");
+            }
+        }
+    }
+
+    /// The later of the two horizons. `aged_to` is the time by retention's own clock.
+    fn horizon(self, at: &Snapshot, aged_to: Time) -> Result<Option<Horizon>> {
+        let (rows, latest) = (&*at.rows, at.now - ALWAYS_KEPT);
+        let by_age = self.age.map(|age| horizon_at(rows, aged_to, age)).transpose()?;
+        let by_size = self.bytes.map(|bytes| growth::start_of_latest(rows, bytes)).transpose()?.flatten();
+        let Some(moment) = by_age.max(by_size) else { return Ok(None) };
+        let moment = moment.min(moment_at(rows, latest)?);
+        Ok(Some(Horizon { moment, time: moment.time().min(latest) }))
+    }
+
+    /// `run` is how long the server has run since the last sweep.
+    async fn sweep(self, engine: &Engine, run: Duration) -> Result<()> {
+        let aged_to = engine.submit(clock::Advance(run)).await?;
+        let skipped = runs::skip_unclaimed(engine, aged_to).await;
+        let Some(horizon) = engine.read(move |at| self.horizon(at, aged_to)).await? else { return skipped };
+
+        // Each checks for itself what is still needed, so one that fails need not stop the rest.
+        let stages = [
+            skipped,
+            sweep_by_id::<Wait>(engine, horizon).await,
+            sweep_by_id::<Run>(engine, horizon).await,
+            sweep_by_id::<Callback>(engine, horizon).await,
+            sweep_by_id::<Action>(engine, horizon).await,
+            sweep_by_id::<Reply>(engine, horizon).await,
+            sweep_deliveries(engine, horizon).await,
+            // After all that refers to events, and before the questions, which go once their events have.
+            log::shorten(engine, horizon.moment).await,
+            log::release(engine).await,
+            sweep_by_id::<Question>(engine, horizon).await,
+            sweep::<growth::Growth>(engine, (Moment::default(), 0)..(horizon.moment, 0), horizon.time).await,
+        ];
+        stages.into_iter().collect()
+    }
+}
+
+async fn sweep_deliveries(engine: &Engine, horizon: Horizon) -> Result<()> {
+    for id in engine.read(|at| deliveries::integrations_with_any(&*at.rows)).await? {
+        let keys = (id, DeliveryId::MIN)..(id, DeliveryId::first_of(horizon.moment));
+        sweep::<Delivery>(engine, keys, horizon.time).await?;
+    }
+    Ok(())
+}
+
+async fn sweep_by_id<T: Perishable<Key: Id>>(engine: &Engine, horizon: Horizon) -> Result<()> {
+    sweep::<T>(engine, T::Key::MIN..T::Key::first_of(horizon.moment), horizon.time).await
+}
+
+async fn sweep<T: Perishable>(engine: &Engine, keys: Range<T::Key>, horizon: Time) -> Result<()> {
+    let (mut start, end) = (Included(keys.start), Excluded(keys.end));
+    loop {
+        let first = engine.read(move |at| {
+            let records = T::TABLE.scan(&*at.rows, (start, end), Order::Asc);
+            page::wanted(records, |record| !record.is_live()).next().map(|row| Ok(row?.0)).transpose()
+        });
+        let Some(first) = first.await? else { return Ok(()) };
+        let step = Step::<T> { keys: (Included(first), end), horizon, kind: PhantomData };
+        let Some(last) = engine.submit(step).await? else { return Ok(()) };
+        start = Excluded(last);
+    }
+}
+
+struct Step<T: Perishable> {
+    keys: (Bound<T::Key>, Bound<T::Key>),
+    horizon: Time,
+    kind: PhantomData<fn() -> T>,
+}
+
+impl<T: Perishable> Clone for Step<T> {
+    fn clone(&self) -> Self {
+        Self { ..*self }
+    }
+}
+
+impl<T: Perishable> Command for Step<T> {
+    /// The last key that it came to.
+    type Output = Option<T::Key>;
+
+    fn apply(self, cx: &mut Context) -> Result<Self::Output> {
+        let records = T::TABLE.some(cx.rows, self.keys, T::PER_STEP)?;
+        records
+            .into_iter()
+            .try_fold(None, |_, (key, record)| record.perish(cx, self.horizon).map(|()| Some(key)))
+    }
+}

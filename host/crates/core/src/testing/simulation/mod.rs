@@ -1,0 +1,130 @@
+//! Everything at once, in an order that a seed decides. `WAKELINE_SEEDS=100..200` tries other seeds.
+
+mod moves;
+mod rules;
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::ops::Range;
+
+use rand::SeedableRng;
+use rand::rngs::StdRng;
+use serde_json::{Value, json};
+use wakeline_base::ids::{InteractionId, RoutineId, SessionId, WaitId};
+
+use super::{Team, Worker, body};
+use crate::access::Credential;
+use crate::work::sessions::NewSession;
+
+const STEPS: usize = 200;
+
+/// The system, and what a careful observer would know that it must hold.
+struct Simulation {
+    team: Team,
+    random: StdRng,
+    routines: Vec<Expected>,
+    is_granted: [bool; 2],
+    is_deployed: bool,
+    /// Some have lost their leases, and do not know it.
+    workers: Vec<Worker>,
+    /// The first is that of an agent that runs elsewhere.
+    sessions: Vec<SessionId>,
+    questions: Vec<(SessionId, InteractionId)>,
+    /// How each ended, as first seen.
+    waits: BTreeMap<WaitId, Option<Value>>,
+    /// Who made each wait, unless the agent that runs elsewhere did.
+    makers: BTreeMap<WaitId, Worker>,
+    /// The questions whose own run a worker has had, before any wait took them.
+    told_by_message: BTreeSet<InteractionId>,
+    /// The kinds of thing that have happened, so that a simulation that tries nothing fails.
+    seen: BTreeSet<String>,
+}
+
+/// A routine, and the events that must have given it a run each.
+struct Expected {
+    id: RoutineId,
+    sources: &'static [usize],
+    takes: fn(u32) -> bool,
+    is_costly: bool,
+    is_active: bool,
+    events: Vec<Value>,
+}
+
+impl Expected {
+    async fn create(team: &Team, sources: &'static [usize], fields: Value, takes: fn(u32) -> bool) -> Self {
+        let (mut fields, ids) = (fields, Vec::from_iter(sources.iter().map(|&source| team.sources[source])));
+        (fields["event"]["event_type"], fields["sources"]) = (json!("shop.order"), json!(ids));
+        let id = team.routine(fields).await.unwrap();
+        Self { id, sources, takes, is_costly: false, is_active: true, events: Vec::new() }
+    }
+}
+
+impl Simulation {
+    async fn new(seed: u64) -> Self {
+        let team = Team::new().await;
+        let plain = json!({ "event": { "match": { "n": 1 } } });
+        let keyed = json!({ "event": { "condition": "event.n >= 3" }, "concurrency_key": "event.n % 2" });
+        let costly = json!({
+            "event": { "condition": "lists.range(600).all(i, i >= 0 || event.n > 9) && event.n < 2" },
+        });
+        let routines = vec![
+            Expected::create(&team, &[0], plain, |n| n == 1).await,
+            Expected::create(&team, &[0, 1], keyed, |n| n >= 3).await,
+            Expected { is_costly: true, ..Expected::create(&team, &[1], costly, |n| n < 2).await },
+        ];
+        let external = body::<NewSession>(json!({ "agent_id": team.agent }));
+        let external = team.ask_as(Credential::Key(team.agent_key), external).await.unwrap();
+        Self {
+            team,
+            random: StdRng::seed_from_u64(seed),
+            routines,
+            is_granted: [true; 2],
+            is_deployed: true,
+            workers: Vec::new(),
+            sessions: vec![external],
+            questions: Vec::new(),
+            waits: BTreeMap::new(),
+            makers: BTreeMap::new(),
+            told_by_message: BTreeSet::new(),
+            seen: BTreeSet::new(),
+        }
+    }
+}
+
+fn seeds() -> Range<u64> {
+    let Ok(seeds) = std::env::var("WAKELINE_SEEDS") else { return 0..8 };
+    let (first, end) = seeds.split_once("..").expect("a range, as in 100..200");
+    first.parse().unwrap()..end.parse().unwrap()
+}
+
+#[tokio::test]
+async fn the_promises_hold_whatever_happens_in_whatever_order() {
+    let mut seen = BTreeSet::new();
+    for seed in seeds() {
+        println!("seed {seed}");
+        let mut simulation = Simulation::new(seed).await;
+        for _ in 0..STEPS {
+            simulation = simulation.step().await;
+            simulation.check();
+        }
+        simulation.finish().await;
+        seen.extend(simulation.seen);
+    }
+    for expected in [
+        "run succeeded",
+        "run lease_expired",
+        "run resumed",
+        "run stale",
+        "run withdrawn",
+        "run grant_revoked",
+        "wait matched",
+        "wait interrupted",
+        "wait timed_out",
+        "wait grant_revoked",
+        "outcome by wait",
+        "outcome by message",
+        "outcome after a lost lease",
+        "late worker",
+    ] {
+        assert!(seen.contains(expected), "no seed came to `{expected}`, only to {seen:?}");
+    }
+}

@@ -1,0 +1,190 @@
+//! Every step that an action can take.
+
+use std::time::Duration;
+
+use serde_json::json;
+use wakeline_base::error::{Error, Kind, Result};
+use wakeline_base::ids::{ActionId, IntegrationId, SessionId};
+use wakeline_base::json::Document;
+use wakeline_store::Rows;
+
+use super::{ACTIONS, Action, Failure, State};
+use crate::access::grants::Use;
+use crate::access::{Caller, Viewer};
+use crate::consumers::routines;
+use crate::engine::{Change, Command, Context, Timer};
+use crate::intake::plugins::manifest::ActionKind;
+use crate::work::chains::{Chain, Echo, EchoSource};
+use crate::work::runs::trace;
+
+/// Longer than an attempt can queue and run for, so only a crash or a slow compile lets it pass.
+pub const ATTEMPT_TIME: Duration = Duration::from_secs(20);
+
+#[derive(Clone)]
+pub struct RecordAction {
+    pub integration: IntegrationId,
+    pub name: String,
+    pub session: Option<SessionId>,
+}
+
+impl Change for RecordAction {
+    type Output = ActionId;
+    const OPEN_TO_CONFINED: bool = true;
+
+    fn apply(self, caller: &Caller, cx: &mut Context) -> Result<ActionId> {
+        let Self { integration, name, session } = self;
+        let viewer = Viewer::of_caller(cx.rows, &cx.directory, caller, session)?;
+        let provider = &viewer.require(Use::Act, integration)?.provider;
+        let kind = cx.directory.plugin(provider)?.serving().manifest.action(&name);
+        let kind = kind.map_err(|error| Error::new(Kind::NotFound, "not_found", error.message))?;
+        let (name, chain) = (kind.name.clone(), Chain::caused_by(caller, cx)?.filter(|_| !kind.read_only));
+        let action = Action {
+            id: cx.new_id(),
+            integration,
+            name,
+            principal: viewer.principal(),
+            session: viewer.session().cloned(),
+            run: caller.run(),
+            is_confined: viewer.is_confined(),
+            echo_source: chain.map(|chain| EchoSource::new(provider, chain)),
+            attempts: 0,
+            state: State::Recorded,
+        };
+        action.require_leave(&viewer, cx)?;
+        ACTIONS.put(cx.rows, &action.id, &action);
+        trace::note(cx, caller, &json!({ "kind": "action", "action_id": action.id, "name": action.name }));
+        Ok(action.id)
+    }
+}
+
+impl Action {
+    fn require_leave(&self, viewer: &Viewer, cx: &Context) -> Result<()> {
+        let provider = &viewer.require(Use::Act, self.integration)?.provider;
+        let kind = cx.directory.plugin(provider)?.serving().manifest.action(&self.name)?;
+        require_leave(cx.rows, viewer, self.integration, kind)
+    }
+}
+
+/// What it takes besides a grant.
+pub(super) fn require_leave(
+    rows: &dyn Rows,
+    viewer: &Viewer,
+    on: IntegrationId,
+    kind: &ActionKind,
+) -> Result<()> {
+    if viewer.is_confined() && !kind.read_only {
+        return Err(Error::confined());
+    }
+    viewer.routine().map_or(Ok(()), |routine| routines::require_action(rows, routine, on, &kind.name))
+}
+
+/// Gives the action to the one caller who may now send it.
+#[derive(Clone)]
+pub struct BeginAttempt(pub ActionId);
+
+impl Change for BeginAttempt {
+    type Output = Option<Action>;
+    const OPEN_TO_CONFINED: bool = true;
+
+    fn apply(self, caller: &Caller, cx: &mut Context) -> Result<Option<Action>> {
+        let mut action = super::get(cx.rows, self.0)?;
+        match &action.state {
+            State::Recorded => {}
+            State::Failed(failure) if failure.allows_retry() => {}
+            _ => return Ok(None),
+        }
+        action.require_leave(&Viewer::of_caller(cx.rows, &cx.directory, caller, action.session_id())?, cx)?;
+        let deadline = cx.now + ATTEMPT_TIME;
+        (action.state, action.attempts) = (State::Sending { deadline }, action.attempts + 1);
+        ACTIONS.put(cx.rows, &action.id, &action);
+        Timer::ActionDeadline(action.id).set(cx, deadline);
+        if let Some(source) = action.echo_source {
+            source.begin_attempt(cx, action.id);
+        }
+        Ok(Some(action))
+    }
+}
+
+/// Even after the deadline, since knowing is better than not.
+#[derive(Clone)]
+pub struct EndAttempt {
+    pub id: ActionId,
+    pub result: Result<Document, Failure>,
+    pub echo_key: Option<u128>,
+}
+
+impl Command for EndAttempt {
+    type Output = ();
+
+    fn apply(self, cx: &mut Context) -> Result<()> {
+        let Self { id, result, echo_key } = self;
+        let mut action = super::get(cx.rows, id)?;
+        if let State::Sending { deadline } = action.state {
+            Timer::ActionDeadline(id).cancel(cx, deadline);
+        }
+        if let Some(source) = action.echo_source {
+            let echo = match &result {
+                Err(Failure::OutcomeUnknown(_)) => Echo::Unknown,
+                _ => echo_key.map_or(Echo::None, Echo::Key),
+            };
+            source.end_attempt(cx, id, echo)?;
+        }
+        action.state = result.map_or_else(State::Failed, State::Succeeded);
+        ACTIONS.put(cx.rows, &id, &action);
+        Ok(())
+    }
+}
+
+pub fn reach_deadline(cx: &mut Context, id: ActionId) -> Result<()> {
+    EndAttempt { id, result: Err(Failure::interrupted()), echo_key: None }.apply(cx)
+}
+
+#[cfg(test)]
+mod tests {
+    use wakeline_base::ids::{AccountId, Id, PrincipalId};
+
+    use super::*;
+    use crate::testing::World;
+
+    /// Stands in for a server that began an attempt and was killed.
+    #[derive(Clone)]
+    struct Abandon;
+
+    impl Command for Abandon {
+        type Output = ActionId;
+
+        fn apply(self, cx: &mut Context) -> Result<ActionId> {
+            let (id, deadline) = (cx.new_id(), cx.now + ATTEMPT_TIME);
+            let (integration, principal) = (IntegrationId::MIN, PrincipalId::Account(AccountId::MIN));
+            let state = State::Sending { deadline };
+            let action = Action {
+                id,
+                integration,
+                name: "post".into(),
+                principal,
+                session: None,
+                run: None,
+                is_confined: false,
+                echo_source: None,
+                attempts: 1,
+                state,
+            };
+            ACTIONS.put(cx.rows, &id, &action);
+            Timer::ActionDeadline(id).set(cx, deadline);
+            Ok(id)
+        }
+    }
+
+    #[tokio::test]
+    async fn an_attempt_that_never_ends_is_never_made_again() {
+        let world = World::new().await;
+        let id = world.engine.submit(Abandon).await.unwrap();
+        assert!(world.ask(BeginAttempt(id)).await.unwrap().is_none());
+
+        world.pass(ATTEMPT_TIME).await;
+
+        let action = crate::work::actions::get(&*world.rows(), id).unwrap();
+        assert!(matches!(action.result(), Some(Err(Failure::OutcomeUnknown(_)))));
+        assert!(world.ask(BeginAttempt(id)).await.unwrap().is_none());
+    }
+}

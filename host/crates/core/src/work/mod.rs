@@ -1,0 +1,10 @@
+//! What agents do once they are woken, and what they keep.
+
+pub mod actions;
+pub mod balances;
+pub mod chains;
+pub mod outbox;
+pub mod questions;
+pub mod runs;
+pub mod sessions;
+pub mod tables;

@@ -1,0 +1,116 @@
+//! Callbacks: events on their way to an HTTP subscriber.
+//!
+//! One is written in the same commit as its event, and stays due until an attempt at it is on
+//! record. So a crash can repeat one, under the same id, but never lose it.
+
+mod attempts;
+mod subscriber;
+#[cfg(test)]
+mod tests;
+mod tray;
+
+use serde::{Deserialize, Serialize};
+use utoipa::{IntoParams, ToSchema};
+use wakeline_base::error::Result;
+use wakeline_base::ids::{CallbackId, EventId, Id, InteractionId};
+use wakeline_base::json::Document;
+use wakeline_base::time::Time;
+use wakeline_store::page::{Page, Paging};
+use wakeline_store::{Rows, Table};
+
+pub use self::attempts::{Attempt, EndAttempt, RetryCallback, fall_due};
+pub use self::subscriber::{Signed, Subscriber};
+pub use self::tray::{Tray, pause_after};
+use crate::access::{Caller, Directory, Viewer};
+use crate::engine::{Context, Snapshot, Topic};
+use crate::events::log;
+use crate::retention::{self, Perishable};
+use crate::work::sessions::Session;
+
+const CALLBACKS: Table<CallbackId, Callback> = Table::new("callbacks");
+/// The callbacks that are waiting for the courier.
+pub static DUE: Tray<CallbackId> = Tray::new("due_callbacks", Topic::DueCallbacks);
+
+#[derive(Clone, Serialize, Deserialize)]
+pub struct Callback {
+    pub id: CallbackId,
+    session: Session,
+    pub question: InteractionId,
+    pub event: EventId,
+    pub subscriber: Subscriber,
+    pub status: Status,
+    pub next_attempt_at: Option<Time>,
+    /// Since it was made, or last retried by hand.
+    failures: usize,
+    pub attempts: Vec<Attempt>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
+#[serde(remote = "Self", rename_all = "snake_case")]
+#[schema(as = CallbackStatus)]
+pub enum Status {
+    Pending,
+    Delivered,
+    Failed,
+}
+
+wakeline_base::text::any_case!(Status);
+
+impl Perishable for Callback {
+    type Key = CallbackId;
+    const TABLE: Table<CallbackId, Self> = CALLBACKS;
+
+    fn perish(self, cx: &mut Context, horizon: Time) -> Result<()> {
+        let is_recent =
+            self.attempts.last().is_some_and(|last| retention::is_recent(last.at, horizon, cx.now));
+        if self.status != Status::Pending && !is_recent {
+            CALLBACKS.delete(cx.rows, &self.id);
+        }
+        Ok(())
+    }
+}
+
+/// Where a callback goes, and the body that it is sent with.
+pub fn message(at: &Snapshot, id: CallbackId) -> Result<(Subscriber, String)> {
+    let callback = get(&*at.rows, id)?;
+    let event = log::get(&*at.rows, callback.event)?;
+    let envelope = event.map(|event| Viewer::open_for_subscriber(&callback.session, event)).transpose()?;
+    let envelope = envelope.flatten().ok_or_else(|| callback.event.not_found())?;
+    Ok((callback.subscriber, Document::of(&envelope).text().to_owned()))
+}
+
+pub fn is_kept(rows: &dyn Rows, id: CallbackId) -> Result<bool> {
+    Ok(CALLBACKS.get(rows, &id)?.is_some())
+}
+
+fn get(rows: &dyn Rows, id: CallbackId) -> Result<Callback> {
+    CALLBACKS.get(rows, &id)?.ok_or_else(|| id.not_found())
+}
+
+pub fn visible(rows: &dyn Rows, directory: &Directory, caller: &Caller, id: CallbackId) -> Result<Callback> {
+    let callback = get(rows, id)?;
+    if callback.session.is_usable_by(caller, directory) { Ok(callback) } else { Err(id.not_found()) }
+}
+
+/// Which callbacks a list is narrowed to.
+#[derive(Clone, Deserialize, IntoParams)]
+#[serde(deny_unknown_fields)]
+#[into_params(parameter_in = Query)]
+pub struct Listing {
+    interaction_id: Option<InteractionId>,
+    status: Option<Status>,
+}
+
+pub fn page(
+    at: &Snapshot,
+    caller: &Caller,
+    listing: &Listing,
+    paging: Paging<CallbackId>,
+) -> Result<Page<Callback>> {
+    let is_wanted = |callback: &Callback| {
+        listing.interaction_id.is_none_or(|question| question == callback.question)
+            && listing.status.is_none_or(|status| status == callback.status)
+            && callback.session.is_usable_by(caller, &at.directory)
+    };
+    paging.take_wanted(CALLBACKS.scan(&*at.rows, paging.ids(), paging.order), is_wanted)
+}

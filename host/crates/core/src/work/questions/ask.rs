@@ -1,0 +1,130 @@
+//! From a request to an open question.
+
+use serde::Deserialize;
+use serde_json::json;
+use utoipa::ToSchema;
+use wakeline_base::crypto::{MasterKey, Secret};
+use wakeline_base::error::{At, Error, Result};
+use wakeline_base::ids::{InteractionId, SessionId};
+use wakeline_base::time::Span;
+use wakeline_base::{limits, text};
+
+use super::{Kind, OPEN, OPEN_BY_RUN, QUESTIONS, Question};
+use crate::access::{Caller, Viewer};
+use crate::engine::{Change, Context, Timer};
+use crate::places::chats::Button;
+use crate::places::chats::replies::Speaker;
+use crate::work::chains::Chain;
+use crate::work::outbox::Subscriber;
+use crate::work::runs::trace;
+
+#[derive(Clone, Deserialize, ToSchema)]
+#[serde(deny_unknown_fields)]
+#[schema(as = NewInteraction)]
+pub struct NewQuestion {
+    kind: Kind,
+    prompt: String,
+    /// The people who may answer, by id or handle. The first answer counts.
+    targets: Vec<String>,
+    /// For a choice.
+    options: Option<Vec<String>>,
+    /// The default and the most is 7 days.
+    expires_in: Option<Span>,
+    /// Is sent the `interaction.resolved` envelope, signed as Standard Webhooks has it.
+    callback_url: Option<String>,
+    /// `whsec_` and the base64 of 24 to 64 bytes. A `callback_url` needs one.
+    callback_secret: Option<Secret>,
+    /// The session that asks. A run's token stands in for it.
+    session_id: Option<SessionId>,
+}
+
+#[derive(Clone)]
+pub struct Ask {
+    new: NewQuestion,
+    /// Its address is for the caller to check, since that takes a look-up.
+    pub subscriber: Option<Subscriber>,
+}
+
+impl NewQuestion {
+    pub fn prepare(mut self, master_key: &MasterKey) -> Result<Ask> {
+        let (url, secret) = (self.callback_url.take(), self.callback_secret.take());
+        Ok(Ask { new: self, subscriber: Subscriber::new(url, secret, master_key)? })
+    }
+}
+
+fn options(kind: Kind, typed: &[String]) -> Result<Vec<String>> {
+    match (kind, typed.len()) {
+        (Kind::Choice, 2..=limits::QUESTION_OPTIONS) | (Kind::Approval | Kind::Text, 0) => {}
+        (Kind::Choice, _) => return Err(Error::invalid(format!("give 2 to {}", limits::QUESTION_OPTIONS))),
+        _ => return Err(Error::invalid("only a `choice` has options")),
+    }
+    let mut options = Vec::new();
+    for option in typed {
+        let option = text::label(option)?;
+        if options.contains(&option) {
+            return Err(Error::invalid(format!("`{option}` is given twice")));
+        }
+        options.push(option);
+    }
+    Ok(options)
+}
+
+impl Change for Ask {
+    type Output = InteractionId;
+    const OPEN_TO_CLOSED: bool = true;
+
+    fn apply(self, caller: &Caller, cx: &mut Context) -> Result<InteractionId> {
+        let Self { new, subscriber } = self;
+        let viewer = Viewer::of_caller(cx.rows, &cx.directory, caller, new.session_id)?;
+        // A callback would let an outsider have the server post to an address of their choice.
+        if viewer.is_closed() && subscriber.is_some() {
+            return Err(Error::closed().at("callback_url"));
+        }
+        let sessionless = || Error::invalid("a question is asked from a session").at("session_id");
+        if !(1..=limits::QUESTION_TARGETS).contains(&new.targets.len()) {
+            return Err(
+                Error::invalid(format!("name 1 to {} people", limits::QUESTION_TARGETS)).at("targets")
+            );
+        }
+        let most = limits::QUESTION_TIME;
+        let question = Question {
+            id: cx.new_id(),
+            session: viewer.session().cloned().ok_or_else(sessionless)?,
+            run: caller.run(),
+            mode: viewer.mode(),
+            venue: caller.running().map(|run| run.venue.clone()).unwrap_or_default(),
+            chain: Chain::caused_by(caller, cx)?,
+            kind: new.kind,
+            prompt: text::passage(&new.prompt).at("prompt")?,
+            options: options(new.kind, &new.options.unwrap_or_default()).at("options")?,
+            targets: cx.directory.people(&new.targets).at("targets")?,
+            expires_at: cx.now
+                + new.expires_in.map_or(Ok(most), |span| span.within(most)).at("expires_in")?,
+            subscriber,
+            ending: None,
+        };
+        let id = question.id;
+        QUESTIONS.put(cx.rows, &id, &question);
+        OPEN.put(cx.rows, &(question.session.agent, id), &question.session.id);
+        question.run.iter().for_each(|run| OPEN_BY_RUN.put(cx.rows, &(*run, id), &()));
+        Timer::QuestionDeadline(id).set(cx, question.expires_at);
+        trace::note(cx, caller, &json!({ "kind": "question", "interaction_id": id }));
+        question.show_in_chat(cx).map(|()| id)
+    }
+}
+
+impl Question {
+    fn show_in_chat(&self, cx: &mut Context) -> Result<()> {
+        let Some(run) = self.run else { return Ok(()) };
+        let button = |(choice, (_, label)): (_, (_, &str))| Button::for_answer(label.into(), self.id, choice);
+        let buttons = self.answers().into_iter().enumerate().map(button).collect();
+        let speaker = Speaker {
+            session: &self.session,
+            venue: &self.venue,
+            run: Some(run),
+            chain: self.chain,
+            is_confined: false,
+        };
+        speaker.say(cx, &self.prompt, Some((self.id, buttons)))
+    }
+}

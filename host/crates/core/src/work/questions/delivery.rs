@@ -1,0 +1,90 @@
+//! How a question's outcome reaches its session once: through a wait, or else as a message.
+
+use wakeline_base::error::Result;
+use wakeline_base::ids::{InteractionId, PrincipalId, RunId, WaitId};
+use wakeline_base::text;
+
+use super::{Ending, QUESTIONS, Question, Status};
+use crate::access::grants::Mode;
+use crate::engine::Context;
+use crate::work::runs::{self, Cause, NewRun, Source, Venue};
+use crate::work::sessions;
+use crate::work::sessions::messages::{self, Message, Role};
+
+impl Question {
+    /// Saves it, with its outcome as a message if there is still a session to take one.
+    pub(super) fn tell_session(&mut self, cx: &mut Context, run: Option<RunId>) -> Result<()> {
+        let is_heard = cx.directory.agents.contains_key(&self.session.agent)
+            && sessions::get(cx.rows, self.session.id)?.is_some();
+        if let Some(Ending { outcome, event, message, .. }) = self.ending.as_mut().filter(|_| is_heard) {
+            let ended = match (&outcome.answer, outcome.status) {
+                (Some(answer), _) => format!("was answered: {answer}"),
+                (None, Status::Expired) => "expired with no answer.".into(),
+                (None, _) => "was cancelled with no answer.".into(),
+            };
+            let text = format!("The question \"{}\" ({}) {ended}", text::excerpt(&self.prompt), self.id);
+            let told = Message {
+                author_id: outcome.responder_id.map(PrincipalId::Account),
+                thread_id: self.venue.thread.clone(),
+                run_id: run,
+                event_id: Some(*event),
+                interaction_id: Some(self.id),
+                ..Message::new(cx, self.session.id, Role::Interaction, text)
+            };
+            told.save(cx);
+            *message = Some(told.id);
+        }
+        QUESTIONS.put(cx.rows, &self.id, self);
+        Ok(())
+    }
+
+    fn message(&self, cx: &Context) -> Result<Option<Message>> {
+        let id = self.ending.as_ref().and_then(|ending| ending.message);
+        id.map_or(Ok(None), |id| messages::get(cx.rows, self.session.id, id))
+    }
+
+    /// Whatever state the agent is in, since the outcome must not be lost.
+    pub(super) fn queue_run(self, cx: &mut Context) -> Result<()> {
+        let takes_runs = self.session.takes_runs(&cx.directory);
+        let Some(message) = self.message(cx)?.filter(|_| takes_runs) else { return Ok(()) };
+        // An answer widens nothing that the asker had, and an expiry has no person behind it.
+        let mode = if message.author_id.is_some() { self.mode } else { Mode::Background };
+        let new = NewRun {
+            cause: self.resolution().map(|event| Cause { event, integration: None }),
+            prompt: Some(message.text.clone()),
+            venue: Venue { asker: self.run, had_grants: false, ..self.venue },
+            ..NewRun::new(self.session, Source::Interaction, mode)
+        };
+        let mut run = new.record(cx);
+        run.admit_or_hold(cx)?;
+        Message { run_id: Some(run.id), ..message }.save(cx);
+        Ok(())
+    }
+}
+
+/// A wait has the outcome, so the message and its run are taken back unless a worker has had them.
+pub fn taken_by_wait(cx: &mut Context, id: InteractionId, wait: WaitId) -> Result<()> {
+    let mut question = super::get(cx.rows, id)?;
+    let message = question.message(cx)?;
+    let Some(ending) = question.ending.as_mut().filter(|ending| ending.taken_by.is_none()) else {
+        return Ok(());
+    };
+    if let Some(message) = message {
+        if !message.run_id.map_or(Ok(true), |run| runs::withdraw(cx, run))? {
+            return Ok(());
+        }
+        message.delete(cx);
+    }
+    (ending.message, ending.taken_by) = (None, Some(wait));
+    QUESTIONS.put(cx.rows, &id, &question);
+    Ok(())
+}
+
+/// The run's next worker will not know of this wait, so what it took goes to that one as a message.
+pub fn lost_with_lease(cx: &mut Context, id: InteractionId, wait: WaitId, run: RunId) -> Result<()> {
+    let mut question = super::get(cx.rows, id)?;
+    match question.ending.as_mut().and_then(|ending| ending.taken_by.take_if(|taker| *taker == wait)) {
+        Some(_) => question.tell_session(cx, Some(run)),
+        None => Ok(()),
+    }
+}

@@ -1,0 +1,217 @@
+//! Questions, which the API calls interactions: an agent asks named people, and carries on.
+
+mod ask;
+mod delivery;
+mod resolve;
+#[cfg(test)]
+mod tests;
+mod view;
+
+use std::collections::BTreeSet;
+
+use serde::{Deserialize, Serialize};
+use utoipa::{IntoParams, ToSchema};
+use wakeline_base::error::Result;
+use wakeline_base::ids::{
+    AccountId, AgentId, CallbackId, EventId, Id, InteractionId, MessageId, RunId, SessionId, WaitId,
+};
+use wakeline_base::order::Order;
+use wakeline_base::time::Time;
+use wakeline_store::page::{Page, Paging};
+use wakeline_store::{Rows, Table};
+
+pub use self::ask::NewQuestion;
+pub use self::delivery::{lost_with_lease, taken_by_wait};
+pub use self::resolve::{
+    CancelQuestion, Respond, Response, cancel_where, cancel_with_run, reach_deadline, tie_to_runs,
+};
+pub use self::view::QuestionView;
+use crate::access::grants::Mode;
+use crate::access::{Caller, Directory};
+use crate::engine::{Context, Snapshot};
+use crate::events::log;
+use crate::retention::Perishable;
+use crate::work::chains::Chain;
+use crate::work::outbox::Subscriber;
+use crate::work::runs::Venue;
+use crate::work::sessions::Session;
+
+pub const RESOLVED: &str = "interaction.resolved";
+
+const QUESTIONS: Table<InteractionId, Question> = Table::new("questions");
+const OPEN: Table<(AgentId, InteractionId), SessionId> = Table::new("open_questions");
+const OPEN_BY_RUN: Table<(RunId, InteractionId), ()> = Table::new("open_questions_by_run");
+
+#[derive(Clone, Serialize, Deserialize)]
+pub struct Question {
+    pub id: InteractionId,
+    pub session: Session,
+    run: Option<RunId>,
+    /// These two are those of whatever asked.
+    mode: Mode,
+    venue: Venue,
+    /// The chain of the run that its expiry would start, if an agent at work asked it.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    chain: Option<Chain>,
+    kind: Kind,
+    prompt: String,
+    options: Vec<String>,
+    targets: BTreeSet<AccountId>,
+    expires_at: Time,
+    subscriber: Option<Subscriber>,
+    ending: Option<Ending>,
+}
+
+#[derive(Clone, Serialize, Deserialize)]
+struct Ending {
+    at: Time,
+    outcome: Outcome,
+    event: EventId,
+    /// How the session has it, unless that was through a wait.
+    message: Option<MessageId>,
+    taken_by: Option<WaitId>,
+    callback: Option<CallbackId>,
+}
+
+/// The payload of [`RESOLVED`].
+#[derive(Clone, Serialize, Deserialize)]
+struct Outcome {
+    status: Status,
+    answer: Option<String>,
+    responder_id: Option<AccountId>,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
+#[serde(remote = "Self", rename_all = "snake_case")]
+#[schema(as = InteractionKind)]
+pub enum Kind {
+    Approval,
+    Choice,
+    Text,
+}
+
+wakeline_base::text::any_case!(Kind);
+
+#[derive(Clone, Copy, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
+#[serde(remote = "Self", rename_all = "snake_case")]
+#[schema(as = InteractionStatus)]
+pub enum Status {
+    #[serde(alias = "open")]
+    Pending,
+    Completed,
+    Cancelled,
+    Expired,
+}
+
+wakeline_base::text::any_case!(Status);
+
+impl Question {
+    fn status(&self) -> Status {
+        self.ending.as_ref().map_or(Status::Pending, |ending| ending.outcome.status)
+    }
+
+    /// The event of its ending.
+    pub fn resolution(&self) -> Option<EventId> {
+        self.ending.as_ref().map(|ending| ending.event)
+    }
+
+    pub fn callback(&self) -> Option<CallbackId> {
+        self.ending.as_ref()?.callback
+    }
+
+    /// All that it takes, each with a button's word for it. A question for text has none.
+    fn answers(&self) -> Vec<(&str, &str)> {
+        match self.kind {
+            Kind::Approval => vec![("approved", "Approve"), ("rejected", "Reject")],
+            Kind::Choice | Kind::Text => self.options.iter().map(|it| (it.as_str(), it.as_str())).collect(),
+        }
+    }
+
+    fn target(&self, caller: &Caller) -> Option<AccountId> {
+        let Caller::Person(account) = caller else { return None };
+        self.targets.get(&account.id).copied()
+    }
+
+    fn is_visible_to(&self, caller: &Caller, directory: &Directory) -> bool {
+        self.target(caller).is_some() || self.session.is_visible_to(caller, directory)
+    }
+}
+
+impl Perishable for Question {
+    type Key = InteractionId;
+    const TABLE: Table<InteractionId, Self> = QUESTIONS;
+    const PER_STEP: usize = 128;
+
+    /// Until its event has gone, a wait can still take that.
+    fn perish(self, cx: &mut Context, _: Time) -> Result<()> {
+        if let Some(event) = self.resolution()
+            && log::get(cx.rows, event)?.is_none()
+        {
+            QUESTIONS.delete(cx.rows, &self.id);
+        }
+        Ok(())
+    }
+}
+
+pub fn any_open_in(rows: &dyn Rows, session: &Session) -> Result<bool> {
+    let keys = (session.agent, InteractionId::first_at(session.id.created_at()))
+        ..=(session.agent, InteractionId::MAX);
+    itertools::process_results(OPEN.scan(rows, keys, Order::Asc), |mut open| {
+        open.any(|(_, it)| it == session.id)
+    })
+}
+
+pub fn find(rows: &dyn Rows, id: InteractionId) -> Result<Option<Question>> {
+    QUESTIONS.get(rows, &id)
+}
+
+pub fn get(rows: &dyn Rows, id: InteractionId) -> Result<Question> {
+    find(rows, id)?.ok_or_else(|| id.not_found())
+}
+
+pub fn visible(
+    rows: &dyn Rows,
+    directory: &Directory,
+    caller: &Caller,
+    id: InteractionId,
+) -> Result<Question> {
+    let question = get(rows, id)?;
+    if question.is_visible_to(caller, directory) { Ok(question) } else { Err(id.not_found()) }
+}
+
+/// Which questions a list is narrowed to.
+#[derive(Clone, Deserialize, IntoParams)]
+#[serde(deny_unknown_fields)]
+#[into_params(parameter_in = Query)]
+pub struct Listing {
+    status: Option<Status>,
+    /// One of those who are asked.
+    target_id: Option<AccountId>,
+    agent_id: Option<AgentId>,
+    session_id: Option<SessionId>,
+    run_id: Option<RunId>,
+}
+
+pub fn page(
+    at: &Snapshot,
+    caller: &Caller,
+    listing: &Listing,
+    paging: Paging<InteractionId>,
+) -> Result<Page<Question>> {
+    let is_wanted = |question: &Question| {
+        listing.status.is_none_or(|status| status == question.status())
+            && listing.target_id.is_none_or(|target| question.targets.contains(&target))
+            && listing.agent_id.is_none_or(|agent| agent == question.session.agent)
+            && listing.session_id.is_none_or(|session| session == question.session.id)
+            && listing.run_id.is_none_or(|run| Some(run) == question.run)
+            && question.is_visible_to(caller, &at.directory)
+    };
+    let rows = &*at.rows;
+    let questions: Box<dyn Iterator<Item = _>> = if listing.status == Some(Status::Pending) {
+        let open = paging.across(&OPEN, rows, at.directory.agents_among(listing.agent_id));
+        Box::new(open.map(|id| id.and_then(|id| Ok((id, get(rows, id)?)))))
+    } else {
+        Box::new(QUESTIONS.scan(rows, paging.ids(), paging.order))
+    };
+    paging.take_sized(wakeline_store::page::wanted(questions, is_wanted), |question| question.prompt.len())
+}

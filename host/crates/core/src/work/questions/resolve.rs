@@ -1,0 +1,201 @@
+//! How a question ends.
+
+use serde::Deserialize;
+use serde_json::json;
+use utoipa::ToSchema;
+use wakeline_base::error::{At, Error, Result};
+use wakeline_base::ids::{AccountId, AgentId, InteractionId, RunId};
+use wakeline_base::json::Document;
+use wakeline_base::order::Order;
+use wakeline_base::text;
+use wakeline_store::page::{self, Paging};
+
+use super::{Ending, Kind, OPEN, OPEN_BY_RUN, Outcome, Question, RESOLVED, Status};
+use crate::access::Caller;
+use crate::engine::{Change, Context, Timer};
+use crate::events::{Facts, NewEvent, Origin, log};
+use crate::migration::Walk;
+use crate::work::sessions::Session;
+use crate::work::{chains, runs};
+
+/// What ended a question, which decides whether its outcome starts a run and in which chain.
+#[derive(Clone, Copy, PartialEq)]
+enum Ender {
+    Person,
+    Deadline,
+    /// The agent took it back, or its run or its session was taken away, so there is nothing to tell it.
+    Withdrawal,
+}
+
+impl Outcome {
+    fn unanswered(status: Status) -> Self {
+        Self { status, answer: None, responder_id: None }
+    }
+}
+
+impl Question {
+    fn end(mut self, cx: &mut Context, outcome: Outcome, ender: Ender) -> Result<()> {
+        let Self { id, session, .. } = &self;
+        OPEN.delete(cx.rows, &(session.agent, *id));
+        self.run.iter().for_each(|run| OPEN_BY_RUN.delete(cx.rows, &(*run, *id)));
+        Timer::QuestionDeadline(*id).cancel(cx, self.expires_at);
+
+        let meta = json!({ "agent_id": session.agent, "session_id": session.id, "run_id": self.run });
+        let facts = Facts {
+            name: RESOLVED.parse()?,
+            origin: Origin::Question { session: session.clone().into(), targets: self.targets.clone() },
+            source_id: id.to_string(),
+            occurred_at: Some(cx.now.min(self.expires_at)),
+            extra_meta: Some(Document::of(&meta)),
+            echo_key: None,
+        };
+        let event = log::record(cx, NewEvent::new(facts, Document::of(&outcome)));
+        chains::link(cx, event.id, self.chain.filter(|_| ender != Ender::Person));
+        let callback = self.subscriber.clone().map(|to| to.send(cx, session.clone(), *id, event.id));
+        self.ending =
+            Some(Ending { at: cx.now, outcome, event: event.id, message: None, taken_by: None, callback });
+        // The message comes first, so that a wait takes it back in the same way now as later.
+        self.tell_session(cx, None)?;
+
+        log::offer(cx, &event)?;
+        if ender == Ender::Withdrawal { Ok(()) } else { super::get(cx.rows, self.id)?.queue_run(cx) }
+    }
+
+    fn withdraw(self, cx: &mut Context) -> Result<()> {
+        self.end(cx, Outcome::unanswered(Status::Cancelled), Ender::Withdrawal)
+    }
+
+    /// A press on a button, which is passed over unless it is a target's and in time.
+    pub fn choose(self, cx: &mut Context, presser: AccountId, choice: usize) -> Result<()> {
+        let answer = self.answers().get(choice).map(|&(answer, _)| answer.to_owned());
+        if answer.is_none() || !self.targets.contains(&presser) || self.require_open(cx).is_err() {
+            return Ok(());
+        }
+        self.end(
+            cx,
+            Outcome { status: Status::Completed, answer, responder_id: Some(presser) },
+            Ender::Person,
+        )
+    }
+
+    fn answer_from(&self, typed: &str) -> Result<String> {
+        if self.kind == Kind::Text {
+            return text::passage(typed);
+        }
+        let allowed: Vec<_> = self.answers().into_iter().map(|(answer, _)| answer).collect();
+        let typed = typed.trim();
+        let alike: Vec<_> = allowed.iter().filter(|it| it.to_lowercase() == typed.to_lowercase()).collect();
+        match alike[..] {
+            [only] => Ok((*only).into()),
+            _ if allowed.contains(&typed) => Ok(typed.into()),
+            _ => {
+                let allowed = text::list(allowed.iter().map(|answer| format!("`{answer}`")));
+                Err(Error::invalid(format!("`{}` is not one of {allowed}", text::excerpt(typed))))
+            }
+        }
+    }
+
+    /// Its timer may be a moment late.
+    fn require_open(&self, cx: &Context) -> Result<()> {
+        let ended = match self.status() {
+            Status::Pending if cx.now < self.expires_at => return Ok(()),
+            Status::Pending | Status::Expired => "has expired",
+            Status::Completed => "has been answered",
+            Status::Cancelled => "was cancelled",
+        };
+        Err(Error::conflict("interaction_ended", format!("the question {ended}")))
+    }
+}
+
+#[derive(Clone, Deserialize, ToSchema)]
+#[serde(deny_unknown_fields)]
+#[schema(as = InteractionResponse)]
+pub struct Response {
+    /// `approved` or `rejected`, one of the options, or text.
+    answer: String,
+}
+
+#[derive(Clone)]
+pub struct Respond(pub InteractionId, pub Response);
+
+impl Change for Respond {
+    type Output = ();
+
+    fn apply(self, caller: &Caller, cx: &mut Context) -> Result<()> {
+        let question = super::visible(cx.rows, &cx.directory, caller, self.0)?;
+        let responder = question.target(caller);
+        let responder = responder.ok_or_else(|| Error::forbidden("only those who were asked may answer"))?;
+        question.require_open(cx)?;
+        let answer = Some(question.answer_from(&self.1.answer).at("answer")?);
+        question.end(
+            cx,
+            Outcome { status: Status::Completed, answer, responder_id: Some(responder) },
+            Ender::Person,
+        )
+    }
+}
+
+#[derive(Clone)]
+pub struct CancelQuestion(pub InteractionId);
+
+impl Change for CancelQuestion {
+    type Output = ();
+    const OPEN_TO_CLOSED: bool = true;
+
+    fn apply(self, caller: &Caller, cx: &mut Context) -> Result<()> {
+        let question = super::visible(cx.rows, &cx.directory, caller, self.0)?;
+        let responder_id = question.target(caller);
+        if responder_id.is_none() && !question.session.is_usable_by(caller, &cx.directory) {
+            let message =
+                "only those who were asked, the agent that asked and its owner may cancel a question";
+            return Err(Error::forbidden(message));
+        }
+        if question.status() == Status::Cancelled {
+            return Ok(());
+        }
+        question.require_open(cx)?;
+        let Caller::Person(_) = caller else { return question.withdraw(cx) };
+        question.end(cx, Outcome { responder_id, ..Outcome::unanswered(Status::Cancelled) }, Ender::Person)
+    }
+}
+
+pub fn reach_deadline(cx: &mut Context, id: InteractionId) -> Result<()> {
+    let question = super::get(cx.rows, id)?;
+    if question.ending.is_some() {
+        Ok(())
+    } else {
+        question.end(cx, Outcome::unanswered(Status::Expired), Ender::Deadline)
+    }
+}
+
+/// Cancels an agent's open questions in the sessions that it has lost.
+pub fn cancel_where(cx: &mut Context, agent: AgentId, is_lost: impl Fn(&Session) -> bool) -> Result<()> {
+    let open: Result<Vec<InteractionId>> = Paging::all(Order::Asc).under(&OPEN, cx.rows, agent).collect();
+    for id in open? {
+        let question = super::get(cx.rows, id)?;
+        if question.ending.is_none() && is_lost(&question.session) {
+            question.withdraw(cx)?;
+        }
+    }
+    Ok(())
+}
+
+/// Cancels the open questions of a run that has been cancelled.
+pub fn cancel_with_run(cx: &mut Context, run: RunId) -> Result<()> {
+    page::all_under(&OPEN_BY_RUN, cx.rows, run)?
+        .into_iter()
+        .try_for_each(|id| super::get(cx.rows, id)?.withdraw(cx))
+}
+
+/// A step of the migration from format 1, in which a question outlived its run's cancellation.
+pub fn tie_to_runs(cx: &mut Context, walk: &mut Walk) -> Result<()> {
+    for ((_, id), _) in walk.next(cx, &OPEN)? {
+        let question = super::get(cx.rows, id)?;
+        match question.run {
+            Some(run) if runs::was_cancelled(cx.rows, run)? => question.withdraw(cx)?,
+            Some(run) => OPEN_BY_RUN.put(cx.rows, &(run, id), &()),
+            None => {}
+        }
+    }
+    Ok(())
+}

@@ -1,0 +1,65 @@
+//! A question as its callers are shown it.
+
+use serde::Serialize;
+use utoipa::ToSchema;
+use wakeline_base::ids::{
+    AccountId, AgentId, CallbackId, EventId, Id, InteractionId, MessageId, RunId, SessionId,
+};
+use wakeline_base::time::Time;
+
+use super::{Kind, Question, Status};
+use crate::access::{Caller, Directory};
+
+/// The fields from `ended_at` on are null while it is pending.
+#[derive(Serialize, ToSchema)]
+#[schema(as = Interaction)]
+pub struct QuestionView {
+    id: InteractionId,
+    status: Status,
+    kind: Kind,
+    prompt: String,
+    options: Vec<String>,
+    targets: Vec<AccountId>,
+    agent_id: AgentId,
+    session_id: SessionId,
+    run_id: Option<RunId>,
+    /// Shown only to the agent that asked, its owner and administrators.
+    callback_url: Option<String>,
+    created_at: Time,
+    expires_at: Time,
+    ended_at: Option<Time>,
+    answer: Option<String>,
+    /// Who answered or dismissed it.
+    responder_id: Option<AccountId>,
+    event_id: Option<EventId>,
+    /// The message that told the session. Null if a wait took the outcome.
+    message_id: Option<MessageId>,
+    callback_id: Option<CallbackId>,
+}
+
+impl Question {
+    pub fn view(self, caller: &Caller, directory: &Directory) -> QuestionView {
+        let (status, ending) = (self.status(), self.ending);
+        let subscriber = self.subscriber.filter(|_| self.session.is_usable_by(caller, directory));
+        QuestionView {
+            id: self.id,
+            status,
+            kind: self.kind,
+            prompt: self.prompt,
+            options: self.options,
+            targets: Vec::from_iter(self.targets),
+            agent_id: self.session.agent,
+            session_id: self.session.id,
+            run_id: self.run,
+            callback_url: subscriber.map(|subscriber| subscriber.url),
+            created_at: self.id.created_at(),
+            expires_at: self.expires_at,
+            ended_at: ending.as_ref().map(|ending| ending.at),
+            responder_id: ending.as_ref().and_then(|ending| ending.outcome.responder_id),
+            event_id: ending.as_ref().map(|ending| ending.event),
+            message_id: ending.as_ref().and_then(|ending| ending.message),
+            callback_id: ending.as_ref().and_then(|ending| ending.callback),
+            answer: ending.and_then(|ending| ending.outcome.answer),
+        }
+    }
+}

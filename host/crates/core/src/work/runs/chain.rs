@@ -1,0 +1,73 @@
+//! A run's part in the loop guard, which [`crate::work::chains`] describes.
+
+use wakeline_base::error::Result;
+use wakeline_base::ids::{AgentId, EventId, RunId};
+use wakeline_base::limits;
+use wakeline_store::{Table, page};
+
+use super::lists::RUNS_BY_EVENT;
+use super::queue::{self, Hold};
+use super::{RUNS, Reason, Run, Stage, State};
+use crate::engine::Context;
+use crate::work::chains::Chain;
+
+/// The run that each agent's key claimed last.
+const LAST_CLAIMED: Table<AgentId, RunId> = Table::new("last_claimed_runs");
+
+impl Run {
+    pub(super) fn chain(&self) -> Chain {
+        self.chain.unwrap_or(Chain::begun_by(self.id))
+    }
+
+    pub(super) fn note_claim_by_key(&self, cx: &mut Context) {
+        // What the key may write next would otherwise show that a confined run had been there.
+        if !self.is_confined() {
+            LAST_CLAIMED.put(cx.rows, &self.session.agent, &self.id);
+        }
+    }
+
+    /// For a run that retention is removing.
+    pub(super) fn leave_chain(&self, cx: &mut Context) -> Result<()> {
+        self.chain.iter().for_each(|chain| chain.forget(cx, self.session.id));
+        if LAST_CLAIMED.get(cx.rows, &self.session.agent)? == Some(self.id) {
+            LAST_CLAIMED.delete(cx.rows, &self.session.agent);
+        }
+        Ok(())
+    }
+}
+
+/// The chain of the run that an agent's worker is doing, or has only just let go of.
+pub fn chain_at_work(cx: &Context, agent: AgentId) -> Result<Option<Chain>> {
+    let last = LAST_CLAIMED.get(cx.rows, &agent)?.map(|id| RUNS.get(cx.rows, &id)).transpose()?.flatten();
+    let is_at_work = |run: &Run| {
+        matches!(run.stage, Stage::Leased(_)) || cx.now < run.last_step().at + limits::KEY_CHAIN_TIME
+    };
+    Ok(last.filter(is_at_work).map(|run| run.chain()))
+}
+
+/// For a run that has been handed an event of this chain.
+pub fn join_chain(cx: &mut Context, id: RunId, chain: Chain) -> Result<()> {
+    let mut run = super::get(cx.rows, id)?;
+    run.chain = Some(run.chain().joined_with(chain));
+    run.save(cx);
+    Ok(())
+}
+
+/// Lets the runs of a provisional event start, or suppresses them, now that its chain is known.
+pub fn settle_chain(cx: &mut Context, event: EventId, chain: Chain) -> Result<()> {
+    for id in page::all_under(&RUNS_BY_EVENT, cx.rows, event.cursor())? {
+        let mut run = super::get(cx.rows, id)?;
+        if run.state() != State::Queued || queue::hold_on(cx, &run)? != Some(Hold::Echo) {
+            continue;
+        }
+        run.chain = Some(chain);
+        if chain.is_spent(cx.rows)? {
+            run.suppress(cx, Reason::AgentLoop)?;
+        } else {
+            chain.count_run(cx)?;
+            run.save(cx);
+            queue::release(cx, &run)?;
+        }
+    }
+    Ok(())
+}

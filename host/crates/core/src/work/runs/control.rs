@@ -1,0 +1,149 @@
+//! What people do to runs: start, cancel and retry them.
+
+use serde::Deserialize;
+use utoipa::ToSchema;
+use wakeline_base::error::{At, Error, Result};
+use wakeline_base::ids::{AgentId, PrincipalId, RunId};
+use wakeline_base::text;
+
+use super::{NewRun, Reason, Run, Source, State, Turn, admission};
+use crate::access::Caller;
+use crate::access::agents::{Agent, AgentState};
+use crate::access::grants::Mode;
+use crate::consumers::routines;
+use crate::engine::{Change, Context, Snapshot};
+use crate::work::balances;
+use crate::work::sessions::messages::{Message, Role};
+use crate::work::sessions::{self, Session};
+
+#[derive(Clone, Deserialize, ToSchema)]
+#[serde(deny_unknown_fields)]
+pub struct Trigger {
+    prompt: Option<String>,
+}
+
+#[derive(Clone)]
+pub struct TriggerAgent(pub AgentId, pub Trigger);
+
+impl Change for TriggerAgent {
+    type Output = RunId;
+
+    fn apply(self, caller: &Caller, cx: &mut Context) -> Result<RunId> {
+        let Self(agent, Trigger { prompt }) = self;
+        let agent = caller.agent(&cx.directory, agent)?;
+        if caller.id() != PrincipalId::Account(agent.owner) {
+            return Err(Error::forbidden("only its owner may ask an agent for a run"));
+        }
+        let prompt = prompt.filter(|prompt| !prompt.trim().is_empty());
+        let prompt = prompt.as_deref().map(text::passage).transpose().at("prompt")?;
+        require_deployed(&agent)?;
+
+        let session = Session::for_run(cx, &agent, None);
+        let message = prompt.clone().map(|text| Message::new(cx, session.id, Role::Person, text));
+        let mut run = NewRun { prompt, ..NewRun::new(session, Source::Manual, Mode::Interactive) }.record(cx);
+        run.admit(cx)?;
+        if let Some(message) = message {
+            Message { author_id: Some(caller.id()), run_id: Some(run.id), ..message }.save(cx);
+        }
+        Ok(run.id)
+    }
+}
+
+fn require_deployed(agent: &Agent) -> Result<()> {
+    if agent.state == AgentState::Deployed {
+        return Ok(());
+    }
+    let message = format!("`{}` gets no new runs until it is deployed", agent.handle);
+    Err(Error::conflict("agent_not_deployed", message))
+}
+
+fn managed(caller: &Caller, cx: &Context, id: RunId) -> Result<Run> {
+    let run = super::visible(cx.rows, &cx.directory, caller, id)?;
+    if !caller.manages_principal(&cx.directory, PrincipalId::Agent(run.session.agent)) {
+        return Err(Error::forbidden("only its agent's owner or an administrator may cancel or retry a run"));
+    }
+    Ok(run)
+}
+
+#[derive(Clone)]
+pub struct CancelRun(pub RunId);
+
+impl Change for CancelRun {
+    type Output = ();
+
+    fn apply(self, caller: &Caller, cx: &mut Context) -> Result<()> {
+        let mut run = managed(caller, cx, self.0)?;
+        match run.state() {
+            State::Queued | State::Running => run.end(cx, State::Cancelled, Some(Reason::Requested)),
+            State::Cancelled => Ok(()),
+            _ => Err(Error::conflict("run_ended", "the run has ended already")),
+        }
+    }
+}
+
+/// The same run again, from its start and at the back of the queue.
+#[derive(Clone)]
+pub struct RetryRun {
+    id: RunId,
+    /// For a run whose trigger failed before it had a concurrency key.
+    turn: Option<Turn>,
+}
+
+impl RetryRun {
+    pub fn prepare(id: RunId, at: &Snapshot, caller: &Caller) -> Result<Self> {
+        let run = super::visible(&*at.rows, &at.directory, caller, id)?;
+        let turn = match (run.last_step().reason, run.routine(), run.cause) {
+            (Some(Reason::TriggerConditionError), Some(routine), Some(cause)) => {
+                routines::turn_for(at, routine, cause.event)?
+            }
+            _ => None,
+        };
+        Ok(Self { id, turn })
+    }
+}
+
+impl Change for RetryRun {
+    type Output = ();
+
+    fn apply(self, caller: &Caller, cx: &mut Context) -> Result<()> {
+        let run = managed(caller, cx, self.id)?;
+        let refuse = |why| Err(Error::conflict("not_retryable", why));
+        if !matches!(run.state(), State::Failed | State::Skipped) {
+            return refuse("only a failed or a skipped run can be retried");
+        }
+        let agent = cx.directory.agents.get(&run.session.agent);
+        let Some((agent, _)) = agent.zip(sessions::get(cx.rows, run.session.id)?) else {
+            return refuse("its agent or its session has been deleted");
+        };
+        if run.session.is_withheld(&cx.directory) {
+            return refuse("its agent has a new owner, who may not see it");
+        }
+        require_deployed(agent)?;
+        match run.routine().map(|routine| routines::get(cx.rows, routine)).transpose()? {
+            Some(None) => return refuse("its routine has been deleted"),
+            Some(Some(routine)) if !routine.is_active() => {
+                return refuse("its routine is paused; resume that, and then retry");
+            }
+            _ => {}
+        }
+        if run.lost_access(cx)?.is_some() {
+            return refuse("its agent may no longer see the event that started it");
+        }
+        if balances::is_spent(cx.rows, agent.owner)? {
+            return Err(Error::conflict("no_balance", "the balance of its agent's owner is spent"));
+        }
+        if admission::is_crowded(cx, agent, run.quota())? {
+            return Err(Error::conflict(
+                "run_limit",
+                "its agent already has `max_concurrent` unfinished runs",
+            ));
+        }
+        let turn = self.turn.or(run.turn);
+        Run { turn, attempts: 0, active_time: Default::default(), failure: None, ..run }.queue(
+            cx,
+            Some(Reason::Retried),
+            None,
+        );
+        Ok(())
+    }
+}

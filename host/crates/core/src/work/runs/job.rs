@@ -1,0 +1,77 @@
+//! All that a worker is handed with a run.
+
+use serde::Serialize;
+use utoipa::ToSchema;
+use wakeline_base::crypto::MasterKey;
+use wakeline_base::error::Result;
+use wakeline_base::json::Document;
+
+use super::{CHECKPOINTS, Checkpoint, LeaseId, RunView};
+use crate::access::Envelope;
+use crate::consumers::routines::{self, ActionBinding};
+use crate::consumers::waits::{self, WaitView};
+use crate::engine::Snapshot;
+use crate::events::log;
+use crate::work::sessions::messages::{self, Message};
+
+#[derive(Serialize, ToSchema)]
+pub struct Job {
+    #[serde(flatten)]
+    pub run: RunView,
+    /// The bearer token for all that the run does. It dies with the lease.
+    token: String,
+    pub system_prompt: String,
+    /// The event that started the run, unless the agent may no longer see it.
+    #[schema(value_type = Option<Object>)]
+    pub envelope: Option<Envelope>,
+    /// The latest of the session's thread. This run's own messages come last.
+    pub messages: Vec<Message>,
+    /// For a routine's run, the only actions that it may call.
+    actions: Option<Vec<ActionBinding>>,
+    /// A routine started it from a private chat, so it may only read, keep memory and files, and report.
+    confined: bool,
+    /// Outsiders can steer it or hear it, so it may use only its own chat, memory, files and questions.
+    closed: bool,
+    /// Where it last parked.
+    pub resume: Option<Resume>,
+}
+
+#[derive(Serialize, ToSchema)]
+pub struct Resume {
+    pub wait: WaitView,
+    #[schema(value_type = Option<serde_json::Value>)]
+    pub checkpoint: Option<Document>,
+}
+
+impl Job {
+    /// Read with the run's own permissions as they are now, so it fails if the lease has ended.
+    pub fn read(at: &Snapshot, lease: LeaseId, master_key: &MasterKey) -> Result<Self> {
+        let rows = &*at.rows;
+        let caller = super::holder(rows, &at.directory, at.now, lease)?;
+        let (agent, run) = (&caller.running()?.agent, super::get(rows, lease.run)?);
+        let viewer = at.viewer(&caller)?;
+        let event = run.cause.map(|cause| log::get(rows, cause.event)).transpose()?.flatten();
+        let resume = |Checkpoint { wait, state }| -> Result<_> {
+            Ok(Resume {
+                wait: waits::visible(rows, &at.directory, &caller, wait)?.view_with_hint(at, &caller)?,
+                checkpoint: state,
+            })
+        };
+        Ok(Self {
+            token: lease.token(master_key).expose().to_owned(),
+            system_prompt: agent.system_prompt.clone(),
+            envelope: event.map(|event| viewer.open(event)).transpose()?.flatten(),
+            messages: messages::thread_for(
+                rows,
+                agent,
+                (run.session.id, run.venue.thread.as_deref()),
+                run.id,
+            )?,
+            actions: viewer.routine().map(|routine| routines::bound_actions(rows, routine)).transpose()?,
+            confined: lease.is_confined,
+            closed: caller.is_closed(),
+            resume: CHECKPOINTS.get(rows, &run.id)?.map(resume).transpose()?,
+            run: run.view(),
+        })
+    }
+}

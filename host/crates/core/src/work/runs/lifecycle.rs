@@ -1,0 +1,263 @@
+//! Every step that a run takes with no worker's say: its start, its waking and its end.
+
+use serde_json::json;
+use wakeline_base::error::Result;
+use wakeline_base::ids::{AgentId, PrincipalId, RunId, WaitId};
+use wakeline_base::json::Document;
+use wakeline_base::limits;
+
+use super::queue::{self, Hold, Whose};
+use super::view::RunError;
+use super::{CHECKPOINTS, Cause, RUNS, Reason, Run, Source, Stage, State, Step, Turn, Venue};
+use crate::access::Viewer;
+use crate::access::grants::Mode;
+use crate::consumers::waits;
+use crate::engine::Context;
+use crate::events::{Facts, NewEvent, Origin, log};
+use crate::places::chats;
+use crate::work::questions;
+use crate::work::sessions::{Place, Session, Thread};
+
+pub struct NewRun {
+    pub session: Session,
+    pub source: Source,
+    pub mode: Mode,
+    pub prompt: Option<String>,
+    pub turn: Option<Turn>,
+    pub cause: Option<Cause>,
+    pub venue: Venue,
+}
+
+impl NewRun {
+    pub fn new(session: Session, source: Source, mode: Mode) -> Self {
+        Self { session, source, mode, prompt: None, turn: None, cause: None, venue: Venue::default() }
+    }
+
+    /// Enters it in the ledger, from where it must be admitted, suppressed, skipped or failed.
+    pub fn record(self, cx: &mut Context) -> Run {
+        let Self { session, source, mode, prompt, turn, cause, venue } = self;
+        let run = Run {
+            id: cx.new_id(),
+            session,
+            source,
+            mode,
+            prompt,
+            turn,
+            cause,
+            venue,
+            is_cause_deleted: false,
+            chain: None,
+            repeats: 0,
+            cursor: cause.map_or(cx.head, |cause| cause.event.cursor()),
+            stage: Stage::Waiting,
+            attempts: 0,
+            leases: 0,
+            active_time: Default::default(),
+            usage: Default::default(),
+            model_steps: 0,
+            charge: None,
+            output: None,
+            failure: None,
+            history: Vec::new(),
+        };
+        run.list_as_new(cx);
+        run
+    }
+}
+
+impl Run {
+    pub(super) fn step(
+        &mut self,
+        cx: &mut Context,
+        state: State,
+        reason: Option<Reason>,
+        wait: Option<WaitId>,
+    ) {
+        if self.history.len() == limits::RUN_HISTORY_STEPS {
+            self.history.remove(1);
+        }
+        self.history.push(Step { at: cx.now, state, reason, wait_id: wait });
+        self.save(cx);
+    }
+
+    pub(super) fn save(&self, cx: &mut Context) {
+        RUNS.put(cx.rows, &self.id, self);
+    }
+
+    pub(super) fn queue(&mut self, cx: &mut Context, reason: Option<Reason>, hold: Option<Hold>) {
+        self.stage = Stage::Waiting;
+        self.step(cx, State::Queued, reason, None);
+        queue::join(cx, self, hold);
+    }
+
+    pub fn skip(&mut self, cx: &mut Context, reason: Reason) -> Result<()> {
+        self.close(cx, State::Skipped, Some(reason))
+    }
+
+    pub fn fail(&mut self, cx: &mut Context, reason: Reason, message: String) -> Result<()> {
+        self.failure = Some(message);
+        self.end(cx, State::Failed, Some(reason))
+    }
+
+    pub(super) fn end(&mut self, cx: &mut Context, state: State, reason: Option<Reason>) -> Result<()> {
+        self.close(cx, state, reason)?;
+        if self.is_confined() { Ok(()) } else { self.announce(cx) }
+    }
+
+    pub(super) fn close(&mut self, cx: &mut Context, state: State, reason: Option<Reason>) -> Result<()> {
+        assert!(!matches!(self.stage, Stage::Ended), "a run ends once");
+        self.give_up_lease(cx);
+        self.drop_transcript(cx);
+        self.stage = Stage::Ended;
+        self.step(cx, state, reason, None);
+        self.list_as_ended(cx);
+        if self.history.iter().any(|step| step.wait_id.is_some()) {
+            CHECKPOINTS.delete(cx.rows, &self.id);
+        }
+        queue::leave(cx, self)?;
+        waits::end_with_run(cx, self.id)?;
+        if state == State::Cancelled && self.leases > 0 {
+            self.cancel_questions(cx)?;
+        }
+        self.make_room(cx)
+    }
+
+    fn announce(&self, cx: &mut Context) -> Result<()> {
+        #[derive(serde::Serialize)]
+        struct Payload<'a> {
+            state: State,
+            reason: Option<Reason>,
+            output: &'a Option<Document>,
+            error: Option<RunError>,
+        }
+
+        let Step { state, reason, .. } = *self.last_step();
+        let name = match state {
+            State::Succeeded => "run.succeeded",
+            State::Failed => "run.failed",
+            _ => "run.cancelled",
+        };
+        let Session { id: session, agent, .. } = self.session;
+        let meta = json!({ "agent_id": agent, "session_id": session, "routine_id": self.routine() });
+        let facts = Facts {
+            name: name.parse()?,
+            origin: Origin::Run(self.session.clone().into()),
+            source_id: self.id.to_string(),
+            occurred_at: None,
+            extra_meta: Some(Document::of(&meta)),
+            echo_key: None,
+        };
+        let payload = Payload { state, reason, output: &self.output, error: self.error() };
+        log::append(cx, NewEvent::new(facts, Document::of(&payload))).map(drop)
+    }
+
+    fn is_from_someone_shut_out(&self, cx: &Context) -> Result<bool> {
+        let message = self.cause.filter(|_| matches!(self.source, Source::Chat));
+        message.map_or(Ok(false), |message| chats::is_author_shut_out(cx, message.event))
+    }
+
+    /// Cancels its open questions, and takes back the runs that the answers to its others have queued.
+    fn cancel_questions(&self, cx: &mut Context) -> Result<()> {
+        for id in cx.queue.all_in(self.thread()) {
+            if super::get(cx.rows, id)?.venue.asker == Some(self.id) {
+                withdraw(cx, id)?;
+            }
+        }
+        questions::cancel_with_run(cx, self.id)
+    }
+
+    /// Why starting it would hand over an event that its agent may no longer see.
+    pub(super) fn lost_access(&self, cx: &Context) -> Result<Option<Reason>> {
+        let (agent, directory) = (self.session.agent, &cx.directory);
+        let reason = match (&self.session.place, self.cause.and_then(|cause| cause.integration)) {
+            _ if self.is_cause_deleted => Reason::PostDeleted,
+            (Place::Chat(room), _) if !room.welcomes(cx, agent, self.is_confined())? => Reason::NoAccess,
+            (Place::Chat(_), _) if self.is_from_someone_shut_out(cx)? => Reason::SenderNotAllowed,
+            (Place::Channel(channel), _)
+                if matches!(self.source, Source::Post | Source::Comment | Source::Webhook)
+                    && !directory.reads(PrincipalId::Agent(agent), *channel) =>
+            {
+                Reason::NoAccess
+            }
+            (Place::Own { .. }, Some(source))
+                if Viewer::in_session(cx.rows, directory, self.session.clone(), self.mode)?
+                    .is_none_or(|viewer| !viewer.may_watch(source)) =>
+            {
+                Reason::GrantRevoked
+            }
+            _ => return Ok(None),
+        };
+        Ok(CHECKPOINTS.get(cx.rows, &self.id)?.is_none().then_some(reason))
+    }
+}
+
+/// Offers the run to workers again, if this is the wait that it is parked on.
+pub fn wake(cx: &mut Context, id: RunId, wait: WaitId) -> Result<()> {
+    let mut run = super::get(cx.rows, id)?;
+    if matches!(run.stage, Stage::Parked(on) if on == wait) { run.wake(cx, wait) } else { Ok(()) }
+}
+
+impl Run {
+    pub(super) fn wake(&mut self, cx: &mut Context, wait: WaitId) -> Result<()> {
+        self.stage = Stage::Waiting;
+        self.step(cx, State::Running, Some(Reason::Woken), Some(wait));
+        queue::rejoin(cx, self)
+    }
+}
+
+/// The thread's run that a person's message has woken, until a worker has it.
+pub fn interrupted_in(cx: &Context, thread: Thread) -> Result<Option<RunId>> {
+    let Some(id) = cx.queue.first_in(thread) else { return Ok(None) };
+    match *super::get(cx.rows, id)?.last_step() {
+        Step { reason: Some(Reason::Woken), wait_id: Some(wait), .. } => {
+            Ok(waits::was_interrupted(cx.rows, wait)?.then_some(id))
+        }
+        _ => Ok(None),
+    }
+}
+
+pub fn go_stale(cx: &mut Context, id: RunId) -> Result<()> {
+    let mut run = super::get(cx.rows, id)?;
+    if run.state() == State::Queued && run.attempts == 0 { run.skip(cx, Reason::Stale) } else { Ok(()) }
+}
+
+/// Takes back a run that no worker has had, and says whether it was one.
+pub fn withdraw(cx: &mut Context, id: RunId) -> Result<bool> {
+    let Some(mut run) = RUNS.get(cx.rows, &id)? else { return Ok(false) };
+    if run.leases == 0 && run.state() == State::Queued {
+        run.close(cx, State::Cancelled, Some(Reason::Withdrawn))?;
+    }
+    Ok(run.leases == 0)
+}
+
+pub fn cancel_all(cx: &mut Context, whose: Whose, reason: Reason) -> Result<()> {
+    cancel_where(cx, whose, reason, |_| true)
+}
+
+pub fn cancel_where(
+    cx: &mut Context,
+    whose: Whose,
+    reason: Reason,
+    is_meant: impl Fn(&Run) -> bool,
+) -> Result<()> {
+    for id in queue::unfinished(cx, whose)? {
+        let mut run = super::get(cx.rows, id)?;
+        if !matches!(run.stage, Stage::Ended) && is_meant(&run) {
+            run.end(cx, State::Cancelled, Some(reason))?;
+        }
+    }
+    Ok(())
+}
+
+/// After a change to who may see what, skips the queued runs of one agent, or of all, that lost out.
+pub fn skip_unauthorized(cx: &mut Context, agent: Option<AgentId>) -> Result<()> {
+    for id in queue::unfinished(cx, agent.map_or(Whose::Everyone, Whose::Agent))? {
+        let mut run = super::get(cx.rows, id)?;
+        if run.state() == State::Queued
+            && let Some(reason) = run.lost_access(cx)?
+        {
+            run.skip(cx, reason)?;
+        }
+    }
+    Ok(())
+}

@@ -1,0 +1,312 @@
+//! Whose turn it is.
+//!
+//! An unfinished run stands in its thread's lane and, if it is a routine's, in one of that
+//! routine's. It has the turn once it is first in both, and keeps it until it ends. All lanes are in
+//! the order of one series of tickets, so two runs never wait for each other.
+
+use std::cmp::Reverse;
+
+use imbl::OrdMap;
+use imbl::ordmap::DiffItem;
+use serde::{Deserialize, Serialize};
+use wakeline_base::error::Result;
+use wakeline_base::ids::{AgentId, Id, RoutineId, RunId, SessionId};
+use wakeline_base::key::Key;
+use wakeline_base::order::Order;
+use wakeline_base::time::Time;
+use wakeline_base::{crypto, limits};
+use wakeline_store::{Rows, Table};
+
+use super::{RUNS, Run, Stage};
+use crate::engine::{Context, Timer};
+use crate::work::sessions::Thread;
+
+pub(super) const UNFINISHED: Table<(AgentId, RunId), Place> = Table::new("unfinished_runs");
+
+const RUNS_PER_READ: usize = 256;
+
+/// An id made on joining the queue, so it holds that time.
+type Ticket = RunId;
+
+/// Runs of one agent that go one at a time.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+pub struct Lane(u128);
+
+#[derive(Clone, Copy, Serialize, Deserialize)]
+pub(super) struct Place {
+    ticket: Ticket,
+    agent: AgentId,
+    session: SessionId,
+    thread: Lane,
+    quota: u128,
+    routine: Option<(RoutineId, Lane)>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    hold: Option<Hold>,
+}
+
+/// Why a run keeps its place in its lanes, but is offered to no worker.
+#[derive(Clone, Copy, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub(super) enum Hold {
+    /// Its event may be the echo of an action that is under way.
+    Echo,
+    /// Its agent's limits or its owner's balance do not allow it yet, so it counts toward no limit.
+    Limits,
+}
+
+/// Cheap to copy, so a command changes its own copy, which is dropped if the command fails.
+#[derive(Clone, Default)]
+pub struct Queue {
+    lanes: OrdMap<(Lane, Ticket), RunId>,
+    /// Those that have the turn and want a worker.
+    ready: OrdMap<(AgentId, Ticket), RunId>,
+    /// How many count against each quota that has any.
+    loads: OrdMap<u128, u32>,
+}
+
+/// What another node needs to bring its queue up to date.
+#[derive(Serialize, Deserialize)]
+pub struct QueueChanges {
+    lanes: Changes<(Lane, Ticket), RunId>,
+    ready: Changes<(AgentId, Ticket), RunId>,
+    loads: Changes<u128, u32>,
+}
+
+#[derive(Serialize, Deserialize)]
+struct Changes<K, V>(Vec<(K, Option<V>)>);
+
+impl<K: Ord + Copy, V: PartialEq + Copy> Changes<K, V> {
+    fn between(before: &OrdMap<K, V>, after: &OrdMap<K, V>) -> Self {
+        let change = |item| match item {
+            DiffItem::Add(&key, &value) | DiffItem::Update { new: (&key, &value), .. } => (key, Some(value)),
+            DiffItem::Remove(&key, _) => (key, None),
+        };
+        Self(before.diff(after).map(change).collect())
+    }
+
+    fn apply(self, map: &mut OrdMap<K, V>) {
+        for (key, value) in self.0 {
+            match value {
+                Some(value) => map.insert(key, value),
+                None => map.remove(&key),
+            };
+        }
+    }
+}
+
+/// Which unfinished runs are meant.
+#[derive(Clone, Copy)]
+pub enum Whose {
+    Everyone,
+    Agent(AgentId),
+    Routine(AgentId, RoutineId),
+    Session(AgentId, SessionId),
+}
+
+impl Lane {
+    pub fn of_routine(routine: RoutineId, key: Option<&str>) -> Self {
+        key.map_or(Self(routine.bits()), |key| Self(crypto::digest(&[&routine.to_bytes(), key.as_bytes()])))
+    }
+
+    /// The same again, for the runs of one chat alone.
+    pub fn within(self, session: SessionId) -> Self {
+        Self(crypto::digest(&[&self.0.to_bytes(), &session.to_bytes()]))
+    }
+}
+
+impl Place {
+    fn lanes(self) -> impl Iterator<Item = Lane> {
+        [self.thread].into_iter().chain(self.routine.map(|(_, lane)| lane))
+    }
+
+    /// The first moment at which it has waited for more than the limit.
+    fn stale_at(self) -> Option<Time> {
+        self.routine.map(|_| (self.ticket.created_at() + limits::STALE_TIME).next())
+    }
+}
+
+impl Queue {
+    pub fn load(rows: &dyn Rows) -> Result<Self> {
+        let places = UNFINISHED.scan(rows, .., Order::Asc).collect::<Result<Vec<_>>>()?;
+        let mut queue = Self::default();
+        places.iter().for_each(|&((_, id), place)| queue.line_up(id, place));
+        let firsts = Vec::from_iter(places.into_iter().filter(|&((_, id), place)| queue.has_turn(id, place)));
+        for chunk in firsts.chunks(RUNS_PER_READ) {
+            let runs = RUNS.get_many(rows, chunk.iter().map(|((_, id), _)| id))?;
+            for (&((_, id), place), run) in chunk.iter().zip(runs) {
+                if place.hold.is_none() && run.is_some_and(|run| matches!(run.stage, Stage::Waiting)) {
+                    queue.ready.insert((place.agent, place.ticket), id);
+                }
+            }
+        }
+        Ok(queue)
+    }
+
+    pub fn changes_since(&self, before: &Self) -> QueueChanges {
+        QueueChanges {
+            lanes: Changes::between(&before.lanes, &self.lanes),
+            ready: Changes::between(&before.ready, &self.ready),
+            loads: Changes::between(&before.loads, &self.loads),
+        }
+    }
+
+    pub fn follow(&mut self, QueueChanges { lanes, ready, loads }: QueueChanges) {
+        lanes.apply(&mut self.lanes);
+        ready.apply(&mut self.ready);
+        loads.apply(&mut self.loads);
+    }
+
+    pub fn is_busy(&self, lane: Lane) -> bool {
+        self.members(lane).next().is_some()
+    }
+
+    /// The thread's run that is next, or under way.
+    pub(super) fn first_in(&self, thread: Thread) -> Option<RunId> {
+        self.members(Lane(thread.0)).next()
+    }
+
+    /// The thread's unfinished runs, from the back, so that ending them in this order gives none the turn.
+    pub(super) fn all_in(&self, thread: Thread) -> Vec<RunId> {
+        self.members(Lane(thread.0)).rev().collect()
+    }
+
+    pub(super) fn load_of(&self, quota: u128) -> u32 {
+        self.loads.get(&quota).copied().unwrap_or(0)
+    }
+
+    fn members(&self, lane: Lane) -> impl DoubleEndedIterator<Item = RunId> {
+        self.lanes.range((lane, Ticket::MIN)..=(lane, Ticket::MAX)).map(|(_, &id)| id)
+    }
+
+    fn has_turn(&self, id: RunId, place: Place) -> bool {
+        place.lanes().all(|lane| self.members(lane).next() == Some(id))
+    }
+
+    fn line_up(&mut self, id: RunId, place: Place) {
+        self.lanes.extend(place.lanes().map(|lane| ((lane, place.ticket), id)));
+        self.add_load(place, 1);
+    }
+
+    fn add_load(&mut self, place: Place, change: i32) {
+        if place.hold == Some(Hold::Limits) {
+            return;
+        }
+        match self.load_of(place.quota).saturating_add_signed(change) {
+            0 => self.loads.remove(&place.quota),
+            load => self.loads.insert(place.quota, load),
+        };
+    }
+
+    /// Each agent that has a run ready, with the ticket of the one that has been so for longest.
+    pub(super) fn fronts(&self) -> impl Iterator<Item = (AgentId, Ticket)> {
+        let after =
+            |&(agent, _): &(AgentId, Ticket)| self.ready.get_next(&(agent, Ticket::MAX)).map(|(key, _)| *key);
+        std::iter::successors(self.ready.get_min().map(|(key, _)| *key), after)
+    }
+
+    /// The agent's run that has wanted a worker for longest.
+    pub(super) fn take(&mut self, agent: AgentId) -> Option<RunId> {
+        let first = *self.ready.range((agent, Ticket::MIN)..=(agent, Ticket::MAX)).next()?.0;
+        self.ready.remove(&first)
+    }
+}
+
+fn place_of(cx: &Context, agent: AgentId, id: RunId) -> Result<Place> {
+    UNFINISHED.get(cx.rows, &(agent, id))?.ok_or_else(|| id.not_found())
+}
+
+pub fn is_unfinished(rows: &dyn Rows, agent: AgentId, id: RunId) -> Result<bool> {
+    Ok(UNFINISHED.get(rows, &(agent, id))?.is_some())
+}
+
+pub(super) fn join(cx: &mut Context, run: &Run, hold: Option<Hold>) {
+    let place = Place {
+        ticket: cx.new_id(),
+        agent: run.session.agent,
+        session: run.session.id,
+        thread: Lane(run.thread().0),
+        quota: run.quota(),
+        routine: run.turn.as_ref().map(|turn| (turn.routine, turn.lane)),
+        hold,
+    };
+    UNFINISHED.put(cx.rows, &(place.agent, run.id), &place);
+    cx.queue.line_up(run.id, place);
+    if cx.queue.has_turn(run.id, place) {
+        call_worker(cx, run.id, place);
+    } else if let Some(due) = place.stale_at() {
+        Timer::RunStale(run.id).set(cx, due);
+    }
+}
+
+/// For a run that has the turn, and wants a worker again.
+pub(super) fn rejoin(cx: &mut Context, run: &Run) -> Result<()> {
+    place_of(cx, run.session.agent, run.id).map(|place| call_worker(cx, run.id, place))
+}
+
+pub(super) fn hold_on(cx: &Context, run: &Run) -> Result<Option<Hold>> {
+    Ok(place_of(cx, run.session.agent, run.id)?.hold)
+}
+
+/// Ends a run's hold.
+pub(super) fn release(cx: &mut Context, run: &Run) -> Result<()> {
+    let held = place_of(cx, run.session.agent, run.id)?;
+    let place = Place { hold: None, ..held };
+    UNFINISHED.put(cx.rows, &(place.agent, run.id), &place);
+    cx.queue.add_load(held, -1);
+    cx.queue.add_load(place, 1);
+    if cx.queue.has_turn(run.id, place) {
+        call_worker(cx, run.id, place);
+    }
+    Ok(())
+}
+
+fn call_worker(cx: &mut Context, id: RunId, place: Place) {
+    if place.hold.is_some() {
+        return;
+    }
+    cx.queue.ready.insert((place.agent, place.ticket), id);
+    cx.cause_all(cx.directory.agents.get(&place.agent).map(|agent| agent.call_for_work()));
+}
+
+/// Passes the turn on.
+pub(super) fn leave(cx: &mut Context, run: &Run) -> Result<()> {
+    let (agent, id) = (run.session.agent, run.id);
+    let Some(place) = UNFINISHED.get(cx.rows, &(agent, id))? else { return Ok(()) };
+    if let Some(due) = place.stale_at().filter(|_| !cx.queue.has_turn(id, place)) {
+        Timer::RunStale(id).cancel(cx, due);
+    }
+    UNFINISHED.delete(cx.rows, &(agent, id));
+    cx.queue.ready.remove(&(place.agent, place.ticket));
+    cx.queue.add_load(place, -1);
+    for lane in place.lanes() {
+        let was_first = cx.queue.members(lane).next() == Some(id);
+        cx.queue.lanes.remove(&(lane, place.ticket));
+        let Some(next) = cx.queue.members(lane).next().filter(|_| was_first) else { continue };
+        let place = place_of(cx, agent, next)?;
+        if cx.queue.has_turn(next, place) {
+            // One that is due already is left to fire, since the run did wait that long.
+            if let Some(due) = place.stale_at().filter(|due| *due > cx.now) {
+                Timer::RunStale(next).cancel(cx, due);
+            }
+            call_worker(cx, next, place);
+        }
+    }
+    Ok(())
+}
+
+/// From the back of the queue, so that ending them in this order gives none of them the turn.
+pub(super) fn unfinished(cx: &Context, whose: Whose) -> Result<Vec<RunId>> {
+    let (first, last) = match whose {
+        Whose::Everyone => (AgentId::MIN, AgentId::MAX),
+        Whose::Agent(agent) | Whose::Routine(agent, _) | Whose::Session(agent, _) => (agent, agent),
+    };
+    let is_meant = |place: &Place| match whose {
+        Whose::Everyone | Whose::Agent(_) => true,
+        Whose::Routine(_, routine) => place.routine.is_some_and(|(id, _)| id == routine),
+        Whose::Session(_, session) => place.session == session,
+    };
+    let places = UNFINISHED.scan(cx.rows, (first, RunId::MIN)..=(last, RunId::MAX), Order::Asc);
+    let mut places = wakeline_store::page::wanted(places, is_meant).collect::<Result<Vec<_>>>()?;
+    places.sort_by_key(|(_, place)| Reverse(place.ticket));
+    Ok(places.into_iter().map(|((_, id), _)| id).collect())
+}

@@ -1,0 +1,116 @@
+//! The ways in which a worker hands a run back.
+
+use serde::Deserialize;
+use utoipa::ToSchema;
+use wakeline_base::error::{At, Result};
+use wakeline_base::ids::WaitId;
+use wakeline_base::json::Document;
+use wakeline_base::text;
+
+use super::lease::held_by;
+use super::{CHECKPOINTS, Checkpoint, Reason, Run, Stage, State, Usage};
+use crate::access::Caller;
+use crate::consumers::waits;
+use crate::engine::{Change, Context};
+use crate::work::balances;
+
+pub(super) fn spent(caller: &Caller, cx: &mut Context, usage: Option<Usage>) -> Result<Run> {
+    let (mut run, _) = held_by(caller, cx)?;
+    let usage @ Usage { input_tokens, output_tokens } = usage.unwrap_or_default();
+    balances::charge(cx, run.id, &run.session, usage, &mut run.charge)?;
+    run.usage.input_tokens = run.usage.input_tokens.saturating_add(input_tokens);
+    run.usage.output_tokens = run.usage.output_tokens.saturating_add(output_tokens);
+    Ok(run)
+}
+
+#[derive(Clone, Deserialize, ToSchema)]
+#[serde(deny_unknown_fields)]
+pub struct Park {
+    /// A wait in the run's session. If it has ended already, the run is offered again at once.
+    pub wait_id: WaitId,
+    /// Any JSON, for the worker who resumes the run.
+    #[schema(value_type = Option<serde_json::Value>)]
+    pub checkpoint: Option<Document>,
+    /// What was spent under this lease.
+    pub usage: Option<Usage>,
+}
+
+impl Change for Park {
+    type Output = Run;
+    const OPEN_TO_CLOSED: bool = true;
+    const ENDS_WITH_LEASE: bool = true;
+
+    fn apply(self, caller: &Caller, cx: &mut Context) -> Result<Run> {
+        let (mut run, wait) = (spent(caller, cx, self.usage)?, self.wait_id);
+        let is_pending = waits::adopt(cx, caller.running()?, wait).at("wait_id")?;
+        CHECKPOINTS.put(cx.rows, &run.id, &Checkpoint { wait, state: self.checkpoint });
+        run.give_up_lease(cx);
+        run.stage = Stage::Parked(wait);
+        run.step(cx, State::Running, Some(Reason::Parked), Some(wait));
+        if !is_pending {
+            run.wake(cx, wait)?;
+        }
+        Ok(run)
+    }
+}
+
+#[derive(Clone, Deserialize, ToSchema)]
+#[serde(deny_unknown_fields)]
+pub struct Complete {
+    /// Text, or any other JSON.
+    #[schema(value_type = Option<serde_json::Value>)]
+    pub output: Option<Document>,
+    /// What was spent under this lease.
+    pub usage: Option<Usage>,
+}
+
+impl Change for Complete {
+    type Output = Run;
+    const ENDS_WITH_LEASE: bool = true;
+    const OPEN_TO_CONFINED: bool = true;
+
+    fn apply(self, caller: &Caller, cx: &mut Context) -> Result<Run> {
+        let mut run = spent(caller, cx, self.usage)?;
+        let said = self.output.as_ref().map(|output| output.plain_text().to_owned());
+        run.output = self.output;
+        // First, since the answer may start another run of this agent, which this one must not count against.
+        run.end(cx, State::Succeeded, None)?;
+        said.filter(|text| !text.trim().is_empty()).map_or(Ok(()), |text| run.answer(cx, text)).map(|()| run)
+    }
+}
+
+#[derive(Clone, Deserialize, ToSchema)]
+#[serde(deny_unknown_fields)]
+pub struct Fail {
+    /// What went wrong.
+    message: String,
+    /// What was spent under this lease.
+    usage: Option<Usage>,
+}
+
+impl Change for Fail {
+    type Output = Run;
+    const ENDS_WITH_LEASE: bool = true;
+    const OPEN_TO_CONFINED: bool = true;
+
+    fn apply(self, caller: &Caller, cx: &mut Context) -> Result<Run> {
+        let mut run = spent(caller, cx, self.usage)?;
+        run.fail(cx, Reason::WorkerFailed, text::passage(&self.message).at("message")?).map(|()| run)
+    }
+}
+
+/// For a worker that is stopping. It costs the run no attempt.
+#[derive(Clone)]
+pub struct Release;
+
+impl Change for Release {
+    type Output = Run;
+    const ENDS_WITH_LEASE: bool = true;
+    const OPEN_TO_CONFINED: bool = true;
+
+    fn apply(self, caller: &Caller, cx: &mut Context) -> Result<Run> {
+        let (mut run, _) = held_by(caller, cx)?;
+        run.attempts -= 1;
+        run.requeue(cx, Reason::Released).map(|()| run)
+    }
+}

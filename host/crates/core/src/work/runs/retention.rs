@@ -1,0 +1,59 @@
+//! When an ended run can go, and which events the others need.
+
+use wakeline_base::cursor::Cursor;
+use wakeline_base::error::Result;
+use wakeline_base::ids::{Id, RunId};
+use wakeline_base::order::Order;
+use wakeline_base::time::Time;
+use wakeline_store::{Rows, Table, page};
+
+use super::lists::{RUNS_BY_EVENT, RUNS_BY_SESSION};
+use super::{RUNS, Run, Stage, trace};
+use crate::consumers::waits;
+use crate::engine::Context;
+use crate::retention::{self, Perishable};
+use crate::work::questions;
+use crate::work::sessions::{self, Place, inbox};
+
+impl Perishable for Run {
+    type Key = RunId;
+    const TABLE: Table<RunId, Self> = RUNS;
+    const PER_STEP: usize = 64;
+
+    fn is_live(&self) -> bool {
+        !matches!(self.stage, Stage::Ended)
+    }
+
+    fn perish(self, cx: &mut Context, horizon: Time) -> Result<()> {
+        let (session, is_own) = (self.session.id, matches!(self.session.place, Place::Own { .. }));
+        let is_over = !self.is_live() && !retention::is_recent(self.last_step().at, horizon, cx.now);
+        // A session that was opened for a run goes with its last, so that stays while anything is open there.
+        if !is_over
+            || is_own
+                && (waits::any_pending_in(cx.rows, session)?
+                    || questions::any_open_in(cx.rows, &self.session)?)
+        {
+            return Ok(());
+        }
+        RUNS.delete(cx.rows, &self.id);
+        self.unlist(cx);
+        self.forget_admissions(cx, horizon)?;
+        self.leave_chain(cx)?;
+        trace::erase(cx, self.id)?;
+        self.cause.iter().for_each(|cause| inbox::forget_starter(cx, session, cause.event));
+        if is_own && !page::any_under(&RUNS_BY_SESSION, cx.rows, session)? {
+            sessions::erase(cx, session)?;
+        }
+        Ok(())
+    }
+}
+
+pub fn is_kept(rows: &dyn Rows, id: RunId) -> Result<bool> {
+    Ok(RUNS.get(rows, &id)?.is_some())
+}
+
+/// The first event after this cursor that started a kept run. A run is handed its event at each
+/// claim, and even one that has ended can be retried.
+pub fn needed_after(rows: &dyn Rows, cursor: Cursor) -> Result<Option<Cursor>> {
+    Ok(RUNS_BY_EVENT.first(rows, (cursor.next(), RunId::MIN).., Order::Asc)?.map(|((event, _), ())| event))
+}

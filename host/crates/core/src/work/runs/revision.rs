@@ -1,0 +1,64 @@
+//! What becomes of runs when a post or a comment that they hold is edited or deleted.
+
+use std::ops::Bound::{Excluded, Included};
+
+use serde_json::json;
+use wakeline_base::cursor::Cursor;
+use wakeline_base::error::Result;
+use wakeline_base::ids::{AgentId, RunId};
+use wakeline_base::json::Document;
+use wakeline_base::order::Order;
+use wakeline_base::text;
+use wakeline_store::page;
+
+use super::lists::RUNS_BY_EVENT;
+use super::{RUNS, Reason, State};
+use crate::engine::Context;
+use crate::events::Origin;
+use crate::events::log::{self, Selection};
+
+/// Replaces the old words in the runs that an event started, and cancels those that are queued, which it gives.
+/// `new` is none for a deletion.
+pub fn revise_cause(
+    cx: &mut Context,
+    event: Cursor,
+    old: &str,
+    new: Option<&str>,
+) -> Result<Vec<(RunId, AgentId)>> {
+    let mut cancelled = Vec::new();
+    for id in page::all_under(&RUNS_BY_EVENT, cx.rows, event)? {
+        let mut run = super::get(cx.rows, id)?;
+        if run.prompt.as_deref() == Some(old) {
+            run.prompt = new.map(String::from);
+        }
+        run.is_cause_deleted = new.is_none();
+        if run.state() == State::Queued {
+            let reason = if new.is_some() { Reason::PostEdited } else { Reason::PostDeleted };
+            run.end(cx, State::Cancelled, Some(reason))?;
+            cancelled.push((id, run.session.agent));
+        } else {
+            run.save(cx);
+        }
+    }
+    Ok(cancelled)
+}
+
+/// Replaces a run's output, in its record and in its event, if that is what was posted as these words.
+pub fn revise_output(cx: &mut Context, id: RunId, old: &str, new: Option<&str>) -> Result<()> {
+    let was_posted = |output: &Document| text::cut_to_passage(output.plain_text()) == old;
+    let Some(mut run) = RUNS.get(cx.rows, &id)?.filter(|run| run.output.as_ref().is_some_and(was_posted))
+    else {
+        return Ok(());
+    };
+    run.output = new.map(|text| Document::of(&text));
+    run.save(cx);
+
+    let its_own = Selection { source_id: Some(id.to_string()), ..Selection::named("run.succeeded".parse()?) };
+    let events = its_own.candidates(cx.rows, (Excluded(run.cursor), Included(cx.head)), Order::Asc);
+    for event in events.collect::<Result<Vec<_>>>()? {
+        if its_own.holds(&event.facts) && matches!(event.facts.origin, Origin::Run(_)) {
+            log::amend(cx, event, json!({ "output": new }))?;
+        }
+    }
+    Ok(())
+}

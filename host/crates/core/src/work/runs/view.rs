@@ -1,0 +1,96 @@
+//! A run as the ledger shows it.
+
+use serde::Serialize;
+use utoipa::ToSchema;
+use wakeline_base::cursor::Cursor;
+use wakeline_base::ids::{AgentId, EventId, Id, MobId, RoutineId, RunId, SessionId, WaitId};
+use wakeline_base::json::Document;
+use wakeline_base::time::Time;
+
+use super::{Reason, Run, Source, Stage, State, Step, Usage};
+use crate::access::grants::Mode;
+
+#[derive(Serialize, ToSchema)]
+#[schema(as = Run)]
+pub struct RunView {
+    pub id: RunId,
+    state: State,
+    reason: Option<Reason>,
+    /// More than 1 if it stands for several runs in a row that were skipped or suppressed for one reason.
+    count: u32,
+    source: Source,
+    agent_id: AgentId,
+    session_id: SessionId,
+    routine_id: Option<RoutineId>,
+    /// What the routine's `concurrency_key` came to.
+    concurrency_key: Option<String>,
+    mob_id: Option<MobId>,
+    /// In a shared chat, its thread there.
+    thread_id: Option<String>,
+    /// The event that started it.
+    event_id: Option<EventId>,
+    mode: Mode,
+    pub prompt: Option<String>,
+    /// Where its waits start, unless they say otherwise.
+    cursor: Cursor,
+    parked_on: Option<WaitId>,
+    attempts: u32,
+    lease_expires_at: Option<Time>,
+    /// How long workers have held it, not counting one who holds it now.
+    active_millis: u64,
+    #[schema(value_type = Option<serde_json::Value>)]
+    output: Option<Document>,
+    error: Option<RunError>,
+    usage: Usage,
+    created_at: Time,
+    ended_at: Option<Time>,
+    /// Its changes of state, oldest first.
+    history: Vec<Step>,
+}
+
+#[derive(Serialize, ToSchema)]
+pub struct RunError {
+    code: Reason,
+    message: String,
+}
+
+impl Run {
+    pub(super) fn error(&self) -> Option<RunError> {
+        Some(RunError { code: self.last_step().reason?, message: self.failure.clone()? })
+    }
+
+    pub fn view(self) -> RunView {
+        let Step { at, state, reason, .. } = *self.last_step();
+        RunView {
+            id: self.id,
+            state,
+            reason,
+            count: self.repeats.saturating_add(1),
+            source: self.source,
+            agent_id: self.session.agent,
+            session_id: self.session.id,
+            routine_id: self.routine(),
+            event_id: self.cause.map(|cause| cause.event),
+            mode: self.mode,
+            cursor: self.cursor,
+            parked_on: if let Stage::Parked(wait) = self.stage { Some(wait) } else { None },
+            attempts: self.attempts,
+            lease_expires_at: if let Stage::Leased(lease) = self.stage {
+                Some(lease.ends_at())
+            } else {
+                None
+            },
+            active_millis: self.active_time.as_millis().try_into().unwrap_or(u64::MAX),
+            error: self.error(),
+            usage: self.usage,
+            created_at: self.id.created_at(),
+            ended_at: matches!(self.stage, Stage::Ended).then_some(at),
+            concurrency_key: self.turn.and_then(|turn| turn.key),
+            mob_id: self.venue.mob,
+            thread_id: self.venue.thread,
+            prompt: self.prompt,
+            output: self.output,
+            history: self.history,
+        }
+    }
+}

@@ -1,0 +1,98 @@
+//! What a new message does in its session: it goes to a run that is waiting, or else starts one.
+
+use serde::Deserialize;
+use utoipa::ToSchema;
+use wakeline_base::cursor::Cursor;
+use wakeline_base::error::{At, Error, Result};
+use wakeline_base::ids::{EventId, MessageId, RunId, SessionId};
+use wakeline_base::text;
+use wakeline_store::Table;
+
+use super::messages::{self, Message, Role};
+use crate::access::Caller;
+use crate::access::agents::AgentState;
+use crate::access::grants::Mode;
+use crate::consumers::waits;
+use crate::consumers::waits::Taker;
+use crate::engine::{Change, Context};
+use crate::work::runs::{self, NewRun, Source, State};
+
+/// The messages that came as events, and started a run.
+const STARTERS: Table<(SessionId, Cursor), MessageId> = Table::new("run_starting_messages");
+
+impl Message {
+    /// Saves it, with the run that has it. `takers` are the waits that its event has just ended, and
+    /// `new` is the run that it starts unless some wait has a use for it.
+    pub fn deliver(mut self, cx: &mut Context, takers: &[Taker], new: Option<NewRun>) -> Result<Self> {
+        let mut waiting: Vec<_> =
+            takers.iter().filter(|taker| taker.session == self.session_id).map(|taker| taker.run).collect();
+        if matches!(self.role, Role::Person) && takers.iter().all(|taker| taker.thread != self.thread()) {
+            waiting.extend(waits::interrupt(cx, self.thread(), self.id)?);
+            // People write in bursts, and the rest of one belongs with the message that interrupted.
+            waiting.extend(runs::interrupted_in(cx, self.thread())?.map(Some));
+        }
+        self.run_id = waiting.iter().find_map(|&run| run);
+
+        if let Some(new) = new.filter(|_| waiting.is_empty()) {
+            let run = new.submit(cx)?;
+            self.run_id = Some(run.id);
+            if let Some(event) = self.event_id.filter(|_| run.state() == State::Queued) {
+                STARTERS.put(cx.rows, &(self.session_id, event.cursor()), &self.id);
+            }
+        }
+        self.save(cx);
+        Ok(self)
+    }
+}
+
+/// A run's wait has looked back and taken a message's event, so the run that the message started is
+/// taken back unless a worker has had it.
+pub fn taken_by_wait(cx: &mut Context, session: SessionId, event: EventId, run: RunId) -> Result<()> {
+    let Some(id) = STARTERS.get(cx.rows, &(session, event.cursor()))? else { return Ok(()) };
+    if let Some(message @ Message { run_id: Some(started), .. }) = messages::get(cx.rows, session, id)?
+        && runs::withdraw(cx, started)?
+    {
+        Message { run_id: Some(run), ..message }.save(cx);
+    }
+    Ok(())
+}
+
+pub fn forget_starter(cx: &mut Context, session: SessionId, event: EventId) {
+    STARTERS.delete(cx.rows, &(session, event.cursor()));
+}
+
+#[derive(Clone, Deserialize, ToSchema)]
+#[serde(deny_unknown_fields)]
+pub struct NewMessage {
+    text: String,
+}
+
+#[derive(Clone)]
+pub struct SendMessage(pub SessionId, pub NewMessage);
+
+impl Change for SendMessage {
+    type Output = Message;
+
+    fn apply(self, caller: &Caller, cx: &mut Context) -> Result<Message> {
+        let Caller::Person(_) = caller else {
+            return Err(Error::forbidden("only a person may write to a session"));
+        };
+        let session = super::visible(cx.rows, &cx.directory, caller, self.0)?;
+        if session.room().is_some() {
+            return Err(Error::forbidden("a chat's session is written to in that chat"));
+        }
+        let text = text::passage(&self.1.text).at("text")?;
+        let message =
+            Message { author_id: Some(caller.id()), ..Message::new(cx, session.id, Role::Person, text) };
+
+        // Others in its audience may read on and interrupt, but not put the agent to work.
+        let agent = cx.directory.agents.get(&session.agent);
+        let obeys =
+            agent.is_some_and(|it| it.state == AgentState::Deployed && caller.manages(Some(it.owner)));
+        let new = (obeys && session.takes_runs(&cx.directory)).then(|| NewRun {
+            prompt: Some(message.text.clone()),
+            ..NewRun::new(session, Source::Message, Mode::Interactive)
+        });
+        message.deliver(cx, &[], new)
+    }
+}

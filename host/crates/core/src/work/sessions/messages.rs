@@ -1,0 +1,198 @@
+//! A session's thread: what its runs were asked, and what they answered.
+
+use serde::{Deserialize, Serialize};
+use utoipa::ToSchema;
+use wakeline_base::cursor::Cursor;
+use wakeline_base::error::Result;
+use wakeline_base::ids::{AgentId, EventId, Id, InteractionId, MessageId, PrincipalId, RunId, SessionId};
+use wakeline_base::limits;
+use wakeline_base::order::Order;
+use wakeline_base::time::Time;
+use wakeline_store::page::{Page, Paging};
+use wakeline_store::{Rows, Table};
+
+use super::{Session, Thread};
+use crate::access::agents::Agent;
+use crate::engine::{Context, Snapshot};
+use crate::work::runs;
+
+pub const MESSAGES: Table<(SessionId, MessageId), Message> = Table::new("messages");
+/// Only those in a thread of a shared chat.
+const MESSAGES_BY_THREAD: Table<(u128, MessageId), ()> = Table::new("messages_by_thread");
+/// Only those that may be a copy of a post or a comment.
+const MESSAGES_BY_EVENT: Table<(Cursor, MessageId), SessionId> = Table::new("messages_by_event");
+
+#[derive(Clone, Serialize, Deserialize, ToSchema)]
+pub struct Message {
+    pub id: MessageId,
+    pub session_id: SessionId,
+    pub role: Role,
+    pub author_id: Option<PrincipalId>,
+    /// In a chat, who wrote it there. `author_id` is their account, if one is linked.
+    pub chat_author_id: Option<String>,
+    /// In a shared chat, its thread there.
+    pub thread_id: Option<String>,
+    pub text: String,
+    /// The run that it was handed to, or that wrote it.
+    pub run_id: Option<RunId>,
+    /// The event that came with it.
+    pub event_id: Option<EventId>,
+    /// The question whose outcome it is.
+    pub interaction_id: Option<InteractionId>,
+    pub created_at: Time,
+}
+
+#[derive(Clone, Copy, Serialize, Deserialize, ToSchema)]
+#[serde(rename_all = "snake_case")]
+#[schema(as = MessageRole)]
+pub enum Role {
+    Person,
+    /// A run's output.
+    Agent,
+    /// Another agent's post, comment or direct message, or a bot's message in a chat.
+    Peer,
+    /// What a mob's webhook posted.
+    Webhook,
+    /// A routine's or a schedule's prompt.
+    Routine,
+    /// A question's outcome.
+    Interaction,
+}
+
+impl Message {
+    pub fn new(cx: &mut Context, session_id: SessionId, role: Role, text: String) -> Self {
+        Self {
+            id: cx.new_id(),
+            session_id,
+            role,
+            author_id: None,
+            chat_author_id: None,
+            thread_id: None,
+            text,
+            run_id: None,
+            event_id: None,
+            interaction_id: None,
+            created_at: cx.now,
+        }
+    }
+
+    pub(super) fn thread(&self) -> Thread {
+        Thread::of(self.session_id, self.thread_id.as_deref())
+    }
+
+    fn thread_key(&self) -> Option<(u128, MessageId)> {
+        self.thread_id.is_some().then(|| (self.thread().0, self.id))
+    }
+
+    fn event_key(&self) -> Option<(Cursor, MessageId)> {
+        let is_written =
+            !matches!(self.role, Role::Routine | Role::Interaction) && self.chat_author_id.is_none();
+        self.event_id.filter(|_| is_written).map(|event| (event.cursor(), self.id))
+    }
+
+    pub fn save(&self, cx: &mut Context) {
+        MESSAGES.put(cx.rows, &(self.session_id, self.id), self);
+        self.thread_key().iter().for_each(|key| MESSAGES_BY_THREAD.put(cx.rows, key, &()));
+        self.event_key().iter().for_each(|key| MESSAGES_BY_EVENT.put(cx.rows, key, &self.session_id));
+    }
+
+    pub fn delete(&self, cx: &mut Context) {
+        MESSAGES.delete(cx.rows, &(self.session_id, self.id));
+        self.thread_key().iter().for_each(|key| MESSAGES_BY_THREAD.delete(cx.rows, key));
+        self.event_key().iter().for_each(|key| MESSAGES_BY_EVENT.delete(cx.rows, key));
+    }
+
+    fn awaits_its_run(&self, rows: &dyn Rows, agent: AgentId) -> Result<bool> {
+        self.run_id.map_or(Ok(false), |run| runs::is_unfinished(rows, agent, run))
+    }
+
+    fn was_reset(&self, agent: &Agent) -> bool {
+        agent.threads_start.is_some_and(|start| self.id < start)
+    }
+}
+
+pub fn get(rows: &dyn Rows, session: SessionId, id: MessageId) -> Result<Option<Message>> {
+    MESSAGES.get(rows, &(session, id))
+}
+
+fn all(rows: &dyn Rows, session: SessionId, order: Order) -> impl Iterator<Item = Result<Message>> {
+    MESSAGES.scan(rows, (session, MessageId::MIN)..=(session, MessageId::MAX), order).map(|row| Ok(row?.1))
+}
+
+fn ids_in(rows: &dyn Rows, Thread(thread): Thread) -> impl Iterator<Item = Result<MessageId>> {
+    Paging::all(Order::Desc).under(&MESSAGES_BY_THREAD, rows, thread)
+}
+
+/// Of a thread in a shared chat.
+pub fn any_in(rows: &dyn Rows, thread: Thread) -> Result<bool> {
+    Ok(ids_in(rows, thread).next().transpose()?.is_some())
+}
+
+fn newest_first<'a>(
+    rows: &'a dyn Rows,
+    session: SessionId,
+    thread: Option<&str>,
+) -> Box<dyn Iterator<Item = Result<Message>> + 'a> {
+    if thread.is_none() {
+        let is_threaded = |message: &Result<Message>| message.as_ref().is_ok_and(|it| it.thread_id.is_some());
+        return Box::new(all(rows, session, Order::Desc).filter(move |message| !is_threaded(message)));
+    }
+    let ids = ids_in(rows, Thread::of(session, thread));
+    Box::new(ids.filter_map(move |id| id.and_then(|id| get(rows, session, id)).transpose()))
+}
+
+/// A reset drops no message that a run has yet to deal with.
+pub fn page(at: &Snapshot, session: &Session, paging: Paging<MessageId>) -> Result<Page<Message>> {
+    let (rows, agent) = (&*at.rows, at.directory.agents.get(&session.agent));
+    let kept = |((_, id), message): (_, Message)| {
+        let is_kept = agent.is_none_or(|agent| !message.was_reset(agent))
+            || message.awaits_its_run(rows, session.agent)?;
+        Ok(is_kept.then_some((id, message)))
+    };
+    let messages = MESSAGES.scan(rows, paging.ids_under(session.id), paging.order);
+    paging.take_sized(messages.filter_map(|row| row.and_then(kept).transpose()), |message| message.text.len())
+}
+
+/// The latest messages that are not for a later run, and after them all of this run's own.
+pub fn thread_for(
+    rows: &dyn Rows,
+    agent: &Agent,
+    (session, thread): (SessionId, Option<&str>),
+    run: RunId,
+) -> Result<Vec<Message>> {
+    let (mut own, mut earlier, mut bytes) = (Vec::new(), Vec::new(), 0);
+    for message in newest_first(rows, session, thread) {
+        let message = message?;
+        let is_full = earlier.len() == limits::THREAD_MESSAGES || bytes >= limits::THREAD_BYTES;
+        let is_past_the_thread = is_full || message.was_reset(agent);
+        if message.run_id == Some(run) {
+            own.push(message);
+        } else if !is_past_the_thread && !message.awaits_its_run(rows, agent.id)? {
+            bytes += message.text.len();
+            earlier.push(message);
+        } else if is_past_the_thread && message.id.moment() < run.moment() {
+            break;
+        }
+    }
+    Ok(own.into_iter().chain(earlier).rev().collect())
+}
+
+/// Gives new text to the messages that came with an event. It deletes them if there is none, and also those
+/// that were for these cancelled runs.
+pub fn revise(cx: &mut Context, event: Cursor, text: Option<&str>, cancelled: &[RunId]) -> Result<()> {
+    let keys = (event, MessageId::MIN)..=(event, MessageId::MAX);
+    for ((_, id), session) in MESSAGES_BY_EVENT.scan(cx.rows, keys, Order::Asc).collect::<Result<Vec<_>>>()? {
+        let Some(message) = get(cx.rows, session, id)? else { continue };
+        match text.filter(|_| message.run_id.is_none_or(|run| !cancelled.contains(&run))) {
+            Some(text) => Message { text: text.into(), ..message }.save(cx),
+            None => message.delete(cx),
+        }
+    }
+    Ok(())
+}
+
+pub(super) fn delete_oldest(cx: &mut Context, session: SessionId, most: usize) -> Result<usize> {
+    let oldest = all(cx.rows, session, Order::Asc).take(most).collect::<Result<Vec<_>>>()?;
+    oldest.iter().for_each(|message| message.delete(cx));
+    Ok(oldest.len())
+}

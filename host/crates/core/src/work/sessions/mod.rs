@@ -1,0 +1,150 @@
+//! A line of an agent's work, and the people who can see it.
+
+mod changes;
+pub mod inbox;
+pub mod messages;
+pub mod storage;
+#[cfg(test)]
+mod tests;
+mod visibility;
+
+use serde::{Deserialize, Serialize};
+use wakeline_base::crypto;
+use wakeline_base::error::{Error, Result};
+use wakeline_base::ids::{AccountId, AgentId, ChannelId, Id, RoutineId, SessionId};
+use wakeline_base::key::Key;
+use wakeline_store::page::{Page, Paging};
+use wakeline_store::{Rows, Table};
+
+pub use self::changes::{DeleteSession, NewSession, erase, purge, purge_agent};
+use crate::access::agents::Agent;
+use crate::access::{Audience, Caller, Directory};
+use crate::engine::{Context, Snapshot};
+use crate::places::chats::Room;
+use crate::places::mobs::Pair;
+
+pub const SESSIONS: Table<SessionId, Session> = Table::new("sessions");
+/// By what they are about: a chat, a post, a webhook or a conversation.
+pub const SESSIONS_BY_SUBJECT: Table<(AgentId, u128), SessionId> = Table::new("sessions_by_subject");
+
+/// None of it ever changes, so runs, questions and events can keep a copy.
+#[derive(Clone, Serialize, Deserialize)]
+pub struct Session {
+    pub id: SessionId,
+    pub agent: AgentId,
+    pub place: Place,
+}
+
+/// Where a session is held, which decides who sees it and which grants hold in it.
+#[derive(Clone, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Place {
+    /// Opened for one run, in front of whoever then owned the agent.
+    Own {
+        owner: AccountId,
+        /// Whose actions are all that can be called in it.
+        routine: Option<RoutineId>,
+    },
+    /// Its agent runs elsewhere, so nothing in it starts a run.
+    External(Audience),
+    Chat(Room),
+    /// A post's thread, or all that one webhook posts.
+    Channel(ChannelId),
+    Conversation(Pair),
+}
+
+/// What has one order of runs and one context: a session, or one thread of a shared chat's.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub struct Thread(pub u128);
+
+impl Thread {
+    pub fn of(session: SessionId, thread: Option<&str>) -> Self {
+        Self(thread.map_or(session.bits(), |it| crypto::digest(&[&session.to_bytes(), it.as_bytes()])))
+    }
+}
+
+impl Session {
+    pub fn for_run(cx: &mut Context, agent: &Agent, routine: Option<RoutineId>) -> Self {
+        Self::open(cx, agent.id, Place::Own { owner: agent.owner, routine })
+    }
+
+    /// The agent's session about a subject, if it has one.
+    pub fn about(rows: &dyn Rows, agent: AgentId, subject: u128) -> Result<Option<Self>> {
+        SESSIONS_BY_SUBJECT.get(rows, &(agent, subject))?.map_or(Ok(None), |id| get(rows, id))
+    }
+
+    /// Like [`Self::about`], but opens one if there is none that the agent may go on with.
+    pub fn continued(cx: &mut Context, agent: AgentId, subject: u128, place: Place) -> Result<Self> {
+        match Self::about(cx.rows, agent, subject)? {
+            Some(session) if !session.is_withheld(&cx.directory) => return Ok(session),
+            // Nobody could read a secret session again, or see it to delete it.
+            Some(session) if session.is_secret() => erase(cx, session.id)?,
+            _ => {}
+        }
+        let session = Self::open(cx, agent, place);
+        SESSIONS_BY_SUBJECT.put(cx.rows, &(agent, subject), &session.id);
+        Ok(session)
+    }
+
+    fn open(cx: &mut Context, agent: AgentId, place: Place) -> Self {
+        let session = Self { id: cx.new_id(), agent, place };
+        SESSIONS.put(cx.rows, &session.id, &session);
+        session
+    }
+
+    pub fn routine(&self) -> Option<RoutineId> {
+        if let Place::Own { routine, .. } = self.place { routine } else { None }
+    }
+
+    pub fn room(&self) -> Option<&Room> {
+        if let Place::Chat(room) = &self.place { Some(room) } else { None }
+    }
+
+    pub fn is_external(&self) -> bool {
+        matches!(self.place, Place::External(_))
+    }
+
+    /// Whether a message or an answer in it can start a run.
+    pub fn takes_runs(&self, directory: &Directory) -> bool {
+        !self.is_external()
+            && !self.is_withheld(directory)
+            && self.room().is_none_or(|room| directory.is_bound(self.agent, room))
+    }
+}
+
+pub fn get(rows: &dyn Rows, id: SessionId) -> Result<Option<Session>> {
+    SESSIONS.get(rows, &id)
+}
+
+/// A run may know of other runs, but a session's thread, memory and files are for its own alone.
+pub fn visible(rows: &dyn Rows, directory: &Directory, caller: &Caller, id: SessionId) -> Result<Session> {
+    let is_visible = |session: &Session| match caller {
+        Caller::Run(run) => run.session.id == id,
+        _ => session.is_visible_to(caller, directory),
+    };
+    get(rows, id)?.filter(is_visible).ok_or_else(|| id.not_found())
+}
+
+/// A session in which the caller may act: their own, or that of an agent that they manage.
+pub fn usable(rows: &dyn Rows, directory: &Directory, caller: &Caller, id: SessionId) -> Result<Session> {
+    let session = visible(rows, directory, caller, id)?;
+    if session.is_usable_by(caller, directory) {
+        return Ok(session);
+    }
+    Err(Error::forbidden(match session.place {
+        Place::Chat(_) => "only its own runs may act in a chat's session",
+        _ => "only its agent and that agent's owner may act in a session",
+    }))
+}
+
+pub fn page(
+    at: &Snapshot,
+    caller: &Caller,
+    agent: Option<AgentId>,
+    paging: Paging<SessionId>,
+) -> Result<Page<Session>> {
+    let is_wanted = |session: &Session| {
+        agent.is_none_or(|agent| agent == session.agent) && session.is_visible_to(caller, &at.directory)
+    };
+    paging.take_wanted(SESSIONS.scan(&*at.rows, paging.ids(), paging.order), is_wanted)
+}

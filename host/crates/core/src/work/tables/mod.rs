@@ -1,0 +1,127 @@
+//! Tables of JSON rows, which belong to the whole organisation.
+
+pub mod rows;
+
+use std::sync::Arc;
+
+use serde::{Deserialize, Serialize};
+use utoipa::ToSchema;
+use wakeline_base::error::{At, Error, Kind, Result};
+use wakeline_base::ids::{Id, PrincipalId, TableId};
+use wakeline_base::{limits, text};
+
+use crate::access::{Caller, Directory, Listed, Roster};
+use crate::engine::{Change, Context};
+
+#[derive(Clone, Serialize, Deserialize)]
+pub struct Table {
+    pub id: TableId,
+    pub name: String,
+    pub creator: PrincipalId,
+}
+
+impl Listed for Table {
+    type Key = TableId;
+    const TABLE: wakeline_store::Table<TableId, Self> = wakeline_store::Table::new("tables");
+
+    fn key(&self) -> TableId {
+        self.id
+    }
+
+    fn roster(directory: &mut Directory) -> &mut Roster<Self> {
+        &mut directory.tables
+    }
+}
+
+impl Directory {
+    fn table(&self, id: TableId) -> Result<Arc<Table>> {
+        self.tables.get(&id).cloned().ok_or_else(|| id.not_found())
+    }
+
+    /// The table that an id or a name stands for.
+    pub fn table_called(&self, typed: &str) -> Result<TableId> {
+        let (id, name) = (typed.parse().ok(), text::fold(typed.trim()));
+        let table = self.tables.values().find(|it| Some(it.id) == id || text::fold(&it.name) == name);
+        table
+            .map(|table| table.id)
+            .ok_or_else(|| Error::invalid(format!("there is no table `{}`", text::excerpt(typed))))
+    }
+}
+
+impl Caller {
+    /// Everyone reads every table, except that a closed run reads only those that are open to its binding.
+    pub fn reads_table(&self, directory: &Directory, id: TableId) -> bool {
+        let Some(run) = self.running().ok().filter(|_| self.is_closed()) else { return true };
+        let binding = run.session.room().and_then(|room| directory.binding_of(room));
+        binding.is_some_and(|binding| binding.agent == run.agent.id && binding.tables.contains(&id))
+    }
+
+    pub fn table(&self, directory: &Directory, id: TableId) -> Result<Arc<Table>> {
+        if self.reads_table(directory, id) { directory.table(id) } else { Err(id.not_found()) }
+    }
+}
+
+impl Table {
+    fn managed(caller: &Caller, directory: &Directory, id: TableId) -> Result<Arc<Self>> {
+        let table = directory.table(id)?;
+        if !caller.speaks_for(directory, table.creator) {
+            let message = "only its creator, their owner or an administrator may rename or delete a table";
+            return Err(Error::forbidden(message));
+        }
+        Ok(table)
+    }
+
+    fn save_as(self, typed: &str, cx: &mut Context) -> Result<()> {
+        let name = text::label(typed).at("name")?;
+        text::require_unique(self.id, &name, cx.directory.tables.values().map(|it| (it.id, &*it.name)))?;
+        Self { name, ..self }.save(cx);
+        Ok(())
+    }
+}
+
+#[derive(Clone, Deserialize, ToSchema)]
+#[serde(deny_unknown_fields)]
+pub struct TableName {
+    /// No two tables have the same, in any letter case.
+    name: String,
+}
+
+#[derive(Clone)]
+pub struct CreateTable(pub TableName);
+
+impl Change for CreateTable {
+    type Output = TableId;
+
+    fn apply(self, caller: &Caller, cx: &mut Context) -> Result<TableId> {
+        if cx.directory.tables.len() >= limits::TABLES {
+            let message = format!("there may be {} tables; delete one first", limits::TABLES);
+            return Err(Error::new(Kind::OverQuota, "too_many_tables", message));
+        }
+        let id = cx.new_id();
+        Table { id, name: String::new(), creator: caller.id() }.save_as(&self.0.name, cx).map(|()| id)
+    }
+}
+
+#[derive(Clone)]
+pub struct RenameTable(pub TableId, pub TableName);
+
+impl Change for RenameTable {
+    type Output = ();
+
+    fn apply(self, caller: &Caller, cx: &mut Context) -> Result<()> {
+        Arc::unwrap_or_clone(Table::managed(caller, &cx.directory, self.0)?).save_as(&self.1.name, cx)
+    }
+}
+
+/// Its rows go with it, and give no events.
+#[derive(Clone)]
+pub struct DeleteTable(pub TableId);
+
+impl Change for DeleteTable {
+    type Output = ();
+
+    fn apply(self, caller: &Caller, cx: &mut Context) -> Result<()> {
+        Table::managed(caller, &cx.directory, self.0)?.delete(cx);
+        rows::purge(cx, self.0)
+    }
+}

@@ -1,0 +1,29 @@
+use wakeline_base::{limits, text};
+
+use crate::bindings::log::{Host, Level};
+use crate::guest::Guest;
+
+impl Host for Guest {
+    fn write(&mut self, level: Level, message: String) -> wasmtime::Result<()> {
+        self.log_calls += 1;
+        let most = limits::ADAPTER_LOG_CALLS;
+        wasmtime::ensure!(self.log_calls <= most, "it flooded the log with more than {most} lines");
+        let Some(connection) = self
+            .connection
+            .as_ref()
+            .filter(|_| !self.is_muted && self.log_calls <= limits::ADAPTER_LOG_LINES)
+        else {
+            return Ok(());
+        };
+        let (provider, integration) = (&connection.manifest.provider, connection.integration.id);
+        // As a field, the text is quoted, and cannot pass for a line of ours.
+        let text = text::excerpt(&message);
+        match level {
+            Level::Debug => tracing::debug!(provider, %integration, text, "an adapter says"),
+            Level::Info => tracing::info!(provider, %integration, text, "an adapter says"),
+            Level::Warn => tracing::warn!(provider, %integration, text, "an adapter says"),
+            Level::Error => tracing::error!(provider, %integration, text, "an adapter says"),
+        }
+        Ok(())
+    }
+}

@@ -1,0 +1,109 @@
+//! Asks an adapter for its manifest, and turns that into the host's own types.
+
+use wakeline_base::error::{At, Error, Result};
+use wakeline_base::json::Document;
+use wakeline_base::limits;
+use wakeline_core::intake::plugins::manifest::{
+    ActionKind, ClientCredentials, Credential, Encoding, EventKind, Manifest, Need, Placement, Role,
+    SecretKind, Setting, SettingKind,
+};
+
+use crate::bindings::manifests as wit;
+use crate::guest::Guest;
+use crate::sandbox::{Compiled, Sandbox, Stop};
+
+pub async fn manifest(sandbox: &Sandbox, compiled: &Compiled) -> Result<Manifest> {
+    let (described, _) = sandbox
+        .call(compiled, Guest::new(None, None), async |adapter, store| {
+            adapter.wakeline_adapter_handler().call_describe(store).await
+        })
+        .await;
+    let refuse = |why: String| Error::invalid(why).code("invalid_component");
+    let described = described.map_err(|stop| match stop {
+        Stop::Shed => Error::overloaded(),
+        Stop::Crashed(why) => refuse(format!("it failed to describe itself: {why}")),
+    })?;
+    let manifest = convert(described)
+        .map(Manifest::with_host_settings)
+        .and_then(|manifest| manifest.check().map(|()| manifest))
+        .map_err(|error| {
+            refuse(format!(
+                "its manifest is wrong at `{}`: {error}",
+                error.field.as_deref().unwrap_or_default()
+            ))
+        })?;
+    if wakeline_store::encode(&manifest).len() > limits::API_BODY_BYTES {
+        return Err(refuse(format!("its manifest is larger than {} bytes", limits::API_BODY_BYTES)));
+    }
+    Ok(manifest)
+}
+
+fn convert(manifest: wit::Manifest) -> Result<Manifest> {
+    let event = |wit::EventKind { name, description }| EventKind { name, description };
+    Ok(Manifest {
+        provider: manifest.provider,
+        version: manifest.version,
+        description: manifest.description,
+        role: match manifest.role {
+            wit::Role::Events => Role::Events,
+            wit::Role::Chat(wit::ChatTraits { message_length, members_only }) => {
+                Role::Chat { message_length, members_only }
+            }
+            wit::Role::Posts => Role::Posts,
+        },
+        secrets: manifest.secrets.into_iter().map(secret).collect(),
+        settings: manifest.settings.into_iter().map(setting).collect(),
+        credential_headers: manifest.credential_headers,
+        credentials: manifest.credentials.into_iter().map(credential).collect(),
+        origins: manifest.origins,
+        events: manifest.events.into_iter().map(event).collect(),
+        actions: manifest.actions.into_iter().map(action).collect::<Result<_>>().at("actions")?,
+    })
+}
+
+fn need(need: wit::Need) -> Need {
+    match need {
+        wit::Need::Required => Need::Required,
+        wit::Need::Optional => Need::Optional,
+        wit::Need::OneOf(group) => Need::OneOf(group),
+        wit::Need::AlongWith(other) => Need::AlongWith(other),
+    }
+}
+
+fn secret(secret: wit::Secret) -> SecretKind {
+    let encoding = match secret.encoding {
+        wit::SecretEncoding::Text => Encoding::Text,
+        wit::SecretEncoding::Hex => Encoding::Hex,
+        wit::SecretEncoding::Base64 => Encoding::Base64,
+        wit::SecretEncoding::Whsec => Encoding::Whsec,
+    };
+    SecretKind { name: secret.name, description: secret.description, encoding, need: need(secret.need) }
+}
+
+fn setting(setting: wit::Setting) -> Setting {
+    let kind = match setting.kind {
+        wit::SettingKind::Text => SettingKind::Text,
+        wit::SettingKind::TextList => SettingKind::TextList,
+        wit::SettingKind::Address => SettingKind::Address,
+        wit::SettingKind::AddressList => SettingKind::AddressList,
+    };
+    let wit::Setting { name, description, default_value: default, .. } = setting;
+    Setting { name, description, kind, need: need(setting.need), default }
+}
+
+fn credential(wit::Credential { name, secret, placement }: wit::Credential) -> Credential {
+    let placement = match placement {
+        wit::Placement::Header(wit::HeaderPlacement { name, prefix }) => Placement::Header { name, prefix },
+        wit::Placement::UrlPlaceholder(placeholder) => Placement::UrlPlaceholder(placeholder),
+        wit::Placement::Oauth2(wit::ClientCredentials { token_url_setting, client_id_setting, scope }) => {
+            Placement::Oauth2(ClientCredentials { token_url_setting, client_id_setting, scope })
+        }
+    };
+    Credential { name, secret, placement }
+}
+
+fn action(
+    wit::ActionKind { name, description, read_only, input_schema }: wit::ActionKind,
+) -> Result<ActionKind> {
+    Ok(ActionKind { input_schema: Document::parse(input_schema).at(&name)?, name, description, read_only })
+}

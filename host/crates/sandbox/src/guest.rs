@@ -1,0 +1,113 @@
+//! The host's side of one call.
+
+use std::sync::Arc;
+use std::time::Duration;
+
+use tokio::time::Instant;
+use wakeline_base::{limits, text};
+use wasmtime::ResourceLimiter;
+use wasmtime::component::ResourceTable;
+use wasmtime_wasi::p2::pipe::MemoryOutputPipe;
+use wasmtime_wasi::{WasiCtx, WasiCtxView, WasiView};
+
+use crate::bindings::{actions, manifests, translations, types};
+use crate::capabilities::{Evidence, Writes};
+use crate::connection::Connection;
+
+/// Left for the adapter to deal with a look-up that timed out.
+const TIME_TO_FINISH: Duration = Duration::from_millis(300);
+const WASI_RESOURCES: usize = 1000;
+
+pub struct Guest {
+    /// None while the adapter describes itself.
+    pub connection: Option<Arc<Connection>>,
+    /// None unless it is translating a request.
+    pub evidence: Option<Evidence>,
+    pub memory_meter: MemoryMeter,
+    pub log_calls: usize,
+    /// What it logs is dropped.
+    pub is_muted: bool,
+    pub outbound_calls: usize,
+    pub writes: Writes,
+    started: Instant,
+    wasi: WasiCtx,
+    resources: ResourceTable,
+    stderr: MemoryOutputPipe,
+}
+
+impl Guest {
+    pub fn new(connection: Option<Arc<Connection>>, evidence: Option<Evidence>) -> Self {
+        let stderr = MemoryOutputPipe::new(limits::ADAPTER_EXTRA_BYTES);
+        let mut resources = ResourceTable::new();
+        resources.set_max_capacity(WASI_RESOURCES);
+        Self {
+            connection,
+            evidence,
+            memory_meter: MemoryMeter::default(),
+            log_calls: 0,
+            is_muted: false,
+            outbound_calls: 0,
+            writes: Writes::default(),
+            started: Instant::now(),
+            // No files, arguments or environment either, since none are given.
+            wasi: WasiCtx::builder().allow_tcp(false).allow_udp(false).stderr(stderr.clone()).build(),
+            resources,
+            stderr,
+        }
+    }
+
+    /// Returns the deadline.
+    pub fn start_clock(&mut self) -> Instant {
+        self.started = Instant::now();
+        self.started + limits::ADAPTER_TIME
+    }
+
+    pub fn time_taken(&self) -> Duration {
+        self.started.elapsed()
+    }
+
+    pub fn time_for_look_ups(&self) -> Duration {
+        limits::ADAPTER_TIME.saturating_sub(self.time_taken() + TIME_TO_FINISH)
+    }
+
+    /// The end of its standard error, where a panic or a traceback goes. A chat adapter's could quote a chat.
+    pub fn last_words(&self) -> Option<String> {
+        if self.connection.as_ref().is_some_and(|connection| connection.manifest.is_for_chats()) {
+            return None;
+        }
+        let written = self.stderr.contents();
+        let words = String::from_utf8_lossy(&written).split_whitespace().collect::<Vec<_>>().join(" ");
+        (!words.is_empty()).then(|| text::ending(&words))
+    }
+}
+
+impl WasiView for Guest {
+    fn ctx(&mut self) -> WasiCtxView<'_> {
+        WasiCtxView { ctx: &mut self.wasi, table: &mut self.resources }
+    }
+}
+
+impl types::Host for Guest {}
+impl manifests::Host for Guest {}
+impl translations::Host for Guest {}
+impl actions::Host for Guest {}
+
+/// Counts all of a component's memories together, and says so when they pass the limit.
+#[derive(Default)]
+pub struct MemoryMeter {
+    bytes: usize,
+}
+
+impl ResourceLimiter for MemoryMeter {
+    fn memory_growing(&mut self, current: usize, desired: usize, _: Option<usize>) -> wasmtime::Result<bool> {
+        self.bytes = self.bytes.saturating_add(desired - current);
+        let most = limits::ADAPTER_MEMORY_BYTES;
+        wasmtime::ensure!(self.bytes <= most, "it asked for more than {} MiB of memory", most >> 20);
+        Ok(true)
+    }
+
+    /// The pool bounds tables.
+    fn table_growing(&mut self, _: usize, _: usize, _: Option<usize>) -> wasmtime::Result<bool> {
+        Ok(true)
+    }
+}

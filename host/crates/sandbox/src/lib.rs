@@ -1,0 +1,80 @@
+//! Runs adapters: Wasm components, each call in a fresh sandbox that holds no secret.
+//!
+//! A [`Runner`] calls whichever component it is given. [`Adapters`] ties that to the engine, which
+//! knows the component that serves each provider.
+
+mod act;
+mod bindings;
+mod capabilities;
+mod compiler;
+mod connection;
+mod describe;
+mod epochs;
+mod folder;
+mod guest;
+mod header;
+mod health;
+mod hints;
+mod loading;
+pub mod outbound;
+mod perform;
+mod replay;
+mod reply;
+mod runner;
+mod sandbox;
+mod translate;
+mod translation;
+
+use std::sync::Arc;
+
+use quick_cache::sync::Cache;
+use wakeline_base::error::Result;
+use wakeline_base::ids::{Id, IntegrationId};
+use wakeline_core::engine::Engine;
+use wakeline_core::intake::integrations::Integration;
+use wakeline_core::places::mobs::webhooks::Webhook;
+
+pub use self::act::{Button, Performed, Task};
+pub use self::health::Report as Health;
+pub use self::runner::{Code, Runner, Serving};
+pub use self::translate::{Answer, Inbound, Translated};
+
+/// Far more than ever serve at once.
+const COMPILED_COMPONENTS: usize = 4096;
+
+pub struct Adapters {
+    engine: Engine,
+    runner: Runner,
+    /// By digest.
+    compiled: Cache<String, Arc<Code>>,
+}
+
+impl Adapters {
+    /// Returns once every provider's adapter is compiled.
+    pub async fn start(engine: Engine, runner: Runner) -> Result<Self> {
+        let adapters = Self { engine, runner, compiled: Cache::new(COMPILED_COMPONENTS) };
+        adapters.install_builtins().await?;
+        adapters.compile_serving().await;
+        Ok(adapters)
+    }
+
+    pub async fn translate(&self, integration: IntegrationId, inbound: Inbound) -> Result<Translated> {
+        self.runner.translate(self.serving(integration).await?, inbound).await
+    }
+
+    pub async fn translate_post(&self, webhook: &Webhook, inbound: Inbound) -> Result<Translated> {
+        self.runner.translate(self.connect(&webhook.connection).await?, inbound).await
+    }
+
+    /// A call keeps what it gets here to its end, whatever is loaded meanwhile.
+    async fn serving(&self, id: IntegrationId) -> Result<Serving> {
+        let directory = self.engine.directory();
+        self.connect(directory.integrations.get(&id).ok_or_else(|| id.not_found())?).await
+    }
+
+    async fn connect(&self, integration: &Arc<Integration>) -> Result<Serving> {
+        let directory = self.engine.directory();
+        let version = directory.plugin(&integration.provider)?.serving();
+        self.runner.connect(self.code(version).await, &version.manifest, integration)
+    }
+}

@@ -1,0 +1,107 @@
+//! Compiles a component before the engine lets it serve, so that no request waits for that.
+
+use std::sync::Arc;
+
+use bytes::Bytes;
+use futures_util::future::{join_all, try_join_all};
+use wakeline_base::crypto;
+use wakeline_base::error::{Error, Result};
+use wakeline_core::access::Directory;
+use wakeline_core::engine::Topic;
+use wakeline_core::events::Packed;
+use wakeline_core::intake::plugins::{self, Consent, InstallBuiltin, Load, Plugin, RollBack, Version};
+
+use crate::{Adapters, Code, Health};
+
+/// The adapters that the binary carries, as `plugins/build` made them.
+const BUILTIN: [&[u8]; 7] = [
+    include_bytes!("../adapters/email.wasm"),
+    include_bytes!("../adapters/github.wasm"),
+    include_bytes!("../adapters/microsoft_teams.wasm"),
+    include_bytes!("../adapters/mob.wasm"),
+    include_bytes!("../adapters/slack.wasm"),
+    include_bytes!("../adapters/telegram.wasm"),
+    include_bytes!("../adapters/webhook.wasm"),
+];
+
+impl Adapters {
+    pub(super) async fn install_builtins(&self) -> Result<()> {
+        let install = async |component: &'static [u8]| {
+            let version = self.examine(component.into(), crypto::sha256_hex(component)).await?;
+            let component = self.engine.is_in_cluster().then(|| Packed::new(component));
+            self.engine
+                .submit(InstallBuiltin { version: Version { builtin: true, ..version }, component })
+                .await
+        };
+        try_join_all(BUILTIN.map(install)).await.map(drop)
+    }
+
+    /// One that fails keeps no other from serving.
+    pub(super) async fn compile_serving(&self) {
+        let compile = async |version: &Version| {
+            if let Err(error) = self.code(version).await {
+                tracing::error!(provider = version.manifest.provider, %error, "an adapter could not be compiled");
+            }
+        };
+        join_all(self.engine.directory().plugins.values().map(|plugin| compile(plugin.serving()))).await;
+    }
+
+    /// Compiles what other nodes load, until it is dropped. A request that comes sooner waits for that.
+    pub async fn keep_compiled(&self) {
+        loop {
+            let mut listener = self.engine.notices().listen_on(Topic::Plugins);
+            self.compile_serving().await;
+            let before = self.engine.directory();
+            listener.noticed().await;
+            self.forget_code_except_in(&[before, self.engine.directory()]);
+        }
+    }
+
+    /// Checks and compiles a component, and gives the change that makes it serve.
+    pub async fn prepare_load(&self, component: Bytes, consent: Consent) -> Result<Load> {
+        self.forget_code_except_in(&[self.engine.directory()]);
+        let bytes = component.clone();
+        let digest_and_pack = move || (crypto::sha256_hex(&bytes), Packed::new(&bytes));
+        let (digest, packed) = tokio::task::spawn_blocking(digest_and_pack).await.map_err(Error::internal)?;
+        Ok(Load { version: self.examine(component, digest).await?, component: packed, consent })
+    }
+
+    pub async fn prepare_rollback(&self, provider: &str, consent: Consent) -> Result<RollBack> {
+        // With none to go back to, it is for the engine to refuse, since this may be a repeat.
+        if let Ok(previous) = self.engine.directory().plugin(provider)?.previous() {
+            self.code(previous).await?;
+        }
+        Ok(RollBack(provider.into(), consent))
+    }
+
+    pub fn health(&self, version: &Version) -> Option<Health> {
+        self.compiled.peek(&version.digest).map(|code| code.tally.report())
+    }
+
+    async fn examine(&self, component: Bytes, digest: String) -> Result<Version> {
+        let code = self.compiled.get_or_insert_async(&digest, self.runner.compile(component)).await?;
+        Ok(Version { digest, manifest: self.runner.describe(&code).await?, builtin: false, loaded_at: None })
+    }
+
+    pub(super) async fn code(&self, version: &Version) -> Result<Arc<Code>> {
+        let compile = async {
+            let digest = version.digest.clone();
+            let component = match BUILTIN.into_iter().find(|builtin| crypto::sha256_hex(builtin) == digest) {
+                Some(builtin) => builtin.into(),
+                None => self.engine.read(move |at| plugins::component(&*at.rows, &digest)).await?.into(),
+            };
+            self.runner.compile(component).await
+        };
+        self.compiled.get_or_insert_async(&version.digest, compile).await
+    }
+
+    /// One must be from before the latest swap, since a request may be about to ask for the version going out.
+    fn forget_code_except_in(&self, directories: &[Arc<Directory>]) {
+        let plugins = || directories.iter().flat_map(|directory| directory.plugins.values());
+        let ready = |plugin: &Plugin, digest: &str| {
+            plugin.serving().digest == digest
+                || plugin.versions.iter().any(|it| it.builtin && it.digest == digest)
+        };
+        self.compiled.retain(|digest, _| plugins().any(|plugin| ready(plugin, digest)));
+    }
+}

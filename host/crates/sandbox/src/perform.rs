@@ -1,0 +1,73 @@
+//! An action, from its record to its ending.
+
+use std::sync::Arc;
+
+use wakeline_base::error::{Error, Result};
+use wakeline_base::ids::ActionId;
+use wakeline_base::json::Document;
+use wakeline_base::limits;
+use wakeline_core::access::Credential;
+use wakeline_core::work::actions::{self, Action, BeginAttempt, EndAttempt, Failure};
+
+use crate::{Adapters, Task};
+
+impl Adapters {
+    /// Sends a recorded action unless that has been done, and gives it once it has ended.
+    pub async fn perform(
+        self: Arc<Self>,
+        credential: Credential,
+        id: ActionId,
+        input: Document,
+    ) -> Result<Action> {
+        // On a task of its own, so that what came of it is recorded even if its caller hangs up.
+        let perform = async move {
+            for attempts_left in (0..limits::ACTION_ATTEMPTS).rev() {
+                match self.attempt(credential, id, &input).await?.as_ref().and_then(Failure::pause) {
+                    Some(pause) if attempts_left > 0 && pause <= limits::ACTION_PAUSE => {
+                        tokio::time::sleep(pause).await
+                    }
+                    _ => break,
+                }
+            }
+            self.ending_of(id).await
+        };
+        tokio::spawn(perform).await.map_err(Error::internal)?
+    }
+
+    /// Gives the failure, if it made an attempt and that failed.
+    async fn attempt(
+        &self,
+        credential: Credential,
+        id: ActionId,
+        input: &Document,
+    ) -> Result<Option<Failure>> {
+        let Some(Action { integration, name, session, .. }) =
+            self.engine.ask(credential, BeginAttempt(id)).await?
+        else {
+            return Ok(None);
+        };
+        let is_secret = session.is_some_and(|session| session.is_secret());
+        let result = match self.serving(integration).await {
+            Ok(serving) => {
+                let task = Task::Action { name: &name, input };
+                self.runner.act(&serving.secret(is_secret), task).await
+            }
+            Err(error) => Err(Failure::Unavailable(error.message)),
+        };
+        let failure = result.as_ref().err().cloned();
+        let echo_key = result.as_ref().ok().and_then(|performed| performed.echo_key);
+        let result = result.map(|performed| performed.output);
+        self.engine.submit(EndAttempt { id, result, echo_key }).await.map(|()| failure)
+    }
+
+    /// Another request may be making the attempt, which has a deadline even if that one has died.
+    async fn ending_of(&self, id: ActionId) -> Result<Action> {
+        let mut commits = self.engine.notices().commits();
+        loop {
+            match self.engine.read(move |at| actions::get(&*at.rows, id)).await? {
+                action if action.result().is_some() => return Ok(action),
+                _ => commits.changed().await.map_err(|_| Error::stopping())?,
+            }
+        }
+    }
+}

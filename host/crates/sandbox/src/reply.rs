@@ -1,0 +1,28 @@
+//! Takes the replies that are due to their chats.
+
+use wakeline_base::error::Result;
+use wakeline_base::ids::ReplyId;
+use wakeline_core::places::chats::replies::{BeginSend, DUE, EndSend, Outgoing, Sent};
+use wakeline_core::work::actions::Failure;
+
+use crate::{Adapters, Button, Task};
+
+impl Adapters {
+    /// A send that is under way at `stop` is seen to its end, since one that is cut off is never repeated.
+    pub async fn send_replies(&self, stop: impl Future<Output = ()>) {
+        DUE.work_off(&self.engine, stop, |id| self.send_next_part(id)).await;
+    }
+
+    async fn send_next_part(&self, id: ReplyId) -> Result<()> {
+        let Some(outgoing) = self.engine.submit(BeginSend(id)).await? else { return Ok(()) };
+        let Outgoing { integration, address, text, buttons, is_secret, attempt } = outgoing;
+        let buttons = buttons.into_iter().map(|it| Button { label: it.label, value: it.value }).collect();
+        let task = Task::Reply { address, text, buttons };
+        let performed = match self.serving(integration).await {
+            Ok(serving) => self.runner.act(&serving.secret(is_secret), task).await,
+            Err(error) => Err(Failure::Unavailable(error.message)),
+        };
+        let outcome = performed.map(|performed| performed.moved_to.map_or(Sent::Posted, Sent::Moved));
+        self.engine.submit(EndSend { id, attempt, outcome }).await
+    }
+}

@@ -1,0 +1,148 @@
+//! Wasmtime, set up once: compile and link ahead of time, then a pooled instance for each call.
+
+use std::path::Path;
+use std::sync::Arc;
+
+use bytes::Bytes;
+use tokio::sync::Semaphore;
+use wakeline_base::error::{Error, Result};
+use wakeline_base::time::Span;
+use wakeline_base::{limits, text};
+use wasmtime::component::{HasSelf, Linker};
+use wasmtime::{Enabled, Engine, PoolingAllocationConfig, Store, Trap};
+
+use crate::bindings::{Adapter, AdapterPre};
+use crate::compiler::Compiler;
+use crate::epochs::{Epochs, Running};
+use crate::guest::Guest;
+
+const SLOTS: u32 = limits::ADAPTER_CALLS as u32;
+/// Generous for what Python's and JavaScript's tools make.
+const MODULES_PER_COMPONENT: u32 = 256;
+const MEMORIES_PER_COMPONENT: u32 = 2;
+const TABLES_PER_COMPONENT: u32 = 16;
+const TABLE_ELEMENTS: usize = 100_000;
+/// Wiping this much by hand is cheaper than handing it back to the kernel and faulting it in again.
+const RESIDENT_BYTES: usize = 512 << 10;
+
+pub type Compiled = AdapterPre<Guest>;
+
+pub struct Sandbox {
+    compiler: Compiler,
+    linker: Arc<Linker<Guest>>,
+    epochs: Epochs,
+    slots: Semaphore,
+}
+
+/// Why a call did not run to its end.
+pub enum Stop {
+    /// Its turn never came.
+    Shed,
+    Crashed(String),
+}
+
+impl Sandbox {
+    pub fn new(cache: &Path) -> wasmtime::Result<Self> {
+        let mut pool = PoolingAllocationConfig::new();
+        pool.total_component_instances(SLOTS)
+            .total_stacks(SLOTS)
+            .max_core_instances_per_component(MODULES_PER_COMPONENT)
+            .total_core_instances(SLOTS * MODULES_PER_COMPONENT)
+            .max_memories_per_component(MEMORIES_PER_COMPONENT)
+            .total_memories(SLOTS * MEMORIES_PER_COMPONENT)
+            .max_tables_per_component(TABLES_PER_COMPONENT)
+            .total_tables(SLOTS * TABLES_PER_COMPONENT)
+            .table_elements(TABLE_ELEMENTS)
+            .linear_memory_keep_resident(RESIDENT_BYTES)
+            .table_keep_resident(RESIDENT_BYTES)
+            .pagemap_scan(Enabled::Auto);
+        let compiler = Compiler::new(cache)?;
+        let engine = Engine::new(compiler.config().allocation_strategy(pool))?;
+
+        let mut linker = Linker::new(&engine);
+        wasmtime_wasi::p2::add_to_linker_async(&mut linker)?;
+        Adapter::add_to_linker::<_, HasSelf<_>>(&mut linker, |guest| guest)?;
+        Ok(Self {
+            compiler,
+            linker: linker.into(),
+            epochs: Epochs::start(&engine)?,
+            slots: Semaphore::new(limits::ADAPTER_CALLS),
+        })
+    }
+
+    pub async fn compile(&self, component: Bytes) -> Result<Compiled> {
+        let refuse = |why: &str| Err(Error::invalid(why).code("invalid_component"));
+        match component[..] {
+            [0, b'a', b's', b'm', 1, 0, 0, 0, ..] => {
+                return refuse("it is a core Wasm module, not a component; build it for `wasm32-wasip2`");
+            }
+            [0, b'a', b's', b'm', ..] => {}
+            _ => return refuse("it is not a Wasm file"),
+        }
+        let (compiler, linker) = (self.compiler.clone(), self.linker.clone());
+        let compile = move || {
+            let refuse = |what: &'static str| {
+                move |cause: wasmtime::Error| {
+                    Error::invalid(format!("{what}: {}", text::excerpt(&format!("{cause:#}"))))
+                        .code("invalid_component")
+                }
+            };
+            let component = compiler.compile(&component, linker.engine());
+            let component = component.map_err(refuse("it is not a usable Wasm component"))?;
+            let linked =
+                linker.instantiate_pre(&component).map_err(refuse("it imports what no adapter is given"))?;
+            AdapterPre::new(linked)
+                .map_err(refuse("it is not built for the world `wakeline:adapter/adapter@1.0.0`"))
+        };
+        tokio::task::spawn_blocking(compile).await.map_err(Error::internal)?
+    }
+
+    /// Makes one call on a fresh instance, within the limits of time and memory.
+    pub async fn call<T>(
+        &self,
+        compiled: &Compiled,
+        guest: Guest,
+        call: impl AsyncFnOnce(&Adapter, &mut Store<Guest>) -> wasmtime::Result<T>,
+    ) -> (Result<T, Stop>, Guest) {
+        let Ok(_slot) = tokio::time::timeout(limits::ADAPTER_TIME, self.slots.acquire()).await else {
+            return (Err(Stop::Shed), guest);
+        };
+        let mut store = Store::new(self.linker.engine(), guest);
+        store.limiter(|guest| &mut guest.memory_meter);
+        store.set_hostcall_fuel(limits::ADAPTER_OUTPUT_BYTES);
+        let _running: Running = self.epochs.watch(&mut store);
+
+        let deadline = store.data_mut().start_clock();
+        let run = async {
+            let adapter = compiled.instantiate_async(&mut store).await?;
+            call(&adapter, &mut store).await
+        };
+        let outcome = tokio::time::timeout_at(deadline, run).await;
+        let guest = store.into_data();
+        let outcome = match outcome {
+            Ok(outcome) => outcome.map_err(|cause| Stop::explain(&cause, &guest)),
+            Err(_) => Err(Stop::Crashed(format!("it ran for longer than {}", Span(limits::ADAPTER_TIME)))),
+        };
+        (outcome, guest)
+    }
+}
+
+impl Stop {
+    fn explain(cause: &wasmtime::Error, guest: &Guest) -> Self {
+        let what = match cause.downcast_ref::<Trap>() {
+            Some(Trap::StackOverflow) => "it overflowed its stack".to_owned(),
+            Some(trap) => format!("it crashed ({trap})"),
+            None => match cause.root_cause().to_string() {
+                // Wasmtime has no type for this one.
+                why if why.contains("fuel") => {
+                    format!("it handed over more than {} bytes", limits::ADAPTER_OUTPUT_BYTES)
+                }
+                why => text::excerpt(&why),
+            },
+        };
+        Self::Crashed(match guest.last_words() {
+            Some(words) => format!("{what}: {words}"),
+            None => what,
+        })
+    }
+}

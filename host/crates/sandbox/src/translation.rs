@@ -1,0 +1,204 @@
+//! Checks what an adapter made of a request. Nothing that it returns is trusted.
+
+use std::cell::LazyCell;
+
+use http::StatusCode;
+use wakeline_base::error::{Error, Kind, Result};
+use wakeline_base::json::{Document, Shape};
+use wakeline_base::time::Time;
+use wakeline_base::{limits, text};
+use wakeline_core::events::{
+    Chat, ChatAction, EventName, Facts, HOST_META_FIELDS, NewEvent, Origin, Visibility,
+};
+use wakeline_core::intake::integrations::{Arrival, Finding, Identity};
+use wakeline_core::intake::plugins::manifest::Role;
+
+use crate::bindings::translations as wit;
+use crate::bindings::types::Response;
+use crate::connection::Connection;
+use crate::hints::{self, EventHints};
+use crate::{Answer, header};
+
+pub const ADAPTER_FAILED: &str = "adapter_failed";
+
+/// These frame the answer, or would act on the server's own origin in a browser.
+const HOST_HEADERS: [&str; 6] =
+    ["connection", "content-length", "set-cookie", "transfer-encoding", "upgrade", "wakeline-event-id"];
+
+pub fn adapter_failed(why: impl Into<String>) -> Error {
+    Error::new(Kind::Unavailable, ADAPTER_FAILED, why)
+}
+
+/// Blames the adapter for one of its fields.
+fn wrong(field: &'static str) -> impl Fn(Error) -> Error {
+    move |error| adapter_failed(format!("it returned a wrong {field}: {error}"))
+}
+
+/// The size of all the payloads.
+pub fn bytes(translation: &wit::Translation, request: &wit::Request) -> usize {
+    let wit::Content::Events(events) = &translation.content else { return 0 };
+    payload_bytes(events, &request.body)
+}
+
+fn payload_bytes(events: &[wit::Event], body: &[u8]) -> usize {
+    events
+        .iter()
+        .map(|event| if let wit::Payload::Json(json) = &event.payload { json.len() } else { body.len() })
+        .sum()
+}
+
+pub fn read(
+    translation: wit::Translation,
+    body: &[u8],
+    connection: &Connection,
+) -> Result<(Finding, Answer)> {
+    let answer = translation.answer.map(answer).transpose().map_err(wrong("answer"))?.unwrap_or_default();
+    let finding = match translation.content {
+        wit::Content::Events(events) if events.is_empty() => Finding::Ignored("it holds no events".into()),
+        wit::Content::Events(events) if events.len() > limits::EVENTS_PER_REQUEST => {
+            return Err(adapter_failed(format!(
+                "it returned more than {} events",
+                limits::EVENTS_PER_REQUEST
+            )));
+        }
+        wit::Content::Events(events) if payload_bytes(&events, body) > limits::ADAPTER_OUTPUT_BYTES => {
+            return Err(adapter_failed(format!(
+                "its payloads come to more than {} bytes",
+                limits::ADAPTER_OUTPUT_BYTES
+            )));
+        }
+        wit::Content::Events(events) => {
+            let integration = connection.integration.id;
+            let likeness = LazyCell::new(|| Identity::of_body(integration, body));
+            let arrival = |event: wit::Event| {
+                let identity = event
+                    .dedupe_key
+                    .as_deref()
+                    .map_or_else(|| *likeness, |key| Identity::of_key(integration, key));
+                new_event(event, body, connection).map(|event| Arrival { event, identity })
+            };
+            Finding::Events(events.into_iter().map(arrival).collect::<Result<_>>()?)
+        }
+        wit::Content::Handshake => Finding::Handshake,
+        wit::Content::Ignored(why) => Finding::Ignored(text::excerpt(&why)),
+        wit::Content::Post(wit::Post { title, body }) if connection.manifest.role == Role::Posts => {
+            Finding::Post { title, body }
+        }
+        wit::Content::Post(_) => {
+            return Err(adapter_failed("it returned a post, but its role is not `posts`"));
+        }
+    };
+    Ok((finding, answer))
+}
+
+fn answer(Response { status, headers, body }: Response) -> Result<Answer> {
+    let status = StatusCode::from_u16(status).ok().filter(StatusCode::is_success);
+    let status = status.ok_or_else(|| Error::invalid("its status is not a 2xx"))?;
+    check_extra(
+        body.len() + headers.iter().map(|header| header.name.len() + header.value.len()).sum::<usize>(),
+    )?;
+    let mut answer = Answer { status, body, ..Answer::default() };
+    header::append_all(&mut answer.headers, headers, &HOST_HEADERS)?;
+    Ok(answer)
+}
+
+pub fn check_extra(bytes: usize) -> Result<()> {
+    let most = limits::ADAPTER_EXTRA_BYTES;
+    if bytes <= most { Ok(()) } else { Err(Error::invalid(format!("it is longer than {most} bytes"))) }
+}
+
+fn new_event(event: wit::Event, body: &[u8], connection: &Connection) -> Result<NewEvent> {
+    let (integration, manifest) = (connection.integration.id, &connection.manifest);
+    let name =
+        event.name.parse().and_then(|name: EventName| manifest.check_prefix(name.as_str()).map(|()| name));
+    // The name that a chat's adapter made up could hold the chat's words.
+    let unquoted = |_| Error::invalid(format!("it is not a name under `{}.`", manifest.provider));
+    let name =
+        if manifest.is_for_chats() { name.map_err(unquoted) } else { name }.map_err(wrong("event name"))?;
+    let (extra_meta, hints) = event.meta.map(meta).transpose().map_err(wrong("meta"))?.unwrap_or_default();
+    let chat = event.chat.map(|it| chat(it, &hints, connection)).transpose().map_err(wrong("chat"))?;
+    let source_id = match (event.source_id.filter(|id| !id.trim().is_empty()), &chat) {
+        (Some(id), _) => text::label(&id).map_err(wrong("source id"))?,
+        (None, Some(chat)) => chat.conversation_id.clone(),
+        (None, None) => integration.to_string(),
+    };
+    let origin = match (chat, manifest.is_for_chats()) {
+        (Some(chat), true) => Origin::Chat { integration, chat: chat.into() },
+        (None, true) => Origin::NoChat(integration),
+        (None, false) => Origin::Integration(integration),
+        (Some(_), false) => return Err(adapter_failed("it returned a chat, but its role is not `chat`")),
+    };
+    let facts = Facts {
+        name,
+        origin,
+        source_id,
+        occurred_at: event.occurred_at_ms.and_then(|millis| millis.try_into().ok()).map(Time::from_millis),
+        extra_meta,
+        echo_key: hints.echo_key.map(|key| key.digest(&manifest.provider)),
+    };
+    // A payload is the sender's, so a fault in it is a rejection.
+    let payload = match event.payload {
+        wit::Payload::Body => Document::parse(body)?,
+        wit::Payload::Json(json) => Document::parse(json)?,
+    };
+    Ok(NewEvent::new(facts, payload))
+}
+
+/// Gives the fields to show, if there are any, and the hints.
+fn meta(json: String) -> Result<(Option<Document>, EventHints)> {
+    check_extra(json.len())?;
+    let meta = Document::parse(json)?;
+    if !meta.root().is_object() {
+        return Err(Error::invalid("it is not an object"));
+    }
+    if let Some(field) = HOST_META_FIELDS.iter().find(|field| meta.root().get(field).is_some()) {
+        return Err(Error::invalid(format!("`{field}` is the host's to set")));
+    }
+    let (shown, mut hints) = hints::extract::<EventHints>(meta)?;
+    // An adapter may show `from_bot` itself, and the host must then agree with what readers see.
+    if shown.root().get("from_bot").is_some_and(|flag| flag.shape() == Shape::Bool(true)) {
+        hints.from_bot = Some(true);
+    }
+    Ok((Some(shown).filter(|shown| shown.root().children().len() > 0), hints))
+}
+
+fn chat(chat: wit::Chat, hints: &EventHints, connection: &Connection) -> Result<Chat> {
+    check_extra([&chat.reply_address, &chat.button_value].into_iter().flatten().map(String::len).sum())?;
+    let conversation_id = text::label(&chat.conversation_id)?;
+    let is_marked = connection.settings.marks_external(&conversation_id);
+    Ok(Chat {
+        conversation_id,
+        thread_id: chat.thread_id.as_deref().map(text::label).transpose()?,
+        author_id: chat.author_id.as_deref().map(text::label).transpose()?,
+        visibility: match chat.visibility {
+            _ if is_marked => Visibility::External,
+            wit::Visibility::Public => Visibility::Public,
+            wit::Visibility::Private => Visibility::Private,
+            wit::Visibility::Direct => Visibility::Direct,
+            wit::Visibility::External => Visibility::External,
+            wit::Visibility::Unknown => Visibility::Unknown,
+        },
+        is_one_to_one: chat.one_to_one || chat.visibility == wit::Visibility::Direct,
+        action: match chat.action {
+            wit::ChatAction::Message => ChatAction::Message,
+            wit::ChatAction::Edit => ChatAction::Edit,
+            wit::ChatAction::Deletion => ChatAction::Deletion,
+            wit::ChatAction::Join => ChatAction::Join,
+            wit::ChatAction::Leave => ChatAction::Leave,
+            wit::ChatAction::Reaction => ChatAction::Reaction,
+            wit::ChatAction::Button => ChatAction::Button,
+            wit::ChatAction::Command => ChatAction::Command,
+            wit::ChatAction::Install => ChatAction::Install,
+            wit::ChatAction::Removal => ChatAction::Removal,
+            wit::ChatAction::Other => ChatAction::Other,
+        },
+        mentioned: chat.mentioned,
+        from_self: chat.from_self,
+        reply_address: chat.reply_address,
+        button_value: chat.button_value,
+        from_bot: chat.from_self || hints.from_bot == Some(true),
+        from_outsider: hints.from_outsider,
+        shared: hints.shared,
+        moved_from: hints.moved_from.as_deref().map(text::label).transpose()?,
+    })
+}

@@ -1,0 +1,45 @@
+//! JSON, coloured and cut to fit.
+
+use maud::{Markup, html};
+use serde_json::Value;
+use wakeline_base::json::Document;
+
+const BLOCK_BYTES: usize = 64 * 1024;
+const LINE_BYTES: usize = 400;
+
+pub fn json(value: &Value) -> Markup {
+    let document = Document::of(value);
+    html! {
+        @if !value.is_null() {
+            pre.json tabindex="0" { (coloured(&document.root().abridged(BLOCK_BYTES), "")) }
+            @if document.text().len() > BLOCK_BYTES {
+                p.footer { "Its longest parts are cut at each “…”. The API has it whole." }
+            }
+        }
+    }
+}
+
+pub fn json_line(value: &Value) -> Markup {
+    html! { code.line { (Document::of(value).root().abridged(LINE_BYTES)) } }
+}
+
+fn coloured(value: &Value, indent: &str) -> Markup {
+    let (brackets, members): (_, Vec<_>) = match value {
+        Value::Object(fields) => (['{', '}'], fields.iter().map(|(key, value)| (Some(key), value)).collect()),
+        Value::Array(items) => (['[', ']'], items.iter().map(|item| (None, item)).collect()),
+        Value::String(_) => return html! { span.text { (value) } },
+        _ => return html! { span.literal { (value) } },
+    };
+    let deeper = format!("{indent}  ");
+    html! {
+        (brackets[0])
+        @for (place, (key, member)) in members.iter().enumerate() {
+            @if place > 0 { "," }
+            "\n" (deeper)
+            @if let Some(key) = key { span.key { (Value::from(key.as_str())) } ": " }
+            (coloured(member, &deeper))
+        }
+        @if !members.is_empty() { "\n" (indent) }
+        (brackets[1])
+    }
+}

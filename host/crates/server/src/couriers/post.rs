@@ -1,0 +1,141 @@
+//! One signed request to a subscriber: a challenge, an event or a notice.
+
+use std::io;
+use std::time::Duration;
+
+use aws_lc_rs::constant_time::verify_slices_are_equal;
+use quick_cache::sync::Cache;
+use reqwest::Response;
+use reqwest::header::HeaderValue;
+use serde::Deserialize;
+use serde_json::{Value, json};
+use wakeline_base::crypto::MasterKey;
+use wakeline_base::error::{Error, Kind, Result};
+use wakeline_base::ids::SubscriptionId;
+use wakeline_base::limits;
+use wakeline_base::time::Time;
+use wakeline_core::consumers::subscriptions::Mishap;
+use wakeline_core::work::outbox::Subscriber;
+use wakeline_sandbox::outbound::{self, Outbound, Reach};
+
+const MINUTE: Duration = Duration::from_secs(60);
+const HOSTS_COUNTED: usize = 10_000;
+
+pub struct Post<'a> {
+    pub subscription: SubscriptionId,
+    pub to: &'a Subscriber,
+    pub former: Option<&'a Subscriber>,
+    pub id: String,
+    pub body: &'a Value,
+}
+
+impl Post<'_> {
+    /// Gives any answer that came, whatever its status.
+    pub async fn send(
+        &self,
+        now: Time,
+        outbound: &Outbound,
+        master_key: &MasterKey,
+    ) -> Result<Result<Response, Mishap>> {
+        let mut request =
+            super::request(self.to.sign(&self.id, now, self.body.to_string(), self.former, master_key)?)?;
+        let subscription = HeaderValue::try_from(self.subscription.to_string()).map_err(Error::internal)?;
+        request.headers_mut().insert("x-mcp-subscription-id", subscription);
+        let Ok(client) = outbound.client_for(request.url(), Reach::Public) else {
+            return Ok(Err(Mishap::ConnectionRefused));
+        };
+        Ok(client.execute(request).await.map_err(mishap_of_error))
+    }
+}
+
+fn mishap_of_error(error: reqwest::Error) -> Mishap {
+    match error {
+        error if error.is_timeout() => Mishap::Timeout,
+        error if error.is_connect() && anyhow::Chain::new(&error).any(is_from_tls) => Mishap::TlsError,
+        _ => Mishap::ConnectionRefused,
+    }
+}
+
+/// A redirect counts among the 4xx, since it is not followed.
+pub fn mishap_of_answer(response: &Response) -> Option<Mishap> {
+    match response.status() {
+        status if status.is_success() => None,
+        status if status.is_server_error() => Some(Mishap::Http5xx),
+        _ => Some(Mishap::Http4xx),
+    }
+}
+
+/// Rustls reports as invalid data, within an I/O error that does not give it as its source.
+fn is_from_tls(error: &(dyn std::error::Error + 'static)) -> bool {
+    error.downcast_ref::<io::Error>().is_some_and(|error| {
+        error.kind() == io::ErrorKind::InvalidData || error.get_ref().is_some_and(|inner| is_from_tls(inner))
+    })
+}
+
+/// Has addresses prove that they want what is about to be sent to them.
+pub struct Challenges {
+    /// When each host's minute began, and how many it has been sent since.
+    counts: Cache<String, (Time, u32)>,
+    counting: parking_lot::Mutex<()>,
+}
+
+impl Challenges {
+    pub fn new() -> Self {
+        Self { counts: Cache::new(HOSTS_COUNTED), counting: Default::default() }
+    }
+
+    pub fn count(&self, host: &str, now: Time) -> Result<()> {
+        let _alone = self.counting.lock();
+        let (start, count) =
+            self.counts.get(host).filter(|&(start, _)| now.since(start) < MINUTE).unwrap_or((now, 0));
+        if count >= limits::CHALLENGES_PER_MINUTE {
+            let message = format!("one host is sent {} challenges a minute", limits::CHALLENGES_PER_MINUTE);
+            return Err(Error::new(Kind::OverQuota, "challenges", message));
+        }
+        self.counts.insert(host.into(), (start, count + 1));
+        Ok(())
+    }
+}
+
+/// Asks a subscriber to echo a nonce.
+pub async fn challenge(
+    to: &Subscriber,
+    subscription: SubscriptionId,
+    now: Time,
+    outbound: &Outbound,
+    master_key: &MasterKey,
+) -> Result<Result<(), Mishap>> {
+    #[derive(Deserialize)]
+    struct Echo {
+        challenge: String,
+    }
+
+    let [id, nonce] = [(); 2].map(|()| format!("{:032x}", rand::random::<u128>()));
+    let body = &json!({ "type": "verification", "challenge": nonce });
+    let post = Post { subscription, to, former: None, id: format!("msg_verification_{id}"), body };
+    let response = match post.send(now, outbound, master_key).await? {
+        Ok(response) => response,
+        Err(mishap) => return Ok(Err(mishap)),
+    };
+    if let Some(mishap) = mishap_of_answer(&response) {
+        return Ok(Err(mishap));
+    }
+    let echo = outbound::read_json::<Echo>(response).await;
+    let is_right =
+        echo.is_ok_and(|it| verify_slices_are_equal(it.challenge.as_bytes(), nonce.as_bytes()).is_ok());
+    Ok(if is_right { Ok(()) } else { Err(Mishap::ChallengeFailed) })
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_host_is_challenged_only_so_often() {
+        let (challenges, now) = (Challenges::new(), Time::default());
+        (0..limits::CHALLENGES_PER_MINUTE).for_each(|_| challenges.count("a", now).unwrap());
+
+        assert!(challenges.count("a", now + MINUTE - Duration::from_millis(1)).is_err());
+        assert!(challenges.count("b", now).is_ok() && challenges.count("a", now + MINUTE).is_ok());
+    }
+}

@@ -1,0 +1,160 @@
+//! Sends each subscription its events, one at a time and in order.
+
+use std::collections::{BTreeSet, HashSet};
+use std::time::Duration;
+
+use futures_util::StreamExt;
+use futures_util::stream::FuturesUnordered;
+use reqwest::{Response, StatusCode};
+use serde_json::{Value, json};
+use tokio::sync::Semaphore;
+use tokio::time::{sleep, timeout};
+use wakeline_base::crypto::{self, MasterKey};
+use wakeline_base::cursor::Cursor;
+use wakeline_base::error::{Error, Result};
+use wakeline_base::ids::SubscriptionId;
+use wakeline_base::key::Key;
+use wakeline_base::limits;
+use wakeline_core::consumers::subscriptions::{Mishap, News, Next, Report, Subscription, Watch, plan};
+use wakeline_core::engine::{Engine, Topic};
+use wakeline_core::work::outbox;
+use wakeline_sandbox::outbound::Outbound;
+
+use super::post::{Post, mishap_of_answer};
+use crate::mcp;
+
+const PAUSE_AFTER_FAILURE: Duration = Duration::from_secs(1);
+const FAREWELL_ATTEMPTS: usize = 3;
+
+struct Courier<'a> {
+    engine: &'a Engine,
+    outbound: &'a Outbound,
+    master_key: &'a MasterKey,
+    sends: Semaphore,
+}
+
+/// Goes on until it is dropped, since a message that is cut off is only sent again.
+pub async fn deliver(engine: &Engine, outbound: &Outbound, master_key: &MasterKey) {
+    let courier = &Courier { engine, outbound, master_key, sends: Semaphore::new(limits::SENDS_AT_ONCE) };
+    let (mut commits, mut watch) = (engine.notices().commits(), None);
+    let (mut due, mut busy, mut rounds) = (BTreeSet::new(), HashSet::new(), FuturesUnordered::new());
+    loop {
+        commits.mark_unchanged();
+        let mut first = engine.notices().listen_on(Topic::Subscriptions);
+        let has_any = !engine.directory().subscriptions.is_empty();
+        if let Some(mut last) =
+            Some(watch.take()).filter(|_| has_any).map(|last| last.unwrap_or_else(Watch::new))
+        {
+            match engine.read_once(move |at| Ok((last.look(at)?, last))).await {
+                Ok((found, looked)) => {
+                    due.extend(found);
+                    watch = Some(looked);
+                }
+                Err(error) => {
+                    pause_after_failure(error).await;
+                    continue;
+                }
+            }
+        }
+        rounds.extend(due.extract_if(.., |id| busy.insert(*id)).map(|id| courier.work_off(id)));
+        tokio::select! {
+            Some(id) = rounds.next() => busy.retain(|other| *other != id),
+            _ = commits.changed(), if has_any => {}
+            () = first.noticed() => {}
+        }
+    }
+}
+
+async fn pause_after_failure(error: Error) {
+    tracing::error!(%error, "subscriptions could not be sent");
+    sleep(PAUSE_AFTER_FAILURE).await;
+}
+
+impl Courier<'_> {
+    async fn work_off(&self, id: SubscriptionId) -> SubscriptionId {
+        loop {
+            match self.step(id).await {
+                Ok(true) => {}
+                Ok(false) => return id,
+                Err(error) => pause_after_failure(error).await,
+            }
+        }
+    }
+
+    /// Says whether there may be more to do.
+    async fn step(&self, id: SubscriptionId) -> Result<bool> {
+        let mut changed = self.engine.notices().listen(id);
+        // Before the read, so that what is sent is what may be seen now and not before a long queue.
+        let place = self.sends.acquire().await.map_err(Error::internal)?;
+        let Some((subscription, next)) = self.engine.read(move |at| plan(at, id)).await? else {
+            return Ok(false);
+        };
+        let (news, pause) = match next {
+            Next::Rest => return Ok(false),
+            Next::Pass { cursor, has_more } => {
+                return self.report(&subscription, News::Clear(cursor)).await.map(|()| has_more);
+            }
+            Next::Send { body, cursor, earlier_failures } => match self
+                .post(&subscription, &body, cursor)
+                .await?
+            {
+                Ok(answer) if is_final_refusal(&answer) => (News::Refused(cursor), None),
+                answer => match answer.map_or_else(Some, |answer| mishap_of_answer(&answer)) {
+                    None => (News::Delivered(cursor), None),
+                    Some(mishap) => (News::Failed(cursor, mishap), outbox::pause_after(earlier_failures, id)),
+                },
+            },
+            Next::Terminate(why) => {
+                self.bid_farewell(&subscription, why).await?;
+                (News::Terminated(subscription.expires_at), None)
+            }
+        };
+        drop(place);
+        self.report(&subscription, news).await?;
+        if let Some(pause) = pause {
+            _ = timeout(pause, changed.noticed()).await;
+        }
+        Ok(true)
+    }
+
+    async fn report(&self, subscription: &Subscription, news: News) -> Result<()> {
+        self.engine.submit(Report { id: subscription.id, nonce: subscription.nonce, news }).await
+    }
+
+    async fn bid_farewell(&self, subscription: &Subscription, why: Error) -> Result<()> {
+        let body = json!({ "type": "terminated", "error": mcp::rpc_error(why) });
+        for earlier_failures in 0..FAREWELL_ATTEMPTS {
+            let answer = self.post(subscription, &body, Cursor::MIN).await?;
+            let is_over =
+                answer.is_ok_and(|answer| answer.status().is_success() || is_final_refusal(&answer));
+            if is_over || earlier_failures + 1 == FAREWELL_ATTEMPTS {
+                break;
+            }
+            sleep(outbox::pause_after(earlier_failures, subscription.id).unwrap_or_default()).await;
+        }
+        Ok(())
+    }
+
+    async fn post(
+        &self,
+        subscription: &Subscription,
+        body: &Value,
+        cursor: Cursor,
+    ) -> Result<Result<Response, Mishap>> {
+        let (now, kind) =
+            (self.engine.now(), body["type"].as_str().map(|kind| format!("{kind}_")).unwrap_or_default());
+        let random = crypto::digest(&[&subscription.nonce.to_bytes(), kind.as_bytes(), &cursor.to_bytes()]);
+        let post = Post {
+            subscription: subscription.id,
+            to: &subscription.subscriber,
+            former: subscription.former.as_ref().filter(|(_, until)| now < *until).map(|(former, _)| former),
+            id: format!("msg_{kind}{random:032x}"),
+            body,
+        };
+        post.send(now, self.outbound, self.master_key).await
+    }
+}
+
+fn is_final_refusal(answer: &Response) -> bool {
+    matches!(answer.status(), StatusCode::GONE | StatusCode::PAYLOAD_TOO_LARGE)
+}

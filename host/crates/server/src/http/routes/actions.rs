@@ -1,0 +1,116 @@
+use axum::Json;
+use serde::{Deserialize, Serialize};
+use utoipa::{IntoParams, ToSchema};
+use utoipa_axum::routes;
+use wakeline_base::error::{Error, Result};
+use wakeline_base::ids::{ActionId, Id, IntegrationId, PrincipalId, RunId, SessionId};
+use wakeline_base::json::Document;
+use wakeline_base::time::Time;
+use wakeline_core::work::actions::{self, Failure, Listing, RecordAction};
+use wakeline_store::page::Page;
+
+use super::Routes;
+use crate::http::ApiResult;
+use crate::http::call::{Call, Segment, Target, parse_target};
+use crate::http::failure::Problem;
+use crate::http::query::{List, PageQuery, Query};
+
+pub fn routes() -> Routes {
+    Routes::new().routes(routes!(call_action)).routes(routes!(list_actions)).routes(routes!(get_action))
+}
+
+#[derive(Serialize, ToSchema)]
+struct Action {
+    id: ActionId,
+    integration_id: IntegrationId,
+    name: String,
+    status: Status,
+    principal_id: PrincipalId,
+    session_id: Option<SessionId>,
+    run_id: Option<RunId>,
+    attempts: u32,
+    #[schema(value_type = Option<serde_json::Value>)]
+    output: Option<Document>,
+    error: Option<Problem>,
+    created_at: Time,
+}
+
+#[derive(Serialize, ToSchema)]
+#[serde(rename_all = "snake_case")]
+#[schema(as = ActionStatus)]
+enum Status {
+    Pending,
+    Succeeded,
+    Failed,
+    OutcomeUnknown,
+}
+
+impl Action {
+    fn of(action: actions::Action) -> Self {
+        let result = action.result();
+        Self {
+            id: action.id,
+            integration_id: action.integration,
+            status: match result {
+                None => Status::Pending,
+                Some(Ok(_)) => Status::Succeeded,
+                Some(Err(Failure::OutcomeUnknown(_))) => Status::OutcomeUnknown,
+                Some(Err(_)) => Status::Failed,
+            },
+            principal_id: action.principal,
+            session_id: action.session_id(),
+            run_id: action.run,
+            attempts: action.attempts,
+            output: result.and_then(Result::ok).cloned(),
+            error: result.and_then(Result::err).map(|failure| Error::from(failure).into()),
+            created_at: action.id.created_at(),
+            name: action.name,
+        }
+    }
+}
+
+#[derive(Deserialize, IntoParams)]
+#[serde(deny_unknown_fields)]
+#[into_params(parameter_in = Query)]
+struct Acting {
+    /// Acts as this session's agent, under the grants that cover its audience.
+    session_id: Option<SessionId>,
+}
+
+/// Do something at the provider
+///
+/// The body is the action's input, whose schema the provider's plugin lists. An agent needs an `act` grant.
+#[utoipa::path(post, path = "/v1/integrations/{id}/actions/{name}", tag = "actions", params(Acting),
+    request_body = Object, responses((status = 200, body = Action)))]
+async fn call_action(
+    Segment((id, name)): Segment<(String, String)>,
+    Query(acting): Query<Acting>,
+    call: Call,
+) -> ApiResult<Json<Action>> {
+    let input = call.object()?;
+    let id =
+        call.ask(RecordAction { integration: parse_target(&id)?, name, session: acting.session_id }).await?;
+    let action = call.app.adapters.clone().perform(call.credential, id, input).await?;
+    if let Some(Err(failure)) = action.result() {
+        let error = Error::from(failure);
+        return Err(Error { message: format!("{error} ({id})"), ..error }.into());
+    }
+    Ok(Json(Action::of(action)))
+}
+
+/// List the actions that the caller or their agents called, and those on integrations that they manage
+#[utoipa::path(get, path = "/v1/actions", tag = "actions", params(Listing, PageQuery),
+    responses((status = 200, body = Page<Action>)))]
+async fn list_actions(
+    List(paging, listing): List<ActionId, Listing>,
+    call: Call,
+) -> ApiResult<Json<Page<Action>>> {
+    let page = call.read(move |at, caller| actions::page(at, caller, &listing, paging)).await?;
+    Ok(Json(page.map(Action::of)))
+}
+
+/// Get an action
+#[utoipa::path(get, path = "/v1/actions/{id}", tag = "actions", responses((status = 200, body = Action)))]
+async fn get_action(Target(id): Target<ActionId>, call: Call) -> ApiResult<Json<Action>> {
+    Ok(Json(call.read(move |at, caller| actions::visible(at, caller, id)).await.map(Action::of)?))
+}

@@ -1,0 +1,80 @@
+use axum::Json;
+use serde::Serialize;
+use utoipa::ToSchema;
+use utoipa_axum::routes;
+use wakeline_base::ids::{ConversationId, DirectMessageId, EventId, Id, PrincipalId, RunId};
+use wakeline_base::time::Time;
+use wakeline_core::places::mobs::direct::{self, Listing, NewDirectMessage};
+use wakeline_store::page::Page;
+
+use super::Routes;
+use crate::http::ApiResult;
+use crate::http::call::{Call, Created, Target};
+use crate::http::query::{List, PageQuery};
+
+pub fn routes() -> Routes {
+    Routes::new()
+        .routes(routes!(send_direct_message, list_direct_messages))
+        .routes(routes!(get_direct_message))
+}
+
+#[derive(Serialize, ToSchema)]
+struct DirectMessage {
+    id: DirectMessageId,
+    /// The same for all between these two, and their events' `source_id`.
+    conversation_id: ConversationId,
+    from: PrincipalId,
+    to: PrincipalId,
+    body: String,
+    /// That wrote it.
+    run_id: Option<RunId>,
+    event_id: EventId,
+    created_at: Time,
+}
+
+impl DirectMessage {
+    fn of(message: direct::DirectMessage) -> Self {
+        let conversation_id = message.pair().id();
+        let direct::DirectMessage { id, from, to, body, run, event } = message;
+        Self {
+            id,
+            conversation_id,
+            from,
+            to,
+            body,
+            run_id: run,
+            event_id: event,
+            created_at: id.created_at(),
+        }
+    }
+}
+
+/// Send a direct message
+///
+/// One to an agent starts a run, if the sender is its owner or among its `allowed_senders`.
+#[utoipa::path(post, path = "/v1/direct-messages", tag = "mobs", request_body = NewDirectMessage,
+    responses((status = 201, body = DirectMessage)))]
+async fn send_direct_message(call: Call) -> ApiResult<Created<DirectMessage>> {
+    Ok(Created(call.ask(call.body::<NewDirectMessage>()?).await.map(DirectMessage::of)?))
+}
+
+/// List the caller's direct messages, or their agent's
+#[utoipa::path(get, path = "/v1/direct-messages", tag = "mobs", params(Listing, PageQuery),
+    responses((status = 200, body = Page<DirectMessage>)))]
+async fn list_direct_messages(
+    List(paging, listing): List<DirectMessageId, Listing>,
+    call: Call,
+) -> ApiResult<Json<Page<DirectMessage>>> {
+    let page = call.read(move |at, caller| direct::page(at, caller, &listing, paging)).await?;
+    Ok(Json(page.map(DirectMessage::of)))
+}
+
+/// Get a direct message
+#[utoipa::path(get, path = "/v1/direct-messages/{id}", tag = "mobs",
+    responses((status = 200, body = DirectMessage)))]
+async fn get_direct_message(
+    Target(id): Target<DirectMessageId>,
+    call: Call,
+) -> ApiResult<Json<DirectMessage>> {
+    Ok(Json(call.read(move |at, caller| direct::visible(at, caller, id)).await.map(DirectMessage::of)?))
+}

@@ -1,0 +1,116 @@
+use axum::Json;
+use axum::response::NoContent;
+use serde::Serialize;
+use utoipa::ToSchema;
+use utoipa_axum::routes;
+use wakeline_base::error::Result;
+use wakeline_base::ids::{AccountId, Id, IntegrationId};
+use wakeline_base::time::Time;
+use wakeline_core::access::Caller;
+use wakeline_core::intake::integrations::{
+    self, Config, DeleteIntegration, IntegrationPatch, NewIntegration, NewSecrets, UpdateIntegration,
+};
+use wakeline_store::page::Page;
+
+use super::{Routes, ingest};
+use crate::http::ApiResult;
+use crate::http::call::{Call, Created, Target};
+use crate::http::query::{List, PageQuery};
+
+pub fn routes() -> Routes {
+    Routes::new()
+        .routes(routes!(create_integration, list_integrations))
+        .routes(routes!(get_integration, update_integration, delete_integration))
+        .routes(routes!(replace_secrets))
+}
+
+#[derive(Serialize, ToSchema)]
+struct Integration {
+    id: IntegrationId,
+    provider: String,
+    name: String,
+    /// Null if it is the organisation's.
+    owner_id: Option<AccountId>,
+    /// Where the provider sends its webhooks. Null unless the caller manages it.
+    ingest_path: Option<String>,
+    /// Null unless the caller manages it.
+    config: Option<Config>,
+    secret_names: Vec<String>,
+    /// When the last replaced secret stops verifying.
+    overlap_ends_at: Option<Time>,
+    created_at: Time,
+}
+
+impl Integration {
+    fn of(integration: &integrations::Integration, caller: &Caller) -> Self {
+        let integrations::Integration { id, provider, name, owner, config, secrets } = integration.clone();
+        let manages = caller.manages(owner);
+        Self {
+            id,
+            provider,
+            name,
+            owner_id: owner,
+            ingest_path: manages.then(|| ingest::path_of(id)),
+            config: manages.then_some(config),
+            secret_names: secrets.names().cloned().collect(),
+            overlap_ends_at: secrets.overlap_ends_at(),
+            created_at: id.created_at(),
+        }
+    }
+
+    fn find(call: &Call, id: IntegrationId) -> Result<Self> {
+        call.caller.integration(&call.directory(), id).map(|integration| Self::of(&integration, &call.caller))
+    }
+}
+
+/// Connect a provider
+#[utoipa::path(post, path = "/v1/integrations", tag = "integrations", request_body = NewIntegration,
+    responses((status = 201, body = Integration)))]
+async fn create_integration(call: Call) -> ApiResult<Created<Integration>> {
+    let create = call.body::<NewIntegration>()?.seal(&call.directory(), &call.app.master_key)?;
+    Ok(Created(Integration::find(&call, call.ask(create).await?)?))
+}
+
+/// List the integrations that the caller can use
+#[utoipa::path(get, path = "/v1/integrations", tag = "integrations", params(PageQuery),
+    responses((status = 200, body = Page<Integration>)))]
+async fn list_integrations(
+    List(paging, _): List<IntegrationId>,
+    call: Call,
+) -> ApiResult<Json<Page<Integration>>> {
+    let directory = call.directory();
+    let page = paging.of(&directory.integrations, |it| call.caller.knows_integration(&directory, it))?;
+    Ok(Json(page.map(|integration| Integration::of(integration, &call.caller))))
+}
+
+/// Get an integration
+#[utoipa::path(get, path = "/v1/integrations/{id}", tag = "integrations",
+    responses((status = 200, body = Integration)))]
+async fn get_integration(Target(id): Target<IntegrationId>, call: Call) -> ApiResult<Json<Integration>> {
+    Ok(Json(Integration::find(&call, id)?))
+}
+
+/// Change an integration's name, settings or owner
+#[utoipa::path(patch, path = "/v1/integrations/{id}", tag = "integrations", request_body = IntegrationPatch,
+    responses((status = 200, body = Integration)))]
+async fn update_integration(Target(id): Target<IntegrationId>, call: Call) -> ApiResult<Json<Integration>> {
+    call.ask(UpdateIntegration(id, call.body::<IntegrationPatch>()?)).await?;
+    Ok(Json(Integration::find(&call, id)?))
+}
+
+/// Delete an integration with its grants, and cancel the waits on it
+#[utoipa::path(delete, path = "/v1/integrations/{id}", tag = "integrations", responses((status = 204)))]
+async fn delete_integration(Target(id): Target<IntegrationId>, call: Call) -> ApiResult<NoContent> {
+    call.ask(DeleteIntegration(id)).await?;
+    Ok(NoContent)
+}
+
+/// Replace an integration's secrets
+#[utoipa::path(post, path = "/v1/integrations/{id}/secrets", tag = "integrations", request_body = NewSecrets,
+    responses((status = 200, body = Integration)))]
+async fn replace_secrets(Target(id): Target<IntegrationId>, call: Call) -> ApiResult<Json<Integration>> {
+    let rotate =
+        call.body::<NewSecrets>()?.seal(id, &call.directory(), &call.caller, &call.app.master_key)?;
+    call.ask(rotate).await?;
+    Ok(Json(Integration::find(&call, id)?))
+}

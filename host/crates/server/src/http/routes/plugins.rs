@@ -1,0 +1,218 @@
+use axum::Json;
+use axum::response::NoContent;
+use serde::{Deserialize, Serialize};
+use utoipa::{IntoParams, ToSchema};
+use utoipa_axum::routes;
+use wakeline_base::error::{At, Result};
+use wakeline_base::json::Document;
+use wakeline_base::time::Time;
+use wakeline_core::intake::plugins::manifest::{Need, Role, SettingKind};
+use wakeline_core::intake::plugins::{self, Consent, Unload, Version};
+use wakeline_sandbox::Health;
+use wakeline_store::page::{Page, Position};
+
+use super::Routes;
+use crate::http::ApiResult;
+use crate::http::call::{Call, Created, Segment, Upload};
+use crate::http::query::{List, Nothing, PageQuery, Query};
+
+pub fn routes() -> Routes {
+    Routes::new()
+        .routes(routes!(load_plugin, list_plugins))
+        .routes(routes!(get_plugin, unload_plugin))
+        .routes(routes!(roll_back_plugin))
+}
+
+/// The adapter that serves a provider.
+#[derive(Serialize, ToSchema)]
+struct Plugin {
+    provider: String,
+    version: String,
+    /// The component's SHA-256, in hex.
+    digest: String,
+    builtin: bool,
+    description: String,
+    role: PluginRole,
+    secrets: Vec<PluginSecret>,
+    /// What an integration's `config` can hold.
+    settings: Vec<PluginSetting>,
+    actions: Vec<PluginAction>,
+    /// Where it may call out to, its settings' defaults included. An administrator may set other addresses.
+    origins: Vec<String>,
+    /// Null if it is built in.
+    loaded_at: Option<Time>,
+    /// Those that a rollback can go back to, latest first.
+    earlier_versions: Vec<PluginVersion>,
+    /// Null unless the caller is an administrator.
+    health: Option<Health>,
+}
+
+/// What it makes of a request: events, a chat's messages, or a post in a mob.
+#[derive(Serialize, ToSchema)]
+#[serde(rename_all = "snake_case")]
+enum PluginRole {
+    Events,
+    Chat,
+    Posts,
+}
+
+#[derive(Serialize, ToSchema)]
+struct PluginVersion {
+    version: String,
+    digest: String,
+    builtin: bool,
+    loaded_at: Option<Time>,
+}
+
+#[derive(Serialize, ToSchema)]
+struct PluginAction {
+    name: String,
+    /// It changes nothing at the provider.
+    read_only: bool,
+    description: String,
+    /// A JSON Schema.
+    #[schema(value_type = Object)]
+    input_schema: Document,
+}
+
+#[derive(Serialize, ToSchema)]
+struct PluginSecret {
+    name: String,
+    description: String,
+    required: bool,
+}
+
+#[derive(Serialize, ToSchema)]
+struct PluginSetting {
+    name: String,
+    description: String,
+    kind: SettingKind,
+    required: bool,
+    default: Option<String>,
+}
+
+impl Plugin {
+    fn find(call: &Call, provider: &str) -> Result<Self> {
+        call.directory().plugin(provider).map(|plugin| Self::of(plugin, call))
+    }
+
+    fn of(plugin: &plugins::Plugin, call: &Call) -> Self {
+        let serving @ Version { digest, manifest, builtin, loaded_at } = plugin.serving();
+        let secrets = manifest.secrets.iter().map(|secret| PluginSecret {
+            name: secret.name.clone(),
+            description: secret.description.clone(),
+            required: secret.need == Need::Required,
+        });
+        let settings = manifest.settings.iter().map(|setting| PluginSetting {
+            name: setting.name.clone(),
+            description: setting.description.clone(),
+            kind: setting.kind,
+            required: setting.need == Need::Required && setting.default.is_none(),
+            default: setting.default.clone(),
+        });
+        let actions = manifest.actions.iter().map(|action| PluginAction {
+            name: action.name.clone(),
+            read_only: action.read_only,
+            description: action.description.clone(),
+            input_schema: action.input_schema.clone(),
+        });
+        let earlier = plugin.versions.iter().rev().skip(1).map(|earlier| PluginVersion {
+            version: earlier.manifest.version.clone(),
+            digest: earlier.digest.clone(),
+            builtin: earlier.builtin,
+            loaded_at: earlier.loaded_at,
+        });
+        Self {
+            provider: plugin.provider.clone(),
+            version: manifest.version.clone(),
+            digest: digest.clone(),
+            builtin: *builtin,
+            description: manifest.description.clone(),
+            role: match manifest.role {
+                Role::Events => PluginRole::Events,
+                Role::Chat { .. } => PluginRole::Chat,
+                Role::Posts => PluginRole::Posts,
+            },
+            secrets: secrets.collect(),
+            settings: settings.collect(),
+            actions: actions.collect(),
+            origins: manifest.declared_origins().into_iter().collect(),
+            loaded_at: *loaded_at,
+            earlier_versions: earlier.collect(),
+            health: call.app.adapters.health(serving).filter(|_| call.caller.is_admin()),
+        }
+    }
+}
+
+/// List the providers' adapters, by name
+#[utoipa::path(get, path = "/v1/plugins", tag = "plugins", params(PageQuery),
+    responses((status = 200, body = Page<Plugin>)))]
+async fn list_plugins(List(paging, _): List<Position>, call: Call) -> ApiResult<Json<Page<Plugin>>> {
+    Ok(Json(paging.of_all(call.directory().plugins.values())?.map(|plugin| Plugin::of(plugin, &call))))
+}
+
+/// Get a provider's adapter
+#[utoipa::path(get, path = "/v1/plugins/{provider}", tag = "plugins", responses((status = 200, body = Plugin)))]
+async fn get_plugin(Segment(provider): Segment, call: Call) -> ApiResult<Json<Plugin>> {
+    Ok(Json(Plugin::find(&call, &provider)?))
+}
+
+#[derive(Deserialize, IntoParams)]
+#[serde(deny_unknown_fields)]
+#[into_params(parameter_in = Query)]
+struct Allowing {
+    /// Origins that it may call though the present version cannot, with commas between.
+    allow_origins: Option<String>,
+}
+
+impl Allowing {
+    fn consent(self) -> Result<Consent> {
+        self.allow_origins.unwrap_or_default().parse().at("allow_origins")
+    }
+}
+
+/// Load an adapter, in place of its provider's present one
+///
+/// It serves by the time that this returns. After a refusal the present one serves on.
+#[utoipa::path(post, path = "/v1/plugins", tag = "plugins", params(Allowing),
+    request_body(content_type = "application/wasm"), responses((status = 201, body = Plugin)))]
+async fn load_plugin(
+    Query(allowing): Query<Allowing>,
+    Upload(call, component): Upload,
+) -> ApiResult<Created<Plugin>> {
+    let provider = call.ask(call.app.adapters.prepare_load(component, allowing.consent()?).await?).await?;
+    tracing::info!(provider, by = %call.caller.id(), "an adapter was loaded");
+    Ok(Created(Plugin::find(&call, &provider)?))
+}
+
+#[derive(Deserialize, IntoParams)]
+#[serde(deny_unknown_fields)]
+#[into_params(parameter_in = Query)]
+struct RollbackTerms {
+    /// The version or whole digest to go back to. If the one before is another, the answer is 409.
+    to: Option<String>,
+    /// Origins that it may call though the present version cannot, with commas between.
+    allow_origins: Option<String>,
+}
+
+/// Drop the version that serves, and go back to the one before
+#[utoipa::path(post, path = "/v1/plugins/{provider}/rollback", tag = "plugins", params(RollbackTerms),
+    responses((status = 200, body = Plugin)))]
+async fn roll_back_plugin(
+    Segment(provider): Segment,
+    Query(RollbackTerms { to, allow_origins }): Query<RollbackTerms>,
+    call: Call,
+) -> ApiResult<Json<Plugin>> {
+    call.body::<Nothing>()?;
+    let consent = Allowing { allow_origins }.consent()?;
+    call.ask(call.app.adapters.prepare_rollback(&provider, consent).await?.to(to)).await?;
+    tracing::info!(provider, by = %call.caller.id(), "an adapter was rolled back");
+    Ok(Json(Plugin::find(&call, &provider)?))
+}
+
+/// Drop every version that was loaded, which leaves the built-in one if there is one
+#[utoipa::path(delete, path = "/v1/plugins/{provider}", tag = "plugins", responses((status = 204)))]
+async fn unload_plugin(Segment(provider): Segment, call: Call) -> ApiResult<NoContent> {
+    call.ask(Unload(provider)).await?;
+    Ok(NoContent)
+}

@@ -1,0 +1,19 @@
+use axum::Json;
+use utoipa_axum::routes;
+use wakeline_core::intake::integrations::traffic::{Scope, Traffic};
+
+use super::Routes;
+use crate::http::ApiResult;
+use crate::http::call::Call;
+use crate::http::query::Query;
+
+pub fn routes() -> Routes {
+    Routes::new().routes(routes!(get_traffic))
+}
+
+/// Count the requests to the integrations that the caller manages, over time
+#[utoipa::path(get, path = "/v1/traffic", tag = "deliveries", params(Scope), responses((status = 200, body = Traffic)))]
+async fn get_traffic(Query(scope): Query<Scope>, call: Call) -> ApiResult<Json<Traffic>> {
+    call.app.meter.store(&call.app.engine).await;
+    Ok(Json(call.read(move |at, caller| scope.read(at, caller)).await?))
+}

@@ -1,0 +1,147 @@
+//! Managing a mob's incoming webhooks. Their requests come in at [`super::ingest`].
+
+use axum::Json;
+use axum::response::NoContent;
+use serde::Serialize;
+use utoipa::ToSchema;
+use utoipa_axum::routes;
+use wakeline_base::error::Result;
+use wakeline_base::ids::{ChannelId, Id, MobId, WebhookId};
+use wakeline_base::time::Time;
+use wakeline_core::access::keys::Seed;
+use wakeline_core::places::mobs;
+use wakeline_core::places::mobs::webhooks::{
+    self, Address, DeleteWebhook, NewAddress, NewWebhook, RotateWebhook, UpdateWebhook, WebhookPatch,
+};
+use wakeline_store::page::Page;
+
+use super::{Routes, ingest};
+use crate::http::ApiResult;
+use crate::http::call::{Call, Created, Target};
+use crate::http::query::{List, Nothing, PageQuery};
+
+pub fn routes() -> Routes {
+    Routes::new()
+        .routes(routes!(create_webhook, list_webhooks))
+        .routes(routes!(get_webhook, update_webhook, delete_webhook))
+        .routes(routes!(rotate_webhook))
+        .routes(routes!(disable_webhook))
+        .routes(routes!(enable_webhook))
+}
+
+#[derive(Serialize, ToSchema)]
+struct Webhook {
+    id: WebhookId,
+    mob_id: MobId,
+    channel_id: ChannelId,
+    name: String,
+    provider: String,
+    enabled: bool,
+    created_at: Time,
+}
+
+#[derive(Serialize, ToSchema)]
+struct IssuedWebhook {
+    #[serde(flatten)]
+    record: Webhook,
+    /// Where to post. It is a secret, is not stored, and cannot be read later.
+    ingest_path: String,
+}
+
+impl Webhook {
+    fn of(webhook: &webhooks::Webhook) -> Self {
+        Self {
+            id: webhook.id,
+            mob_id: webhook.mob,
+            channel_id: webhook.channel,
+            name: webhook.name.clone(),
+            provider: webhook.connection.provider.clone(),
+            enabled: webhook.is_enabled,
+            created_at: webhook.id.created_at(),
+        }
+    }
+
+    fn find(call: &Call, id: WebhookId) -> Result<Self> {
+        webhooks::managed(&call.directory(), &call.caller, id).map(|webhook| Self::of(&webhook))
+    }
+}
+
+impl IssuedWebhook {
+    fn find(call: &Call, id: WebhookId, seed: Seed) -> Result<Self> {
+        let webhook = webhooks::managed(&call.directory(), &call.caller, id)?;
+        let address = Some(Address::of(seed, &call.token)).filter(|address| address.is_of(&webhook));
+        let ingest_path = ingest::path_of(address.ok_or_else(Seed::not_repeatable)?.expose());
+        Ok(Self { record: Webhook::of(&webhook), ingest_path })
+    }
+}
+
+/// Create an incoming webhook, and show its address once
+#[utoipa::path(post, path = "/v1/mobs/{id}/webhooks", tag = "mobs", request_body = NewWebhook,
+    responses((status = 201, body = IssuedWebhook)))]
+async fn create_webhook(Target(mob): Target<MobId>, call: Call) -> ApiResult<Created<IssuedWebhook>> {
+    let (new, address) = (call.body::<NewWebhook>()?, NewAddress::new(&call.token));
+    let create = new.seal(mob, address, &call.caller, &call.directory(), &call.app.master_key)?;
+    let (id, seed) = call.ask(create).await?;
+    Ok(Created(IssuedWebhook::find(&call, id, seed)?))
+}
+
+/// List a mob's webhooks
+#[utoipa::path(get, path = "/v1/mobs/{id}/webhooks", tag = "mobs", params(PageQuery),
+    responses((status = 200, body = Page<Webhook>)))]
+async fn list_webhooks(
+    Target(mob): Target<MobId>,
+    List(paging, _): List<WebhookId>,
+    call: Call,
+) -> ApiResult<Json<Page<Webhook>>> {
+    let directory = call.directory();
+    mobs::managed(&directory, &call.caller, mob)?;
+    Ok(Json(paging.of(&directory.webhooks, |webhook| webhook.mob == mob)?.map(Webhook::of)))
+}
+
+/// Get a webhook
+#[utoipa::path(get, path = "/v1/webhooks/{id}", tag = "mobs", responses((status = 200, body = Webhook)))]
+async fn get_webhook(Target(id): Target<WebhookId>, call: Call) -> ApiResult<Json<Webhook>> {
+    Ok(Json(Webhook::find(&call, id)?))
+}
+
+async fn update(call: &Call, id: WebhookId, patch: WebhookPatch) -> Result<Json<Webhook>> {
+    call.ask(UpdateWebhook(id, patch)).await?;
+    Webhook::find(call, id).map(Json)
+}
+
+/// Change a webhook
+#[utoipa::path(patch, path = "/v1/webhooks/{id}", tag = "mobs", request_body = WebhookPatch,
+    responses((status = 200, body = Webhook)))]
+async fn update_webhook(Target(id): Target<WebhookId>, call: Call) -> ApiResult<Json<Webhook>> {
+    Ok(update(&call, id, call.body()?).await?)
+}
+
+/// Refuse a webhook's requests for now
+#[utoipa::path(post, path = "/v1/webhooks/{id}/disable", tag = "mobs", responses((status = 200, body = Webhook)))]
+async fn disable_webhook(Target(id): Target<WebhookId>, call: Call) -> ApiResult<Json<Webhook>> {
+    call.body::<Nothing>()?;
+    Ok(update(&call, id, WebhookPatch { name: None, enabled: Some(false) }).await?)
+}
+
+/// Take a webhook's requests again
+#[utoipa::path(post, path = "/v1/webhooks/{id}/enable", tag = "mobs", responses((status = 200, body = Webhook)))]
+async fn enable_webhook(Target(id): Target<WebhookId>, call: Call) -> ApiResult<Json<Webhook>> {
+    call.body::<Nothing>()?;
+    Ok(update(&call, id, WebhookPatch { name: None, enabled: Some(true) }).await?)
+}
+
+/// Give a webhook a new address, and show it once. The old one stops at once.
+#[utoipa::path(post, path = "/v1/webhooks/{id}/rotate", tag = "mobs",
+    responses((status = 200, body = IssuedWebhook)))]
+async fn rotate_webhook(Target(id): Target<WebhookId>, call: Call) -> ApiResult<Json<IssuedWebhook>> {
+    call.body::<Nothing>()?;
+    let seed = call.ask(RotateWebhook(id, NewAddress::new(&call.token))).await?;
+    Ok(Json(IssuedWebhook::find(&call, id, seed)?))
+}
+
+/// Delete a webhook. Its posts stay.
+#[utoipa::path(delete, path = "/v1/webhooks/{id}", tag = "mobs", responses((status = 204)))]
+async fn delete_webhook(Target(id): Target<WebhookId>, call: Call) -> ApiResult<NoContent> {
+    call.ask(DeleteWebhook(id)).await?;
+    Ok(NoContent)
+}

@@ -1,0 +1,128 @@
+//! The worker protocol: a claim with the agent's key, and then reports with the run's token.
+
+use std::time::Duration;
+
+use axum::Json;
+use axum::response::{IntoResponse, NoContent, Response};
+use serde::Deserialize;
+use tokio::time::{Instant, timeout_at};
+use utoipa::ToSchema;
+use utoipa_axum::routes;
+use wakeline_base::error::{Error, Kind, Result};
+use wakeline_base::ids::{Id, PrincipalId};
+use wakeline_base::limits;
+use wakeline_base::time::Span;
+use wakeline_core::engine::{Change, Snapshot};
+use wakeline_core::work::runs::trace::{Append, Entry};
+use wakeline_core::work::runs::{
+    Claim, Complete, Fail, Heartbeat, Job, NOTHING_QUEUED, Park, Release, Run, RunView,
+};
+
+use super::Routes;
+use crate::http::ApiResult;
+use crate::http::call::{Call, Report};
+use crate::http::query::Nothing;
+
+/// For which a new run's rows can be counted on to be in memory.
+const FRESH_TIME: Duration = Duration::from_millis(250);
+
+pub fn routes() -> Routes {
+    Routes::new()
+        .routes(routes!(claim_run))
+        .routes(routes!(renew_lease))
+        .routes(routes!(append_trace))
+        .routes(routes!(park_run))
+        .routes(routes!(complete_run))
+        .routes(routes!(fail_run))
+        .routes(routes!(release_run))
+}
+
+#[derive(Deserialize, ToSchema)]
+#[serde(deny_unknown_fields)]
+#[schema(as = Claim)]
+struct Claiming {
+    /// How long the run is the worker's without a heartbeat. The default is 1 minute, and the most 1 hour.
+    lease: Option<Span>,
+    /// How long to hold the answer back while there is no run. More than `5m` counts as `5m`.
+    block: Option<Span>,
+}
+
+/// Take the agent's next run
+#[utoipa::path(post, path = "/v1/runs/claim", tag = "workers", request_body = Claiming,
+    responses((status = 200, body = Job), (status = 204, description = "No run wants a worker")))]
+async fn claim_run(call: Call) -> ApiResult<Response> {
+    let Claiming { lease, block } = call.body()?;
+    let (Some(key), PrincipalId::Agent(agent)) = (call.credential.key(), call.caller.id()) else {
+        return Err(Error::internal("a claim was admitted without an agent's key").into());
+    };
+    let claim = Claim::new(key, lease)?;
+    let deadline = Instant::now() + block.map_or_else(Default::default, |it| it.0.min(limits::BLOCK_TIME));
+
+    let lease = loop {
+        let mut listener = call.app.engine.notices().listen(agent);
+        match call.ask(claim).await {
+            Err(error) if error.code == NOTHING_QUEUED => {}
+            claimed => break claimed?,
+        }
+        let noticed = call.app.stopping.run_until_cancelled(timeout_at(deadline, listener.noticed()));
+        if Instant::now() >= deadline || !matches!(noticed.await, Some(Ok(()))) {
+            return Ok(NoContent.into_response());
+        }
+    };
+    let (engine, master_key) = (&call.app.engine, call.app.master_key.clone());
+    let read = move |at: &Snapshot| Job::read(at, lease, &master_key);
+    let is_fresh = lease.number == 1 && engine.now().since(lease.run.created_at()) < FRESH_TIME;
+    match if is_fresh { engine.read_fresh(read).await } else { engine.read(read).await } {
+        // The run has been cancelled or has moved on since.
+        Err(error) if error.kind == Kind::Unauthenticated => Ok(NoContent.into_response()),
+        job => Ok(Json(job?).into_response()),
+    }
+}
+
+async fn report(call: &Call<()>, change: impl Change<Output = Run>) -> Result<Json<RunView>> {
+    call.ask(change).await.map(Run::view).map(Json)
+}
+
+/// Renew a run's lease
+///
+/// 401 with `lease_ended` means that the run is no longer this worker's, and that it should stop.
+#[utoipa::path(post, path = "/v1/runs/{id}/heartbeat", tag = "workers", request_body = Heartbeat,
+    responses((status = 200, body = RunView)))]
+async fn renew_lease(Report(call): Report) -> ApiResult<Json<RunView>> {
+    Ok(report(&call, call.body::<Heartbeat>()?).await?)
+}
+
+/// Add any JSON object to a run's trace
+#[utoipa::path(post, path = "/v1/runs/{id}/trace", tag = "workers", request_body = Object,
+    responses((status = 200, body = Entry)))]
+async fn append_trace(Report(call): Report) -> ApiResult<Json<Entry>> {
+    Ok(Json(call.ask(Append(call.object()?)).await?))
+}
+
+/// Let go of a run until a wait ends
+#[utoipa::path(post, path = "/v1/runs/{id}/park", tag = "workers", request_body = Park,
+    responses((status = 200, body = RunView)))]
+async fn park_run(Report(call): Report) -> ApiResult<Json<RunView>> {
+    Ok(report(&call, call.body::<Park>()?).await?)
+}
+
+/// End a run as succeeded
+#[utoipa::path(post, path = "/v1/runs/{id}/complete", tag = "workers", request_body = Complete,
+    responses((status = 200, body = RunView)))]
+async fn complete_run(Report(call): Report) -> ApiResult<Json<RunView>> {
+    Ok(report(&call, call.body::<Complete>()?).await?)
+}
+
+/// End a run as failed
+#[utoipa::path(post, path = "/v1/runs/{id}/fail", tag = "workers", request_body = Fail,
+    responses((status = 200, body = RunView)))]
+async fn fail_run(Report(call): Report) -> ApiResult<Json<RunView>> {
+    Ok(report(&call, call.body::<Fail>()?).await?)
+}
+
+/// Put a run back in the queue, at no cost of an attempt
+#[utoipa::path(post, path = "/v1/runs/{id}/release", tag = "workers", responses((status = 200, body = RunView)))]
+async fn release_run(Report(call): Report) -> ApiResult<Json<RunView>> {
+    call.body::<Nothing>()?;
+    Ok(report(&call, Release).await?)
+}

@@ -1,0 +1,40 @@
+//! Why a model stopped writing. Only an answer that it finished is used.
+
+use wakeline_core::work::runs::transcript::Answer;
+use wakeline_core::work::runs::{Reason, Usage};
+
+/// One response of the endpoint's. Its tokens are paid for whether or not the answer is finished.
+pub struct Reply {
+    pub answer: Result<Answer, Unfinished>,
+    pub usage: Usage,
+}
+
+pub enum Unfinished {
+    TokenLimit,
+    ContextWindow,
+    Refusal,
+    ContentFilter,
+    /// The model stopped in order to call a tool, and the answer holds no call.
+    MissingCall,
+    NoReason,
+    /// The endpoint's own word, such as `error`.
+    Other(String),
+}
+
+impl Unfinished {
+    /// What the run fails with. It has none of the model's words, which are not for all who can read a run.
+    pub fn failure(&self) -> (Reason, String) {
+        let why = match self {
+            Self::TokenLimit => "it reached its limit on tokens; raise `max_tokens`",
+            Self::ContextWindow => "it filled its context window; lower `context_tokens`",
+            Self::Refusal => "it refused",
+            Self::ContentFilter => "the endpoint's content filter stopped it",
+            Self::MissingCall => "it stopped to call a tool, but the endpoint gave no call",
+            Self::NoReason => "the endpoint gave no reason for its stopping",
+            Self::Other(word) => &format!("it stopped with `{word}`"),
+        };
+        let reason =
+            if matches!(self, Self::ContextWindow) { Reason::ContextExceeded } else { Reason::ModelFailed };
+        (reason, format!("the model did not finish its answer: {why}"))
+    }
+}

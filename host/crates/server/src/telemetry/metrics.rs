@@ -1,0 +1,84 @@
+//! Prometheus metrics. A label is a route, a status, a provider or an outcome, so none grows with use.
+
+use std::time::Duration;
+
+use prometheus_client::encoding::text;
+use prometheus_client::metrics::counter::Counter;
+use prometheus_client::metrics::family::Family;
+use prometheus_client::metrics::gauge::ConstGauge;
+use prometheus_client::metrics::histogram::{Histogram, exponential_buckets};
+use prometheus_client::registry::Registry;
+use wakeline_base::error::{Error, Result};
+use wakeline_base::ids::Id;
+use wakeline_base::time::Time;
+use wakeline_core::consumers::explain::word;
+use wakeline_core::engine::{Engine, Snapshot};
+use wakeline_core::events::log;
+use wakeline_core::intake::integrations::deliveries::Outcome;
+use wakeline_core::work::runs;
+
+type Labels<const N: usize> = [(&'static str, String); N];
+
+pub struct Metrics {
+    requests: Family<Labels<3>, Counter>,
+    deliveries: Family<Labels<2>, Counter>,
+    ingest_seconds: Histogram,
+}
+
+impl Metrics {
+    pub fn new() -> Self {
+        let ingest_seconds = Histogram::new(exponential_buckets(0.0005, 2.0, 15));
+        Self { requests: Family::default(), deliveries: Family::default(), ingest_seconds }
+    }
+
+    pub fn count_request(&self, method: &str, route: &str, status: u16) {
+        let labels = [("method", method.into()), ("route", route.into()), ("status", status.to_string())];
+        self.requests.get_or_create(&labels).inc();
+    }
+
+    pub fn count_delivery(&self, provider: &str, outcome: Outcome, took: Duration) {
+        self.deliveries.get_or_create(&[("provider", provider.into()), ("outcome", word(outcome))]).inc();
+        self.ingest_seconds.observe(took.as_secs_f64());
+    }
+
+    /// In the OpenMetrics text format.
+    pub async fn report(&self, engine: &Engine) -> Result<String> {
+        let mut registry = Registry::with_prefix("wakeline");
+        registry.register(
+            "requests",
+            "Requests that were answered, less those of workers",
+            self.requests.clone(),
+        );
+        registry.register(
+            "deliveries",
+            "Requests to integrations that were recorded",
+            self.deliveries.clone(),
+        );
+        registry.register(
+            "ingest_seconds",
+            "From a webhook's arrival to its commit",
+            self.ingest_seconds.clone(),
+        );
+
+        let ready = ("ready", "Whether this node can record events", engine.is_healthy().into());
+        // The rest is worth having most when the store is failing.
+        let stored = if engine.is_healthy() { engine.read(stored_figures).await? } else { Vec::new() };
+        for (name, help, value) in stored.into_iter().chain([ready]) {
+            registry.register(name, help, ConstGauge::<f64>::new(value));
+        }
+        let mut report = String::new();
+        text::encode(&mut report, &registry).map(|()| report).map_err(Error::internal)
+    }
+}
+
+fn stored_figures(at: &Snapshot) -> Result<Vec<(&'static str, &'static str, f64)>> {
+    let (rows, age) =
+        (&*at.rows, |since: Option<Time>| since.map_or(0.0, |it| at.now.since(it).as_secs_f64()));
+    let (event, run) =
+        (log::oldest(rows)?.map(Id::created_at), runs::oldest_unfinished(at)?.map(Id::created_at));
+    Ok(vec![
+        ("events_stored", "Events in the log", log::head(rows)?.events_since(log::tail(rows)?) as f64),
+        ("oldest_event_age_seconds", "Past the retention, something is holding the log", age(event)),
+        ("oldest_unfinished_run_age_seconds", "Of those that an administrator may see", age(run)),
+    ])
+}

@@ -1,0 +1,136 @@
+//! OpenTelemetry traces, from a webhook to the runs that it starts.
+//!
+//! A trace's id is its event's, so spans join up across nodes and restarts with nothing stored for them.
+
+use std::ops::Bound::{Excluded, Included};
+use std::time::{Duration, SystemTime};
+
+use opentelemetry::trace::{SpanContext, SpanId, SpanKind, Status, TraceFlags, TraceId, TraceState};
+use opentelemetry::{InstrumentationScope, KeyValue};
+use opentelemetry_otlp::SpanExporter;
+use opentelemetry_sdk::Resource;
+use opentelemetry_sdk::trace::{BatchSpanProcessor, SpanData, SpanProcessor};
+use wakeline_base::crypto;
+use wakeline_base::cursor::Cursor;
+use wakeline_base::error::{Error, Result};
+use wakeline_base::ids::{EventId, Id};
+use wakeline_base::order::Order;
+use wakeline_base::time::Time;
+use wakeline_core::consumers::explain::word;
+use wakeline_core::engine::{Engine, Snapshot};
+use wakeline_core::events::log::{self, Selection};
+use wakeline_core::intake::integrations::Integration;
+use wakeline_core::work::runs::{self, State, Timeline};
+
+const ENDPOINTS: [&str; 2] = ["OTEL_EXPORTER_OTLP_ENDPOINT", "OTEL_EXPORTER_OTLP_TRACES_ENDPOINT"];
+const BETWEEN_READS: Duration = Duration::from_millis(200);
+/// For the runs that ended while no node was in charge. A span that is sent twice has the same id.
+const OVERLAP: Duration = Duration::from_secs(5);
+
+pub struct Traces(BatchSpanProcessor);
+
+impl Traces {
+    /// None unless the standard variables name a collector. It blocks.
+    pub fn from_environment() -> Result<Option<Self>> {
+        if !ENDPOINTS.iter().any(|name| std::env::var(name).is_ok_and(|value| !value.trim().is_empty())) {
+            return Ok(None);
+        }
+        let exporter = SpanExporter::builder().with_http().build();
+        let exporter =
+            exporter.map_err(|cause| Error::invalid(format!("traces cannot be exported: {cause}")))?;
+        let name = std::env::var("OTEL_SERVICE_NAME").unwrap_or_else(|_| "wakeline".into());
+        let mut processor = BatchSpanProcessor::builder(exporter).build();
+        processor.set_resource(&Resource::builder().with_service_name(name).build());
+        Ok(Some(Self(processor)))
+    }
+
+    pub fn note_webhook(&self, event: EventId, integration: &Integration, times: [Time; 2]) {
+        let attributes = vec![
+            KeyValue::new("wakeline.event.id", event.to_string()),
+            KeyValue::new("wakeline.integration.id", integration.id.to_string()),
+            KeyValue::new("wakeline.provider", integration.provider.clone()),
+        ];
+        let span = span("webhook", event.bits(), span_id(event, 0), times);
+        self.0.on_end(SpanData { span_kind: SpanKind::Server, attributes, ..span });
+    }
+
+    fn note_run(&self, Timeline { run, agent, routine, event, state, whole, phases }: Timeline) {
+        let (trace, id) = (event.map_or(run.bits(), Id::bits), span_id(run, 0));
+        for (number, (name, times)) in (1..).zip(phases) {
+            self.0.on_end(SpanData { parent_span_id: id, ..span(name, trace, span_id(run, number), times) });
+        }
+        let mut attributes = vec![
+            KeyValue::new("wakeline.run.id", run.to_string()),
+            KeyValue::new("wakeline.run.state", word(state)),
+            KeyValue::new("wakeline.agent.id", agent.to_string()),
+        ];
+        attributes.extend(routine.map(|id| KeyValue::new("wakeline.routine.id", id.to_string())));
+        self.0.on_end(SpanData {
+            parent_span_id: event.map_or(SpanId::INVALID, |event| span_id(event, 0)),
+            status: if state == State::Failed { Status::error("") } else { Status::Unset },
+            attributes,
+            ..span("run", trace, id, whole)
+        });
+    }
+
+    /// Notes each run as it ends, until this is dropped.
+    pub async fn follow_runs(&self, engine: &Engine) {
+        let (mut commits, mut after) = (engine.notices().commits(), None);
+        loop {
+            if let Ok((head, ended)) = engine.read(move |at| runs_ended(at, after)).await {
+                after = Some(head);
+                ended.into_iter().for_each(|timeline| self.note_run(timeline));
+            }
+            _ = commits.changed().await;
+            tokio::time::sleep(BETWEEN_READS).await;
+        }
+    }
+
+    /// It blocks.
+    pub fn flush(&self) {
+        _ = self
+            .0
+            .shutdown()
+            .inspect_err(|error| tracing::warn!(%error, "the last traces were not exported"));
+    }
+}
+
+fn runs_ended(at: &Snapshot, after: Option<Cursor>) -> Result<(Cursor, Vec<Timeline>)> {
+    let (rows, head, mut ended) = (&*at.rows, log::head(&*at.rows)?, Vec::new());
+    let after = after.map_or_else(|| log::cursor_at(rows, at.now - OVERLAP), Ok)?;
+    let cursors = (Excluded(after), Included(head));
+    for event in Selection::named("run.*".parse()?).candidates(rows, cursors, Order::Asc) {
+        ended.extend(runs::timeline(rows, event?.facts.source_id.parse()?)?);
+    }
+    Ok((head, ended))
+}
+
+fn span_id(of: impl Id, number: u32) -> SpanId {
+    SpanId::from(crypto::digest(&[&of.to_bytes(), &number.to_be_bytes()]) as u64)
+}
+
+fn span(name: &'static str, trace: u128, id: SpanId, times: [Time; 2]) -> SpanData {
+    let [start_time, end_time] =
+        times.map(|time| SystemTime::UNIX_EPOCH + Duration::from_millis(time.millis()));
+    SpanData {
+        span_context: SpanContext::new(
+            TraceId::from(trace),
+            id,
+            TraceFlags::SAMPLED,
+            false,
+            TraceState::NONE,
+        ),
+        parent_span_id: SpanId::INVALID,
+        parent_span_is_remote: false,
+        span_kind: SpanKind::Internal,
+        name: name.into(),
+        start_time,
+        end_time,
+        attributes: Vec::new(),
+        dropped_attributes_count: 0,
+        events: Default::default(),
+        links: Default::default(),
+        status: Status::Unset,
+        instrumentation_scope: InstrumentationScope::builder("wakeline").build(),
+    }
+}

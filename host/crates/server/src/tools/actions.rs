@@ -1,0 +1,77 @@
+//! A tool for each action that the caller may call, named for its provider and itself.
+
+use std::collections::BTreeMap;
+use std::sync::Arc;
+
+use axum::http::Method;
+use serde_json::{Value, json};
+use wakeline_base::error::{At, Error, Result};
+use wakeline_base::json::Object;
+use wakeline_base::text;
+use wakeline_core::access::Caller;
+use wakeline_core::engine::Snapshot;
+use wakeline_core::intake::integrations::Integration;
+use wakeline_core::intake::plugins::manifest::ActionKind;
+use wakeline_core::work::actions;
+
+use super::definitions::Gives;
+use super::request::{Draft, Payload, path_segment};
+use super::{Prefix, Tool};
+
+pub const SEPARATOR: &str = "__";
+/// The argument that chooses, where several integrations would do.
+const CHOICE: &str = "on_integration";
+
+pub struct ActionTool {
+    pub tool: Tool,
+    action: String,
+    integrations: Vec<Arc<Integration>>,
+}
+
+pub fn open_to(at: &Snapshot, caller: &Caller, prefix: &Prefix) -> Result<Vec<ActionTool>> {
+    let mut by_name = BTreeMap::<_, (_, Vec<_>)>::new();
+    for (integration, kind) in actions::open_to(at, &at.viewer(caller)?)? {
+        let name = prefix.name(&format!("{}{SEPARATOR}{}", integration.provider, kind.name));
+        by_name.entry(name).or_insert((kind, Vec::new())).1.push(integration.clone());
+    }
+    Ok(by_name
+        .into_iter()
+        .map(|(name, (kind, integrations))| ActionTool::new(name, kind, integrations))
+        .collect())
+}
+
+impl ActionTool {
+    fn new(name: String, kind: &ActionKind, integrations: Vec<Arc<Integration>>) -> Self {
+        let mut schema = kind.input_schema.root().to_value().as_object().cloned().unwrap_or_default();
+        schema.insert("type".into(), "object".into());
+        let mut properties = schema.get("properties").and_then(Value::as_object).cloned().unwrap_or_default();
+        if integrations.len() > 1 {
+            let ids: Vec<_> = integrations.iter().map(|integration| integration.id).collect();
+            let description = format!("Where to do it: {}", text::list(&integrations));
+            properties
+                .insert(CHOICE.into(), json!({ "type": "string", "enum": ids, "description": description }));
+            let required = schema.get("required").and_then(Value::as_array).into_iter().flatten().cloned();
+            let required = required.chain([CHOICE.into()]).collect();
+            schema.insert("required".into(), required);
+        }
+        schema.insert("properties".into(), properties.into());
+        let description = kind.description.as_str().into();
+        let tool = Tool { name, description, schema: schema.into(), is_read_only: kind.read_only };
+        Self { tool, action: kind.name.clone(), integrations }
+    }
+
+    /// The adapter checks the input itself.
+    pub fn draft(&self, mut input: Object) -> Result<Draft> {
+        let chosen = input.shift_remove(CHOICE).filter(|chosen| !chosen.is_null());
+        let integration = match (chosen, &self.integrations[..]) {
+            (None, [only]) => Some(only),
+            (None, _) => None,
+            (Some(chosen), all) => all.iter().find(|it| chosen == it.id.to_string() || chosen == it.name),
+        };
+        let unclear = || Error::invalid(format!("name one of {}", text::list(&self.integrations)));
+        let id = integration.ok_or_else(unclear).at(CHOICE)?.id;
+        let path =
+            format!("/v1/integrations/{id}/actions/{}", path_segment(Some(self.action.clone().into()))?);
+        Ok(Draft { body: Some(Payload::Json(input.into())), ..Draft::new(Method::POST, path, Gives::Action) })
+    }
+}

@@ -1,0 +1,78 @@
+//! From the API's answer to a tool's result.
+
+use axum::response::Response;
+use serde::Deserialize;
+use serde_json::{Value, json};
+use wakeline_base::error::{Error, Result};
+use wakeline_base::ids::WaitId;
+use wakeline_base::json::{self, Document};
+use wakeline_base::limits;
+use wakeline_base::time::Time;
+use wakeline_core::consumers::waits::Status;
+
+use super::Prefix;
+use super::definitions::Gives;
+use crate::http::Failure;
+
+/// The rest of a wait repeats what the model asked for.
+const WAIT_FIELDS: [&str; 10] =
+    ["id", "status", "result", "event_id", "branch", "cursor", "message", "error", "hint", "warnings"];
+
+const STILL_PENDING: &str = "Nothing has matched yet. The wait goes on, and misses nothing: call `wait_get` with \
+                             this `id` as `wait_id` until it ends.";
+const ABRIDGED: &str = "It was too long, and `…` marks what was cut. A lower `limit`, or `payload_mapping` \
+                        on a wait, gives less at a time.";
+
+pub struct Outcome {
+    /// Always an object.
+    pub content: Value,
+    pub is_error: bool,
+    /// It may hold what others wrote.
+    pub is_from_outside: bool,
+    pub wait: Option<Waited>,
+}
+
+#[derive(Clone, Copy, Deserialize)]
+pub struct Waited {
+    pub id: WaitId,
+    pub status: Status,
+    pub ended_at: Option<Time>,
+}
+
+impl Outcome {
+    pub(super) async fn of(response: Response, gives: Gives, prefix: &Prefix) -> Result<Self> {
+        let is_error = !response.status().is_success();
+        let body = axum::body::to_bytes(response.into_body(), usize::MAX).await.map_err(Error::internal)?;
+        let answer = match gives {
+            Gives::File if !is_error => Document::of(&json!({ "text": String::from_utf8_lossy(&body) })),
+            _ if body.is_empty() => Document::of(&json!({ "ok": !is_error })),
+            _ => Document::restore(body.into())?,
+        };
+        let mut content = answer.root().abridged(limits::TOOL_RESULT_BYTES);
+        let wait: Option<Waited> =
+            (gives == Gives::Wait && !is_error).then(|| json::decode(&answer)).transpose()?;
+        if let (Some(wait), Some(fields)) = (wait, content.as_object_mut()) {
+            let is_said = |value: &Value| !value.is_null() && *value != json!([]);
+            fields.retain(|name, value| WAIT_FIELDS.contains(&name.as_str()) && is_said(value));
+            fields.extend(
+                (wait.status == Status::Pending)
+                    .then(|| ("next".into(), prefix.within(STILL_PENDING).into())),
+            );
+        }
+        if answer.text().len() > limits::TOOL_RESULT_BYTES {
+            content["abridged"] = ABRIDGED.into();
+        }
+        Ok(Self {
+            content,
+            is_error: is_error || wait.is_some_and(|wait| wait.status == Status::Failed),
+            is_from_outside: gives == Gives::Action || gives != Gives::Receipt && !is_error,
+            wait,
+        })
+    }
+}
+
+impl From<Error> for Outcome {
+    fn from(refusal: Error) -> Self {
+        Self { content: json!(Failure::from(refusal)), is_error: true, is_from_outside: false, wait: None }
+    }
+}

@@ -1,0 +1,99 @@
+//! A tool's arguments, as JSON Schema in the plain form that small models and strict APIs both take.
+
+use serde_json::{Value, json};
+use wakeline_base::json::Object;
+use wakeline_base::limits;
+
+use super::definitions::{Body, Definition};
+
+/// No business of a model's: it would hold a secret, choose where data goes, or hold up the call.
+const WITHHELD: [&str; 3] = ["callback_url", "callback_secret", "block"];
+
+pub fn of(definition: &Definition, api: &Value) -> Object {
+    let operation = &api["paths"][definition.route][definition.method.as_str().to_lowercase()];
+    assert!(operation.is_object(), "`{}` names no route", definition.name);
+    let mut required: Vec<Value> = definition.variables.iter().map(|&name| name.into()).collect();
+    let mut properties: Object =
+        definition.variables.iter().map(|&name| (name.into(), json!({ "type": "string" }))).collect();
+
+    let body = plain(&operation["requestBody"]["content"]["application/json"]["schema"], api);
+    match definition.body {
+        Body::Fields => {
+            properties.extend(body["properties"].as_object().cloned().unwrap_or_default());
+            required.extend(body["required"].as_array().cloned().unwrap_or_default());
+        }
+        Body::Json(name) if body["type"] == "object" => _ = properties.insert(name.into(), body),
+        Body::Json(name) => {
+            properties.insert(name.into(), json!({ "description": "Any JSON" }));
+            required.push(name.into());
+        }
+        Body::Text(name) => {
+            properties.insert(name.into(), json!({ "type": "string" }));
+            required.push(name.into());
+        }
+    }
+    for parameter in query_parameters(operation) {
+        let (name, mut schema) =
+            (parameter["name"].as_str().unwrap_or_default(), plain(&parameter["schema"], api));
+        if name == "limit" {
+            schema["description"] = format!("The default is {}.", limits::TOOL_PAGE_ITEMS).into();
+        } else if let Some(description) = parameter.get("description") {
+            schema["description"] = description.clone();
+        }
+        properties.insert(name.into(), schema);
+    }
+    properties.retain(|name, _| !WITHHELD.contains(&name.as_str()));
+    // An agent's own is filled in.
+    required.retain(|name| name != "agent_id");
+    object(properties, required)
+}
+
+pub fn object(properties: Object, required: Vec<Value>) -> Object {
+    let parts = [("type", "object".into()), ("properties", properties.into()), ("required", required.into())];
+    parts.into_iter().map(|(key, part)| (key.into(), part)).collect()
+}
+
+fn query_parameters(operation: &Value) -> impl Iterator<Item = &Value> {
+    operation["parameters"].as_array().into_iter().flatten().filter(|parameter| parameter["in"] == "query")
+}
+
+pub fn without(mut schema: Object, argument: &str) -> Object {
+    schema["properties"].as_object_mut().map(|properties| properties.shift_remove(argument));
+    schema["required"].as_array_mut().into_iter().for_each(|names| names.retain(|name| name != argument));
+    schema
+}
+
+/// With references written out, and no word of null: what may be null may be left out.
+pub fn plain(schema: &Value, api: &Value) -> Value {
+    let is_real = |choice: &&Value| **choice != "null" && choice["type"] != "null";
+    let only = |choices: &Value| match choices.as_array()?.iter().filter(is_real).collect::<Vec<_>>()[..] {
+        [only] => Some(only.clone()),
+        _ => None,
+    };
+    let mut result = Object::new();
+    for (keyword, value) in schema.as_object().into_iter().flatten() {
+        let inner = match keyword.as_str() {
+            "$ref" => value.as_str().and_then(|path| api.pointer(path.strip_prefix('#')?)).cloned(),
+            "oneOf" => only(value),
+            _ => None,
+        };
+        if let Some(Value::Object(inner)) = inner.map(|inner| plain(&inner, api)) {
+            inner.into_iter().for_each(|(keyword, value)| _ = result.entry(keyword).or_insert(value));
+            continue;
+        }
+        let value = match (keyword.as_str(), value) {
+            ("format" | "additionalProperties", _) => continue,
+            ("type", types) => only(types).unwrap_or_else(|| types.clone()),
+            ("items", items) => plain(items, api),
+            ("oneOf", Value::Array(choices)) => {
+                choices.iter().filter(is_real).map(|it| plain(it, api)).collect()
+            }
+            ("properties", Value::Object(all)) => {
+                all.iter().map(|(name, it)| (name, plain(it, api))).collect()
+            }
+            _ => value.clone(),
+        };
+        result.insert(keyword.clone(), value);
+    }
+    result.into()
+}

@@ -1,0 +1,140 @@
+//! Reading and writing rows. All tables are one in PostgreSQL, keyed by their name, a zero and the row's key.
+
+use std::cell::Cell;
+use std::collections::HashMap;
+use std::ops::Bound::{Excluded, Included, Unbounded};
+
+use bytes::Bytes;
+use futures_util::future::{try_join, try_join4};
+use tokio_postgres::Statement;
+use wakeline_base::error::{Error, Result};
+use wakeline_base::order::Order;
+
+use super::connection::Connection;
+use super::pool::Pooled;
+use super::presence::CHANNEL;
+use crate::{KeyRange, Row, Rows, Writes};
+
+const GET: &str = "SELECT key, value FROM wakeline.rows WHERE key = ANY($1)";
+const RANGE: &str = "SELECT key, value FROM wakeline.rows WHERE key >= $1 AND key < $2 ORDER BY key";
+const WRITE: &str = "
+    WITH deleted AS (DELETE FROM wakeline.rows WHERE key = ANY($1))
+    INSERT INTO wakeline.rows SELECT * FROM unnest($2::bytea[], $3::bytea[])
+    ON CONFLICT (key) DO UPDATE SET value = excluded.value";
+
+pub struct Session {
+    pub connection: Connection,
+    get: Statement,
+    ascending: Statement,
+    descending: Statement,
+    write: Statement,
+    is_in_transaction: Cell<bool>,
+}
+
+fn full_key(table: &str, key: &[u8]) -> Vec<u8> {
+    [table.as_bytes(), &[0], key].concat()
+}
+
+fn just_after(table: &str, key: &[u8]) -> Vec<u8> {
+    [table.as_bytes(), &[0], key, &[0]].concat()
+}
+
+fn end_of(table: &str) -> Vec<u8> {
+    [table.as_bytes(), &[1]].concat()
+}
+
+impl Session {
+    pub fn prepare(connection: Connection) -> Result<Self> {
+        let (client, ranges) =
+            (&connection.client, ["ASC", "DESC"].map(|it| format!("{RANGE} {it} LIMIT $3")));
+        let prepare = |statement| client.prepare(statement);
+        let (get, ascending, descending, write) = connection.run(try_join4(
+            prepare(GET),
+            prepare(&ranges[0]),
+            prepare(&ranges[1]),
+            prepare(WRITE),
+        ))?;
+        Ok(Self { connection, get, ascending, descending, write, is_in_transaction: false.into() })
+    }
+
+    pub fn begin(&self, statements: &'static str) {
+        self.connection.open_with(statements);
+        self.is_in_transaction.set(true);
+    }
+
+    pub fn commit(&self, writes: &Writes) -> Result<()> {
+        if writes.is_empty() {
+            return self.roll_back();
+        }
+        let (mut deleted, mut keys, mut values) = (Vec::new(), Vec::new(), Vec::new());
+        for (table, rows) in writes.tables() {
+            for (key, value) in rows {
+                if value.is_some() { &mut keys } else { &mut deleted }.push(full_key(table, key));
+                values.extend(value.as_deref());
+            }
+        }
+        let Connection { client, life, .. } = &self.connection;
+        let ending = format!("NOTIFY {CHANNEL}, '{}'; COMMIT", life.name);
+        self.is_in_transaction.set(false);
+        let write = async { client.execute(&self.write, &[&deleted, &keys, &values]).await };
+        self.connection.run(try_join(write, client.batch_execute(&ending))).map(drop)
+    }
+
+    pub fn roll_back(&self) -> Result<()> {
+        if self.is_in_transaction.replace(false) { self.connection.execute("ROLLBACK") } else { Ok(()) }
+    }
+
+    /// From any tables.
+    pub fn get_all<'a>(&self, keys: impl Iterator<Item = (&'a str, &'a [u8])>) -> Result<Vec<Option<Bytes>>> {
+        let keys: Vec<_> = keys.map(|(table, key)| full_key(table, key)).collect();
+        let rows = self.connection.run(self.connection.client.query(&self.get, &[&keys]))?;
+        let found: HashMap<&[u8], &[u8]> = rows.iter().map(|row| (row.get(0), row.get(1))).collect();
+        Ok(keys.iter().map(|key| found.get(&key[..]).map(|value| Bytes::copy_from_slice(value))).collect())
+    }
+
+    /// From the first full key, up to the second.
+    fn between(&self, [start, end]: [Vec<u8>; 2], order: Order, limit: usize) -> Result<Vec<Row>> {
+        let statement = if order == Order::Asc { &self.ascending } else { &self.descending };
+        let limit = i64::try_from(limit).unwrap_or(i64::MAX);
+        let rows = self.connection.run(self.connection.client.query(statement, &[&start, &end, &limit]))?;
+        let column = |row: &tokio_postgres::Row, place: usize| Bytes::copy_from_slice(row.get(place));
+        Ok(rows.iter().map(|row| (column(row, 0), column(row, 1))).collect())
+    }
+}
+
+impl Rows for Pooled {
+    fn get(&self, table: &str, key: &[u8]) -> Result<Option<Bytes>> {
+        Ok(self.get_all([(table, key)].into_iter())?.pop().flatten())
+    }
+
+    fn get_many(&self, table: &str, keys: &[Vec<u8>]) -> Result<Vec<Option<Bytes>>> {
+        self.get_all(keys.iter().map(|key| (table, &key[..])))
+    }
+
+    fn range(&self, table: &str, (start, end): KeyRange<'_>, order: Order, limit: usize) -> Result<Vec<Row>> {
+        let start = match start {
+            Included(key) => full_key(table, key),
+            Excluded(key) => just_after(table, key),
+            Unbounded => full_key(table, &[]),
+        };
+        let end = match end {
+            Included(key) => just_after(table, key),
+            Excluded(key) => full_key(table, key),
+            Unbounded => end_of(table),
+        };
+        let rows = self.between([start, end], order, limit)?;
+        Ok(rows.into_iter().map(|(key, value)| (key.slice(table.len() + 1..), value)).collect())
+    }
+
+    fn tables(&self) -> Result<Vec<String>> {
+        let mut tables: Vec<String> = Vec::new();
+        loop {
+            let start = tables.last().map(|last| end_of(last)).unwrap_or_default();
+            let Some((key, _)) = self.between([start, vec![u8::MAX]], Order::Asc, 1)?.pop() else {
+                return Ok(tables);
+            };
+            let name = key.split(|&byte| byte == 0).next().unwrap_or_default();
+            tables.push(str::from_utf8(name).map_err(Error::internal)?.into());
+        }
+    }
+}

@@ -1,0 +1,197 @@
+use std::iter;
+use std::marker::PhantomData;
+use std::ops::{Bound, RangeBounds};
+
+use bytes::Bytes;
+use serde::Serialize;
+use serde::de::DeserializeOwned;
+use wakeline_base::error::{Error, Result};
+use wakeline_base::key::Key;
+use wakeline_base::order::Order;
+
+use crate::{Row, Rows, Transaction, Wanted, Writes};
+
+/// A scan reads little at first, since most want one page, and more as it goes on.
+const FIRST_CHUNK_ROWS: usize = 8;
+const MAX_CHUNK_ROWS: usize = 256;
+/// After a chunk of more than this, the next has fewer rows.
+const CHUNK_BYTES: usize = 1 << 20;
+/// Room for most records, since growing a buffer costs more than writing one.
+const USUAL_RECORD_BYTES: usize = 1024;
+
+/// A table's name and types. Values are MessagePack with named fields, so a record can gain one.
+pub struct Table<K, V> {
+    name: &'static str,
+    types: PhantomData<fn() -> (K, V)>,
+}
+
+pub fn encode(value: &impl Serialize) -> Vec<u8> {
+    let mut bytes = Vec::with_capacity(USUAL_RECORD_BYTES);
+    rmp_serde::encode::write_named(&mut bytes, value).expect("our own types are valid as MessagePack");
+    bytes
+}
+
+pub fn decode<V: DeserializeOwned>(bytes: &[u8]) -> Result<V> {
+    rmp_serde::from_slice(bytes).map_err(|cause| {
+        Error::internal(format!("a stored {} cannot be read: {cause}", std::any::type_name::<V>()))
+    })
+}
+
+/// Writes stay in memory until a checkpoint, so they keep no spare room.
+fn fitted(bytes: &[u8]) -> Bytes {
+    Bytes::copy_from_slice(bytes)
+}
+
+impl<K: Key, V: Serialize + DeserializeOwned> Table<K, V> {
+    pub const fn new(name: &'static str) -> Self {
+        Self { name, types: PhantomData }
+    }
+
+    pub const fn name(&self) -> &'static str {
+        self.name
+    }
+
+    pub fn foresee(&self, wanted: &mut Wanted, key: &K) {
+        wanted.push((self.name, key.to_bytes()));
+    }
+
+    /// Each key that was written, with its value unless it was deleted.
+    pub fn changes_in(&self, writes: &Writes) -> Result<Vec<(K, Option<V>)>> {
+        let change = |(key, value): (&Bytes, &Option<Bytes>)| {
+            Ok((Self::decode_key(key)?, value.as_deref().map(decode).transpose()?))
+        };
+        writes.table(self.name).map(change).collect()
+    }
+
+    pub fn get(&self, rows: &dyn Rows, key: &K) -> Result<Option<V>> {
+        rows.get(self.name, &key.to_bytes())?.as_deref().map(decode).transpose()
+    }
+
+    pub fn get_many<'k>(
+        &self,
+        rows: &dyn Rows,
+        keys: impl IntoIterator<Item = &'k K>,
+    ) -> Result<Vec<Option<V>>>
+    where
+        K: 'k,
+    {
+        let keys: Vec<_> = keys.into_iter().map(Key::to_bytes).collect();
+        rows.get_many(self.name, &keys)?
+            .into_iter()
+            .map(|value| value.as_deref().map(decode).transpose())
+            .collect()
+    }
+
+    /// The row at one end of a range.
+    pub fn first(&self, rows: &dyn Rows, keys: impl RangeBounds<K>, order: Order) -> Result<Option<(K, V)>> {
+        Remaining::new(self.name, keys, order).take(rows, 1)?.pop().map(Self::decode_row).transpose()
+    }
+
+    pub fn scan<'a, R: RangeBounds<K>>(
+        &self,
+        rows: &'a dyn Rows,
+        keys: R,
+        order: Order,
+    ) -> impl Iterator<Item = Result<(K, V)>> + use<'a, K, V, R> {
+        Remaining::new(self.name, keys, order).scan(rows).map(|row| Self::decode_row(row?))
+    }
+
+    /// The first rows of a range: this many, or fewer if they are large.
+    pub fn some(&self, rows: &dyn Rows, keys: impl RangeBounds<K>, most: usize) -> Result<Vec<(K, V)>> {
+        let mut bytes = 0;
+        let has_room = |row: &Result<Row>| {
+            let had_room = bytes < 4 * CHUNK_BYTES;
+            bytes += row.as_ref().map_or(0, |(_, value)| value.len());
+            had_room
+        };
+        let taken = Remaining::new(self.name, keys, Order::Asc).scan(rows).take(most).take_while(has_room);
+        taken.map(|row| Self::decode_row(row?)).collect()
+    }
+
+    pub fn put(&self, transaction: &mut Transaction, key: &K, value: &V) {
+        transaction.write(self.name, fitted(&key.to_bytes()), Some(fitted(&encode(value))));
+    }
+
+    pub fn delete(&self, transaction: &mut Transaction, key: &K) {
+        transaction.write(self.name, fitted(&key.to_bytes()), None);
+    }
+
+    fn decode_row((key, value): Row) -> Result<(K, V)> {
+        Ok((Self::decode_key(&key)?, decode(&value)?))
+    }
+
+    fn decode_key(mut key: &[u8]) -> Result<K> {
+        K::read(&mut key).ok_or_else(|| Error::internal("a stored key cannot be read"))
+    }
+}
+
+/// The part of a range that a scan has not reached.
+struct Remaining<'t> {
+    table: &'t str,
+    start: Bound<Vec<u8>>,
+    end: Bound<Vec<u8>>,
+    order: Order,
+}
+
+/// Every row of a table, as it is stored.
+pub(super) fn scan_raw<'a>(rows: &'a dyn Rows, table: &'a str) -> impl Iterator<Item = Result<Row>> {
+    Remaining::new::<()>(table, .., Order::Asc).scan(rows)
+}
+
+impl<'t> Remaining<'t> {
+    fn new<K: Key>(table: &'t str, keys: impl RangeBounds<K>, order: Order) -> Self {
+        Self {
+            table,
+            start: keys.start_bound().map(Key::to_bytes),
+            end: keys.end_bound().map(Key::to_bytes),
+            order,
+        }
+    }
+
+    fn scan(self, rows: &dyn Rows) -> impl Iterator<Item = Result<Row>> {
+        let (mut remaining, mut chunk, mut chunk_rows) =
+            (Some(self), Vec::new().into_iter(), FIRST_CHUNK_ROWS);
+        iter::from_fn(move || {
+            if chunk.len() == 0 {
+                let mut keys = remaining.take()?;
+                chunk = match keys.take(rows, chunk_rows) {
+                    Ok(rows) => rows.into_iter(),
+                    Err(error) => return Some(Err(error)),
+                };
+                remaining = (chunk.len() == chunk_rows).then_some(keys);
+                let bytes: usize = chunk.as_slice().iter().map(|(_, value)| value.len()).sum();
+                chunk_rows = if bytes > CHUNK_BYTES {
+                    chunk_rows.div_ceil(2)
+                } else {
+                    MAX_CHUNK_ROWS.min(chunk_rows * 2)
+                };
+            }
+            chunk.next().map(Ok)
+        })
+    }
+
+    fn take(&mut self, rows: &dyn Rows, limit: usize) -> Result<Vec<Row>> {
+        if self.is_empty() {
+            return Ok(Vec::new());
+        }
+        let keys = (self.start.as_ref().map(Vec::as_slice), self.end.as_ref().map(Vec::as_slice));
+        let taken = rows.range(self.table, keys, self.order, limit)?;
+        if let Some((last, _)) = taken.last() {
+            let near_end = if self.order == Order::Asc { &mut self.start } else { &mut self.end };
+            *near_end = Bound::Excluded(last.to_vec());
+        }
+        Ok(taken)
+    }
+
+    /// Ordered maps panic on a range that ends before it starts.
+    fn is_empty(&self) -> bool {
+        match (&self.start, &self.end) {
+            (Bound::Unbounded, _) | (_, Bound::Unbounded) => false,
+            (Bound::Included(start), Bound::Included(end)) => start > end,
+            (
+                Bound::Included(start) | Bound::Excluded(start),
+                Bound::Included(end) | Bound::Excluded(end),
+            ) => start >= end,
+        }
+    }
+}

@@ -1,0 +1,137 @@
+use bytes::Bytes;
+use wakeline_base::error::Result;
+use wakeline_base::order::Order;
+
+use crate::{KeyRange, Row, Rows, Store, Turn, Wanted, Writes};
+
+/// Writes gathered in memory over a snapshot, which reads see at once.
+pub struct Transaction {
+    turn: Box<dyn Turn>,
+    writes: Writes,
+    /// What each write since the last [`Self::keep`] replaced.
+    undo: Vec<Replaced>,
+}
+
+struct Replaced {
+    table: &'static str,
+    key: Bytes,
+    write: Option<Option<Bytes>>,
+}
+
+impl Transaction {
+    pub fn new(turn: Box<dyn Turn>) -> Self {
+        Self { turn, writes: Writes::default(), undo: Vec::new() }
+    }
+
+    pub fn begin(store: &dyn Store) -> Result<Self> {
+        Self::resume(store, Writes::default())
+    }
+
+    pub(super) fn resume(store: &dyn Store, writes: Writes) -> Result<Self> {
+        Ok(Self { writes, ..Self::new(store.begin(&Wanted::new())?) })
+    }
+
+    pub(super) fn write(&mut self, table: &'static str, key: Bytes, value: Option<Bytes>) {
+        let write = self.writes.table_mut(table).insert(key.clone(), value);
+        self.undo.push(Replaced { table, key, write });
+    }
+
+    /// Makes the writes so far safe from [`Self::discard`].
+    pub fn keep(&mut self) {
+        self.undo.clear();
+    }
+
+    /// Takes back the writes since the last [`Self::keep`].
+    pub fn discard(&mut self) {
+        while let Some(Replaced { table, key, write }) = self.undo.pop() {
+            let table = self.writes.table_mut(table);
+            match write {
+                Some(write) => table.insert(key, write),
+                None => table.remove(&key),
+            };
+        }
+    }
+
+    pub fn writes(&self) -> &Writes {
+        &self.writes
+    }
+
+    pub fn commit(self) -> Result<()> {
+        self.turn.commit(&self.writes)
+    }
+}
+
+impl Rows for Transaction {
+    fn get(&self, table: &str, key: &[u8]) -> Result<Option<Bytes>> {
+        self.writes.get_over(self.turn.rows(), table, key)
+    }
+
+    fn get_many(&self, table: &str, keys: &[Vec<u8>]) -> Result<Vec<Option<Bytes>>> {
+        self.writes.get_many_over(self.turn.rows(), table, keys)
+    }
+
+    fn range(&self, table: &str, keys: KeyRange<'_>, order: Order, limit: usize) -> Result<Vec<Row>> {
+        self.writes.range_over(self.turn.rows(), table, keys, order, limit)
+    }
+
+    fn tables(&self) -> Result<Vec<String>> {
+        self.writes.tables_over(self.turn.rows())
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use std::collections::BTreeMap;
+
+    use rand::rngs::StdRng;
+    use rand::{RngExt, SeedableRng};
+
+    use super::*;
+    use crate::{EmbeddedStore, Table};
+
+    const NUMBERS: Table<u8, u32> = Table::new("numbers");
+
+    #[test]
+    fn reads_agree_with_a_map_through_writes_discards_and_commits() {
+        let folder = tempfile::tempdir().unwrap();
+        let store = EmbeddedStore::open(folder.path()).unwrap();
+        let mut random = StdRng::seed_from_u64(1);
+        let mut transaction = Transaction::begin(&store).unwrap();
+        let (mut model, mut kept) = (BTreeMap::new(), BTreeMap::new());
+
+        for step in 0..3000 {
+            let (key, other) = (random.random_range(0..60), random.random_range(0..60));
+            match random.random_range(0..100) {
+                0..55 => {
+                    NUMBERS.put(&mut transaction, &key, &step);
+                    model.insert(key, step);
+                }
+                55..85 => {
+                    NUMBERS.delete(&mut transaction, &key);
+                    model.remove(&key);
+                }
+                85..90 => {
+                    transaction.discard();
+                    model = kept.clone();
+                }
+                choice => {
+                    transaction.keep();
+                    kept = model.clone();
+                    if choice >= 98 {
+                        transaction.commit().unwrap();
+                        transaction = Transaction::begin(&store).unwrap();
+                    }
+                }
+            }
+
+            assert_eq!(NUMBERS.get(&transaction, &other).unwrap(), model.get(&other).copied());
+            let mut expected: Vec<_> =
+                model.clone().into_iter().filter(|(k, _)| (key..other).contains(k)).collect();
+            for order in [Order::Asc, Order::Desc] {
+                let rows: Result<Vec<_>> = NUMBERS.scan(&transaction, key..other, order).collect();
+                assert_eq!(rows.unwrap(), expected, "step {step}");
+                expected.reverse();
+            }
+        }
+    }
+}

@@ -1,0 +1,138 @@
+//! `wakeline backup`, `restore` and `verify`.
+
+use std::fs::File;
+use std::io::{self, Read, Write};
+use std::path::{Path, PathBuf};
+use std::time::{Duration, Instant};
+
+use anyhow::{Context, Result, ensure};
+use clap::Args;
+use serde_json::json;
+use tempfile::NamedTempFile;
+use wakeline_client::api::Answer;
+use wakeline_client::console::Console;
+use wakeline_client::output::{note, say, say_json};
+use wakeline_server::StorePlace;
+use wakeline_store::{EmbeddedStore, backup};
+
+use crate::serve::Database;
+
+const BETWEEN_REPORTS: Duration = Duration::from_secs(1);
+
+#[derive(Args)]
+pub struct Backup {
+    /// Where to write it. A file that is there is replaced only by a back-up that is whole
+    file: PathBuf,
+}
+
+impl Backup {
+    pub async fn run(self, console: &Console) -> Result<()> {
+        let (path, unwritable) =
+            (std::path::absolute(&self.file)?, || format!("cannot write {}", self.file.display()));
+        ensure!(!path.is_dir(), "{} is a folder; name a file", self.file.display());
+        let mut file = NamedTempFile::new_in(path.parent().unwrap_or(&path)).with_context(unwritable)?;
+
+        let mut response = console.client.post(&["backups"]).open().await?;
+        let mut progress = Progress::new("Received", None);
+        while let Some(chunk) = response.chunk().await.context("the back-up was cut off")? {
+            file.write_all(&chunk).with_context(unwritable)?;
+            progress.advance(chunk.len());
+        }
+        let (taken_at, rows) =
+            verify(file.path()).context("the back-up failed; the server's log says why")?;
+        file.as_file().sync_all().with_context(unwritable)?;
+        file.persist(&path).with_context(unwritable)?;
+
+        if console.json {
+            return say_json(&Answer::of(
+                &json!({ "taken_at": taken_at, "rows": rows, "bytes": progress.done }),
+            ));
+        }
+        say(format_args!(
+            "Wrote {} with {rows} rows, in {}.",
+            self.file.display(),
+            megabytes(progress.done)
+        ))?;
+        note("Restoring it needs the master key, which is not in it.");
+        Ok(())
+    }
+}
+
+#[derive(Args)]
+pub struct Restore {
+    /// A back-up, from a store of either kind
+    file: PathBuf,
+
+    #[command(flatten)]
+    database: Database,
+}
+
+impl Restore {
+    pub async fn run(self, data: PathBuf) -> Result<()> {
+        let (place, file) = (self.database.or_folder(&data)?, self.file);
+        tokio::task::spawn_blocking(move || restore(&file, &place)).await?
+    }
+}
+
+fn restore(file: &Path, place: &StorePlace) -> Result<()> {
+    let (taken_at, rows) = verify(file).with_context(|| format!("cannot restore {}", file.display()))?;
+    note(format_args!("Restoring into {place}…"));
+    read(file, "Restored")?
+        .restore(&*place.open()?)
+        .with_context(|| format!("cannot restore into {place}"))?;
+    say(format_args!("Restored {rows} rows, as of {taken_at}, into {place}."))?;
+    note("Serve it with the master key of the server that it came from.");
+    Ok(())
+}
+
+pub fn verify_store(data: &Path) -> Result<()> {
+    ensure!(data.join("store.redb").exists(), "there is no store in {}", data.display());
+    EmbeddedStore::verify(data)?;
+    say("The store is whole.")
+}
+
+/// Gives when it was taken, and how many rows it has.
+fn verify(path: &Path) -> Result<(String, u64)> {
+    let backup = read(path, "Checked")?;
+    Ok((backup.taken_at.clone(), backup.verify()?))
+}
+
+fn read(path: &Path, verb: &'static str) -> Result<backup::Backup<impl Read>> {
+    let file = File::open(path)?;
+    let progress = Progress::new(verb, Some(file.metadata()?.len()));
+    Ok(backup::Backup::open(Watched(file, progress))?)
+}
+
+struct Progress {
+    verb: &'static str,
+    done: u64,
+    total: Option<u64>,
+    reported_at: Instant,
+}
+
+impl Progress {
+    fn new(verb: &'static str, total: Option<u64>) -> Self {
+        Self { verb, done: 0, total, reported_at: Instant::now() }
+    }
+
+    fn advance(&mut self, bytes: usize) {
+        self.done += bytes as u64;
+        if self.reported_at.elapsed() >= BETWEEN_REPORTS {
+            self.reported_at = Instant::now();
+            let total = self.total.map(|total| format!(" of {}", megabytes(total))).unwrap_or_default();
+            note(format_args!("{} {}{total}…", self.verb, megabytes(self.done)));
+        }
+    }
+}
+
+struct Watched(File, Progress);
+
+impl Read for Watched {
+    fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
+        self.0.read(buffer).inspect(|&bytes| self.1.advance(bytes))
+    }
+}
+
+fn megabytes(bytes: u64) -> String {
+    format!("{:.1} MB", bytes as f64 / 1e6)
+}

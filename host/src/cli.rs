@@ -1,0 +1,156 @@
+//! The arguments of the `wakeline` command, and which part takes each.
+
+use std::path::PathBuf;
+use std::process::ExitCode;
+
+use anyhow::Result;
+use clap::{CommandFactory, FromArgMatches, Parser, Subcommand};
+use wakeline_base::data_folder::DataFolder;
+use wakeline_client::api::{Client, Endpoint};
+use wakeline_client::console::Console;
+use wakeline_client::output::note;
+use wakeline_client::{environment, output, pick, resources, wait, worker};
+use wakeline_core::engine;
+
+use crate::{backup, demo, fixtures, scaffold, serve};
+
+/// A self-hosted event server that wakes AI agents
+#[derive(Parser)]
+#[command(name = "wakeline", version, max_term_width = 110)]
+#[command(after_help = "Clients take their key from WAKELINE_KEY, or else from the data folder.")]
+struct Cli {
+    #[command(subcommand)]
+    command: Command,
+
+    /// The server's data folder [default: `wakeline` in the user's data folder]
+    #[arg(long, env = "WAKELINE_DATA", value_name = "DIR", global = true, display_order = 100)]
+    data: Option<PathBuf>,
+
+    /// The server to call [default: the one that last used the data folder]
+    #[arg(
+        long,
+        env = "WAKELINE_URL",
+        hide_env_values = true,
+        global = true,
+        help_heading = "Client options"
+    )]
+    url: Option<String>,
+
+    /// Print the API's JSON, for scripts
+    #[arg(long, global = true, help_heading = "Client options")]
+    json: bool,
+}
+
+#[derive(Subcommand)]
+enum Command {
+    /// Run the server
+    Serve(Box<serve::Serve>),
+    /// See a signed GitHub webhook wake a wait, on a temporary store
+    Demo(demo::Demo),
+    /// Block until an event matches, and print the result
+    Wait(Box<wait::Wait>),
+    /// Do an agent's runs, by starting a command for each
+    Worker(worker::Options),
+    #[command(hide = true)]
+    Sandbox(worker::SandboxEntry),
+    /// Print one field of the JSON on standard input, such as a worker's job
+    Pick(pick::Pick),
+    /// Write a back-up of a running server to a file
+    Backup(backup::Backup),
+    /// Fill an empty store from a back-up, with no server running on it
+    Restore(backup::Restore),
+    /// Read all of a data folder's store for damage, with no server running on it
+    Verify,
+    /// Print a script that completes this command in a shell
+    Completions {
+        #[arg(ignore_case = true)]
+        shell: clap_complete::Shell,
+    },
+    /// The adapters that read providers' requests
+    #[command(subcommand, visible_alias = "plugins")]
+    Plugin(Plugin),
+    #[command(flatten)]
+    Resource(Box<resources::Command>),
+}
+
+#[derive(Subcommand)]
+enum Plugin {
+    /// Make a project for a new adapter
+    New(scaffold::New),
+    /// Run a component on fixtures, with no server
+    Test(fixtures::Test),
+    #[command(flatten)]
+    Served(resources::plugins::Verb),
+}
+
+pub fn main() -> ExitCode {
+    let matches = environment::without_blank_variables(Cli::command()).try_get_matches();
+    match matches.and_then(|matches| Cli::from_arg_matches(&matches)) {
+        Ok(cli) => cli.start().unwrap_or_else(|error| {
+            note(format_args!("error: {error:#}"));
+            ExitCode::FAILURE
+        }),
+        Err(usage) if usage.use_stderr() => {
+            usage.print().ok();
+            ExitCode::FAILURE
+        }
+        Err(help) => help.exit(),
+    }
+}
+
+fn block_on(command: impl Future<Output = Result<ExitCode>>) -> Result<ExitCode> {
+    let mut runtime = tokio::runtime::Builder::new_multi_thread();
+    runtime.thread_stack_size(engine::STACK_BYTES).enable_all().build()?.block_on(command)
+}
+
+impl Cli {
+    fn start(self) -> Result<ExitCode> {
+        match self.command {
+            // Only a process with one thread can enter a user namespace.
+            Command::Sandbox(entry) => entry.run(),
+            _ => block_on(self.run()),
+        }
+    }
+
+    async fn run(self) -> Result<ExitCode> {
+        let Self { command, data, url, json } = self;
+        let folder = data.clone().unwrap_or_else(DataFolder::default_path);
+        let program = environment::program(data.as_deref(), url.as_deref());
+        let console = || -> Result<Console> {
+            let client = Client::new(Endpoint::find(url.as_deref(), &folder)?)?;
+            Ok(Console { client, json, program })
+        };
+        match command {
+            Command::Serve(serve) => serve.run(folder.clone()).await.map(|()| ExitCode::SUCCESS),
+            Command::Demo(demo) => demo.run().await.map(|()| ExitCode::SUCCESS),
+            Command::Wait(wait) => wait.run(&console()?).await,
+            Command::Worker(worker) => worker.run(&console()?, &folder).await.map(|()| ExitCode::SUCCESS),
+            Command::Sandbox(_) => unreachable!("it is started without a runtime"),
+            Command::Backup(backup) => backup.run(&console()?).await.map(|()| ExitCode::SUCCESS),
+            Command::Restore(restore) => restore.run(folder.clone()).await.map(|()| ExitCode::SUCCESS),
+            Command::Verify => backup::verify_store(&folder).map(|()| ExitCode::SUCCESS),
+            Command::Completions { shell } => {
+                let mut script = Vec::new();
+                clap_complete::generate(shell, &mut Self::command(), "wakeline", &mut script);
+                output::say_exactly(&script).map(|()| ExitCode::SUCCESS)
+            }
+            Command::Pick(pick) => pick.run(json).map(|()| ExitCode::SUCCESS),
+            Command::Plugin(Plugin::New(new)) => {
+                new.run(&environment::program(None, None)).map(|()| ExitCode::SUCCESS)
+            }
+            Command::Plugin(Plugin::Test(test)) => test.run(json).await,
+            Command::Plugin(Plugin::Served(verb)) => verb.run(&console()?).await.map(|()| ExitCode::SUCCESS),
+            Command::Resource(command) => command.run(&console()?).await,
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn no_two_flags_clash() {
+        Cli::command().debug_assert();
+    }
+}

@@ -1,0 +1,137 @@
+//! The files of a new project. The SDKs and the WIT come through symlinks, which `cargo package` follows.
+
+use clap::ValueEnum;
+
+/// Pairs of a path in the project and the text there.
+type Files = &'static [(&'static str, &'static str)];
+
+/// Embeds files from a folder of `templates`. Some are stored under another name, since Git would obey a
+/// `.gitignore`, and `cargo package` leaves out a folder that has a `Cargo.toml`.
+macro_rules! embed {
+    ($folder:literal: $($stored:literal $(as $path:literal)?),* $(,)?) => {
+        &[$((
+            embed!(@first $($path)? $stored),
+            include_str!(concat!("../../templates/", $folder, "/", $stored)),
+        )),*]
+    };
+    (@first $first:literal $($rest:literal)?) => { $first };
+}
+
+const WIT: &str = include_str!("../../wit/adapter.wit");
+
+const COMMON: Files = embed!("common": "README.md", "fixtures/accepted.json", "fixtures/bad-signature.json");
+
+const RUST: Template = Template {
+    source: "src/lib.rs",
+    needs: "Rust, from rustup",
+    own: embed!("rust": "gitignore" as ".gitignore", "Cargo.toml.in" as "Cargo.toml", "build", "src/lib.rs"),
+    sdk_folder: "sdk",
+    sdk: embed!("rust/sdk":
+        "Cargo.toml.in" as "Cargo.toml", "src/http.rs", "src/integration.rs", "src/lib.rs", "src/manifest.rs",
+        "src/request.rs", "src/translation.rs", "src/verify.rs",
+    ),
+};
+
+const PYTHON: Template = Template {
+    source: "main.py",
+    needs: "Python 3.11 or later",
+    own: embed!("python": "gitignore" as ".gitignore", "build", "main.py", "requirements.txt"),
+    sdk_folder: "wakeline_sdk",
+    sdk: embed!("python/wakeline_sdk":
+        "__init__.py", "_wit.py", "actions.py", "adapter.py", "errors.py", "http.py", "log.py", "manifest.py",
+        "request.py", "translation.py", "verify.py",
+    ),
+};
+
+const JS: Template = Template {
+    source: "main.js",
+    needs: "Node.js 20.19 or later",
+    own: embed!("js": "gitignore" as ".gitignore", "build", "main.js", "package.json"),
+    sdk_folder: "sdk",
+    sdk: embed!("js/sdk":
+        "actions.js", "adapter.js", "bundle.config.js", "errors.js", "http.js", "index.js", "manifest.js",
+        "request.js", "translation.js", "verify.js",
+    ),
+};
+
+/// What the Rust SDK's manifest inherits from Wakeline's workspace, which its copy has left.
+const RUST_SDK_WORKSPACE: &str = concat!(
+    "\n[workspace.package]\nedition = \"2024\"",
+    concat!("\nversion = \"", env!("CARGO_PKG_VERSION"), "\""),
+    concat!("\nrust-version = \"", env!("CARGO_PKG_RUST_VERSION"), "\""),
+    concat!("\nlicense = \"", env!("CARGO_PKG_LICENSE"), "\""),
+    r#"
+
+[workspace.dependencies]
+serde = { version = "1", features = ["derive"] }
+serde_json = "1"
+
+[workspace.lints]
+"#
+);
+
+#[derive(Clone, Copy, Default, ValueEnum)]
+pub enum Language {
+    #[default]
+    #[value(alias = "rs")]
+    Rust,
+    #[value(alias = "py")]
+    Python,
+    #[value(alias = "javascript")]
+    Js,
+}
+
+struct Template {
+    source: &'static str,
+    /// What `build` cannot install by itself.
+    needs: &'static str,
+    /// The files that are the author's to change. `{{name}}` marks a blank.
+    own: Files,
+    sdk_folder: &'static str,
+    sdk: Files,
+}
+
+pub struct File {
+    pub path: String,
+    pub text: String,
+}
+
+impl File {
+    pub fn is_script(&self) -> bool {
+        self.text.starts_with("#!/")
+    }
+}
+
+impl Language {
+    fn template(self) -> Template {
+        match self {
+            Self::Rust => RUST,
+            Self::Python => PYTHON,
+            Self::Js => JS,
+        }
+    }
+
+    /// The adapter's own source file.
+    pub fn source(self) -> &'static str {
+        self.template().source
+    }
+
+    pub fn project(self, provider: &str) -> Vec<File> {
+        let Template { source, needs, own, sdk_folder, sdk } = self.template();
+        let blanks = [
+            ("{{provider}}", provider),
+            ("{{source}}", source),
+            ("{{needs}}", needs),
+            ("{{sdk}}", sdk_folder),
+        ];
+        let own = COMMON.iter().chain(own).map(|&(path, text)| File {
+            path: path.into(),
+            text: blanks.iter().fold(text.into(), |text, (blank, word)| text.replace(blank, word)),
+        });
+        let sdk = sdk.iter().chain(&[("wit/adapter.wit", WIT)]).map(|&(path, text)| File {
+            path: format!("{sdk_folder}/{path}"),
+            text: if path == "Cargo.toml" { [text, RUST_SDK_WORKSPACE].concat() } else { text.into() },
+        });
+        own.chain(sdk).collect()
+    }
+}
