@@ -1,7 +1,9 @@
 //! `wakeline backup`, `restore` and `verify`.
 
 use std::fs::File;
-use std::io::{self, Read, Write};
+use std::io::{
+    Read, Write, {self},
+};
 use std::path::{Path, PathBuf};
 use std::time::{Duration, Instant};
 
@@ -10,9 +12,9 @@ use clap::Args;
 use serde_json::json;
 use tempfile::NamedTempFile;
 use wakeline_client::api::Answer;
-use wakeline_client::console::Console;
 use wakeline_client::output::{note, say, say_json};
-use wakeline_server::StorePlace;
+use wakeline_client::terminal::Terminal;
+use wakeline_server::StoreLocation;
 use wakeline_store::{EmbeddedStore, backup};
 
 use crate::serve::Database;
@@ -26,13 +28,13 @@ pub struct Backup {
 }
 
 impl Backup {
-    pub async fn run(self, console: &Console) -> Result<()> {
+    pub async fn run(self, terminal: &Terminal) -> Result<()> {
         let (path, unwritable) =
             (std::path::absolute(&self.file)?, || format!("cannot write {}", self.file.display()));
         ensure!(!path.is_dir(), "{} is a folder; name a file", self.file.display());
         let mut file = NamedTempFile::new_in(path.parent().unwrap_or(&path)).with_context(unwritable)?;
 
-        let mut response = console.client.post(&["backups"]).open().await?;
+        let mut response = terminal.client.post(&["backups"]).open().await?;
         let mut progress = Progress::new("Received", None);
         while let Some(chunk) = response.chunk().await.context("the back-up was cut off")? {
             file.write_all(&chunk).with_context(unwritable)?;
@@ -43,7 +45,7 @@ impl Backup {
         file.as_file().sync_all().with_context(unwritable)?;
         file.persist(&path).with_context(unwritable)?;
 
-        if console.json {
+        if terminal.json {
             return say_json(&Answer::of(
                 &json!({ "taken_at": taken_at, "rows": rows, "bytes": progress.done }),
             ));
@@ -74,7 +76,7 @@ impl Restore {
     }
 }
 
-fn restore(file: &Path, place: &StorePlace) -> Result<()> {
+fn restore(file: &Path, place: &StoreLocation) -> Result<()> {
     let (taken_at, rows) = verify(file).with_context(|| format!("cannot restore {}", file.display()))?;
     note(format_args!("Restoring into {place}…"));
     read(file, "Restored")?

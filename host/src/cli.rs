@@ -7,8 +7,8 @@ use anyhow::Result;
 use clap::{CommandFactory, FromArgMatches, Parser, Subcommand};
 use wakeline_base::data_folder::DataFolder;
 use wakeline_client::api::{Client, Endpoint};
-use wakeline_client::console::Console;
 use wakeline_client::output::note;
+use wakeline_client::terminal::Terminal;
 use wakeline_client::{environment, output, pick, resources, wait, worker};
 use wakeline_core::engine;
 
@@ -116,17 +116,17 @@ impl Cli {
         let Self { command, data, url, json } = self;
         let folder = data.clone().unwrap_or_else(DataFolder::default_path);
         let program = environment::program(data.as_deref(), url.as_deref());
-        let console = || -> Result<Console> {
+        let terminal = || -> Result<Terminal> {
             let client = Client::new(Endpoint::find(url.as_deref(), &folder)?)?;
-            Ok(Console { client, json, program })
+            Ok(Terminal { client, json, program })
         };
         match command {
             Command::Serve(serve) => serve.run(folder.clone()).await.map(|()| ExitCode::SUCCESS),
             Command::Demo(demo) => demo.run().await.map(|()| ExitCode::SUCCESS),
-            Command::Wait(wait) => wait.run(&console()?).await,
-            Command::Worker(worker) => worker.run(&console()?, &folder).await.map(|()| ExitCode::SUCCESS),
+            Command::Wait(wait) => wait.run(&terminal()?).await,
+            Command::Worker(worker) => worker.run(&terminal()?, &folder).await.map(|()| ExitCode::SUCCESS),
             Command::Sandbox(_) => unreachable!("it is started without a runtime"),
-            Command::Backup(backup) => backup.run(&console()?).await.map(|()| ExitCode::SUCCESS),
+            Command::Backup(backup) => backup.run(&terminal()?).await.map(|()| ExitCode::SUCCESS),
             Command::Restore(restore) => restore.run(folder.clone()).await.map(|()| ExitCode::SUCCESS),
             Command::Verify => backup::verify_store(&folder).map(|()| ExitCode::SUCCESS),
             Command::Completions { shell } => {
@@ -139,8 +139,8 @@ impl Cli {
                 new.run(&environment::program(None, None)).map(|()| ExitCode::SUCCESS)
             }
             Command::Plugin(Plugin::Test(test)) => test.run(json).await,
-            Command::Plugin(Plugin::Served(verb)) => verb.run(&console()?).await.map(|()| ExitCode::SUCCESS),
-            Command::Resource(command) => command.run(&console()?).await,
+            Command::Plugin(Plugin::Served(verb)) => verb.run(&terminal()?).await.map(|()| ExitCode::SUCCESS),
+            Command::Resource(command) => command.run(&terminal()?).await,
         }
     }
 }

@@ -1,6 +1,8 @@
 //! The server's log, on standard error.
 
-use std::io::{self, IsTerminal};
+use std::io::{
+    IsTerminal, {self},
+};
 
 use anyhow::{Context, Result};
 use clap::ValueEnum;

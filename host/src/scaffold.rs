@@ -2,8 +2,12 @@
 
 mod templates;
 
-use std::fs::{self, OpenOptions};
-use std::io::{self, ErrorKind, Write};
+use std::fs::{
+    OpenOptions, {self},
+};
+use std::io::{
+    ErrorKind, Write, {self},
+};
 use std::os::unix::fs::OpenOptionsExt;
 use std::path::{Path, PathBuf};
 

@@ -16,7 +16,7 @@ use wakeline_client::api::{Address, DEFAULT_ADDRESS};
 use wakeline_client::environment;
 use wakeline_client::output::say;
 use wakeline_core::retention::Retention;
-use wakeline_server::{Options, Prefix, Server, Settings, StorePlace, Traces};
+use wakeline_server::{Options, Prefix, Server, Settings, StoreLocation, Traces};
 
 use crate::logging;
 
@@ -40,9 +40,9 @@ impl Database {
         self.database_url != std::env::var("WAKELINE_DATABASE_URL").ok()
     }
 
-    pub fn or_folder(self, data: &Path) -> Result<StorePlace> {
+    pub fn or_folder(self, data: &Path) -> Result<StoreLocation> {
         let url = self.database_url.map(|url| url.parse()).transpose()?;
-        Ok(url.map_or_else(|| StorePlace::Folder(data.into()), StorePlace::Database))
+        Ok(url.map_or_else(|| StoreLocation::Folder(data.into()), StoreLocation::Database))
     }
 }
 
@@ -122,7 +122,7 @@ impl Serve {
         let is_url_an_argument = self.database.is_an_argument();
         let store = self.database.or_folder(&data)?;
         ensure!(
-            !(is_url_an_argument && matches!(&store, StorePlace::Database(url) if url.has_password())),
+            !(is_url_an_argument && matches!(&store, StoreLocation::Database(url) if url.has_password())),
             "every process on this machine could read the password in --database-url; give the URL as \
              WAKELINE_DATABASE_URL"
         );
@@ -154,14 +154,14 @@ impl Serve {
     }
 }
 
-fn welcome(server: &Server, data: &Path, place: &StorePlace, is_key_given: bool) -> Result<String> {
+fn welcome(server: &Server, data: &Path, place: &StoreLocation, is_key_given: bool) -> Result<String> {
     let url = server.url();
     let wakeline = environment::program(Some(data).filter(|data| *data != DataFolder::default_path()), None);
     let key_file = environment::quote_path(&DataFolder::new(data).admin_key_path());
     let store = if server.is_new() { "A new store was made in" } else { "Its store is in" };
     let key = if is_key_given {
         "Clients need the administrator's key:\n  export WAKELINE_KEY=\"$WAKELINE_ADMIN_KEY\"".to_owned()
-    } else if !server.is_new() && matches!(place, StorePlace::Database(_)) {
+    } else if !server.is_new() && matches!(place, StoreLocation::Database(_)) {
         "Clients need a key, as WAKELINE_KEY. The first node to start was given the administrator's, or made it.".to_owned()
     } else if url.parse::<Address>()?.is_loopback() {
         format!("The administrator's key is in {key_file}, where the commands below find it.")

@@ -16,7 +16,7 @@ use wakeline_client::api::{Client, Endpoint};
 use wakeline_client::environment;
 use wakeline_client::output::{note, say};
 use wakeline_core::access::keys;
-use wakeline_server::{Options, Server, StorePlace};
+use wakeline_server::{Options, Server, StoreLocation};
 
 use self::story::{Delay, Story};
 
@@ -39,7 +39,7 @@ impl Demo {
         let (key, delay) = (keys::random_token(), self.serve.then(Delay::default));
         let server = Server::start(Options {
             data: data.path().into(),
-            store: StorePlace::Folder(data.path().into()),
+            store: StoreLocation::Folder(data.path().into()),
             listen: self.listen.unwrap_or((Ipv4Addr::LOCALHOST, 0).into()),
             cache: None,
             plugins: None,

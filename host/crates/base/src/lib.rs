@@ -1,5 +1,7 @@
 //! What every other crate uses: errors, ids, time, text, JSON, cryptography, limits, and keys with their order.
 
+#![warn(unreachable_pub)]
+
 pub mod address;
 pub mod crypto;
 pub mod cursor;

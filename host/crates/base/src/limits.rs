@@ -10,7 +10,7 @@ const HOUR: Duration = Duration::from_secs(3600);
 pub const WEBHOOK_BODY_BYTES: usize = 36 * MIB;
 pub const API_BODY_BYTES: usize = MIB;
 pub const HEADER_BYTES: usize = 64 * KIB;
-pub const JSON_DEPTH: usize = 128;
+pub(crate) const JSON_DEPTH: usize = 128;
 /// How many bodies larger than `API_BODY_BYTES` are held in memory at once.
 pub const LARGE_BODIES: usize = 8;
 /// For the bodies that are not large, together.
@@ -33,7 +33,7 @@ pub const BLOCK_TIME: Duration = Duration::from_secs(300);
 pub const IDEMPOTENCY_TIME: Duration = HOUR.saturating_mul(24);
 
 /// Names of events and of resources, source ids and idempotency keys.
-pub const NAME_BYTES: usize = 255;
+pub(crate) const NAME_BYTES: usize = 255;
 /// A prompt, a message, an answer.
 pub const PASSAGE_BYTES: usize = 256 * KIB;
 pub const HANDLE_CHARS: usize = 64;

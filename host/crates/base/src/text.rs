@@ -170,7 +170,7 @@ macro_rules! text_in_json {
         $crate::text::text_schema!($type, $description);
     };
 }
-pub use text_in_json;
+pub(crate) use text_in_json;
 
 /// Describes a type as a string in OpenAPI.
 #[macro_export]

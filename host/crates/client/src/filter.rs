@@ -5,10 +5,12 @@ use clap::Args;
 use serde::Serialize;
 use serde_json::Value;
 
-use crate::input::{self, Pair};
+use crate::input::{
+    Pair, {self},
+};
 
 #[derive(Args, Serialize)]
-pub struct Clauses {
+pub(crate) struct Clauses {
     /// A CEL expression over `event`, `meta` and `params` that must be true
     #[arg(long, value_name = "CEL")]
     condition: Option<String>,
@@ -33,7 +35,7 @@ pub struct Clauses {
 }
 
 impl Clauses {
-    pub fn merge_params(&mut self) -> Result<()> {
+    pub(crate) fn merge_params(&mut self) -> Result<()> {
         if !self.param.is_empty() {
             let params = self.params.get_or_insert_with(|| input::Object::new().into());
             let params = params.as_object_mut().context("--params must be a JSON object")?;

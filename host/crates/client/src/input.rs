@@ -14,9 +14,9 @@ pub type Object = Map<String, Value>;
 
 /// `KEY=VALUE`, where the value is JSON if it reads as JSON, and otherwise text.
 #[derive(Clone)]
-pub struct Pair(pub String, pub Value);
+pub(crate) struct Pair(pub String, pub Value);
 
-pub fn pair(typed: &str) -> Result<Pair> {
+pub(crate) fn pair(typed: &str) -> Result<Pair> {
     let (key, value) = split(typed).context("write it as KEY=VALUE")?;
     Ok(Pair(key.into(), serde_json::from_str(value).unwrap_or_else(|_| value.into())))
 }
@@ -26,7 +26,7 @@ fn split(typed: &str) -> Option<(&str, &str)> {
 }
 
 /// A key that comes twice is refused, since dropping either value would be a guess.
-pub fn object(pairs: impl IntoIterator<Item = Pair>) -> Result<Object> {
+pub(crate) fn object(pairs: impl IntoIterator<Item = Pair>) -> Result<Object> {
     let mut object = Object::new();
     for Pair(key, value) in pairs {
         ensure!(!object.contains_key(&key), "`{key}` is given twice");
@@ -36,7 +36,7 @@ pub fn object(pairs: impl IntoIterator<Item = Pair>) -> Result<Object> {
 }
 
 /// For `serialize_with`: a repeated flag as one object, or nothing if it was not given.
-pub fn as_object<S: Serializer>(pairs: &[Pair], serializer: S) -> Result<S::Ok, S::Error> {
+pub(crate) fn as_object<S: Serializer>(pairs: &[Pair], serializer: S) -> Result<S::Ok, S::Error> {
     let object = object(pairs.iter().cloned()).map_err(serde::ser::Error::custom)?;
     Some(object).filter(|object| !object.is_empty()).serialize(serializer)
 }
@@ -51,7 +51,7 @@ pub fn text(typed: &str) -> Result<String> {
 }
 
 /// The text itself, or that of standard input for `-`. Here an `@` starts a mention, and names no file.
-pub fn words(typed: &str) -> Result<String> {
+pub(crate) fn words(typed: &str) -> Result<String> {
     if typed == "-" { read(typed) } else { Ok(typed.into()) }
 }
 
@@ -61,12 +61,12 @@ pub fn json(typed: &str) -> Result<Value, String> {
 }
 
 /// Like [`json`], but kept as it was written.
-pub fn document(typed: &str) -> Result<Document> {
+pub(crate) fn document(typed: &str) -> Result<Document> {
     Ok(Document::parse(text(typed)?)?)
 }
 
 /// Of a file, or of standard input for `-`.
-pub fn bytes(path: &Path, most: usize) -> Result<Vec<u8>> {
+pub(crate) fn bytes(path: &Path, most: usize) -> Result<Vec<u8>> {
     let mut bytes = Vec::new();
     let mut take = |source: &mut dyn Read| source.take(most as u64 + 1).read_to_end(&mut bytes);
     let read = match path.to_str() {
@@ -95,7 +95,7 @@ fn without_mark(text: String) -> String {
 }
 
 /// `organization`, or people with commas between them.
-pub fn audience(typed: &str) -> Result<Value> {
+pub(crate) fn audience(typed: &str) -> Result<Value> {
     let people: Vec<_> = typed.split(',').map(str::trim).filter(|person| !person.is_empty()).collect();
     match people[..] {
         [] => bail!("it names nobody"),
@@ -108,7 +108,7 @@ pub fn audience(typed: &str) -> Result<Value> {
 
 // These are split here and not by clap, whose errors would repeat the secret.
 #[derive(Args)]
-pub struct Secrets {
+pub(crate) struct Secrets {
     /// A secret. Others on this machine can see it in the process list
     #[arg(long = "secret", value_name = "NAME=VALUE")]
     values: Vec<String>,

@@ -7,10 +7,12 @@ use serde::Serialize;
 use wakeline_base::json::Document;
 use wakeline_base::limits;
 
-use crate::api::{self, Answer, Backoff};
-use crate::console::Console;
+use crate::api::{
+    Answer, Backoff, {self},
+};
 use crate::input;
 use crate::output::{note, say_json};
+use crate::terminal::Terminal;
 use crate::worker::handover;
 
 /// No lease outlasts a longer outage. A worker ends the command sooner, when its own lease runs out.
@@ -23,12 +25,12 @@ struct Park<'a> {
 }
 
 /// `create` makes the wait, and may be repeated.
-pub async fn on_new_wait(
-    console: &Console,
+pub(crate) async fn on_new_wait(
+    terminal: &Terminal,
     checkpoint: Option<&str>,
     create: impl AsyncFnMut() -> Result<Answer>,
 ) -> Result<()> {
-    let client = &console.client;
+    let client = &terminal.client;
     let checkpoint = checkpoint.map(input::document).transpose().context("cannot read --checkpoint")?;
     if !client.has_run_token() {
         client.make_contact().await?;
@@ -47,7 +49,7 @@ pub async fn on_new_wait(
     let (key, park) = (api::idempotency_key(), Park { wait_id: &wait_id, checkpoint });
     let send = async || client.post(&["runs", &run, "park"]).once(&key).json(&park).send().await;
     match Backoff::lasting(PATIENCE).retry(send).await {
-        Ok(_) if console.json => say_json(&wait),
+        Ok(_) if terminal.json => say_json(&wait),
         Ok(_) => {
             note(format_args!("Parked {run} on {wait_id}"));
             Ok(())

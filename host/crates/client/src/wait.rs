@@ -10,11 +10,13 @@ use serde::{Deserialize, Serialize};
 use serde_json::Value;
 use wakeline_base::time::{Clock, Time};
 
-use crate::api::{self, Answer, BLOCK, Backoff, Client};
-use crate::console::Console;
+use crate::api::{
+    Answer, BLOCK, Backoff, Client, {self},
+};
 use crate::filter::Clauses;
 use crate::output::{note, say_json};
 use crate::resources::names;
+use crate::terminal::Terminal;
 use crate::{environment, input, park};
 
 /// As `timeout(1)` has it.
@@ -87,8 +89,8 @@ pub struct NewWait {
 }
 
 impl Wait {
-    pub async fn run(self, console: &Console) -> Result<ExitCode> {
-        let Console { client, program, .. } = console;
+    pub async fn run(self, terminal: &Terminal) -> Result<ExitCode> {
+        let Terminal { client, program, .. } = terminal;
         let Self { new, park, checkpoint } = self;
         if let Some(verb @ ("cancel" | "create" | "get" | "list" | "resume")) = new.event_type.as_deref() {
             bail!("`{verb}` is no event's name; did you mean `{program} waits {verb}`?");
@@ -105,15 +107,15 @@ impl Wait {
             client.post(&["waits"]).once(&key).json(&body).send().await
         };
         if park {
-            park::on_new_wait(console, checkpoint.as_deref(), create).await.map(|()| ExitCode::SUCCESS)
+            park::on_new_wait(terminal, checkpoint.as_deref(), create).await.map(|()| ExitCode::SUCCESS)
         } else {
-            follow(console, create).await
+            follow(terminal, create).await
         }
     }
 }
 
 impl NewWait {
-    pub fn with_params_merged(mut self) -> Result<Self> {
+    pub(crate) fn with_params_merged(mut self) -> Result<Self> {
         self.clauses.merge_params().map(|()| self)
     }
 }
@@ -135,8 +137,11 @@ struct Reason {
 }
 
 /// Blocks until the wait that `fetch` gives has ended, and reports how. `fetch` may be repeated.
-pub async fn follow(console: &Console, fetch: impl AsyncFnMut() -> Result<Answer>) -> Result<ExitCode> {
-    let Console { client, program, .. } = console;
+pub(crate) async fn follow(
+    terminal: &Terminal,
+    fetch: impl AsyncFnMut() -> Result<Answer>,
+) -> Result<ExitCode> {
+    let Terminal { client, program, .. } = terminal;
     let mut stop = pin!(environment::stop_signal()?);
     let start = async {
         client.make_contact().await?;
@@ -150,12 +155,12 @@ pub async fn follow(console: &Console, fetch: impl AsyncFnMut() -> Result<Answer
     let Progress { id, status, expires_at, warnings, .. } = wait.read()?;
     warnings.iter().for_each(|warning| note(format_args!("warning: {warning}")));
     if status != "pending" {
-        return report(console, &wait);
+        return report(terminal, &wait);
     }
     note(format_args!("Waiting until {expires_at} as {id}"));
     let why = tokio::select! {
         ended = ending(client, &id, expires_at) => match ended {
-            Ok(wait) => return report(console, &wait),
+            Ok(wait) => return report(terminal, &wait),
             Err(error) => format!("lost track of {id}: {error:#}"),
         },
         () = stop => format!("stopped, but {id} goes on\nTo cancel it: {program} waits cancel {id}"),
@@ -173,9 +178,9 @@ async fn ending(client: &Client, id: &str, expires_at: Time) -> Result<Answer> {
     }
 }
 
-fn report(console: &Console, wait: &Answer) -> Result<ExitCode> {
+fn report(terminal: &Terminal, wait: &Answer) -> Result<ExitCode> {
     let Progress { status, cursor, error, .. } = wait.read()?;
-    if console.json {
+    if terminal.json {
         say_json(wait)?;
     } else if error.is_none() {
         say_json(&wait.field("result"))?;

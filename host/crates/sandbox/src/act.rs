@@ -5,7 +5,9 @@ use std::time::Duration;
 use wakeline_base::error::{Error, Result};
 use wakeline_base::json::Document;
 use wakeline_base::limits;
-use wakeline_base::text::{self, excerpt};
+use wakeline_base::text::{
+    excerpt, {self},
+};
 use wakeline_core::events::{MovedChat, Visibility};
 use wakeline_core::work::actions::Failure;
 
@@ -13,7 +15,9 @@ pub use super::bindings::actions::Button;
 use crate::bindings::actions::{ActionError, Message};
 use crate::connection::Connection;
 use crate::guest::Guest;
-use crate::hints::{self, OutputHints};
+use crate::hints::{
+    OutputHints, {self},
+};
 use crate::sandbox::Stop;
 use crate::{Runner, Serving, translation};
 

@@ -10,4 +10,4 @@ wasmtime::component::bindgen!({
     exports: { default: async },
 });
 
-pub use self::wakeline::adapter::{actions, cache, http, log, manifests, translations, types, verify};
+pub(crate) use self::wakeline::adapter::{actions, cache, http, log, manifests, translations, types, verify};

@@ -7,10 +7,10 @@ use wasmtime::component::Component;
 use wasmtime::{Cache, CacheConfig, Config, Engine};
 
 #[derive(Clone)]
-pub struct Compiler(Config);
+pub(crate) struct Compiler(Config);
 
 impl Compiler {
-    pub fn new(cache: &Path) -> wasmtime::Result<Self> {
+    pub(crate) fn new(cache: &Path) -> wasmtime::Result<Self> {
         let mut cache_config = CacheConfig::new();
         cache_config.with_directory(std::path::absolute(cache)?);
         let mut config = Config::new();
@@ -19,12 +19,12 @@ impl Compiler {
     }
 
     /// What an engine must have to run its code.
-    pub fn config(&self) -> Config {
+    pub(crate) fn config(&self) -> Config {
         self.0.clone()
     }
 
     /// It blocks.
-    pub fn compile(&self, component: &[u8], to_run_in: &Engine) -> wasmtime::Result<Component> {
+    pub(crate) fn compile(&self, component: &[u8], to_run_in: &Engine) -> wasmtime::Result<Component> {
         // An engine and its threads keep their working memory for as long as they last, so these are its own.
         let compile = || Component::from_binary(&Engine::new(&self.0)?, component)?.serialize();
         let on_threads = |threads: &ThreadPool| threads.install(compile);

@@ -20,14 +20,14 @@ use crate::bindings::types;
 use crate::capabilities::{AccessTokens, Memory, SigningKeys};
 use crate::outbound::{Outbound, Reach, Undelivered};
 
-pub struct Connection {
+pub(crate) struct Connection {
     pub integration: Arc<Integration>,
     pub manifest: Arc<Manifest>,
     pub settings: Config,
-    pub as_guest_sees_it: types::Integration,
+    pub(crate) as_guest_sees_it: types::Integration,
     pub memory: Memory,
-    pub signing_keys: SigningKeys,
-    pub access_tokens: AccessTokens,
+    pub(crate) signing_keys: SigningKeys,
+    pub(crate) access_tokens: AccessTokens,
     secrets: Vec<OpenSecret>,
     /// Those that an administrator named come first.
     origins: Vec<(Origin, Reach)>,
@@ -45,16 +45,16 @@ struct Lasting {
     paused_until: Mutex<HashMap<String, Instant>>,
 }
 
-pub struct OpenSecret {
+pub(crate) struct OpenSecret {
     name: String,
     pub text: Secret,
     /// None if the text is not in the encoding that today's adapter declares.
-    pub hmac_key: Option<Vec<u8>>,
+    pub(crate) hmac_key: Option<Vec<u8>>,
     retires_at: Option<Time>,
 }
 
 impl Connection {
-    pub fn new(
+    pub(crate) fn new(
         integration: &Arc<Integration>,
         manifest: &Arc<Manifest>,
         master_key: &MasterKey,
@@ -93,26 +93,26 @@ impl Connection {
         })
     }
 
-    pub fn is_for(&self, integration: &Arc<Integration>, manifest: &Arc<Manifest>) -> bool {
+    pub(crate) fn is_for(&self, integration: &Arc<Integration>, manifest: &Arc<Manifest>) -> bool {
         Arc::ptr_eq(&self.integration, integration) && Arc::ptr_eq(&self.manifest, manifest)
     }
 
     /// None if it does not come in time.
-    pub async fn turn(&self, is_translating: bool) -> Option<SemaphorePermit<'_>> {
+    pub(crate) async fn turn(&self, is_translating: bool) -> Option<SemaphorePermit<'_>> {
         let turns =
             if is_translating { &self.lasting.turns_to_translate } else { &self.lasting.turns_to_act };
         tokio::time::timeout(limits::QUEUE_TIME, turns.acquire()).await.ok()?.ok()
     }
 
     /// The values of a secret that a request from this time may have used.
-    pub fn verifying(&self, name: &str, at: Time) -> impl Iterator<Item = &OpenSecret> {
+    pub(crate) fn verifying(&self, name: &str, at: Time) -> impl Iterator<Item = &OpenSecret> {
         self.secrets
             .iter()
             .filter(move |secret| secret.name == name && secret.retires_at.is_none_or(|end| at < end))
     }
 
     /// The value of a secret that calls go out with.
-    pub fn current(&self, name: &str) -> Option<&Secret> {
+    pub(crate) fn current(&self, name: &str) -> Option<&Secret> {
         self.secrets
             .iter()
             .find(|secret| secret.name == name && secret.retires_at.is_none())
@@ -120,7 +120,7 @@ impl Connection {
     }
 
     /// Refuses a URL that the adapter may not call.
-    pub fn reach(&self, url: &Url) -> Result<Reach, Undelivered> {
+    pub(crate) fn reach(&self, url: &Url) -> Result<Reach, Undelivered> {
         let origin = url.origin();
         self.origins.iter().find(|(allowed, _)| *allowed == origin).map(|&(_, reach)| reach).ok_or_else(
             || {
@@ -133,16 +133,16 @@ impl Connection {
         )
     }
 
-    pub async fn send(&self, request: Request) -> Result<Response, Undelivered> {
+    pub(crate) async fn send(&self, request: Request) -> Result<Response, Undelivered> {
         self.outbound.send(self.reach(request.url())?, request).await
     }
 
     /// Keeps one kind of action from the provider for a while.
-    pub fn pause(&self, kind: &str, time: Duration) {
+    pub(crate) fn pause(&self, kind: &str, time: Duration) {
         self.lasting.paused_until.lock().insert(kind.into(), Instant::now() + time);
     }
 
-    pub fn pause_left(&self, kind: &str) -> Option<Duration> {
+    pub(crate) fn pause_left(&self, kind: &str) -> Option<Duration> {
         self.lasting.paused_until.lock().get(kind)?.checked_duration_since(Instant::now())
     }
 }

@@ -12,7 +12,7 @@ use crate::bindings::manifests as wit;
 use crate::guest::Guest;
 use crate::sandbox::{Compiled, Sandbox, Stop};
 
-pub async fn manifest(sandbox: &Sandbox, compiled: &Compiled) -> Result<Manifest> {
+pub(crate) async fn manifest(sandbox: &Sandbox, compiled: &Compiled) -> Result<Manifest> {
     let (described, _) = sandbox
         .call(compiled, Guest::new(None, None), async |adapter, store| {
             adapter.wakeline_adapter_handler().call_describe(store).await

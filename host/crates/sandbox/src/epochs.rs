@@ -1,7 +1,9 @@
 //! Shares the cores between guests that run long and everything else.
 
 use std::sync::{Arc, Weak};
-use std::thread::{self, Thread};
+use std::thread::{
+    Thread, {self},
+};
 use std::time::Duration;
 
 use tokio::sync::Mutex;
@@ -12,7 +14,7 @@ const TICK: Duration = Duration::from_millis(5);
 /// A call may start just before a tick, so it takes two to show that it has run for one.
 const TICKS_BEFORE_PACING: u64 = 2;
 
-pub struct Epochs {
+pub(crate) struct Epochs {
     /// Each call holds a copy, so the count says whether any is running.
     running: Arc<()>,
     ticker: Thread,
@@ -20,12 +22,12 @@ pub struct Epochs {
 }
 
 /// Keeps the ticker going.
-pub struct Running {
+pub(crate) struct Running {
     _count: Arc<()>,
 }
 
 impl Epochs {
-    pub fn start(engine: &Engine) -> std::io::Result<Self> {
+    pub(crate) fn start(engine: &Engine) -> std::io::Result<Self> {
         let running = Arc::new(());
         let (engine, count) = (engine.clone(), Arc::downgrade(&running));
         let ticker = thread::Builder::new().name("epochs".into()).spawn(move || tick(&engine, &count))?;
@@ -39,7 +41,7 @@ impl Epochs {
     }
 
     /// Makes the store's guest yield at every tick, which is also what lets a time-out end it.
-    pub fn watch<T>(&self, store: &mut Store<T>) -> Running {
+    pub(crate) fn watch<T>(&self, store: &mut Store<T>) -> Running {
         let running = Running { _count: self.running.clone() };
         self.ticker.unpark();
         let slices = self.slices.clone();

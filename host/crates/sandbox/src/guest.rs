@@ -18,16 +18,16 @@ use crate::connection::Connection;
 const TIME_TO_FINISH: Duration = Duration::from_millis(300);
 const WASI_RESOURCES: usize = 1000;
 
-pub struct Guest {
+pub(crate) struct Guest {
     /// None while the adapter describes itself.
     pub connection: Option<Arc<Connection>>,
     /// None unless it is translating a request.
-    pub evidence: Option<Evidence>,
-    pub memory_meter: MemoryMeter,
-    pub log_calls: usize,
+    pub(crate) evidence: Option<Evidence>,
+    pub(crate) memory_meter: MemoryMeter,
+    pub(crate) log_calls: usize,
     /// What it logs is dropped.
-    pub is_muted: bool,
-    pub outbound_calls: usize,
+    pub(crate) is_muted: bool,
+    pub(crate) outbound_calls: usize,
     pub writes: Writes,
     started: Instant,
     wasi: WasiCtx,
@@ -36,7 +36,7 @@ pub struct Guest {
 }
 
 impl Guest {
-    pub fn new(connection: Option<Arc<Connection>>, evidence: Option<Evidence>) -> Self {
+    pub(crate) fn new(connection: Option<Arc<Connection>>, evidence: Option<Evidence>) -> Self {
         let stderr = MemoryOutputPipe::new(limits::ADAPTER_EXTRA_BYTES);
         let mut resources = ResourceTable::new();
         resources.set_max_capacity(WASI_RESOURCES);
@@ -57,21 +57,21 @@ impl Guest {
     }
 
     /// Returns the deadline.
-    pub fn start_clock(&mut self) -> Instant {
+    pub(crate) fn start_clock(&mut self) -> Instant {
         self.started = Instant::now();
         self.started + limits::ADAPTER_TIME
     }
 
-    pub fn time_taken(&self) -> Duration {
+    pub(crate) fn time_taken(&self) -> Duration {
         self.started.elapsed()
     }
 
-    pub fn time_for_look_ups(&self) -> Duration {
+    pub(crate) fn time_for_look_ups(&self) -> Duration {
         limits::ADAPTER_TIME.saturating_sub(self.time_taken() + TIME_TO_FINISH)
     }
 
     /// The end of its standard error, where a panic or a traceback goes. A chat adapter's could quote a chat.
-    pub fn last_words(&self) -> Option<String> {
+    pub(crate) fn last_words(&self) -> Option<String> {
         if self.connection.as_ref().is_some_and(|connection| connection.manifest.is_for_chats()) {
             return None;
         }
@@ -94,7 +94,7 @@ impl actions::Host for Guest {}
 
 /// Counts all of a component's memories together, and says so when they pass the limit.
 #[derive(Default)]
-pub struct MemoryMeter {
+pub(crate) struct MemoryMeter {
     bytes: usize,
 }
 

@@ -11,7 +11,7 @@ use wakeline_base::time::{Clock, Time};
 const TIMED_CALLS: usize = 1000;
 
 #[derive(Default)]
-pub struct Tally(Mutex<Counts>);
+pub(crate) struct Tally(Mutex<Counts>);
 
 #[derive(Clone, Default)]
 struct Counts {
@@ -36,7 +36,7 @@ pub struct Report {
 }
 
 impl Tally {
-    pub fn count_call(&self, took: Duration) {
+    pub(crate) fn count_call(&self, took: Duration) {
         let mut counts = self.0.lock();
         counts.calls += 1;
         if counts.latest_times.len() == TIMED_CALLS {
@@ -45,13 +45,13 @@ impl Tally {
         counts.latest_times.push_back(took);
     }
 
-    pub fn count_failure(&self, why: &str) {
+    pub(crate) fn count_failure(&self, why: &str) {
         let mut counts = self.0.lock();
         counts.failures += 1;
         counts.last_failure = Some((Clock::system().now(), why.into()));
     }
 
-    pub fn report(&self) -> Report {
+    pub(crate) fn report(&self) -> Report {
         let Counts { calls, failures, latest_times, last_failure } = self.0.lock().clone();
         let mut times = Vec::from(latest_times);
         times.sort_unstable();

@@ -8,7 +8,9 @@ use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize, Serializer};
 use wakeline_base::crypto;
 use wakeline_base::error::{Error, Result};
-use wakeline_base::json::{self, Document, Node};
+use wakeline_base::json::{
+    Document, Node, {self},
+};
 use wakeline_base::key::Key;
 use wakeline_core::events::MovedChat;
 
@@ -16,8 +18,8 @@ const RESERVED_MEMBER: &str = "wakeline";
 
 /// The hints in an event's `meta`. All but `echo_key` are about its chat: see [`Chat`](wakeline_core::events::Chat).
 #[derive(Default, Deserialize)]
-pub struct EventHints {
-    pub from_bot: Option<bool>,
+pub(crate) struct EventHints {
+    pub(crate) from_bot: Option<bool>,
     pub from_outsider: Option<bool>,
     pub shared: Option<bool>,
     pub moved_from: Option<String>,
@@ -26,7 +28,7 @@ pub struct EventHints {
 
 /// The hints in an action's output or a reply's receipt.
 #[derive(Default, Deserialize)]
-pub struct OutputHints {
+pub(crate) struct OutputHints {
     pub echo_key: Option<EchoKey>,
     pub moved_to: Option<MovedChat>,
 }
@@ -34,7 +36,7 @@ pub struct OutputHints {
 /// The text that both an action's output and the event that the action causes give.
 #[derive(Deserialize)]
 #[serde(try_from = "String")]
-pub struct EchoKey(String);
+pub(crate) struct EchoKey(String);
 
 impl TryFrom<String> for EchoKey {
     type Error = &'static str;
@@ -47,13 +49,13 @@ impl TryFrom<String> for EchoKey {
 
 impl EchoKey {
     /// The provider is part of the digest, so that no adapter can claim another's echo.
-    pub fn digest(&self, provider: &str) -> u128 {
+    pub(crate) fn digest(&self, provider: &str) -> u128 {
         crypto::digest(&[&provider.to_owned().to_bytes(), self.0.as_bytes()])
     }
 }
 
 /// Splits a document into the part that may be shown and its hints.
-pub fn extract<H: Default + DeserializeOwned>(document: Document) -> Result<(Document, H)> {
+pub(crate) fn extract<H: Default + DeserializeOwned>(document: Document) -> Result<(Document, H)> {
     let Some(member) = document.root().get(RESERVED_MEMBER) else { return Ok((document, H::default())) };
     // Serde would also read a struct from an array.
     if !member.is_object() {

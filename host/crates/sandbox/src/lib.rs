@@ -3,6 +3,8 @@
 //! A [`Runner`] calls whichever component it is given. [`Adapters`] ties that to the engine, which
 //! knows the component that serves each provider.
 
+#![warn(unreachable_pub)]
+
 mod act;
 mod bindings;
 mod capabilities;

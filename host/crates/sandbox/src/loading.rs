@@ -8,8 +8,10 @@ use wakeline_base::crypto;
 use wakeline_base::error::{Error, Result};
 use wakeline_core::access::Directory;
 use wakeline_core::engine::Topic;
-use wakeline_core::events::Packed;
-use wakeline_core::intake::plugins::{self, Consent, InstallBuiltin, Load, Plugin, RollBack, Version};
+use wakeline_core::events::Compressed;
+use wakeline_core::intake::plugins::{
+    Consent, InstallBuiltin, Load, Plugin, RollBack, Version, {self},
+};
 
 use crate::{Adapters, Code, Health};
 
@@ -28,7 +30,7 @@ impl Adapters {
     pub(super) async fn install_builtins(&self) -> Result<()> {
         let install = async |component: &'static [u8]| {
             let version = self.examine(component.into(), crypto::sha256_hex(component)).await?;
-            let component = self.engine.is_in_cluster().then(|| Packed::new(component));
+            let component = self.engine.is_in_cluster().then(|| Compressed::new(component));
             self.engine
                 .submit(InstallBuiltin { version: Version { builtin: true, ..version }, component })
                 .await
@@ -61,7 +63,7 @@ impl Adapters {
     pub async fn prepare_load(&self, component: Bytes, consent: Consent) -> Result<Load> {
         self.forget_code_except_in(&[self.engine.directory()]);
         let bytes = component.clone();
-        let digest_and_pack = move || (crypto::sha256_hex(&bytes), Packed::new(&bytes));
+        let digest_and_pack = move || (crypto::sha256_hex(&bytes), Compressed::new(&bytes));
         let (digest, packed) = tokio::task::spawn_blocking(digest_and_pack).await.map_err(Error::internal)?;
         Ok(Load { version: self.examine(component, digest).await?, component: packed, consent })
     }

@@ -7,7 +7,9 @@ use wakeline_base::ids::ActionId;
 use wakeline_base::json::Document;
 use wakeline_base::limits;
 use wakeline_core::access::Credential;
-use wakeline_core::work::actions::{self, Action, BeginAttempt, EndAttempt, Failure};
+use wakeline_core::work::actions::{
+    Action, BeginAttempt, EndAttempt, Failure, {self},
+};
 
 use crate::{Adapters, Task};
 

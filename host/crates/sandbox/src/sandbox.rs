@@ -25,9 +25,9 @@ const TABLE_ELEMENTS: usize = 100_000;
 /// Wiping this much by hand is cheaper than handing it back to the kernel and faulting it in again.
 const RESIDENT_BYTES: usize = 512 << 10;
 
-pub type Compiled = AdapterPre<Guest>;
+pub(crate) type Compiled = AdapterPre<Guest>;
 
-pub struct Sandbox {
+pub(crate) struct Sandbox {
     compiler: Compiler,
     linker: Arc<Linker<Guest>>,
     epochs: Epochs,
@@ -35,14 +35,14 @@ pub struct Sandbox {
 }
 
 /// Why a call did not run to its end.
-pub enum Stop {
+pub(crate) enum Stop {
     /// Its turn never came.
     Shed,
     Crashed(String),
 }
 
 impl Sandbox {
-    pub fn new(cache: &Path) -> wasmtime::Result<Self> {
+    pub(crate) fn new(cache: &Path) -> wasmtime::Result<Self> {
         let mut pool = PoolingAllocationConfig::new();
         pool.total_component_instances(SLOTS)
             .total_stacks(SLOTS)
@@ -70,7 +70,7 @@ impl Sandbox {
         })
     }
 
-    pub async fn compile(&self, component: Bytes) -> Result<Compiled> {
+    pub(crate) async fn compile(&self, component: Bytes) -> Result<Compiled> {
         let refuse = |why: &str| Err(Error::invalid(why).code("invalid_component"));
         match component[..] {
             [0, b'a', b's', b'm', 1, 0, 0, 0, ..] => {
@@ -98,7 +98,7 @@ impl Sandbox {
     }
 
     /// Makes one call on a fresh instance, within the limits of time and memory.
-    pub async fn call<T>(
+    pub(crate) async fn call<T>(
         &self,
         compiled: &Compiled,
         guest: Guest,

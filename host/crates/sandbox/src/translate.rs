@@ -6,9 +6,9 @@ use wakeline_base::crypto::{MasterKey, Sealed};
 use wakeline_base::error::{Error, Kind, Result};
 use wakeline_base::text::excerpt;
 use wakeline_base::time::Time;
-use wakeline_core::events::Packed;
+use wakeline_core::events::Compressed;
 use wakeline_core::intake::integrations::deliveries::{KeptBody, KeptRequest, Proof};
-use wakeline_core::intake::integrations::{Arrival, Finding};
+use wakeline_core::intake::integrations::{Arrival, TranslationResult};
 use wakeline_core::intake::plugins::Manifest;
 
 use crate::bindings::translations::{Rejection, Request, Translation};
@@ -35,7 +35,7 @@ pub struct Inbound {
 }
 
 pub struct Translated {
-    pub finding: Finding,
+    pub finding: TranslationResult,
     pub request: KeptRequest,
     /// For the sender, once the finding is on disk.
     pub answer: Result<Answer>,
@@ -50,7 +50,12 @@ pub struct Answer {
 
 impl Inbound {
     /// A request that was kept, with its body.
-    pub fn again(kept: KeptRequest, body: Bytes, received_at: Time, master_key: &MasterKey) -> Result<Self> {
+    pub(crate) fn again(
+        kept: KeptRequest,
+        body: Bytes,
+        received_at: Time,
+        master_key: &MasterKey,
+    ) -> Result<Self> {
         let header = |(name, value): (String, String)| Some((name.try_into().ok()?, value.try_into().ok()?));
         let query = kept.query.map(|query| master_key.open(QUERY, &query)).transpose()?;
         Ok(Self {
@@ -147,19 +152,21 @@ fn conclude(
             serving.count_failure(&error.message);
             // The details are for whoever runs the adapter, and the sender may be anyone.
             let for_sender = "the adapter failed on this request; the integration's deliveries say why";
-            (Finding::AdapterFailed(error.message), Err(translation::adapter_failed(for_sender)))
+            (TranslationResult::AdapterFailed(error.message), Err(translation::adapter_failed(for_sender)))
         }
         // Kept as a crash is, since the sender may never try again.
         Err(error) if is_shed => {
-            (Finding::AdapterFailed("it was too busy to take the request".into()), Err(error))
+            (TranslationResult::AdapterFailed("it was too busy to take the request".into()), Err(error))
         }
-        Err(error) => (Finding::Rejected(error.message.clone()), Err(error)),
+        Err(error) => (TranslationResult::Rejected(error.message.clone()), Err(error)),
     };
 
     let is_the_body = |arrival: &Arrival| arrival.event.payload().text().as_bytes() == request.body;
     let body = match &finding {
-        Finding::Events(all) if matches!(&all[..], [only] if is_the_body(only)) => KeptBody::Payload,
-        _ => KeptBody::Bytes(Packed::new(&request.body)),
+        TranslationResult::Events(all) if matches!(&all[..], [only] if is_the_body(only)) => {
+            KeptBody::Payload
+        }
+        _ => KeptBody::Bytes(Compressed::new(&request.body)),
     };
     let headers = request.headers.into_iter().map(|Header { name, value }| (name, value)).collect();
     Translated {

@@ -10,22 +10,24 @@ use wakeline_base::{limits, text};
 use wakeline_core::events::{
     Chat, ChatAction, EventName, Facts, HOST_META_FIELDS, NewEvent, Origin, Visibility,
 };
-use wakeline_core::intake::integrations::{Arrival, Finding, Identity};
+use wakeline_core::intake::integrations::{Arrival, EventIdentity, TranslationResult};
 use wakeline_core::intake::plugins::manifest::Role;
 
 use crate::bindings::translations as wit;
 use crate::bindings::types::Response;
 use crate::connection::Connection;
-use crate::hints::{self, EventHints};
+use crate::hints::{
+    EventHints, {self},
+};
 use crate::{Answer, header};
 
-pub const ADAPTER_FAILED: &str = "adapter_failed";
+pub(crate) const ADAPTER_FAILED: &str = "adapter_failed";
 
 /// These frame the answer, or would act on the server's own origin in a browser.
 const HOST_HEADERS: [&str; 6] =
     ["connection", "content-length", "set-cookie", "transfer-encoding", "upgrade", "wakeline-event-id"];
 
-pub fn adapter_failed(why: impl Into<String>) -> Error {
+pub(crate) fn adapter_failed(why: impl Into<String>) -> Error {
     Error::new(Kind::Unavailable, ADAPTER_FAILED, why)
 }
 
@@ -35,7 +37,7 @@ fn wrong(field: &'static str) -> impl Fn(Error) -> Error {
 }
 
 /// The size of all the payloads.
-pub fn bytes(translation: &wit::Translation, request: &wit::Request) -> usize {
+pub(crate) fn bytes(translation: &wit::Translation, request: &wit::Request) -> usize {
     let wit::Content::Events(events) = &translation.content else { return 0 };
     payload_bytes(events, &request.body)
 }
@@ -47,14 +49,16 @@ fn payload_bytes(events: &[wit::Event], body: &[u8]) -> usize {
         .sum()
 }
 
-pub fn read(
+pub(crate) fn read(
     translation: wit::Translation,
     body: &[u8],
     connection: &Connection,
-) -> Result<(Finding, Answer)> {
+) -> Result<(TranslationResult, Answer)> {
     let answer = translation.answer.map(answer).transpose().map_err(wrong("answer"))?.unwrap_or_default();
     let finding = match translation.content {
-        wit::Content::Events(events) if events.is_empty() => Finding::Ignored("it holds no events".into()),
+        wit::Content::Events(events) if events.is_empty() => {
+            TranslationResult::Ignored("it holds no events".into())
+        }
         wit::Content::Events(events) if events.len() > limits::EVENTS_PER_REQUEST => {
             return Err(adapter_failed(format!(
                 "it returned more than {} events",
@@ -69,20 +73,20 @@ pub fn read(
         }
         wit::Content::Events(events) => {
             let integration = connection.integration.id;
-            let likeness = LazyCell::new(|| Identity::of_body(integration, body));
+            let hash = LazyCell::new(|| EventIdentity::of_body(integration, body));
             let arrival = |event: wit::Event| {
                 let identity = event
                     .dedupe_key
                     .as_deref()
-                    .map_or_else(|| *likeness, |key| Identity::of_key(integration, key));
+                    .map_or_else(|| *hash, |key| EventIdentity::of_key(integration, key));
                 new_event(event, body, connection).map(|event| Arrival { event, identity })
             };
-            Finding::Events(events.into_iter().map(arrival).collect::<Result<_>>()?)
+            TranslationResult::Events(events.into_iter().map(arrival).collect::<Result<_>>()?)
         }
-        wit::Content::Handshake => Finding::Handshake,
-        wit::Content::Ignored(why) => Finding::Ignored(text::excerpt(&why)),
+        wit::Content::Handshake => TranslationResult::Handshake,
+        wit::Content::Ignored(why) => TranslationResult::Ignored(text::excerpt(&why)),
         wit::Content::Post(wit::Post { title, body }) if connection.manifest.role == Role::Posts => {
-            Finding::Post { title, body }
+            TranslationResult::Post { title, body }
         }
         wit::Content::Post(_) => {
             return Err(adapter_failed("it returned a post, but its role is not `posts`"));
@@ -102,7 +106,7 @@ fn answer(Response { status, headers, body }: Response) -> Result<Answer> {
     Ok(answer)
 }
 
-pub fn check_extra(bytes: usize) -> Result<()> {
+pub(crate) fn check_extra(bytes: usize) -> Result<()> {
     let most = limits::ADAPTER_EXTRA_BYTES;
     if bytes <= most { Ok(()) } else { Err(Error::invalid(format!("it is longer than {most} bytes"))) }
 }

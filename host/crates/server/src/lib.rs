@@ -1,5 +1,7 @@
 //! The running server: ingest, the HTTP API, MCP, the console, the model runtime and the couriers.
 
+#![warn(unreachable_pub)]
+
 mod console;
 mod couriers;
 mod http;
@@ -11,7 +13,7 @@ mod telemetry;
 mod tools;
 
 pub use self::http::{Settings, status_of};
-pub use self::location::StorePlace;
+pub use self::location::StoreLocation;
 pub use self::server::{Options, Server};
 pub use self::telemetry::Traces;
 pub use self::tools::Prefix;

@@ -7,12 +7,12 @@ use wakeline_store::{DatabaseUrl, EmbeddedStore, PostgresStore, Store};
 
 /// Where the store is.
 #[derive(Clone)]
-pub enum StorePlace {
+pub enum StoreLocation {
     Folder(PathBuf),
     Database(DatabaseUrl),
 }
 
-impl StorePlace {
+impl StoreLocation {
     /// The private key that the database knows this node by.
     pub(super) fn key_file(&self) -> Option<PathBuf> {
         match self {
@@ -35,7 +35,7 @@ impl StorePlace {
     }
 }
 
-impl fmt::Display for StorePlace {
+impl fmt::Display for StoreLocation {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self {
             Self::Folder(path) => std::path::absolute(path).as_ref().unwrap_or(path).display().fmt(f),

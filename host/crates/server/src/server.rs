@@ -10,9 +10,13 @@ use futures_util::future::{OptionFuture, join};
 use tokio::net::{TcpListener, TcpSocket};
 use tokio_util::sync::CancellationToken;
 use wakeline_base::crypto::{MasterKey, Secret};
-use wakeline_base::data_folder::{self, DataFolder};
+use wakeline_base::data_folder::{
+    DataFolder, {self},
+};
 use wakeline_base::time::Clock;
-use wakeline_core::access::{self, InstallAdminKey, InstallFirstAdminKey, PinMasterKey};
+use wakeline_core::access::{
+    InstallAdminKey, InstallFirstAdminKey, PinMasterKey, {self},
+};
 use wakeline_core::engine::Engine;
 use wakeline_core::retention::Retention;
 use wakeline_sandbox::outbound::Outbound;
@@ -21,14 +25,14 @@ use wakeline_sandbox::{Adapters, Runner};
 use crate::http::{Api, Settings};
 use crate::models::Models;
 use crate::telemetry::Traces;
-use crate::{StorePlace, couriers};
+use crate::{StoreLocation, couriers};
 
 /// Connections that the kernel holds for us during a burst.
 const BACKLOG: u32 = 4096;
 
 pub struct Options {
     pub data: PathBuf,
-    pub store: StorePlace,
+    pub store: StoreLocation,
     pub listen: SocketAddr,
     /// For compiled adapters. The default is in the data folder.
     pub cache: Option<PathBuf>,
@@ -140,7 +144,7 @@ impl Server {
             tokio::select! {
                 Some(()) = watch => {}
                 () = self.api.serve(self.listener, shutdown) => {}
-                () = self.engine.run_chores() => {}
+                () = self.engine.run_maintenance() => {}
                 () = self.engine.on_one_node(deliver) => {}
                 () = self.engine.on_one_node(|| self.retention.enforce(&self.engine)) => {}
                 Some(()) = compile => {}

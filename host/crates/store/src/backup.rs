@@ -1,6 +1,8 @@
 //! A whole store as one stream, which restores into a store of either kind. `docs/backup.md` has the format.
 
-use std::io::{self, BufRead, BufReader, Read, Write};
+use std::io::{
+    BufRead, BufReader, Read, Write, {self},
+};
 
 use bytes::Bytes;
 use itertools::Itertools;

@@ -3,7 +3,7 @@
 use serde::{Deserialize, Serialize};
 use wakeline_base::error::{Error, Kind, Result};
 
-use crate::{Rows, Store, Table, Transaction, Wanted};
+use crate::{PrefetchSet, Rows, Store, Table, Transaction};
 
 /// Raise this, with steps in the core's `migration`, when a release and the last cannot read what the other writes.
 pub(super) const VERSION: u32 = 2;
@@ -24,7 +24,7 @@ pub struct Migration {
 
 /// Stamps a store with the format's version, and refuses a newer one. An older one is stamped before it is
 /// migrated, so that a node of the older release stops writing to it.
-pub fn check_format(store: &dyn Store) -> Result<()> {
+pub(crate) fn check_format(store: &dyn Store) -> Result<()> {
     let mut transaction = Transaction::begin(store)?;
     let found = stamp_of(&transaction)?;
     if found != Some(VERSION) {
@@ -42,8 +42,8 @@ pub(super) fn note_rows_of(transaction: &mut Transaction, format: u32) -> Result
     Ok(())
 }
 
-pub fn foresee_format(wanted: &mut Wanted) {
-    FORMAT.foresee(wanted, &());
+pub fn prefetch_format(wanted: &mut PrefetchSet) {
+    FORMAT.prefetch(wanted, &());
 }
 
 /// In a cluster, a newer node may have migrated the store since this one opened it.

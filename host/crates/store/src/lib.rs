@@ -1,5 +1,7 @@
 //! Ordered tables of bytes, with snapshots and atomic commits. Nothing here knows what they hold.
 
+#![warn(unreachable_pub)]
+
 pub mod backup;
 mod embedded;
 mod format;
@@ -19,17 +21,17 @@ use wakeline_base::order::Order;
 
 pub use self::embedded::EmbeddedStore;
 use self::format::check_format;
-pub use self::format::{MIGRATION, Migration, foresee_format, recheck_format};
+pub use self::format::{MIGRATION, Migration, prefetch_format, recheck_format};
 pub use self::postgres::{DatabaseUrl, PostgresStore};
 pub use self::table::{Table, decode, encode};
 pub use self::transaction::Transaction;
 pub use self::writes::Writes;
 
 pub type Row = (Bytes, Bytes);
-pub type KeyRange<'a> = (Bound<&'a [u8]>, Bound<&'a [u8]>);
+pub(crate) type KeyRange<'a> = (Bound<&'a [u8]>, Bound<&'a [u8]>);
 /// Rows that are about to be read, by table and key.
-pub type Wanted = Vec<(&'static str, Vec<u8>)>;
-pub type Nudge = Box<dyn Fn() + Send + Sync>;
+pub type PrefetchSet = Vec<(&'static str, Vec<u8>)>;
+pub type CommitCallback = Box<dyn Fn() + Send + Sync>;
 
 const UNREACHABLE: &str = "store_unreachable";
 
@@ -38,7 +40,7 @@ pub trait Store: Send + Sync {
     fn snapshot(&self) -> Result<Box<dyn Rows>>;
 
     /// Waits until no other node is writing. Within a node, there must be one writer.
-    fn begin(&self, wanted: &Wanted) -> Result<Box<dyn Turn>>;
+    fn begin(&self, wanted: &PrefetchSet) -> Result<Box<dyn WriteLock>>;
 
     fn cluster(&self) -> Option<&dyn Cluster> {
         None
@@ -46,7 +48,7 @@ pub trait Store: Send + Sync {
 }
 
 /// The right to make the next commit.
-pub trait Turn: Send {
+pub trait WriteLock: Send {
     fn rows(&self) -> &dyn Rows;
 
     /// Applies all of the writes or none, and returns once they would survive a power cut.
@@ -54,9 +56,9 @@ pub trait Turn: Send {
 }
 
 /// A turn at a store that no other process can open.
-pub struct SoleTurn<F>(pub Box<dyn Rows>, pub F);
+pub struct SoleWriteLock<F>(pub Box<dyn Rows>, pub F);
 
-impl<F: FnOnce(&Writes) -> Result<()> + Send> Turn for SoleTurn<F> {
+impl<F: FnOnce(&Writes) -> Result<()> + Send> WriteLock for SoleWriteLock<F> {
     fn rows(&self) -> &dyn Rows {
         &*self.0
     }
@@ -74,13 +76,13 @@ pub trait Cluster {
     /// The rows as they are at each read.
     fn latest(&self) -> Result<Box<dyn Rows>>;
 
-    fn on_others_commits(&self, nudge: Nudge);
+    fn on_others_commits(&self, nudge: CommitCallback);
 
-    fn standing(&self) -> watch::Receiver<Standing>;
+    fn membership(&self) -> watch::Receiver<Membership>;
 }
 
 #[derive(Clone, Copy, PartialEq)]
-pub enum Standing {
+pub enum Membership {
     CutOff,
     Member,
     /// Of the chores that one node does for all. It may learn late that it no longer is.

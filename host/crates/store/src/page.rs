@@ -1,6 +1,8 @@
 //! One shape for every list.
 
-use std::fmt::{self, Display};
+use std::fmt::{
+    Display, {self},
+};
 use std::ops::{Bound, RangeBounds};
 use std::str::FromStr;
 use std::sync::Arc;
@@ -92,10 +94,10 @@ impl<I: Id> Paging<I> {
     /// A page of the records in memory that are wanted.
     pub fn of<'a, T>(
         &self,
-        roster: &'a OrdMap<I, Arc<T>>,
+        records: &'a OrdMap<I, Arc<T>>,
         is_wanted: impl Fn(&T) -> bool,
     ) -> Result<Page<&'a T>> {
-        let records = roster.range(self.ids()).filter(|(_, record)| is_wanted(record));
+        let records = records.range(self.ids()).filter(|(_, record)| is_wanted(record));
         let records = records.map(|(id, record)| Ok((*id, &**record)));
         self.take(self.order.arrange(records))
     }

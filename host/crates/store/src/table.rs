@@ -9,7 +9,7 @@ use wakeline_base::error::{Error, Result};
 use wakeline_base::key::Key;
 use wakeline_base::order::Order;
 
-use crate::{Row, Rows, Transaction, Wanted, Writes};
+use crate::{PrefetchSet, Row, Rows, Transaction, Writes};
 
 /// A scan reads little at first, since most want one page, and more as it goes on.
 const FIRST_CHUNK_ROWS: usize = 8;
@@ -51,7 +51,7 @@ impl<K: Key, V: Serialize + DeserializeOwned> Table<K, V> {
         self.name
     }
 
-    pub fn foresee(&self, wanted: &mut Wanted, key: &K) {
+    pub fn prefetch(&self, wanted: &mut PrefetchSet, key: &K) {
         wanted.push((self.name, key.to_bytes()));
     }
 

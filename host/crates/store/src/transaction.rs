@@ -2,11 +2,11 @@ use bytes::Bytes;
 use wakeline_base::error::Result;
 use wakeline_base::order::Order;
 
-use crate::{KeyRange, Row, Rows, Store, Turn, Wanted, Writes};
+use crate::{KeyRange, PrefetchSet, Row, Rows, Store, WriteLock, Writes};
 
 /// Writes gathered in memory over a snapshot, which reads see at once.
 pub struct Transaction {
-    turn: Box<dyn Turn>,
+    lock: Box<dyn WriteLock>,
     writes: Writes,
     /// What each write since the last [`Self::keep`] replaced.
     undo: Vec<Replaced>,
@@ -19,8 +19,8 @@ struct Replaced {
 }
 
 impl Transaction {
-    pub fn new(turn: Box<dyn Turn>) -> Self {
-        Self { turn, writes: Writes::default(), undo: Vec::new() }
+    pub fn new(lock: Box<dyn WriteLock>) -> Self {
+        Self { lock, writes: Writes::default(), undo: Vec::new() }
     }
 
     pub fn begin(store: &dyn Store) -> Result<Self> {
@@ -28,7 +28,7 @@ impl Transaction {
     }
 
     pub(super) fn resume(store: &dyn Store, writes: Writes) -> Result<Self> {
-        Ok(Self { writes, ..Self::new(store.begin(&Wanted::new())?) })
+        Ok(Self { writes, ..Self::new(store.begin(&PrefetchSet::new())?) })
     }
 
     pub(super) fn write(&mut self, table: &'static str, key: Bytes, value: Option<Bytes>) {
@@ -57,25 +57,25 @@ impl Transaction {
     }
 
     pub fn commit(self) -> Result<()> {
-        self.turn.commit(&self.writes)
+        self.lock.commit(&self.writes)
     }
 }
 
 impl Rows for Transaction {
     fn get(&self, table: &str, key: &[u8]) -> Result<Option<Bytes>> {
-        self.writes.get_over(self.turn.rows(), table, key)
+        self.writes.get_over(self.lock.rows(), table, key)
     }
 
     fn get_many(&self, table: &str, keys: &[Vec<u8>]) -> Result<Vec<Option<Bytes>>> {
-        self.writes.get_many_over(self.turn.rows(), table, keys)
+        self.writes.get_many_over(self.lock.rows(), table, keys)
     }
 
     fn range(&self, table: &str, keys: KeyRange<'_>, order: Order, limit: usize) -> Result<Vec<Row>> {
-        self.writes.range_over(self.turn.rows(), table, keys, order, limit)
+        self.writes.range_over(self.lock.rows(), table, keys, order, limit)
     }
 
     fn tables(&self) -> Result<Vec<String>> {
-        self.writes.tables_over(self.turn.rows())
+        self.writes.tables_over(self.lock.rows())
     }
 }
 

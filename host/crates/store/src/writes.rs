@@ -15,7 +15,7 @@ use crate::{KeyRange, Row, Rows};
 
 type TableName = Cow<'static, str>;
 /// By key: the new value, or none to delete it.
-pub type TableWrites = OrdMap<Bytes, Option<Bytes>>;
+pub(crate) type TableWrites = OrdMap<Bytes, Option<Bytes>>;
 
 /// Cheap to copy, so a reader keeps the one that it started with.
 #[derive(Clone, Default)]
@@ -137,7 +137,7 @@ impl Writes {
 }
 
 /// Rows as they are once some writes have been made.
-pub struct Overlay<B> {
+pub(crate) struct Overlay<B> {
     pub writes: Writes,
     pub below: B,
 }

@@ -2,7 +2,9 @@
 
 mod private;
 
-use std::fs::{self, DirBuilder, File};
+use std::fs::{
+    DirBuilder, File, {self},
+};
 use std::io::{ErrorKind, Write};
 use std::os::unix::fs::DirBuilderExt;
 use std::path::{Path, PathBuf};

@@ -4,7 +4,9 @@
 //! it among the open files of this user's processes, however the server was started and is reached.
 
 use std::ffi::OsStr;
-use std::fs::{self, File};
+use std::fs::{
+    File, {self},
+};
 use std::os::unix::ffi::OsStrExt;
 use std::path::{Path, PathBuf};
 

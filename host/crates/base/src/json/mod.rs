@@ -34,7 +34,7 @@ pub fn given<'de, T: Deserialize<'de>, D: Deserializer<'de>>(deserializer: D) ->
 }
 
 /// Turns serde's complaint about a field into ours.
-pub fn misfit(path: &serde_path_to_error::Path, complaint: &str) -> Error {
+pub(crate) fn misfit(path: &serde_path_to_error::Path, complaint: &str) -> Error {
     // Serde quotes a value of the wrong type, which may be a secret.
     let error = Error::invalid(
         match complaint.strip_prefix("invalid type: ").and(complaint.rsplit_once(", expected ")) {

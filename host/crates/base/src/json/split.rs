@@ -5,7 +5,7 @@ use std::iter;
 use std::ops::Range;
 
 /// Where an array's items are, or an object's keys and values by turns.
-pub fn children(container: &str) -> impl Iterator<Item = Range<usize>> {
+pub(super) fn children(container: &str) -> impl Iterator<Item = Range<usize>> {
     let (bytes, mut at) = (container.as_bytes(), 1);
     iter::from_fn(move || {
         let start = at + bytes.get(at..)?.iter().position(|&byte| !is_between_values(byte))?;

@@ -22,12 +22,12 @@ impl Address {
         }
     }
 
-    pub fn is_plain(&self) -> bool {
+    pub(crate) fn is_plain(&self) -> bool {
         self.0.scheme() == "http"
     }
 
     /// Each segment stays one segment, whatever it holds.
-    pub fn route(&self, segments: &[&str]) -> Result<Url> {
+    pub(crate) fn route(&self, segments: &[&str]) -> Result<Url> {
         for segment in segments {
             ensure!(!matches!(segment.trim(), "" | "." | ".."), "`{segment}` is not an id or a name");
         }

@@ -29,16 +29,16 @@ impl Answer {
     }
 
     /// What a dotted path leads to, or null. A number is a position in a list, from its end if negative.
-    pub fn at(&self, path: &str) -> Self {
+    pub(crate) fn at(&self, path: &str) -> Self {
         let mut steps = path.split('.').filter(|step| !step.is_empty());
         Self::of(&steps.try_fold(self.0.root(), descend))
     }
 
-    pub fn is_null(&self) -> bool {
+    pub(crate) fn is_null(&self) -> bool {
         self.0.root().text() == "null"
     }
 
-    pub fn as_text(&self) -> Option<String> {
+    pub(crate) fn as_text(&self) -> Option<String> {
         if let Shape::Text(text) = self.0.root().shape() { Some(text.into()) } else { None }
     }
 

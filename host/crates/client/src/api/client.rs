@@ -14,7 +14,7 @@ const CONNECT_TIME: Duration = Duration::from_secs(10);
 /// Longer than a blocking read, so silence means that the connection is dead.
 const SILENCE_TIME: Duration = Duration::from_secs(60);
 /// How long a read blocks for: short of the minute after which proxies tend to hang up.
-pub const BLOCK: &str = "30s";
+pub(crate) const BLOCK: &str = "30s";
 
 #[derive(Clone)]
 pub struct Client {
@@ -49,7 +49,7 @@ impl Client {
         self.authorization.to_str().unwrap_or_default().trim_start_matches("Bearer ")
     }
 
-    pub fn has_run_token(&self) -> bool {
+    pub(crate) fn has_run_token(&self) -> bool {
         self.key().starts_with("wlr_")
     }
 
@@ -61,7 +61,7 @@ impl Client {
         self.request(Method::POST, route)
     }
 
-    pub fn patch(&self, route: &[&str]) -> Request<'_> {
+    pub(crate) fn patch(&self, route: &[&str]) -> Request<'_> {
         self.request(Method::PATCH, route)
     }
 
@@ -82,7 +82,7 @@ fn authorization(key: &Secret) -> Result<HeaderValue> {
     Ok(header)
 }
 
-pub fn idempotency_key() -> String {
+pub(crate) fn idempotency_key() -> String {
     hex::encode(rand::random::<[u8; 16]>())
 }
 
@@ -101,7 +101,7 @@ impl Request<'_> {
     }
 
     /// However often it is sent with this idempotency key, it takes effect once.
-    pub fn once(self, key: &str) -> Self {
+    pub(crate) fn once(self, key: &str) -> Self {
         self.header("idempotency-key", key)
     }
 
@@ -109,15 +109,15 @@ impl Request<'_> {
         self.with(|it| it.json(body))
     }
 
-    pub fn json_text(self, body: String) -> Self {
+    pub(crate) fn json_text(self, body: String) -> Self {
         self.with(|it| it.header(CONTENT_TYPE, "application/json").body(body))
     }
 
-    pub fn bytes(self, bytes: Vec<u8>) -> Self {
+    pub(crate) fn bytes(self, bytes: Vec<u8>) -> Self {
         self.with(|it| it.header(CONTENT_TYPE, "application/octet-stream").body(bytes))
     }
 
-    pub fn component(self, bytes: Vec<u8>) -> Self {
+    pub(crate) fn component(self, bytes: Vec<u8>) -> Self {
         self.with(|it| it.header(CONTENT_TYPE, "application/wasm").body(bytes))
     }
 

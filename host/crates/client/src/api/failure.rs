@@ -7,7 +7,7 @@ use reqwest::{Response, StatusCode, header};
 use serde::Deserialize;
 
 #[derive(Debug)]
-pub struct Failure {
+pub(crate) struct Failure {
     message: String,
     /// None if no whole answer came.
     pub status: Option<StatusCode>,
@@ -24,13 +24,13 @@ struct Refusal {
 }
 
 impl Failure {
-    pub fn unreachable(server: impl fmt::Display, error: &(dyn Error + 'static)) -> Self {
+    pub(crate) fn unreachable(server: impl fmt::Display, error: &(dyn Error + 'static)) -> Self {
         // The outer layers only say that a request failed.
         let cause = anyhow::Chain::new(error).last().unwrap_or(error);
         Self { message: format!("no answer from {server}: {cause}"), status: None }
     }
 
-    pub async fn refused(server: impl fmt::Display, response: Response) -> Self {
+    pub(crate) async fn refused(server: impl fmt::Display, response: Response) -> Self {
         let status = response.status();
         let message = match response.headers().get(header::LOCATION).and_then(|target| target.to_str().ok()) {
             Some(target) => {
@@ -43,12 +43,12 @@ impl Failure {
     }
 
     /// The words of the API's error object, if that is what this is.
-    pub fn explanation(body: &[u8]) -> Option<String> {
+    pub(crate) fn explanation(body: &[u8]) -> Option<String> {
         Some(serde_json::from_slice::<ErrorBody>(body).ok()?.error.message)
     }
 
     /// A proxy answers 502 or 504 for a server that is down.
-    pub fn may_pass(&self) -> bool {
+    pub(crate) fn may_pass(&self) -> bool {
         self.status.is_none_or(|status| matches!(status.as_u16(), 408 | 502..=504))
     }
 }

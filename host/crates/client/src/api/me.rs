@@ -6,16 +6,16 @@ use serde::Deserialize;
 use super::Client;
 
 #[derive(Deserialize)]
-pub struct Me {
+pub(crate) struct Me {
     pub id: String,
     pub handle: String,
     /// Only a run's token has this and the next.
-    pub run_id: Option<String>,
+    pub(crate) run_id: Option<String>,
     pub session_id: Option<String>,
 }
 
 impl Client {
-    pub async fn me(&self) -> Result<Me> {
+    pub(crate) async fn me(&self) -> Result<Me> {
         self.get(&["me"]).send().await?.read()
     }
 }

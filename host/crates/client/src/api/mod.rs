@@ -10,8 +10,10 @@ mod retry;
 
 pub use self::address::{Address, DEFAULT_ADDRESS};
 pub use self::answer::Answer;
-pub use self::client::{BLOCK, Client, Request, idempotency_key};
+pub(crate) use self::client::{BLOCK, idempotency_key};
+pub use self::client::{Client, Request};
 pub use self::endpoint::Endpoint;
-pub use self::failure::{Failure, status};
-pub use self::me::Me;
-pub use self::retry::Backoff;
+pub(crate) use self::failure::Failure;
+pub use self::failure::status;
+pub(crate) use self::me::Me;
+pub(crate) use self::retry::Backoff;

@@ -13,23 +13,23 @@ const LONGEST_PAUSE: Duration = Duration::from_secs(2);
 const FIRST_CONTACT_TIME: Duration = Duration::from_secs(5);
 
 /// The pauses of one outage.
-pub struct Backoff {
+pub(crate) struct Backoff {
     started: Instant,
     patience: Duration,
     pause: Duration,
 }
 
 impl Backoff {
-    pub fn lasting(patience: Duration) -> Self {
+    pub(crate) fn lasting(patience: Duration) -> Self {
         Self { started: Instant::now(), patience, pause: FIRST_PAUSE }
     }
 
-    pub fn endless() -> Self {
+    pub(crate) fn endless() -> Self {
         Self::lasting(Duration::MAX)
     }
 
     /// Repeats a call until it succeeds, fails for good, or has been failing for too long.
-    pub async fn retry<T>(mut self, mut call: impl AsyncFnMut() -> Result<T>) -> Result<T> {
+    pub(crate) async fn retry<T>(mut self, mut call: impl AsyncFnMut() -> Result<T>) -> Result<T> {
         loop {
             match call().await {
                 Err(error) if self.is_worth_another_try(&error) => {
@@ -47,7 +47,7 @@ impl Backoff {
         error.downcast_ref().is_some_and(Failure::may_pass) && self.started.elapsed() < self.patience
     }
 
-    pub async fn pause(&mut self) {
+    pub(crate) async fn pause(&mut self) {
         // At random, so that everyone who was waiting does not come back at once.
         tokio::time::sleep(self.pause.mul_f64(rand::random_range(0.5..=1.0))).await;
         self.pause = LONGEST_PAUSE.min(self.pause * 2);
@@ -56,7 +56,7 @@ impl Backoff {
 
 impl Client {
     /// Makes sure that there is a server at all, before anything is patient with it.
-    pub async fn make_contact(&self) -> Result<()> {
+    pub(crate) async fn make_contact(&self) -> Result<()> {
         let call = async || match self.get(&["me"]).send().await {
             Err(error) if error.downcast_ref().is_some_and(|it: &Failure| it.status.is_some()) => Ok(()),
             outcome => outcome.map(drop),

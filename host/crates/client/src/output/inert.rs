@@ -2,7 +2,7 @@
 //!
 //! The escapes are JSON's, so JSON that passes through here keeps its meaning.
 
-pub fn lines(text: &str) -> String {
+pub(crate) fn lines(text: &str) -> String {
     let mut inert = String::with_capacity(text.len());
     for c in text.chars() {
         if c != '\n' && (c.is_control() || reorders_text(c)) {
@@ -15,7 +15,7 @@ pub fn lines(text: &str) -> String {
 }
 
 /// For a cell, which must not pass for a row of its own.
-pub fn line(text: &str) -> String {
+pub(crate) fn line(text: &str) -> String {
     lines(&text.replace('\n', "\\n"))
 }
 

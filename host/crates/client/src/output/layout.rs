@@ -8,19 +8,19 @@ use super::inert;
 const NOTHING: &str = "-";
 
 /// A column is a dotted path, headed by its last name. In `a|b`, `b` stands in for a missing `a`.
-pub fn table(columns: &[&str], items: &[Value]) -> String {
+pub(crate) fn table(columns: &[&str], items: &[Value]) -> String {
     let heading = |column: &&str| inert::line(&column.rsplit('.').next().unwrap_or(column).to_uppercase());
     let rows = items.iter().map(|item| cells(columns, item));
     align(std::iter::once(columns.iter().map(heading).collect()).chain(rows))
 }
 
-pub fn cells(columns: &[&str], item: &Value) -> Vec<String> {
+pub(crate) fn cells(columns: &[&str], item: &Value) -> Vec<String> {
     let find = |column: &str| column.split('|').map(|path| pluck(item, path)).find(|found| !found.is_null());
     columns.iter().map(|column| cell(&find(column).unwrap_or_default())).collect()
 }
 
 /// A field on each line, and after them a table for each field that lists objects.
-pub fn fields(object: &Value) -> String {
+pub(crate) fn fields(object: &Value) -> String {
     let mut rows = Vec::new();
     let mut tables = String::new();
     for (name, value) in object.as_object().into_iter().flatten() {
@@ -38,7 +38,7 @@ pub fn fields(object: &Value) -> String {
     align(rows) + &tables
 }
 
-pub fn cell(value: &Value) -> String {
+pub(crate) fn cell(value: &Value) -> String {
     match value {
         Value::Null => NOTHING.into(),
         Value::String(text) if text.is_empty() => NOTHING.into(),
@@ -68,7 +68,7 @@ fn field_names(items: &[Value]) -> Vec<&str> {
     names
 }
 
-pub fn align(rows: impl IntoIterator<Item = Vec<String>>) -> String {
+pub(crate) fn align(rows: impl IntoIterator<Item = Vec<String>>) -> String {
     let mut table = Table::new();
     table.load_style(presets::NOTHING).add_rows(rows);
     for column in table.column_iter_mut() {

@@ -1,10 +1,12 @@
 //! All that the command line prints. Every line passes through here, and so is made inert for a terminal.
 
 mod inert;
-pub mod layout;
+pub(crate) mod layout;
 
 use std::fmt::Display;
-use std::io::{self, ErrorKind, IsTerminal, Write};
+use std::io::{
+    ErrorKind, IsTerminal, Write, {self},
+};
 use std::ops::ControlFlow;
 
 use anyhow::{Context, Result};
@@ -17,7 +19,7 @@ pub fn say(text: impl Display) -> Result<()> {
 }
 
 /// Like [`say`], for output that only its reader's going can end.
-pub fn say_while_read(text: impl Display) -> Result<ControlFlow<()>> {
+pub(crate) fn say_while_read(text: impl Display) -> Result<ControlFlow<()>> {
     match write_line(io::stdout(), text) {
         Err(error) if error.kind() == ErrorKind::BrokenPipe => Ok(ControlFlow::Break(())),
         written => written.map(ControlFlow::Continue).context("cannot write to standard output"),

@@ -7,9 +7,9 @@ use wakeline_base::ids::AccountId;
 
 use super::pages::Paging;
 use super::{Naming, Resource};
-use crate::console::Console;
+use crate::terminal::Terminal;
 
-pub const ACCOUNTS: Resource = Resource {
+pub(crate) const ACCOUNTS: Resource = Resource {
     noun: "account",
     collection: "accounts",
     columns: &["id", "handle", "admin", "balance_micros", "created_at"],
@@ -72,19 +72,19 @@ pub struct Patch {
 }
 
 impl Verb {
-    pub async fn run(self, console: &Console) -> Result<()> {
+    pub async fn run(self, terminal: &Terminal) -> Result<()> {
         match self {
-            Self::Create(new) => ACCOUNTS.create(console, &new).await,
-            Self::List(paging) => ACCOUNTS.list(console, &(), paging).await,
-            Self::Get { account } => ACCOUNTS.get(console, &account).await,
-            Self::Update { account, patch } => ACCOUNTS.update(console, &account, &patch).await,
+            Self::Create(new) => ACCOUNTS.create(terminal, &new).await,
+            Self::List(paging) => ACCOUNTS.list(terminal, &(), paging).await,
+            Self::Get { account } => ACCOUNTS.get(terminal, &account).await,
+            Self::Update { account, patch } => ACCOUNTS.update(terminal, &account, &patch).await,
             Self::Credit { account, amount_micros } => {
-                ACCOUNTS.act(console, &account, "credits", &json!({ "amount_micros": amount_micros })).await
+                ACCOUNTS.act(terminal, &account, "credits", &json!({ "amount_micros": amount_micros })).await
             }
             Self::Ledger { account, paging } => {
-                LEDGER.list_under(console, (&ACCOUNTS, &account), &(), paging).await
+                LEDGER.list_under(terminal, (&ACCOUNTS, &account), &(), paging).await
             }
-            Self::Delete { account } => ACCOUNTS.delete(console, &account).await,
+            Self::Delete { account } => ACCOUNTS.delete(terminal, &account).await,
         }
     }
 }

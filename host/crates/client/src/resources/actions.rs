@@ -5,9 +5,9 @@ use serde_json::json;
 use super::Resource;
 use super::integrations::INTEGRATIONS;
 use super::pages::Paging;
-use crate::console::Console;
 use crate::input;
 use crate::output::say_json;
+use crate::terminal::Terminal;
 
 const ACTIONS: Resource = Resource {
     noun: "action",
@@ -48,24 +48,24 @@ pub enum Verb {
 }
 
 impl Verb {
-    pub async fn run(self, console: &Console) -> Result<()> {
+    pub async fn run(self, terminal: &Terminal) -> Result<()> {
         match self {
             Self::Call { integration, name, input, idempotency_key, session_id } => {
                 let route =
-                    ["integrations", &INTEGRATIONS.id(console, &integration).await?, "actions", &name];
-                let mut request = console.client.post(&route).query(&[("session_id", session_id)]);
+                    ["integrations", &INTEGRATIONS.id(terminal, &integration).await?, "actions", &name];
+                let mut request = terminal.client.post(&route).query(&[("session_id", session_id)]);
                 if let Some(key) = idempotency_key {
                     request = request.once(&key);
                 }
                 let action = request.json_text(input::text(&input)?).send().await?;
-                say_json(&if console.json { action } else { action.field("output") })
+                say_json(&if terminal.json { action } else { action.field("output") })
             }
             Self::List { integration_id, run_id, paging } => {
                 ACTIONS
-                    .list(console, &json!({ "integration_id": integration_id, "run_id": run_id }), paging)
+                    .list(terminal, &json!({ "integration_id": integration_id, "run_id": run_id }), paging)
                     .await
             }
-            Self::Get { id } => ACTIONS.get(console, &id).await,
+            Self::Get { id } => ACTIONS.get(terminal, &id).await,
         }
     }
 }

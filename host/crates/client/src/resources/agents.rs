@@ -7,9 +7,9 @@ use wakeline_base::ids::AgentId;
 use super::pages::Paging;
 use super::runtime::Runtime;
 use super::{Naming, Resource, names};
-use crate::console::Console;
+use crate::terminal::Terminal;
 
-pub const AGENTS: Resource = Resource {
+pub(crate) const AGENTS: Resource = Resource {
     noun: "agent",
     collection: "agents",
     columns: &["id", "handle", "state", "owner_id", "created_at"],
@@ -122,24 +122,24 @@ fn prices(typed: &str) -> Result<Value> {
 }
 
 impl Verb {
-    pub async fn run(self, console: &Console) -> Result<()> {
+    pub async fn run(self, terminal: &Terminal) -> Result<()> {
         match self {
-            Self::Create(new) => AGENTS.create(console, &new).await,
-            Self::List(paging) => AGENTS.list(console, &(), paging).await,
-            Self::Get { agent } => AGENTS.get(console, &agent).await,
+            Self::Create(new) => AGENTS.create(terminal, &new).await,
+            Self::List(paging) => AGENTS.list(terminal, &(), paging).await,
+            Self::Get { agent } => AGENTS.get(terminal, &agent).await,
             Self::Update { agent, patch, no_max_concurrent } => {
-                let mut patch = names::resolved(&console.client, &patch).await?;
+                let mut patch = names::resolved(&terminal.client, &patch).await?;
                 patch.extend(no_max_concurrent.then(|| ("max_concurrent".into(), Value::Null)));
-                AGENTS.patch(console, &agent, &patch).await
+                AGENTS.patch(terminal, &agent, &patch).await
             }
-            Self::Deploy { agent } => AGENTS.act(console, &agent, "deploy", &()).await,
-            Self::Pause { agent } => AGENTS.act(console, &agent, "pause", &()).await,
-            Self::Undeploy { agent } => AGENTS.act(console, &agent, "undeploy", &()).await,
-            Self::Reset { agent } => AGENTS.act(console, &agent, "reset", &()).await,
+            Self::Deploy { agent } => AGENTS.act(terminal, &agent, "deploy", &()).await,
+            Self::Pause { agent } => AGENTS.act(terminal, &agent, "pause", &()).await,
+            Self::Undeploy { agent } => AGENTS.act(terminal, &agent, "undeploy", &()).await,
+            Self::Reset { agent } => AGENTS.act(terminal, &agent, "reset", &()).await,
             Self::Trigger { agent, prompt } => {
-                AGENTS.act(console, &agent, "trigger", &json!({ "prompt": prompt })).await
+                AGENTS.act(terminal, &agent, "trigger", &json!({ "prompt": prompt })).await
             }
-            Self::Delete { agent } => AGENTS.delete(console, &agent).await,
+            Self::Delete { agent } => AGENTS.delete(terminal, &agent).await,
         }
     }
 }

@@ -6,7 +6,7 @@ use serde_json::{Value, json};
 
 use super::pages::Paging;
 use super::{Resource, names};
-use crate::console::Console;
+use crate::terminal::Terminal;
 
 const BINDINGS: Resource = Resource {
     noun: "binding",
@@ -102,22 +102,22 @@ pub struct Terms {
 }
 
 impl Verb {
-    pub async fn run(self, console: &Console) -> Result<()> {
+    pub async fn run(self, terminal: &Terminal) -> Result<()> {
         match self {
-            Self::Create(new) => BINDINGS.create(console, &new).await,
+            Self::Create(new) => BINDINGS.create(terminal, &new).await,
             Self::List { agent_id, integration_id, paging } => {
                 let filter = json!({ "agent_id": agent_id, "integration_id": integration_id });
-                BINDINGS.list(console, &filter, paging).await
+                BINDINGS.list(terminal, &filter, paging).await
             }
-            Self::Get { id } => BINDINGS.get(console, &id).await,
+            Self::Get { id } => BINDINGS.get(terminal, &id).await,
             Self::Update { id, terms, any_conversation, no_tables, any_sender } => {
-                let mut patch = names::resolved(&console.client, &terms).await?;
+                let mut patch = names::resolved(&terminal.client, &terms).await?;
                 patch.extend(any_conversation.then(|| ("conversations".into(), Value::Null)));
                 patch.extend(any_sender.then(|| ("senders".into(), Value::Null)));
                 patch.extend(no_tables.then(|| ("tables".into(), Value::Null)));
-                BINDINGS.patch(console, &id, &patch).await
+                BINDINGS.patch(terminal, &id, &patch).await
             }
-            Self::Delete { id } => BINDINGS.delete(console, &id).await,
+            Self::Delete { id } => BINDINGS.delete(terminal, &id).await,
         }
     }
 }

@@ -4,7 +4,7 @@ use serde_json::json;
 
 use super::Resource;
 use super::pages::Paging;
-use crate::console::Console;
+use crate::terminal::Terminal;
 
 const CALLBACKS: Resource = Resource {
     noun: "callback",
@@ -33,15 +33,15 @@ pub enum Verb {
 }
 
 impl Verb {
-    pub async fn run(self, console: &Console) -> Result<()> {
+    pub async fn run(self, terminal: &Terminal) -> Result<()> {
         match self {
             Self::List { interaction_id, status, paging } => {
                 CALLBACKS
-                    .list(console, &json!({ "interaction_id": interaction_id, "status": status }), paging)
+                    .list(terminal, &json!({ "interaction_id": interaction_id, "status": status }), paging)
                     .await
             }
-            Self::Get { id } => CALLBACKS.get(console, &id).await,
-            Self::Retry { id } => CALLBACKS.act(console, &id, "retry", &()).await,
+            Self::Get { id } => CALLBACKS.get(terminal, &id).await,
+            Self::Retry { id } => CALLBACKS.act(terminal, &id, "retry", &()).await,
         }
     }
 }

@@ -4,7 +4,7 @@ use serde_json::json;
 
 use super::Resource;
 use super::pages::Paging;
-use crate::console::Console;
+use crate::terminal::Terminal;
 
 const CATALOG: Resource = Resource {
     noun: "event name",
@@ -26,8 +26,8 @@ pub enum Verb {
 }
 
 impl Verb {
-    pub async fn run(self, console: &Console) -> Result<()> {
+    pub async fn run(self, terminal: &Terminal) -> Result<()> {
         let Self::List { provider, paging } = self;
-        CATALOG.list(console, &json!({ "provider": provider }), paging.whole_by_default()).await
+        CATALOG.list(terminal, &json!({ "provider": provider }), paging.whole_by_default()).await
     }
 }

@@ -6,12 +6,14 @@ use wakeline_base::ids::ChannelId;
 use wakeline_base::text::fold;
 
 use super::mobs::MOBS;
-use super::pages::{self, Paging};
+use super::pages::{
+    Paging, {self},
+};
 use super::{Naming, Resource, names};
-use crate::console::Console;
 use crate::input::Object;
+use crate::terminal::Terminal;
 
-pub const CHANNELS: Resource = Resource {
+pub(crate) const CHANNELS: Resource = Resource {
     noun: "channel",
     collection: "channels",
     columns: &["id", "name", "mob_id", "readers"],
@@ -68,31 +70,31 @@ pub struct Patch {
 }
 
 /// `typed` is an id, a name, or `MOB/NAME`.
-pub async fn id(console: &Console, typed: &str) -> Result<String> {
+pub(crate) async fn id(terminal: &Terminal, typed: &str) -> Result<String> {
     let bare = |name: &str| name.trim().trim_start_matches('#').to_owned();
-    let by_name = CHANNELS.id(console, &bare(typed)).await;
+    let by_name = CHANNELS.id(terminal, &bare(typed)).await;
     let Some((mob, name)) = typed.split_once('/').filter(|_| by_name.is_err()) else { return by_name };
-    let route = [MOBS.collection, &MOBS.id(console, mob).await?, CHANNELS.collection];
-    let channels = pages::read(&console.client, &route, &Object::new(), Paging::all()).await?.items;
+    let route = [MOBS.collection, &MOBS.id(terminal, mob).await?, CHANNELS.collection];
+    let channels = pages::read(&terminal.client, &route, &Object::new(), Paging::all()).await?.items;
     let named = channels.iter().find(|it| it.text("name").is_ok_and(|it| fold(&it) == fold(&bare(name))));
     named.with_context(|| format!("`{mob}` has no channel `{name}`"))?.text("id")
 }
 
 impl Verb {
-    pub async fn run(self, console: &Console) -> Result<()> {
+    pub async fn run(self, terminal: &Terminal) -> Result<()> {
         match self {
-            Self::Create { mob, new } => MOBS.act(console, &mob, CHANNELS.collection, &new).await,
+            Self::Create { mob, new } => MOBS.act(terminal, &mob, CHANNELS.collection, &new).await,
             Self::List { mob: Some(mob), paging } => {
-                CHANNELS.list_under(console, (&MOBS, &mob), &(), paging).await
+                CHANNELS.list_under(terminal, (&MOBS, &mob), &(), paging).await
             }
-            Self::List { mob: None, paging } => CHANNELS.list(console, &(), paging).await,
-            Self::Get { channel } => CHANNELS.get(console, &id(console, &channel).await?).await,
+            Self::List { mob: None, paging } => CHANNELS.list(terminal, &(), paging).await,
+            Self::Get { channel } => CHANNELS.get(terminal, &id(terminal, &channel).await?).await,
             Self::Update { channel, patch, every_member } => {
-                let mut patch = names::resolved(&console.client, &patch).await?;
+                let mut patch = names::resolved(&terminal.client, &patch).await?;
                 patch.extend(every_member.then(|| ("readers".into(), Value::Null)));
-                CHANNELS.patch(console, &id(console, &channel).await?, &patch).await
+                CHANNELS.patch(terminal, &id(terminal, &channel).await?, &patch).await
             }
-            Self::Delete { channel } => CHANNELS.delete(console, &id(console, &channel).await?).await,
+            Self::Delete { channel } => CHANNELS.delete(terminal, &id(terminal, &channel).await?).await,
         }
     }
 }

@@ -5,8 +5,8 @@ use serde_json::json;
 use super::Resource;
 use super::pages::Paging;
 use super::posts::POSTS;
-use crate::console::Console;
 use crate::input;
+use crate::terminal::Terminal;
 
 const COMMENTS: Resource = Resource {
     noun: "comment",
@@ -44,15 +44,15 @@ pub enum Verb {
 }
 
 impl Verb {
-    pub async fn run(self, console: &Console) -> Result<()> {
+    pub async fn run(self, terminal: &Terminal) -> Result<()> {
         match self {
             Self::Create { post, body } => {
-                POSTS.act(console, &post, COMMENTS.collection, &json!({ "body": body })).await
+                POSTS.act(terminal, &post, COMMENTS.collection, &json!({ "body": body })).await
             }
-            Self::List { post, paging } => COMMENTS.list_under(console, (&POSTS, &post), &(), paging).await,
-            Self::Get { id } => COMMENTS.get(console, &id).await,
-            Self::Update { id, body } => COMMENTS.update(console, &id, &json!({ "body": body })).await,
-            Self::Delete { id } => COMMENTS.delete(console, &id).await,
+            Self::List { post, paging } => COMMENTS.list_under(terminal, (&POSTS, &post), &(), paging).await,
+            Self::Get { id } => COMMENTS.get(terminal, &id).await,
+            Self::Update { id, body } => COMMENTS.update(terminal, &id, &json!({ "body": body })).await,
+            Self::Delete { id } => COMMENTS.delete(terminal, &id).await,
         }
     }
 }

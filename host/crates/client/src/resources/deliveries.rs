@@ -5,8 +5,8 @@ use serde_json::json;
 use super::Resource;
 use super::integrations::INTEGRATIONS;
 use super::pages::Paging;
-use crate::console::Console;
 use crate::output::{layout, say, say_json};
+use crate::terminal::Terminal;
 
 const DELIVERIES: Resource = Resource {
     noun: "delivery",
@@ -38,22 +38,22 @@ pub enum Verb {
 }
 
 impl Verb {
-    pub async fn run(self, console: &Console) -> Result<()> {
+    pub async fn run(self, terminal: &Terminal) -> Result<()> {
         match self {
             Self::List { integration, outcome, paging } => {
                 let filter = json!({ "outcome": outcome });
-                DELIVERIES.list_under(console, (&INTEGRATIONS, &integration), &filter, paging).await
+                DELIVERIES.list_under(terminal, (&INTEGRATIONS, &integration), &filter, paging).await
             }
-            Self::Get { id } => DELIVERIES.get(console, &id).await,
-            Self::Replay { id, dry_run } => replay(console, &id, dry_run).await,
+            Self::Get { id } => DELIVERIES.get(terminal, &id).await,
+            Self::Replay { id, dry_run } => replay(terminal, &id, dry_run).await,
         }
     }
 }
 
-async fn replay(console: &Console, id: &str, dry_run: bool) -> Result<()> {
-    let request = console.client.post(&["deliveries", id, "replay"]).json(&json!({ "dry_run": dry_run }));
+async fn replay(terminal: &Terminal, id: &str, dry_run: bool) -> Result<()> {
+    let request = terminal.client.post(&["deliveries", id, "replay"]).json(&json!({ "dry_run": dry_run }));
     let report = request.send().await?;
-    if console.json {
+    if terminal.json {
         return say_json(&report);
     }
     let mut report = report.to_value();

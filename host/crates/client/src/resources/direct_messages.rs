@@ -5,8 +5,8 @@ use serde_json::json;
 
 use super::Resource;
 use super::pages::Paging;
-use crate::console::Console;
 use crate::input;
+use crate::terminal::Terminal;
 
 const DIRECT_MESSAGES: Resource = Resource {
     noun: "direct message",
@@ -48,13 +48,13 @@ pub struct Filter {
 }
 
 impl Verb {
-    pub async fn run(self, console: &Console) -> Result<()> {
+    pub async fn run(self, terminal: &Terminal) -> Result<()> {
         match self {
             Self::Send { to, body } => {
-                DIRECT_MESSAGES.create(console, &json!({ "to": to, "body": body })).await
+                DIRECT_MESSAGES.create(terminal, &json!({ "to": to, "body": body })).await
             }
-            Self::List { filter, paging } => DIRECT_MESSAGES.list(console, &filter, paging).await,
-            Self::Get { id } => DIRECT_MESSAGES.get(console, &id).await,
+            Self::List { filter, paging } => DIRECT_MESSAGES.list(terminal, &filter, paging).await,
+            Self::Get { id } => DIRECT_MESSAGES.get(terminal, &id).await,
         }
     }
 }

@@ -10,8 +10,8 @@ use serde::Serialize;
 use super::pages::Paging;
 use super::{Resource, names};
 use crate::api::{Answer, Backoff, Failure};
-use crate::console::Console;
 use crate::output::{layout, note, say, say_json, say_while_read};
+use crate::terminal::Terminal;
 
 const EVENTS: Resource = Resource {
     noun: "event",
@@ -58,22 +58,22 @@ pub struct Filter {
 }
 
 impl Verb {
-    pub async fn run(self, console: &Console) -> Result<()> {
+    pub async fn run(self, terminal: &Terminal) -> Result<()> {
         match self {
-            Self::List { filter, paging } => EVENTS.list(console, &filter, paging).await,
-            Self::Get { id } => say_json(&EVENTS.fetch(console, &id).await?),
-            Self::Tail { filter, cursor } => tail(console, &filter, cursor).await,
+            Self::List { filter, paging } => EVENTS.list(terminal, &filter, paging).await,
+            Self::Get { id } => say_json(&EVENTS.fetch(terminal, &id).await?),
+            Self::Tail { filter, cursor } => tail(terminal, &filter, cursor).await,
         }
     }
 }
 
-pub async fn show_head(console: &Console) -> Result<()> {
-    let head = console.client.get(&["cursor"]).send().await?;
-    if console.json { say_json(&head) } else { say(head.text("cursor")?) }
+pub(crate) async fn show_head(terminal: &Terminal) -> Result<()> {
+    let head = terminal.client.get(&["cursor"]).send().await?;
+    if terminal.json { say_json(&head) } else { say(head.text("cursor")?) }
 }
 
-async fn tail(console: &Console, filter: &Filter, cursor: Option<String>) -> Result<()> {
-    let client = &console.client;
+async fn tail(terminal: &Terminal, filter: &Filter, cursor: Option<String>) -> Result<()> {
+    let client = &terminal.client;
     client.make_contact().await?;
     let filter = names::resolved(client, filter).await?;
     // The start is fixed here, so that a restart before the first event leaves no gap either.
@@ -88,7 +88,7 @@ async fn tail(console: &Console, filter: &Filter, cursor: Option<String>) -> Res
             client.get(&["events", "stream"]).query(&filter).query(&[("cursor", &cursor)]).open().await
         };
         let stream = Backoff::endless().retry(open).await?;
-        if relay(console, stream, &mut cursor).await?.is_break() {
+        if relay(terminal, stream, &mut cursor).await?.is_break() {
             return Ok(());
         }
         Backoff::endless().pause().await;
@@ -96,7 +96,7 @@ async fn tail(console: &Console, filter: &Filter, cursor: Option<String>) -> Res
 }
 
 /// Prints one connection's events and moves the cursor past each. Breaks when nobody is reading.
-async fn relay(console: &Console, stream: Response, cursor: &mut String) -> Result<ControlFlow<()>> {
+async fn relay(terminal: &Terminal, stream: Response, cursor: &mut String) -> Result<ControlFlow<()>> {
     let mut messages = stream.bytes_stream().eventsource();
     while let Some(Ok(message)) = messages.next().await {
         if message.event == "error" {
@@ -104,7 +104,7 @@ async fn relay(console: &Console, stream: Response, cursor: &mut String) -> Resu
         }
         if !message.data.is_empty() {
             let envelope: Answer = serde_json::from_str(&message.data)?;
-            let line = if console.json {
+            let line = if terminal.json {
                 envelope.to_string()
             } else {
                 layout::cells(EVENTS.columns, &envelope.to_value()).join("  ")

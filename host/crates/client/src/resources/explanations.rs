@@ -10,10 +10,12 @@ use wakeline_base::text::list;
 use super::names;
 use super::routines::ROUTINES;
 use crate::api::Answer;
-use crate::console::Console;
 use crate::filter::Clauses;
-use crate::output::layout::{self, cell};
+use crate::output::layout::{
+    cell, {self},
+};
 use crate::output::{note, say, say_json};
+use crate::terminal::Terminal;
 
 #[derive(Args)]
 pub struct Explain {
@@ -30,22 +32,22 @@ pub struct Explain {
 }
 
 impl Explain {
-    pub async fn run(self, console: &Console) -> Result<()> {
-        let explanation = self.fetch(console).await?;
-        if console.json {
+    pub async fn run(self, terminal: &Terminal) -> Result<()> {
+        let explanation = self.fetch(terminal).await?;
+        if terminal.json {
             return say_json(&explanation);
         }
         let explanation = explanation.to_value();
         say(format_args!("{}: {}", cell(&explanation["verdict"]), cell(&explanation["message"])))?;
         say_suggestion(&explanation)?;
         if let Some(id) = explanation["delivery_id"].as_str() {
-            say(format_args!("To see the request: {} delivery get {id}", console.program))?;
+            say(format_args!("To see the request: {} delivery get {id}", terminal.program))?;
         }
         say_trials(&explanation)
     }
 
-    async fn fetch(&self, console: &Console) -> Result<Answer> {
-        let (client, id) = (&console.client, self.id.trim());
+    async fn fetch(&self, terminal: &Terminal) -> Result<Answer> {
+        let (client, id) = (&terminal.client, self.id.trim());
         let writing = match (id.parse::<PostId>(), id.parse::<CommentId>()) {
             (Ok(_), _) => Some(("posts", "post_id")),
             (_, Ok(_)) => Some(("comments", "comment_id")),
@@ -58,7 +60,7 @@ impl Explain {
             return client.get(&route).query(&[(field, id)]).send().await;
         }
         ensure!(self.agent_id.is_none(), "--agent goes with the id of a post or a comment");
-        let (collection, id) = match ROUTINES.id(console, id) {
+        let (collection, id) = match ROUTINES.id(terminal, id) {
             _ if id.parse::<WaitId>().is_ok() => ("waits", id.to_owned()),
             _ if id.starts_with("sevt_") => bail!("give the wait or the routine, and the event as --event"),
             routine => {
@@ -99,12 +101,12 @@ pub struct FilterTest {
 }
 
 impl FilterVerb {
-    pub async fn run(self, console: &Console) -> Result<()> {
-        let (Self::Test(mut test), client) = (self, &console.client);
+    pub async fn run(self, terminal: &Terminal) -> Result<()> {
+        let (Self::Test(mut test), client) = (self, &terminal.client);
         test.clauses.merge_params()?;
         let result =
             client.post(&["filters", "test"]).json(&names::resolved(client, &test).await?).send().await?;
-        if console.json {
+        if terminal.json {
             return say_json(&result);
         }
         let result = result.to_value();

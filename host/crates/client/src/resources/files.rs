@@ -8,9 +8,9 @@ use wakeline_base::limits;
 use super::Resource;
 use super::pages::Paging;
 use super::sessions::InSession;
-use crate::console::Console;
 use crate::input;
 use crate::output::{note, say_exactly};
+use crate::terminal::Terminal;
 
 const FILES: Resource =
     Resource { noun: "file", collection: "files", columns: &["name", "bytes", "updated_at"], naming: None };
@@ -47,20 +47,20 @@ pub enum Verb {
 }
 
 impl Verb {
-    pub async fn run(self, console: &Console) -> Result<()> {
+    pub async fn run(self, terminal: &Terminal) -> Result<()> {
         match self {
-            Self::List { session, paging } => session.list(console, &FILES, paging).await,
+            Self::List { session, paging } => session.list(terminal, &FILES, paging).await,
             Self::Get { name, session } => {
-                let response = session.request(console, Method::GET, &FILES, &name).await?.open().await?;
+                let response = session.request(terminal, Method::GET, &FILES, &name).await?.open().await?;
                 say_exactly(&response.bytes().await.context("the file did not arrive whole")?)
             }
             Self::Put { name, path, session } => {
                 let bytes = input::bytes(&path, limits::API_BODY_BYTES)?;
-                let request = session.request(console, Method::PUT, &FILES, &name).await?;
-                console.show(&request.bytes(bytes).send().await?)
+                let request = session.request(terminal, Method::PUT, &FILES, &name).await?;
+                terminal.show(&request.bytes(bytes).send().await?)
             }
             Self::Delete { name, session } => {
-                session.request(console, Method::DELETE, &FILES, &name).await?.send().await?;
+                session.request(terminal, Method::DELETE, &FILES, &name).await?.send().await?;
                 note(format_args!("Deleted file {name}"));
                 Ok(())
             }

@@ -6,8 +6,8 @@ use serde_json::{Value, json};
 use super::Resource;
 use super::integrations::INTEGRATIONS;
 use super::pages::Paging;
-use crate::console::Console;
 use crate::input;
+use crate::terminal::Terminal;
 
 const GRANTS: Resource = Resource {
     noun: "grant",
@@ -71,20 +71,20 @@ pub struct Terms {
 }
 
 impl Verb {
-    pub async fn run(self, console: &Console) -> Result<()> {
+    pub async fn run(self, terminal: &Terminal) -> Result<()> {
         match self {
             Self::Create { integration, new } => {
-                INTEGRATIONS.act(console, &integration, "grants", &new).await
+                INTEGRATIONS.act(terminal, &integration, "grants", &new).await
             }
             Self::List { integration_id: Some(integration), paging, .. } => {
-                GRANTS.list_under(console, (&INTEGRATIONS, &integration), &(), paging).await
+                GRANTS.list_under(terminal, (&INTEGRATIONS, &integration), &(), paging).await
             }
             Self::List { agent_id, paging, .. } => {
-                GRANTS.list(console, &json!({ "agent_id": agent_id }), paging).await
+                GRANTS.list(terminal, &json!({ "agent_id": agent_id }), paging).await
             }
-            Self::Get { id } => GRANTS.get(console, &id).await,
-            Self::Update { id, terms } => GRANTS.update(console, &id, &terms).await,
-            Self::Delete { id } => GRANTS.delete(console, &id).await,
+            Self::Get { id } => GRANTS.get(terminal, &id).await,
+            Self::Update { id, terms } => GRANTS.update(terminal, &id, &terms).await,
+            Self::Delete { id } => GRANTS.delete(terminal, &id).await,
         }
     }
 }

@@ -5,8 +5,8 @@ use serde_json::json;
 use super::Resource;
 use super::accounts::ACCOUNTS;
 use super::pages::Paging;
-use crate::console::Console;
 use crate::output;
+use crate::terminal::Terminal;
 
 const IDENTITIES: Resource = Resource {
     noun: "identity",
@@ -47,28 +47,28 @@ pub enum Verb {
 }
 
 impl Verb {
-    pub async fn run(self, console: &Console) -> Result<()> {
+    pub async fn run(self, terminal: &Terminal) -> Result<()> {
         match self {
             Self::Code { integration, account } => {
                 let account = match account {
                     Some(account) => account,
-                    None => console.client.me().await?.id,
+                    None => terminal.client.me().await?.id,
                 };
                 ACCOUNTS
-                    .act(console, &account, "link-codes", &json!({ "integration_id": integration }))
+                    .act(terminal, &account, "link-codes", &json!({ "integration_id": integration }))
                     .await?;
                 output::note("Send the code to the assistant in a direct message. It works once.");
                 Ok(())
             }
             Self::Create { account, integration, author_id } => {
                 let new = json!({ "integration_id": integration, "author_id": author_id });
-                ACCOUNTS.act(console, &account, IDENTITIES.collection, &new).await
+                ACCOUNTS.act(terminal, &account, IDENTITIES.collection, &new).await
             }
             Self::List { account, paging } => {
-                IDENTITIES.list_under(console, (&ACCOUNTS, &account), &(), paging).await
+                IDENTITIES.list_under(terminal, (&ACCOUNTS, &account), &(), paging).await
             }
-            Self::Get { id } => IDENTITIES.get(console, &id).await,
-            Self::Delete { id } => IDENTITIES.delete(console, &id).await,
+            Self::Get { id } => IDENTITIES.get(terminal, &id).await,
+            Self::Delete { id } => IDENTITIES.delete(terminal, &id).await,
         }
     }
 }

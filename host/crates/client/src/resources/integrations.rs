@@ -5,10 +5,12 @@ use wakeline_base::ids::IntegrationId;
 
 use super::pages::Paging;
 use super::{Naming, Resource};
-use crate::console::Console;
-use crate::input::{self, Pair, Secrets};
+use crate::input::{
+    Pair, Secrets, {self},
+};
+use crate::terminal::Terminal;
 
-pub const INTEGRATIONS: Resource = Resource {
+pub(crate) const INTEGRATIONS: Resource = Resource {
     noun: "integration",
     collection: "integrations",
     columns: &["id", "provider", "name", "owner_id", "created_at"],
@@ -80,16 +82,16 @@ pub struct Rotation {
 }
 
 impl Verb {
-    pub async fn run(self, console: &Console) -> Result<()> {
+    pub async fn run(self, terminal: &Terminal) -> Result<()> {
         match self {
-            Self::Create(new) => INTEGRATIONS.create(console, &new).await,
-            Self::List(paging) => INTEGRATIONS.list(console, &(), paging).await,
-            Self::Get { integration } => INTEGRATIONS.get(console, &integration).await,
-            Self::Update { integration, patch } => INTEGRATIONS.update(console, &integration, &patch).await,
+            Self::Create(new) => INTEGRATIONS.create(terminal, &new).await,
+            Self::List(paging) => INTEGRATIONS.list(terminal, &(), paging).await,
+            Self::Get { integration } => INTEGRATIONS.get(terminal, &integration).await,
+            Self::Update { integration, patch } => INTEGRATIONS.update(terminal, &integration, &patch).await,
             Self::Rotate { integration, rotation } => {
-                INTEGRATIONS.act(console, &integration, "secrets", &rotation).await
+                INTEGRATIONS.act(terminal, &integration, "secrets", &rotation).await
             }
-            Self::Delete { integration } => INTEGRATIONS.delete(console, &integration).await,
+            Self::Delete { integration } => INTEGRATIONS.delete(terminal, &integration).await,
         }
     }
 }

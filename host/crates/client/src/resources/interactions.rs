@@ -7,8 +7,8 @@ use serde_json::json;
 
 use super::pages::Paging;
 use super::{Resource, names};
-use crate::console::Console;
 use crate::input;
+use crate::terminal::Terminal;
 
 const INTERACTIONS: Resource = Resource {
     noun: "question",
@@ -101,29 +101,29 @@ pub struct Filter {
 }
 
 impl Verb {
-    pub async fn run(self, console: &Console) -> Result<()> {
+    pub async fn run(self, terminal: &Terminal) -> Result<()> {
         match self {
-            Self::Create(new) => new.ask(console).await,
-            Self::List { filter, paging } => INTERACTIONS.list(console, &filter, paging).await,
-            Self::Get { id } => INTERACTIONS.get(console, &id).await,
+            Self::Create(new) => new.ask(terminal).await,
+            Self::List { filter, paging } => INTERACTIONS.list(terminal, &filter, paging).await,
+            Self::Get { id } => INTERACTIONS.get(terminal, &id).await,
             Self::Respond { id, answer } => {
-                INTERACTIONS.act(console, &id, "respond", &json!({ "answer": answer })).await
+                INTERACTIONS.act(terminal, &id, "respond", &json!({ "answer": answer })).await
             }
-            Self::Cancel { id } => INTERACTIONS.act(console, &id, "cancel", &()).await,
+            Self::Cancel { id } => INTERACTIONS.act(terminal, &id, "cancel", &()).await,
         }
     }
 }
 
 impl New {
-    async fn ask(self, console: &Console) -> Result<()> {
-        let mut fields = names::resolved(&console.client, &self).await?;
+    async fn ask(self, terminal: &Terminal) -> Result<()> {
+        let mut fields = names::resolved(&terminal.client, &self).await?;
         if let Some(path) = &self.callback_secret_file {
             fields.insert("callback_secret".into(), input::file(path)?.trim().into());
         }
-        let mut request = console.client.post(&[INTERACTIONS.collection]).json(&fields);
+        let mut request = terminal.client.post(&[INTERACTIONS.collection]).json(&fields);
         if let Some(key) = &self.idempotency_key {
             request = request.once(key);
         }
-        console.show(&request.send().await?)
+        terminal.show(&request.send().await?)
     }
 }

@@ -5,8 +5,8 @@ use serde_json::json;
 
 use super::Resource;
 use super::pages::Paging;
-use crate::console::Console;
 use crate::output::note;
+use crate::terminal::Terminal;
 
 const KEYS: Resource = Resource {
     noun: "key",
@@ -52,19 +52,19 @@ pub struct New {
 }
 
 impl Verb {
-    pub async fn run(self, console: &Console) -> Result<()> {
+    pub async fn run(self, terminal: &Terminal) -> Result<()> {
         match self {
             Self::Create(new) => {
-                KEYS.create(console, &new).await?;
+                KEYS.create(terminal, &new).await?;
                 note("Keep the key now: the server does not store it. Clients take it as WAKELINE_KEY.");
                 Ok(())
             }
             Self::List { principal_id, paging } => {
-                KEYS.list(console, &json!({ "principal_id": principal_id }), paging).await
+                KEYS.list(terminal, &json!({ "principal_id": principal_id }), paging).await
             }
-            Self::Get { id } => KEYS.get(console, &id).await,
-            Self::Update { id, name } => KEYS.update(console, &id, &json!({ "name": name })).await,
-            Self::Delete { id } => KEYS.delete(console, &id).await,
+            Self::Get { id } => KEYS.get(terminal, &id).await,
+            Self::Update { id, name } => KEYS.update(terminal, &id, &json!({ "name": name })).await,
+            Self::Delete { id } => KEYS.delete(terminal, &id).await,
         }
     }
 }

@@ -9,9 +9,9 @@ use super::mobs::MOBS;
 use super::pages::Paging;
 use super::{Resource, names};
 use crate::api::Request;
-use crate::console::Console;
 use crate::input;
 use crate::output::note;
+use crate::terminal::Terminal;
 
 const MEMBERS: Resource = Resource {
     noun: "member",
@@ -64,23 +64,23 @@ pub struct Terms {
 }
 
 impl Which {
-    async fn request<'a>(&self, console: &'a Console, method: Method) -> Result<Request<'a>> {
-        let mob = MOBS.id(console, &self.mob).await?;
-        Ok(console.client.request(method, &[MOBS.collection, &mob, MEMBERS.collection, &self.principal]))
+    async fn request<'a>(&self, terminal: &'a Terminal, method: Method) -> Result<Request<'a>> {
+        let mob = MOBS.id(terminal, &self.mob).await?;
+        Ok(terminal.client.request(method, &[MOBS.collection, &mob, MEMBERS.collection, &self.principal]))
     }
 }
 
 impl Verb {
-    pub async fn run(self, console: &Console) -> Result<()> {
+    pub async fn run(self, terminal: &Terminal) -> Result<()> {
         match self {
             Self::Put { member, terms } => {
-                let terms = names::resolved(&console.client, &terms).await?;
-                console.show(&member.request(console, Method::PUT).await?.json(&terms).send().await?)
+                let terms = names::resolved(&terminal.client, &terms).await?;
+                terminal.show(&member.request(terminal, Method::PUT).await?.json(&terms).send().await?)
             }
-            Self::List { mob, paging } => MEMBERS.list_under(console, (&MOBS, &mob), &(), paging).await,
-            Self::Get(member) => console.show(&member.request(console, Method::GET).await?.send().await?),
+            Self::List { mob, paging } => MEMBERS.list_under(terminal, (&MOBS, &mob), &(), paging).await,
+            Self::Get(member) => terminal.show(&member.request(terminal, Method::GET).await?.send().await?),
             Self::Delete(member) => {
-                member.request(console, Method::DELETE).await?.send().await?;
+                member.request(terminal, Method::DELETE).await?.send().await?;
                 note(format_args!("Took {} out of {}", member.principal, member.mob));
                 Ok(())
             }

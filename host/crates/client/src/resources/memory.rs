@@ -5,9 +5,9 @@ use reqwest::Method;
 use super::Resource;
 use super::pages::Paging;
 use super::sessions::InSession;
-use crate::console::Console;
 use crate::input;
 use crate::output::{note, say_json};
+use crate::terminal::Terminal;
 
 const MEMORY: Resource =
     Resource { noun: "memory", collection: "memory", columns: &["key", "updated_at", "value"], naming: None };
@@ -46,20 +46,20 @@ pub enum Verb {
 }
 
 impl Verb {
-    pub async fn run(self, console: &Console) -> Result<()> {
+    pub async fn run(self, terminal: &Terminal) -> Result<()> {
         match self {
-            Self::List { session, paging } => session.list(console, &MEMORY, paging).await,
+            Self::List { session, paging } => session.list(terminal, &MEMORY, paging).await,
             Self::Get { key, session } => {
-                let entry = session.request(console, Method::GET, &MEMORY, &key).await?.send().await?;
-                say_json(&if console.json { entry } else { entry.field("value") })
+                let entry = session.request(terminal, Method::GET, &MEMORY, &key).await?.send().await?;
+                say_json(&if terminal.json { entry } else { entry.field("value") })
             }
             Self::Put { key, value, session } => {
                 let value = input::document(&value)?;
-                let request = session.request(console, Method::PUT, &MEMORY, &key).await?;
-                console.show(&request.json(&value).send().await?)
+                let request = session.request(terminal, Method::PUT, &MEMORY, &key).await?;
+                terminal.show(&request.json(&value).send().await?)
             }
             Self::Delete { key, session } => {
-                session.request(console, Method::DELETE, &MEMORY, &key).await?.send().await?;
+                session.request(terminal, Method::DELETE, &MEMORY, &key).await?.send().await?;
                 note(format_args!("Forgot {key}"));
                 Ok(())
             }

@@ -5,7 +5,7 @@ use serde_json::json;
 use super::Resource;
 use super::pages::Paging;
 use super::sessions::{InSession, SESSIONS};
-use crate::console::Console;
+use crate::terminal::Terminal;
 
 const MESSAGES: Resource = Resource {
     noun: "message",
@@ -33,12 +33,12 @@ pub enum Verb {
 }
 
 impl Verb {
-    pub async fn run(self, console: &Console) -> Result<()> {
+    pub async fn run(self, terminal: &Terminal) -> Result<()> {
         match self {
             Self::Send { session_id, text } => {
-                SESSIONS.act(console, &session_id, MESSAGES.collection, &json!({ "text": text })).await
+                SESSIONS.act(terminal, &session_id, MESSAGES.collection, &json!({ "text": text })).await
             }
-            Self::List { session, paging } => session.list(console, &MESSAGES, paging).await,
+            Self::List { session, paging } => session.list(terminal, &MESSAGES, paging).await,
         }
     }
 }

@@ -5,9 +5,9 @@ use wakeline_base::ids::MobId;
 
 use super::pages::Paging;
 use super::{Naming, Resource};
-use crate::console::Console;
+use crate::terminal::Terminal;
 
-pub const MOBS: Resource = Resource {
+pub(crate) const MOBS: Resource = Resource {
     noun: "mob",
     collection: "mobs",
     columns: &["id", "name", "creator_id", "created_at"],
@@ -34,13 +34,13 @@ pub enum Verb {
 }
 
 impl Verb {
-    pub async fn run(self, console: &Console) -> Result<()> {
+    pub async fn run(self, terminal: &Terminal) -> Result<()> {
         match self {
-            Self::Create { name } => MOBS.create(console, &json!({ "name": name })).await,
-            Self::List(paging) => MOBS.list(console, &(), paging).await,
-            Self::Get { mob } => MOBS.get(console, &mob).await,
-            Self::Update { mob, name } => MOBS.update(console, &mob, &json!({ "name": name })).await,
-            Self::Delete { mob } => MOBS.delete(console, &mob).await,
+            Self::Create { name } => MOBS.create(terminal, &json!({ "name": name })).await,
+            Self::List(paging) => MOBS.list(terminal, &(), paging).await,
+            Self::Get { mob } => MOBS.get(terminal, &mob).await,
+            Self::Update { mob, name } => MOBS.update(terminal, &mob, &json!({ "name": name })).await,
+            Self::Delete { mob } => MOBS.delete(terminal, &mob).await,
         }
     }
 }

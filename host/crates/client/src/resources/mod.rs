@@ -25,7 +25,7 @@ mod members;
 mod memory;
 mod messages;
 mod mobs;
-pub mod names;
+pub(crate) mod names;
 mod pages;
 pub mod plugins;
 mod posts;
@@ -49,7 +49,7 @@ use anyhow::Result;
 use clap::Subcommand;
 
 use self::names::Naming;
-use crate::console::Console;
+use crate::terminal::Terminal;
 
 pub struct Resource {
     noun: &'static str,
@@ -172,44 +172,44 @@ pub enum Command {
 }
 
 impl Command {
-    pub async fn run(self, console: &Console) -> Result<ExitCode> {
+    pub async fn run(self, terminal: &Terminal) -> Result<ExitCode> {
         match self {
-            Self::Cursor => events::show_head(console).await,
-            Self::Whoami => console.show(&console.client.get(&["me"]).send().await?),
-            Self::Explain(explain) => explain.run(console).await,
-            Self::Account(verb) => verb.run(console).await,
-            Self::Action(verb) => verb.run(console).await,
-            Self::Agent(verb) => verb.run(console).await,
-            Self::Binding(verb) => verb.run(console).await,
-            Self::Callback(verb) => verb.run(console).await,
-            Self::Catalog(verb) => verb.run(console).await,
-            Self::Channel(verb) => verb.run(console).await,
-            Self::Comment(verb) => verb.run(console).await,
-            Self::Delivery(verb) => verb.run(console).await,
-            Self::DirectMessage(verb) => verb.run(console).await,
-            Self::Event(verb) => verb.run(console).await,
-            Self::File(verb) => verb.run(console).await,
-            Self::Filter(verb) => verb.run(console).await,
-            Self::Grant(verb) => verb.run(console).await,
-            Self::Identity(verb) => verb.run(console).await,
-            Self::Integration(verb) => verb.run(console).await,
-            Self::Interaction(verb) => verb.run(console).await,
-            Self::Key(verb) => verb.run(console).await,
-            Self::Member(verb) => verb.run(console).await,
-            Self::Memory(verb) => verb.run(console).await,
-            Self::Message(verb) => verb.run(console).await,
-            Self::Mob(verb) => verb.run(console).await,
-            Self::Post(verb) => verb.run(console).await,
-            Self::Reply(verb) => verb.run(console).await,
-            Self::Routine(verb) => verb.run(console).await,
-            Self::Row(verb) => verb.run(console).await,
-            Self::Run(verb) => verb.run(console).await,
-            Self::Session(verb) => verb.run(console).await,
-            Self::Signal(verb) => verb.run(console).await,
-            Self::Subscription(verb) => verb.run(console).await,
-            Self::Table(verb) => verb.run(console).await,
-            Self::Waits(verb) => return verb.run(console).await,
-            Self::Webhook(verb) => verb.run(console).await,
+            Self::Cursor => events::show_head(terminal).await,
+            Self::Whoami => terminal.show(&terminal.client.get(&["me"]).send().await?),
+            Self::Explain(explain) => explain.run(terminal).await,
+            Self::Account(verb) => verb.run(terminal).await,
+            Self::Action(verb) => verb.run(terminal).await,
+            Self::Agent(verb) => verb.run(terminal).await,
+            Self::Binding(verb) => verb.run(terminal).await,
+            Self::Callback(verb) => verb.run(terminal).await,
+            Self::Catalog(verb) => verb.run(terminal).await,
+            Self::Channel(verb) => verb.run(terminal).await,
+            Self::Comment(verb) => verb.run(terminal).await,
+            Self::Delivery(verb) => verb.run(terminal).await,
+            Self::DirectMessage(verb) => verb.run(terminal).await,
+            Self::Event(verb) => verb.run(terminal).await,
+            Self::File(verb) => verb.run(terminal).await,
+            Self::Filter(verb) => verb.run(terminal).await,
+            Self::Grant(verb) => verb.run(terminal).await,
+            Self::Identity(verb) => verb.run(terminal).await,
+            Self::Integration(verb) => verb.run(terminal).await,
+            Self::Interaction(verb) => verb.run(terminal).await,
+            Self::Key(verb) => verb.run(terminal).await,
+            Self::Member(verb) => verb.run(terminal).await,
+            Self::Memory(verb) => verb.run(terminal).await,
+            Self::Message(verb) => verb.run(terminal).await,
+            Self::Mob(verb) => verb.run(terminal).await,
+            Self::Post(verb) => verb.run(terminal).await,
+            Self::Reply(verb) => verb.run(terminal).await,
+            Self::Routine(verb) => verb.run(terminal).await,
+            Self::Row(verb) => verb.run(terminal).await,
+            Self::Run(verb) => verb.run(terminal).await,
+            Self::Session(verb) => verb.run(terminal).await,
+            Self::Signal(verb) => verb.run(terminal).await,
+            Self::Subscription(verb) => verb.run(terminal).await,
+            Self::Table(verb) => verb.run(terminal).await,
+            Self::Waits(verb) => return verb.run(terminal).await,
+            Self::Webhook(verb) => verb.run(terminal).await,
         }
         .map(|()| ExitCode::SUCCESS)
     }

@@ -10,9 +10,13 @@ use super::Resource;
 use super::accounts::ACCOUNTS;
 use super::agents::AGENTS;
 use super::integrations::INTEGRATIONS;
-use super::pages::{self, Paging};
+use super::pages::{
+    Paging, {self},
+};
 use super::routines::ROUTINES;
-use crate::api::{self, Client};
+use crate::api::{
+    Client, {self},
+};
 use crate::input::Object;
 
 /// The fields of requests that hold an id, and what of.
@@ -25,19 +29,19 @@ const REFERENCES: [(&str, &[&Resource]); 6] = [
     ("target_id", &[&ACCOUNTS]),
 ];
 
-pub struct Naming {
+pub(crate) struct Naming {
     field: &'static str,
     is_id: fn(&str) -> bool,
 }
 
 impl Naming {
-    pub const fn by<I: Id>(field: &'static str) -> Option<Self> {
+    pub(crate) const fn by<I: Id>(field: &'static str) -> Option<Self> {
         Some(Self { field, is_id: |typed| typed.parse::<I>().is_ok() })
     }
 }
 
 /// The flags that were given, as a request's fields, with ids in place of names.
-pub async fn resolved(client: &Client, flags: &impl Serialize) -> Result<Object> {
+pub(crate) async fn resolved(client: &Client, flags: &impl Serialize) -> Result<Object> {
     let Value::Object(mut fields) = serde_json::to_value(flags)? else { return Ok(Object::new()) };
     fields.retain(|_, value| !value.is_null());
     resolve(client, &mut fields).await?;
@@ -59,7 +63,7 @@ async fn resolve(client: &Client, fields: &mut Object) -> Result<()> {
 }
 
 /// The id of the one object, among these resources, that goes by what was typed.
-pub async fn id(client: &Client, resources: &[&Resource], typed: &str) -> Result<String> {
+pub(crate) async fn id(client: &Client, resources: &[&Resource], typed: &str) -> Result<String> {
     let typed = typed.trim();
     if resources.iter().any(|resource| resource.naming.as_ref().is_none_or(|naming| (naming.is_id)(typed))) {
         return Ok(typed.into());

@@ -30,24 +30,24 @@ pub struct Paging {
 }
 
 impl Paging {
-    pub fn all() -> Self {
+    pub(crate) fn all() -> Self {
         Self::default().whole_by_default()
     }
 
-    pub fn whole_by_default(self) -> Self {
+    pub(crate) fn whole_by_default(self) -> Self {
         Self { all: self.limit.is_none(), ..self }
     }
 }
 
 #[derive(Serialize, Deserialize)]
-pub struct Page {
+pub(crate) struct Page {
     pub items: Vec<Answer>,
     has_more: bool,
-    pub next_cursor: Option<String>,
+    pub(crate) next_cursor: Option<String>,
 }
 
 impl Page {
-    pub fn mention_more(&self) {
+    pub(crate) fn mention_more(&self) {
         if let Some(cursor) = &self.next_cursor {
             note(format_args!("There are more: add --all, or --cursor {cursor}"));
         }
@@ -55,7 +55,12 @@ impl Page {
 }
 
 /// With `--all`, one page that holds everything.
-pub async fn read(client: &Client, route: &[&str], filter: &Object, mut paging: Paging) -> Result<Page> {
+pub(super) async fn read(
+    client: &Client,
+    route: &[&str],
+    filter: &Object,
+    mut paging: Paging,
+) -> Result<Page> {
     if paging.all {
         paging.limit = Some(limits::PAGE_ITEMS);
     }

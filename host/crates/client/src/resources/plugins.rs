@@ -7,8 +7,8 @@ use clap::{Args, Subcommand};
 use super::Resource;
 use super::pages::Paging;
 use crate::api::Request;
-use crate::console::Console;
 use crate::output::{say, say_json};
+use crate::terminal::Terminal;
 
 const PLUGINS: Resource = Resource {
     noun: "plugin",
@@ -59,27 +59,27 @@ pub struct Consent {
 }
 
 impl Verb {
-    pub async fn run(self, console: &Console) -> Result<()> {
+    pub async fn run(self, terminal: &Terminal) -> Result<()> {
         match self {
             Self::Load { component, consent } => {
                 let bytes =
                     fs::read(&component).with_context(|| format!("cannot read {}", component.display()))?;
-                swap(console, console.client.post(&["plugins"]).component(bytes), consent).await
+                swap(terminal, terminal.client.post(&["plugins"]).component(bytes), consent).await
             }
-            Self::List(paging) => PLUGINS.list(console, &(), paging).await,
-            Self::Get { provider } => PLUGINS.get(console, &provider).await,
+            Self::List(paging) => PLUGINS.list(terminal, &(), paging).await,
+            Self::Get { provider } => PLUGINS.get(terminal, &provider).await,
             Self::Rollback { provider, to, consent } => {
-                let request = console.client.post(&["plugins", &provider, "rollback"]);
-                swap(console, request.query(&[("to", to)]), consent).await
+                let request = terminal.client.post(&["plugins", &provider, "rollback"]);
+                swap(terminal, request.query(&[("to", to)]), consent).await
             }
-            Self::Unload { provider } => PLUGINS.delete(console, &provider).await,
+            Self::Unload { provider } => PLUGINS.delete(terminal, &provider).await,
         }
     }
 }
 
-async fn swap(console: &Console, request: Request<'_>, consent: Consent) -> Result<()> {
+async fn swap(terminal: &Terminal, request: Request<'_>, consent: Consent) -> Result<()> {
     let plugin = request.query(&[("allow_origins", consent.allow_origins.join(","))]).send().await?;
-    if console.json {
+    if terminal.json {
         return say_json(&plugin);
     }
     let [provider, version, digest] = ["provider", "version", "digest"].map(|field| plugin.text(field));

@@ -3,12 +3,14 @@ use clap::Subcommand;
 use serde_json::json;
 
 use super::Resource;
-use super::channels::{self, CHANNELS};
+use super::channels::{
+    CHANNELS, {self},
+};
 use super::pages::Paging;
-use crate::console::Console;
 use crate::input;
+use crate::terminal::Terminal;
 
-pub const POSTS: Resource = Resource {
+pub(crate) const POSTS: Resource = Resource {
     noun: "post",
     collection: "posts",
     columns: &["id", "created_at", "author_handle", "title", "body"],
@@ -50,23 +52,23 @@ pub enum Verb {
 }
 
 impl Verb {
-    pub async fn run(self, console: &Console) -> Result<()> {
+    pub async fn run(self, terminal: &Terminal) -> Result<()> {
         match self {
             Self::Create { channel, body, title } => {
                 let (channel, new) =
-                    (channels::id(console, &channel).await?, json!({ "title": title, "body": body }));
-                CHANNELS.act(console, &channel, POSTS.collection, &new).await
+                    (channels::id(terminal, &channel).await?, json!({ "title": title, "body": body }));
+                CHANNELS.act(terminal, &channel, POSTS.collection, &new).await
             }
             Self::List { channel, paging } => {
                 POSTS
-                    .list_under(console, (&CHANNELS, &channels::id(console, &channel).await?), &(), paging)
+                    .list_under(terminal, (&CHANNELS, &channels::id(terminal, &channel).await?), &(), paging)
                     .await
             }
-            Self::Get { id } => POSTS.get(console, &id).await,
+            Self::Get { id } => POSTS.get(terminal, &id).await,
             Self::Update { id, title, body } => {
-                POSTS.update(console, &id, &json!({ "title": title, "body": body })).await
+                POSTS.update(terminal, &id, &json!({ "title": title, "body": body })).await
             }
-            Self::Delete { id } => POSTS.delete(console, &id).await,
+            Self::Delete { id } => POSTS.delete(terminal, &id).await,
         }
     }
 }

@@ -4,7 +4,7 @@ use serde_json::json;
 
 use super::Resource;
 use super::pages::Paging;
-use crate::console::Console;
+use crate::terminal::Terminal;
 
 const REPLIES: Resource = Resource {
     noun: "reply",
@@ -31,12 +31,12 @@ pub enum Verb {
 }
 
 impl Verb {
-    pub async fn run(self, console: &Console) -> Result<()> {
+    pub async fn run(self, terminal: &Terminal) -> Result<()> {
         match self {
             Self::List { run_id, status, paging } => {
-                REPLIES.list(console, &json!({ "run_id": run_id, "status": status }), paging).await
+                REPLIES.list(terminal, &json!({ "run_id": run_id, "status": status }), paging).await
             }
-            Self::Get { id } => REPLIES.get(console, &id).await,
+            Self::Get { id } => REPLIES.get(terminal, &id).await,
         }
     }
 }

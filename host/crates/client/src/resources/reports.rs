@@ -8,9 +8,9 @@ use wakeline_base::json::Document;
 
 use super::runs::Which;
 use crate::api::Answer;
-use crate::console::Console;
 use crate::input;
 use crate::output::{note, say_json};
+use crate::terminal::Terminal;
 use crate::worker::handover;
 
 #[derive(Subcommand)]
@@ -100,15 +100,15 @@ enum LastReport {
 }
 
 impl Verb {
-    pub async fn run(self, console: &Console) -> Result<()> {
+    pub async fn run(self, terminal: &Terminal) -> Result<()> {
         let document = |typed: Option<String>| typed.as_deref().map(input::document).transpose();
         let (run, verb, report) = match self {
-            Self::Claim { lease, block } => return claim(console, lease, block).await,
+            Self::Claim { lease, block } => return claim(terminal, lease, block).await,
             Self::Heartbeat { run, lease } => {
-                return console.show(&post(console, run, "heartbeat", &json!({ "lease": lease })).await?);
+                return terminal.show(&post(terminal, run, "heartbeat", &json!({ "lease": lease })).await?);
             }
             Self::Note { run, entry } => {
-                return console.show(&post(console, run, "trace", &input::document(&entry)?).await?);
+                return terminal.show(&post(terminal, run, "trace", &input::document(&entry)?).await?);
             }
             Self::Park { run, wait_id, checkpoint, usage } => {
                 (run, "park", LastReport::Park { wait_id, checkpoint: document(checkpoint)?, usage })
@@ -121,21 +121,21 @@ impl Verb {
             Self::Release(run) => (run, "release", LastReport::Release {}),
         };
         handover::let_worker_catch_up().await;
-        console.show(&post(console, run, verb, &report).await?)
+        terminal.show(&post(terminal, run, verb, &report).await?)
     }
 }
 
-async fn claim(console: &Console, lease: Option<String>, block: Option<String>) -> Result<()> {
+async fn claim(terminal: &Terminal, lease: Option<String>, block: Option<String>) -> Result<()> {
     let claim = json!({ "lease": lease, "block": block });
-    let job = console.client.post(&["runs", "claim"]).json(&claim).send().await?;
+    let job = terminal.client.post(&["runs", "claim"]).json(&claim).send().await?;
     if job.is_null() {
         note("No run wants a worker");
     }
-    if job.is_null() && !console.json { Ok(()) } else { say_json(&job) }
+    if job.is_null() && !terminal.json { Ok(()) } else { say_json(&job) }
 }
 
 async fn post(
-    Console { client, .. }: &Console,
+    Terminal { client, .. }: &Terminal,
     run: Which,
     verb: &str,
     body: &impl Serialize,

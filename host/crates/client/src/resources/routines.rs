@@ -7,11 +7,11 @@ use wakeline_base::ids::RoutineId;
 use super::integrations::INTEGRATIONS;
 use super::pages::Paging;
 use super::{Naming, Resource, names};
-use crate::console::Console;
 use crate::filter::Clauses;
 use crate::input::Object;
+use crate::terminal::Terminal;
 
-pub const ROUTINES: Resource = Resource {
+pub(crate) const ROUTINES: Resource = Resource {
     noun: "routine",
     collection: "routines",
     columns: &["id", "name", "status", "pause_reason", "agent_id", "next_run_at", "event.event_type"],
@@ -136,53 +136,53 @@ fn binding(typed: &str) -> Result<Binding> {
 }
 
 impl Verb {
-    pub async fn run(self, console: &Console) -> Result<()> {
+    pub async fn run(self, terminal: &Terminal) -> Result<()> {
         match self {
             Self::Create(new) => {
                 let New { name, agent_id, prompt, terms } = *new;
                 let own = json!({ "name": name, "agent_id": agent_id, "prompt": prompt });
-                ROUTINES.create(console, &terms.beside(console, own).await?).await
+                ROUTINES.create(terminal, &terms.beside(terminal, own).await?).await
             }
             Self::List { agent_id, status, paging } => {
-                ROUTINES.list(console, &json!({ "agent_id": agent_id, "status": status }), paging).await
+                ROUTINES.list(terminal, &json!({ "agent_id": agent_id, "status": status }), paging).await
             }
-            Self::Get { routine } => ROUTINES.get(console, &routine).await,
+            Self::Get { routine } => ROUTINES.get(terminal, &routine).await,
             Self::Update { routine, patch } => {
-                patch.send(console, &ROUTINES.id(console, &routine).await?).await
+                patch.send(terminal, &ROUTINES.id(terminal, &routine).await?).await
             }
-            Self::Pause { routine } => ROUTINES.act(console, &routine, "pause", &()).await,
-            Self::Resume { routine } => ROUTINES.act(console, &routine, "resume", &()).await,
-            Self::Delete { routine } => ROUTINES.delete(console, &routine).await,
+            Self::Pause { routine } => ROUTINES.act(terminal, &routine, "pause", &()).await,
+            Self::Resume { routine } => ROUTINES.act(terminal, &routine, "resume", &()).await,
+            Self::Delete { routine } => ROUTINES.delete(terminal, &routine).await,
         }
     }
 }
 
 impl Patch {
-    async fn send(self, console: &Console, id: &str) -> Result<()> {
+    async fn send(self, terminal: &Terminal, id: &str) -> Result<()> {
         let Self { name, prompt, mut terms, no_concurrency_key, no_actions } = self;
         if let Schedule { cron: Some(_), timezone: timezone @ None, .. } = &mut terms.schedule {
-            *timezone = ROUTINES.fetch(console, id).await?.at("schedule.timezone").as_text();
+            *timezone = ROUTINES.fetch(terminal, id).await?.at("schedule.timezone").as_text();
         }
-        let mut fields = terms.beside(console, json!({ "name": name, "prompt": prompt })).await?;
+        let mut fields = terms.beside(terminal, json!({ "name": name, "prompt": prompt })).await?;
         fields.extend(no_concurrency_key.then(|| ("concurrency_key".into(), Value::Null)));
         fields.extend(no_actions.then(|| ("actions".into(), json!([]))));
-        ROUTINES.patch(console, id, &fields).await
+        ROUTINES.patch(terminal, id, &fields).await
     }
 }
 
 impl Terms {
     /// The request's fields: these flags, and those that the verb has of its own.
-    async fn beside(self, console: &Console, own: Value) -> Result<Object> {
+    async fn beside(self, terminal: &Terminal, own: Value) -> Result<Object> {
         let Self { event, mut clauses, mut sources, concurrency_key, schedule, mut actions } = self;
         clauses.merge_params()?;
-        let mut filter = names::resolved(&console.client, &clauses).await?;
+        let mut filter = names::resolved(&terminal.client, &clauses).await?;
         ensure!(event.is_some() || filter.is_empty(), "a filter is given whole, so add --event");
         filter.extend(event.map(|name| ("event_type".into(), name.into())));
         for typed in sources.iter_mut().chain(actions.iter_mut().map(|binding| &mut binding.integration_id)) {
-            *typed = INTEGRATIONS.id(console, typed).await?;
+            *typed = INTEGRATIONS.id(terminal, typed).await?;
         }
 
-        let schedule = names::resolved(&console.client, &schedule).await?;
+        let schedule = names::resolved(&terminal.client, &schedule).await?;
         let terms = json!({
             "event": (!filter.is_empty()).then_some(filter),
             "sources": (!sources.is_empty()).then_some(sources),
@@ -190,8 +190,8 @@ impl Terms {
             "schedule": (!schedule.is_empty()).then_some(schedule),
             "actions": (!actions.is_empty()).then_some(actions),
         });
-        let mut fields = names::resolved(&console.client, &own).await?;
-        fields.extend(names::resolved(&console.client, &terms).await?);
+        let mut fields = names::resolved(&terminal.client, &own).await?;
+        fields.extend(names::resolved(&terminal.client, &terms).await?);
         Ok(fields)
     }
 }

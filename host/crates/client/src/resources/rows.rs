@@ -8,9 +8,9 @@ use super::Resource;
 use super::pages::Paging;
 use super::tables::TABLES;
 use crate::api::Answer;
-use crate::console::Console;
 use crate::input;
 use crate::output::note;
+use crate::terminal::Terminal;
 
 const ROWS: Resource = Resource {
     noun: "row",
@@ -76,14 +76,14 @@ struct Body {
 }
 
 impl Verb {
-    pub async fn run(self, console: &Console) -> Result<()> {
+    pub async fn run(self, terminal: &Terminal) -> Result<()> {
         let row = match self {
             Self::List { table, paging } => {
-                return ROWS.list_under(console, (&TABLES, &table), &(), paging).await;
+                return ROWS.list_under(terminal, (&TABLES, &table), &(), paging).await;
             }
             Self::Create { table, data } => {
-                let route = ["tables", &TABLES.id(console, &table).await?, "rows"];
-                console
+                let route = ["tables", &TABLES.id(terminal, &table).await?, "rows"];
+                terminal
                     .client
                     .post(&route)
                     .json(&Body { data: Some(data.read()?), version: None })
@@ -91,22 +91,22 @@ impl Verb {
                     .await?
             }
             Self::Get { table, id } => {
-                console
+                terminal
                     .client
-                    .get(&["tables", &TABLES.id(console, &table).await?, "rows", &id])
+                    .get(&["tables", &TABLES.id(terminal, &table).await?, "rows", &id])
                     .send()
                     .await?
             }
-            Self::Update(Edit { row, data }) => row.send(console, Method::PATCH, Some(data.read()?)).await?,
-            Self::Replace(Edit { row, data }) => row.send(console, Method::PUT, Some(data.read()?)).await?,
+            Self::Update(Edit { row, data }) => row.send(terminal, Method::PATCH, Some(data.read()?)).await?,
+            Self::Replace(Edit { row, data }) => row.send(terminal, Method::PUT, Some(data.read()?)).await?,
             Self::Delete(row) => {
                 return row
-                    .send(console, Method::DELETE, None)
+                    .send(terminal, Method::DELETE, None)
                     .await
                     .map(|_| note(format_args!("Deleted row {}", row.id)));
             }
         };
-        console.show(&row)
+        terminal.show(&row)
     }
 }
 
@@ -117,8 +117,8 @@ impl Data {
 }
 
 impl Meant {
-    async fn send(&self, console: &Console, method: Method, data: Option<Document>) -> Result<Answer> {
-        let route = ["tables", &TABLES.id(console, &self.table).await?, "rows", &self.id];
-        console.client.request(method, &route).json(&Body { data, version: self.if_version }).send().await
+    async fn send(&self, terminal: &Terminal, method: Method, data: Option<Document>) -> Result<Answer> {
+        let route = ["tables", &TABLES.id(terminal, &self.table).await?, "rows", &self.id];
+        terminal.client.request(method, &route).json(&Body { data, version: self.if_version }).send().await
     }
 }

@@ -3,12 +3,14 @@ use clap::{Args, Subcommand};
 use serde::Serialize;
 use serde_json::{Value, json};
 
-use super::pages::{self, Paging};
+use super::pages::{
+    Paging, {self},
+};
 use super::{Resource, reports};
 use crate::api::{Answer, Client};
-use crate::console::Console;
 use crate::input::Object;
 use crate::output::{layout, note, say, say_json};
+use crate::terminal::Terminal;
 
 const RUNS: Resource = Resource {
     noun: "run",
@@ -69,20 +71,22 @@ pub struct Filter {
 }
 
 impl Verb {
-    pub async fn run(self, console: &Console) -> Result<()> {
+    pub async fn run(self, terminal: &Terminal) -> Result<()> {
         match self {
-            Self::List { filter, paging } => RUNS.list(console, &filter, paging).await,
-            Self::Get(run) => RUNS.get(console, &run.id(&console.client).await?).await,
-            Self::Trace { run, paging } => show_trace(console, &run.id(&console.client).await?, paging).await,
-            Self::Cancel { id } => RUNS.act(console, &id, "cancel", &()).await,
-            Self::Retry { id } => RUNS.act(console, &id, "retry", &()).await,
-            Self::Report(verb) => verb.run(console).await,
+            Self::List { filter, paging } => RUNS.list(terminal, &filter, paging).await,
+            Self::Get(run) => RUNS.get(terminal, &run.id(&terminal.client).await?).await,
+            Self::Trace { run, paging } => {
+                show_trace(terminal, &run.id(&terminal.client).await?, paging).await
+            }
+            Self::Cancel { id } => RUNS.act(terminal, &id, "cancel", &()).await,
+            Self::Retry { id } => RUNS.act(terminal, &id, "retry", &()).await,
+            Self::Report(verb) => verb.run(terminal).await,
         }
     }
 }
 
 impl Which {
-    pub async fn id(self, client: &Client) -> Result<String> {
+    pub(crate) async fn id(self, client: &Client) -> Result<String> {
         match self.id {
             Some(id) => Ok(id),
             None => client.me().await?.run_id.context("outside a run, give the run's id"),
@@ -90,10 +94,10 @@ impl Which {
     }
 }
 
-async fn show_trace(console: &Console, id: &str, paging: Paging) -> Result<()> {
+async fn show_trace(terminal: &Terminal, id: &str, paging: Paging) -> Result<()> {
     let route = ["runs", id, "trace"];
-    let page = pages::read(&console.client, &route, &Object::new(), paging.whole_by_default()).await?;
-    if console.json {
+    let page = pages::read(&terminal.client, &route, &Object::new(), paging.whole_by_default()).await?;
+    if terminal.json {
         return say_json(&Answer::of(&page));
     }
     let rows: Vec<_> = page.items.iter().flat_map(|entry| trace_rows(&entry.to_value())).collect();

@@ -10,7 +10,7 @@ use crate::input;
 
 #[derive(Args)]
 #[command(next_help_heading = "Runtime")]
-pub struct Runtime {
+pub(crate) struct Runtime {
     /// Who does its runs: your workers, or the server. Any flag below implies `model` [default: worker]
     #[arg(long, value_name = "KIND", value_parser = ["worker", "model"], ignore_case = true)]
     runtime: Option<String>,

@@ -7,10 +7,10 @@ use serde_json::{Value, json};
 use super::Resource;
 use super::pages::Paging;
 use crate::api::Request;
-use crate::console::Console;
 use crate::input;
+use crate::terminal::Terminal;
 
-pub const SESSIONS: Resource = Resource {
+pub(crate) const SESSIONS: Resource = Resource {
     noun: "session",
     collection: "sessions",
     columns: &["id", "agent_id", "routine_id", "created_at", "audience"],
@@ -53,38 +53,38 @@ pub struct InSession {
 }
 
 impl InSession {
-    async fn id(self, console: &Console) -> Result<String> {
+    async fn id(self, terminal: &Terminal) -> Result<String> {
         match self.session_id {
             Some(id) => Ok(id),
-            None => console.client.me().await?.session_id.context("outside a run, give --session"),
+            None => terminal.client.me().await?.session_id.context("outside a run, give --session"),
         }
     }
 
-    pub async fn list(self, console: &Console, resource: &Resource, paging: Paging) -> Result<()> {
-        resource.list_under(console, (&SESSIONS, &self.id(console).await?), &(), paging).await
+    pub(crate) async fn list(self, terminal: &Terminal, resource: &Resource, paging: Paging) -> Result<()> {
+        resource.list_under(terminal, (&SESSIONS, &self.id(terminal).await?), &(), paging).await
     }
 
     pub async fn request<'a>(
         self,
-        console: &'a Console,
+        terminal: &'a Terminal,
         method: Method,
         resource: &Resource,
         name: &str,
     ) -> Result<Request<'a>> {
-        let id = self.id(console).await?;
-        Ok(console.client.request(method, &[SESSIONS.collection, &id, resource.collection, name]))
+        let id = self.id(terminal).await?;
+        Ok(terminal.client.request(method, &[SESSIONS.collection, &id, resource.collection, name]))
     }
 }
 
 impl Verb {
-    pub async fn run(self, console: &Console) -> Result<()> {
+    pub async fn run(self, terminal: &Terminal) -> Result<()> {
         match self {
-            Self::Create(new) => SESSIONS.create(console, &new).await,
+            Self::Create(new) => SESSIONS.create(terminal, &new).await,
             Self::List { agent_id, paging } => {
-                SESSIONS.list(console, &json!({ "agent_id": agent_id }), paging).await
+                SESSIONS.list(terminal, &json!({ "agent_id": agent_id }), paging).await
             }
-            Self::Get { id } => SESSIONS.get(console, &id).await,
-            Self::Delete { id } => SESSIONS.delete(console, &id).await,
+            Self::Get { id } => SESSIONS.get(terminal, &id).await,
+            Self::Delete { id } => SESSIONS.delete(terminal, &id).await,
         }
     }
 }

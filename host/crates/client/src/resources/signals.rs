@@ -1,8 +1,8 @@
 use anyhow::Result;
 use clap::Subcommand;
 
-use crate::console::Console;
 use crate::input;
+use crate::terminal::Terminal;
 
 #[derive(Subcommand)]
 pub enum Verb {
@@ -19,10 +19,10 @@ pub enum Verb {
 }
 
 impl Verb {
-    pub async fn run(self, console: &Console) -> Result<()> {
+    pub async fn run(self, terminal: &Terminal) -> Result<()> {
         let Self::Send { name, payload, source_id } = self;
-        let request = console.client.post(&["signals", &name]).query(&[("source_id", source_id)]);
+        let request = terminal.client.post(&["signals", &name]).query(&[("source_id", source_id)]);
         let envelope = request.json_text(input::text(&payload)?).send().await?;
-        console.show(&if console.json { envelope } else { envelope.field("meta") })
+        terminal.show(&if terminal.json { envelope } else { envelope.field("meta") })
     }
 }

@@ -3,7 +3,7 @@ use clap::Subcommand;
 
 use super::Resource;
 use super::pages::Paging;
-use crate::console::Console;
+use crate::terminal::Terminal;
 
 const SUBSCRIPTIONS: Resource = Resource {
     noun: "subscription",
@@ -23,11 +23,11 @@ pub enum Verb {
 }
 
 impl Verb {
-    pub async fn run(self, console: &Console) -> Result<()> {
+    pub async fn run(self, terminal: &Terminal) -> Result<()> {
         match self {
-            Self::List(paging) => SUBSCRIPTIONS.list(console, &(), paging).await,
-            Self::Get { id } => SUBSCRIPTIONS.get(console, &id).await,
-            Self::Delete { id } => SUBSCRIPTIONS.delete(console, &id).await,
+            Self::List(paging) => SUBSCRIPTIONS.list(terminal, &(), paging).await,
+            Self::Get { id } => SUBSCRIPTIONS.get(terminal, &id).await,
+            Self::Delete { id } => SUBSCRIPTIONS.delete(terminal, &id).await,
         }
     }
 }

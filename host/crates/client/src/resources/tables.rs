@@ -6,9 +6,9 @@ use wakeline_base::ids::TableId;
 use super::Resource;
 use super::names::Naming;
 use super::pages::Paging;
-use crate::console::Console;
+use crate::terminal::Terminal;
 
-pub const TABLES: Resource = Resource {
+pub(crate) const TABLES: Resource = Resource {
     noun: "table",
     collection: "tables",
     columns: &["id", "name", "creator_id", "created_at"],
@@ -35,13 +35,13 @@ pub enum Verb {
 }
 
 impl Verb {
-    pub async fn run(self, console: &Console) -> Result<()> {
+    pub async fn run(self, terminal: &Terminal) -> Result<()> {
         match self {
-            Self::Create { name } => TABLES.create(console, &json!({ "name": name })).await,
-            Self::List(paging) => TABLES.list(console, &(), paging).await,
-            Self::Get { table } => TABLES.get(console, &table).await,
-            Self::Update { table, name } => TABLES.update(console, &table, &json!({ "name": name })).await,
-            Self::Delete { table } => TABLES.delete(console, &table).await,
+            Self::Create { name } => TABLES.create(terminal, &json!({ "name": name })).await,
+            Self::List(paging) => TABLES.list(terminal, &(), paging).await,
+            Self::Get { table } => TABLES.get(terminal, &table).await,
+            Self::Update { table, name } => TABLES.update(terminal, &table, &json!({ "name": name })).await,
+            Self::Delete { table } => TABLES.delete(terminal, &table).await,
         }
     }
 }

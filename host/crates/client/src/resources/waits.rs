@@ -6,7 +6,7 @@ use serde::Serialize;
 
 use super::Resource;
 use super::pages::Paging;
-use crate::console::Console;
+use crate::terminal::Terminal;
 use crate::wait;
 
 const WAITS: Resource = Resource {
@@ -55,15 +55,15 @@ pub struct Filter {
 }
 
 impl Verb {
-    pub async fn run(self, console: &Console) -> Result<ExitCode> {
+    pub async fn run(self, terminal: &Terminal) -> Result<ExitCode> {
         match self {
-            Self::Create(new) => WAITS.create(console, &new.with_params_merged()?).await,
-            Self::List { filter, paging } => WAITS.list(console, &filter, paging).await,
-            Self::Get { id } => WAITS.get(console, &id).await,
+            Self::Create(new) => WAITS.create(terminal, &new.with_params_merged()?).await,
+            Self::List { filter, paging } => WAITS.list(terminal, &filter, paging).await,
+            Self::Get { id } => WAITS.get(terminal, &id).await,
             Self::Resume { id } => {
-                return wait::follow(console, async || WAITS.fetch(console, &id).await).await;
+                return wait::follow(terminal, async || WAITS.fetch(terminal, &id).await).await;
             }
-            Self::Cancel { id } => WAITS.act(console, &id, "cancel", &()).await,
+            Self::Cancel { id } => WAITS.act(terminal, &id, "cancel", &()).await,
         }
         .map(|()| ExitCode::SUCCESS)
     }

@@ -4,12 +4,16 @@ use serde::Serialize;
 use serde_json::json;
 
 use super::Resource;
-use super::channels::{self, CHANNELS};
+use super::channels::{
+    CHANNELS, {self},
+};
 use super::mobs::MOBS;
 use super::pages::Paging;
-use crate::console::Console;
-use crate::input::{self, Pair, Secrets};
+use crate::input::{
+    Pair, Secrets, {self},
+};
 use crate::output::note;
+use crate::terminal::Terminal;
 
 const WEBHOOKS: Resource = Resource {
     noun: "webhook",
@@ -67,22 +71,23 @@ pub struct New {
 }
 
 impl Verb {
-    pub async fn run(self, console: &Console) -> Result<()> {
+    pub async fn run(self, terminal: &Terminal) -> Result<()> {
         match self {
             Self::Create(new) => {
-                let channel = CHANNELS.fetch(console, &channels::id(console, &new.channel_id).await?).await?;
+                let channel =
+                    CHANNELS.fetch(terminal, &channels::id(terminal, &new.channel_id).await?).await?;
                 let new = New { channel_id: channel.text("id")?, ..new };
-                MOBS.act(console, &channel.text("mob_id")?, WEBHOOKS.collection, &new)
+                MOBS.act(terminal, &channel.text("mob_id")?, WEBHOOKS.collection, &new)
                     .await
                     .map(|()| note(KEEP_IT))
             }
-            Self::List { mob, paging } => WEBHOOKS.list_under(console, (&MOBS, &mob), &(), paging).await,
-            Self::Get { id } => WEBHOOKS.get(console, &id).await,
-            Self::Update { id, name } => WEBHOOKS.update(console, &id, &json!({ "name": name })).await,
-            Self::Rotate { id } => WEBHOOKS.act(console, &id, "rotate", &()).await.map(|()| note(KEEP_IT)),
-            Self::Disable { id } => WEBHOOKS.act(console, &id, "disable", &()).await,
-            Self::Enable { id } => WEBHOOKS.act(console, &id, "enable", &()).await,
-            Self::Delete { id } => WEBHOOKS.delete(console, &id).await,
+            Self::List { mob, paging } => WEBHOOKS.list_under(terminal, (&MOBS, &mob), &(), paging).await,
+            Self::Get { id } => WEBHOOKS.get(terminal, &id).await,
+            Self::Update { id, name } => WEBHOOKS.update(terminal, &id, &json!({ "name": name })).await,
+            Self::Rotate { id } => WEBHOOKS.act(terminal, &id, "rotate", &()).await.map(|()| note(KEEP_IT)),
+            Self::Disable { id } => WEBHOOKS.act(terminal, &id, "disable", &()).await,
+            Self::Enable { id } => WEBHOOKS.act(terminal, &id, "enable", &()).await,
+            Self::Delete { id } => WEBHOOKS.delete(terminal, &id).await,
         }
     }
 }

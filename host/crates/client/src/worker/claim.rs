@@ -7,7 +7,9 @@ use serde_json::json;
 use wakeline_base::time::Span;
 
 use super::Worker;
-use crate::api::{self, Answer, BLOCK, Backoff};
+use crate::api::{
+    Answer, BLOCK, Backoff, {self},
+};
 use crate::output::note;
 
 /// A server that is shutting down says at once that it has no run.

@@ -13,11 +13,11 @@ use tempfile::TempDir;
 use tokio::io::AsyncReadExt;
 use tokio::net::{UnixListener, UnixStream};
 
-pub const VARIABLE: &str = "WAKELINE_WORKER_SOCKET";
+pub(crate) const VARIABLE: &str = "WAKELINE_WORKER_SOCKET";
 const PATIENCE: Duration = Duration::from_secs(60);
 
 /// The command's side.
-pub async fn let_worker_catch_up() {
+pub(crate) async fn let_worker_catch_up() {
     let Some(path) = env::var_os(VARIABLE) else { return };
     let hang_up = async { UnixStream::connect(path).await?.read_u8().await };
     tokio::time::timeout(PATIENCE, hang_up).await.ok();
@@ -30,14 +30,14 @@ pub(super) struct Socket {
 }
 
 impl Socket {
-    pub fn open() -> Option<Self> {
+    pub(super) fn open() -> Option<Self> {
         let private = Permissions::from_mode(0o700);
         let folder = tempfile::Builder::new().prefix("wakeline-").permissions(private).tempdir().ok()?;
         let path = folder.path().join("worker");
         Some(Self { listener: UnixListener::bind(&path).ok()?, path, _folder: folder })
     }
 
-    pub async fn serve(&self, catch_up: impl AsyncFn()) {
+    pub(super) async fn serve(&self, catch_up: impl AsyncFn()) {
         while let Ok(_caller) = self.listener.accept().await {
             catch_up().await;
         }

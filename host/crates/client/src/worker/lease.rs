@@ -10,13 +10,15 @@ use serde_json::Value;
 use tokio::time::{Instant, sleep, timeout, timeout_at};
 
 use super::Worker;
-use crate::api::{self, Answer, Backoff, Client};
+use crate::api::{
+    Answer, Backoff, Client, {self},
+};
 
 /// A heartbeat is also how the worker hears that a run was cancelled.
 const LONGEST_BEAT: Duration = Duration::from_secs(5);
 const LONGEST_GRACE: Duration = Duration::from_secs(5);
 
-pub struct Lease<'a> {
+pub(crate) struct Lease<'a> {
     pub run: String,
     pub token: String,
     holder: Client,
@@ -37,7 +39,7 @@ struct Step {
 }
 
 #[derive(Clone)]
-pub enum Loss {
+pub(crate) enum Loss {
     /// The server was out of reach.
     Unrenewed,
     /// The command parked or ended the run itself, with its token.
@@ -46,7 +48,7 @@ pub enum Loss {
 }
 
 impl<'a> Lease<'a> {
-    pub fn of(job: &Answer, worker: &Worker<'a>) -> Result<Self> {
+    pub(super) fn of(job: &Answer, worker: &Worker<'a>) -> Result<Self> {
         let token = job.text("token")?;
         Ok(Self {
             run: job.text("id")?,
@@ -60,12 +62,12 @@ impl<'a> Lease<'a> {
     }
 
     /// How long a command has between TERM and KILL. Renewing is given up that long before the lease ends.
-    pub fn grace(&self) -> Duration {
+    pub(crate) fn grace(&self) -> Duration {
         LONGEST_GRACE.min(self.length / 4)
     }
 
     /// Sends heartbeats for as long as they are taken.
-    pub async fn keep(&self) -> Loss {
+    pub(crate) async fn keep(&self) -> Loss {
         loop {
             sleep(LONGEST_BEAT.min(self.length / 4)).await;
             if let Err(loss) = self.renew().await {
@@ -74,7 +76,7 @@ impl<'a> Lease<'a> {
         }
     }
 
-    pub async fn renew(&self) -> Result<(), Loss> {
+    pub(crate) async fn renew(&self) -> Result<(), Loss> {
         let beat = async {
             let mut backoff = Backoff::endless();
             loop {
@@ -96,20 +98,20 @@ impl<'a> Lease<'a> {
     }
 
     /// Takes effect once, however often it has to be sent.
-    pub async fn post(&self, verb: &str, body: &Value) -> Result<()> {
+    pub(super) async fn post(&self, verb: &str, body: &Value) -> Result<()> {
         let (route, key) = (["runs", &self.run, verb], api::idempotency_key());
         let send = async || self.holder.post(&route).once(&key).json(body).send().await;
         Backoff::endless().retry(send).await.map(drop)
     }
 
     /// Like [`Self::post`], for a call that ends the lease, and so has no heartbeats beside it.
-    pub async fn report(&self, verb: &str, body: &Value) -> Result<()> {
+    pub(super) async fn report(&self, verb: &str, body: &Value) -> Result<()> {
         let posted = timeout_at(self.ends_at.get(), self.post(verb, body)).await;
         posted.ok().context("the server did not answer before the lease ran out")?
     }
 
     /// The run may have been woken and claimed again since, so this goes by the step after the claim.
-    pub async fn loss(&self, refusal: &Error) -> Loss {
+    pub(crate) async fn loss(&self, refusal: &Error) -> Loss {
         let fetch = Backoff::endless().retry(async || self.agent.get(&["runs", &self.run]).send().await);
         let run = match timeout(self.grace(), fetch).await {
             // A private chat's run is hidden even from its agent's key, and nobody can cancel it by hand.
@@ -130,7 +132,7 @@ impl<'a> Lease<'a> {
 }
 
 /// Whether a call with the token failed because its lease has ended.
-pub fn is_over(error: &Error) -> bool {
+pub(crate) fn is_over(error: &Error) -> bool {
     api::status(error) == Some(401)
 }
 

@@ -1,7 +1,7 @@
 //! `wakeline worker`: claims an agent's runs, and starts a command for each.
 
 mod claim;
-pub mod handover;
+pub(crate) mod handover;
 mod lease;
 mod output;
 mod pipe;
@@ -30,8 +30,8 @@ pub use self::sandbox::entry::Entry as SandboxEntry;
 use self::sign_in::SignedIn;
 use self::stop::Stop;
 use crate::api::Client;
-use crate::console::Console;
 use crate::output::note;
+use crate::terminal::Terminal;
 
 /// A shorter one could run out while its heartbeat is on the way.
 const SHORTEST_LEASE: Duration = Duration::from_secs(1);
@@ -93,21 +93,21 @@ struct Worker<'a> {
 }
 
 impl Options {
-    pub async fn run(self, console: &Console, data: &Path) -> Result<()> {
+    pub async fn run(self, terminal: &Terminal, data: &Path) -> Result<()> {
         let Self { agent, concurrency, lease, hide, no_sandbox, command } = self;
-        let mut program = Program::find(command, variables::withheld(console.client.key()))?;
+        let mut program = Program::find(command, variables::withheld(terminal.client.key()))?;
         let stop = Stop::at_signal()?;
         // The server must be up for its data folder to be found.
-        console.client.make_contact().await?;
+        terminal.client.make_contact().await?;
         if !no_sandbox {
             program.confine(Sandbox::new(&[data.into(), DataFolder::default_path()], &hide).await?);
         }
-        let agent = SignedIn::as_agent(console, &agent).await?;
+        let agent = SignedIn::as_agent(terminal, &agent).await?;
         note(format_args!("Waiting for the runs of {}", agent.handle));
 
         let worker = Worker { client: &agent.client, program, lease_time: lease, stop: &stop };
         let outcomes = join_all((0..concurrency).map(|_| worker.take_runs())).await;
-        agent.sign_out(console, &stop).await;
+        agent.sign_out(terminal, &stop).await;
         outcomes.into_iter().collect()
     }
 }

@@ -10,18 +10,18 @@ use super::pipe::Pipe;
 
 const MOST_BYTES: usize = limits::API_BODY_BYTES;
 
-pub struct Output {
+pub(super) struct Output {
     pipe: Pipe,
     bytes: RefCell<Vec<u8>>,
     overflow: CancellationToken,
 }
 
 impl Output {
-    pub fn new(pipe: Pipe) -> Self {
+    pub(super) fn new(pipe: Pipe) -> Self {
         Self { pipe, bytes: RefCell::default(), overflow: CancellationToken::new() }
     }
 
-    pub async fn collect(&self) {
+    pub(super) async fn collect(&self) {
         self.pipe.follow(|chunk| self.keep(chunk)).await;
     }
 
@@ -34,18 +34,18 @@ impl Output {
         }
     }
 
-    pub async fn overflowed(&self) {
+    pub(crate) async fn overflowed(&self) {
         self.overflow.cancelled().await;
     }
 
     /// The body that completes the run, unless it is too large. As in a shell, the last line's end is dropped.
-    pub fn completion(&self) -> Option<Value> {
+    pub(crate) fn completion(&self) -> Option<Value> {
         self.keep(&self.pipe.unread());
         let body = json!({ "output": String::from_utf8_lossy(&self.bytes.borrow()).trim_end_matches('\n') });
         Some(body).filter(|body| !self.overflow.is_cancelled() && body.to_string().len() <= MOST_BYTES)
     }
 }
 
-pub fn too_large() -> String {
+pub(crate) fn too_large() -> String {
     format!("the command's output is over the {} MiB that a result holds", MOST_BYTES >> 20)
 }

@@ -1,22 +1,24 @@
 //! What a command writes to, read without counting on its ever being closed.
 
-use std::io::{self, ErrorKind};
+use std::io::{
+    ErrorKind, {self},
+};
 use std::os::fd::OwnedFd;
 
 use tokio::net::unix::pipe::Receiver;
 
 const CHUNK_BYTES: usize = 64 * 1024;
 
-pub struct Pipe(Receiver);
+pub(crate) struct Pipe(Receiver);
 
 impl Pipe {
-    pub fn open() -> io::Result<(Self, OwnedFd)> {
+    pub(super) fn open() -> io::Result<(Self, OwnedFd)> {
         let (reader, writer) = io::pipe()?;
         Ok((Self(Receiver::from_owned_fd(reader.into())?), writer.into()))
     }
 
     /// Ends when every writer has gone.
-    pub async fn follow(&self, mut take: impl FnMut(&[u8])) {
+    pub(crate) async fn follow(&self, mut take: impl FnMut(&[u8])) {
         let mut chunk = vec![0; CHUNK_BYTES];
         while self.0.readable().await.is_ok() {
             match self.0.try_read(&mut chunk) {
@@ -30,7 +32,7 @@ impl Pipe {
     }
 
     /// What has been written and not yet read. It asks the kernel, which the runtime may be behind.
-    pub fn unread(&self) -> Vec<u8> {
+    pub(crate) fn unread(&self) -> Vec<u8> {
         let count = rustix::io::ioctl_fionread(&self.0).unwrap_or(0);
         let mut bytes = vec![0; count.try_into().unwrap_or(0)];
         let count = rustix::io::read(&self.0, &mut bytes[..]).unwrap_or(0);

@@ -18,7 +18,7 @@ use super::sandbox::Sandbox;
 
 const POLL_PAUSE: Duration = Duration::from_millis(10);
 
-pub struct Program {
+pub(crate) struct Program {
     /// Its name, and then its arguments.
     words: Vec<OsString>,
     /// The worker's variables that it does not inherit.
@@ -27,20 +27,20 @@ pub struct Program {
 }
 
 /// The leader of a process group of its own, which a terminal's Ctrl-C does not reach.
-pub struct Process {
+pub(crate) struct Process {
     child: Child,
     group: Pid,
 }
 
-pub struct Streams {
-    pub stdin: Sender,
-    pub stdout: Pipe,
+pub(crate) struct Streams {
+    pub(crate) stdin: Sender,
+    pub(crate) stdout: Pipe,
     pub stderr: Pipe,
 }
 
 impl Program {
     /// Catches a slip now, and not when the first run comes.
-    pub fn find(words: Vec<OsString>, withheld: Vec<OsString>) -> Result<Self> {
+    pub(super) fn find(words: Vec<OsString>, withheld: Vec<OsString>) -> Result<Self> {
         let name = words.first().context("give a command after `--`")?;
         if name.as_encoded_bytes().contains(&b'/') {
             ensure!(
@@ -55,11 +55,11 @@ impl Program {
         Ok(Self { words, withheld, sandbox: None })
     }
 
-    pub fn confine(&mut self, sandbox: Sandbox) {
+    pub(crate) fn confine(&mut self, sandbox: Sandbox) {
         self.sandbox = Some(sandbox);
     }
 
-    pub async fn start(&self, variables: &[(&str, &OsStr)]) -> Result<(Process, Streams)> {
+    pub(super) async fn start(&self, variables: &[(&str, &OsStr)]) -> Result<(Process, Streams)> {
         self.spawn(variables).await.with_context(|| format!("cannot start `{}`", self.words[0].display()))
     }
 
@@ -91,12 +91,12 @@ fn is_executable(path: &Path) -> bool {
 }
 
 impl Process {
-    pub async fn exit(&mut self) -> io::Result<ExitStatus> {
+    pub(super) async fn exit(&mut self) -> io::Result<ExitStatus> {
         self.child.wait().await
     }
 
     /// Ends whatever is left of the group.
-    pub async fn end(mut self, grace: Duration) {
+    pub(crate) async fn end(mut self, grace: Duration) {
         // One that is stopped acts on no TERM until it goes on.
         for signal in [Signal::TERM, Signal::CONT] {
             kill_process_group(self.group, signal).ok();

@@ -13,9 +13,15 @@ use tokio::io::AsyncWriteExt;
 use tokio::time::{sleep, timeout};
 
 use super::Worker;
-use super::handover::{self, Socket};
-use super::lease::{self, Lease, Loss};
-use super::output::{self, Output};
+use super::handover::{
+    Socket, {self},
+};
+use super::lease::{
+    Lease, Loss, {self},
+};
+use super::output::{
+    Output, {self},
+};
 use super::process::{Process, Streams};
 use super::trace::Trace;
 use crate::api::Answer;
@@ -92,7 +98,7 @@ impl Worker<'_> {
     ) -> Report {
         let (output, trace) = (Output::new(stdout), Trace::new(lease, stderr));
         let (lost, closed) = (lease.keep().shared(), join(output.collect(), trace.collect()).shared());
-        let chores = async {
+        let maintenance = async {
             // A command is free not to read its job.
             let feed = async move { stdin.write_all(format!("{job}\n").as_bytes()).await.ok() };
             let hand_over = async {
@@ -132,7 +138,7 @@ impl Worker<'_> {
         };
         tokio::select! {
             report = course => report,
-            never = chores => never,
+            never = maintenance => never,
         }
     }
 

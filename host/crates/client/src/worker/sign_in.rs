@@ -5,12 +5,14 @@ use serde_json::json;
 use wakeline_base::ids::AgentId;
 
 use super::stop::Stop;
-use crate::api::{self, Backoff, Client, Me};
-use crate::console::Console;
+use crate::api::{
+    Backoff, Client, Me, {self},
+};
 use crate::output::note;
 use crate::resources::agents::AGENTS;
+use crate::terminal::Terminal;
 
-pub struct SignedIn {
+pub(crate) struct SignedIn {
     pub client: Client,
     pub handle: String,
     /// The id of the key, if it was made for this worker.
@@ -18,14 +20,14 @@ pub struct SignedIn {
 }
 
 impl SignedIn {
-    pub async fn as_agent(console: &Console, typed: &str) -> Result<Self> {
-        let Console { client, program, .. } = console;
+    pub(crate) async fn as_agent(terminal: &Terminal, typed: &str) -> Result<Self> {
+        let Terminal { client, program, .. } = terminal;
         let me = client.me().await?;
         ensure!(me.run_id.is_none(), "WAKELINE_KEY is a run's token, and a worker needs a key");
         let is_agent = me.id.parse::<AgentId>().is_ok();
         ensure!(!is_agent || is_called(&me, typed), "the key is that of `{}`, not of `{typed}`", me.handle);
 
-        let agent = AGENTS.fetch(console, typed).await?;
+        let agent = AGENTS.fetch(terminal, typed).await?;
         let (handle, state) = (agent.text("handle")?, agent.text("state")?);
         if state != "deployed" {
             note(format_args!(
@@ -45,7 +47,7 @@ impl SignedIn {
         })
     }
 
-    pub async fn sign_out(self, Console { client, program, .. }: &Console, stop: &Stop) {
+    pub(crate) async fn sign_out(self, Terminal { client, program, .. }: &Terminal, stop: &Stop) {
         let Some(id) = self.own_key else { return };
         let revoke = Backoff::endless().retry(async || client.delete(&["keys", &id]).send().await);
         match stop.hurry(revoke).await {

@@ -10,10 +10,10 @@ use crate::environment;
 /// How long a worker that is stopping waits for each answer from the server.
 const PATIENCE: Duration = Duration::from_secs(5);
 
-pub struct Stop(CancellationToken);
+pub(crate) struct Stop(CancellationToken);
 
 impl Stop {
-    pub fn at_signal() -> Result<Self> {
+    pub(crate) fn at_signal() -> Result<Self> {
         let (signal, token) = (environment::stop_signal()?, CancellationToken::new());
         let asked = token.clone();
         tokio::spawn(async move {
@@ -23,20 +23,20 @@ impl Stop {
         Ok(Self(token))
     }
 
-    pub fn on_drop(&self) -> DropGuardRef<'_> {
+    pub(crate) fn on_drop(&self) -> DropGuardRef<'_> {
         self.0.drop_guard_ref()
     }
 
-    pub fn is_asked(&self) -> bool {
+    pub(crate) fn is_asked(&self) -> bool {
         self.0.is_cancelled()
     }
 
-    pub async fn asked(&self) {
+    pub(crate) async fn asked(&self) {
         self.0.cancelled().await;
     }
 
     /// Keeps a server that is down from holding up the stop.
-    pub async fn hurry<T>(&self, call: impl Future<Output = Result<T>>) -> Result<T> {
+    pub(crate) async fn hurry<T>(&self, call: impl Future<Output = Result<T>>) -> Result<T> {
         let overdue = async {
             self.asked().await;
             tokio::time::sleep(PATIENCE).await;

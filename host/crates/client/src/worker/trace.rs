@@ -7,7 +7,9 @@ use serde_json::json;
 use tokio::sync::{Mutex, Notify};
 use wakeline_base::limits;
 
-use super::lease::{self, Lease};
+use super::lease::{
+    Lease, {self},
+};
 use super::pipe::Pipe;
 use crate::output::note;
 
@@ -17,7 +19,7 @@ const BATCH_PAUSE: Duration = Duration::from_millis(250);
 /// Of the end, for the message of a failure.
 const ENDING_BYTES: usize = 2000;
 
-pub struct Trace<'a> {
+pub(crate) struct Trace<'a> {
     lease: &'a Lease<'a>,
     pipe: Pipe,
     unsent: RefCell<Vec<u8>>,
@@ -30,7 +32,7 @@ pub struct Trace<'a> {
 }
 
 impl<'a> Trace<'a> {
-    pub fn new(lease: &'a Lease<'a>, pipe: Pipe) -> Self {
+    pub(super) fn new(lease: &'a Lease<'a>, pipe: Pipe) -> Self {
         Self {
             lease,
             pipe,
@@ -42,7 +44,7 @@ impl<'a> Trace<'a> {
         }
     }
 
-    pub async fn collect(&self) {
+    pub(super) async fn collect(&self) {
         self.pipe.follow(|chunk| self.add(chunk)).await;
     }
 
@@ -58,11 +60,11 @@ impl<'a> Trace<'a> {
         ending.drain(..excess);
     }
 
-    pub fn ending(&self) -> String {
+    pub(crate) fn ending(&self) -> String {
         self.text(&self.ending.borrow()).trim().into()
     }
 
-    pub async fn send_lines_as_they_come(&self) {
+    pub(crate) async fn send_lines_as_they_come(&self) {
         loop {
             self.written.notified().await;
             self.send(false).await;
@@ -71,7 +73,7 @@ impl<'a> Trace<'a> {
     }
 
     /// Sends all that has been written so far.
-    pub async fn flush(&self) {
+    pub(crate) async fn flush(&self) {
         self.add(&self.pipe.unread());
         self.send(true).await;
     }

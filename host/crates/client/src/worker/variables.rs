@@ -15,7 +15,7 @@ const PREFIXES: [&str; 5] =
 const SHORTEST_SOUGHT: usize = 16;
 
 /// The names of those variables, and of any that holds a copy of one of the secrets or of the worker's key.
-pub fn withheld(key: &str) -> Vec<OsString> {
+pub(crate) fn withheld(key: &str) -> Vec<OsString> {
     let secrets = SECRETS.iter().filter_map(|name| env::var(name).ok()).chain([key.to_owned()]);
     let secrets: Vec<_> = secrets.filter(|secret| secret.trim().len() >= SHORTEST_SOUGHT).collect();
     let is_withheld = |name: &OsStr, value: &OsStr| {

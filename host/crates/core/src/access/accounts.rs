@@ -8,7 +8,7 @@ use wakeline_base::error::{Error, Result};
 use wakeline_base::ids::{AccountId, PrincipalId};
 use wakeline_store::Table;
 
-use super::{Caller, Directory, Listed, Roster, keys};
+use super::{Caller, Directory, DirectoryRecord, Records, keys};
 use crate::consumers::waits;
 use crate::engine::{Change, Context};
 use crate::places::chats::identities;
@@ -21,7 +21,7 @@ pub struct Account {
     pub admin: bool,
 }
 
-impl Listed for Account {
+impl DirectoryRecord for Account {
     type Key = AccountId;
     const TABLE: Table<AccountId, Self> = Table::new("accounts");
 
@@ -29,7 +29,7 @@ impl Listed for Account {
         self.id
     }
 
-    fn roster(directory: &mut Directory) -> &mut Roster<Self> {
+    fn records(directory: &mut Directory) -> &mut Records<Self> {
         &mut directory.accounts
     }
 

@@ -14,15 +14,19 @@ use wakeline_base::time::Span;
 use wakeline_base::{limits, text};
 use wakeline_store::Table;
 
-use super::handover::{self, Handover};
+use super::handover::{
+    Handover, {self},
+};
 use super::runtime::{Model, RuntimeSpec};
-use super::{Caller, Directory, Listed, Roster, keys};
+use super::{Caller, Directory, DirectoryRecord, Records, keys};
 use crate::consumers::{routines, waits};
 use crate::engine::{Change, Context, Effect, Topic};
 use crate::places::chats::bindings;
 use crate::places::mobs::members;
 use crate::work::balances::Prices;
-use crate::work::runs::{self, Reason, RunLimit, Whose};
+use crate::work::runs::{
+    Reason, RunLimit, RunScope, {self},
+};
 use crate::work::{questions, sessions};
 
 #[derive(Clone, Serialize, Deserialize)]
@@ -37,7 +41,7 @@ pub struct Agent {
     /// How long workers may hold one of its runs in all.
     pub active_time_limit: Duration,
     /// Messages before this were dropped by a reset.
-    pub threads_start: Option<MessageId>,
+    pub(crate) threads_start: Option<MessageId>,
     /// Whose direct messages start a run, besides its owner's.
     pub allowed_senders: BTreeSet<PrincipalId>,
     pub run_limits: Vec<RunLimit>,
@@ -58,7 +62,7 @@ pub enum AgentState {
 
 wakeline_base::text::any_case!(AgentState);
 
-impl Listed for Agent {
+impl DirectoryRecord for Agent {
     type Key = AgentId;
     const TABLE: Table<AgentId, Self> = Table::new("agents");
 
@@ -66,7 +70,7 @@ impl Listed for Agent {
         self.id
     }
 
-    fn roster(directory: &mut Directory) -> &mut Roster<Self> {
+    fn records(directory: &mut Directory) -> &mut Records<Self> {
         &mut directory.agents
     }
 
@@ -165,7 +169,7 @@ pub struct AgentPatch {
 
 impl Agent {
     /// Tells whatever runs it to look for runs.
-    pub fn call_for_work(&self) -> Effect {
+    pub(crate) fn call_for_work(&self) -> Effect {
         if self.model.is_some() { Effect::notice_on(Topic::RunsForModels) } else { Effect::notice(self.id) }
     }
 
@@ -267,7 +271,7 @@ impl Change for DeleteAgent {
         cx.directory.clone().grants_of(id).for_each(|grant| grant.delete(cx));
         keys::revoke_all(cx, PrincipalId::Agent(id));
         routines::delete_all(cx, id)?;
-        runs::cancel_all(cx, Whose::Agent(id), Reason::AgentDeleted)?;
+        runs::cancel_all(cx, RunScope::Agent(id), Reason::AgentDeleted)?;
         bindings::delete_all(cx, id);
         members::remove_everywhere(cx, PrincipalId::Agent(id))?;
         waits::cancel_unauthorized(cx, Some(PrincipalId::Agent(id)))?;

@@ -37,11 +37,11 @@ impl Audience {
         self
     }
 
-    pub fn includes(&self, person: AccountId) -> bool {
+    pub(crate) fn includes(&self, person: AccountId) -> bool {
         self.covers(&Self::only(person))
     }
 
-    pub fn covers(&self, other: &Self) -> bool {
+    pub(crate) fn covers(&self, other: &Self) -> bool {
         match (self, other) {
             (Self::Organization, _) => true,
             (Self::People(_), Self::Organization) => false,
@@ -73,7 +73,7 @@ impl AudienceSpec {
 
 impl Directory {
     /// The accounts that these ids or handles name.
-    pub fn people(&self, typed: &[String]) -> Result<BTreeSet<AccountId>> {
+    pub(crate) fn people(&self, typed: &[String]) -> Result<BTreeSet<AccountId>> {
         typed.iter().map(|person| account(self, person)).collect()
     }
 }

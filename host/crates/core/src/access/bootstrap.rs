@@ -7,8 +7,10 @@ use wakeline_base::ids::{AccountId, KeyId, PrincipalId};
 use wakeline_store::{Rows, Table};
 
 use super::accounts::{Account, NewAccount};
-use super::keys::{self, ApiKey};
-use super::{Directory, Listed};
+use super::keys::{
+    ApiKey, {self},
+};
+use super::{Directory, DirectoryRecord};
 use crate::engine::{Command, Context};
 
 const ADMIN_KEY: Table<(), Installed> = Table::new("admin_key");

@@ -11,7 +11,7 @@ use super::accounts::Account;
 use super::agents::Agent;
 use super::grants::Grant;
 use super::keys::ApiKey;
-use super::{Directory, Listed, Roster, Running};
+use super::{Directory, DirectoryRecord, Records, Running};
 use crate::intake::integrations::Integration;
 
 #[derive(Clone)]
@@ -30,12 +30,12 @@ impl Directory {
     }
 }
 
-fn find<T: Listed<Key: Id>>(
-    roster: &Roster<T>,
+fn find<T: DirectoryRecord<Key: Id>>(
+    records: &Records<T>,
     id: T::Key,
     may_know: impl FnOnce(&T) -> bool,
 ) -> Result<Arc<T>> {
-    roster.get(&id).filter(|record| may_know(record)).cloned().ok_or_else(|| id.not_found())
+    records.get(&id).filter(|record| may_know(record)).cloned().ok_or_else(|| id.not_found())
 }
 
 impl Caller {
@@ -87,7 +87,7 @@ impl Caller {
     }
 
     /// Like [`Self::speaks_for`], except that a run does so only within its own session.
-    pub fn acts_for(
+    pub(crate) fn acts_for(
         &self,
         directory: &Directory,
         principal: PrincipalId,
@@ -100,7 +100,7 @@ impl Caller {
     }
 
     /// The owner for something that they create or hand over.
-    pub fn choose_owner(&self, directory: &Directory, owner: AccountId) -> Result<AccountId> {
+    pub(crate) fn choose_owner(&self, directory: &Directory, owner: AccountId) -> Result<AccountId> {
         if !self.manages(Some(owner)) {
             return Err(
                 Error::forbidden("only an administrator may name someone else as the owner").at("owner_id")
@@ -135,7 +135,7 @@ impl Caller {
     }
 
     /// One that they know of, or that an agent that they manage has been granted.
-    pub fn bindable_integration(
+    pub(crate) fn bindable_integration(
         &self,
         directory: &Directory,
         agent: AgentId,
@@ -163,7 +163,7 @@ impl Caller {
         find::<Grant>(&directory.grants, id, |grant| self.knows_grant(directory, grant))
     }
 
-    pub fn managed_grant(&self, directory: &Directory, id: GrantId) -> Result<Arc<Grant>> {
+    pub(crate) fn managed_grant(&self, directory: &Directory, id: GrantId) -> Result<Arc<Grant>> {
         let grant = self.grant(directory, id)?;
         let refusal =
             |_| Error::forbidden("only the integration's owner or an administrator may change a grant");

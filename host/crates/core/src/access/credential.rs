@@ -13,7 +13,9 @@ use super::agents::Agent;
 use super::grants::Mode;
 use super::{Audience, Caller, Directory, keys};
 use crate::work::chains::Chain;
-use crate::work::runs::{self, LeaseId, Venue};
+use crate::work::runs::{
+    LeaseId, Venue, {self},
+};
 use crate::work::sessions::Session;
 
 #[derive(Clone, Copy)]
@@ -31,10 +33,10 @@ pub struct Running {
     /// Whom a grant must cover. None if there are outsiders.
     pub audience: Option<Audience>,
     pub mode: Mode,
-    pub venue: Venue,
+    pub(crate) venue: Venue,
     pub chain: Chain,
     /// The routine that started it, if that was from a private chat.
-    pub confined_by: Option<RoutineId>,
+    pub(crate) confined_by: Option<RoutineId>,
     /// Where its waits start.
     pub cursor: Cursor,
 }

@@ -24,7 +24,7 @@ use crate::consumers::subscriptions::Subscription;
 use crate::engine::Context;
 use crate::intake::integrations::Integration;
 use crate::intake::plugins::{Manifest, Plugin};
-use crate::places::chats::bindings::{Binding, Claim};
+use crate::places::chats::bindings::{Binding, ChatKey};
 use crate::places::chats::identities::Identity;
 use crate::places::chats::moves::ChatMove;
 use crate::places::mobs::Mob;
@@ -33,46 +33,46 @@ use crate::places::mobs::members::Member;
 use crate::places::mobs::webhooks::Webhook;
 use crate::work::tables;
 
-pub type Roster<T> = OrdMap<<T as Listed>::Key, Arc<T>>;
+pub type Records<T> = OrdMap<<T as DirectoryRecord>::Key, Arc<T>>;
 
 /// Cheap to copy, so a command changes its own copy and a reader keeps the one that it started with.
 #[derive(Clone, Default)]
 pub struct Directory {
-    pub accounts: Roster<Account>,
-    pub agents: Roster<Agent>,
-    pub keys: Roster<ApiKey>,
-    pub grants: Roster<Grant>,
-    pub integrations: Roster<Integration>,
-    pub plugins: Roster<Plugin>,
-    pub tables: Roster<tables::Table>,
-    pub bindings: Roster<Binding>,
-    pub identities: Roster<Identity>,
-    pub chat_moves: Roster<ChatMove>,
-    pub mobs: Roster<Mob>,
-    pub channels: Roster<Channel>,
-    pub members: Roster<Member>,
-    pub webhooks: Roster<Webhook>,
-    pub subscriptions: Roster<Subscription>,
-    pub sign_ins: Roster<SignIn>,
+    pub accounts: Records<Account>,
+    pub agents: Records<Agent>,
+    pub keys: Records<ApiKey>,
+    pub grants: Records<Grant>,
+    pub integrations: Records<Integration>,
+    pub plugins: Records<Plugin>,
+    pub tables: Records<tables::Table>,
+    pub bindings: Records<Binding>,
+    pub identities: Records<Identity>,
+    pub(crate) chat_moves: Records<ChatMove>,
+    pub mobs: Records<Mob>,
+    pub channels: Records<Channel>,
+    pub members: Records<Member>,
+    pub webhooks: Records<Webhook>,
+    pub subscriptions: Records<Subscription>,
+    pub sign_ins: Records<SignIn>,
 
-    pub bindings_by_chat: HashMap<Claim, BindingId>,
-    pub accounts_by_author: HashMap<(IntegrationId, String), AccountId>,
+    pub(crate) bindings_by_chat: HashMap<ChatKey, BindingId>,
+    pub(crate) accounts_by_author: HashMap<(IntegrationId, String), AccountId>,
     /// By the id that each chat has moved to.
-    pub first_chat_ids: HashMap<(IntegrationId, String), String>,
-    pub members_by_mob: OrdMap<(MobId, PrincipalId), MemberId>,
-    pub webhooks_by_digest: HashMap<u128, WebhookId>,
+    pub(crate) first_chat_ids: HashMap<(IntegrationId, String), String>,
+    pub(crate) members_by_mob: OrdMap<(MobId, PrincipalId), MemberId>,
+    pub(crate) webhooks_by_digest: HashMap<u128, WebhookId>,
     pub(super) handles: HashMap<String, PrincipalId>,
     pub(super) keys_by_digest: HashMap<u128, KeyId>,
     pub(super) grants_by_agent: OrdSet<(AgentId, GrantId)>,
 }
 
 /// A kind of record in the directory.
-pub trait Listed: Clone + Serialize + DeserializeOwned {
+pub trait DirectoryRecord: Clone + Serialize + DeserializeOwned {
     type Key: Key + Ord + Clone;
     const TABLE: Table<Self::Key, Self>;
 
     fn key(&self) -> Self::Key;
-    fn roster(directory: &mut Directory) -> &mut Roster<Self>;
+    fn records(directory: &mut Directory) -> &mut Records<Self>;
 
     /// Enters it in the directory's look-ups.
     fn index(&self, _: &mut Directory) {}
@@ -96,7 +96,7 @@ struct Kind {
     follow: fn(&mut Directory, &Writes) -> Result<()>,
 }
 
-const fn kind<T: Listed>() -> Kind {
+const fn kind<T: DirectoryRecord>() -> Kind {
     Kind { table: T::TABLE.name(), load: Directory::load_all::<T>, follow: Directory::follow::<T> }
 }
 
@@ -126,7 +126,7 @@ impl Directory {
     }
 
     /// What another node's directory needs of a commit.
-    pub fn part_of(writes: &Writes) -> Writes {
+    pub(crate) fn part_of(writes: &Writes) -> Writes {
         writes.only(&KINDS.map(|kind| kind.table))
     }
 
@@ -138,11 +138,11 @@ impl Directory {
         KINDS.iter().try_for_each(|kind| (kind.follow)(&mut next, writes)).map(|()| next.into())
     }
 
-    fn load_all<T: Listed>(&mut self, rows: &dyn Rows) -> Result<()> {
+    fn load_all<T: DirectoryRecord>(&mut self, rows: &dyn Rows) -> Result<()> {
         T::TABLE.scan(rows, .., Order::Asc).try_for_each(|row| row.map(|(_, record)| self.insert(record)))
     }
 
-    fn follow<T: Listed>(&mut self, writes: &Writes) -> Result<()> {
+    fn follow<T: DirectoryRecord>(&mut self, writes: &Writes) -> Result<()> {
         let changes = T::TABLE.changes_in(writes)?;
         // All first, since one may have taken a name that another gave up.
         changes.iter().for_each(|(key, _)| self.remove::<T>(key));
@@ -150,14 +150,14 @@ impl Directory {
         Ok(())
     }
 
-    fn insert<T: Listed>(&mut self, record: T) {
+    fn insert<T: DirectoryRecord>(&mut self, record: T) {
         self.remove::<T>(&record.key());
         record.index(self);
-        T::roster(self).insert(record.key(), Arc::new(record));
+        T::records(self).insert(record.key(), Arc::new(record));
     }
 
-    fn remove<T: Listed>(&mut self, key: &T::Key) {
-        if let Some(record) = T::roster(self).remove(key) {
+    fn remove<T: DirectoryRecord>(&mut self, key: &T::Key) {
+        if let Some(record) = T::records(self).remove(key) {
             record.unindex(self);
         }
     }
@@ -167,7 +167,7 @@ impl Directory {
     }
 
     /// Mobs' webhooks included.
-    pub fn integrations_with(&self, provider: &str) -> impl Iterator<Item = &Arc<Integration>> {
+    pub(crate) fn integrations_with(&self, provider: &str) -> impl Iterator<Item = &Arc<Integration>> {
         let of_webhooks = self.webhooks.values().map(|webhook| &webhook.connection);
         self.integrations
             .values()
@@ -176,17 +176,17 @@ impl Directory {
     }
 
     /// The one that is given, or else all.
-    pub fn agents_among(&self, only: Option<AgentId>) -> Vec<AgentId> {
+    pub(crate) fn agents_among(&self, only: Option<AgentId>) -> Vec<AgentId> {
         only.map_or_else(|| self.agents.keys().copied().collect(), |agent| vec![agent])
     }
 
-    pub fn grants_of(&self, agent: AgentId) -> impl Iterator<Item = &Arc<Grant>> {
+    pub(crate) fn grants_of(&self, agent: AgentId) -> impl Iterator<Item = &Arc<Grant>> {
         let ids = self.grants_by_agent.range((agent, GrantId::MIN)..=(agent, GrantId::MAX));
         ids.filter_map(|(_, id)| self.grants.get(id))
     }
 
     /// Whether the agent has any grant on it, eligible or not.
-    pub fn is_granted(&self, agent: AgentId, integration: IntegrationId) -> bool {
+    pub(crate) fn is_granted(&self, agent: AgentId, integration: IntegrationId) -> bool {
         self.grants_of(agent).any(|grant| grant.integration == integration)
     }
 
@@ -214,7 +214,7 @@ impl Directory {
         Ok(handle)
     }
 
-    pub fn holder_of(&self, handle: &str) -> Option<PrincipalId> {
+    pub(crate) fn holder_of(&self, handle: &str) -> Option<PrincipalId> {
         self.handles.get(&normal_handle(handle)).copied()
     }
 
@@ -226,7 +226,7 @@ impl Directory {
     }
 
     /// A person, or an agent's owner.
-    pub fn person_behind(&self, principal: PrincipalId) -> Option<AccountId> {
+    pub(crate) fn person_behind(&self, principal: PrincipalId) -> Option<AccountId> {
         match principal {
             PrincipalId::Account(id) => Some(id),
             PrincipalId::Agent(id) => self.agents.get(&id).map(|agent| agent.owner),
@@ -241,7 +241,7 @@ impl Directory {
         })
     }
 
-    pub fn principals(&self, typed: &[String], most: usize) -> Result<BTreeSet<PrincipalId>> {
+    pub(crate) fn principals(&self, typed: &[String], most: usize) -> Result<BTreeSet<PrincipalId>> {
         if typed.len() > most {
             return Err(Error::invalid(format!("name at most {most}")));
         }

@@ -9,7 +9,7 @@ use wakeline_base::error::{Error, Result};
 use wakeline_base::ids::{AgentId, GrantId, Id, IntegrationId};
 use wakeline_store::Table;
 
-use super::{Audience, AudienceSpec, Caller, Directory, Listed, Roster};
+use super::{Audience, AudienceSpec, Caller, Directory, DirectoryRecord, Records};
 use crate::engine::{Change, Context};
 
 #[derive(Clone, Serialize, Deserialize)]
@@ -45,7 +45,7 @@ wakeline_base::text::any_case!(Mode);
 
 impl Grant {
     /// What the grant lacks for this use, if anything.
-    pub fn shortfall(&self, usage: Use, audience: &Audience, mode: Mode) -> Option<&'static str> {
+    pub(crate) fn shortfall(&self, usage: Use, audience: &Audience, mode: Mode) -> Option<&'static str> {
         if !self.uses.contains(&usage) {
             Some(if usage == Use::Watch { "the `watch` use" } else { "the `act` use" })
         } else if !self.audience.covers(audience) {
@@ -93,7 +93,7 @@ impl Grant {
     }
 }
 
-impl Listed for Grant {
+impl DirectoryRecord for Grant {
     type Key = GrantId;
     const TABLE: Table<GrantId, Self> = Table::new("grants");
 
@@ -101,7 +101,7 @@ impl Listed for Grant {
         self.id
     }
 
-    fn roster(directory: &mut Directory) -> &mut Roster<Self> {
+    fn records(directory: &mut Directory) -> &mut Records<Self> {
         &mut directory.grants
     }
 

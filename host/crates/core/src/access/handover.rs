@@ -9,15 +9,17 @@ use wakeline_base::error::Result;
 use wakeline_base::ids::{AccountId, AgentId, Id, IntegrationId, PrincipalId, SessionId};
 
 use super::agents::Agent;
-use super::{Caller, Directory, Listed, keys};
+use super::{Caller, Directory, DirectoryRecord, keys};
 use crate::engine::Context;
 use crate::places::mobs;
 use crate::work::questions;
-use crate::work::runs::{self, Reason, Whose};
+use crate::work::runs::{
+    Reason, RunScope, {self},
+};
 
 /// The point in the order of ids, and in the log, at which an agent last changed hands.
 #[derive(Clone, Copy, Serialize, Deserialize)]
-pub struct Handover {
+pub(crate) struct Handover {
     id: u128,
     cursor: Cursor,
 }
@@ -30,7 +32,7 @@ impl Handover {
 
 impl Agent {
     /// Whether the record with this id was made under a former owner.
-    pub fn had_other_owner_at(&self, id: impl Id) -> bool {
+    pub(crate) fn had_other_owner_at(&self, id: impl Id) -> bool {
         self.handover.is_some_and(|handover| id.bits() < handover.id)
     }
 }
@@ -38,7 +40,7 @@ impl Agent {
 impl Directory {
     /// The person who may read what a principal received at this point in the log. That is nobody if the
     /// principal is an agent that has changed hands since.
-    pub fn person_behind_at(&self, principal: PrincipalId, cursor: Cursor) -> Option<AccountId> {
+    pub(crate) fn person_behind_at(&self, principal: PrincipalId, cursor: Cursor) -> Option<AccountId> {
         let handover = principal.agent().and_then(|id| self.agents.get(&id)?.handover);
         self.person_behind(principal).filter(|_| handover.is_none_or(|handover| handover.cursor < cursor))
     }
@@ -46,7 +48,7 @@ impl Directory {
 
 impl Caller {
     /// False for an agent's record from before a handover, unless the caller is an administrator.
-    pub fn inherits(&self, directory: &Directory, principal: PrincipalId, record: impl Id) -> bool {
+    pub(crate) fn inherits(&self, directory: &Directory, principal: PrincipalId, record: impl Id) -> bool {
         let agent = principal.agent().and_then(|id| directory.agents.get(&id));
         self.is_admin() || agent.is_none_or(|agent| !agent.had_other_owner_at(record))
     }
@@ -61,7 +63,7 @@ pub(super) fn hand_over_agent(cx: &mut Context, agent: AgentId, former_owner: Ac
     mobs::members::confine_to_owner(cx, agent)?;
 
     let directory = cx.directory.clone();
-    runs::cancel_where(cx, Whose::Agent(agent), Reason::HandedOver, |run| {
+    runs::cancel_where(cx, RunScope::Agent(agent), Reason::HandedOver, |run| {
         run.session.is_withheld(&directory)
     })?;
     questions::cancel_where(cx, agent, |session| session.is_withheld(&directory))?;
@@ -70,7 +72,11 @@ pub(super) fn hand_over_agent(cx: &mut Context, agent: AgentId, former_owner: Ac
 
 /// Takes an integration from the agents of everyone but its new owner, who has given them no permission.
 /// One that becomes the organisation's keeps its grants, since an administrator has just chosen that.
-pub fn hand_over_integration(cx: &mut Context, id: IntegrationId, owner: Option<AccountId>) -> Result<()> {
+pub(crate) fn hand_over_integration(
+    cx: &mut Context,
+    id: IntegrationId,
+    owner: Option<AccountId>,
+) -> Result<()> {
     let directory = cx.directory.clone();
     let is_anothers = |agent| owner.is_some() && directory.person_behind(PrincipalId::Agent(agent)) != owner;
     disconnect(cx, |agent, integration| integration == id && is_anothers(agent));

@@ -2,13 +2,15 @@
 
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
-use wakeline_base::crypto::{self, Secret};
+use wakeline_base::crypto::{
+    Secret, {self},
+};
 use wakeline_base::error::{At, Error, Result};
 use wakeline_base::ids::{KeyId, PrincipalId};
 use wakeline_base::text;
 use wakeline_store::Table;
 
-use super::{Caller, Directory, Listed, Roster};
+use super::{Caller, Directory, DirectoryRecord, Records};
 use crate::engine::{Change, Context};
 
 #[derive(Clone, Serialize, Deserialize)]
@@ -19,7 +21,7 @@ pub struct ApiKey {
     pub(super) digest: u128,
 }
 
-impl Listed for ApiKey {
+impl DirectoryRecord for ApiKey {
     type Key = KeyId;
     const TABLE: Table<KeyId, Self> = Table::new("keys");
 
@@ -27,7 +29,7 @@ impl Listed for ApiKey {
         self.id
     }
 
-    fn roster(directory: &mut Directory) -> &mut Roster<Self> {
+    fn records(directory: &mut Directory) -> &mut Records<Self> {
         &mut directory.keys
     }
 

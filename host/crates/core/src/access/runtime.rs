@@ -99,7 +99,7 @@ impl RuntimeSpec {
         tools.try_for_each(|name| tool(name).map(|checked| *name = checked)).at("tools")
     }
 
-    pub fn applied_to(self, old: Option<Model>, caller: &Caller) -> Result<Option<Model>> {
+    pub(crate) fn applied_to(self, old: Option<Model>, caller: &Caller) -> Result<Option<Model>> {
         if self.kind == Kind::Worker {
             return self.refuse_model_fields().map(|()| None);
         }

@@ -8,7 +8,7 @@ use wakeline_base::limits;
 use wakeline_base::time::Time;
 use wakeline_store::Table;
 
-use super::{Caller, Directory, Listed, Roster, keys};
+use super::{Caller, Directory, DirectoryRecord, Records, keys};
 use crate::engine::{Command, Context, Timer};
 
 #[derive(Clone, Serialize, Deserialize)]
@@ -19,7 +19,7 @@ pub struct SignIn {
     expires_at: Time,
 }
 
-impl Listed for SignIn {
+impl DirectoryRecord for SignIn {
     type Key = u128;
     const TABLE: Table<u128, Self> = Table::new("sign_ins");
 
@@ -27,7 +27,7 @@ impl Listed for SignIn {
         self.digest
     }
 
-    fn roster(directory: &mut Directory) -> &mut Roster<Self> {
+    fn records(directory: &mut Directory) -> &mut Records<Self> {
         &mut directory.sign_ins
     }
 }

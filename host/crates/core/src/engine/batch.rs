@@ -2,7 +2,9 @@
 
 use std::fmt::Debug;
 use std::mem;
-use std::panic::{self, AssertUnwindSafe};
+use std::panic::{
+    AssertUnwindSafe, {self},
+};
 
 use bytes::Bytes;
 use wakeline_base::error::{Error, Kind, Result};
@@ -10,7 +12,7 @@ use wakeline_base::ids::{Id, IdSource, Moment};
 use wakeline_base::time::Time;
 use wakeline_store::{Transaction, Writes};
 
-use super::news::News;
+use super::change_record::ChangeRecord;
 use super::state::{LAST_ID, Moves, State};
 use super::{Context, Effect, eras, timers};
 use crate::access::Directory;
@@ -18,7 +20,7 @@ use crate::consumers::{routines, waits};
 use crate::retention;
 use crate::work::runs::Queue;
 
-pub struct Batch<'a> {
+pub(crate) struct Batch<'a> {
     now: Time,
     rows: Transaction,
     state: &'a mut State,
@@ -37,7 +39,7 @@ struct Record {
 }
 
 impl<'a> Batch<'a> {
-    pub fn new(
+    pub(super) fn new(
         now: Time,
         rows: Transaction,
         state: &'a mut State,
@@ -53,12 +55,12 @@ impl<'a> Batch<'a> {
     }
 
     /// In a cluster, where a commit that is lost on its way is made anew.
-    pub fn may_be_repeated(&self) -> bool {
+    pub(crate) fn may_be_repeated(&self) -> bool {
         self.record.is_some()
     }
 
     /// Brings the ids to the clock's time, whichever way that has moved.
-    pub fn follow_clock(&mut self) -> Result<()> {
+    pub(crate) fn follow_clock(&mut self) -> Result<()> {
         let (now, last) = (self.now, self.ids.moment());
         let is_back_from = |time| now + eras::TOLERANCE < time;
         // After its first era, a node begins another only if its own clock has gone back. Otherwise two nodes
@@ -66,42 +68,42 @@ impl<'a> Batch<'a> {
         let own_clock = self.state.clock_since_setback.as_mut().map(|clock| mem::replace(clock, now));
         if is_back_from(last.time()) && own_clock.is_none_or(is_back_from) {
             self.state.clock_since_setback = Some(now);
-            self.attempt_chore("following the clock back", eras::begin)?;
+            self.attempt_own_work("following the clock back", eras::begin)?;
         } else if last.era() > 0 && now.since(last.time()) > eras::TOLERANCE / 2 {
-            self.attempt_chore("following the clock forward", eras::note_jump_forward)?;
+            self.attempt_own_work("following the clock forward", eras::note_jump_forward)?;
         }
         self.ids.advance_to(Moment::new(self.ids.moment().era(), now));
         Ok(())
     }
 
-    pub fn fire_due_timers(&mut self) -> Result<()> {
+    pub(crate) fn fire_due_timers(&mut self) -> Result<()> {
         if self.state.next_due.is_none_or(|due| due > self.now) {
             return Ok(());
         }
         for (due, timer) in timers::take_due(&mut self.rows, self.now)? {
-            self.attempt_chore(timer, |cx| timer.fire(cx, due))?;
+            self.attempt_own_work(timer, |cx| timer.fire(cx, due))?;
         }
         self.state.next_due = timers::next_due(&self.rows)?;
         Ok(())
     }
 
     /// Applies work that has no caller to tell of a failure.
-    fn attempt_chore(
+    fn attempt_own_work(
         &mut self,
-        chore: impl Debug,
+        work: impl Debug,
         apply: impl FnOnce(&mut Context) -> Result<()>,
     ) -> Result<()> {
         match self.attempt(apply) {
             Ok(()) => {}
             // The batch fails with it, which leaves the work to be done again.
             Err(error) if error.kind == Kind::Unavailable => return Err(error),
-            Err(error) => tracing::error!(?chore, %error, "the engine's own work failed"),
+            Err(error) => tracing::error!(?work, %error, "the engine's own work failed"),
         }
         Ok(())
     }
 
     /// Keeps all that `apply` does, or none of it.
-    pub fn attempt<T>(&mut self, apply: impl FnOnce(&mut Context) -> Result<T>) -> Result<T> {
+    pub(super) fn attempt<T>(&mut self, apply: impl FnOnce(&mut Context) -> Result<T>) -> Result<T> {
         let mut cx = Context {
             now: self.now,
             rows: &mut self.rows,
@@ -156,7 +158,7 @@ impl<'a> Batch<'a> {
     }
 
     /// Gives what is to be committed, and what is to be told once it has been.
-    pub fn finish(self) -> (Transaction, News) {
+    pub(super) fn finish(self) -> (Transaction, ChangeRecord) {
         let Self { mut rows, state, ids, noticed, has_laggards, record, .. } = self;
         retention::note_growth(&mut rows, &mut state.unnoted_bytes, ids.moment());
         if !rows.writes().is_empty() {
@@ -164,16 +166,17 @@ impl<'a> Batch<'a> {
         }
         let (previous, next_due, directory, moves) =
             (state.mark, state.next_due, Writes::default(), Bytes::new());
-        let mut news = News { previous, mark: previous, directory, noticed, has_laggards, next_due, moves };
+        let mut changes =
+            ChangeRecord { previous, mark: previous, directory, noticed, has_laggards, next_due, moves };
         if let Some(Record { queue_before, waits, routines }) = record.filter(|_| !rows.writes().is_empty()) {
             let queue = state.queue.changes_since(&queue_before);
             let moves = Moves { last_id: ids.last(), head: state.head, queue, waits, routines };
             state.mark = previous.next();
-            news.mark = state.mark;
-            news.directory = Directory::part_of(rows.writes());
-            news.moves = wakeline_store::encode(&moves).into();
-            news.store(&mut rows);
+            changes.mark = state.mark;
+            changes.directory = Directory::part_of(rows.writes());
+            changes.moves = wakeline_store::encode(&moves).into();
+            changes.store(&mut rows);
         }
-        (rows, news)
+        (rows, changes)
     }
 }

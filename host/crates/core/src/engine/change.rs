@@ -32,7 +32,7 @@ pub trait Change: Clone + Send + 'static {
 }
 
 #[derive(Clone)]
-pub struct Asked<C> {
+pub struct CallerCommand<C> {
     /// Looked up again in the engine, so that revoking it cannot race the change.
     pub credential: Credential,
     pub idempotency: Option<Idempotency>,
@@ -48,7 +48,7 @@ pub struct Idempotency {
 
 impl Idempotency {
     /// Applies a change, or gives what it gave when the same asker made this request before.
-    pub fn once<T: Serialize + DeserializeOwned>(
+    pub(crate) fn once<T: Serialize + DeserializeOwned>(
         self,
         cx: &mut Context,
         asker: &[u8],
@@ -82,7 +82,7 @@ struct Answer {
     output: Bytes,
 }
 
-impl<C: Change> Command for Asked<C> {
+impl<C: Change> Command for CallerCommand<C> {
     type Output = C::Output;
 
     fn apply(self, cx: &mut Context) -> Result<C::Output> {

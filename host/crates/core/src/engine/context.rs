@@ -7,8 +7,12 @@ use wakeline_store::Transaction;
 
 use super::Topic;
 use crate::access::Directory;
-use crate::consumers::routines::{self, Triggers};
-use crate::consumers::waits::{self, Parked};
+use crate::consumers::routines::{
+    Triggers, {self},
+};
+use crate::consumers::waits::{
+    Parked, {self},
+};
 use crate::work::runs::Queue;
 
 /// All that a command may read and change. It sees the commands before it, committed or not.
@@ -18,16 +22,16 @@ pub struct Context<'a> {
     pub directory: Arc<Directory>,
     /// The end of the event log.
     pub head: Cursor,
-    pub queue: Queue,
+    pub(crate) queue: Queue,
     /// These two are as they were before this command, whose moves take effect once it has succeeded.
     pub parked: &'a Parked,
-    pub triggers: &'a Triggers,
+    pub(crate) triggers: &'a Triggers,
     pub(super) ids: &'a mut IdSource,
     pub(super) effects: Vec<Effect>,
 }
 
 /// What a command does outside the store.
-pub enum Effect {
+pub(crate) enum Effect {
     Wait(waits::Move),
     Routine(routines::Move),
     TimerSet(Time),
@@ -36,25 +40,25 @@ pub enum Effect {
 
 impl Effect {
     /// Wakes whoever listens for this id.
-    pub fn notice(id: impl Id) -> Self {
+    pub(crate) fn notice(id: impl Id) -> Self {
         Self::Notice(id.bits())
     }
 
-    pub fn notice_on(topic: Topic) -> Self {
+    pub(crate) fn notice_on(topic: Topic) -> Self {
         Self::Notice(topic as u128)
     }
 }
 
 impl Context<'_> {
-    pub fn new_id<I: Id>(&mut self) -> I {
+    pub(crate) fn new_id<I: Id>(&mut self) -> I {
         self.ids.next(self.now)
     }
 
-    pub fn cause(&mut self, effect: Effect) {
+    pub(crate) fn cause(&mut self, effect: Effect) {
         self.effects.push(effect);
     }
 
-    pub fn cause_all(&mut self, effects: impl IntoIterator<Item = Effect>) {
+    pub(crate) fn cause_all(&mut self, effects: impl IntoIterator<Item = Effect>) {
         self.effects.extend(effects);
     }
 }

@@ -17,19 +17,19 @@ const STEPS_PER_ROUND: u64 = 300_000;
 
 /// What is known of a laggard and not worth a commit: after a restart it is found out again.
 #[derive(Clone, Copy, Default)]
-pub struct Standing {
+pub(crate) struct Standing {
     /// Nothing from its stored cursor up to here concerns it.
-    pub clear_to: Cursor,
+    pub(crate) clear_to: Cursor,
     steps_spent: u64,
 }
 
 /// One look at the log, in which those that have had the least so far go first.
-pub struct Round<I, R> {
+pub(crate) struct Round<I, R> {
     last: HashMap<I, Standing>,
     standings: HashMap<I, Standing>,
     steps: u64,
     pub reports: Vec<R>,
-    pub has_work_left: bool,
+    pub(crate) has_work_left: bool,
 }
 
 impl<I: Copy + Eq + Hash, R> Round<I, R> {
@@ -37,14 +37,14 @@ impl<I: Copy + Eq + Hash, R> Round<I, R> {
         Self { last, standings: HashMap::new(), steps: 0, reports: Vec::new(), has_work_left: false }
     }
 
-    pub fn line_up<L>(&self, laggards: impl Iterator<Item = Result<(I, L)>>) -> Result<Vec<(I, L)>> {
+    pub(crate) fn line_up<L>(&self, laggards: impl Iterator<Item = Result<(I, L)>>) -> Result<Vec<(I, L)>> {
         let mut line = laggards.collect::<Result<Vec<_>>>()?;
         line.sort_by_cached_key(|(id, _)| self.last.get(id).map(|standing| standing.steps_spent));
         Ok(line)
     }
 
     /// Gives the cursor from which a laggard goes on.
-    pub fn enter(&mut self, id: I, stored: Cursor) -> Cursor {
+    pub(crate) fn enter(&mut self, id: I, stored: Cursor) -> Cursor {
         let last = self.last.get(&id).copied().unwrap_or_default();
         let clear_to = last.clear_to.max(stored);
         self.standings.insert(id, Standing { clear_to, ..last });
@@ -52,13 +52,13 @@ impl<I: Copy + Eq + Hash, R> Round<I, R> {
     }
 
     /// For one that has work to do, which is otherwise left for the next round.
-    pub fn grants_turn(&mut self) -> bool {
+    pub(crate) fn grants_turn(&mut self) -> bool {
         let is_over = self.steps >= STEPS_PER_ROUND;
         self.has_work_left |= is_over;
         !is_over
     }
 
-    pub fn charge(&mut self, id: I, steps: u64) -> &mut Standing {
+    pub(crate) fn charge(&mut self, id: I, steps: u64) -> &mut Standing {
         self.steps += steps;
         let standing = self.standings.entry(id).or_default();
         standing.steps_spent += steps;
@@ -67,7 +67,7 @@ impl<I: Copy + Eq + Hash, R> Round<I, R> {
 }
 
 /// Plays a round after each commit, but only while something lags.
-pub async fn follow_log<I: Copy + Eq + Hash + Send + 'static, R: Command>(
+pub(crate) async fn follow_log<I: Copy + Eq + Hash + Send + 'static, R: Command>(
     engine: &Engine,
     play: impl Fn(&Snapshot, &mut Round<I, R>) -> Result<()> + Copy + Send + 'static,
 ) {

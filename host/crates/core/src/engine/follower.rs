@@ -1,6 +1,8 @@
 //! In a cluster, the thread that reads what other nodes have committed, and tells this node's listeners.
 
-use std::sync::mpsc::{self, Receiver, RecvTimeoutError};
+use std::sync::mpsc::{
+    Receiver, RecvTimeoutError, {self},
+};
 use std::sync::{Arc, Weak};
 use std::time::Duration;
 use std::{iter, thread};
@@ -10,7 +12,7 @@ use wakeline_base::error::{Error, Result};
 use wakeline_base::limits;
 use wakeline_store::Cluster;
 
-use super::news::Mark;
+use super::change_record::CommitId;
 use super::shared::{PAUSE_WHILE_CUT_OFF, Published, Shared, cut_off};
 use super::timers;
 use crate::access::Directory;
@@ -19,10 +21,10 @@ use crate::access::Directory;
 type Request = Option<oneshot::Sender<()>>;
 
 #[derive(Clone)]
-pub struct Follower(mpsc::Sender<Request>);
+pub(super) struct Follower(mpsc::Sender<Request>);
 
 impl Follower {
-    pub fn start(shared: &Arc<Shared>, cluster: &dyn Cluster) -> Result<Self> {
+    pub(super) fn start(shared: &Arc<Shared>, cluster: &dyn Cluster) -> Result<Self> {
         let ((sender, requests), shared) = (mpsc::channel(), Arc::downgrade(shared));
         let nudge = sender.clone();
         cluster.on_others_commits(Box::new(move || _ = nudge.send(None)));
@@ -33,7 +35,7 @@ impl Follower {
         Ok(Self(sender))
     }
 
-    pub async fn catch_up(&self) -> Result<()> {
+    pub(super) async fn catch_up(&self) -> Result<()> {
         let (done, caught_up) = oneshot::channel();
         self.0.send(Some(done)).map_err(|_| Error::stopping())?;
         tokio::time::timeout(limits::QUEUE_TIME, caught_up)
@@ -54,7 +56,7 @@ fn follow(shared: &Weak<Shared>, requests: &Receiver<Request>) {
         };
         waiting.extend(iter::once(first).chain(requests.try_iter()).flatten());
         let Some(shared) = shared.upgrade() else { return };
-        match read_news(&shared, waiting.is_empty()) {
+        match read_changes(&shared, waiting.is_empty()) {
             Ok(()) => {
                 waiting.drain(..).for_each(|done| _ = done.send(()));
                 pause = Duration::MAX;
@@ -71,18 +73,18 @@ fn follow(shared: &Weak<Shared>, requests: &Receiver<Request>) {
     }
 }
 
-fn read_news(shared: &Shared, is_expected: bool) -> Result<()> {
+fn read_changes(shared: &Shared, is_expected: bool) -> Result<()> {
     let (Some(cluster), known) = (shared.store.cluster(), shared.published.read().mark) else {
         return Ok(());
     };
     let latest = &*cluster.latest()?;
     // Asking first whether there is any would put a round trip in the way of every wake.
-    let news = if is_expected { known.news_up_to(latest, u64::MAX)? } else { Vec::new() };
-    if let Some(news) = if news.is_empty() { known.news_since(latest)? } else { Some(news) } {
-        return news.iter().try_for_each(|news| shared.publish(news));
+    let changes = if is_expected { known.changes_up_to(latest, u64::MAX)? } else { Vec::new() };
+    if let Some(changes) = if changes.is_empty() { known.changes_since(latest)? } else { Some(changes) } {
+        return changes.iter().try_for_each(|changes| shared.publish(changes));
     }
     let rows = &*shared.store.snapshot()?;
-    let fresh = Published { mark: Mark::latest(rows)?, directory: Directory::load(rows)?.into() };
+    let fresh = Published { mark: CommitId::latest(rows)?, directory: Directory::load(rows)?.into() };
     shared.publish_afresh(fresh, timers::next_due(rows)?, known);
     Ok(())
 }

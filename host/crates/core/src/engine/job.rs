@@ -4,19 +4,19 @@ use std::time::Instant;
 
 use tokio::sync::oneshot;
 use wakeline_base::error::Result;
-use wakeline_store::Wanted;
+use wakeline_store::PrefetchSet;
 
 use super::Command;
 use super::batch::Batch;
 
-pub trait Job: Send {
+pub(crate) trait QueuedCommand: Send {
     fn submitted_at(&self) -> Instant;
-    fn foresee(&self, wanted: &mut Wanted);
+    fn prefetch(&self, wanted: &mut PrefetchSet);
     fn apply(&mut self, batch: &mut Batch);
     fn answer(self: Box<Self>, committed: Result<()>);
 }
 
-pub struct Submitted<C: Command> {
+pub(crate) struct Submitted<C: Command> {
     at: Instant,
     command: Option<C>,
     output: Option<Result<C::Output>>,
@@ -24,18 +24,18 @@ pub struct Submitted<C: Command> {
 }
 
 impl<C: Command> Submitted<C> {
-    pub fn new(command: C, reply: oneshot::Sender<Result<C::Output>>) -> Self {
+    pub(super) fn new(command: C, reply: oneshot::Sender<Result<C::Output>>) -> Self {
         Self { at: Instant::now(), command: Some(command), output: None, reply }
     }
 }
 
-impl<C: Command> Job for Submitted<C> {
+impl<C: Command> QueuedCommand for Submitted<C> {
     fn submitted_at(&self) -> Instant {
         self.at
     }
 
-    fn foresee(&self, wanted: &mut Wanted) {
-        self.command.iter().for_each(|command| command.foresee(wanted));
+    fn prefetch(&self, wanted: &mut PrefetchSet) {
+        self.command.iter().for_each(|command| command.prefetch(wanted));
     }
 
     fn apply(&mut self, batch: &mut Batch) {

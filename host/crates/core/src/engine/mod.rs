@@ -2,13 +2,13 @@
 
 mod batch;
 mod change;
-mod chores;
+mod change_record;
 mod context;
 mod eras;
 mod follow;
 mod follower;
 mod job;
-mod news;
+mod maintenance;
 mod notices;
 mod shared;
 mod state;
@@ -25,18 +25,20 @@ use tokio::sync::{mpsc, oneshot, watch};
 use wakeline_base::error::{Error, Result};
 use wakeline_base::limits;
 use wakeline_base::time::{Clock, Time};
-use wakeline_store::{Standing, Store, Wanted};
+use wakeline_store::{Membership, PrefetchSet, Store};
 
-pub use self::change::{Asked, Change, Idempotency};
-pub use self::context::{Context, Effect};
-pub use self::eras::{Setback, horizon_at, moment_at};
-pub use self::follow::{Round, follow_log};
+pub use self::change::{CallerCommand, Change, Idempotency};
+pub use self::context::Context;
+pub(crate) use self::context::Effect;
+pub(crate) use self::eras::{Setback, horizon_at, moment_at};
+pub(crate) use self::follow::{Round, follow_log};
 use self::follower::Follower;
 use self::job::Submitted;
-pub use self::notices::{Notices, Topic};
+pub(crate) use self::notices::Notices;
+pub use self::notices::Topic;
 use self::shared::Shared;
 pub use self::shared::Snapshot;
-pub use self::timers::Timer;
+pub(crate) use self::timers::Timer;
 use self::writer::{Message, Writer};
 use crate::access::{Caller, Credential, Directory};
 
@@ -49,7 +51,7 @@ pub trait Command: Clone + Send + 'static {
     type Output: Send + 'static;
 
     /// Names rows that it will read, so that one round trip can fetch them for a whole batch.
-    fn foresee(&self, _: &mut Wanted) {}
+    fn prefetch(&self, _: &mut PrefetchSet) {}
 
     /// If this fails, nothing that it did to the context remains.
     fn apply(self, cx: &mut Context) -> Result<Self::Output>;
@@ -149,7 +151,7 @@ impl Engine {
 
     /// A change in a caller's name that has no idempotency key.
     pub async fn ask<C: Change>(&self, credential: Credential, change: C) -> Result<C::Output> {
-        self.submit(Asked { credential, idempotency: None, change }).await
+        self.submit(CallerCommand { credential, idempotency: None, change }).await
     }
 
     /// Returns once [`Self::directory`] has all that any node acknowledged before this call.
@@ -178,7 +180,7 @@ impl Engine {
 
     pub fn is_healthy(&self) -> bool {
         let is_cut_off =
-            self.shared.store.cluster().is_some_and(|it| *it.standing().borrow() == Standing::CutOff);
+            self.shared.store.cluster().is_some_and(|it| *it.membership().borrow() == Membership::CutOff);
         *self.shared.healthy.borrow() && !is_cut_off && !self.queue.is_closed()
     }
 

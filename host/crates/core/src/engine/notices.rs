@@ -8,7 +8,7 @@ use tokio::sync::watch;
 use wakeline_base::ids::Id;
 use wakeline_base::time::Time;
 
-use super::news::News;
+use super::change_record::ChangeRecord;
 
 #[derive(Default)]
 pub struct Notices {
@@ -42,7 +42,7 @@ impl Notices {
         self.committed.subscribe()
     }
 
-    pub fn laggards(&self) -> watch::Receiver<()> {
+    pub(crate) fn laggards(&self) -> watch::Receiver<()> {
         self.lagging.subscribe()
     }
 
@@ -59,11 +59,11 @@ impl Notices {
         Listener { notices: self, id, notice: Some(self.by_id.lock().entry(id).or_default().subscribe()) }
     }
 
-    pub(super) fn announce(&self, news: &News) {
+    pub(super) fn announce(&self, changes: &ChangeRecord) {
         let mut listened = self.by_id.lock();
         // Dropping the sender is the notice.
-        news.noticed.iter().for_each(|id| drop(listened.remove(id)));
-        self.announce_commit(news.has_laggards, news.next_due);
+        changes.noticed.iter().for_each(|id| drop(listened.remove(id)));
+        self.announce_commit(changes.has_laggards, changes.next_due);
     }
 
     /// For when it is not known what has changed.

@@ -12,24 +12,24 @@ use wakeline_base::time::{Clock, Time};
 use wakeline_store::{Rows, Store};
 
 use super::Notices;
-use super::news::{Mark, News};
+use super::change_record::{ChangeRecord, CommitId};
 use crate::access::Directory;
 
-pub const PAUSE_WHILE_CUT_OFF: Duration = Duration::from_millis(100);
+pub(crate) const PAUSE_WHILE_CUT_OFF: Duration = Duration::from_millis(100);
 
-pub struct Shared {
+pub(super) struct Shared {
     pub store: Box<dyn Store>,
     pub clock: Clock,
     pub published: RwLock<Published>,
     pub notices: Notices,
     /// False from a failed commit until a later one works.
-    pub healthy: watch::Sender<bool>,
+    pub(crate) healthy: watch::Sender<bool>,
 }
 
 /// The last commit that this node knows of.
 #[derive(Clone, Default)]
-pub struct Published {
-    pub mark: Mark,
+pub(crate) struct Published {
+    pub mark: CommitId,
     pub directory: Arc<Directory>,
 }
 
@@ -41,16 +41,16 @@ pub struct Snapshot {
 }
 
 /// For the caller, who has no use for the cause. That is in the log.
-pub fn cut_off() -> Error {
+pub(crate) fn cut_off() -> Error {
     Error::new(Kind::Unavailable, "store_unavailable", "the database cannot be reached; try again shortly")
 }
 
 impl Shared {
-    pub fn is_in_cluster(&self) -> bool {
+    pub(super) fn is_in_cluster(&self) -> bool {
         self.store.cluster().is_some()
     }
 
-    pub fn snapshot(&self) -> Result<Snapshot> {
+    pub(crate) fn snapshot(&self) -> Result<Snapshot> {
         if !self.is_in_cluster() {
             // A commit that changes the directory holds this lock, so the two always agree.
             let Published { directory, .. } = &*self.published.read();
@@ -75,28 +75,28 @@ impl Shared {
     fn snapshot_of_cluster(&self) -> Result<Snapshot> {
         let Published { mark, directory } = self.published.read().clone();
         let rows = self.store.snapshot()?;
-        let directory = match mark.news_since(&*rows)? {
-            Some(news) => {
-                news.iter().try_fold(directory, |directory, news| directory.after(&news.directory))?
-            }
+        let directory = match mark.changes_since(&*rows)? {
+            Some(changes) => changes
+                .iter()
+                .try_fold(directory, |directory, changes| directory.after(&changes.directory))?,
             None => Arc::new(Directory::load(&*rows)?),
         };
         Ok(Snapshot { rows, directory, now: self.clock.now() })
     }
 
     /// Tells readers and listeners of a commit, unless they have been told.
-    pub fn publish(&self, news: &News) -> Result<()> {
+    pub(crate) fn publish(&self, changes: &ChangeRecord) -> Result<()> {
         let mut published = self.published.write();
-        if published.mark == news.previous {
+        if published.mark == changes.previous {
             *published =
-                Published { mark: news.mark, directory: published.directory.after(&news.directory)? };
-            self.notices.announce(news);
+                Published { mark: changes.mark, directory: published.directory.after(&changes.directory)? };
+            self.notices.announce(changes);
         }
         Ok(())
     }
 
     /// In place of news that was missed. What is published only goes back if it is still `lost`.
-    pub fn publish_afresh(&self, fresh: Published, next_due: Option<Time>, lost: Mark) {
+    pub(crate) fn publish_afresh(&self, fresh: Published, next_due: Option<Time>, lost: CommitId) {
         let mut published = self.published.write();
         if published.mark == lost || published.mark.number < fresh.mark.number {
             *published = fresh;

@@ -6,7 +6,7 @@ use tempfile::TempDir;
 use tokio::sync::watch;
 use wakeline_base::ids::EventId;
 use wakeline_base::json::Document;
-use wakeline_store::{Cluster, EmbeddedStore, Nudge, Rows, SoleTurn, Turn, Writes};
+use wakeline_store::{Cluster, CommitCallback, EmbeddedStore, Rows, SoleWriteLock, WriteLock, Writes};
 
 use super::*;
 use crate::access::{InstallAdminKey, keys};
@@ -31,16 +31,16 @@ impl Store for Database {
         self.store.snapshot()
     }
 
-    fn begin(&self, wanted: &Wanted) -> Result<Box<dyn Turn>> {
-        let (turn, loss) = (self.store.begin(wanted)?, self.next_loss.lock().unwrap().take());
+    fn begin(&self, wanted: &PrefetchSet) -> Result<Box<dyn WriteLock>> {
+        let (lock, loss) = (self.store.begin(wanted)?, self.next_loss.lock().unwrap().take());
         let commit = move |writes: &Writes| match loss {
-            None => turn.commit(writes),
+            None => lock.commit(writes),
             Some(Loss::OfTheCommit) => Err(wakeline_store::unreachable("on purpose")),
             Some(Loss::OfItsAnswer) => {
-                turn.commit(writes).and(Err(wakeline_store::unreachable("on purpose")))
+                lock.commit(writes).and(Err(wakeline_store::unreachable("on purpose")))
             }
         };
-        Ok(Box::new(SoleTurn(self.snapshot()?, commit)))
+        Ok(Box::new(SoleWriteLock(self.snapshot()?, commit)))
     }
 
     fn cluster(&self) -> Option<&dyn Cluster> {
@@ -53,10 +53,10 @@ impl Cluster for Database {
         self.snapshot()
     }
 
-    fn on_others_commits(&self, _: Nudge) {}
+    fn on_others_commits(&self, _: CommitCallback) {}
 
-    fn standing(&self) -> watch::Receiver<Standing> {
-        watch::channel(Standing::Member).1
+    fn membership(&self) -> watch::Receiver<Membership> {
+        watch::channel(Membership::Member).1
     }
 }
 
@@ -104,7 +104,7 @@ async fn a_node_that_missed_more_news_than_is_kept_loads_everything_and_wakes_ev
     let (_database, [one, other], admin) = two_nodes().await;
     let mut listener = other.notices().listen_on(Topic::DueReplies);
     let mut last = signal(&one, admin).await;
-    for _ in 0..news::KEPT {
+    for _ in 0..change_record::KEPT {
         last = signal(&one, admin).await;
     }
 

@@ -31,7 +31,7 @@ const PAUSE_AFTER_FAILURE: Duration = Duration::from_secs(1);
 
 #[derive(Clone, Copy, Debug, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
-pub enum Timer {
+pub(crate) enum Timer {
     WaitDeadline(WaitId),
     EndSecretOverlap(IntegrationId),
     ForgetAnswer(u128),
@@ -61,12 +61,12 @@ pub enum Timer {
 }
 
 impl Timer {
-    pub fn set(self, cx: &mut Context, due: Time) {
+    pub(crate) fn set(self, cx: &mut Context, due: Time) {
         TIMERS.put(cx.rows, &self.key(due), &self);
         cx.cause(Effect::TimerSet(due));
     }
 
-    pub fn cancel(self, cx: &mut Context, due: Time) {
+    pub(crate) fn cancel(self, cx: &mut Context, due: Time) {
         TIMERS.delete(cx.rows, &self.key(due));
     }
 
@@ -113,7 +113,7 @@ impl Timer {
             Self::QuestionDeadline(id) => questions::reach_deadline(cx, id)?,
             Self::CallbackDue(id) => outbox::fall_due(cx, id)?,
             Self::ReplyDue(id) => chats::replies::fall_due(cx, id)?,
-            Self::Beat(id) => mobs::reach_beat(cx, id)?,
+            Self::Beat(id) => mobs::reach_schedule(cx, id)?,
             Self::PurgeChannel(id) => mobs::posts::purge_channel(cx, id)?,
             Self::PurgePost(id) => mobs::posts::purge_post(cx, id)?,
             Self::ForgetRequest(id) => waits::forget_request(cx, id)?,

@@ -7,40 +7,42 @@ use tokio::sync::mpsc;
 use wakeline_base::error::Result;
 use wakeline_base::ids::IdSource;
 use wakeline_base::limits;
-use wakeline_store::{Rows, Transaction, Turn, Wanted};
+use wakeline_store::{PrefetchSet, Rows, Transaction, WriteLock};
 
 use super::batch::Batch;
-use super::job::Job;
-use super::news::{self, Mark};
+use super::change_record::{
+    CommitId, {self},
+};
+use super::job::QueuedCommand;
 use super::shared::{PAUSE_WHILE_CUT_OFF, Published, Shared, cut_off};
 use super::state::State;
 
 const COMMANDS_PER_BATCH: usize = 512;
 
-pub enum Message {
-    Apply(Box<dyn Job>),
+pub(super) enum Message {
+    Apply(Box<dyn QueuedCommand>),
     /// With other nodes' commits.
     CatchUp,
     Stop,
 }
 
-pub struct Writer {
+pub(super) struct Writer {
     shared: Arc<Shared>,
     ids: IdSource,
     /// None after a failed commit, which left it ahead of the store.
     state: Option<State>,
     /// The commit that was on its way when the connection was lost.
-    in_doubt: Option<Mark>,
+    in_doubt: Option<CommitId>,
 }
 
 impl Writer {
-    pub fn new(shared: Arc<Shared>, seed: [u8; 32]) -> Result<Self> {
+    pub(super) fn new(shared: Arc<Shared>, seed: [u8; 32]) -> Result<Self> {
         let mut writer = Self { shared, ids: IdSource::new(seed), state: None, in_doubt: None };
         writer.write(&mut [])?;
         Ok(writer)
     }
 
-    pub fn run(mut self, mut queue: mpsc::Receiver<Message>) {
+    pub(super) fn run(mut self, mut queue: mpsc::Receiver<Message>) {
         let (mut messages, mut stopping) = (Vec::new(), false);
         while !stopping && queue.blocking_recv_many(&mut messages, COMMANDS_PER_BATCH) > 0 {
             let mut jobs = Vec::with_capacity(messages.len());
@@ -63,13 +65,14 @@ impl Writer {
     }
 
     /// While the database cannot be reached, the jobs are held for as long as they could have queued.
-    fn carry_out(&mut self, mut jobs: Vec<Box<dyn Job>>) {
+    fn carry_out(&mut self, mut jobs: Vec<Box<dyn QueuedCommand>>) {
         let mut committed = self.write(&mut jobs);
         while committed.as_ref().is_err_and(wakeline_store::is_unreachable) && !jobs.is_empty() {
             thread::sleep(PAUSE_WHILE_CUT_OFF);
             committed = self.write_again(&mut jobs);
             if committed.as_ref().is_err_and(wakeline_store::is_unreachable) {
-                let refusal = if self.in_doubt.is_some() { news::outcome_unknown() } else { cut_off() };
+                let refusal =
+                    if self.in_doubt.is_some() { change_record::outcome_unknown() } else { cut_off() };
                 let overdue = jobs.extract_if(.., |job| job.submitted_at().elapsed() > limits::QUEUE_TIME);
                 overdue.for_each(|job| job.answer(Err(refusal.clone())));
             }
@@ -83,9 +86,9 @@ impl Writer {
     }
 
     /// Unless the last try landed after all, and then the jobs' outputs stand.
-    fn write_again(&mut self, jobs: &mut [Box<dyn Job>]) -> Result<()> {
+    fn write_again(&mut self, jobs: &mut [Box<dyn QueuedCommand>]) -> Result<()> {
         if let Some(mark) = self.in_doubt {
-            if mark.has_landed(self.shared.store.begin(&Wanted::new())?.rows())? {
+            if mark.has_landed(self.shared.store.begin(&PrefetchSet::new())?.rows())? {
                 return self.load().map(|state| self.state = Some(state));
             }
             self.in_doubt = None;
@@ -93,19 +96,19 @@ impl Writer {
         self.write(jobs)
     }
 
-    fn write(&mut self, jobs: &mut [Box<dyn Job>]) -> Result<()> {
-        let (turn, mut state) = self.take_turn(jobs)?;
+    fn write(&mut self, jobs: &mut [Box<dyn QueuedCommand>]) -> Result<()> {
+        let (lock, mut state) = self.lock_for_writing(jobs)?;
         let (shared, directory_before) = (&*self.shared, state.directory.clone());
-        let rows = Transaction::new(turn);
+        let rows = Transaction::new(lock);
         let mut batch =
             Batch::new(shared.clock.now(), rows, &mut state, &mut self.ids, shared.is_in_cluster());
         batch.follow_clock()?;
         batch.fire_due_timers()?;
         jobs.iter_mut().for_each(|job| job.apply(&mut batch));
-        let (rows, news) = batch.finish();
+        let (rows, changes) = batch.finish();
 
         if shared.is_in_cluster() || Arc::ptr_eq(&directory_before, &state.directory) {
-            let doubt = Some(news.mark).filter(|mark| *mark != news.previous);
+            let doubt = Some(changes.mark).filter(|mark| *mark != changes.previous);
             rows.commit().inspect_err(|_| self.in_doubt = doubt)?;
         } else {
             let mut published = shared.published.write();
@@ -113,16 +116,16 @@ impl Writer {
             published.directory = state.directory.clone();
         }
         self.state = Some(state);
-        shared.publish(&news)
+        shared.publish(&changes)
     }
 
     /// Gives the right to commit, and the state as of the last commit.
-    fn take_turn(&mut self, jobs: &[Box<dyn Job>]) -> Result<(Box<dyn Turn>, State)> {
-        let mut wanted = Wanted::new();
+    fn lock_for_writing(&mut self, jobs: &[Box<dyn QueuedCommand>]) -> Result<(Box<dyn WriteLock>, State)> {
+        let mut wanted = PrefetchSet::new();
         if self.shared.is_in_cluster() {
-            wakeline_store::foresee_format(&mut wanted);
-            Mark::foresee(&mut wanted);
-            jobs.iter().for_each(|job| job.foresee(&mut wanted));
+            wakeline_store::prefetch_format(&mut wanted);
+            CommitId::prefetch(&mut wanted);
+            jobs.iter().for_each(|job| job.prefetch(&mut wanted));
         }
         loop {
             // Before the turn, so that no other node waits for it.
@@ -130,13 +133,13 @@ impl Writer {
                 self.state = Some(self.load()?);
                 self.catch_up()?;
             }
-            let turn = self.shared.store.begin(&wanted)?;
+            let lock = self.shared.store.begin(&wanted)?;
             if self.shared.is_in_cluster() {
-                wakeline_store::recheck_format(turn.rows())?;
-                self.follow(turn.rows())?;
+                wakeline_store::recheck_format(lock.rows())?;
+                self.follow(lock.rows())?;
             }
             if let Some(state) = self.state.take() {
-                return Ok((turn, state));
+                return Ok((lock, state));
             }
         }
     }
@@ -158,11 +161,11 @@ impl Writer {
     /// Takes in other nodes' commits. It drops the state if that is too far behind.
     fn follow(&mut self, rows: &dyn Rows) -> Result<()> {
         let Some(state) = &mut self.state else { return Ok(()) };
-        match state.mark.news_since(rows)? {
+        match state.mark.changes_since(rows)? {
             Some(missed) => {
-                for news in &missed {
-                    state.follow(news, &mut self.ids)?;
-                    self.shared.publish(news)?;
+                for changes in &missed {
+                    state.follow(changes, &mut self.ids)?;
+                    self.shared.publish(changes)?;
                 }
             }
             None => self.state = None,

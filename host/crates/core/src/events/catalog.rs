@@ -15,8 +15,8 @@ pub struct Entry<'a> {
     pub description: &'a str,
     /// Null for the host's own events.
     pub provider: Option<&'a str>,
-    pub can_wait: bool,
-    pub can_start_routine: bool,
+    pub(crate) can_wait: bool,
+    pub(crate) can_start_routine: bool,
 }
 
 const HOST_EVENTS: [(&str, &str); 12] = [
@@ -61,7 +61,7 @@ pub fn lists(directory: &Directory, pattern: &NamePattern) -> bool {
 }
 
 /// The known name that a pattern which fits none is probably a slip for.
-pub fn meant(directory: &Directory, pattern: &NamePattern) -> Option<String> {
+pub(crate) fn meant(directory: &Directory, pattern: &NamePattern) -> Option<String> {
     if lists(directory, pattern) {
         return None;
     }
@@ -79,7 +79,7 @@ pub fn meant(directory: &Directory, pattern: &NamePattern) -> Option<String> {
 }
 
 /// Says so if no known name fits the pattern, and what was probably meant.
-pub fn warning(directory: &Directory, pattern: &NamePattern) -> Option<String> {
+pub(crate) fn warning(directory: &Directory, pattern: &NamePattern) -> Option<String> {
     let guess =
         || meant(directory, pattern).map(|name| format!("; did you mean `{name}`?")).unwrap_or_default();
     (!lists(directory, pattern)).then(|| format!("`{pattern}` is not in the catalog{}", guess()))

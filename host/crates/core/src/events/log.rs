@@ -12,11 +12,13 @@ use wakeline_base::time::Time;
 use wakeline_store::page::{Page, Paging};
 use wakeline_store::{Rows, Store, Table, Transaction, backup};
 
-use super::{Event, Facts, NamePattern, NewEvent, OpenEvent, Packed};
+use super::{Compressed, Event, Facts, NamePattern, NewEvent, OpenEvent};
 use crate::access::{Envelope, Viewer};
-use crate::consumers::waits::Taker;
+use crate::consumers::waits::MatchedWait;
 use crate::consumers::{routines, waits};
-use crate::engine::{self, Context};
+use crate::engine::{
+    Context, {self},
+};
 use crate::places::chats;
 use crate::work::chains;
 
@@ -47,7 +49,7 @@ pub fn create(store: &dyn Store) -> Result<()> {
 }
 
 /// Records an event and hands it to everything that it wakes, in the caller's transaction.
-pub fn append(cx: &mut Context, new: NewEvent) -> Result<EventId> {
+pub(crate) fn append(cx: &mut Context, new: NewEvent) -> Result<EventId> {
     let event = record(cx, new);
     offer(cx, &event).map(|_| event.id)
 }
@@ -68,29 +70,29 @@ pub fn record(cx: &mut Context, new: NewEvent) -> Arc<OpenEvent> {
 }
 
 /// Gives the waits in sessions that took it.
-pub fn offer(cx: &mut Context, event: &Arc<OpenEvent>) -> Result<Vec<Taker>> {
-    let takers = waits::offer(cx, event)?;
-    chats::offer(cx, event, &takers)?;
+pub fn offer(cx: &mut Context, event: &Arc<OpenEvent>) -> Result<Vec<MatchedWait>> {
+    let matched_waits = waits::offer(cx, event)?;
+    chats::offer(cx, event, &matched_waits)?;
     // Last, since a run that fails here is an event itself, and waits must get the two in order.
-    routines::offer(cx, event).map(|()| takers)
+    routines::offer(cx, event).map(|()| matched_waits)
 }
 
 /// Replaces some fields of a recorded event's payload, and drops what waits made of it. Gives the old payload.
-pub fn amend(cx: &mut Context, event: Event, fields: serde_json::Value) -> Result<Document> {
+pub(crate) fn amend(cx: &mut Context, event: Event, fields: serde_json::Value) -> Result<Document> {
     let old = Document::restore(event.payload.unpack()?)?;
     let mut amended = old.root().to_value();
     for (name, value) in fields.as_object().into_iter().flatten() {
         amended[name] = value.clone();
     }
     let amended = Document::of(&amended);
-    let event = Event { payload: Packed::new(amended.text().as_bytes()), ..event };
+    let event = Event { payload: Compressed::new(amended.text().as_bytes()), ..event };
     EVENTS.put(cx.rows, &event.id.cursor(), &event);
     waits::drop_mapped(cx, event.id.cursor()).map(|()| old)
 }
 
 /// Moves the tail over some of the events up to a cursor, and gives them. Each can still be read by its id
 /// until it is erased.
-pub fn move_tail(cx: &mut Context, until: Cursor, most: usize) -> Result<Vec<Event>> {
+pub(crate) fn move_tail(cx: &mut Context, until: Cursor, most: usize) -> Result<Vec<Event>> {
     let passed = EVENTS.some(cx.rows, (Bound::Excluded(tail(cx.rows)?), Bound::Included(until)), most)?;
     if let Some((cursor, last)) = passed.last() {
         TAIL.put(cx.rows, &(), cursor);
@@ -100,7 +102,7 @@ pub fn move_tail(cx: &mut Context, until: Cursor, most: usize) -> Result<Vec<Eve
 }
 
 /// Deletes an event that the tail has passed, with all that hangs on it.
-pub fn erase(cx: &mut Context, Event { id, facts, identity, .. }: &Event) -> Result<()> {
+pub(crate) fn erase(cx: &mut Context, Event { id, facts, identity, .. }: &Event) -> Result<()> {
     let cursor = id.cursor();
     EVENTS.delete(cx.rows, &cursor);
     for facet in facets(facts) {
@@ -111,7 +113,7 @@ pub fn erase(cx: &mut Context, Event { id, facts, identity, .. }: &Event) -> Res
 }
 
 /// Says so if events that came since this time have been dropped.
-pub fn shortfall_since(rows: &dyn Rows, time: Time) -> Result<Option<String>> {
+pub(crate) fn shortfall_since(rows: &dyn Rows, time: Time) -> Result<Option<String>> {
     let until = DROPPED_UNTIL.get(rows, &())?.filter(|until| *until >= time);
     Ok(until.map(|until| format!("events from {until} and before are no longer kept")))
 }
@@ -144,7 +146,7 @@ pub fn tail(rows: &dyn Rows) -> Result<Cursor> {
 }
 
 /// Refuses a cursor from which going on would skip events without saying so.
-pub fn check_cursor(rows: &dyn Rows, cursor: Cursor) -> Result<()> {
+pub(crate) fn check_cursor(rows: &dyn Rows, cursor: Cursor) -> Result<()> {
     check_kept(rows, cursor)?;
     let head = head(rows)?;
     if cursor > head {
@@ -155,7 +157,7 @@ pub fn check_cursor(rows: &dyn Rows, cursor: Cursor) -> Result<()> {
     Ok(())
 }
 
-pub fn check_kept(rows: &dyn Rows, cursor: Cursor) -> Result<()> {
+pub(crate) fn check_kept(rows: &dyn Rows, cursor: Cursor) -> Result<()> {
     let tail = tail(rows)?;
     if cursor >= tail {
         return Ok(());
@@ -172,7 +174,7 @@ pub fn cursor_at(rows: &dyn Rows, time: Time) -> Result<Cursor> {
 }
 
 /// The cursor just before the first event of this moment or a later one.
-pub fn cursor_before(rows: &dyn Rows, moment: Moment) -> Result<Cursor> {
+pub(crate) fn cursor_before(rows: &dyn Rows, moment: Moment) -> Result<Cursor> {
     let (mut low, mut high) = (tail(rows)?, head(rows)?);
     while low < high {
         let middle = low.halfway_to(high).next();
@@ -202,7 +204,7 @@ impl Selection {
         Self { name, integration: None, source_id: None }
     }
 
-    pub fn holds(&self, facts: &Facts) -> bool {
+    pub(crate) fn holds(&self, facts: &Facts) -> bool {
         self.name.takes(facts.name.as_str())
             && self.integration.is_none_or(|id| facts.origin.integration() == Some(id))
             && self.source_id.as_ref().is_none_or(|id| *id == facts.source_id)
@@ -227,7 +229,7 @@ impl Selection {
     }
 
     /// Like [`Self::candidates`], but slower to start and quick to reach a rare name under a wildcard.
-    pub fn candidates_by_name<'a>(
+    pub(crate) fn candidates_by_name<'a>(
         &self,
         rows: &'a dyn Rows,
         cursors: Cursors,

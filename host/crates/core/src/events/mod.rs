@@ -20,10 +20,11 @@ use wakeline_base::time::Time;
 use zstd::bulk::{Compressor, Decompressor};
 
 pub use self::chat::{Chat, ChatAction, MovedChat, Visibility};
-pub use self::name::{EventName, HOST_FAMILIES, NamePattern};
+pub(crate) use self::name::HOST_FAMILIES;
+pub use self::name::{EventName, NamePattern};
 pub use self::open::{HOST_META_FIELDS, OpenEvent};
 pub use self::signal::SendSignal;
-use crate::intake::integrations::Identity;
+use crate::intake::integrations::EventIdentity;
 use crate::places::mobs::Pair;
 use crate::work::sessions::Session;
 
@@ -32,10 +33,10 @@ use crate::work::sessions::Session;
 pub struct Event {
     pub id: EventId,
     pub facts: Facts,
-    pub payload: Packed,
+    pub payload: Compressed,
     /// By which a repeat of it is known, for as long as it is kept.
     #[serde(default, skip_serializing_if = "Option::is_none")]
-    identity: Option<Identity>,
+    identity: Option<EventIdentity>,
 }
 
 /// All that is known of an event besides its payload and its place in the log.
@@ -99,15 +100,15 @@ impl Origin {
 pub struct NewEvent {
     pub facts: Facts,
     payload: Document,
-    packed: Packed,
-    pub identity: Option<Identity>,
+    packed: Compressed,
+    pub identity: Option<EventIdentity>,
 }
 
 impl NewEvent {
     pub fn new(facts: Facts, payload: Document) -> Self {
         // Splitting it here spares the engine that much.
         _ = payload.root().children();
-        Self { facts, packed: Packed::new(payload.text().as_bytes()), payload, identity: None }
+        Self { facts, packed: Compressed::new(payload.text().as_bytes()), payload, identity: None }
     }
 
     pub fn payload(&self) -> &Document {
@@ -122,7 +123,7 @@ impl NewEvent {
 
 /// Bytes compressed with zstd.
 #[derive(Clone, Serialize, Deserialize)]
-pub struct Packed(Bytes);
+pub struct Compressed(Bytes);
 
 // Setting either up costs as much as using it on a payload.
 thread_local! {
@@ -130,7 +131,7 @@ thread_local! {
     static DECOMPRESSOR: RefCell<Decompressor<'static>> = RefCell::default();
 }
 
-impl Packed {
+impl Compressed {
     pub fn new(bytes: &[u8]) -> Self {
         let packed = COMPRESSOR.with_borrow_mut(|compressor| compressor.compress(bytes));
         Self(packed.expect("the buffer is sized for the worst case").into())
@@ -142,11 +143,11 @@ impl Packed {
             .map_err(|cause| Error::internal(format!("stored bytes cannot be unpacked: {cause}")))
     }
 
-    pub fn packed_len(&self) -> usize {
+    pub(crate) fn packed_len(&self) -> usize {
         self.0.len()
     }
 
-    pub fn unpacked_len(&self) -> usize {
+    pub(crate) fn unpacked_len(&self) -> usize {
         zstd::zstd_safe::get_frame_content_size(&self.0).ok().flatten().map_or(0, |len| len as usize)
     }
 }

@@ -8,7 +8,7 @@ use wakeline_base::error::{Error, Result};
 use wakeline_base::text;
 
 /// First words that are the host's own, and so no adapter's.
-pub const HOST_FAMILIES: [&str; 5] = ["interaction", "mob", "run", "signal", "table"];
+pub(crate) const HOST_FAMILIES: [&str; 5] = ["interaction", "mob", "run", "signal", "table"];
 
 /// Words joined by dots, such as `github.issues.opened`.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -50,7 +50,7 @@ impl EventName {
     }
 
     /// The [`NamePattern::key`] of every pattern that takes this name.
-    pub fn pattern_keys(&self) -> Vec<String> {
+    pub(crate) fn pattern_keys(&self) -> Vec<String> {
         let name = self.key();
         let mut keys: Vec<_> =
             name.match_indices('.').map(|(dot, _)| format!("{}.*", &name[..dot])).collect();
@@ -81,7 +81,7 @@ impl NamePattern {
         self.0.to_ascii_lowercase()
     }
 
-    pub fn is_exact(&self) -> bool {
+    pub(crate) fn is_exact(&self) -> bool {
         !self.0.ends_with('*')
     }
 
@@ -90,11 +90,11 @@ impl NamePattern {
         (self.0 != "*").then(|| first_word(&self.0).to_ascii_lowercase())
     }
 
-    pub fn is_for_host_events(&self) -> bool {
+    pub(crate) fn is_for_host_events(&self) -> bool {
         self.family().is_some_and(|family| HOST_FAMILIES.contains(&family.as_str()))
     }
 
-    pub fn takes(&self, name: &str) -> bool {
+    pub(crate) fn takes(&self, name: &str) -> bool {
         match self.0.strip_suffix('*') {
             Some(prefix) => name.get(..prefix.len()).is_some_and(|start| start.eq_ignore_ascii_case(prefix)),
             None => name.eq_ignore_ascii_case(&self.0),

@@ -7,7 +7,7 @@ use wakeline_base::order::Order;
 use wakeline_base::time::Time;
 use wakeline_store::{Rows, Table, Transaction};
 
-use super::Perishable;
+use super::Expiring;
 use crate::engine::Context;
 
 const BYTES_PER_NOTE: u64 = 1 << 20;
@@ -19,18 +19,18 @@ pub(super) struct Growth {
     bytes: u64,
 }
 
-impl Perishable for Growth {
+impl Expiring for Growth {
     type Key = (Moment, u64);
     const TABLE: Table<Self::Key, Self> = Table::new("growth");
 
-    fn perish(self, cx: &mut Context, _: Time) -> Result<()> {
+    fn expire(self, cx: &mut Context, _: Time) -> Result<()> {
         Self::TABLE.delete(cx.rows, &self.key);
         Ok(())
     }
 }
 
 /// For a transaction that is about to be committed. `unnoted` carries over from one to the next.
-pub fn note_growth(rows: &mut Transaction, unnoted: &mut u64, now: Moment) {
+pub(crate) fn note_growth(rows: &mut Transaction, unnoted: &mut u64, now: Moment) {
     *unnoted += rows.writes().bytes() as u64;
     if *unnoted >= BYTES_PER_NOTE {
         let growth = Growth { key: (now, rand::random()), bytes: std::mem::take(unnoted) };

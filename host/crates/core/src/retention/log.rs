@@ -4,7 +4,9 @@
 //! event that a kept record refers to is *held*: it stays behind the tail, to be read by its id, until that
 //! record has gone.
 
-use std::ops::Bound::{self, Excluded, Unbounded};
+use std::ops::Bound::{
+    Excluded, Unbounded, {self},
+};
 
 use wakeline_base::cursor::Cursor;
 use wakeline_base::error::Result;
@@ -27,7 +29,7 @@ const EVENTS_PER_STEP: usize = 512;
 const RELEASES_PER_STEP: usize = 32;
 
 /// A reader whose stored cursor is before this one is holding up retention, and should store its progress.
-pub fn overdue_until(rows: &dyn Rows) -> Result<Cursor> {
+pub(crate) fn overdue_until(rows: &dyn Rows) -> Result<Cursor> {
     Ok(OVERDUE.get(rows, &())?.unwrap_or(Cursor::MIN))
 }
 

@@ -11,7 +11,9 @@ mod tests;
 
 use std::marker::PhantomData;
 use std::mem;
-use std::ops::Bound::{self, Excluded, Included};
+use std::ops::Bound::{
+    Excluded, Included, {self},
+};
 use std::ops::Range;
 use std::time::{Duration, Instant};
 
@@ -24,16 +26,20 @@ use wakeline_base::order::Order;
 use wakeline_base::time::Time;
 use wakeline_store::{Table, page};
 
-pub use self::growth::note_growth;
-pub use self::log::overdue_until;
+pub(crate) use self::growth::note_growth;
+pub(crate) use self::log::overdue_until;
 use crate::consumers::waits::Wait;
 use crate::engine::{Command, Context, Engine, Snapshot, horizon_at, moment_at};
-use crate::intake::integrations::deliveries::{self, Delivery};
+use crate::intake::integrations::deliveries::{
+    Delivery, {self},
+};
 use crate::places::chats::replies::Reply;
 use crate::work::actions::Action;
 use crate::work::outbox::Callback;
 use crate::work::questions::Question;
-use crate::work::runs::{self, Run};
+use crate::work::runs::{
+    Run, {self},
+};
 
 /// However much has been written, so that whoever was woken has time to read why.
 const ALWAYS_KEPT: Duration = Duration::from_secs(10);
@@ -58,7 +64,7 @@ struct Horizon {
     time: Time,
 }
 
-pub trait Perishable: Serialize + DeserializeOwned + 'static {
+pub(crate) trait Expiring: Serialize + DeserializeOwned + 'static {
     type Key: Key + Copy + Send;
     const TABLE: Table<Self::Key, Self>;
     const PER_STEP: usize = 512;
@@ -69,12 +75,12 @@ pub trait Perishable: Serialize + DeserializeOwned + 'static {
     }
 
     /// Deletes it with all that hangs on it, if it had ended by the horizon and nothing needs it.
-    fn perish(self, cx: &mut Context, horizon: Time) -> Result<()>;
+    fn expire(self, cx: &mut Context, horizon: Time) -> Result<()>;
 }
 
 /// Whether a record that ended at this time is too recent to go. One that ended well in the future was timed
 /// by a wrong clock, which is no reason to keep it.
-pub fn is_recent(ended_at: Time, horizon: Time, now: Time) -> bool {
+pub(crate) fn is_recent(ended_at: Time, horizon: Time, now: Time) -> bool {
     (horizon..=now + CLOCKS_DIFFER_BY).contains(&ended_at)
 }
 
@@ -135,11 +141,11 @@ async fn sweep_deliveries(engine: &Engine, horizon: Horizon) -> Result<()> {
     Ok(())
 }
 
-async fn sweep_by_id<T: Perishable<Key: Id>>(engine: &Engine, horizon: Horizon) -> Result<()> {
+async fn sweep_by_id<T: Expiring<Key: Id>>(engine: &Engine, horizon: Horizon) -> Result<()> {
     sweep::<T>(engine, T::Key::MIN..T::Key::first_of(horizon.moment), horizon.time).await
 }
 
-async fn sweep<T: Perishable>(engine: &Engine, keys: Range<T::Key>, horizon: Time) -> Result<()> {
+async fn sweep<T: Expiring>(engine: &Engine, keys: Range<T::Key>, horizon: Time) -> Result<()> {
     let (mut start, end) = (Included(keys.start), Excluded(keys.end));
     loop {
         let first = engine.read(move |at| {
@@ -153,19 +159,19 @@ async fn sweep<T: Perishable>(engine: &Engine, keys: Range<T::Key>, horizon: Tim
     }
 }
 
-struct Step<T: Perishable> {
+struct Step<T: Expiring> {
     keys: (Bound<T::Key>, Bound<T::Key>),
     horizon: Time,
     kind: PhantomData<fn() -> T>,
 }
 
-impl<T: Perishable> Clone for Step<T> {
+impl<T: Expiring> Clone for Step<T> {
     fn clone(&self) -> Self {
         Self { ..*self }
     }
 }
 
-impl<T: Perishable> Command for Step<T> {
+impl<T: Expiring> Command for Step<T> {
     /// The last key that it came to.
     type Output = Option<T::Key>;
 
@@ -173,6 +179,6 @@ impl<T: Perishable> Command for Step<T> {
         let records = T::TABLE.some(cx.rows, self.keys, T::PER_STEP)?;
         records
             .into_iter()
-            .try_fold(None, |_, (key, record)| record.perish(cx, self.horizon).map(|()| Some(key)))
+            .try_fold(None, |_, (key, record)| record.expire(cx, self.horizon).map(|()| Some(key)))
     }
 }

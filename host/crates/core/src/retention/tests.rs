@@ -4,7 +4,9 @@ use serde_json::json;
 use wakeline_base::ids::{EventId, SubscriptionId};
 
 use super::*;
-use crate::consumers::subscriptions::{self, Arguments, Feed, News, Next, Report, Subscribe};
+use crate::consumers::subscriptions::{
+    Advance, Arguments, Feed, Next, RecordProgress, Subscribe, {self},
+};
 use crate::events::log::{check_cursor, get, head};
 use crate::testing::{DAY, HOUR, MINUTE, Team, World, body};
 use crate::work::outbox::Subscriber;
@@ -162,7 +164,7 @@ async fn a_lagging_wait_keeps_only_what_it_has_yet_to_read() {
     sweep_older_than(&world, HOUR).await;
     assert!(is_kept(&world, unread));
 
-    let _chores = world.start_chores();
+    let _maintenance = world.start_maintenance();
 
     sweep_away(&world, later).await;
     assert_eq!(world.status(wait.unwrap()), "pending");
@@ -174,7 +176,7 @@ async fn a_lagging_routine_keeps_only_what_it_has_yet_to_read() {
     let event = json!({ "event_type": "shop.order", "condition": COSTLY });
     team.routine(json!({ "event": event, "sources": [team.sources[0]] })).await.unwrap();
     team.order(0, json!({ "go": true })).await.unwrap();
-    let _chores = team.start_chores();
+    let _maintenance = team.start_maintenance();
     let mut commits = team.engine.notices().commits();
     while team.ledger().is_empty() {
         commits.changed().await.unwrap();
@@ -211,7 +213,10 @@ async fn a_subscription_that_nothing_matches_holds_back_nothing() {
                 if let Some((_, Next::Pass { cursor, .. })) =
                     subscriptions::plan(&team.snapshot(), id).unwrap()
                 {
-                    team.engine.submit(Report { id, nonce: 1, news: News::Clear(cursor) }).await.unwrap();
+                    team.engine
+                        .submit(RecordProgress { id, nonce: 1, advance: Advance::Clear(cursor) })
+                        .await
+                        .unwrap();
                 }
             }
             commits.changed().await.unwrap();

@@ -1,6 +1,8 @@
 //! Mutations of good input, fed to each parser that we wrote. `WAKELINE_FUZZ=1000000` makes a long run.
 
-use std::panic::{self, RefUnwindSafe};
+use std::panic::{
+    RefUnwindSafe, {self},
+};
 use std::thread;
 
 use rand::rngs::StdRng;
@@ -9,7 +11,9 @@ use rand::{RngExt, SeedableRng};
 use serde_json::{Value, json};
 use wakeline_base::cursor::Cursor;
 use wakeline_base::ids::{EventId, Id};
-use wakeline_base::json::{self, Document};
+use wakeline_base::json::{
+    Document, {self},
+};
 use wakeline_base::rate::Rate;
 use wakeline_base::time::Span;
 use wakeline_store::DatabaseUrl;

@@ -15,29 +15,33 @@ use tokio::sync::oneshot;
 use tokio_util::task::AbortOnDropHandle;
 use wakeline_base::error::{Error, Kind, Result};
 use wakeline_base::ids::{EventId, KeyId, WaitId};
-use wakeline_base::json::{self, Document};
+use wakeline_base::json::{
+    Document, {self},
+};
 use wakeline_base::time::{Clock, Time};
-use wakeline_store::{EmbeddedStore, Rows, SoleTurn, Store, Turn, Wanted, Writes};
+use wakeline_store::{EmbeddedStore, PrefetchSet, Rows, SoleWriteLock, Store, WriteLock, Writes};
 
-pub use self::team::{Team, Worker, id_of};
+pub(crate) use self::team::{Team, Worker, id_of};
 use crate::access::{Caller, Credential, InstallAdminKey, keys};
-use crate::consumers::waits::{self, NewWait};
-use crate::engine::{Asked, Change, Engine, Snapshot};
+use crate::consumers::waits::{
+    NewWait, {self},
+};
+use crate::engine::{CallerCommand, Change, Engine, Snapshot};
 use crate::events::SendSignal;
 
 /// 2027-01-15T08:00:00Z
 const START_MILLIS: u64 = 1_800_000_000_000;
-pub const MILLISECOND: Duration = Duration::from_millis(1);
-pub const MINUTE: Duration = Duration::from_secs(60);
-pub const HOUR: Duration = Duration::from_secs(3600);
-pub const DAY: Duration = Duration::from_secs(24 * 3600);
+pub(crate) const MILLISECOND: Duration = Duration::from_millis(1);
+pub(crate) const MINUTE: Duration = Duration::from_secs(60);
+pub(crate) const HOUR: Duration = Duration::from_secs(3600);
+pub(crate) const DAY: Duration = Duration::from_secs(24 * 3600);
 
 /// A request's body, as the type that its route reads it into.
-pub fn body<T: DeserializeOwned>(json: Value) -> T {
+pub(crate) fn body<T: DeserializeOwned>(json: Value) -> T {
     json::decode(&Document::of(&json)).unwrap()
 }
 
-pub struct World {
+pub(crate) struct World {
     pub engine: Engine,
     /// The administrator's, with which everything is asked.
     pub key: KeyId,
@@ -59,12 +63,12 @@ impl Store for Breakable {
         self.store.snapshot()
     }
 
-    fn begin(&self, wanted: &Wanted) -> Result<Box<dyn Turn>> {
+    fn begin(&self, wanted: &PrefetchSet) -> Result<Box<dyn WriteLock>> {
         if !self.is_broken.load(Ordering::SeqCst) {
             return self.store.begin(wanted);
         }
         let fail = |_: &Writes| Err(Error::new(Kind::Unavailable, "store_unavailable", "the disk is broken"));
-        Ok(Box::new(SoleTurn(self.snapshot()?, fail)))
+        Ok(Box::new(SoleWriteLock(self.snapshot()?, fail)))
     }
 }
 
@@ -83,7 +87,7 @@ fn start(
 }
 
 impl World {
-    pub async fn new() -> Self {
+    pub(crate) async fn new() -> Self {
         let folder = tempfile::tempdir().unwrap();
         let (millis, is_broken) = (Arc::new(AtomicU64::new(START_MILLIS)), Arc::new(AtomicBool::new(false)));
         let (engine, store_closed) = start(&folder, &millis, &is_broken);
@@ -95,13 +99,13 @@ impl World {
     }
 
     /// Stops, lets some time go by, and starts again with nothing but the store.
-    pub async fn restart(self, downtime: Duration) -> Self {
+    pub(crate) async fn restart(self, downtime: Duration) -> Self {
         let time = self.now() + downtime;
         self.restart_at(time).await
     }
 
     /// Stops, and starts again with the clock at this time, which may be an earlier one.
-    pub async fn restart_at(self, time: Time) -> Self {
+    pub(crate) async fn restart_at(self, time: Time) -> Self {
         let Self { engine, key, millis, is_broken, store_closed, folder } = self;
         engine.stop().await;
         millis.store(time.millis(), Ordering::SeqCst);
@@ -112,76 +116,76 @@ impl World {
     }
 
     /// Until the handle is dropped, lagging waits and routines follow the log.
-    pub fn start_chores(&self) -> AbortOnDropHandle<()> {
+    pub(crate) fn start_maintenance(&self) -> AbortOnDropHandle<()> {
         let engine = self.engine.clone();
-        AbortOnDropHandle::new(tokio::spawn(async move { engine.run_chores().await }))
+        AbortOnDropHandle::new(tokio::spawn(async move { engine.run_maintenance().await }))
     }
 
-    pub fn now(&self) -> Time {
+    pub(crate) fn now(&self) -> Time {
         self.engine.now()
     }
 
     /// Moves the clock on, and fires what falls due.
-    pub async fn pass(&self, time: Duration) {
+    pub(crate) async fn pass(&self, time: Duration) {
         self.set_clock(self.now() + time).await;
     }
 
     /// Sets the clock, forward or back, and fires what falls due.
-    pub async fn set_clock(&self, time: Time) {
+    pub(crate) async fn set_clock(&self, time: Time) {
         self.set_clock_unnoticed(time);
         self.engine.tick().await.unwrap();
     }
 
     /// Sets the clock, which the engine sees only at its next command.
-    pub fn set_clock_unnoticed(&self, time: Time) {
+    pub(crate) fn set_clock_unnoticed(&self, time: Time) {
         self.millis.store(time.millis(), Ordering::SeqCst);
     }
 
-    pub fn break_disk(&self, is_broken: bool) {
+    pub(crate) fn break_disk(&self, is_broken: bool) {
         self.is_broken.store(is_broken, Ordering::SeqCst);
     }
 
-    pub fn rows(&self) -> Box<dyn Rows> {
+    pub(crate) fn rows(&self) -> Box<dyn Rows> {
         self.engine.store().snapshot().unwrap()
     }
 
-    pub async fn ask<C: Change>(&self, change: C) -> Result<C::Output> {
+    pub(crate) async fn ask<C: Change>(&self, change: C) -> Result<C::Output> {
         self.ask_as(Credential::Key(self.key), change).await
     }
 
-    pub async fn ask_as<C: Change>(&self, credential: Credential, change: C) -> Result<C::Output> {
-        self.engine.submit(Asked { credential, idempotency: None, change }).await
+    pub(crate) async fn ask_as<C: Change>(&self, credential: Credential, change: C) -> Result<C::Output> {
+        self.engine.submit(CallerCommand { credential, idempotency: None, change }).await
     }
 
-    pub fn admin(&self) -> Caller {
+    pub(crate) fn admin(&self) -> Caller {
         self.engine.directory().caller(self.key).unwrap()
     }
 
-    pub fn snapshot(&self) -> Snapshot {
+    pub(crate) fn snapshot(&self) -> Snapshot {
         Snapshot { rows: self.rows(), directory: self.engine.directory(), now: self.now() }
     }
 
-    pub async fn signal(&self, name: &str, payload: &str) -> EventId {
+    pub(crate) async fn signal(&self, name: &str, payload: &str) -> EventId {
         self.ask(SendSignal::new(name, None, Document::parse(payload).unwrap()).unwrap()).await.unwrap()
     }
 
-    pub async fn wait(&self, request: &str) -> Result<WaitId> {
+    pub(crate) async fn wait(&self, request: &str) -> Result<WaitId> {
         self.wait_as(Credential::Key(self.key), json::decode(&Document::parse(request)?)?).await
     }
 
-    pub async fn wait_as(&self, credential: Credential, new: NewWait) -> Result<WaitId> {
+    pub(crate) async fn wait_as(&self, credential: Credential, new: NewWait) -> Result<WaitId> {
         let prepare =
             move |at: &Snapshot| new.prepare(at, &credential.caller(&*at.rows, &at.directory, at.now)?);
         self.ask_as(credential, self.engine.read(prepare).await?).await
     }
 
     /// The wait as the API shows it.
-    pub fn view(&self, id: WaitId) -> Value {
+    pub(crate) fn view(&self, id: WaitId) -> Value {
         let (at, admin) = (self.snapshot(), self.admin());
         json!(waits::visible(&*at.rows, &at.directory, &admin, id).unwrap().view(&at, &admin).unwrap())
     }
 
-    pub fn status(&self, id: WaitId) -> Value {
+    pub(crate) fn status(&self, id: WaitId) -> Value {
         self.view(id)["status"].take()
     }
 }

@@ -18,35 +18,43 @@ use super::{World, body};
 use crate::access::Credential;
 use crate::access::agents::{NewAgent, UpdateAgent};
 use crate::access::grants::CreateGrant;
-use crate::access::keys::{self, CreateKey};
-use crate::consumers::routines::{self, NewRoutine};
+use crate::access::keys::{
+    CreateKey, {self},
+};
+use crate::consumers::routines::{
+    NewRoutine, {self},
+};
 use crate::engine::{Command, Context};
 use crate::events::{Facts, NewEvent, Origin, log};
 use crate::intake::integrations::NewIntegration;
 use crate::intake::plugins::{InstallBuiltin, Version};
-use crate::work::questions::{self, NewQuestion, Respond};
-use crate::work::runs::{
-    self, Claim, Complete, Job, LeaseId, NOTHING_QUEUED, Park, RetryRun, Run, TriggerAgent,
+use crate::work::questions::{
+    NewQuestion, Respond, {self},
 };
-use crate::work::sessions::{self, messages};
+use crate::work::runs::{
+    Claim, Complete, Job, LeaseId, NOTHING_QUEUED, Park, RetryRun, Run, TriggerAgent, {self},
+};
+use crate::work::sessions::{
+    messages, {self},
+};
 
-pub struct Team {
+pub(crate) struct Team {
     world: World,
     pub master_key: MasterKey,
     pub agent: AgentId,
-    pub agent_key: KeyId,
+    pub(crate) agent_key: KeyId,
     pub sources: [IntegrationId; 2],
     pub grants: [GrantId; 2],
 }
 
 /// One who has claimed a run.
 #[derive(Clone)]
-pub struct Worker {
+pub(crate) struct Worker {
     pub lease: LeaseId,
     pub job: Value,
 }
 
-pub fn id_of<I: Id>(text: &Value) -> I {
+pub(crate) fn id_of<I: Id>(text: &Value) -> I {
     text.as_str().unwrap().parse().unwrap()
 }
 
@@ -75,7 +83,7 @@ impl Deref for Team {
 }
 
 impl Team {
-    pub async fn new() -> Self {
+    pub(crate) async fn new() -> Self {
         let world = World::new().await;
         let master_key: MasterKey = MasterKey::generate().expose().parse().unwrap();
         for (provider, role) in [("shop", "events"), ("mob", "posts")] {
@@ -104,21 +112,21 @@ impl Team {
         team
     }
 
-    pub async fn restart(self, downtime: Duration) -> Self {
+    pub(crate) async fn restart(self, downtime: Duration) -> Self {
         Self { world: self.world.restart(downtime).await, ..self }
     }
 
-    pub async fn grant(&mut self, source: usize) {
+    pub(crate) async fn grant(&mut self, source: usize) {
         let grant = CreateGrant(self.sources[source], body(json!({ "agent_id": self.agent })));
         self.grants[source] = self.ask(grant).await.unwrap();
     }
 
-    pub async fn change_agent(&self, patch: Value) {
+    pub(crate) async fn change_agent(&self, patch: Value) {
         self.ask(UpdateAgent(self.agent, body(patch))).await.unwrap();
     }
 
     /// Records a `shop.order`.
-    pub async fn order(&self, source: usize, payload: Value) -> Result<EventId> {
+    pub(crate) async fn order(&self, source: usize, payload: Value) -> Result<EventId> {
         let facts = Facts {
             name: "shop.order".parse()?,
             origin: Origin::Integration(self.sources[source]),
@@ -131,7 +139,7 @@ impl Team {
     }
 
     /// Takes the fields of a routine's trigger.
-    pub async fn routine(&self, mut fields: Value) -> Result<RoutineId> {
+    pub(crate) async fn routine(&self, mut fields: Value) -> Result<RoutineId> {
         let name = format!("routine {}", rand::random::<u64>());
         for (field, value) in
             [("name", json!(name)), ("prompt", json!("Go.")), ("agent_id", json!(self.agent))]
@@ -142,35 +150,35 @@ impl Team {
         self.ask(create).await
     }
 
-    pub fn routine_view(&self, id: RoutineId) -> Value {
+    pub(crate) fn routine_view(&self, id: RoutineId) -> Value {
         json!(routines::get(&*self.rows(), id).unwrap().unwrap().view())
     }
 
-    pub async fn trigger(&self) -> RunId {
+    pub(crate) async fn trigger(&self) -> RunId {
         self.ask(TriggerAgent(self.agent, body(json!({ "prompt": "Go." })))).await.unwrap()
     }
 
-    pub async fn retry(&self, run: RunId) {
+    pub(crate) async fn retry(&self, run: RunId) {
         self.ask(RetryRun::prepare(run, &self.snapshot(), &self.admin()).unwrap()).await.unwrap();
     }
 
-    pub fn runs(&self, listing: Value) -> Vec<Value> {
+    pub(crate) fn runs(&self, listing: Value) -> Vec<Value> {
         let page = runs::page(&self.snapshot(), &self.admin(), body(listing), everything()).unwrap();
         page.items.into_iter().map(|run| json!(run.view())).collect()
     }
 
-    pub fn run(&self, id: RunId) -> Value {
+    pub(crate) fn run(&self, id: RunId) -> Value {
         json!(runs::visible(&*self.rows(), &self.engine.directory(), &self.admin(), id).unwrap().view())
     }
 
     /// Each run's state, and its reason if it has one.
-    pub fn ledger(&self) -> Vec<String> {
+    pub(crate) fn ledger(&self) -> Vec<String> {
         let words =
             |run: &Value| ["state", "reason"].map(|field| run[field].as_str().unwrap_or_default()).join(" ");
         self.runs(json!({})).iter().map(|run| words(run).trim().to_owned()).collect()
     }
 
-    pub async fn claim_for(&self, lease: Duration) -> Option<Worker> {
+    pub(crate) async fn claim_for(&self, lease: Duration) -> Option<Worker> {
         let claim = Claim::new(self.agent_key, Some(Span(lease))).unwrap();
         let lease = match self.ask_as(Credential::Key(self.agent_key), claim).await {
             Err(error) if error.code == NOTHING_QUEUED => return None,
@@ -179,11 +187,15 @@ impl Team {
         Some(Worker { lease, job: json!(Job::read(&self.snapshot(), lease, &self.master_key).unwrap()) })
     }
 
-    pub async fn claim(&self) -> Option<Worker> {
+    pub(crate) async fn claim(&self) -> Option<Worker> {
         self.claim_for(super::MINUTE).await
     }
 
-    pub async fn ask_question(&self, credential: Credential, mut fields: Value) -> Result<InteractionId> {
+    pub(crate) async fn ask_question(
+        &self,
+        credential: Credential,
+        mut fields: Value,
+    ) -> Result<InteractionId> {
         for (field, value) in
             [("kind", json!("approval")), ("prompt", json!("Ship?")), ("targets", json!(["admin"]))]
         {
@@ -193,45 +205,45 @@ impl Team {
         self.ask_as(credential, ask).await
     }
 
-    pub async fn approve(&self, question: InteractionId) -> Result<()> {
+    pub(crate) async fn approve(&self, question: InteractionId) -> Result<()> {
         self.ask(Respond(question, body(json!({ "answer": "approved" })))).await
     }
 
-    pub fn question(&self, id: InteractionId) -> Value {
+    pub(crate) fn question(&self, id: InteractionId) -> Value {
         json!(questions::get(&*self.rows(), id).unwrap().view(&self.admin(), &self.engine.directory()))
     }
 
-    pub fn thread(&self, session: SessionId) -> Vec<Value> {
+    pub(crate) fn thread(&self, session: SessionId) -> Vec<Value> {
         let session = sessions::get(&*self.rows(), session).unwrap().unwrap();
         messages::page(&self.snapshot(), &session, everything()).unwrap().map(|it| json!(it)).items
     }
 }
 
 impl Worker {
-    pub fn token(&self) -> Credential {
+    pub(crate) fn token(&self) -> Credential {
         Credential::Lease(self.lease)
     }
 
-    pub fn session(&self) -> SessionId {
+    pub(crate) fn session(&self) -> SessionId {
         id_of(&self.job["session_id"])
     }
 
-    pub async fn wait_on(&self, team: &Team, question: InteractionId) -> Result<WaitId> {
+    pub(crate) async fn wait_on(&self, team: &Team, question: InteractionId) -> Result<WaitId> {
         let request = json!({ "event_type": questions::RESOLVED, "source_id": question });
         team.wait_as(self.token(), body(request)).await
     }
 
-    pub async fn park(&self, team: &Team, wait: WaitId) -> Result<Run> {
+    pub(crate) async fn park(&self, team: &Team, wait: WaitId) -> Result<Run> {
         team.ask_as(self.token(), body::<Park>(json!({ "wait_id": wait, "checkpoint": { "step": 2 } }))).await
     }
 
     /// On a signal that is never sent, for 24 hours.
-    pub async fn park_for_a_day(&self, team: &Team) {
+    pub(crate) async fn park_for_a_day(&self, team: &Team) {
         let wait = team.wait_as(self.token(), body(json!({ "event_type": "signal.never" }))).await.unwrap();
         self.park(team, wait).await.unwrap();
     }
 
-    pub async fn complete(&self, team: &Team) -> Result<Run> {
+    pub(crate) async fn complete(&self, team: &Team) -> Result<Run> {
         team.ask_as(self.token(), body::<Complete>(json!({ "output": "Done." }))).await
     }
 }

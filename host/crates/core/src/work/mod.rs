@@ -2,7 +2,7 @@
 
 pub mod actions;
 pub mod balances;
-pub mod chains;
+pub(crate) mod chains;
 pub mod outbox;
 pub mod questions;
 pub mod runs;

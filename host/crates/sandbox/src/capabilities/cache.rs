@@ -11,7 +11,7 @@ use crate::guest::Guest;
 const ENTRY_OVERHEAD_BYTES: usize = 100;
 
 /// An integration's small memory, which forgets what is least used when it is full.
-pub struct Memory(Mutex<Cache<String, Entry, ByBytes>>);
+pub(crate) struct Memory(Mutex<Cache<String, Entry, ByBytes>>);
 
 struct Entry {
     value: String,

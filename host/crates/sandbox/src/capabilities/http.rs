@@ -25,10 +25,10 @@ const SHORTEST_HIDDEN_SECRET: usize = 8;
 
 /// What became of a call's requests that could change something.
 #[derive(Default)]
-pub struct Writes {
-    pub may_be_done: bool,
+pub(crate) struct Writes {
+    pub(crate) may_be_done: bool,
     /// One had a 2xx, and was not the last request.
-    pub is_earlier_one_done: bool,
+    pub(crate) is_earlier_one_done: bool,
     is_last_done: bool,
 }
 

@@ -30,7 +30,7 @@ const FETCHES_PER_WINDOW: usize = 4;
 const FETCH_WINDOW: Duration = Duration::from_secs(60);
 
 #[derive(Default)]
-pub struct SigningKeys {
+pub(crate) struct SigningKeys {
     known: RwLock<Option<KeySet>>,
     /// When the last few fetches began. It is held for the length of each.
     fetches: Arc<Mutex<VecDeque<Instant>>>,
@@ -42,7 +42,7 @@ struct KeySet {
     by_id: HashMap<String, Arc<Object>>,
 }
 
-pub async fn verify(
+pub(super) async fn verify(
     connection: &Arc<Connection>,
     token: &str,
     check: &JwtCheck,

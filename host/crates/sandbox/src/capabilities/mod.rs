@@ -7,8 +7,8 @@ mod log;
 mod oauth;
 mod verify;
 
-pub use self::cache::Memory;
-pub use self::http::Writes;
-pub use self::jwt::SigningKeys;
-pub use self::oauth::AccessTokens;
-pub use self::verify::Evidence;
+pub(crate) use self::cache::Memory;
+pub(crate) use self::http::Writes;
+pub(crate) use self::jwt::SigningKeys;
+pub(crate) use self::oauth::AccessTokens;
+pub(crate) use self::verify::Evidence;

@@ -30,7 +30,7 @@ const REFUSALS: [&str; 6] = [
 
 /// By credential, each with the time to renew it.
 #[derive(Default)]
-pub struct AccessTokens(Mutex<HashMap<String, (Secret, Instant)>>);
+pub(crate) struct AccessTokens(Mutex<HashMap<String, (Secret, Instant)>>);
 
 #[derive(Deserialize)]
 struct Issued {
@@ -41,12 +41,12 @@ struct Issued {
 
 impl AccessTokens {
     /// For a token that the provider has stopped taking.
-    pub async fn forget(&self, credential: &str) {
+    pub(crate) async fn forget(&self, credential: &str) {
         self.0.lock().await.remove(credential);
     }
 }
 
-pub async fn access_token(
+pub(crate) async fn access_token(
     connection: &Connection,
     credential: &str,
     oauth: &ClientCredentials,

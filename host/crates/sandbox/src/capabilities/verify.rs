@@ -18,7 +18,7 @@ const MAX_MESSAGE_PARTS: usize = 32;
 const MAX_PROOFS: usize = 8;
 
 /// The request as only the host sees it, and the checks that it has passed.
-pub struct Evidence {
+pub(crate) struct Evidence {
     headers: HeaderMap,
     body: Bytes,
     received_at: Time,
@@ -26,11 +26,11 @@ pub struct Evidence {
 }
 
 impl Evidence {
-    pub fn new(headers: HeaderMap, body: Bytes, received_at: Time, proofs: Vec<Proof>) -> Self {
+    pub(crate) fn new(headers: HeaderMap, body: Bytes, received_at: Time, proofs: Vec<Proof>) -> Self {
         Self { headers, body, received_at, proofs }
     }
 
-    pub fn into_proofs(self) -> Vec<Proof> {
+    pub(crate) fn into_proofs(self) -> Vec<Proof> {
         self.proofs
     }
 
@@ -87,7 +87,7 @@ fn is_same(a: &[u8], b: &[u8]) -> bool {
 
 impl Guest {
     /// Credentials are not kept, so if an adapter never got to ask, this is a replay's one chance.
-    pub fn check_credentials_unasked(&mut self) {
+    pub(crate) fn check_credentials_unasked(&mut self) {
         let Some((connection, evidence)) = self.on_trial().filter(|(_, evidence)| evidence.proofs.is_empty())
         else {
             return;

@@ -10,14 +10,14 @@ use base64::Engine;
 use base64::prelude::BASE64_STANDARD;
 use xxhash_rust::xxh3::xxh3_64;
 
-pub struct Asset {
+pub(crate) struct Asset {
     /// It changes with the content, so a browser may keep that for good.
-    pub path: String,
-    pub content: &'static str,
+    pub(crate) path: String,
+    pub(crate) content: &'static str,
     media_type: &'static str,
 }
 
-pub static STYLE: LazyLock<Asset> = LazyLock::new(|| {
+pub(crate) static STYLE: LazyLock<Asset> = LazyLock::new(|| {
     let content = concat!(
         include_str!("assets/base.css"),
         include_str!("assets/frame.css"),
@@ -29,7 +29,7 @@ pub static STYLE: LazyLock<Asset> = LazyLock::new(|| {
 });
 
 /// Modules, which import one another by name. The first is the one that a page loads.
-pub static SCRIPTS: LazyLock<[Asset; 8]> = LazyLock::new(|| {
+pub(crate) static SCRIPTS: LazyLock<[Asset; 8]> = LazyLock::new(|| {
     let files = [
         ("console.js", include_str!("assets/scripts/console.js")),
         ("edits.js", include_str!("assets/scripts/edits.js")),
@@ -44,7 +44,7 @@ pub static SCRIPTS: LazyLock<[Asset; 8]> = LazyLock::new(|| {
 });
 
 /// The hash is for the sign-in page, which has the style within it so that no asset need be public.
-pub static POLICY: LazyLock<String> = LazyLock::new(|| {
+pub(crate) static POLICY: LazyLock<String> = LazyLock::new(|| {
     let style = BASE64_STANDARD.encode(digest(&SHA256, STYLE.content.as_bytes()));
     format!(
         "default-src 'none'; script-src 'self'; style-src 'self' 'sha256-{style}'; img-src data:; \
@@ -67,7 +67,7 @@ impl Asset {
     }
 }
 
-pub fn routes<S: Clone + Send + Sync + 'static>() -> Router<S> {
+pub(crate) fn routes<S: Clone + Send + Sync + 'static>() -> Router<S> {
     SCRIPTS.iter().chain([&*STYLE]).fold(Router::new(), |router, Asset { path, content, media_type }| {
         let headers = [
             (header::CONTENT_TYPE, *media_type),

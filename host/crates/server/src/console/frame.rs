@@ -48,7 +48,7 @@ const MENU: [(&str, &[Section]); 4] = [
 const MARK: &str = "M2 9h3l2-5 2.5 8L11 9h3";
 
 #[derive(Clone)]
-pub struct Page {
+pub(crate) struct Page {
     title: String,
     badge: Markup,
     lead: Markup,
@@ -58,29 +58,29 @@ pub struct Page {
 }
 
 impl Page {
-    pub fn new(title: impl Into<String>, body: Markup) -> Self {
+    pub(crate) fn new(title: impl Into<String>, body: Markup) -> Self {
         Self { title: title.into(), badge: html! {}, lead: html! {}, actions: html! {}, body, is_live: false }
     }
 
-    pub fn badge(self, badge: Markup) -> Self {
+    pub(crate) fn badge(self, badge: Markup) -> Self {
         Self { badge, ..self }
     }
 
     /// A line under the title.
-    pub fn lead(self, lead: &str) -> Self {
+    pub(crate) fn lead(self, lead: &str) -> Self {
         Self { lead: prose(lead), ..self }
     }
 
-    pub fn actions(self, actions: impl Render) -> Self {
+    pub(crate) fn actions(self, actions: impl Render) -> Self {
         Self { actions: actions.render(), ..self }
     }
 
     /// It fetches itself again every few seconds.
-    pub fn live(self) -> Self {
+    pub(crate) fn live(self) -> Self {
         Self { is_live: true, ..self }
     }
 
-    pub fn framed(self, path: &str, visitor: &Visitor, proof: &str) -> Markup {
+    pub(crate) fn framed(self, path: &str, visitor: &Visitor, proof: &str) -> Markup {
         let segment = path.split('/').nth(1).unwrap_or_default();
         let mut sections = MENU.iter().flat_map(|(_, sections)| *sections);
         let parent = sections.find(|it| it.segments.contains(&segment)).filter(|it| it.address() != path);
@@ -156,11 +156,11 @@ fn icon(path: &str) -> Markup {
     html! { svg.icon viewBox="0 0 16 16" aria-hidden="true" { path d=(path) {} } }
 }
 
-pub fn brand() -> Markup {
+pub(crate) fn brand() -> Markup {
     html! { p.brand { (icon(MARK)) "Wakeline" } }
 }
 
-pub fn document(title: &str, head: Markup, body: Markup) -> Markup {
+pub(crate) fn document(title: &str, head: Markup, body: Markup) -> Markup {
     let favicon = format!(
         "data:image/svg+xml,<svg xmlns='http://www.w3.org/2000/svg' viewBox='0 0 16 16'>\
          <rect width='16' height='16' rx='4' fill='teal'/><path d='{MARK}' fill='none' stroke='white' stroke-width='1.5'/></svg>"

@@ -22,14 +22,14 @@ use wakeline_core::engine::Engine;
 
 use crate::http::Inside;
 
-pub struct Console {
-    pub api: Inside,
-    pub engine: Engine,
-    pub master_key: Arc<MasterKey>,
+pub(crate) struct Console {
+    pub(crate) api: Inside,
+    pub(crate) engine: Engine,
+    pub(crate) master_key: Arc<MasterKey>,
 }
 
 impl Console {
-    pub fn router(self) -> Router {
+    pub(crate) fn router(self) -> Router {
         let console = Arc::new(self);
         pages::routes()
             .merge(assets::routes())

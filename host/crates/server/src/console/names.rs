@@ -20,12 +20,12 @@ const HOLDERS: [&str; 12] = [
 const ULID_CHARACTERS: usize = 26;
 const SHOWN_CHARACTERS: usize = 6;
 
-pub struct Kind {
+pub(crate) struct Kind {
     prefix: &'static str,
     /// In the API, if it has a name there.
-    pub collection: Option<&'static str>,
+    pub(crate) collection: Option<&'static str>,
     /// In the console.
-    pub section: Option<&'static str>,
+    pub(crate) section: Option<&'static str>,
 }
 
 const fn kind(prefix: &'static str, collection: Option<&'static str>, section: Option<&'static str>) -> Kind {
@@ -57,13 +57,13 @@ fn split(text: &str) -> Option<(&str, &str)> {
 }
 
 /// None for text that is no id, as a `source_id` may be.
-pub fn kind_of(text: &str) -> Option<&'static Kind> {
+pub(crate) fn kind_of(text: &str) -> Option<&'static Kind> {
     let (prefix, _) = split(text)?;
     KINDS.iter().find(|kind| kind.prefix == prefix)
 }
 
 /// Its end, since ids that were made together start alike.
-pub fn short(text: &str) -> String {
+pub(crate) fn short(text: &str) -> String {
     split(text).map_or_else(
         || text.into(),
         |(prefix, ulid)| format!("{prefix}…{}", &ulid[ULID_CHARACTERS - SHOWN_CHARACTERS..]),
@@ -71,7 +71,7 @@ pub fn short(text: &str) -> String {
 }
 
 /// What may be ids of other things. Payloads are not looked into.
-pub fn references<'a>(answer: &'a Value, found: &mut Vec<&'a str>) {
+pub(crate) fn references<'a>(answer: &'a Value, found: &mut Vec<&'a str>) {
     match answer {
         Value::String(text) => found.push(text),
         Value::Array(items) => items.iter().for_each(|item| references(item, found)),

@@ -2,7 +2,7 @@
 
 use serde_json::Value;
 
-pub trait Record {
+pub(crate) trait Record {
     /// What a dotted path leads to.
     fn at(&self, path: &str) -> &Value;
 

@@ -13,17 +13,23 @@ use wakeline_base::limits;
 use wakeline_core::access::sign_ins::{BeginSignIn, SignOut};
 use wakeline_core::access::{Caller, keys};
 
-use super::frame::{self, Page};
+use super::frame::{
+    Page, {self},
+};
 use super::visit::{Refusal, Visitor, encoded};
 use super::widgets::{alert, prose};
 use super::{Console, assets};
 use crate::http::{ApiResult, cookie};
 
-pub const PATH: &str = "/sign-in";
+pub(crate) const PATH: &str = "/sign-in";
 const FORM_BYTES: usize = 8 * 1024;
 
 /// Lets a visitor through, and puts the frame around the page that they get.
-pub async fn require(State(console): State<Arc<Console>>, mut request: Request, next: Next) -> Response {
+pub(crate) async fn require(
+    State(console): State<Arc<Console>>,
+    mut request: Request,
+    next: Next,
+) -> Response {
     if let Err(error) = console.engine.catch_up().await {
         let Refusal { status, message } = error.into();
         return (status, message).into_response();
@@ -54,11 +60,11 @@ fn identify(console: &Console, headers: &HeaderMap) -> Option<(Visitor, String)>
     Some((Visitor { handle, id, is_admin: person.admin, credentials }, proof))
 }
 
-pub async fn ask() -> Html<String> {
+pub(crate) async fn ask() -> Html<String> {
     form("")
 }
 
-pub async fn begin(State(console): State<Arc<Console>>, request: Request) -> Response {
+pub(crate) async fn begin(State(console): State<Arc<Console>>, request: Request) -> Response {
     let (destination, is_secure) = (destination(request.uri()), is_secure(request.headers()));
     match trade(&console, request).await.map_err(Refusal::from) {
         Ok(token) => {
@@ -84,7 +90,7 @@ async fn trade(console: &Console, request: Request) -> Result<Secret> {
     console.engine.submit(BeginSignIn { key, token: token.clone() }).await.map(|()| token)
 }
 
-pub async fn end(State(console): State<Arc<Console>>, headers: HeaderMap) -> ApiResult<Response> {
+pub(crate) async fn end(State(console): State<Arc<Console>>, headers: HeaderMap) -> ApiResult<Response> {
     if let Some(token) = cookie::token(&headers) {
         cookie::check_proof(&headers, &token, &console.master_key)?;
         console.engine.submit(SignOut(token)).await?;

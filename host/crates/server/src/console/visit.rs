@@ -22,12 +22,12 @@ const PAGE_ITEMS: usize = 25;
 /// Past this many in one page, things go by their ids.
 const NAMES_LOOKED_UP: usize = 200;
 
-pub type Result<T, E = Refusal> = std::result::Result<T, E>;
+pub(crate) type Result<T, E = Refusal> = std::result::Result<T, E>;
 
 /// Why there is nothing to show.
-pub struct Refusal {
-    pub status: StatusCode,
-    pub message: String,
+pub(crate) struct Refusal {
+    pub(crate) status: StatusCode,
+    pub(crate) message: String,
 }
 
 impl From<Error> for Refusal {
@@ -38,17 +38,17 @@ impl From<Error> for Refusal {
 
 /// Someone who is signed in.
 #[derive(Clone)]
-pub struct Visitor {
-    pub handle: String,
-    pub id: String,
-    pub is_admin: bool,
+pub(crate) struct Visitor {
+    pub(crate) handle: String,
+    pub(crate) id: String,
+    pub(crate) is_admin: bool,
     /// What the API takes in place of their key.
-    pub credentials: HeaderMap,
+    pub(crate) credentials: HeaderMap,
 }
 
-pub struct Visit {
+pub(crate) struct Visit {
     console: Arc<Console>,
-    pub visitor: Visitor,
+    pub(crate) visitor: Visitor,
     path: String,
     query: BTreeMap<String, String>,
     /// None for what the visitor may not know of, or what is gone.
@@ -75,39 +75,39 @@ impl FromRequestParts<Arc<Console>> for Visit {
 
 impl Visit {
     /// The `{id}` of the page's route, still percent-encoded.
-    pub fn id(&self) -> String {
+    pub(crate) fn id(&self) -> String {
         self.path.split('/').nth(2).unwrap_or_default().into()
     }
 
-    pub fn param(&self, name: &str) -> &str {
+    pub(crate) fn param(&self, name: &str) -> &str {
         self.query.get(name).map_or("", String::as_str)
     }
 
     /// These of the page's parameters, as the query of a call.
-    pub fn passing(&self, names: &[&str]) -> String {
+    pub(crate) fn passing(&self, names: &[&str]) -> String {
         encoded(self.query.iter().filter(|(name, _)| names.contains(&name.as_str())))
     }
 
     /// This page's address with one parameter changed, from the start of its list.
-    pub fn address_with(&self, name: &str, value: &str) -> String {
+    pub(crate) fn address_with(&self, name: &str, value: &str) -> String {
         let others = self.query.iter().map(|(name, value)| (name.as_str(), value.as_str()));
         let others = others.filter(|(other, _)| ![name, "cursor"].contains(other));
         let query = encoded(others.chain((!value.is_empty()).then_some((name, value))));
         format!("{}?{query}", self.path).trim_end_matches('?').into()
     }
 
-    pub fn now(&self) -> Time {
+    pub(crate) fn now(&self) -> Time {
         self.console.engine.now()
     }
 
-    pub async fn get(&mut self, route: &str) -> Result<Value> {
+    pub(crate) async fn get(&mut self, route: &str) -> Result<Value> {
         let answer = self.call(Method::GET, route, Body::empty()).await?;
         self.learn_names(&answer).await;
         Ok(answer)
     }
 
     /// Null where the visitor may not have it, for a part of a page that can be left out.
-    pub async fn get_if_allowed(&mut self, route: &str) -> Result<Value> {
+    pub(crate) async fn get_if_allowed(&mut self, route: &str) -> Result<Value> {
         match self.get(route).await {
             Err(Refusal { status: StatusCode::FORBIDDEN | StatusCode::NOT_FOUND, .. }) => Ok(Value::Null),
             answer => answer,
@@ -115,25 +115,25 @@ impl Visit {
     }
 
     /// Only for a route that changes nothing, since whoever links to a page can have it opened.
-    pub async fn post(&mut self, route: &str, body: Document) -> Result<Value> {
+    pub(crate) async fn post(&mut self, route: &str, body: Document) -> Result<Value> {
         let answer = self.call(Method::POST, route, body.text().to_owned().into()).await?;
         self.learn_names(&answer).await;
         Ok(answer)
     }
 
     /// The part of the page's own list that was asked for, narrowed by these of its parameters.
-    pub async fn page(&mut self, route: &str, filters: &[&str]) -> Result<Value> {
+    pub(crate) async fn page(&mut self, route: &str, filters: &[&str]) -> Result<Value> {
         let query = self.passing(&[filters, &["cursor"]].concat());
         self.get(&with_query(route, &format!("order=desc&limit={PAGE_ITEMS}&{query}"))).await
     }
 
     /// The newest of a list that is only a part of a page.
-    pub async fn latest(&mut self, route: &str, most: usize) -> Result<Value> {
+    pub(crate) async fn latest(&mut self, route: &str, most: usize) -> Result<Value> {
         self.get_if_allowed(&with_query(route, &format!("order=desc&limit={most}"))).await
     }
 
     /// A list that is short, oldest first.
-    pub async fn all(&mut self, route: &str) -> Result<Value> {
+    pub(crate) async fn all(&mut self, route: &str) -> Result<Value> {
         self.get_if_allowed(&with_query(route, &format!("limit={}", wakeline_base::limits::PAGE_ITEMS))).await
     }
 
@@ -170,12 +170,12 @@ impl Visit {
         }
     }
 
-    pub fn name(&self, id: &str) -> String {
+    pub(crate) fn name(&self, id: &str) -> String {
         self.names.get(id).cloned().flatten().unwrap_or_else(|| names::short(id))
     }
 
     /// Its name or its id, which leads to its page if it has one that would open.
-    pub fn link(&self, id: &str) -> Markup {
+    pub(crate) fn link(&self, id: &str) -> Markup {
         let Some(kind) = names::kind_of(id) else { return html! { (id) } };
         let known = self.names.get(id);
         let is_unnamed = known.is_none_or(Option::is_none);
@@ -189,7 +189,7 @@ impl Visit {
     }
 
     /// A field that holds a list of ids, or one word in its place.
-    pub fn links(&self, record: &Value, path: &str) -> Markup {
+    pub(crate) fn links(&self, record: &Value, path: &str) -> Markup {
         html! { (record.text(path)) (joined(record.texts(path).map(|id| self.link(id)))) }
     }
 }
@@ -202,6 +202,6 @@ fn with_query(route: &str, query: &str) -> String {
     format!("{route}{}{query}", if route.contains('?') { '&' } else { '?' })
 }
 
-pub fn encoded(pairs: impl IntoIterator<Item = (impl AsRef<str>, impl AsRef<str>)>) -> String {
+pub(crate) fn encoded(pairs: impl IntoIterator<Item = (impl AsRef<str>, impl AsRef<str>)>) -> String {
     form_urlencoded::Serializer::new(String::new()).extend_pairs(pairs).finish()
 }

@@ -11,7 +11,7 @@ use wakeline_core::work::outbox::{Attempt, DUE, EndAttempt};
 use wakeline_sandbox::outbound::{Outbound, Reach, retry_after};
 
 /// Goes on until it is dropped, since a callback that is cut off is only sent again.
-pub async fn deliver(engine: &Engine, outbound: &Outbound, master_key: &MasterKey) {
+pub(crate) async fn deliver(engine: &Engine, outbound: &Outbound, master_key: &MasterKey) {
     DUE.work_off(engine, std::future::pending(), |id| attempt(id, engine, outbound, master_key)).await;
 }
 

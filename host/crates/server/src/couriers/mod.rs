@@ -1,8 +1,8 @@
 //! The tasks that send signed messages to subscribers.
 
-pub mod callbacks;
+pub(crate) mod callbacks;
 mod post;
-pub mod subscriptions;
+pub(crate) mod subscriptions;
 
 use axum::http::header::{CONTENT_TYPE, HeaderValue};
 use reqwest::{Method, Request};
@@ -10,7 +10,7 @@ use wakeline_base::error::{Error, Result};
 use wakeline_base::limits;
 use wakeline_core::work::outbox::Signed;
 
-pub use self::post::{Challenges, challenge};
+pub(crate) use self::post::{Challenges, challenge};
 
 fn request(Signed { url, headers, body }: Signed) -> Result<Request> {
     let mut request = Request::new(Method::POST, url);

@@ -14,54 +14,56 @@ use wakeline_base::error::{Error, Kind, Result};
 use wakeline_base::ids::SubscriptionId;
 use wakeline_base::limits;
 use wakeline_base::time::Time;
-use wakeline_core::consumers::subscriptions::Mishap;
+use wakeline_core::consumers::subscriptions::DeliveryError;
 use wakeline_core::work::outbox::Subscriber;
-use wakeline_sandbox::outbound::{self, Outbound, Reach};
+use wakeline_sandbox::outbound::{
+    Outbound, Reach, {self},
+};
 
 const MINUTE: Duration = Duration::from_secs(60);
 const HOSTS_COUNTED: usize = 10_000;
 
-pub struct Post<'a> {
-    pub subscription: SubscriptionId,
+pub(super) struct Post<'a> {
+    pub(crate) subscription: SubscriptionId,
     pub to: &'a Subscriber,
-    pub former: Option<&'a Subscriber>,
+    pub(crate) former: Option<&'a Subscriber>,
     pub id: String,
     pub body: &'a Value,
 }
 
 impl Post<'_> {
     /// Gives any answer that came, whatever its status.
-    pub async fn send(
+    pub(super) async fn send(
         &self,
         now: Time,
         outbound: &Outbound,
         master_key: &MasterKey,
-    ) -> Result<Result<Response, Mishap>> {
+    ) -> Result<Result<Response, DeliveryError>> {
         let mut request =
             super::request(self.to.sign(&self.id, now, self.body.to_string(), self.former, master_key)?)?;
         let subscription = HeaderValue::try_from(self.subscription.to_string()).map_err(Error::internal)?;
         request.headers_mut().insert("x-mcp-subscription-id", subscription);
         let Ok(client) = outbound.client_for(request.url(), Reach::Public) else {
-            return Ok(Err(Mishap::ConnectionRefused));
+            return Ok(Err(DeliveryError::ConnectionRefused));
         };
-        Ok(client.execute(request).await.map_err(mishap_of_error))
+        Ok(client.execute(request).await.map_err(failure_of_request))
     }
 }
 
-fn mishap_of_error(error: reqwest::Error) -> Mishap {
+fn failure_of_request(error: reqwest::Error) -> DeliveryError {
     match error {
-        error if error.is_timeout() => Mishap::Timeout,
-        error if error.is_connect() && anyhow::Chain::new(&error).any(is_from_tls) => Mishap::TlsError,
-        _ => Mishap::ConnectionRefused,
+        error if error.is_timeout() => DeliveryError::Timeout,
+        error if error.is_connect() && anyhow::Chain::new(&error).any(is_from_tls) => DeliveryError::TlsError,
+        _ => DeliveryError::ConnectionRefused,
     }
 }
 
 /// A redirect counts among the 4xx, since it is not followed.
-pub fn mishap_of_answer(response: &Response) -> Option<Mishap> {
+pub(crate) fn failure_of_answer(response: &Response) -> Option<DeliveryError> {
     match response.status() {
         status if status.is_success() => None,
-        status if status.is_server_error() => Some(Mishap::Http5xx),
-        _ => Some(Mishap::Http4xx),
+        status if status.is_server_error() => Some(DeliveryError::Http5xx),
+        _ => Some(DeliveryError::Http4xx),
     }
 }
 
@@ -73,18 +75,18 @@ fn is_from_tls(error: &(dyn std::error::Error + 'static)) -> bool {
 }
 
 /// Has addresses prove that they want what is about to be sent to them.
-pub struct Challenges {
+pub(crate) struct Challenges {
     /// When each host's minute began, and how many it has been sent since.
     counts: Cache<String, (Time, u32)>,
     counting: parking_lot::Mutex<()>,
 }
 
 impl Challenges {
-    pub fn new() -> Self {
+    pub(crate) fn new() -> Self {
         Self { counts: Cache::new(HOSTS_COUNTED), counting: Default::default() }
     }
 
-    pub fn count(&self, host: &str, now: Time) -> Result<()> {
+    pub(crate) fn count(&self, host: &str, now: Time) -> Result<()> {
         let _alone = self.counting.lock();
         let (start, count) =
             self.counts.get(host).filter(|&(start, _)| now.since(start) < MINUTE).unwrap_or((now, 0));
@@ -98,13 +100,13 @@ impl Challenges {
 }
 
 /// Asks a subscriber to echo a nonce.
-pub async fn challenge(
+pub(crate) async fn challenge(
     to: &Subscriber,
     subscription: SubscriptionId,
     now: Time,
     outbound: &Outbound,
     master_key: &MasterKey,
-) -> Result<Result<(), Mishap>> {
+) -> Result<Result<(), DeliveryError>> {
     #[derive(Deserialize)]
     struct Echo {
         challenge: String,
@@ -115,15 +117,15 @@ pub async fn challenge(
     let post = Post { subscription, to, former: None, id: format!("msg_verification_{id}"), body };
     let response = match post.send(now, outbound, master_key).await? {
         Ok(response) => response,
-        Err(mishap) => return Ok(Err(mishap)),
+        Err(failure) => return Ok(Err(failure)),
     };
-    if let Some(mishap) = mishap_of_answer(&response) {
-        return Ok(Err(mishap));
+    if let Some(failure) = failure_of_answer(&response) {
+        return Ok(Err(failure));
     }
     let echo = outbound::read_json::<Echo>(response).await;
     let is_right =
         echo.is_ok_and(|it| verify_slices_are_equal(it.challenge.as_bytes(), nonce.as_bytes()).is_ok());
-    Ok(if is_right { Ok(()) } else { Err(Mishap::ChallengeFailed) })
+    Ok(if is_right { Ok(()) } else { Err(DeliveryError::ChallengeFailed) })
 }
 
 #[cfg(test)]

@@ -9,18 +9,22 @@ use reqwest::{Response, StatusCode};
 use serde_json::{Value, json};
 use tokio::sync::Semaphore;
 use tokio::time::{sleep, timeout};
-use wakeline_base::crypto::{self, MasterKey};
+use wakeline_base::crypto::{
+    MasterKey, {self},
+};
 use wakeline_base::cursor::Cursor;
 use wakeline_base::error::{Error, Result};
 use wakeline_base::ids::SubscriptionId;
 use wakeline_base::key::Key;
 use wakeline_base::limits;
-use wakeline_core::consumers::subscriptions::{Mishap, News, Next, Report, Subscription, Watch, plan};
+use wakeline_core::consumers::subscriptions::{
+    Advance, DeliveryError, Next, RecordProgress, Subscription, Watch, plan,
+};
 use wakeline_core::engine::{Engine, Topic};
 use wakeline_core::work::outbox;
 use wakeline_sandbox::outbound::Outbound;
 
-use super::post::{Post, mishap_of_answer};
+use super::post::{Post, failure_of_answer};
 use crate::mcp;
 
 const PAUSE_AFTER_FAILURE: Duration = Duration::from_secs(1);
@@ -34,7 +38,7 @@ struct Courier<'a> {
 }
 
 /// Goes on until it is dropped, since a message that is cut off is only sent again.
-pub async fn deliver(engine: &Engine, outbound: &Outbound, master_key: &MasterKey) {
+pub(crate) async fn deliver(engine: &Engine, outbound: &Outbound, master_key: &MasterKey) {
     let courier = &Courier { engine, outbound, master_key, sends: Semaphore::new(limits::SENDS_AT_ONCE) };
     let (mut commits, mut watch) = (engine.notices().commits(), None);
     let (mut due, mut busy, mut rounds) = (BTreeSet::new(), HashSet::new(), FuturesUnordered::new());
@@ -89,36 +93,37 @@ impl Courier<'_> {
         let Some((subscription, next)) = self.engine.read(move |at| plan(at, id)).await? else {
             return Ok(false);
         };
-        let (news, pause) = match next {
+        let (advance, pause) = match next {
             Next::Rest => return Ok(false),
             Next::Pass { cursor, has_more } => {
-                return self.report(&subscription, News::Clear(cursor)).await.map(|()| has_more);
+                return self.report(&subscription, Advance::Clear(cursor)).await.map(|()| has_more);
             }
-            Next::Send { body, cursor, earlier_failures } => match self
-                .post(&subscription, &body, cursor)
-                .await?
-            {
-                Ok(answer) if is_final_refusal(&answer) => (News::Refused(cursor), None),
-                answer => match answer.map_or_else(Some, |answer| mishap_of_answer(&answer)) {
-                    None => (News::Delivered(cursor), None),
-                    Some(mishap) => (News::Failed(cursor, mishap), outbox::pause_after(earlier_failures, id)),
-                },
-            },
+            Next::Send { body, cursor, earlier_failures } => {
+                match self.post(&subscription, &body, cursor).await? {
+                    Ok(answer) if is_final_refusal(&answer) => (Advance::Refused(cursor), None),
+                    answer => match answer.map_or_else(Some, |answer| failure_of_answer(&answer)) {
+                        None => (Advance::Delivered(cursor), None),
+                        Some(failure) => {
+                            (Advance::Failed(cursor, failure), outbox::pause_after(earlier_failures, id))
+                        }
+                    },
+                }
+            }
             Next::Terminate(why) => {
                 self.bid_farewell(&subscription, why).await?;
-                (News::Terminated(subscription.expires_at), None)
+                (Advance::Terminated(subscription.expires_at), None)
             }
         };
         drop(place);
-        self.report(&subscription, news).await?;
+        self.report(&subscription, advance).await?;
         if let Some(pause) = pause {
             _ = timeout(pause, changed.noticed()).await;
         }
         Ok(true)
     }
 
-    async fn report(&self, subscription: &Subscription, news: News) -> Result<()> {
-        self.engine.submit(Report { id: subscription.id, nonce: subscription.nonce, news }).await
+    async fn report(&self, subscription: &Subscription, advance: Advance) -> Result<()> {
+        self.engine.submit(RecordProgress { id: subscription.id, nonce: subscription.nonce, advance }).await
     }
 
     async fn bid_farewell(&self, subscription: &Subscription, why: Error) -> Result<()> {
@@ -140,7 +145,7 @@ impl Courier<'_> {
         subscription: &Subscription,
         body: &Value,
         cursor: Cursor,
-    ) -> Result<Result<Response, Mishap>> {
+    ) -> Result<Result<Response, DeliveryError>> {
         let (now, kind) =
             (self.engine.now(), body["type"].as_str().map(|kind| format!("{kind}_")).unwrap_or_default());
         let random = crypto::digest(&[&subscription.nonce.to_bytes(), kind.as_bytes(), &cursor.to_bytes()]);

@@ -11,7 +11,7 @@ use wakeline_base::error::{Error, Kind, Result};
 use wakeline_base::limits;
 use wakeline_base::time::Span;
 
-pub struct Bodies {
+pub(crate) struct Bodies {
     /// A body takes one only once it has proved large, so that merely claiming to be holds up nobody.
     large_places: Arc<Semaphore>,
     /// A permit for each byte of the others.
@@ -20,7 +20,7 @@ pub struct Bodies {
 
 /// As much of a body as has arrived.
 #[derive(Default)]
-pub struct Received {
+pub(super) struct Received {
     pub bytes: Vec<u8>,
     /// Held for as long as the body is being worked on.
     place: Option<OwnedSemaphorePermit>,
@@ -29,13 +29,13 @@ pub struct Received {
 
 impl Received {
     /// For a call that may block for minutes, which must not keep webhooks out. A large body keeps its place.
-    pub fn without_room(self) -> Self {
+    pub(crate) fn without_room(self) -> Self {
         Self { room: None, ..self }
     }
 }
 
 impl Bodies {
-    pub fn new() -> Self {
+    pub(super) fn new() -> Self {
         Self::with_room(limits::SMALL_BODIES_BYTES)
     }
 
@@ -43,7 +43,7 @@ impl Bodies {
         Self { large_places: Semaphore::new(limits::LARGE_BODIES).into(), room: Semaphore::new(bytes).into() }
     }
 
-    pub async fn read(&self, mut body: Body, most_bytes: usize, into: &mut Received) -> Result<()> {
+    pub(super) async fn read(&self, mut body: Body, most_bytes: usize, into: &mut Received) -> Result<()> {
         let mut deadline = Instant::now() + limits::BODY_TIME;
         loop {
             let promised = usize::try_from(body.size_hint().lower()).unwrap_or(usize::MAX);

@@ -13,25 +13,27 @@ use serde::de::DeserializeOwned;
 use wakeline_base::crypto::Secret;
 use wakeline_base::error::{At, Error, Kind, Result};
 use wakeline_base::ids::{Id, RunId};
-use wakeline_base::json::{self, Document};
+use wakeline_base::json::{
+    Document, {self},
+};
 use wakeline_base::{limits, text};
 use wakeline_core::access::{Caller, Credential, Directory};
-use wakeline_core::engine::{Asked, Change, Idempotency, Snapshot};
+use wakeline_core::engine::{CallerCommand, Change, Idempotency, Snapshot};
 
 use super::App;
 use super::body::Received;
 use super::policy::Bearer;
 use crate::http::{ApiError, ApiResult};
 
-pub const IDEMPOTENCY_KEY: &str = "Idempotency-Key";
+pub(crate) const IDEMPOTENCY_KEY: &str = "Idempotency-Key";
 const BYTE_ORDER_MARK: &[u8] = "\u{feff}".as_bytes();
 
-pub struct Call<C = Caller> {
-    pub app: Arc<App>,
+pub(crate) struct Call<C = Caller> {
+    pub(crate) app: Arc<App>,
     pub token: Secret,
-    pub credential: Credential,
+    pub(crate) credential: Credential,
     /// As of when the request came.
-    pub caller: C,
+    pub(crate) caller: C,
     pub headers: HeaderMap,
     body: Received,
     idempotency: Option<Idempotency>,
@@ -46,7 +48,7 @@ impl FromRequest<Arc<App>> for Call {
 }
 
 /// A call whose body is a component.
-pub struct Upload(pub Call, pub Bytes);
+pub(crate) struct Upload(pub Call, pub Bytes);
 
 impl FromRequest<Arc<App>> for Upload {
     type Rejection = ApiError;
@@ -60,7 +62,7 @@ impl FromRequest<Arc<App>> for Upload {
 
 /// A worker's call about the run in the path. Only the engine says whether its lease still holds, so that
 /// repeating the call that ended the lease can get the same answer.
-pub struct Report(pub Call<()>);
+pub(crate) struct Report(pub Call<()>);
 
 impl FromRequest<Arc<App>> for Report {
     type Rejection = ApiError;
@@ -91,7 +93,7 @@ impl<C: Send + Sync + 'static> Call<C> {
 }
 
 /// `request` is all that a repeat must have in common with the first.
-pub fn idempotency(parts: &Parts, request: &[&[u8]], app: &App) -> Result<Option<Idempotency>> {
+pub(crate) fn idempotency(parts: &Parts, request: &[&[u8]], app: &App) -> Result<Option<Idempotency>> {
     let Some(key) = parts.headers.get(IDEMPOTENCY_KEY).filter(|_| !parts.method.is_safe()) else {
         return Ok(None);
     };
@@ -102,17 +104,17 @@ pub fn idempotency(parts: &Parts, request: &[&[u8]], app: &App) -> Result<Option
 }
 
 impl<C> Call<C> {
-    pub fn take_bytes(&mut self) -> Bytes {
+    pub(crate) fn take_bytes(&mut self) -> Bytes {
         std::mem::take(&mut self.body.bytes).into()
     }
 
     /// No body at all is an empty object.
-    pub fn document(&self) -> Result<Document> {
+    pub(crate) fn document(&self) -> Result<Document> {
         let json = self.body.bytes.strip_prefix(BYTE_ORDER_MARK).unwrap_or(&self.body.bytes);
         Document::parse(if json.trim_ascii().is_empty() { b"{}" } else { json })
     }
 
-    pub fn object(&self) -> Result<Document> {
+    pub(crate) fn object(&self) -> Result<Document> {
         let document = self.document()?;
         if !document.root().is_object() {
             return Err(Error::invalid("the body must be a JSON object"));
@@ -120,23 +122,27 @@ impl<C> Call<C> {
         Ok(document)
     }
 
-    pub fn body<T: DeserializeOwned>(&self) -> Result<T> {
+    pub(super) fn body<T: DeserializeOwned>(&self) -> Result<T> {
         json::decode(&self.object()?)
     }
 
-    pub fn directory(&self) -> Arc<Directory> {
+    pub(crate) fn directory(&self) -> Arc<Directory> {
         self.app.engine.directory()
     }
 
-    pub async fn ask<T: Change>(&self, change: T) -> Result<T::Output> {
+    pub(crate) async fn ask<T: Change>(&self, change: T) -> Result<T::Output> {
         self.app
             .engine
-            .submit(Asked { credential: self.credential, idempotency: self.idempotency.clone(), change })
+            .submit(CallerCommand {
+                credential: self.credential,
+                idempotency: self.idempotency.clone(),
+                change,
+            })
             .await
     }
 
     /// Reads with the permissions that the caller has in that same snapshot.
-    pub async fn read<T: Send + 'static>(
+    pub(super) async fn read<T: Send + 'static>(
         &self,
         read: impl FnOnce(&Snapshot, &Caller) -> Result<T> + Clone + Send + 'static,
     ) -> Result<T> {
@@ -145,7 +151,7 @@ impl<C> Call<C> {
 }
 
 /// The variable part of a route's path, or a tuple of several.
-pub struct Segment<T = String>(pub T);
+pub(crate) struct Segment<T = String>(pub T);
 
 impl<T: DeserializeOwned + Send, S: Send + Sync> FromRequestParts<S> for Segment<T> {
     type Rejection = ApiError;
@@ -160,7 +166,7 @@ impl<T: DeserializeOwned + Send, S: Send + Sync> FromRequestParts<S> for Segment
 }
 
 /// The id in a route's path. One that is malformed names nothing, so it is not found.
-pub struct Target<I>(pub I);
+pub(crate) struct Target<I>(pub I);
 
 impl<I: Id, S: Send + Sync> FromRequestParts<S> for Target<I> {
     type Rejection = ApiError;
@@ -171,11 +177,11 @@ impl<I: Id, S: Send + Sync> FromRequestParts<S> for Target<I> {
     }
 }
 
-pub fn parse_target<I: Id>(id: &str) -> Result<I> {
+pub(crate) fn parse_target<I: Id>(id: &str) -> Result<I> {
     id.parse().map_err(|error: Error| Error::new(Kind::NotFound, "not_found", error.message))
 }
 
-pub struct Created<T>(pub T);
+pub(super) struct Created<T>(pub T);
 
 impl<T: Serialize> IntoResponse for Created<T> {
     fn into_response(self) -> Response {

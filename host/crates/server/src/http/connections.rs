@@ -27,7 +27,7 @@ const PAUSE_AFTER_FAILURE: Duration = Duration::from_millis(100);
 /// For a refused sender to finish sending and read the refusal.
 const LINGER_TIME: Duration = Duration::from_secs(5);
 
-pub async fn serve(
+pub(super) async fn serve(
     listener: TcpListener,
     router: Router,
     stopping: CancellationToken,

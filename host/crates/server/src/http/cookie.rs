@@ -9,16 +9,16 @@ use wakeline_base::error::{Error, Result};
 use wakeline_base::limits;
 
 const NAME: &str = "wakeline_sign_in";
-pub const PROOF: &str = "wakeline-csrf";
+pub(crate) const PROOF: &str = "wakeline-csrf";
 
-pub fn token(headers: &HeaderMap) -> Option<Secret> {
+pub(crate) fn token(headers: &HeaderMap) -> Option<Secret> {
     let lines = headers.get_all(header::COOKIE).iter().map(|line| String::from_utf8_lossy(line.as_bytes()));
     let mut cookies = lines.flat_map(Cookie::split_parse).flatten();
     cookies.find(|cookie| cookie.name() == NAME).map(|cookie| cookie.value().to_owned().into())
 }
 
 /// The value of `Set-Cookie`. With no token, it takes the cookie away.
-pub fn setting(token: Option<&Secret>, is_secure: bool) -> String {
+pub(crate) fn setting(token: Option<&Secret>, is_secure: bool) -> String {
     let seconds = token.map_or(0, |_| limits::SIGN_IN_TIME.as_secs().cast_signed());
     let cookie = Cookie::build((NAME, token.map_or("", Secret::expose))).path("/").http_only(true);
     // Lax, so that a link in a chat opens its page. No page changes anything.
@@ -29,11 +29,11 @@ pub fn setting(token: Option<&Secret>, is_secure: bool) -> String {
         .to_string()
 }
 
-pub fn proof(token: &Secret, master_key: &MasterKey) -> String {
+pub(crate) fn proof(token: &Secret, master_key: &MasterKey) -> String {
     format!("{:032x}", master_key.fingerprint(&[PROOF.as_bytes(), token.expose().as_bytes()]))
 }
 
-pub fn check_proof(headers: &HeaderMap, token: &Secret, master_key: &MasterKey) -> Result<()> {
+pub(crate) fn check_proof(headers: &HeaderMap, token: &Secret, master_key: &MasterKey) -> Result<()> {
     let given = headers.get(PROOF).map_or(&[][..], |value| value.as_bytes());
     verify_slices_are_equal(given, proof(token, master_key).as_bytes()).map_err(|_| {
         Error::forbidden("a cookie counts only from the console's own pages; reload, or send a key")

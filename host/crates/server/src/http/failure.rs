@@ -11,12 +11,12 @@ use wakeline_base::json::Document;
 const RETRY_AFTER_SECONDS: u16 = 1;
 
 #[derive(Serialize, ToSchema)]
-pub struct Failure {
+pub(crate) struct Failure {
     error: Problem,
 }
 
 #[derive(Serialize, ToSchema)]
-pub struct Problem {
+pub(crate) struct Problem {
     /// Stable, for programs to branch on.
     pub code: &'static str,
     pub message: String,
@@ -44,7 +44,7 @@ impl From<Error> for Problem {
 }
 
 impl Failure {
-    pub fn to_json(&self) -> String {
+    pub(crate) fn to_json(&self) -> String {
         Document::of(self).text().to_owned()
     }
 }
@@ -67,10 +67,10 @@ pub fn status_of(error: &Error) -> StatusCode {
 }
 
 /// What a route or an extractor gives.
-pub type ApiResult<T> = Result<T, ApiError>;
+pub(crate) type ApiResult<T> = Result<T, ApiError>;
 
 /// An error on its way to an HTTP caller.
-pub struct ApiError(pub Error);
+pub(crate) struct ApiError(pub Error);
 
 impl From<Error> for ApiError {
     fn from(error: Error) -> Self {

@@ -6,14 +6,14 @@ use axum::response::Response;
 use hyper::service::Service;
 use hyper_util::service::TowerToHyperService;
 
-pub struct Inside(pub(super) Router);
+pub(crate) struct Inside(pub(super) Router);
 
 /// Marks a request that is part of another, or of a model's run, and so is neither counted nor throttled.
 #[derive(Clone)]
 pub(super) struct FromInside;
 
 impl Inside {
-    pub async fn send(&self, mut request: Request) -> Response {
+    pub(crate) async fn send(&self, mut request: Request) -> Response {
         request.extensions_mut().insert(FromInside);
         let Ok(response) = TowerToHyperService::new(self.0.clone()).call(request).await;
         response

@@ -3,7 +3,7 @@
 mod body;
 mod call;
 mod connections;
-pub mod cookie;
+pub(crate) mod cookie;
 mod failure;
 mod inside;
 mod openapi;
@@ -32,10 +32,11 @@ use wakeline_sandbox::Adapters;
 use wakeline_sandbox::outbound::Outbound;
 
 use self::body::Bodies;
-pub use self::call::IDEMPOTENCY_KEY;
-pub use self::failure::{ApiError, ApiResult, Failure, Problem, status_of};
-pub use self::inside::Inside;
-pub use self::policy::is_open_to;
+pub(crate) use self::call::IDEMPOTENCY_KEY;
+pub use self::failure::status_of;
+pub(crate) use self::failure::{ApiError, ApiResult, Failure, Problem};
+pub(crate) use self::inside::Inside;
+pub(crate) use self::policy::is_open_to;
 use self::rates::Throttle;
 use crate::console::Console;
 use crate::mcp::Mcp;
@@ -70,14 +71,14 @@ pub struct Settings {
     pub traces: Option<Arc<Traces>>,
 }
 
-pub struct Api {
-    pub tools: Arc<Tools>,
+pub(crate) struct Api {
+    pub(crate) tools: Arc<Tools>,
     router: Router,
     app: Arc<App>,
 }
 
 impl Api {
-    pub fn new(
+    pub(crate) fn new(
         engine: Engine,
         adapters: Arc<Adapters>,
         outbound: Arc<Outbound>,
@@ -122,7 +123,7 @@ impl Api {
     }
 
     /// Serves until `shutdown`, and then until the requests in flight are answered.
-    pub async fn serve(self, listener: TcpListener, shutdown: impl Future<Output = ()>) {
+    pub(crate) async fn serve(self, listener: TcpListener, shutdown: impl Future<Output = ()>) {
         let App { meter, engine, stopping, .. } = &*self.app;
         tokio::select! {
             () = connections::serve(listener, self.router, stopping.clone(), shutdown) => meter.store(engine).await,

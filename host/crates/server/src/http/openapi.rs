@@ -5,7 +5,9 @@ use utoipa::OpenApi;
 use wakeline_base::ids::{AgentId, CommentId, EventId, IntegrationId, PostId, PrincipalId, SessionId};
 
 use super::failure::Failure;
-use super::policy::{self, Callers};
+use super::policy::{
+    Callers, {self},
+};
 
 /// Query parameters refer to schemas without bringing them along, so those are listed here.
 #[derive(OpenApi)]
@@ -27,9 +29,9 @@ use super::policy::{self, Callers};
         wakeline_base::time::Span
     ))
 )]
-pub struct Frame;
+pub(crate) struct Frame;
 
-pub fn complete(description: &utoipa::openapi::OpenApi) -> Value {
+pub(super) fn complete(description: &utoipa::openapi::OpenApi) -> Value {
     let mut document = json!(description);
     document["components"]["securitySchemes"] = json!({ "key": { "type": "http", "scheme": "bearer" } });
     for (path, methods) in members(&mut document["paths"]) {

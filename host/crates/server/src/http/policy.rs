@@ -22,7 +22,7 @@ use super::{ApiError, App, cookie};
 
 #[derive(Clone, Copy, PartialEq, Eq, Serialize)]
 #[serde(rename_all = "snake_case")]
-pub enum Callers {
+pub(crate) enum Callers {
     Anyone,
     /// A person's key, an agent's, or a run's token.
     KeysAndRuns,
@@ -224,17 +224,17 @@ const OPEN_TO_CLOSED: OpenRoutes = &[
 
 /// Who a request is from, as the routes behind a key are told.
 #[derive(Clone)]
-pub struct Bearer<C> {
+pub(crate) struct Bearer<C> {
     pub token: Secret,
-    pub credential: Credential,
-    pub caller: C,
+    pub(crate) credential: Credential,
+    pub(crate) caller: C,
 }
 
 fn rules_of(route: &str) -> &'static [(&'static str, Callers)] {
     RULES.iter().find(|(path, _)| *path == route).map_or(&[], |(_, rules)| rules)
 }
 
-pub fn callers(method: &str, route: &str) -> Option<Callers> {
+pub(crate) fn callers(method: &str, route: &str) -> Option<Callers> {
     rules_of(route).iter().find(|(ruled, _)| ruled.eq_ignore_ascii_case(method)).map(|&(_, callers)| callers)
 }
 
@@ -242,7 +242,7 @@ fn is_among(routes: OpenRoutes, method: &str, route: &str) -> bool {
     routes.iter().any(|(open, methods)| *open == route && methods.contains(&method))
 }
 
-pub fn is_open_to(caller: &Caller, method: &str, route: &str) -> bool {
+pub(crate) fn is_open_to(caller: &Caller, method: &str, route: &str) -> bool {
     let is_confined = caller.running().is_ok_and(|run| run.lease.is_confined);
     callers(method, route).is_some_and(|callers| callers.require(caller).is_ok())
         && (!is_confined || is_among(OPEN_TO_CONFINED, method, route))
@@ -265,7 +265,7 @@ impl Callers {
     }
 }
 
-pub async fn enforce(
+pub(crate) async fn enforce(
     State(app): State<Arc<App>>,
     route: MatchedPath,
     mut request: Request,

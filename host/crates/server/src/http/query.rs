@@ -18,19 +18,19 @@ use crate::http::{ApiError, ApiResult};
 
 type Parameters = BTreeMap<String, String>;
 
-pub struct Query<T>(pub T);
+pub(crate) struct Query<T>(pub T);
 
 /// A list's query: which page, and what else it is narrowed by.
-pub struct List<C, T = Nothing>(pub Paging<C>, pub T);
+pub(crate) struct List<C, T = Nothing>(pub Paging<C>, pub T);
 
 /// A query or a body that takes no fields.
 #[derive(Deserialize)]
 #[serde(deny_unknown_fields)]
-pub struct Nothing {}
+pub(crate) struct Nothing {}
 
 #[derive(Deserialize, IntoParams)]
 #[into_params(parameter_in = Query)]
-pub struct PageQuery {
+pub(crate) struct PageQuery {
     /// The `next_cursor` of the page before.
     cursor: Option<String>,
     /// The default is 100.

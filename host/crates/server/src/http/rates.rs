@@ -13,18 +13,18 @@ use wakeline_base::time::Span;
 /// Past this many callers, the quietest start afresh.
 const CALLERS: usize = 100_000;
 
-pub struct Throttle<K> {
+pub(crate) struct Throttle<K> {
     rate: Option<Rate>,
     noun: &'static str,
     callers: Cache<K, Arc<DefaultDirectRateLimiter>>,
 }
 
 impl<K: Hash + Eq + Clone> Throttle<K> {
-    pub fn new(noun: &'static str, rate: Option<Rate>) -> Self {
+    pub(super) fn new(noun: &'static str, rate: Option<Rate>) -> Self {
         Self { rate, noun, callers: Cache::new(if rate.is_some() { CALLERS } else { 0 }) }
     }
 
-    pub fn admit(&self, caller: &K) -> Result<()> {
+    pub(crate) fn admit(&self, caller: &K) -> Result<()> {
         let Some(Rate { count, span }) = self.rate else { return Ok(()) };
         let quota =
             Quota::with_period(span / count.get()).unwrap_or(Quota::per_second(count)).allow_burst(count);

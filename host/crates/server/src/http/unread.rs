@@ -13,7 +13,7 @@ use axum::middleware::Next;
 use axum::response::Response;
 use hyper::body::{Frame, SizeHint};
 
-pub async fn announce_close(request: Request, next: Next) -> Response {
+pub(crate) async fn announce_close(request: Request, next: Next) -> Response {
     let has_ended = Arc::new(AtomicBool::new(request.body().is_end_stream()));
     let mut response =
         next.run(request.map(|body| Body::new(Watched { body, has_ended: has_ended.clone() }))).await;

@@ -4,7 +4,7 @@ use rmcp::ErrorData;
 use rmcp::model::ErrorCode;
 use serde_json::json;
 use wakeline_base::error::{Error, Kind};
-use wakeline_core::consumers::subscriptions::{Mishap, UNKNOWN_EVENT};
+use wakeline_core::consumers::subscriptions::{DeliveryError, UNKNOWN_EVENT};
 
 use crate::http::Problem;
 
@@ -14,13 +14,13 @@ const RESOURCE_EXHAUSTED: ErrorCode = ErrorCode(-32025);
 const UNSUPPORTED: ErrorCode = ErrorCode(-32026);
 const CALLBACK_ENDPOINT_ERROR: ErrorCode = ErrorCode(-32027);
 
-pub type Rpc<T> = Result<T, RpcError>;
+pub(crate) type Rpc<T> = Result<T, RpcError>;
 
 /// An error on its way to an MCP client.
-pub struct RpcError(pub ErrorData);
+pub(crate) struct RpcError(pub ErrorData);
 
 /// `data.code` is the API's code.
-pub fn rpc_error(error: Error) -> ErrorData {
+pub(crate) fn rpc_error(error: Error) -> ErrorData {
     let (code, mut data) = match error.kind {
         Kind::NotFound if error.code == UNKNOWN_EVENT => (NOT_FOUND, json!({ "kind": "event" })),
         // An integration or a session that is not found is one that the caller may not know of.
@@ -57,7 +57,7 @@ impl From<RpcError> for ErrorData {
     }
 }
 
-pub fn no_method(method: &str) -> ErrorData {
+pub(crate) fn no_method(method: &str) -> ErrorData {
     let message = format!(
         "there is no method `{}` in this revision of the protocol",
         wakeline_base::text::excerpt(method)
@@ -65,12 +65,12 @@ pub fn no_method(method: &str) -> ErrorData {
     ErrorData::new(ErrorCode::METHOD_NOT_FOUND, message, None)
 }
 
-pub fn no_subscription() -> ErrorData {
+pub(crate) fn no_subscription() -> ErrorData {
     let message = "no subscription has that name, those arguments and that address";
     ErrorData::new(NOT_FOUND, message, Some(json!({ "kind": "subscription" })))
 }
 
-pub fn unsupported_mode(mode: &str, why: &'static str) -> ErrorData {
+pub(crate) fn unsupported_mode(mode: &str, why: &'static str) -> ErrorData {
     ErrorData::new(
         UNSUPPORTED,
         why,
@@ -78,7 +78,7 @@ pub fn unsupported_mode(mode: &str, why: &'static str) -> ErrorData {
     )
 }
 
-pub fn unverified(mishap: Mishap) -> ErrorData {
+pub(crate) fn unverified(failure: DeliveryError) -> ErrorData {
     let message = "the address must answer a `verification` with 2xx and its `challenge`";
-    ErrorData::new(CALLBACK_ENDPOINT_ERROR, message, Some(json!({ "reason": mishap })))
+    ErrorData::new(CALLBACK_ENDPOINT_ERROR, message, Some(json!({ "reason": failure })))
 }

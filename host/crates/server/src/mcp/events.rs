@@ -11,32 +11,36 @@ use serde_json::{Value, json};
 use utoipa::PartialSchema;
 use wakeline_base::cursor::Cursor;
 use wakeline_base::error::{At, Result};
-use wakeline_base::json::{self, Document};
+use wakeline_base::json::{
+    Document, {self},
+};
 use wakeline_base::limits;
 use wakeline_base::order::Order;
 use wakeline_core::access::grants::Use;
 use wakeline_core::access::{Caller, Viewer};
 use wakeline_core::consumers::subscriptions::{Arguments, Feed, Start};
 use wakeline_core::engine::Snapshot;
-use wakeline_core::events::catalog::{self, Entry};
+use wakeline_core::events::catalog::{
+    Entry, {self},
+};
 use wakeline_store::page::{Paging, Position};
 
 use super::errors::{Rpc, no_method};
 use super::handler::{Context, Handler};
 use crate::tools::plain_schema;
 
-pub const EXTENSION: &str = "io.modelcontextprotocol/events";
+pub(crate) const EXTENSION: &str = "io.modelcontextprotocol/events";
 
 const POLL_MILLIS: u64 = 1000;
 
 /// The same for every name.
-pub struct Schemas {
+pub(crate) struct Schemas {
     input: Value,
     payload: Value,
 }
 
 impl Schemas {
-    pub fn new(openapi: &Value) -> Self {
+    pub(super) fn new(openapi: &Value) -> Self {
         Self {
             input: plain_schema(&json!(Arguments::schema()), openapi),
             payload: plain_schema(&openapi["components"]["schemas"]["Envelope"], openapi),
@@ -47,7 +51,7 @@ impl Schemas {
 /// What a poll, a stream and a subscription have in common.
 #[derive(Clone, Deserialize)]
 #[serde(rename_all = "camelCase")]
-pub struct Following {
+pub(crate) struct Following {
     name: String,
     arguments: Option<Arguments>,
     cursor: Option<Cursor>,
@@ -55,7 +59,7 @@ pub struct Following {
 }
 
 impl Following {
-    pub fn open(self, at: &Snapshot, caller: &Caller) -> Result<(Feed, Viewer, Start)> {
+    pub(super) fn open(self, at: &Snapshot, caller: &Caller) -> Result<(Feed, Viewer, Start)> {
         let feed = Feed::new(&self.name, self.arguments.unwrap_or_default(), at, caller)?;
         let viewer = feed.viewer(at, caller)?;
         let start = feed.start(at, &viewer, self.cursor, self.max_age_ms.map(Duration::from_millis))?;
@@ -64,15 +68,15 @@ impl Following {
 }
 
 /// A request's parameters, of which each reader takes its own.
-pub struct Params(pub Value);
+pub(crate) struct Params(pub Value);
 
 impl Params {
-    pub fn read<T: DeserializeOwned>(&self) -> Result<T> {
+    pub(super) fn read<T: DeserializeOwned>(&self) -> Result<T> {
         json::decode(&Document::of(&self.0))
     }
 
     /// A count or a time that is held to a range and never refused.
-    pub fn number(&self, name: &str) -> Option<u64> {
+    pub(crate) fn number(&self, name: &str) -> Option<u64> {
         self.0[name].as_f64().map(|number| number as u64)
     }
 }

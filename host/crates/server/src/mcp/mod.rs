@@ -22,13 +22,13 @@ use wakeline_base::crypto::MasterKey;
 use wakeline_core::engine::Engine;
 use wakeline_sandbox::outbound::Outbound;
 
-pub use self::errors::rpc_error;
+pub(crate) use self::errors::rpc_error;
 use self::events::Schemas;
 use self::handler::Handler;
 use crate::couriers::Challenges;
 use crate::tools::{Tools, User};
 
-pub struct Mcp {
+pub(crate) struct Mcp {
     engine: Engine,
     tools: Arc<Tools>,
     outbound: Arc<Outbound>,
@@ -39,7 +39,7 @@ pub struct Mcp {
 }
 
 impl Mcp {
-    pub fn new(
+    pub(crate) fn new(
         engine: Engine,
         tools: Arc<Tools>,
         openapi: &Value,
@@ -57,7 +57,7 @@ impl Mcp {
         }
     }
 
-    pub async fn serve(self: Arc<Self>, user: User, request: Request) -> Response {
+    pub(crate) async fn serve(self: Arc<Self>, user: User, request: Request) -> Response {
         // Any name may lead here, since each request needs a key. No web page has a reason to.
         let config = StreamableHttpServerConfig::default()
             .disable_allowed_hosts()

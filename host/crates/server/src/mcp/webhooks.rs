@@ -10,7 +10,9 @@ use wakeline_base::error::{At, Error, Kind, Result};
 use wakeline_base::ids::{Id, KeyId, PrincipalId, SubscriptionId};
 use wakeline_base::key::Key;
 use wakeline_base::{address, json, limits, text};
-use wakeline_core::consumers::subscriptions::{self, Progress, Subscribe, Unsubscribe};
+use wakeline_core::consumers::subscriptions::{
+    Progress, Subscribe, Unsubscribe, {self},
+};
 use wakeline_core::work::outbox::Subscriber;
 
 use super::errors::{Rpc, no_subscription, unsupported_mode, unverified};

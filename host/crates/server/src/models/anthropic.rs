@@ -15,7 +15,7 @@ use crate::tools::Tool;
 
 const VERSION: &str = "2023-06-01";
 
-pub fn query(model: &Model, key: Option<&str>, prompt: &Prompt) -> Query {
+pub(super) fn query(model: &Model, key: Option<&str>, prompt: &Prompt) -> Query {
     let mut body = json!({
         "model": model.name,
         "max_tokens": model.max_tokens.unwrap_or(limits::DEFAULT_ANSWER_TOKENS),
@@ -68,7 +68,7 @@ fn messages(entries: &[Entry]) -> Vec<Value> {
 }
 
 #[derive(Deserialize)]
-pub struct Message {
+pub(crate) struct Message {
     content: Vec<Value>,
     stop_reason: Option<String>,
     usage: Option<Tokens>,
@@ -82,7 +82,7 @@ struct Tokens {
     output_tokens: Option<u64>,
 }
 
-pub fn read(Message { content, stop_reason, usage }: Message) -> Reply {
+pub(super) fn read(Message { content, stop_reason, usage }: Message) -> Reply {
     let mut answer = Answer::default();
     for block in &content {
         let text = |field: &str| block[field].as_str().unwrap_or_default();

@@ -8,11 +8,15 @@ use reqwest::{Method, Request, StatusCode};
 use serde_json::Value;
 use wakeline_base::crypto::Secret;
 use wakeline_base::error::{Error, Result};
-use wakeline_base::json::{self, Document};
+use wakeline_base::json::{
+    Document, {self},
+};
 use wakeline_base::{address, limits, text};
 use wakeline_core::access::runtime::{Model, ModelApi};
 use wakeline_core::work::runs::transcript::{Answer, Step};
-use wakeline_sandbox::outbound::{self, Outbound, Reach};
+use wakeline_sandbox::outbound::{
+    Outbound, Reach, {self},
+};
 
 use super::prompt::Prompt;
 use super::stop::{Reply, Unfinished};
@@ -29,27 +33,27 @@ const SIGNS_OF_OVERFLOW: [&str; 6] = [
     "prompt is too long",
 ];
 
-pub struct Endpoint<'a> {
-    pub model: &'a Model,
+pub(super) struct Endpoint<'a> {
+    pub(crate) model: &'a Model,
     pub key: Option<Secret>,
     pub outbound: &'a Outbound,
 }
 
-pub enum Trouble {
+pub(crate) enum Trouble {
     Passing { why: String, asked_pause: Option<Duration> },
     TooLong(String),
     Lasting(String),
 }
 
 /// A request in one API's form.
-pub struct Query {
+pub(crate) struct Query {
     pub route: &'static str,
     pub headers: Vec<(&'static str, String)>,
     pub body: Value,
 }
 
 impl Endpoint<'_> {
-    pub async fn ask(&self, prompt: &Prompt, earlier: &[Step]) -> Result<Reply, Trouble> {
+    pub(crate) async fn ask(&self, prompt: &Prompt, earlier: &[Step]) -> Result<Reply, Trouble> {
         let unanswered = |error: Error| Trouble::Passing {
             why: format!("the model's endpoint did not answer: {error}"),
             asked_pause: None,

@@ -25,17 +25,17 @@ use crate::tools::Tools;
 
 const PAUSE_AFTER_FAILURE: Duration = Duration::from_secs(1);
 
-pub struct Models {
+pub(crate) struct Models {
     pub engine: Engine,
-    pub tools: Arc<Tools>,
+    pub(crate) tools: Arc<Tools>,
     pub outbound: Arc<Outbound>,
     pub master_key: Arc<MasterKey>,
-    pub stopping: CancellationToken,
+    pub(crate) stopping: CancellationToken,
 }
 
 impl Models {
     /// Goes on until `stopping`, and then hands back the runs that are under way.
-    pub async fn work(self: Arc<Self>) {
+    pub(crate) async fn work(self: Arc<Self>) {
         let (mut turns, mut agents) = (JoinSet::new(), HashMap::new());
         while !self.stopping.is_cancelled() {
             let mut listener = self.engine.notices().listen_on(Topic::RunsForModels);

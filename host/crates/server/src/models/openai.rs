@@ -12,7 +12,7 @@ use super::prompt::{Entry, Exchange, Prompt};
 use super::stop::{Reply, Unfinished};
 use crate::tools::Tool;
 
-pub fn query(model: &Model, key: Option<&str>, prompt: &Prompt) -> Query {
+pub(super) fn query(model: &Model, key: Option<&str>, prompt: &Prompt) -> Query {
     let system = json!({ "role": "system", "content": prompt.system });
     let messages: Vec<_> = [system].into_iter().chain(prompt.entries.iter().flat_map(messages)).collect();
     let mut body = json!({ "model": model.name, "messages": messages });
@@ -52,7 +52,7 @@ fn messages(entry: &Entry) -> Vec<Value> {
 }
 
 #[derive(Deserialize)]
-pub struct Completion {
+pub(crate) struct Completion {
     choices: Vec<Choice>,
     usage: Option<Tokens>,
 }
@@ -92,7 +92,7 @@ struct Tokens {
     completion_tokens: u64,
 }
 
-pub fn read(Completion { choices, usage }: Completion) -> Result<Reply> {
+pub(super) fn read(Completion { choices, usage }: Completion) -> Result<Reply> {
     let Choice { message, finish_reason } =
         choices.into_iter().next().ok_or_else(|| Error::invalid("it is empty").at("choices"))?;
     let call = |Call { id, function }| ToolCall {

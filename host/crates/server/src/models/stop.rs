@@ -4,12 +4,12 @@ use wakeline_core::work::runs::transcript::Answer;
 use wakeline_core::work::runs::{Reason, Usage};
 
 /// One response of the endpoint's. Its tokens are paid for whether or not the answer is finished.
-pub struct Reply {
+pub(super) struct Reply {
     pub answer: Result<Answer, Unfinished>,
     pub usage: Usage,
 }
 
-pub enum Unfinished {
+pub(crate) enum Unfinished {
     TokenLimit,
     ContextWindow,
     Refusal,
@@ -23,7 +23,7 @@ pub enum Unfinished {
 
 impl Unfinished {
     /// What the run fails with. It has none of the model's words, which are not for all who can read a run.
-    pub fn failure(&self) -> (Reason, String) {
+    pub(crate) fn failure(&self) -> (Reason, String) {
         let why = match self {
             Self::TokenLimit => "it reached its limit on tokens; raise `max_tokens`",
             Self::ContextWindow => "it filled its context window; lower `context_tokens`",

@@ -13,7 +13,9 @@ use wakeline_base::{limits, text};
 use wakeline_core::access::Credential;
 use wakeline_core::access::runtime::Model;
 use wakeline_core::engine::{Change, Snapshot};
-use wakeline_core::work::runs::transcript::{self, Answer, Progress, Step, ToolCall, ToolResult};
+use wakeline_core::work::runs::transcript::{
+    Answer, Progress, Step, ToolCall, ToolResult, {self},
+};
 use wakeline_core::work::runs::{Complete, Heartbeat, Job, LeaseId, Park, Reason, Release, Usage};
 
 use super::Models;
@@ -33,7 +35,7 @@ struct Turn {
     user: User,
 }
 
-pub async fn take(models: Arc<Models>, agent: AgentId, lease: LeaseId) {
+pub(super) async fn take(models: Arc<Models>, agent: AgentId, lease: LeaseId) {
     let user = User { token: lease.token(&models.master_key), credential: Credential::Lease(lease) };
     let turn = Turn { models, agent, lease, user };
     // Being cut off anywhere is safe, since a crash must be.
@@ -247,7 +249,7 @@ impl From<Outcome> for ToolResult {
     }
 }
 
-pub fn arguments(call: &ToolCall) -> Result<Object> {
+pub(crate) fn arguments(call: &ToolCall) -> Result<Object> {
     let problem = match Some(call.arguments.trim()).filter(|text| !text.is_empty()).map(serde_json::from_str)
     {
         None | Some(Ok(Value::Null)) => return Ok(Object::new()),

@@ -19,30 +19,30 @@ use wakeline_core::work::runs;
 
 type Labels<const N: usize> = [(&'static str, String); N];
 
-pub struct Metrics {
+pub(crate) struct Metrics {
     requests: Family<Labels<3>, Counter>,
     deliveries: Family<Labels<2>, Counter>,
     ingest_seconds: Histogram,
 }
 
 impl Metrics {
-    pub fn new() -> Self {
+    pub(crate) fn new() -> Self {
         let ingest_seconds = Histogram::new(exponential_buckets(0.0005, 2.0, 15));
         Self { requests: Family::default(), deliveries: Family::default(), ingest_seconds }
     }
 
-    pub fn count_request(&self, method: &str, route: &str, status: u16) {
+    pub(crate) fn count_request(&self, method: &str, route: &str, status: u16) {
         let labels = [("method", method.into()), ("route", route.into()), ("status", status.to_string())];
         self.requests.get_or_create(&labels).inc();
     }
 
-    pub fn count_delivery(&self, provider: &str, outcome: Outcome, took: Duration) {
+    pub(crate) fn count_delivery(&self, provider: &str, outcome: Outcome, took: Duration) {
         self.deliveries.get_or_create(&[("provider", provider.into()), ("outcome", word(outcome))]).inc();
         self.ingest_seconds.observe(took.as_secs_f64());
     }
 
     /// In the OpenMetrics text format.
-    pub async fn report(&self, engine: &Engine) -> Result<String> {
+    pub(crate) async fn report(&self, engine: &Engine) -> Result<String> {
         let mut registry = Registry::with_prefix("wakeline");
         registry.register(
             "requests",

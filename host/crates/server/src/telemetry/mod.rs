@@ -3,5 +3,5 @@
 mod metrics;
 mod traces;
 
-pub use self::metrics::Metrics;
+pub(crate) use self::metrics::Metrics;
 pub use self::traces::Traces;

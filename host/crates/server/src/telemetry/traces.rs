@@ -18,9 +18,13 @@ use wakeline_base::order::Order;
 use wakeline_base::time::Time;
 use wakeline_core::consumers::explain::word;
 use wakeline_core::engine::{Engine, Snapshot};
-use wakeline_core::events::log::{self, Selection};
+use wakeline_core::events::log::{
+    Selection, {self},
+};
 use wakeline_core::intake::integrations::Integration;
-use wakeline_core::work::runs::{self, State, Timeline};
+use wakeline_core::work::runs::{
+    State, Timeline, {self},
+};
 
 const ENDPOINTS: [&str; 2] = ["OTEL_EXPORTER_OTLP_ENDPOINT", "OTEL_EXPORTER_OTLP_TRACES_ENDPOINT"];
 const BETWEEN_READS: Duration = Duration::from_millis(200);
@@ -44,7 +48,7 @@ impl Traces {
         Ok(Some(Self(processor)))
     }
 
-    pub fn note_webhook(&self, event: EventId, integration: &Integration, times: [Time; 2]) {
+    pub(crate) fn note_webhook(&self, event: EventId, integration: &Integration, times: [Time; 2]) {
         let attributes = vec![
             KeyValue::new("wakeline.event.id", event.to_string()),
             KeyValue::new("wakeline.integration.id", integration.id.to_string()),
@@ -74,7 +78,7 @@ impl Traces {
     }
 
     /// Notes each run as it ends, until this is dropped.
-    pub async fn follow_runs(&self, engine: &Engine) {
+    pub(crate) async fn follow_runs(&self, engine: &Engine) {
         let (mut commits, mut after) = (engine.notices().commits(), None);
         loop {
             if let Ok((head, ended)) = engine.read(move |at| runs_ended(at, after)).await {
@@ -87,7 +91,7 @@ impl Traces {
     }
 
     /// It blocks.
-    pub fn flush(&self) {
+    pub(crate) fn flush(&self) {
         _ = self
             .0
             .shutdown()

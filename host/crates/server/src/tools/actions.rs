@@ -18,17 +18,17 @@ use super::definitions::Gives;
 use super::request::{Draft, Payload, path_segment};
 use super::{Prefix, Tool};
 
-pub const SEPARATOR: &str = "__";
+pub(crate) const SEPARATOR: &str = "__";
 /// The argument that chooses, where several integrations would do.
 const CHOICE: &str = "on_integration";
 
-pub struct ActionTool {
-    pub tool: Tool,
+pub(crate) struct ActionTool {
+    pub(crate) tool: Tool,
     action: String,
     integrations: Vec<Arc<Integration>>,
 }
 
-pub fn open_to(at: &Snapshot, caller: &Caller, prefix: &Prefix) -> Result<Vec<ActionTool>> {
+pub(crate) fn open_to(at: &Snapshot, caller: &Caller, prefix: &Prefix) -> Result<Vec<ActionTool>> {
     let mut by_name = BTreeMap::<_, (_, Vec<_>)>::new();
     for (integration, kind) in actions::open_to(at, &at.viewer(caller)?)? {
         let name = prefix.name(&format!("{}{SEPARATOR}{}", integration.provider, kind.name));
@@ -61,7 +61,7 @@ impl ActionTool {
     }
 
     /// The adapter checks the input itself.
-    pub fn draft(&self, mut input: Object) -> Result<Draft> {
+    pub(crate) fn draft(&self, mut input: Object) -> Result<Draft> {
         let chosen = input.shift_remove(CHOICE).filter(|chosen| !chosen.is_null());
         let integration = match (chosen, &self.integrations[..]) {
             (None, [only]) => Some(only),

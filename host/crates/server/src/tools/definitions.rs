@@ -2,19 +2,19 @@
 
 use axum::http::Method;
 
-pub struct Definition {
+pub(crate) struct Definition {
     pub name: &'static str,
     pub method: Method,
     pub route: &'static str,
     /// The arguments that fill the route's variables, in order.
-    pub variables: &'static [&'static str],
+    pub(crate) variables: &'static [&'static str],
     pub body: Body,
-    pub gives: Gives,
+    pub(crate) gives: Gives,
     pub description: &'static str,
 }
 
 #[derive(Clone, Copy)]
-pub enum Body {
+pub(super) enum Body {
     /// Its fields, if the route takes any, are arguments.
     Fields,
     /// This one argument, as JSON.
@@ -24,7 +24,7 @@ pub enum Body {
 }
 
 #[derive(Clone, Copy, PartialEq, Eq)]
-pub enum Gives {
+pub(crate) enum Gives {
     /// Nothing but the caller's words and the server's.
     Receipt,
     /// What others may have written.
@@ -81,7 +81,7 @@ const MEMORY: (&str, &[&str]) = ("/v1/sessions/{id}/memory/{key}", &["session_id
 const FILE: (&str, &[&str]) = ("/v1/sessions/{id}/files/{name}", &["session_id", "name"]);
 
 #[rustfmt::skip]
-pub static DEFINITIONS: [Definition; 48] = [
+pub(crate) static DEFINITIONS: [Definition; 48] = [
     post("event_wait", "/v1/waits", &[],
         "Wait for an event, at no cost however long it takes. Use this instead of checking again and again. \
          Give `event_type` (`catalog_list` has the names) and narrow it with `source_id`, `match` or `condition`, \

@@ -26,32 +26,34 @@ use wakeline_core::engine::Engine;
 
 use self::actions::ActionTool;
 use self::definitions::{DEFINITIONS, Definition, Gives};
-pub use self::outcome::{Outcome, Waited};
+pub(crate) use self::outcome::{Outcome, Waited};
 pub use self::prefix::Prefix;
 use self::request::Draft;
-pub use self::request::Repeat;
-pub use self::schema::plain as plain_schema;
-use crate::http::{self, Inside};
+pub(crate) use self::request::Repeat;
+pub(crate) use self::schema::plain as plain_schema;
+use crate::http::{
+    Inside, {self},
+};
 
-pub const UNKNOWN_TOOL: &str = "unknown_tool";
+pub(crate) const UNKNOWN_TOOL: &str = "unknown_tool";
 
 /// In whose name tools are called.
 #[derive(Clone)]
-pub struct User {
+pub(crate) struct User {
     pub token: Secret,
-    pub credential: Credential,
+    pub(crate) credential: Credential,
 }
 
 #[derive(Clone)]
-pub struct Tool {
+pub(crate) struct Tool {
     /// With the prefix.
     pub name: String,
     pub description: Arc<str>,
-    pub schema: Arc<Object>,
-    pub is_read_only: bool,
+    pub(crate) schema: Arc<Object>,
+    pub(crate) is_read_only: bool,
 }
 
-pub struct Tools {
+pub(crate) struct Tools {
     api: Inside,
     engine: Engine,
     prefix: Prefix,
@@ -72,7 +74,7 @@ impl RouteTool {
 }
 
 /// A tool's name as an agent's settings keep it. Whether an action exists depends on what is loaded later.
-pub fn check_name(typed: &str) -> Result<String> {
+pub(crate) fn check_name(typed: &str) -> Result<String> {
     let (name, known) = (text::label(typed)?.to_lowercase(), || DEFINITIONS.iter().map(|it| it.name));
     if name.contains(actions::SEPARATOR) || known().any(|known| known == name) {
         return Ok(name);
@@ -81,7 +83,7 @@ pub fn check_name(typed: &str) -> Result<String> {
 }
 
 impl Tools {
-    pub fn new(api: Inside, openapi: &Value, engine: Engine, prefix: Prefix) -> Self {
+    pub(crate) fn new(api: Inside, openapi: &Value, engine: Engine, prefix: Prefix) -> Self {
         let route_tool = |definition: &'static Definition| {
             let schema = schema::of(definition, openapi);
             let for_keys = Tool {
@@ -96,23 +98,29 @@ impl Tools {
         Self { routes: DEFINITIONS.iter().map(route_tool).collect(), api, engine, prefix }
     }
 
-    pub fn prefix(&self) -> &Prefix {
+    pub(crate) fn prefix(&self) -> &Prefix {
         &self.prefix
     }
 
     /// Those that the user may call right now.
-    pub async fn offered_to(&self, user: &User) -> Result<Vec<Tool>> {
+    pub(crate) async fn offered_to(&self, user: &User) -> Result<Vec<Tool>> {
         let (caller, actions) = self.standing(user).await?;
         Ok(self.offer(&caller, &actions).cloned().collect())
     }
 
     /// Whether its result is a wait, which may have yet to end.
-    pub fn is_wait(&self, name: &str) -> bool {
+    pub(crate) fn is_wait(&self, name: &str) -> bool {
         self.route(name).is_some_and(|tool| tool.definition.gives == Gives::Wait)
     }
 
     /// Never blocks on a wait. What the caller can put right is an outcome, unless there is no such tool.
-    pub async fn call(&self, user: &User, name: &str, arguments: Object, repeat: Repeat) -> Result<Outcome> {
+    pub(crate) async fn call(
+        &self,
+        user: &User,
+        name: &str,
+        arguments: Object,
+        repeat: Repeat,
+    ) -> Result<Outcome> {
         let (caller, actions) = self.standing(user).await?;
         let draft = if let Some(tool) = self.route(name) {
             Draft::of(tool.definition, &tool.for_caller(&caller).schema, &caller, arguments)
@@ -132,7 +140,7 @@ impl Tools {
     }
 
     /// The wait as soon as it has ended, or as it stands after `block`.
-    pub async fn wait(&self, user: &User, id: WaitId, block: Duration) -> Result<Outcome> {
+    pub(crate) async fn wait(&self, user: &User, id: WaitId, block: Duration) -> Result<Outcome> {
         let query = Object::from_iter([("block".into(), Span(block).to_string().into())]);
         let draft = Draft { query, ..Draft::new(Method::GET, format!("/v1/waits/{id}"), Gives::Wait) };
         self.send(user, draft, None).await

@@ -5,7 +5,9 @@ use serde::Deserialize;
 use serde_json::{Value, json};
 use wakeline_base::error::{Error, Result};
 use wakeline_base::ids::WaitId;
-use wakeline_base::json::{self, Document};
+use wakeline_base::json::{
+    Document, {self},
+};
 use wakeline_base::limits;
 use wakeline_base::time::Time;
 use wakeline_core::consumers::waits::Status;
@@ -23,20 +25,20 @@ const STILL_PENDING: &str = "Nothing has matched yet. The wait goes on, and miss
 const ABRIDGED: &str = "It was too long, and `…` marks what was cut. A lower `limit`, or `payload_mapping` \
                         on a wait, gives less at a time.";
 
-pub struct Outcome {
+pub(crate) struct Outcome {
     /// Always an object.
     pub content: Value,
-    pub is_error: bool,
+    pub(crate) is_error: bool,
     /// It may hold what others wrote.
-    pub is_from_outside: bool,
+    pub(crate) is_from_outside: bool,
     pub wait: Option<Waited>,
 }
 
 #[derive(Clone, Copy, Deserialize)]
-pub struct Waited {
+pub(crate) struct Waited {
     pub id: WaitId,
     pub status: Status,
-    pub ended_at: Option<Time>,
+    pub(crate) ended_at: Option<Time>,
 }
 
 impl Outcome {

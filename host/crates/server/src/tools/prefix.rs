@@ -7,7 +7,7 @@ use wakeline_base::{crypto, limits};
 use super::definitions::DEFINITIONS;
 
 /// The longest tool name that OpenAI's API takes.
-pub const NAME_CHARS: usize = 64;
+pub(crate) const NAME_CHARS: usize = 64;
 const DIGEST_CHARS: usize = 8;
 
 /// Goes in front of each tool's name.
@@ -16,7 +16,7 @@ pub struct Prefix(Arc<str>);
 
 impl Prefix {
     /// The name as a model is told it. One that an adapter made too long ends in a digest.
-    pub fn name(&self, plain: &str) -> String {
+    pub(crate) fn name(&self, plain: &str) -> String {
         let name = format!("{}{plain}", self.0);
         let safe = Self::made_safe(&name);
         if safe == name {
@@ -27,12 +27,12 @@ impl Prefix {
     }
 
     /// With only the characters, and only as many, as models' APIs take in a name or an id.
-    pub fn made_safe(name: &str) -> String {
+    pub(crate) fn made_safe(name: &str) -> String {
         name.chars().map(|c| if is_allowed(c) { c } else { '_' }).take(NAME_CHARS).collect()
     }
 
     /// Our own words, with the prefix on each tool that they name between backticks.
-    pub fn within(&self, words: &str) -> String {
+    pub(crate) fn within(&self, words: &str) -> String {
         let is_tool = |part: &str| DEFINITIONS.iter().any(|definition| definition.name == part);
         let parts =
             words.split('`').map(|part| if is_tool(part) { self.name(part) } else { part.to_owned() });

@@ -4,7 +4,9 @@ use axum::extract::Request;
 use axum::http::{Method, header};
 use serde_json::Value;
 use wakeline_base::error::{At, Error, Result};
-use wakeline_base::json::{self, Object};
+use wakeline_base::json::{
+    Object, {self},
+};
 use wakeline_base::{limits, text};
 use wakeline_core::access::Caller;
 use wakeline_core::consumers::waits::Reissue;
@@ -14,32 +16,37 @@ use super::definitions::{Body, Definition, Gives};
 use crate::http::IDEMPOTENCY_KEY;
 
 /// How a call is told from a repeat of itself.
-pub enum Repeat {
+pub(crate) enum Repeat {
     /// By this idempotency key.
     Keyed(String),
     /// Only a wait is, by its arguments.
     Reissued,
 }
 
-pub struct Draft {
+pub(crate) struct Draft {
     pub method: Method,
     pub path: String,
     pub query: Object,
     pub body: Option<Payload>,
-    pub gives: Gives,
+    pub(crate) gives: Gives,
 }
 
-pub enum Payload {
+pub(crate) enum Payload {
     Json(Value),
     Text(String),
 }
 
 impl Draft {
-    pub fn new(method: Method, path: String, gives: Gives) -> Self {
+    pub(super) fn new(method: Method, path: String, gives: Gives) -> Self {
         Self { method, path, query: Object::new(), body: None, gives }
     }
 
-    pub fn of(definition: &Definition, schema: &Object, caller: &Caller, arguments: Object) -> Result<Self> {
+    pub(super) fn of(
+        definition: &Definition,
+        schema: &Object,
+        caller: &Caller,
+        arguments: Object,
+    ) -> Result<Self> {
         let mut arguments = tidied(arguments, schema)?;
         if let Caller::Run(run) = caller
             && definition.variables.contains(&"session_id")
@@ -68,7 +75,7 @@ impl Draft {
         Ok(Self { query: arguments, body, ..Self::new(definition.method.clone(), path, definition.gives) })
     }
 
-    pub fn into_request(self, user: &User, repeat: Option<Repeat>) -> Result<Request> {
+    pub(crate) fn into_request(self, user: &User, repeat: Option<Repeat>) -> Result<Request> {
         let pairs = self.query.into_iter().map(|(name, value)| (name, word(value)));
         let query = form_urlencoded::Serializer::new(String::new()).extend_pairs(pairs).finish();
         let request = Request::builder()
@@ -94,7 +101,7 @@ impl Draft {
 }
 
 /// Refuses what the schema does not have or needs, and mends the slips that have only one meaning.
-pub fn tidied(arguments: Object, schema: &Object) -> Result<Object> {
+pub(crate) fn tidied(arguments: Object, schema: &Object) -> Result<Object> {
     let properties = schema.get("properties").and_then(Value::as_object);
     let known = || properties.into_iter().flat_map(Object::keys).map(String::as_str);
     let mut tidy = Object::new();
@@ -130,7 +137,7 @@ fn word(value: Value) -> String {
     if let Value::String(text) = value { text } else { value.to_string() }
 }
 
-pub fn path_segment(value: Option<Value>) -> Result<String> {
+pub(crate) fn path_segment(value: Option<Value>) -> Result<String> {
     let label = text::label(&value.map(word).unwrap_or_default())?;
     Ok(form_urlencoded::byte_serialize(label.as_bytes()).collect::<String>().replace('+', "%20"))
 }

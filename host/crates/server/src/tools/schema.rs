@@ -9,7 +9,7 @@ use super::definitions::{Body, Definition};
 /// No business of a model's: it would hold a secret, choose where data goes, or hold up the call.
 const WITHHELD: [&str; 3] = ["callback_url", "callback_secret", "block"];
 
-pub fn of(definition: &Definition, api: &Value) -> Object {
+pub(super) fn of(definition: &Definition, api: &Value) -> Object {
     let operation = &api["paths"][definition.route][definition.method.as_str().to_lowercase()];
     assert!(operation.is_object(), "`{}` names no route", definition.name);
     let mut required: Vec<Value> = definition.variables.iter().map(|&name| name.into()).collect();
@@ -48,7 +48,7 @@ pub fn of(definition: &Definition, api: &Value) -> Object {
     object(properties, required)
 }
 
-pub fn object(properties: Object, required: Vec<Value>) -> Object {
+pub(crate) fn object(properties: Object, required: Vec<Value>) -> Object {
     let parts = [("type", "object".into()), ("properties", properties.into()), ("required", required.into())];
     parts.into_iter().map(|(key, part)| (key.into(), part)).collect()
 }
@@ -57,14 +57,14 @@ fn query_parameters(operation: &Value) -> impl Iterator<Item = &Value> {
     operation["parameters"].as_array().into_iter().flatten().filter(|parameter| parameter["in"] == "query")
 }
 
-pub fn without(mut schema: Object, argument: &str) -> Object {
+pub(crate) fn without(mut schema: Object, argument: &str) -> Object {
     schema["properties"].as_object_mut().map(|properties| properties.shift_remove(argument));
     schema["required"].as_array_mut().into_iter().for_each(|names| names.retain(|name| name != argument));
     schema
 }
 
 /// With references written out, and no word of null: what may be null may be left out.
-pub fn plain(schema: &Value, api: &Value) -> Value {
+pub(crate) fn plain(schema: &Value, api: &Value) -> Value {
     let is_real = |choice: &&Value| **choice != "null" && choice["type"] != "null";
     let only = |choices: &Value| match choices.as_array()?.iter().filter(is_real).collect::<Vec<_>>()[..] {
         [only] => Some(only.clone()),

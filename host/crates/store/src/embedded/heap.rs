@@ -8,7 +8,7 @@ use std::ops::{Range, RangeInclusive};
 
 use redb::{ReadableTable, StorageError, Table, TableDefinition};
 
-pub const PIECES: TableDefinition<u64, &[u8]> = TableDefinition::new("_pieces");
+pub(crate) const PIECES: TableDefinition<u64, &[u8]> = TableDefinition::new("_pieces");
 
 /// Eight fill a page.
 const PIECE_BYTES: usize = 499;
@@ -16,19 +16,19 @@ const CUT_UP: RangeInclusive<usize> = 1025..=1 << 20;
 /// Starts what a row holds in place of its value. MessagePack has no use for this byte.
 const REFERENCE: u8 = 0xC1;
 
-pub struct Heap<'t> {
+pub(crate) struct Heap<'t> {
     pieces: Table<'t, u64, &'static [u8]>,
     next: u64,
 }
 
 impl<'t> Heap<'t> {
-    pub fn new(pieces: Table<'t, u64, &'static [u8]>) -> Result<Self, StorageError> {
+    pub(super) fn new(pieces: Table<'t, u64, &'static [u8]>) -> Result<Self, StorageError> {
         let next = pieces.last()?.map_or(0, |(number, _)| number.value() + 1);
         Ok(Self { pieces, next })
     }
 
     /// Gives what the value's row is to hold.
-    pub fn keep<'v>(&mut self, value: &'v [u8]) -> Result<Cow<'v, [u8]>, StorageError> {
+    pub(super) fn keep<'v>(&mut self, value: &'v [u8]) -> Result<Cow<'v, [u8]>, StorageError> {
         if !CUT_UP.contains(&value.len()) && pieces_of(value).is_none() {
             return Ok(value.into());
         }
@@ -41,17 +41,17 @@ impl<'t> Heap<'t> {
     }
 
     /// For what a row held before it was written again or deleted.
-    pub fn free(&mut self, held: &[u8]) -> Result<(), StorageError> {
+    pub(crate) fn free(&mut self, held: &[u8]) -> Result<(), StorageError> {
         pieces_of(held).into_iter().flatten().try_for_each(|number| self.pieces.remove(number).map(drop))
     }
 }
 
-pub fn pieces_of(held: &[u8]) -> Option<Range<u64>> {
+pub(crate) fn pieces_of(held: &[u8]) -> Option<Range<u64>> {
     let (first, end) = held.strip_prefix(&[REFERENCE])?.split_first_chunk()?;
     Some(u64::from_be_bytes(*first)..u64::from_be_bytes(end.try_into().ok()?))
 }
 
-pub fn join(
+pub(super) fn join(
     pieces: &impl ReadableTable<u64, &'static [u8]>,
     numbers: Range<u64>,
 ) -> Result<Vec<u8>, StorageError> {

@@ -3,7 +3,9 @@
 use std::fs::File;
 use std::io;
 use std::os::unix::fs::FileExt;
-use std::panic::{self, AssertUnwindSafe};
+use std::panic::{
+    AssertUnwindSafe, {self},
+};
 use std::path::Path;
 
 use parking_lot::Mutex;
@@ -15,7 +17,7 @@ use super::{CHECKPOINT, JOURNALS, TREE, journal};
 use crate::{format, unavailable};
 
 /// Every page of a store is checked if it has at most `most_bytes`. Otherwise only those that opening reads.
-pub fn inspect(folder: &Path, most_bytes: u64) -> Result<()> {
+pub(super) fn inspect(folder: &Path, most_bytes: u64) -> Result<()> {
     let length = |name| folder.join(name).metadata().ok().map(|file| file.len());
     let journals = JOURNALS.map(length);
     let bytes = match length(TREE) {

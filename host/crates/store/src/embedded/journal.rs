@@ -4,7 +4,9 @@
 //! those bytes and the link before.
 //! So a file is never wiped: what is torn, or left from its last turn, does not follow on.
 
-use std::fs::{self, File};
+use std::fs::{
+    File, {self},
+};
 use std::io;
 use std::os::unix::fs::FileExt;
 use std::path::Path;
@@ -19,7 +21,7 @@ const GROWTH_BYTES: u64 = 256 << 10;
 
 /// The start of one file's turn.
 #[derive(Clone, Copy, Serialize, Deserialize)]
-pub struct Mark {
+pub(crate) struct Mark {
     file: usize,
     turn: u64,
     link: u128,
@@ -27,7 +29,7 @@ pub struct Mark {
 
 impl Mark {
     /// Nothing that was ever written follows on from it.
-    pub fn fresh() -> Self {
+    pub(crate) fn fresh() -> Self {
         Self { file: 0, turn: rand::random(), link: rand::random() }
     }
 
@@ -36,7 +38,7 @@ impl Mark {
     }
 }
 
-pub struct Journal {
+pub(crate) struct Journal {
     files: [File; 2],
     /// The file in use, and the link of its last record.
     end: Mark,
@@ -47,7 +49,7 @@ pub struct Journal {
 }
 
 impl Journal {
-    pub fn open(folder: &Path) -> io::Result<Self> {
+    pub(super) fn open(folder: &Path) -> io::Result<Self> {
         let [first, second] = super::JOURNALS.map(|name| super::open_file(&folder.join(name)));
         let files = [first?, second?];
         // So that one which is found empty is known to have been emptied.
@@ -61,12 +63,12 @@ impl Journal {
     }
 
     /// Where the other file would take over.
-    pub fn next_turn(&self) -> Mark {
+    pub(crate) fn next_turn(&self) -> Mark {
         self.end.next_turn()
     }
 
     /// Writes over the mark's file from now on, and cuts it if it has grown past `most_bytes`.
-    pub fn start_turn(&mut self, mark: Mark, most_bytes: u64) -> io::Result<()> {
+    pub(crate) fn start_turn(&mut self, mark: Mark, most_bytes: u64) -> io::Result<()> {
         let file = &self.files[mark.file];
         let room = file.metadata()?.len().min(most_bytes);
         file.set_len(room)?;
@@ -74,12 +76,12 @@ impl Journal {
         Ok(())
     }
 
-    pub fn bytes_this_turn(&self) -> u64 {
+    pub(crate) fn bytes_this_turn(&self) -> u64 {
         self.bytes
     }
 
     /// Returns once the record would survive a power cut. One that fails is written over by the next.
-    pub fn append(&mut self, record: &[u8]) -> io::Result<()> {
+    pub(super) fn append(&mut self, record: &[u8]) -> io::Result<()> {
         let link = link_to(record, self.end.link);
         let (turn, length) = (self.end.turn.to_be_bytes(), (record.len() as u64).to_be_bytes());
         let mut frame = [&turn[..], &length, &link.to_be_bytes(), record].concat();
@@ -101,7 +103,7 @@ fn link_to(record: &[u8], last_link: u128) -> u128 {
 }
 
 /// Every whole record from a mark on.
-pub fn recover(folder: &Path, mut from: Mark) -> io::Result<Vec<Vec<u8>>> {
+pub(super) fn recover(folder: &Path, mut from: Mark) -> io::Result<Vec<Vec<u8>>> {
     let mut records = Vec::new();
     for _ in super::JOURNALS {
         let name = super::JOURNALS[from.file % 2];

@@ -15,7 +15,9 @@ use std::fs::{File, TryLockError};
 use std::os::unix::fs::OpenOptionsExt;
 use std::path::Path;
 use std::sync::Arc;
-use std::thread::{self, JoinHandle};
+use std::thread::{
+    JoinHandle, {self},
+};
 use std::{io, mem};
 
 use parking_lot::{Mutex, RwLock};
@@ -24,7 +26,10 @@ use wakeline_base::error::{Error, Result};
 use self::journal::{Journal, Mark};
 use self::tree::Tree;
 use crate::writes::Overlay;
-use crate::{Rows, SoleTurn, Store, Table, Transaction, Turn, Wanted, Writes, decode, encode, unavailable};
+use crate::{
+    PrefetchSet, Rows, SoleWriteLock, Store, Table, Transaction, WriteLock, Writes, decode, encode,
+    unavailable,
+};
 
 const TREE: &str = "store.redb";
 const JOURNALS: [&str; 2] = ["journal.0", "journal.1"];
@@ -155,9 +160,9 @@ impl Store for EmbeddedStore {
         Ok(Box::new(Overlay { writes: recent.this_turn.clone(), below }))
     }
 
-    fn begin(&self, _: &Wanted) -> Result<Box<dyn Turn>> {
+    fn begin(&self, _: &PrefetchSet) -> Result<Box<dyn WriteLock>> {
         let folder = self.0.clone();
-        Ok(Box::new(SoleTurn(self.snapshot()?, move |writes: &Writes| folder.commit(writes))))
+        Ok(Box::new(SoleWriteLock(self.snapshot()?, move |writes: &Writes| folder.commit(writes))))
     }
 }
 

@@ -15,22 +15,24 @@ use redb::{
 use wakeline_base::error::Result;
 use wakeline_base::order::Order;
 
-use super::heap::{self, Heap, PIECES};
-use crate::{KeyRange, Row, Rows, SoleTurn, Store, Turn, Wanted, Writes, unavailable};
+use super::heap::{
+    Heap, PIECES, {self},
+};
+use crate::{KeyRange, PrefetchSet, Row, Rows, SoleWriteLock, Store, WriteLock, Writes, unavailable};
 
 const CACHE_BYTES: usize = 64 << 20;
 
 type Raw = &'static [u8];
 
 #[derive(Clone)]
-pub struct Tree {
+pub(crate) struct Tree {
     path: PathBuf,
     /// None after a write has failed, since redb then refuses everything until it is opened again.
     database: Arc<Mutex<Option<Arc<Database>>>>,
 }
 
 impl Tree {
-    pub fn at(path: &Path) -> Self {
+    pub(super) fn at(path: &Path) -> Self {
         Self { path: path.into(), database: Arc::default() }
     }
 
@@ -47,7 +49,7 @@ impl Tree {
         Ok(database.insert(opened.into()).clone())
     }
 
-    pub fn read(&self) -> Result<Snapshot> {
+    pub(super) fn read(&self) -> Result<Snapshot> {
         Snapshot::of(&*self.database()?)
     }
 
@@ -85,20 +87,20 @@ impl Store for Tree {
         Ok(Box::new(self.read()?))
     }
 
-    fn begin(&self, _: &Wanted) -> Result<Box<dyn Turn>> {
+    fn begin(&self, _: &PrefetchSet) -> Result<Box<dyn WriteLock>> {
         let tree = self.clone();
-        Ok(Box::new(SoleTurn(self.snapshot()?, move |writes: &Writes| tree.write(writes))))
+        Ok(Box::new(SoleWriteLock(self.snapshot()?, move |writes: &Writes| tree.write(writes))))
     }
 }
 
-pub struct Snapshot {
+pub(super) struct Snapshot {
     transaction: ReadTransaction,
     tables: RefCell<BTreeMap<String, ReadOnlyTable<Raw, Raw>>>,
     pieces: OnceCell<ReadOnlyTable<u64, Raw>>,
 }
 
 impl Snapshot {
-    pub fn of(database: &Database) -> Result<Self> {
+    pub(super) fn of(database: &Database) -> Result<Self> {
         let transaction = database.begin_read().map_err(unavailable)?;
         Ok(Self { transaction, tables: RefCell::default(), pieces: OnceCell::new() })
     }

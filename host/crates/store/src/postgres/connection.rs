@@ -22,9 +22,9 @@ const SETTINGS: &str = "
     SET plan_cache_mode = force_generic_plan;
     SELECT set_config('synchronous_commit', 'on', false) WHERE current_setting('synchronous_commit') = 'off'";
 
-pub struct Connection {
+pub(super) struct Connection {
     pub client: Client,
-    pub life: Life,
+    pub(crate) life: Life,
     runtime: Driver,
     /// What starts a transaction, until it goes out with that transaction's first request.
     opening: Cell<Option<&'static str>>,
@@ -41,7 +41,7 @@ impl Drop for Driver {
 }
 
 impl Connection {
-    pub fn open(link: &Link) -> Result<Self> {
+    pub(super) fn open(link: &Link) -> Result<Self> {
         let (runtime, life) =
             (Builder::new_current_thread().enable_all().build().map_err(unavailable)?, link.life());
         let (client, wire) = runtime.block_on(link.connect(&life))?;
@@ -51,20 +51,20 @@ impl Connection {
         connection.execute(SETTINGS).map(|()| connection)
     }
 
-    pub fn is_usable(&self) -> bool {
+    pub(crate) fn is_usable(&self) -> bool {
         !self.is_broken.get() && !self.life.over.is_cancelled()
     }
 
-    pub fn open_with(&self, statements: &'static str) {
+    pub(crate) fn open_with(&self, statements: &'static str) {
         self.opening.set(Some(statements));
     }
 
-    pub fn execute(&self, statements: &str) -> Result<()> {
+    pub(super) fn execute(&self, statements: &str) -> Result<()> {
         self.run(self.client.batch_execute(statements))
     }
 
     /// One round trip, however many statements the request joins. Any failure is the connection's last.
-    pub fn run<T>(&self, request: impl Future<Output = Result<T, Fault>>) -> Result<T> {
+    pub(super) fn run<T>(&self, request: impl Future<Output = Result<T, Fault>>) -> Result<T> {
         let runtime = self.runtime.0.as_ref().filter(|_| self.is_usable()).ok_or_else(lost)?;
         let opening = OptionFuture::from(self.opening.take().map(|it| self.client.batch_execute(it)));
         let answer = runtime.block_on(self.life.over.run_until_cancelled(async {

@@ -13,13 +13,14 @@ use super::{DatabaseUrl, describe};
 use crate::unreachable;
 
 /// How every node's `application_name` starts.
-pub const NODE: &str = "wakeline node";
+pub(crate) const NODE: &str = "wakeline node";
 /// For each of the URL's hosts.
 const CONNECT_TIME: Duration = Duration::from_secs(3);
 
-pub type Wire = tokio_postgres::Connection<Socket, <MakeRustlsConnect as MakeTlsConnect<Socket>>::Stream>;
+pub(crate) type Wire =
+    tokio_postgres::Connection<Socket, <MakeRustlsConnect as MakeTlsConnect<Socket>>::Stream>;
 
-pub struct Link {
+pub(super) struct Link {
     url: DatabaseUrl,
     life: Mutex<Life>,
 }
@@ -27,7 +28,7 @@ pub struct Link {
 /// Connections that share a name, and end together. Once a node has lost one that may hold a lock, it goes
 /// on under another name, and whatever is left of the old one is deposed as a dead node would be.
 #[derive(Clone)]
-pub struct Life {
+pub(crate) struct Life {
     pub name: String,
     pub over: CancellationToken,
 }
@@ -39,13 +40,13 @@ impl Life {
 }
 
 impl Link {
-    pub fn new(url: &DatabaseUrl) -> Result<Self> {
+    pub(super) fn new(url: &DatabaseUrl) -> Result<Self> {
         // A file that cannot be used at the start is a mistake, and no outage to wait out.
         url.tls.connector()?;
         Ok(Self { url: url.clone(), life: Life::new().into() })
     }
 
-    pub fn life(&self) -> Life {
+    pub(crate) fn life(&self) -> Life {
         let mut life = self.life.lock();
         if life.over.is_cancelled() {
             *life = Life::new();
@@ -53,7 +54,7 @@ impl Link {
         life.clone()
     }
 
-    pub async fn connect(&self, life: &Life) -> Result<(Client, Wire)> {
+    pub(super) async fn connect(&self, life: &Life) -> Result<(Client, Wire)> {
         let mut config = Config::clone(&self.url.config);
         let each = config.get_connect_timeout().copied().unwrap_or(CONNECT_TIME);
         let all = each.saturating_mul(config.get_hosts().len().max(1) as u32);

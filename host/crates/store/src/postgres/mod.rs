@@ -27,7 +27,7 @@ use self::link::Link;
 use self::pool::{Pool, Pooled};
 use self::presence::Presence;
 use crate::writes::Overlay;
-use crate::{Cluster, Nudge, Rows, Standing, Store, Turn, Wanted, Writes};
+use crate::{Cluster, CommitCallback, Membership, PrefetchSet, Rows, Store, WriteLock, Writes};
 
 const READERS: usize = 8;
 
@@ -71,7 +71,7 @@ impl Store for PostgresStore {
         Ok(Box::new(session))
     }
 
-    fn begin(&self, wanted: &Wanted) -> Result<Box<dyn Turn>> {
+    fn begin(&self, wanted: &PrefetchSet) -> Result<Box<dyn WriteLock>> {
         let mut lease = Lease(Overlay { writes: Writes::default(), below: self.writer.take()? });
         let Overlay { writes: foreseen, below: session } = &mut lease.0;
         session.begin(TAKE_THE_LEASE);
@@ -92,19 +92,19 @@ impl Cluster for PostgresStore {
         Ok(Box::new(self.follower.take()?))
     }
 
-    fn on_others_commits(&self, nudge: Nudge) {
+    fn on_others_commits(&self, nudge: CommitCallback) {
         self.presence.nudge.get_or_init(|| nudge);
     }
 
-    fn standing(&self) -> watch::Receiver<Standing> {
-        self.presence.standing.subscribe()
+    fn membership(&self) -> watch::Receiver<Membership> {
+        self.presence.membership.subscribe()
     }
 }
 
 /// The session that holds the lock, under the rows that came with it.
 struct Lease(Overlay<Pooled>);
 
-impl Turn for Lease {
+impl WriteLock for Lease {
     fn rows(&self) -> &dyn Rows {
         &self.0
     }

@@ -11,25 +11,25 @@ use super::connection::Connection;
 use super::link::Link;
 use super::session::Session;
 
-pub struct Pool {
+pub(crate) struct Pool {
     link: Arc<Link>,
     settings: &'static str,
     free: Mutex<Vec<Option<Session>>>,
     freed: Condvar,
 }
 
-pub struct Pooled {
+pub(crate) struct Pooled {
     pool: Arc<Pool>,
     session: Option<Session>,
 }
 
 impl Pool {
-    pub fn new(link: &Arc<Link>, places: usize, settings: &'static str) -> Arc<Self> {
+    pub(super) fn new(link: &Arc<Link>, places: usize, settings: &'static str) -> Arc<Self> {
         let free = Mutex::new((0..places).map(|_| None).collect());
         Arc::new(Self { link: link.clone(), settings, free, freed: Condvar::new() })
     }
 
-    pub fn take(self: &Arc<Self>) -> Result<Pooled> {
+    pub(super) fn take(self: &Arc<Self>) -> Result<Pooled> {
         let place = {
             let mut free = self.free.lock();
             self.freed.wait_while_for(&mut free, |free| free.is_empty(), limits::QUEUE_TIME);

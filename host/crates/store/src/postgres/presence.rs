@@ -15,9 +15,9 @@ use wakeline_base::error::Result;
 
 use super::describe;
 use super::link::{Life, Link, NODE, Wire};
-use crate::{Nudge, Standing, unavailable, unreachable};
+use crate::{CommitCallback, Membership, unavailable, unreachable};
 
-pub const CHANNEL: &str = "wakeline";
+pub(crate) const CHANNEL: &str = "wakeline";
 /// How long a node may be silent before it loses all that it holds.
 const LEASE: Duration = Duration::from_secs(3);
 const BEAT: Duration = Duration::from_millis(500);
@@ -34,17 +34,20 @@ const GIVE_UP_CHARGE: &str = "SELECT pg_advisory_unlock_all()";
 /// The lock's number spells `wakechor`.
 const TRY_TO_TAKE_CHARGE: &str = "SELECT pg_try_advisory_lock(x'77616b6563686f72'::bigint)";
 
-pub struct Presence {
+pub(crate) struct Presence {
     link: Arc<Link>,
-    pub standing: watch::Sender<Standing>,
-    pub nudge: OnceLock<Nudge>,
+    pub membership: watch::Sender<Membership>,
+    pub nudge: OnceLock<CommitCallback>,
 }
 
 impl Presence {
     /// It lasts until the guard is dropped.
-    pub fn start(link: Arc<Link>) -> Result<(Arc<Self>, DropGuard)> {
-        let presence =
-            Arc::new(Self { link, standing: watch::Sender::new(Standing::Member), nudge: OnceLock::new() });
+    pub(super) fn start(link: Arc<Link>) -> Result<(Arc<Self>, DropGuard)> {
+        let presence = Arc::new(Self {
+            link,
+            membership: watch::Sender::new(Membership::Member),
+            nudge: OnceLock::new(),
+        });
         let (kept, stop) = (presence.clone(), CancellationToken::new());
         let guard = stop.clone().drop_guard();
         let runtime = Builder::new_current_thread().enable_all().build().map_err(unavailable)?;
@@ -60,7 +63,7 @@ impl Presence {
             let ended = life.over.run_until_cancelled(self.attend(&life)).await;
             let Err(error) = ended.unwrap_or_else(|| Err(unreachable("the engine's connection was lost")));
             life.over.cancel();
-            if self.standing.send_replace(Standing::CutOff) != Standing::CutOff {
+            if self.membership.send_replace(Membership::CutOff) != Membership::CutOff {
                 tracing::error!(%error, "this node is cut off");
             }
             sleep(PAUSE_AFTER_FAILURE).await;
@@ -99,20 +102,20 @@ impl Presence {
                 tracing::warn!(sessions, "a node that had gone silent was deposed");
             }
             // Not while the node starts or stops, when no chore is watching for its turn.
-            is_in_charge = match (self.standing.receiver_count() > 0, is_in_charge) {
+            is_in_charge = match (self.membership.receiver_count() > 0, is_in_charge) {
                 (true, false) => within_lease(client.query_one(TRY_TO_TAKE_CHARGE, &[])).await?.get(0),
                 (false, true) => within_lease(client.batch_execute(GIVE_UP_CHARGE)).await.map(|()| false)?,
                 (_, unchanged) => unchanged,
             };
-            self.stand(if is_in_charge { Standing::InCharge } else { Standing::Member });
+            self.stand(if is_in_charge { Membership::InCharge } else { Membership::Member });
             sleep(BEAT).await;
         }
     }
 
-    fn stand(&self, standing: Standing) {
-        if *self.standing.borrow() != standing {
-            self.standing.send_replace(standing);
-            tracing::info!(is_in_charge = standing == Standing::InCharge, "this node is in the cluster");
+    fn stand(&self, membership: Membership) {
+        if *self.membership.borrow() != membership {
+            self.membership.send_replace(membership);
+            tracing::info!(is_in_charge = membership == Membership::InCharge, "this node is in the cluster");
         }
     }
 

@@ -12,7 +12,7 @@ const MIGRATIONS: [&str; 1] = ["
     ALTER TABLE wakeline.rows ALTER value SET STORAGE EXTERNAL"];
 
 /// Under the engine's lock, so nodes that start together take turns.
-pub fn migrate(connection: &Connection) -> Result<()> {
+pub(crate) fn migrate(connection: &Connection) -> Result<()> {
     let ask = |query| connection.run(connection.client.query_one(query, &[]));
     connection.execute(super::TAKE_THE_LEASE)?;
 

@@ -22,7 +22,7 @@ const WRITE: &str = "
     INSERT INTO wakeline.rows SELECT * FROM unnest($2::bytea[], $3::bytea[])
     ON CONFLICT (key) DO UPDATE SET value = excluded.value";
 
-pub struct Session {
+pub(crate) struct Session {
     pub connection: Connection,
     get: Statement,
     ascending: Statement,
@@ -44,7 +44,7 @@ fn end_of(table: &str) -> Vec<u8> {
 }
 
 impl Session {
-    pub fn prepare(connection: Connection) -> Result<Self> {
+    pub(super) fn prepare(connection: Connection) -> Result<Self> {
         let (client, ranges) =
             (&connection.client, ["ASC", "DESC"].map(|it| format!("{RANGE} {it} LIMIT $3")));
         let prepare = |statement| client.prepare(statement);
@@ -57,12 +57,12 @@ impl Session {
         Ok(Self { connection, get, ascending, descending, write, is_in_transaction: false.into() })
     }
 
-    pub fn begin(&self, statements: &'static str) {
+    pub(super) fn begin(&self, statements: &'static str) {
         self.connection.open_with(statements);
         self.is_in_transaction.set(true);
     }
 
-    pub fn commit(&self, writes: &Writes) -> Result<()> {
+    pub(super) fn commit(&self, writes: &Writes) -> Result<()> {
         if writes.is_empty() {
             return self.roll_back();
         }
@@ -80,12 +80,15 @@ impl Session {
         self.connection.run(try_join(write, client.batch_execute(&ending))).map(drop)
     }
 
-    pub fn roll_back(&self) -> Result<()> {
+    pub(crate) fn roll_back(&self) -> Result<()> {
         if self.is_in_transaction.replace(false) { self.connection.execute("ROLLBACK") } else { Ok(()) }
     }
 
     /// From any tables.
-    pub fn get_all<'a>(&self, keys: impl Iterator<Item = (&'a str, &'a [u8])>) -> Result<Vec<Option<Bytes>>> {
+    pub(super) fn get_all<'a>(
+        &self,
+        keys: impl Iterator<Item = (&'a str, &'a [u8])>,
+    ) -> Result<Vec<Option<Bytes>>> {
         let keys: Vec<_> = keys.map(|(table, key)| full_key(table, key)).collect();
         let rows = self.connection.run(self.connection.client.query(&self.get, &[&keys]))?;
         let found: HashMap<&[u8], &[u8]> = rows.iter().map(|row| (row.get(0), row.get(1))).collect();

@@ -39,14 +39,14 @@ enum Mode {
     VerifyFull,
 }
 
-pub struct Settings {
+pub(super) struct Settings {
     values: HashMap<&'static str, String>,
     /// `~/.postgresql`, where libpq looks for the files that are not named.
     folder: Option<PathBuf>,
 }
 
 impl Settings {
-    pub fn from_variables(variable: impl Fn(&str) -> Option<String>) -> Self {
+    pub(crate) fn from_variables(variable: impl Fn(&str) -> Option<String>) -> Self {
         let mut settings = Self {
             values: HashMap::new(),
             folder: variable("HOME").map(|home| PathBuf::from(home).join(".postgresql")),
@@ -58,7 +58,7 @@ impl Settings {
     }
 
     /// Says whether the parameter is one of these settings. A blank value changes nothing.
-    pub fn set(&mut self, name: &str, value: &str) -> bool {
+    pub(super) fn set(&mut self, name: &str, value: &str) -> bool {
         let Some((name, _)) = SETTINGS.iter().find(|(known, _)| *known == name) else { return false };
         if !value.trim().is_empty() {
             self.values.insert(name, value.trim().into());
@@ -67,7 +67,7 @@ impl Settings {
     }
 
     /// Sets what the driver negotiates, and gives the rest.
-    pub fn apply(&self, config: &mut Config) -> Result<Tls> {
+    pub(super) fn apply(&self, config: &mut Config) -> Result<Tls> {
         let mode = self.mode()?;
         let trust = self.trust(mode)?;
         config.ssl_mode(match (mode, &trust) {

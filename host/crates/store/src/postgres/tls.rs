@@ -11,7 +11,9 @@ use rustls_tokio_postgres::rustls::client::WebPkiServerVerifier;
 use rustls_tokio_postgres::rustls::client::danger::{
     HandshakeSignatureValid, ServerCertVerified, ServerCertVerifier,
 };
-use rustls_tokio_postgres::rustls::crypto::{self, CryptoProvider, WebPkiSupportedAlgorithms};
+use rustls_tokio_postgres::rustls::crypto::{
+    CryptoProvider, WebPkiSupportedAlgorithms, {self},
+};
 use rustls_tokio_postgres::rustls::pki_types::pem::PemObject;
 use rustls_tokio_postgres::rustls::pki_types::{CertificateDer, PrivateKeyDer, ServerName, UnixTime};
 use rustls_tokio_postgres::rustls::{
@@ -21,17 +23,17 @@ use rustls_tokio_postgres::rustls::{
 use wakeline_base::error::{Error, Result};
 
 #[derive(Clone)]
-pub struct Tls {
-    pub trust: Trust,
+pub(crate) struct Tls {
+    pub(crate) trust: Trust,
     pub identity: Option<Identity>,
     pub versions: Vec<&'static SupportedProtocolVersion>,
     /// Whether the host's name goes in the handshake (SNI).
-    pub sends_name: bool,
+    pub(crate) sends_name: bool,
 }
 
 /// Whose word is taken for the server's certificate.
 #[derive(Clone)]
-pub enum Trust {
+pub(crate) enum Trust {
     Anyone,
     /// The system's authorities, always with a check of the name.
     System,
@@ -39,23 +41,23 @@ pub enum Trust {
 }
 
 #[derive(Clone)]
-pub struct Authorities {
+pub(crate) struct Authorities {
     pub file: PathBuf,
-    pub revocation_list: Option<PathBuf>,
-    pub revocation_folder: Option<PathBuf>,
-    pub checks_name: bool,
+    pub(crate) revocation_list: Option<PathBuf>,
+    pub(crate) revocation_folder: Option<PathBuf>,
+    pub(crate) checks_name: bool,
 }
 
 /// The client's own certificate.
 #[derive(Clone)]
-pub struct Identity {
-    pub certificate: PathBuf,
+pub(super) struct Identity {
+    pub(crate) certificate: PathBuf,
     pub key: PathBuf,
 }
 
 impl Tls {
     /// Reads the files afresh, so that a renewed certificate needs no restart.
-    pub fn connector(&self) -> Result<MakeRustlsConnect> {
+    pub(crate) fn connector(&self) -> Result<MakeRustlsConnect> {
         let provider = Arc::new(crypto::aws_lc_rs::default_provider());
         let builder = ClientConfig::builder_with_provider(provider.clone())
             .with_protocol_versions(&self.versions)
@@ -151,7 +153,7 @@ fn unusable(setting: &str, path: &Path, cause: impl Display) -> Error {
 }
 
 /// Puts the usual refusals in plain words, with what to do about each.
-pub fn explain(error: &TlsError) -> String {
+pub(super) fn explain(error: &TlsError) -> String {
     let words = match error {
         TlsError::InconsistentKeys(_) => "the certificate does not go with the key in `sslkey`",
         TlsError::InvalidCertificate(CertificateError::UnknownIssuer | CertificateError::BadSignature) => {

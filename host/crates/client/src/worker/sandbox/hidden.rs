@@ -10,11 +10,11 @@ use rustix::process::geteuid;
 use wakeline_base::data_folder::DataFolder;
 
 /// Paths that exist and have no symbolic links in them. They are sorted, and none is within another.
-pub struct Hidden(Vec<PathBuf>);
+pub(crate) struct Hidden(Vec<PathBuf>);
 
 impl Hidden {
     /// The private paths of these data folders and of every running server's, and the other paths given.
-    pub fn find(data_folders: &[PathBuf], other_paths: &[PathBuf]) -> Result<Self> {
+    pub(super) fn find(data_folders: &[PathBuf], other_paths: &[PathBuf]) -> Result<Self> {
         let folders = data_folders.iter().map(|path| DataFolder::new(path)).chain(DataFolder::all_in_use());
         let private: Vec<_> = folders.flat_map(|folder| folder.private_paths()).collect();
         let mut paths: Vec<_> = private.iter().chain(other_paths).filter_map(|path| resolve(path)).collect();
@@ -28,12 +28,12 @@ impl Hidden {
         Ok(Self(paths))
     }
 
-    pub fn paths(&self) -> &[PathBuf] {
+    pub(crate) fn paths(&self) -> &[PathBuf] {
         &self.0
     }
 
     /// The folders above the hidden paths, each before those within it.
-    pub fn ancestors(&self) -> BTreeSet<&Path> {
+    pub(crate) fn ancestors(&self) -> BTreeSet<&Path> {
         self.0.iter().flat_map(|path| path.ancestors().skip(1)).collect()
     }
 }

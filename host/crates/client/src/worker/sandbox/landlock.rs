@@ -19,13 +19,13 @@ const NEEDED: ABI = ABI::V2;
 const WANTED: ABI = ABI::V3;
 
 /// Keeps the command from signalling the server or the worker, on kernels that can.
-pub fn confine_signals() -> Result<()> {
+pub(crate) fn confine_signals() -> Result<()> {
     Ruleset::default().scope(Scope::Signal)?.create()?.restrict_self()?;
     Ok(())
 }
 
 /// Allows everything that is beside a hidden path or beside a folder above one. Any folder can be listed.
-pub fn hide(hidden: &Hidden) -> Result<()> {
+pub(crate) fn hide(hidden: &Hidden) -> Result<()> {
     let all = |abi| AccessFs::from_all(abi) & !AccessFs::ReadDir;
     let mut rules = Ruleset::default()
         .set_compatibility(CompatLevel::HardRequirement)

@@ -4,7 +4,7 @@
 //! then becomes the command. Landlock can only allow whole trees, so it cannot close one folder and leave
 //! the folders above it fully usable. A mount namespace can, and is used wherever the system grants one.
 
-pub mod entry;
+pub(super) mod entry;
 mod hidden;
 #[cfg(target_os = "linux")]
 mod landlock;
@@ -12,10 +12,14 @@ mod landlock;
 mod namespace;
 
 use std::ffi::OsString;
-use std::io::{self, PipeReader};
+use std::io::{
+    PipeReader, {self},
+};
 use std::os::fd::AsRawFd;
 use std::path::PathBuf;
-use std::process::{self, Stdio};
+use std::process::{
+    Stdio, {self},
+};
 
 use anyhow::{Context, Result, ensure};
 use clap::ValueEnum;
@@ -40,7 +44,7 @@ enum Method {
     Landlock,
 }
 
-pub struct Sandbox {
+pub(super) struct Sandbox {
     method: Method,
     /// What was found when the worker started, which stays hidden while its server is down.
     hidden: Hidden,
@@ -48,7 +52,7 @@ pub struct Sandbox {
 
 impl Sandbox {
     /// Picks the best method that works here, by trying each.
-    pub async fn new(data_folders: &[PathBuf], other_paths: &[PathBuf]) -> Result<Self> {
+    pub(super) async fn new(data_folders: &[PathBuf], other_paths: &[PathBuf]) -> Result<Self> {
         ensure!(cfg!(target_os = "linux"), NO_SANDBOX);
         let mut sandbox =
             Self { method: Method::Namespace, hidden: Hidden::find(data_folders, other_paths)? };
@@ -79,7 +83,7 @@ impl Sandbox {
     }
 
     /// Returns once the command is running, as the leader of a new session and process group.
-    pub async fn spawn(
+    pub(crate) async fn spawn(
         &self,
         words: &[OsString],
         stdin: PipeReader,

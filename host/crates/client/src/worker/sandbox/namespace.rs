@@ -12,7 +12,7 @@ use rustix::thread::UnshareFlags;
 
 use super::Hidden;
 
-pub fn hide(hidden: &Hidden) -> Result<()> {
+pub(crate) fn hide(hidden: &Hidden) -> Result<()> {
     let working = env::current_dir()?;
     enter()?;
     // A mount point cannot be renamed, so no command can move a hidden path to where the next would see it.

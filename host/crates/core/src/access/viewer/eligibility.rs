@@ -55,7 +55,7 @@ impl Viewer {
     }
 
     /// Checks a filter, and ties it to its integration if it is an agent's or names one.
-    pub fn pinned(&self, mut spec: FilterSpec) -> Result<Filter> {
+    pub(crate) fn pinned(&self, mut spec: FilterSpec) -> Result<Filter> {
         let name: NamePattern = spec.event_type.parse().at("event_type")?;
         let family = name.family();
         if self.is_closed() && name.is_for_host_events() && name.key() != questions::RESOLVED {

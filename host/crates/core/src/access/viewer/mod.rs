@@ -17,7 +17,9 @@ use super::grants::Mode;
 use super::{Audience, Caller, Directory};
 use crate::engine::{Context, Snapshot};
 use crate::events::{Event, OpenEvent, Origin, log};
-use crate::work::sessions::{self, Session};
+use crate::work::sessions::{
+    Session, {self},
+};
 
 /// A person, or an agent in front of an audience, with the permissions that they have right now.
 pub struct Viewer {
@@ -73,7 +75,7 @@ impl Viewer {
     }
 
     /// None if the principal or the session is gone.
-    pub fn of_principal(
+    pub(crate) fn of_principal(
         rows: &dyn Rows,
         directory: &Arc<Directory>,
         principal: PrincipalId,
@@ -88,13 +90,13 @@ impl Viewer {
     }
 
     /// An agent outside any session. None if it is gone.
-    pub fn of_agent(directory: &Arc<Directory>, agent: AgentId) -> Option<Self> {
+    pub(crate) fn of_agent(directory: &Arc<Directory>, agent: AgentId) -> Option<Self> {
         let agent = directory.agents.get(&agent)?;
         Some(Self::alone(directory, Caller::Agent(agent.clone()), agent.owner))
     }
 
     /// A session's agent. None if that is gone.
-    pub fn in_session(
+    pub(crate) fn in_session(
         rows: &dyn Rows,
         directory: &Arc<Directory>,
         session: Session,
@@ -119,7 +121,7 @@ impl Viewer {
     }
 
     /// For a routine's trigger alone, which hands what it sees there only to a confined run.
-    pub fn naming(self, named_chats: Vec<String>) -> Self {
+    pub(crate) fn naming(self, named_chats: Vec<String>) -> Self {
         Self { named_chats, ..self }
     }
 
@@ -150,7 +152,7 @@ impl Viewer {
     }
 
     /// A session's subscriber is sent the endings of that session's questions, even once it is gone.
-    pub fn open_for_subscriber(of: &Session, event: Event) -> Result<Option<Envelope>> {
+    pub(crate) fn open_for_subscriber(of: &Session, event: Event) -> Result<Option<Envelope>> {
         let is_theirs =
             matches!(&event.facts.origin, Origin::Question { session, .. } if session.id == of.id);
         is_theirs.then(|| Envelope::unpack(event)).transpose()
@@ -178,17 +180,17 @@ impl Envelope {
         OpenEvent::unpack(event).map(|event| Self(Arc::new(event)))
     }
 
-    pub fn receipt(&self) -> Receipt {
+    pub(crate) fn receipt(&self) -> Receipt {
         Receipt(self.id)
     }
 }
 
 impl Receipt {
-    pub fn event_id(self) -> EventId {
+    pub(crate) fn event_id(self) -> EventId {
         self.0
     }
 
-    pub fn redeem(self, rows: &dyn Rows) -> Result<Option<Envelope>> {
+    pub(crate) fn redeem(self, rows: &dyn Rows) -> Result<Option<Envelope>> {
         log::get(rows, self.0)?.map(Envelope::unpack).transpose()
     }
 }

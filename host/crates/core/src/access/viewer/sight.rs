@@ -12,12 +12,12 @@ use crate::work::sessions::{Place, Session};
 
 impl Viewer {
     /// Whether it may see an event that came from there now.
-    pub fn may_see(&self, origin: &Origin) -> bool {
+    pub(crate) fn may_see(&self, origin: &Origin) -> bool {
         self.may_see_at(origin, Cursor::MAX)
     }
 
     /// An event's place in the log matters because what is private does not pass to an agent's new owner.
-    pub fn may_see_at(&self, origin: &Origin, cursor: Cursor) -> bool {
+    pub(crate) fn may_see_at(&self, origin: &Origin, cursor: Cursor) -> bool {
         match origin {
             Origin::Integration(id) => self.may_watch(*id),
             Origin::Chat { integration, chat } => self.may_see_chat(*integration, chat, cursor),

@@ -13,10 +13,12 @@ use crate::access::{Caller, Envelope, Viewer};
 use crate::engine::Snapshot;
 use crate::events::Event;
 use crate::events::filters::{BYTES_PER_STEP, STEPS_PER_RECORD};
-use crate::events::log::{self, Selection};
+use crate::events::log::{
+    Selection, {self},
+};
 
 /// After the first, and up to the second.
-pub type Stretch = [Cursor; 2];
+pub(crate) type Stretch = [Cursor; 2];
 
 pub struct History<'a> {
     pub at: &'a Snapshot,
@@ -38,7 +40,7 @@ impl<'a> History<'a> {
     }
 
     /// Only as this viewer, whom the caller has been found to stand for.
-    pub fn seen_by(at: &'a Snapshot, caller: &'a Caller, viewer: Viewer) -> Self {
+    pub(crate) fn seen_by(at: &'a Snapshot, caller: &'a Caller, viewer: Viewer) -> Self {
         Self { viewers: vec![viewer], ..Self::blind(at, caller) }
     }
 
@@ -46,11 +48,11 @@ impl<'a> History<'a> {
         Self { at, caller, viewers: Vec::new(), steps_left: limits::EXPLANATION_STEPS, read: HashSet::new() }
     }
 
-    pub fn viewers(&self) -> &[Viewer] {
+    pub(crate) fn viewers(&self) -> &[Viewer] {
         &self.viewers
     }
 
-    pub fn spend(&mut self, steps: u64) {
+    pub(crate) fn spend(&mut self, steps: u64) {
         self.steps_left = self.steps_left.saturating_sub(steps);
     }
 
@@ -66,7 +68,7 @@ impl<'a> History<'a> {
     }
 
     /// So that the next search can have the same events.
-    pub fn rewind(&mut self) {
+    pub(crate) fn rewind(&mut self) {
         self.read.clear();
     }
 

@@ -18,23 +18,23 @@ use crate::events::log::Selection;
 use crate::events::{NamePattern, Origin, catalog};
 
 /// How long before its start an event still counts as one that a filter was meant for.
-pub const JUST_BEFORE: Duration = Duration::from_secs(15 * 60);
+pub(crate) const JUST_BEFORE: Duration = Duration::from_secs(15 * 60);
 
 /// The similarity from which a name of the sender's choosing is taken for a slip, unlike `failed` for `passed`.
 const MISSPELT: f64 = 0.8;
 
-pub struct Inquiry<'a> {
+pub(crate) struct Inquiry<'a> {
     pub history: History<'a>,
     /// Whoever is waiting. None if they are gone.
-    pub waiter: Option<Viewer>,
+    pub(crate) waiter: Option<Viewer>,
     pub branches: &'a [Filter],
-    pub is_any_of: bool,
+    pub(crate) is_any_of: bool,
     /// It turns down the assistant's own messages.
-    pub refuses_echoes: bool,
+    pub(crate) refuses_echoes: bool,
 }
 
 /// The time that is in question.
-pub struct Period {
+pub(crate) struct Period {
     pub since: Time,
     pub until: Time,
     /// The same in words, such as "since the wait began".
@@ -43,12 +43,12 @@ pub struct Period {
 
 impl Inquiry<'_> {
     /// None if the caller may not see it.
-    pub fn one(&mut self, id: EventId) -> Result<Option<Trial>> {
+    pub(crate) fn one(&mut self, id: EventId) -> Result<Option<Trial>> {
         Ok(self.history.get(id)?.map(|event| self.try_on(&event)))
     }
 
     /// The first event from one end of the stretch that fits.
-    pub fn first_fit(&mut self, stretch: Stretch, order: Order) -> Result<Option<Trial>> {
+    pub(crate) fn first_fit(&mut self, stretch: Stretch, order: Order) -> Result<Option<Trial>> {
         let mut fits = Vec::new();
         for branch in self.branches {
             let mut events = self.history.events(branch.selection(), stretch, order)?;
@@ -66,7 +66,7 @@ impl Inquiry<'_> {
     }
 
     /// The latest events that have anything to do with it, nearest first.
-    pub fn nearest(&mut self, stretch: Stretch) -> Result<Vec<Trial>> {
+    pub(crate) fn nearest(&mut self, stretch: Stretch) -> Result<Vec<Trial>> {
         let by_name = |filter: &Filter| Selection::named(filter.selector.name.clone());
         let selections = self.branches.iter().map(Filter::selection).chain(self.branches.iter().map(by_name));
         let mut trials = self.try_all(selections.collect(), stretch, |_| true)?;
@@ -93,7 +93,7 @@ impl Inquiry<'_> {
         }
         let mut names = HashSet::new();
         let mut trials = self.try_all(selections, stretch, |event| names.insert(event.facts.name.key()))?;
-        trials.sort_by(|a, b| self.likeness(b).total_cmp(&self.likeness(a)));
+        trials.sort_by(|a, b| self.hash(b).total_cmp(&self.hash(a)));
         Ok(trials)
     }
 
@@ -142,7 +142,7 @@ impl Inquiry<'_> {
         self.branches.iter().map(|filter| &filter.selector.name)
     }
 
-    fn likeness(&self, trial: &Trial) -> f64 {
+    fn hash(&self, trial: &Trial) -> f64 {
         self.names().map(|name| text::similarity(name.as_str(), &trial.event_type)).fold(0.0, f64::max)
     }
 
@@ -167,7 +167,7 @@ impl Inquiry<'_> {
     }
 
     /// Why one event that does not fit does not.
-    pub fn miss(&self, trial: &Trial) -> Explanation {
+    pub(crate) fn miss(&self, trial: &Trial) -> Explanation {
         let came = format!("A `{}` event arrived", trial.event_type);
         let explanation = match (trial.reach(), trial.failures().next(), &trial.error) {
             (Reach::OtherName, ..) => Verdict::NameMismatch
@@ -195,12 +195,12 @@ impl Inquiry<'_> {
         explanation.suggesting(trial.suggestion())
     }
 
-    pub fn refusal(&self, period: &Period) -> Result<Option<Refusal>> {
+    pub(crate) fn refusal(&self, period: &Period) -> Result<Option<Refusal>> {
         Refusal::latest(&self.history, self.branches, period)
     }
 
     /// Why nothing fitted, given the [`Self::nearest`] events.
-    pub fn conclude(&self, trials: Vec<Trial>, period: &Period) -> Result<Explanation> {
+    pub(crate) fn conclude(&self, trials: Vec<Trial>, period: &Period) -> Result<Explanation> {
         let refusal = self.refusal(period)?;
         let nearest = trials.first().map(|trial| (trial.reach(), self.miss(trial)));
         // That other events come is no mismatch, unless one of them was likely meant.

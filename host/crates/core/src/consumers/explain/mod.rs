@@ -13,20 +13,22 @@ use serde_json::json;
 use utoipa::ToSchema;
 use wakeline_base::ids::{AgentId, DeliveryId, RunId};
 
-pub use self::history::{History, Stretch};
-pub use self::inquiry::{Inquiry, JUST_BEFORE, Period};
+pub use self::history::History;
+pub(crate) use self::history::Stretch;
+pub(crate) use self::inquiry::{Inquiry, JUST_BEFORE, Period};
 pub use self::rehearsal::{FilterTest, Rehearsal};
-pub use self::trial::{Reach, Trial};
+pub use self::trial::Reach;
+pub(crate) use self::trial::Trial;
 use crate::access::Directory;
 use crate::access::agents::AgentState;
 use crate::work::runs::{Reason, Run, State};
 
 /// How many events an explanation shows.
-pub const NEAREST_EVENTS: usize = 5;
+pub(crate) const NEAREST_EVENTS: usize = 5;
 
 #[derive(Clone, Copy, Serialize, ToSchema)]
 #[serde(rename_all = "snake_case")]
-pub enum Verdict {
+pub(crate) enum Verdict {
     NothingReceived,
     DeliveriesRejected,
     NameMismatch,
@@ -63,7 +65,7 @@ pub struct Explanation {
 }
 
 impl Verdict {
-    pub fn because(self, message: impl Into<String>) -> Explanation {
+    pub(crate) fn because(self, message: impl Into<String>) -> Explanation {
         let hint = Hint { verdict: self, message: message.into(), suggestion: None };
         Explanation { hint, events: Vec::new(), delivery_id: None, run_id: None }
     }
@@ -71,13 +73,13 @@ impl Verdict {
 
 impl Explanation {
     /// A suggestion that it already has stays.
-    pub fn suggesting(mut self, suggestion: impl Into<Option<String>>) -> Self {
+    pub(crate) fn suggesting(mut self, suggestion: impl Into<Option<String>>) -> Self {
         self.hint.suggestion = self.hint.suggestion.or(suggestion.into());
         self
     }
 
     /// After any suggestion that it already has.
-    pub fn remarking(mut self, remark: String) -> Self {
+    pub(crate) fn remarking(mut self, remark: String) -> Self {
         self.hint.suggestion =
             Some(self.hint.suggestion.into_iter().chain([remark]).collect::<Vec<_>>().join(" "));
         self
@@ -90,7 +92,7 @@ impl Explanation {
     }
 
     /// None if it is deployed.
-    pub fn of_idle_agent(directory: &Directory, agent: AgentId) -> Option<Self> {
+    pub(crate) fn of_idle_agent(directory: &Directory, agent: AgentId) -> Option<Self> {
         let agent = directory.agents.get(&agent).filter(|agent| agent.state != AgentState::Deployed)?;
         let message = format!("The agent `{}` is {}, so it gets no runs.", agent.handle, word(agent.state));
         Some(Verdict::AgentNotDeployed.because(message).suggesting("Deploy the agent.".to_owned()))

@@ -8,26 +8,28 @@ use wakeline_base::time::Time;
 use super::{Explanation, History, JUST_BEFORE, Period, Verdict};
 use crate::events::filters::Filter;
 use crate::intake::integrations::Integration;
-use crate::intake::integrations::deliveries::{self, Outcome};
+use crate::intake::integrations::deliveries::{
+    Outcome, {self},
+};
 
 const UNAUTHORIZED: u16 = 401;
 /// Of each integration.
 const DELIVERIES_READ: usize = 20;
 const INTEGRATIONS_READ: usize = 100;
 
-pub struct Refusal {
+pub(crate) struct Refusal {
     pub at: Time,
     /// Than the period in question.
     is_earlier: bool,
     integration: String,
-    cause: Cause,
+    cause: RefusalCause,
     /// These two are only for those who manage the integration.
     delivery: Option<DeliveryId>,
     reason: Option<String>,
 }
 
 #[derive(Clone)]
-enum Cause {
+enum RefusalCause {
     Unverified,
     Unreadable,
     AdapterFailed,
@@ -62,10 +64,10 @@ impl Refusal {
                 break;
             }
             let cause = match (delivery.outcome, delivery.status) {
-                (_, UNAUTHORIZED) => Cause::Unverified,
+                (_, UNAUTHORIZED) => RefusalCause::Unverified,
                 _ if !manages => continue,
-                (Outcome::AdapterFailed, _) => Cause::AdapterFailed,
-                _ => Cause::Unreadable,
+                (Outcome::AdapterFailed, _) => RefusalCause::AdapterFailed,
+                _ => RefusalCause::Unreadable,
             };
             return Ok(Some(Self {
                 at: delivery.received_at,
@@ -79,16 +81,16 @@ impl Refusal {
         Ok(None)
     }
 
-    pub fn as_cause(&self) -> Explanation {
+    pub(crate) fn as_cause(&self) -> Explanation {
         let (what, advice) = match self.cause {
-            Cause::Unverified => (
+            RefusalCause::Unverified => (
                 "was rejected, since it did not verify",
                 "Give the provider and the integration the same secret, and then replay the delivery.",
             ),
-            Cause::Unreadable => {
+            RefusalCause::Unreadable => {
                 ("was rejected", "Check the provider's settings against the delivery's reason.")
             }
-            Cause::AdapterFailed => {
+            RefusalCause::AdapterFailed => {
                 ("made its adapter fail", "Mend or roll back the adapter, and then replay the delivery.")
             }
         };

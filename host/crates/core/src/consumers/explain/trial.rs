@@ -51,7 +51,7 @@ pub enum Reach {
 }
 
 impl Trial {
-    pub fn of_clauses(event: &Envelope, clauses: Vec<Clause>) -> Self {
+    pub(crate) fn of_clauses(event: &Envelope, clauses: Vec<Clause>) -> Self {
         Self {
             event_id: event.id,
             event_type: event.facts.name.as_str().into(),
@@ -87,7 +87,7 @@ impl Trial {
         self.clauses.push(clause);
     }
 
-    pub fn failures(&self) -> impl Iterator<Item = &Clause> {
+    pub(crate) fn failures(&self) -> impl Iterator<Item = &Clause> {
         self.clauses.iter().filter(|clause| !clause.holds)
     }
 
@@ -107,7 +107,7 @@ impl Trial {
     }
 
     /// Greater is nearer.
-    pub fn nearness(&self) -> impl Ord + use<> {
+    pub(crate) fn nearness(&self) -> impl Ord + use<> {
         let failures = self.failures().count() + usize::from(self.is_hidden);
         (self.reach(), Reverse(failures), self.suggestion().is_some(), self.event_id.cursor())
     }

@@ -10,11 +10,13 @@ use wakeline_base::time::Time;
 
 use super::schedule::ScheduleSpec;
 use super::spec::{TriggerSpec, check_actions};
-use super::{ActionBinding, Pause, ROUTINES, ROUTINES_BY_AGENT, Routine, Trigger, Watch};
+use super::{ActionBinding, EventTrigger, Pause, ROUTINES, ROUTINES_BY_AGENT, Routine, Trigger};
 use crate::access::Caller;
 use crate::engine::{Change, Context, Snapshot, Timer};
 use crate::events::filters::FilterSpec;
-use crate::work::runs::{self, Reason, Whose};
+use crate::work::runs::{
+    Reason, RunScope, {self},
+};
 
 /// It has either `event` or `schedule`.
 #[derive(Clone, Deserialize, ToSchema)]
@@ -133,7 +135,7 @@ impl RoutinePatch {
         let spec = TriggerSpec {
             schedule: schedule.or_else(|| old.schedule_spec().filter(|_| event.is_none())),
             sources: sources.or_else(|| kept.filter(|_| !names_source).map(|watch| watch.sources.clone())),
-            event: event.or_else(|| kept.map(Watch::filter_spec)),
+            event: event.or_else(|| kept.map(EventTrigger::filter_spec)),
             concurrency_key: concurrency_key
                 .unwrap_or_else(|| kept?.concurrency_key.as_ref().map(|key| key.source().into())),
         };
@@ -273,12 +275,12 @@ impl Change for DeleteRoutine {
 
     fn apply(self, caller: &Caller, cx: &mut Context) -> Result<()> {
         let routine = managed(caller, cx, self.0)?;
-        let its_runs = Whose::Routine(routine.agent, routine.id);
+        let its_runs = RunScope::Routine(routine.agent, routine.id);
         routine.delete(cx)?;
         runs::cancel_all(cx, its_runs, Reason::RoutineDeleted)
     }
 }
 
-pub fn delete_all(cx: &mut Context, agent: AgentId) -> Result<()> {
+pub(crate) fn delete_all(cx: &mut Context, agent: AgentId) -> Result<()> {
     super::all_of(cx.rows, Some(agent))?.into_iter().try_for_each(|routine| routine.delete(cx))
 }

@@ -6,13 +6,15 @@ use wakeline_base::order::Order;
 use wakeline_base::time::Span;
 
 use super::lagging::LAGGING;
-use super::{Pause, Routine, Watch};
+use super::{EventTrigger, Pause, Routine};
 use crate::access::Caller;
 use crate::consumers::explain::{Explanation, History, Inquiry, JUST_BEFORE, Period, Reach, Trial, Verdict};
 use crate::engine::Snapshot;
 use crate::events::filters::Filter;
 use crate::events::log;
-use crate::work::runs::{self, Listing, Run};
+use crate::work::runs::{
+    Listing, Run, {self},
+};
 
 impl Routine {
     /// About one event, or else about the latest that have anything to do with it.
@@ -34,7 +36,7 @@ impl Routine {
 
     fn inquiry<'a>(
         &self,
-        watch: &Watch,
+        watch: &EventTrigger,
         branches: &'a [Filter],
         history: History<'a>,
     ) -> Result<Inquiry<'a>> {

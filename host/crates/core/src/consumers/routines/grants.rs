@@ -7,7 +7,7 @@ use wakeline_base::ids::{AgentId, Id, IntegrationId, RoutineId};
 use wakeline_base::text;
 use wakeline_store::Rows;
 
-use super::{ActionBinding, Pause, Routine, Watch};
+use super::{ActionBinding, EventTrigger, Pause, Routine};
 use crate::access::grants::Use;
 use crate::access::{Directory, Viewer};
 use crate::engine::Context;
@@ -19,7 +19,7 @@ impl Routine {
     }
 
     /// What the trigger sees, which takes in the private chats that it names.
-    pub(super) fn lookout(&self, watch: &Watch, directory: &Arc<Directory>) -> Result<Viewer> {
+    pub(super) fn trigger_viewer(&self, watch: &EventTrigger, directory: &Arc<Directory>) -> Result<Viewer> {
         Ok(self.viewer(directory)?.naming(watch.filter.selector.named_chats()))
     }
 
@@ -40,7 +40,7 @@ impl Routine {
 }
 
 /// After a change to who may do what, pauses the routines of one agent, or of all, that lost out.
-pub fn pause_unauthorized(cx: &mut Context, agent: Option<AgentId>) -> Result<()> {
+pub(crate) fn pause_unauthorized(cx: &mut Context, agent: Option<AgentId>) -> Result<()> {
     for mut routine in super::all_of(cx.rows, agent)? {
         if let Err(lack) = routine.check_grants(&cx.directory) {
             routine.pause(cx, Pause::NeedsRepair(lack.located()))?;
@@ -50,11 +50,16 @@ pub fn pause_unauthorized(cx: &mut Context, agent: Option<AgentId>) -> Result<()
 }
 
 /// A routine that has been deleted binds none.
-pub fn bound_actions(rows: &dyn Rows, routine: RoutineId) -> Result<Vec<ActionBinding>> {
+pub(crate) fn bound_actions(rows: &dyn Rows, routine: RoutineId) -> Result<Vec<ActionBinding>> {
     Ok(super::get(rows, routine)?.map_or_else(Vec::new, |routine| routine.actions))
 }
 
-pub fn require_action(rows: &dyn Rows, routine: RoutineId, on: IntegrationId, name: &str) -> Result<()> {
+pub(crate) fn require_action(
+    rows: &dyn Rows,
+    routine: RoutineId,
+    on: IntegrationId,
+    name: &str,
+) -> Result<()> {
     let bound = bound_actions(rows, routine)?;
     let names = || bound.iter().filter(|binding| binding.integration_id == on).flat_map(|it| &it.names);
     if names().any(|bound| bound == name) {

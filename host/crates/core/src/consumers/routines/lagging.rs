@@ -13,15 +13,17 @@ use wakeline_base::time::Time;
 use wakeline_store::{Rows, Table};
 
 use super::start::Firing;
-use super::{Move, ROUTINES, Routine, Watch};
-use crate::engine::{self, Command, Context, Effect, Engine, Round, Snapshot};
+use super::{EventTrigger, Move, ROUTINES, Routine};
+use crate::engine::{
+    Command, Context, Effect, Engine, Round, Snapshot, {self},
+};
 use crate::events::filters::{Budget, STEPS_PER_RECORD};
 use crate::events::log;
 use crate::retention;
 
-pub const LAGGING: Table<RoutineId, Lag> = Table::new("lagging_routines");
+pub(crate) const LAGGING: Table<RoutineId, Lag> = Table::new("lagging_routines");
 /// What was in force up to and including a cursor, for a routine that has changed since it fell behind.
-const FORMER_TERMS: Table<(RoutineId, Cursor), Option<Watch>> = Table::new("former_routine_terms");
+const FORMER_TERMS: Table<(RoutineId, Cursor), Option<EventTrigger>> = Table::new("former_routine_terms");
 
 const STEPS_PER_TURN: u64 = 20_000;
 /// Its progress is stored this often even if nothing fires, so that a restart has little to read again.
@@ -30,7 +32,7 @@ const EVENTS_BETWEEN_REPORTS: u64 = 10_000;
 const TIME_OUT: Duration = Duration::from_secs(10);
 
 #[derive(Clone, Copy, Serialize, Deserialize)]
-pub struct Lag {
+pub(crate) struct Lag {
     /// Every event up to and including here has been dealt with.
     done_to: Cursor,
     since: Time,
@@ -44,13 +46,13 @@ impl Lag {
 }
 
 /// The earliest cursor from which a routine has yet to read.
-pub fn needed_after(rows: &dyn Rows) -> Result<Option<Cursor>> {
+pub(crate) fn needed_after(rows: &dyn Rows) -> Result<Option<Cursor>> {
     itertools::process_results(LAGGING.scan(rows, .., Order::Asc), |lags| {
         lags.map(|(_, lag)| lag.done_to).min()
     })
 }
 
-pub fn fall_behind(cx: &mut Context, routine: &Routine, done_to: Cursor) {
+pub(crate) fn fall_behind(cx: &mut Context, routine: &Routine, done_to: Cursor) {
     LAGGING.put(cx.rows, &routine.id, &Lag { done_to, since: cx.now });
     cx.cause_all(routine.entry().map(|entry| Effect::Routine(Move::Lagging(entry))));
 }
@@ -78,7 +80,11 @@ impl Routine {
     }
 
     /// What judges the events that follow a cursor, and how far.
-    fn terms_after(&self, at: &Snapshot, [after, head]: [Cursor; 2]) -> Result<(Option<Watch>, Cursor)> {
+    fn terms_after(
+        &self,
+        at: &Snapshot,
+        [after, head]: [Cursor; 2],
+    ) -> Result<(Option<EventTrigger>, Cursor)> {
         let former = FORMER_TERMS.first(&*at.rows, (self.id, after.next())..=(self.id, head), Order::Asc)?;
         Ok(match former {
             Some(((_, until), watch)) => (watch, until),
@@ -88,13 +94,13 @@ impl Routine {
 }
 
 /// Before a change to an agent's state.
-pub fn note_terms_of_all(cx: &mut Context, agent: AgentId) -> Result<()> {
+pub(crate) fn note_terms_of_all(cx: &mut Context, agent: AgentId) -> Result<()> {
     let ids = LAGGING.scan(cx.rows, .., Order::Asc).map(|row| Ok(row?.0)).collect::<Result<Vec<_>>>()?;
     let routines = ROUTINES.get_many(cx.rows, &ids)?.into_iter().flatten();
     routines.filter(|routine| routine.agent == agent).try_for_each(|routine| routine.note_terms(cx))
 }
 
-pub async fn follow_lagging(engine: &Engine) {
+pub(crate) async fn follow_lagging(engine: &Engine) {
     engine::follow_log(engine, play_round).await;
 }
 
@@ -125,7 +131,7 @@ fn take_turn(at: &Snapshot, routine: &Routine, [after, head]: [Cursor; 2]) -> Re
     let mut report = Report { id: routine.id, done_to: until, firings: Vec::new() };
     let mut steps = STEPS_PER_RECORD;
     let Some(watch) = watch else { return Ok((report, steps)) };
-    let (viewer, selection) = (routine.lookout(&watch, &at.directory)?, watch.filter.selection());
+    let (viewer, selection) = (routine.trigger_viewer(&watch, &at.directory)?, watch.filter.selection());
 
     for event in selection.candidates(&*at.rows, (Excluded(after), Included(until)), Order::Asc) {
         let event = event?;

@@ -23,14 +23,16 @@ use wakeline_base::time::Time;
 use wakeline_store::page::{Page, Paging};
 use wakeline_store::{Rows, Table};
 
-pub use self::changes::{DeleteRoutine, NewRoutine, PauseRoutine, ResumeRoutine, RoutinePatch, delete_all};
-pub use self::grants::{bound_actions, pause_unauthorized, require_action};
-pub use self::lagging::{follow_lagging, needed_after, note_terms_of_all};
-pub use self::moved_chats::note_moved_chat;
-pub use self::names::list_names;
+pub(crate) use self::changes::delete_all;
+pub use self::changes::{DeleteRoutine, NewRoutine, PauseRoutine, ResumeRoutine, RoutinePatch};
+pub(crate) use self::grants::{bound_actions, pause_unauthorized, require_action};
+pub(crate) use self::lagging::{follow_lagging, needed_after, note_terms_of_all};
+pub(crate) use self::moved_chats::note_moved_chat;
+pub(crate) use self::names::list_names;
 use self::schedule::Schedule;
-pub use self::start::{reach_occurrence, turn_for};
-pub use self::triggers::{Move, Triggers, offer};
+pub(crate) use self::start::{reach_occurrence, turn_for};
+pub use self::triggers::offer;
+pub(crate) use self::triggers::{Move, Triggers};
 pub use self::view::RoutineView;
 use crate::access::agents::AgentState;
 use crate::access::{Caller, Directory};
@@ -57,12 +59,12 @@ pub struct Routine {
 #[derive(Clone, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 enum Trigger {
-    Event(Box<Watch>),
+    Event(Box<EventTrigger>),
     Schedule(Schedule),
 }
 
 #[derive(Clone, Serialize, Deserialize)]
-struct Watch {
+struct EventTrigger {
     filter: Filter,
     sources: Vec<IntegrationId>,
     concurrency_key: Option<Formula>,
@@ -70,7 +72,7 @@ struct Watch {
 
 #[derive(Clone, Serialize, Deserialize, ToSchema)]
 #[serde(deny_unknown_fields)]
-pub struct ActionBinding {
+pub(crate) struct ActionBinding {
     integration_id: IntegrationId,
     names: Vec<String>,
 }
@@ -94,7 +96,7 @@ pub enum Status {
 wakeline_base::text::any_case!(Status);
 
 impl Routine {
-    pub fn is_active(&self) -> bool {
+    pub(crate) fn is_active(&self) -> bool {
         self.pause.is_none()
     }
 
@@ -102,7 +104,7 @@ impl Routine {
         if self.is_active() { Status::Active } else { Status::Paused }
     }
 
-    fn watch(&self) -> Option<&Watch> {
+    fn watch(&self) -> Option<&EventTrigger> {
         if let Trigger::Event(watch) = &self.trigger { Some(watch) } else { None }
     }
 
@@ -111,7 +113,7 @@ impl Routine {
     }
 
     /// What an event that came now would be judged by.
-    fn watch_in_force(&self, directory: &Directory) -> Option<&Watch> {
+    fn watch_in_force(&self, directory: &Directory) -> Option<&EventTrigger> {
         self.watch().filter(|_| self.is_active() && self.has_deployed_agent(directory))
     }
 

@@ -8,7 +8,12 @@ use super::Pause;
 use crate::engine::Context;
 
 /// A routine that names no other chat is paused. One that does goes on for those, with a warning.
-pub fn note_moved_chat(cx: &mut Context, integration: IntegrationId, from: &str, to: &str) -> Result<()> {
+pub(crate) fn note_moved_chat(
+    cx: &mut Context,
+    integration: IntegrationId,
+    from: &str,
+    to: &str,
+) -> Result<()> {
     let directory = cx.directory.clone();
     let grants = directory.grants.values().filter(|grant| grant.integration == integration);
     for agent in grants.map(|grant| grant.agent).unique() {

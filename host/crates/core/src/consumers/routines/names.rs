@@ -38,7 +38,7 @@ impl Routine {
 }
 
 /// A step of the migration from format 1, which had no such index.
-pub fn list_names(cx: &mut Context, walk: &mut Walk) -> Result<()> {
+pub(crate) fn list_names(cx: &mut Context, walk: &mut Walk) -> Result<()> {
     walk.next(cx, &ROUTINES)?.iter().for_each(|(_, routine)| routine.list_name(cx));
     Ok(())
 }

@@ -21,7 +21,7 @@ const GRACE: Duration = Duration::from_secs(60);
 
 #[derive(Clone, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
-pub enum Schedule {
+pub(super) enum Schedule {
     Cron { pattern: String, timezone: String },
     Interval(Duration),
     Once(Time),
@@ -31,7 +31,7 @@ pub enum Schedule {
 #[derive(Clone, Default, Serialize, Deserialize, ToSchema)]
 #[serde(deny_unknown_fields)]
 #[schema(as = Schedule)]
-pub struct ScheduleSpec {
+pub(crate) struct ScheduleSpec {
     /// Five fields from minute to weekday, six with seconds in front, or a word such as `@daily`.
     #[serde(skip_serializing_if = "Option::is_none")]
     cron: Option<String>,
@@ -60,7 +60,7 @@ fn zone(name: &str) -> Result<TimeZone> {
 }
 
 impl ScheduleSpec {
-    pub fn check(self, now: Time) -> Result<Schedule> {
+    pub(super) fn check(self, now: Time) -> Result<Schedule> {
         match self {
             Self { cron: Some(pattern), timezone, interval: None, at: None } => {
                 let words: Vec<_> = pattern.split_whitespace().collect();
@@ -94,12 +94,12 @@ impl ScheduleSpec {
 
 impl Schedule {
     /// When it is first due, if it is set now.
-    pub fn first(&self, now: Time) -> Option<Time> {
+    pub(super) fn first(&self, now: Time) -> Option<Time> {
         if let Self::Once(at) = *self { Some(at) } else { self.next(now, now) }
     }
 
     /// When it is next due after `now`, so that all that was missed since it was `last` due counts once.
-    pub fn next(&self, last: Time, now: Time) -> Option<Time> {
+    pub(super) fn next(&self, last: Time, now: Time) -> Option<Time> {
         match self {
             Self::Cron { pattern, timezone } => {
                 let second = Timestamp::from_second((now.millis() / 1000).cast_signed()).ok()?;
@@ -115,7 +115,7 @@ impl Schedule {
         .filter(|next| *next > now)
     }
 
-    pub fn to_spec(&self) -> ScheduleSpec {
+    pub(super) fn to_spec(&self) -> ScheduleSpec {
         let none = ScheduleSpec::default();
         match self.clone() {
             Self::Cron { pattern, timezone } => {
@@ -129,7 +129,7 @@ impl Schedule {
 
 impl Routine {
     /// Brings a routine's next occurrence forward to where its schedule puts it, after the clock has gone back.
-    pub fn reschedule(cx: &mut Context, id: RoutineId) -> Result<()> {
+    pub(crate) fn reschedule(cx: &mut Context, id: RoutineId) -> Result<()> {
         let Some(mut routine) = super::get(cx.rows, id)? else { return Ok(()) };
         if let (Trigger::Schedule(schedule), Some(due)) = (&routine.trigger, routine.next_run_at)
             && let Some(sooner) = schedule.first(cx.now).filter(|next| *next < due)

@@ -5,14 +5,14 @@ use wakeline_base::ids::{AgentId, Id, IntegrationId};
 use wakeline_base::limits;
 
 use super::schedule::ScheduleSpec;
-use super::{ActionBinding, Trigger, Watch};
+use super::{ActionBinding, EventTrigger, Trigger};
 use crate::access::{Caller, Viewer};
 use crate::engine::Snapshot;
 use crate::events::filters::{Filter, FilterSpec, Formula};
 use crate::events::{NamePattern, catalog};
 
 /// The parts of a trigger, as they are given.
-pub struct TriggerSpec {
+pub(crate) struct TriggerSpec {
     pub event: Option<FilterSpec>,
     pub sources: Option<Vec<IntegrationId>>,
     pub concurrency_key: Option<String>,
@@ -31,7 +31,7 @@ impl TriggerSpec {
             Self { event: Some(event), schedule: None, sources, concurrency_key } => {
                 let (filter, sources, warning) = check_filter(event, sources, at, caller, agent)?;
                 let concurrency_key = concurrency_key.map(Formula::new).transpose().at("concurrency_key")?;
-                let watch = Watch { filter, sources, concurrency_key };
+                let watch = EventTrigger { filter, sources, concurrency_key };
                 Ok((Trigger::Event(watch.into()), Vec::from_iter(warning)))
             }
             Self { event: None, schedule: Some(_), sources: Some(sources), .. } if !sources.is_empty() => {
@@ -87,7 +87,7 @@ fn check_filter(
     Ok((Filter::new(spec).at("event")?, sources, catalog::warning(&at.directory, &name)))
 }
 
-pub fn check_actions(
+pub(crate) fn check_actions(
     bindings: Vec<ActionBinding>,
     at: &Snapshot,
     caller: &Caller,

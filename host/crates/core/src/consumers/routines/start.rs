@@ -4,20 +4,22 @@ use wakeline_base::error::Result;
 use wakeline_base::ids::{EventId, Id, RoutineId};
 use wakeline_base::text;
 
-use super::{Routine, Trigger, Watch};
+use super::{EventTrigger, Routine, Trigger};
 use crate::access::Envelope;
 use crate::access::grants::Mode;
 use crate::engine::{Context, Snapshot};
 use crate::events::filters::{BYTES_PER_STEP, Budget, Fault};
 use crate::events::{Origin, log};
 use crate::places::chats::Room;
-use crate::work::runs::{self, Cause, Lane, NewRun, Reason, Run, Source, Turn, Venue};
+use crate::work::runs::{
+    Cause, Lane, NewRun, Reason, RoutineLane, Run, Source, Venue, {self},
+};
 use crate::work::sessions::Session;
 use crate::work::sessions::messages::{Message, Role};
 
 /// An event that a trigger did not turn down.
 #[derive(Clone)]
-pub struct Firing {
+pub(crate) struct Firing {
     pub cause: Cause,
     /// Its concurrency key, if the routine has those, or why that or the condition gave no answer.
     key: Result<Option<String>, String>,
@@ -26,9 +28,9 @@ pub struct Firing {
 }
 
 /// A hurried evaluation ran out, and a full one might not.
-pub struct Undecided;
+pub(crate) struct Undecided;
 
-impl Watch {
+impl EventTrigger {
     /// A routine that answers in a chat would otherwise start itself again.
     pub(super) fn refuses_echoes(&self) -> bool {
         !self.filter.mentions("from_self")
@@ -88,8 +90,8 @@ impl Routine {
         self.prompt.len() as u64 / BYTES_PER_STEP
     }
 
-    fn turn(&self, key: Option<&str>) -> Turn {
-        Turn { routine: self.id, key: key.map(text::excerpt), lane: Lane::of_routine(self.id, key) }
+    fn turn(&self, key: Option<&str>) -> RoutineLane {
+        RoutineLane { routine: self.id, key: key.map(text::excerpt), lane: Lane::of_routine(self.id, key) }
     }
 
     fn record_run(&self, cx: &mut Context, cause: Option<Cause>, key: Option<&str>) -> Result<Run> {
@@ -114,7 +116,7 @@ impl Routine {
         Ok(NewRun { venue, ..self.new_run(session, Some(cause), turn) }.record(cx))
     }
 
-    fn new_run(&self, session: Session, cause: Option<Cause>, turn: Turn) -> NewRun {
+    fn new_run(&self, session: Session, cause: Option<Cause>, turn: RoutineLane) -> NewRun {
         let source = if cause.is_some() { Source::Routine } else { Source::Schedule };
         let prompt = Some(self.prompt.clone());
         NewRun { prompt, turn: Some(turn), cause, ..NewRun::new(session, source, Mode::Background) }
@@ -122,7 +124,7 @@ impl Routine {
 }
 
 /// Where the routine, as it is now, would queue a run for an event. None if its key fails on that.
-pub fn turn_for(at: &Snapshot, id: RoutineId, event: EventId) -> Result<Option<Turn>> {
+pub(crate) fn turn_for(at: &Snapshot, id: RoutineId, event: EventId) -> Result<Option<RoutineLane>> {
     let Some((routine, event)) = super::get(&*at.rows, id)?.zip(log::get(&*at.rows, event)?) else {
         return Ok(None);
     };
@@ -131,7 +133,7 @@ pub fn turn_for(at: &Snapshot, id: RoutineId, event: EventId) -> Result<Option<T
     Ok(key.map(|key| routine.turn(key.as_deref())))
 }
 
-pub fn reach_occurrence(cx: &mut Context, id: RoutineId) -> Result<()> {
+pub(crate) fn reach_occurrence(cx: &mut Context, id: RoutineId) -> Result<()> {
     let Some(mut routine) = super::get(cx.rows, id)? else { return Ok(()) };
     let (Trigger::Schedule(schedule), Some(due)) = (&routine.trigger, routine.next_run_at) else {
         return Ok(());

@@ -197,7 +197,7 @@ async fn times_that_pass_while_the_routine_or_its_agent_is_paused_are_not_made_u
 
 /// Lets the routines that lag follow the log until there are this many runs.
 async fn follow_until(team: &Team, runs: usize) -> Vec<Value> {
-    let (mut commits, _chores) = (team.engine.notices().commits(), team.start_chores());
+    let (mut commits, _maintenance) = (team.engine.notices().commits(), team.start_maintenance());
     while team.ledger().len() < runs {
         tokio::time::timeout(MINUTE, commits.changed()).await.expect("the routine catches up").unwrap();
     }

@@ -10,7 +10,9 @@ use wakeline_base::limits;
 use wakeline_base::order::Order;
 use wakeline_store::{Rows, Table};
 
-use super::lagging::{self, LAGGING};
+use super::lagging::{
+    LAGGING, {self},
+};
 use super::start::Undecided;
 use super::{ROUTINES, Routine};
 use crate::engine::{Context, Effect};
@@ -23,7 +25,7 @@ const WATCHING: Table<RoutineId, Entry> = Table::new("watching_routines");
 /// What one event may cost the engine. Routines that do not fit follow the log elsewhere.
 const STEPS_PER_EVENT: u64 = 10_000;
 
-pub struct Triggers {
+pub(crate) struct Triggers {
     plain: Index<RoutineId>,
     /// A missing path does not rule these out, since that is how a typo becomes a failed run.
     conditional: Index<RoutineId>,
@@ -32,7 +34,7 @@ pub struct Triggers {
 
 /// As much of a routine as the index needs.
 #[derive(Serialize, Deserialize)]
-pub struct Entry {
+pub(crate) struct Entry {
     id: RoutineId,
     agent: AgentId,
     /// One for each source.
@@ -43,7 +45,7 @@ pub struct Entry {
 /// A change in where a routine is.
 #[derive(Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
-pub enum Move {
+pub(crate) enum Move {
     Indexed(Entry),
     Lagging(Entry),
     Stopped(Entry),
@@ -77,7 +79,7 @@ impl Routine {
 }
 
 impl Triggers {
-    pub fn load(rows: &dyn Rows) -> Result<Self> {
+    pub(crate) fn load(rows: &dyn Rows) -> Result<Self> {
         let lagging: HashSet<_> =
             LAGGING.scan(rows, .., Order::Asc).map(|row| Ok(row?.0)).collect::<Result<_>>()?;
         let mut triggers = Self { plain: Index::new(), conditional: Index::new(), unindexed: HashMap::new() };
@@ -91,7 +93,7 @@ impl Triggers {
         Ok(triggers)
     }
 
-    pub fn follow(&mut self, step: &Move) {
+    pub(crate) fn follow(&mut self, step: &Move) {
         match step {
             Move::Indexed(entry) => self.insert(entry),
             Move::Lagging(entry) => self.remove(entry),
@@ -155,7 +157,7 @@ pub fn offer(cx: &mut Context, event: &Arc<OpenEvent>) -> Result<()> {
     let mut steps_left = STEPS_PER_EVENT;
     for routine in routines.filter_map(|(routine, lag)| routine.filter(|_| lag.is_none())) {
         let Some(watch) = routine.watch_in_force(&cx.directory) else { continue };
-        let Some(envelope) = routine.lookout(watch, &cx.directory)?.admit(event) else { continue };
+        let Some(envelope) = routine.trigger_viewer(watch, &cx.directory)?.admit(event) else { continue };
         let mut budget = Budget::hurried(HURRIED_STEPS.min(steps_left));
         let verdict = watch.judge(&envelope, &mut budget);
         steps_left = steps_left.saturating_sub(budget.spent());

@@ -6,7 +6,7 @@ use wakeline_base::ids::{AgentId, Id, IntegrationId, RoutineId};
 use wakeline_base::time::Time;
 
 use super::schedule::ScheduleSpec;
-use super::{ActionBinding, Pause, Routine, Status, Trigger, Watch};
+use super::{ActionBinding, EventTrigger, Pause, Routine, Status, Trigger};
 use crate::events::filters::FilterSpec;
 
 #[derive(Serialize, ToSchema)]
@@ -31,7 +31,7 @@ pub struct RoutineView {
     created_at: Time,
 }
 
-impl Watch {
+impl EventTrigger {
     /// Without an integration, which is for the sources to say.
     pub(super) fn filter_spec(&self) -> FilterSpec {
         FilterSpec { integration_id: None, ..self.filter.to_spec() }
@@ -56,7 +56,7 @@ impl Routine {
             status: self.status(),
             pause_reason,
             pause_message,
-            event: watch.map(Watch::filter_spec),
+            event: watch.map(EventTrigger::filter_spec),
             sources: watch.map_or_else(Vec::new, |watch| watch.sources.clone()),
             concurrency_key: watch.and_then(|watch| Some(watch.concurrency_key.as_ref()?.source().into())),
             schedule: self.schedule_spec(),

@@ -8,8 +8,8 @@ use wakeline_base::ids::{KeyId, SubscriptionId};
 use wakeline_base::limits;
 use wakeline_base::time::Time;
 
-use super::{Feed, Mishap, PROGRESS, Progress, Subscription};
-use crate::access::{Caller, Listed};
+use super::{DeliveryError, Feed, PROGRESS, Progress, Subscription};
+use crate::access::{Caller, DirectoryRecord};
 use crate::engine::{Change, Command, Context, Effect, Timer, Topic};
 use crate::work::outbox::Subscriber;
 
@@ -87,7 +87,7 @@ impl Change for Unsubscribe {
     }
 }
 
-pub fn lapse(cx: &mut Context, id: SubscriptionId) {
+pub(crate) fn lapse(cx: &mut Context, id: SubscriptionId) {
     let Some(subscription) = cx.directory.subscriptions.get(&id).cloned() else { return };
     subscription.delete(cx);
     PROGRESS.delete(cx.rows, &id);
@@ -97,50 +97,54 @@ pub fn lapse(cx: &mut Context, id: SubscriptionId) {
 
 /// What the courier has to say of a subscription.
 #[derive(Clone)]
-pub struct Report {
+pub struct RecordProgress {
     pub id: SubscriptionId,
     /// Tells it from one that has been made under the same id since.
     pub nonce: u128,
-    pub news: News,
+    pub advance: Advance,
 }
 
 #[derive(Clone)]
-pub enum News {
+pub enum Advance {
     /// Nothing matches up to here.
     Clear(Cursor),
     /// The message that stands for everything up to here was acknowledged.
     Delivered(Cursor),
     /// The subscriber will never take it.
     Refused(Cursor),
-    Failed(Cursor, Mishap),
+    Failed(Cursor, DeliveryError),
     /// Unless it has been refreshed, and so no longer ends at this time.
     Terminated(Time),
 }
 
-impl Command for Report {
+impl Command for RecordProgress {
     type Output = ();
 
     fn apply(self, cx: &mut Context) -> Result<()> {
-        let Self { id, nonce, news } = self;
+        let Self { id, nonce, advance } = self;
         let Some(subscription) = cx.directory.subscriptions.get(&id).filter(|it| it.nonce == nonce) else {
             return Ok(());
         };
         let old = subscription.progress(cx.rows)?;
-        let failing = |mishap| Some((mishap, old.failing.map_or(cx.now, |(_, since)| since)));
+        let failing = |failure| Some((failure, old.failing.map_or(cx.now, |(_, since)| since)));
         let past = |cursor| Progress { cursor, failures: 0, ..old };
         let failures = old.failures + 1;
         let is_suspended = failures.is_multiple_of(limits::SUBSCRIPTION_FAILURES);
         let is_last_round = is_suspended && failures > limits::SUBSCRIPTION_FAILURES;
-        let new = match news {
-            News::Clear(cursor) => past(cursor),
-            News::Delivered(cursor) => Progress { delivered_at: Some(cx.now), failing: None, ..past(cursor) },
-            News::Refused(cursor) => Progress { failing: failing(Mishap::Http4xx), ..past(cursor) },
-            // Or one event that the subscriber chokes on would hold up the rest for good.
-            News::Failed(cursor, mishap) if is_last_round && mishap.may_be_the_events_fault() => {
-                Progress { failing: failing(mishap), ..past(cursor) }
+        let new = match advance {
+            Advance::Clear(cursor) => past(cursor),
+            Advance::Delivered(cursor) => {
+                Progress { delivered_at: Some(cx.now), failing: None, ..past(cursor) }
             }
-            News::Failed(_, mishap) => Progress { failures, is_suspended, failing: failing(mishap), ..old },
-            News::Terminated(expires_at) => {
+            Advance::Refused(cursor) => Progress { failing: failing(DeliveryError::Http4xx), ..past(cursor) },
+            // Or one event that the subscriber chokes on would hold up the rest for good.
+            Advance::Failed(cursor, failure) if is_last_round && failure.may_be_the_events_fault() => {
+                Progress { failing: failing(failure), ..past(cursor) }
+            }
+            Advance::Failed(_, failure) => {
+                Progress { failures, is_suspended, failing: failing(failure), ..old }
+            }
+            Advance::Terminated(expires_at) => {
                 if subscription.expires_at == expires_at {
                     lapse(cx, id);
                 }

@@ -58,7 +58,7 @@ pub struct Start {
     pub is_truncated: bool,
 }
 
-pub struct Batch {
+pub struct FeedPage {
     pub events: Vec<Envelope>,
     /// Every match up to here is among `events`.
     pub cursor: Cursor,
@@ -107,7 +107,7 @@ impl Feed {
         Ok(Start { cursor: recent, is_truncated: kept != asked || skips_a_match })
     }
 
-    pub fn read(&self, at: &Snapshot, viewer: &Viewer, after: Cursor, most: usize) -> Result<Batch> {
+    pub fn read(&self, at: &Snapshot, viewer: &Viewer, after: Cursor, most: usize) -> Result<FeedPage> {
         self.read_until(at, viewer, [after, log::head(&*at.rows)?], most)
     }
 
@@ -117,7 +117,7 @@ impl Feed {
         viewer: &Viewer,
         [after, until]: [Cursor; 2],
         most: usize,
-    ) -> Result<Batch> {
+    ) -> Result<FeedPage> {
         let (selection, mut events, mut steps) = (self.filter.selection(), Vec::new(), 0);
         for event in selection.candidates(&*at.rows, (Excluded(after), Included(until)), Order::Asc) {
             // What the viewer may not see counts for nothing, or `has_more` would tell of it.
@@ -126,13 +126,13 @@ impl Feed {
             let mut budget = Budget::full();
             let takes = self.filter.takes(&envelope, &mut budget) == Ok(true);
             if steps >= STEPS_PER_READ || takes && events.len() == most {
-                return Ok(Batch { events, cursor: envelope.id.cursor().previous(), has_more: true });
+                return Ok(FeedPage { events, cursor: envelope.id.cursor().previous(), has_more: true });
             }
             steps +=
                 STEPS_PER_RECORD + budget.spent() + envelope.payload().text().len() as u64 / BYTES_PER_STEP;
             events.extend(takes.then_some(envelope));
         }
-        Ok(Batch { events, cursor: until, has_more: false })
+        Ok(FeedPage { events, cursor: until, has_more: false })
     }
 
     /// An event in the form that MCP's Events give it, less the cursor.

@@ -20,11 +20,12 @@ use wakeline_base::order::Order;
 use wakeline_base::time::Time;
 use wakeline_store::{Rows, Table};
 
-pub use self::changes::{News, Report, Subscribe, Unsubscribe, lapse};
+pub(crate) use self::changes::lapse;
+pub use self::changes::{Advance, RecordProgress, Subscribe, Unsubscribe};
 pub use self::feed::{Arguments, Feed, Start, UNKNOWN_EVENT};
 pub use self::next::{Next, plan};
 pub use self::watch::Watch;
-use crate::access::{Caller, Directory, Listed, Roster, Viewer};
+use crate::access::{Caller, Directory, DirectoryRecord, Records, Viewer};
 use crate::engine::Snapshot;
 use crate::work::outbox::Subscriber;
 
@@ -59,14 +60,14 @@ pub struct Progress {
     pub is_suspended: bool,
     pub delivered_at: Option<Time>,
     /// The latest mishap, and when the present run of them began.
-    pub failing: Option<(Mishap, Time)>,
+    pub failing: Option<(DeliveryError, Time)>,
 }
 
 /// All that a subscriber's owner is told of a failure, since more would let them read other servers.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
 #[serde(rename_all = "snake_case")]
 #[schema(as = SubscriptionError)]
-pub enum Mishap {
+pub enum DeliveryError {
     ConnectionRefused,
     Timeout,
     TlsError,
@@ -77,21 +78,21 @@ pub enum Mishap {
     ChallengeFailed,
 }
 
-impl Mishap {
+impl DeliveryError {
     /// Not if the subscriber never saw the event.
-    pub fn may_be_the_events_fault(self) -> bool {
+    pub(crate) fn may_be_the_events_fault(self) -> bool {
         !matches!(self, Self::ConnectionRefused | Self::TlsError)
     }
 }
 
 /// The earliest cursor from which a subscriber that is not suspended has yet to be sent events.
-pub fn needed_after(rows: &dyn Rows) -> Result<Option<Cursor>> {
+pub(crate) fn needed_after(rows: &dyn Rows) -> Result<Option<Cursor>> {
     itertools::process_results(PROGRESS.scan(rows, .., Order::Asc), |all| {
         all.filter(|(_, progress)| !progress.is_suspended).map(|(_, progress)| progress.cursor).min()
     })
 }
 
-impl Listed for Subscription {
+impl DirectoryRecord for Subscription {
     type Key = SubscriptionId;
     const TABLE: Table<SubscriptionId, Self> = Table::new("subscriptions");
 
@@ -99,7 +100,7 @@ impl Listed for Subscription {
         self.id
     }
 
-    fn roster(directory: &mut Directory) -> &mut Roster<Self> {
+    fn records(directory: &mut Directory) -> &mut Records<Self> {
         &mut directory.subscriptions
     }
 }

@@ -3,7 +3,7 @@
 use serde_json::json;
 use wakeline_base::crypto::MasterKey;
 
-use super::changes::{News, Report};
+use super::changes::{Advance, RecordProgress};
 use super::*;
 use crate::testing::{HOUR, MILLISECOND, MINUTE, World};
 
@@ -36,12 +36,16 @@ fn progress(world: &World) -> Option<Progress> {
 }
 
 async fn fail(world: &World, event: Cursor, times: usize) -> Progress {
-    fail_with(world, Mishap::Http5xx, event, times).await
+    fail_with(world, DeliveryError::Http5xx, event, times).await
 }
 
-async fn fail_with(world: &World, mishap: Mishap, event: Cursor, times: usize) -> Progress {
+async fn fail_with(world: &World, failure: DeliveryError, event: Cursor, times: usize) -> Progress {
     for _ in 0..times {
-        world.engine.submit(Report { id: ID, nonce: 1, news: News::Failed(event, mishap) }).await.unwrap();
+        world
+            .engine
+            .submit(RecordProgress { id: ID, nonce: 1, advance: Advance::Failed(event, failure) })
+            .await
+            .unwrap();
     }
     progress(world).unwrap()
 }
@@ -69,7 +73,7 @@ async fn no_event_is_abandoned_to_a_subscriber_that_is_down() {
 
     for _ in 0..3 {
         subscribe(&world, event.previous()).await;
-        let stood = fail_with(&world, Mishap::ConnectionRefused, event, 6).await;
+        let stood = fail_with(&world, DeliveryError::ConnectionRefused, event, 6).await;
         assert!(stood.is_suspended && stood.cursor < event);
     }
 }

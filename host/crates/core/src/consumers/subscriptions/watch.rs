@@ -14,7 +14,9 @@ use crate::access::Directory;
 use crate::engine::Snapshot;
 use crate::events::OpenEvent;
 use crate::events::filters::Index;
-use crate::events::log::{self, Selection};
+use crate::events::log::{
+    Selection, {self},
+};
 use crate::retention;
 
 /// Knows nothing at first, and so finds all of them due.

@@ -12,13 +12,13 @@ use crate::events::Origin;
 use crate::events::filters::{BYTES_PER_STEP, Budget, Fault, Filter, HURRIED_STEPS};
 
 /// The steps that may be spent on finding that events do not match.
-pub struct Effort {
+pub(crate) struct Effort {
     left: u64,
     /// On the engine's thread, where everything else is waiting.
     hurried: bool,
 }
 
-pub enum Verdict {
+pub(crate) enum Verdict {
     Takes(Take),
     Passes,
     /// It cannot be told in a hurry.
@@ -26,25 +26,25 @@ pub enum Verdict {
 }
 
 impl Effort {
-    pub fn hurried(steps: u64) -> Self {
+    pub(crate) fn hurried(steps: u64) -> Self {
         Self { left: steps, hurried: true }
     }
 
     /// Each evaluation gets its full budget, so this can be overdrawn but always decides.
-    pub fn patient(steps: u64) -> Self {
+    pub(crate) fn patient(steps: u64) -> Self {
         Self { left: steps, hurried: false }
     }
 
-    pub fn left(&self) -> u64 {
+    pub(crate) fn left(&self) -> u64 {
         self.left
     }
 
-    pub fn spend(&mut self, steps: u64) {
+    pub(crate) fn spend(&mut self, steps: u64) {
         self.left = self.left.saturating_sub(steps);
     }
 
     /// Charges for unpacking, unless that would be more than there is time for.
-    pub fn affords_reading(&mut self, bytes: usize) -> bool {
+    pub(crate) fn affords_reading(&mut self, bytes: usize) -> bool {
         let steps = bytes as u64 / BYTES_PER_STEP;
         let affords = !self.hurried || steps <= self.left;
         self.spend(steps);

@@ -9,7 +9,9 @@ use wakeline_base::order::Order;
 use super::judge::Effort;
 use super::scan::{Progress, Scanner};
 use super::{LAGGING, WAITS, lifecycle};
-use crate::engine::{self, Command, Context, Engine, Round, Snapshot};
+use crate::engine::{
+    Command, Context, Engine, Round, Snapshot, {self},
+};
 use crate::events::filters::STEPS_PER_RECORD;
 use crate::events::log;
 use crate::retention;
@@ -17,16 +19,16 @@ use crate::retention;
 const STEPS_PER_TURN: u64 = 100_000;
 
 #[derive(Clone, Copy, Default, Serialize, Deserialize)]
-pub struct Lag {
+pub(crate) struct Lag {
     /// Nothing up to and including here matches.
-    pub clear_to: Cursor,
+    pub(crate) clear_to: Cursor,
     /// The log's head when the wait's time ran out.
     pub deadline: Option<Cursor>,
     /// It stays out of the index even when it has caught up.
-    pub is_costly: bool,
+    pub(crate) is_costly: bool,
 }
 
-pub async fn follow_lagging(engine: &Engine) {
+pub(crate) async fn follow_lagging(engine: &Engine) {
     engine::follow_log(engine, play_round).await;
 }
 

@@ -116,7 +116,7 @@ pub(super) fn pending(cx: &Context, id: WaitId) -> Result<Option<Wait>> {
     Ok(WAITS.get(cx.rows, &id)?.filter(|wait| wait.ending.is_none()))
 }
 
-pub fn reach_deadline(cx: &mut Context, id: WaitId) -> Result<()> {
+pub(crate) fn reach_deadline(cx: &mut Context, id: WaitId) -> Result<()> {
     let Some(wait) = pending(cx, id)? else { return Ok(()) };
     match LAGGING.get(cx.rows, &id)? {
         // Its event may have come in time and not been looked at yet.
@@ -127,7 +127,7 @@ pub fn reach_deadline(cx: &mut Context, id: WaitId) -> Result<()> {
 }
 
 /// After a change to who may see what, cancels the waits of one principal, or of all, that lost out.
-pub fn cancel_unauthorized(cx: &mut Context, principal: Option<PrincipalId>) -> Result<()> {
+pub(crate) fn cancel_unauthorized(cx: &mut Context, principal: Option<PrincipalId>) -> Result<()> {
     let first = principal.unwrap_or(PrincipalId::Account(Id::MIN));
     let last = principal.unwrap_or(PrincipalId::Agent(Id::MAX));
     let keys = PENDING.scan(cx.rows, (first, WaitId::MIN)..=(last, WaitId::MAX), Order::Asc);

@@ -30,14 +30,19 @@ use wakeline_base::time::Time;
 use wakeline_store::{Rows, Table};
 
 pub use self::create::NewWait;
-pub use self::lagging::follow_lagging;
-pub use self::lifecycle::{CancelWait, cancel_unauthorized, reach_deadline};
+pub(crate) use self::lagging::follow_lagging;
+pub use self::lifecycle::CancelWait;
+pub(crate) use self::lifecycle::{cancel_unauthorized, reach_deadline};
 pub use self::lists::{Listing, listed};
-pub use self::parked::{Move, Parked, Taker, offer, widen_waits_on_questions};
-pub use self::reissue::{Collect, Reissue, forget_request};
-pub use self::retention::needed_after;
-pub use self::revision::drop_mapped;
-pub use self::session::{adopt, any_pending_in, end_with_lease, end_with_run, interrupt, was_interrupted};
+pub(crate) use self::parked::{MatchedWait, Move, widen_waits_on_questions};
+pub use self::parked::{Parked, offer};
+pub(crate) use self::reissue::forget_request;
+pub use self::reissue::{Collect, Reissue};
+pub(crate) use self::retention::needed_after;
+pub(crate) use self::revision::drop_mapped;
+pub(crate) use self::session::{
+    adopt, any_pending_in, end_with_lease, end_with_run, interrupt, was_interrupted,
+};
 pub use self::view::WaitView;
 use crate::access::grants::Mode;
 use crate::access::{Caller, Directory, Receipt};
@@ -57,7 +62,7 @@ pub struct Wait {
     /// It takes the first match after this.
     pub after: Cursor,
     pub expires_at: Time,
-    pub interruptible: bool,
+    pub(crate) interruptible: bool,
     pub warnings: Vec<String>,
     pub ending: Option<Ending>,
     /// Under which a reissue of its request finds it.
@@ -77,10 +82,10 @@ pub struct Terms {
     /// Of the run whose wait it is, when that made it or took it over.
     pub lease: Option<LeaseId>,
     /// It passes over the events that its run's other waits have taken.
-    pub skips_received: bool,
+    pub(crate) skips_received: bool,
     pub branches: Vec<Filter>,
     /// The branches were given as a list, even if of one.
-    pub is_any_of: bool,
+    pub(crate) is_any_of: bool,
     pub mapping: Option<Mapping>,
 }
 

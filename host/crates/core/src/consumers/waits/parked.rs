@@ -125,17 +125,17 @@ impl Parked {
 }
 
 /// A wait in a session that has just taken an event.
-pub struct Taker {
+pub struct MatchedWait {
     pub session: SessionId,
     pub thread: Thread,
     pub run: Option<RunId>,
 }
 
 /// Ends every parked wait that takes the event, which has just been recorded.
-pub fn offer(cx: &mut Context, event: &Arc<OpenEvent>) -> Result<Vec<Taker>> {
-    let (candidates, mut takers) = (cx.parked.index.candidates(event), Vec::new());
+pub fn offer(cx: &mut Context, event: &Arc<OpenEvent>) -> Result<Vec<MatchedWait>> {
+    let (candidates, mut matched_waits) = (cx.parked.index.candidates(event), Vec::new());
     if candidates.is_empty() {
-        return Ok(takers);
+        return Ok(matched_waits);
     }
     let cursor = event.id.cursor();
     // A question that expired while the server was down did so in time for the waits that outlast it.
@@ -153,9 +153,9 @@ pub fn offer(cx: &mut Context, event: &Arc<OpenEvent>) -> Result<Vec<Taker>> {
         let envelope = wait.terms.viewer(cx.rows, &cx.directory)?.and_then(|viewer| viewer.admit(event));
         match envelope.map_or(Verdict::Passes, |envelope| wait.terms.judge(&envelope, &mut effort)) {
             Verdict::Takes(take) => {
-                takers.extend(wait.terms.session.map(|session| {
+                matched_waits.extend(wait.terms.session.map(|session| {
                     let thread = Thread::of(session, wait.terms.thread.as_deref());
-                    Taker { session, thread, run: wait.terms.run() }
+                    MatchedWait { session, thread, run: wait.terms.run() }
                 }));
                 wait.end(cx, cursor, Outcome::Took(take))?;
             }
@@ -164,11 +164,11 @@ pub fn offer(cx: &mut Context, event: &Arc<OpenEvent>) -> Result<Vec<Taker>> {
             Verdict::Passes => effort.spend(STEPS_PER_RECORD),
         }
     }
-    Ok(takers)
+    Ok(matched_waits)
 }
 
 /// A step of the migration from format 1, in which a wait was offered only the endings that it would take.
-pub fn widen_waits_on_questions(cx: &mut Context, walk: &mut Walk) -> Result<()> {
+pub(crate) fn widen_waits_on_questions(cx: &mut Context, walk: &mut Walk) -> Result<()> {
     for (key @ (principal, id), selectors) in walk.next(cx, &PENDING)? {
         let is_on_question = selectors.iter().any(|selector| selector.name.key() == questions::RESOLVED);
         let Some(wait) = is_on_question.then(|| WAITS.get(cx.rows, &id)).transpose()?.flatten() else {

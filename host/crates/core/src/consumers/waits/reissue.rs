@@ -48,7 +48,7 @@ impl Wait {
     }
 }
 
-pub fn forget_request(cx: &mut Context, id: WaitId) -> Result<()> {
+pub(crate) fn forget_request(cx: &mut Context, id: WaitId) -> Result<()> {
     let slot = WAITS.get(cx.rows, &id)?.and_then(|wait| wait.request);
     if let Some(slot) = slot
         && UNCOLLECTED.get(cx.rows, &slot)? == Some(id)

@@ -11,10 +11,12 @@ use super::lists::WAITS_BY_EVENT;
 use super::session::WAITS_BY_RUN;
 use super::{LAGGING, WAITS, Wait, reissue};
 use crate::engine::Context;
-use crate::retention::{self, Perishable};
+use crate::retention::{
+    Expiring, {self},
+};
 use crate::work::runs;
 
-impl Perishable for Wait {
+impl Expiring for Wait {
     type Key = WaitId;
     const TABLE: Table<WaitId, Self> = WAITS;
     const PER_STEP: usize = 128;
@@ -23,7 +25,7 @@ impl Perishable for Wait {
         self.ending.is_none()
     }
 
-    fn perish(self, cx: &mut Context, horizon: Time) -> Result<()> {
+    fn expire(self, cx: &mut Context, horizon: Time) -> Result<()> {
         if self.ending.as_ref().is_none_or(|ending| retention::is_recent(ending.at, horizon, cx.now)) {
             return Ok(());
         }
@@ -44,7 +46,7 @@ impl Perishable for Wait {
 
 impl Wait {
     /// The first event after this cursor that is a kept wait's result.
-    pub fn first_result_after(rows: &dyn Rows, cursor: Cursor) -> Result<Option<Cursor>> {
+    pub(crate) fn first_result_after(rows: &dyn Rows, cursor: Cursor) -> Result<Option<Cursor>> {
         Ok(WAITS_BY_EVENT
             .first(rows, (cursor.next(), WaitId::MIN).., Order::Asc)?
             .map(|((event, _), ())| event))
@@ -52,7 +54,7 @@ impl Wait {
 }
 
 /// The earliest cursor from which a lagging wait has yet to read.
-pub fn needed_after(rows: &dyn Rows) -> Result<Option<Cursor>> {
+pub(crate) fn needed_after(rows: &dyn Rows) -> Result<Option<Cursor>> {
     itertools::process_results(LAGGING.scan(rows, .., Order::Asc), |lags| {
         lags.map(|(_, lag)| lag.clear_to).min()
     })

@@ -9,7 +9,7 @@ use super::{Ending, Mapped, Outcome, WAITS};
 use crate::engine::Context;
 
 /// Drops what the mappings of the waits that took an event made of it. No wait changes its status.
-pub fn drop_mapped(cx: &mut Context, event: Cursor) -> Result<()> {
+pub(crate) fn drop_mapped(cx: &mut Context, event: Cursor) -> Result<()> {
     for id in page::all_under(&WAITS_BY_EVENT, cx.rows, event)? {
         let Some(mut wait) = WAITS.get(cx.rows, &id)? else { continue };
         let Some(Ending { outcome: Outcome::Took(take), .. }) = &mut wait.ending else { continue };

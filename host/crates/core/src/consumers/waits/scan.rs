@@ -19,14 +19,14 @@ use crate::events::{NamePattern, OpenEvent};
 
 /// How far a wait has got through the log.
 #[derive(Clone)]
-pub enum Progress {
+pub(super) enum Progress {
     Found(Take),
     /// Nothing up to and including here matches.
     ClearTo(Cursor),
 }
 
 impl Progress {
-    pub fn clear_to(&self) -> Cursor {
+    pub(crate) fn clear_to(&self) -> Cursor {
         match self {
             Self::Found(take) => take.event.event_id().cursor().previous(),
             Self::ClearTo(cursor) => *cursor,
@@ -35,18 +35,18 @@ impl Progress {
 }
 
 /// Keeps the events that it has unpacked, for the next wait that wants them.
-pub struct Scanner<'a> {
+pub(crate) struct Scanner<'a> {
     rows: &'a dyn Rows,
     unpacked: HashMap<Cursor, Arc<OpenEvent>>,
 }
 
 impl<'a> Scanner<'a> {
-    pub fn new(rows: &'a dyn Rows) -> Self {
+    pub(super) fn new(rows: &'a dyn Rows) -> Self {
         Self { rows, unpacked: HashMap::new() }
     }
 
     /// Looks for the first match after one cursor and up to another, until the effort is spent.
-    pub fn scan(
+    pub(crate) fn scan(
         &mut self,
         terms: &Terms,
         viewer: &Viewer,

@@ -10,11 +10,13 @@ use super::{Cancellation, Mapped, Outcome, Status, Terms, WAITS, Wait};
 use crate::access::Running;
 use crate::engine::Context;
 use crate::events::filters::Filter;
-use crate::work::runs::{self, LeaseId};
+use crate::work::runs::{
+    LeaseId, {self},
+};
 use crate::work::sessions::{Thread, inbox};
 use crate::work::{chains, questions};
 
-pub const WAITS_BY_RUN: Table<(RunId, WaitId), ()> = Table::new("waits_by_run");
+pub(crate) const WAITS_BY_RUN: Table<(RunId, WaitId), ()> = Table::new("waits_by_run");
 /// The events that an unfinished run's waits have taken, and the first wait to take each.
 const RECEIVED: Table<(RunId, Cursor), WaitId> = Table::new("received_events");
 /// The pending waits that were made in a session from outside any run.
@@ -23,7 +25,7 @@ const RUNLESS: Table<(SessionId, WaitId), ()> = Table::new("runless_waits");
 const INTERRUPTIBLE: Table<(u128, WaitId), ()> = Table::new("interruptible_waits");
 
 /// The question that a filter is on, if it is on one.
-pub fn question_of(filter: &Filter) -> Option<InteractionId> {
+pub(crate) fn question_of(filter: &Filter) -> Option<InteractionId> {
     let selection = filter.selection();
     selection.source_id.filter(|_| selection.name.key() == questions::RESOLVED)?.parse().ok()
 }
@@ -106,7 +108,7 @@ impl Wait {
 }
 
 /// Makes a wait in a run's session that run's own, and says whether it is pending.
-pub fn adopt(cx: &mut Context, run: &Running, id: WaitId) -> Result<bool> {
+pub(crate) fn adopt(cx: &mut Context, run: &Running, id: WaitId) -> Result<bool> {
     let in_session = |wait: &Wait| wait.terms.session == Some(run.session.id);
     let mut wait = WAITS.get(cx.rows, &id)?.filter(in_session).ok_or_else(|| id.not_found())?;
     match wait.terms.run() {
@@ -125,7 +127,7 @@ pub fn adopt(cx: &mut Context, run: &Running, id: WaitId) -> Result<bool> {
 }
 
 /// Ends the thread's interruptible waits, and gives the run of each.
-pub fn interrupt(cx: &mut Context, thread: Thread, message: MessageId) -> Result<Vec<Option<RunId>>> {
+pub(crate) fn interrupt(cx: &mut Context, thread: Thread, message: MessageId) -> Result<Vec<Option<RunId>>> {
     let mut runs = Vec::new();
     for id in page::all_under(&INTERRUPTIBLE, cx.rows, thread.0)? {
         if let Some(wait) = pending(cx, id)? {
@@ -137,22 +139,22 @@ pub fn interrupt(cx: &mut Context, thread: Thread, message: MessageId) -> Result
 }
 
 /// Not counting its runs' waits, which end with them.
-pub fn any_pending_in(rows: &dyn Rows, session: SessionId) -> Result<bool> {
+pub(crate) fn any_pending_in(rows: &dyn Rows, session: SessionId) -> Result<bool> {
     page::any_under(&RUNLESS, rows, session)
 }
 
-pub fn was_interrupted(rows: &dyn Rows, id: WaitId) -> Result<bool> {
+pub(crate) fn was_interrupted(rows: &dyn Rows, id: WaitId) -> Result<bool> {
     Ok(WAITS.get(rows, &id)?.is_some_and(|wait| wait.status() == Status::Interrupted))
 }
 
-pub fn end_with_run(cx: &mut Context, run: RunId) -> Result<()> {
+pub(crate) fn end_with_run(cx: &mut Context, run: RunId) -> Result<()> {
     for id in page::all_under(&WAITS_BY_RUN, cx.rows, run)? {
         WAITS.get(cx.rows, &id)?.map_or(Ok(()), |wait| wait.abandon(cx, Cancellation::RunEnded))?;
     }
     Ok(())
 }
 
-pub fn end_with_lease(cx: &mut Context, lease: LeaseId) -> Result<()> {
+pub(crate) fn end_with_lease(cx: &mut Context, lease: LeaseId) -> Result<()> {
     for id in page::all_under(&WAITS_BY_RUN, cx.rows, lease.run)? {
         let Some(wait) = WAITS.get(cx.rows, &id)?.filter(|wait| wait.terms.lease == Some(lease)) else {
             continue;

@@ -65,7 +65,7 @@ async fn a_costly_wait_leaves_the_engine_and_still_takes_the_first_match() {
     let first = world.signal("job", r#"{"rounds": 1000, "go": true}"#).await;
     world.signal("job", r#"{"rounds": 1, "go": true}"#).await;
     assert!(is_lagging(&world, wait));
-    let _chores = world.start_chores();
+    let _maintenance = world.start_maintenance();
 
     assert_eq!(ended(&world, wait).await["event_id"], json!(first));
     assert!(!is_lagging(&world, wait));
@@ -80,7 +80,7 @@ async fn a_lagging_wait_takes_what_came_before_its_deadline_and_nothing_after() 
         world.pass(3600 * SECOND).await;
         let late = world.signal("job", r#"{"rounds": 1, "go": true}"#).await;
 
-        let _chores = world.start_chores();
+        let _maintenance = world.start_maintenance();
 
         let wait = ended(&world, wait).await;
         assert_eq!(wait["status"], status);
@@ -100,11 +100,11 @@ async fn a_long_look_back_goes_on_in_the_background_and_then_parks() {
     assert!(is_lagging(&world, wait));
 
     let mut commits = world.engine.notices().commits();
-    let chores = world.start_chores();
+    let maintenance = world.start_maintenance();
     while is_lagging(&world, wait) {
         commits.changed().await.unwrap();
     }
-    drop(chores);
+    drop(maintenance);
 
     let event = world.signal("job", r#"{"go": true}"#).await;
     assert_eq!(world.view(wait)["event_id"], json!(event));

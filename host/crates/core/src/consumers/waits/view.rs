@@ -15,7 +15,9 @@ use crate::consumers::explain::Hint;
 use crate::engine::Snapshot;
 use crate::events::filters::{Budget, Filter, FilterSpec, Mapping};
 use crate::events::log;
-use crate::work::sessions::messages::{self, Message};
+use crate::work::sessions::messages::{
+    Message, {self},
+};
 
 /// It has either one filter's fields or `any_of`. The fields from `ended_at` on are null while it is pending.
 #[derive(Serialize, ToSchema)]

@@ -29,7 +29,7 @@ pub(super) const TOLERANCE: Duration = Duration::from_secs(60);
 
 /// A step back of the clock.
 #[derive(Clone, Copy, Serialize, Deserialize)]
-pub struct Setback {
+pub(crate) struct Setback {
     pub from: Time,
     pub to: Time,
     /// When the clock jumped forward again, which showed `to` to be the wrong one.
@@ -37,7 +37,7 @@ pub struct Setback {
 }
 
 impl Setback {
-    pub fn length(self) -> Duration {
+    pub(crate) fn length(self) -> Duration {
         self.from.since(self.to)
     }
 
@@ -54,7 +54,7 @@ impl Setback {
 /// The moment that divides the ids made before `time` from those made since.
 ///
 /// An id that was made under a wrong clock counts as made when the clock was put right.
-pub fn moment_at(rows: &dyn Rows, time: Time) -> Result<Moment> {
+pub(crate) fn moment_at(rows: &dyn Rows, time: Time) -> Result<Moment> {
     for row in ERAS.scan(rows, .., Order::Desc) {
         let (era, setback) = row?;
         if time >= setback.undone_at.unwrap_or(setback.to) {
@@ -66,7 +66,7 @@ pub fn moment_at(rows: &dyn Rows, time: Time) -> Result<Moment> {
 
 /// Like [`moment_at`], for a horizon past which records are removed. Whatever the eras since suggest, one that
 /// still has events, and whose last times could be true and within `age`, is judged by its own times.
-pub fn horizon_at(rows: &dyn Rows, now: Time, age: Duration) -> Result<Moment> {
+pub(crate) fn horizon_at(rows: &dyn Rows, now: Time, age: Duration) -> Result<Moment> {
     let (time, horizon) = (now - age, moment_at(rows, now - age)?);
     let oldest_kept = log::oldest(rows)?.map_or(u8::MAX, |event| event.moment().era());
     for row in ERAS.scan(rows, (Bound::Excluded(oldest_kept), Bound::Unbounded), Order::Asc) {

@@ -35,13 +35,13 @@ impl Clause {
         Self { part, text, holds, error: None, actual: Object::new(), missing: Vec::new(), suggestion: None }
     }
 
-    pub fn finding(mut self, path: &str, value: impl Into<Value>) -> Self {
+    pub(crate) fn finding(mut self, path: &str, value: impl Into<Value>) -> Self {
         self.actual.insert(path.into(), value.into());
         self
     }
 
     /// The end of a sentence on why it does not hold.
-    pub fn shortfall(&self) -> String {
+    pub(crate) fn shortfall(&self) -> String {
         let missing = self.missing.iter().map(|path| format!("there is no `{path}`"));
         let found = self.actual.iter().map(|(path, value)| format!("`{path}` is `{value}`"));
         format!("`{}` does not hold: {}", excerpt(&self.text), excerpt(&list(missing.chain(found))))
@@ -50,7 +50,7 @@ impl Clause {
 
 impl Filter {
     /// Every clause is tried, even after one that fails.
-    pub fn clauses(&self, event: &Envelope, budget: &mut Budget) -> Vec<Clause> {
+    pub(crate) fn clauses(&self, event: &Envelope, budget: &mut Budget) -> Vec<Clause> {
         let (name, facts) = (&self.selector.name, &event.facts);
         let named = Clause::new("event_type", name.to_string(), name.takes(facts.name.as_str()));
         let mut clauses = vec![named.finding("meta.event_type", facts.name.as_str())];

@@ -7,19 +7,19 @@ use crate::events::OpenEvent;
 
 /// An expression that gives a value for an event.
 #[derive(Clone, Serialize, Deserialize)]
-pub struct Formula(String);
+pub(crate) struct Formula(String);
 
 impl Formula {
-    pub fn new(source: String) -> Result<Self> {
+    pub(crate) fn new(source: String) -> Result<Self> {
         Expression::compile(&source).map(|_| Self(source))
     }
 
-    pub fn source(&self) -> &str {
+    pub(crate) fn source(&self) -> &str {
         &self.0
     }
 
     /// For an event that `filter` took, whose `params` it can use.
-    pub fn evaluate(
+    pub(crate) fn evaluate(
         &self,
         filter: &Filter,
         event: &OpenEvent,

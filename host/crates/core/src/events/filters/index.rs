@@ -20,7 +20,7 @@ const HASHED_BYTES_OF_TEXT: usize = 1024;
 /// A filter with alternatives, as from `in`, is filed under every combination of them.
 const MAX_HASHES_PER_FILTER: usize = 256;
 
-pub struct Index<T> {
+pub(crate) struct Index<T> {
     /// By the hash of a name pattern and an integration.
     scopes: HashMap<u64, Vec<Shape<T>>>,
     hasher: RandomState,
@@ -48,17 +48,17 @@ enum Scalar<'a> {
 }
 
 impl<T: Id> Index<T> {
-    pub fn new() -> Self {
+    pub(crate) fn new() -> Self {
         Self { scopes: HashMap::new(), hasher: RandomState::new() }
     }
 
     /// Whether the filter would be looked at for events that nothing says it wants.
-    pub fn cannot_index(&self, selector: &Selector, owner: PrincipalId) -> bool {
+    pub(crate) fn cannot_index(&self, selector: &Selector, owner: PrincipalId) -> bool {
         let takes_whole_scope = selector.is_exact() && selector.choices.is_empty();
         !takes_whole_scope && self.filing_with_room(selector, owner).paths.is_empty()
     }
 
-    pub fn insert(&mut self, selector: &Selector, id: T, owner: PrincipalId) {
+    pub(crate) fn insert(&mut self, selector: &Selector, id: T, owner: PrincipalId) {
         let Filing { paths, hashes } = self.filing_with_room(selector, owner);
         let shapes = self.scopes.entry(self.scope_of(selector)).or_default();
         let place = shapes.iter().position(|shape| shape.paths == paths).unwrap_or_else(|| {
@@ -69,7 +69,7 @@ impl<T: Id> Index<T> {
     }
 
     /// Selectors that share an id must be removed together, since they may share entries.
-    pub fn remove(&mut self, selector: &Selector, id: T) {
+    pub(crate) fn remove(&mut self, selector: &Selector, id: T) {
         let (scope, filings) = (self.scope_of(selector), [self.filing(selector), Filing::unindexed()]);
         let Some(shapes) = self.scopes.get_mut(&scope) else { return };
         shapes.retain_mut(|shape| {
@@ -86,12 +86,12 @@ impl<T: Id> Index<T> {
     }
 
     /// Every filter that takes the event, and few that do not, oldest first.
-    pub fn candidates(&self, event: &OpenEvent) -> Vec<T> {
+    pub(crate) fn candidates(&self, event: &OpenEvent) -> Vec<T> {
         self.find(event, false)
     }
 
     /// The candidates, and also every filter that wants a value where the event has none.
-    pub fn candidates_or_doubts(&self, event: &OpenEvent) -> Vec<T> {
+    pub(crate) fn candidates_or_doubts(&self, event: &OpenEvent) -> Vec<T> {
         self.find(event, true)
     }
 

@@ -25,7 +25,12 @@ impl Mapping {
     }
 
     /// The result for an event that `filter` took, whose `params` the expressions can use.
-    pub fn apply(&self, filter: &Filter, event: &OpenEvent, budget: &mut Budget) -> Result<Document, Fault> {
+    pub(crate) fn apply(
+        &self,
+        filter: &Filter,
+        event: &OpenEvent,
+        budget: &mut Budget,
+    ) -> Result<Document, Fault> {
         let mut json = String::new();
         write(self.0.root(), &filter.inputs(event), budget, &mut json)?;
         // Not held to the limit on depth, which the deepest payload in the shallowest template passes.

@@ -18,15 +18,15 @@ use wakeline_base::ids::IntegrationId;
 use wakeline_base::json::{Document, Object};
 use wakeline_base::{limits, text};
 
-pub use self::cel::{BYTES_PER_STEP, Budget, Fault, HURRIED_STEPS, STEPS_PER_RECORD};
+pub(crate) use self::cel::{BYTES_PER_STEP, Budget, Fault, HURRIED_STEPS, STEPS_PER_RECORD};
 use self::cel::{Expression, Inputs};
-pub use self::clauses::Clause;
-pub use self::formula::Formula;
-pub use self::index::Index;
+pub(crate) use self::clauses::Clause;
+pub(crate) use self::formula::Formula;
+pub(crate) use self::index::Index;
 pub use self::mapping::Mapping;
 use self::path::Path;
 use self::selector::Demands;
-pub use self::selector::Selector;
+pub(crate) use self::selector::Selector;
 use crate::events::log::Selection;
 use crate::events::{NamePattern, OpenEvent};
 
@@ -42,7 +42,7 @@ pub struct FilterSpec {
     /// Values that dotted paths must equal.
     #[serde(rename = "match")]
     #[schema(value_type = Option<Object>)]
-    pub equalities: Option<Object>,
+    pub(crate) equalities: Option<Object>,
     /// A CEL expression over `event`, `meta` and `params`.
     pub condition: Option<String>,
     #[schema(value_type = Option<Object>)]
@@ -97,7 +97,7 @@ impl Filter {
         })
     }
 
-    pub fn takes(&self, event: &OpenEvent, budget: &mut Budget) -> Result<bool, Fault> {
+    pub(crate) fn takes(&self, event: &OpenEvent, budget: &mut Budget) -> Result<bool, Fault> {
         if !self.selector.admits(event) {
             return Ok(false);
         }
@@ -111,7 +111,7 @@ impl Filter {
 
     /// Like [`Self::takes`], but a condition is always run, so that one that fails is told from one that is
     /// false.
-    pub fn takes_strictly(&self, event: &OpenEvent, budget: &mut Budget) -> Result<bool, Fault> {
+    pub(crate) fn takes_strictly(&self, event: &OpenEvent, budget: &mut Budget) -> Result<bool, Fault> {
         let Some(condition) = &self.condition else { return Ok(self.selector.admits(event)) };
         let is_matched = |path: &Path| self.selector.is_chosen(path, event);
         let mut matched = self.equalities.iter().flat_map(|equalities| equalities.root().children());
@@ -124,7 +124,7 @@ impl Filter {
     }
 
     /// What to index it under for [`Self::takes_strictly`], on one integration.
-    pub fn strict_selector(&self, integration: IntegrationId) -> Selector {
+    pub(crate) fn strict_selector(&self, integration: IntegrationId) -> Selector {
         let mut selector = self.selector.clone();
         selector.integration = Some(integration);
         if self.has_condition() {
@@ -134,18 +134,18 @@ impl Filter {
         selector
     }
 
-    pub fn tied_to(&self, integration: IntegrationId) -> Self {
+    pub(crate) fn tied_to(&self, integration: IntegrationId) -> Self {
         let mut tied = self.clone();
         tied.selector.integration = Some(integration);
         tied
     }
 
-    pub fn has_condition(&self) -> bool {
+    pub(crate) fn has_condition(&self) -> bool {
         self.condition.is_some()
     }
 
     /// Whether its condition or its `match` names this field of `meta`.
-    pub fn mentions(&self, field: &str) -> bool {
+    pub(crate) fn mentions(&self, field: &str) -> bool {
         let is_among = |fields: &[String]| fields.iter().any(|it| it == field);
         let is_in_condition = match (&self.meta_fields, &self.condition) {
             (Some(fields), _) => is_among(fields),
@@ -164,7 +164,7 @@ impl Filter {
     }
 
     /// The part of the log outside which nothing can match.
-    pub fn selection(&self) -> Selection {
+    pub(crate) fn selection(&self) -> Selection {
         let Selector { name, integration, .. } = &self.selector;
         Selection { name: name.clone(), integration: *integration, source_id: self.source_id.clone() }
     }

@@ -10,24 +10,24 @@ use crate::events::OpenEvent;
 
 /// A root, such as `event`, and the keys that lead from it to a value.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
-pub struct Path(Vec<String>);
+pub(super) struct Path(Vec<String>);
 
 impl Path {
-    pub fn root(name: &str) -> Self {
+    pub(super) fn root(name: &str) -> Self {
         Self(vec![name.into()])
     }
 
-    pub fn meta(field: &str) -> Self {
+    pub(super) fn meta(field: &str) -> Self {
         Self::root("meta").join(field)
     }
 
-    pub fn join(mut self, key: &str) -> Self {
+    pub(super) fn join(mut self, key: &str) -> Self {
         self.0.push(key.into());
         self
     }
 
     /// A key of `match`. It starts at `event` unless it starts with `event.` or `meta.`.
-    pub fn of_match_key(key: &str) -> Result<Self> {
+    pub(crate) fn of_match_key(key: &str) -> Result<Self> {
         let mut segments: Vec<_> = key.trim().split('.').map(String::from).collect();
         if segments.iter().any(String::is_empty) || segments.len() > limits::PATH_SEGMENTS {
             let message =
@@ -40,25 +40,25 @@ impl Path {
         Ok(Self(segments))
     }
 
-    pub fn root_name(&self) -> &str {
+    pub(crate) fn root_name(&self) -> &str {
         &self.0[0]
     }
 
-    pub fn keys(&self) -> &[String] {
+    pub(super) fn keys(&self) -> &[String] {
         &self.0[1..]
     }
 
     /// The field of `meta` that it leads to or through.
-    pub fn meta_field(&self) -> Option<&str> {
+    pub(crate) fn meta_field(&self) -> Option<&str> {
         self.keys().first().filter(|_| self.root_name() == "meta").map(String::as_str)
     }
 
     /// The keys that lead from `ancestor` to here.
-    pub fn below(&self, ancestor: &Self) -> Option<&[String]> {
+    pub(crate) fn below(&self, ancestor: &Self) -> Option<&[String]> {
         self.0.strip_prefix(&ancestor.0[..])
     }
 
-    pub fn find<'a>(&self, event: &'a OpenEvent) -> Option<Node<'a>> {
+    pub(super) fn find<'a>(&self, event: &'a OpenEvent) -> Option<Node<'a>> {
         let root = if self.root_name() == "meta" { event.meta() } else { event.payload() };
         self.keys().iter().try_fold(root.root(), |node, key| node.get(key))
     }

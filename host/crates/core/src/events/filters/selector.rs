@@ -24,24 +24,24 @@ pub struct Selector {
 }
 
 impl Selector {
-    pub fn is_exact(&self) -> bool {
+    pub(crate) fn is_exact(&self) -> bool {
         self.exact
     }
 
-    pub fn admits(&self, event: &OpenEvent) -> bool {
+    pub(crate) fn admits(&self, event: &OpenEvent) -> bool {
         self.name.takes(event.facts.name.as_str())
             && self.integration.is_none_or(|id| event.facts.origin.integration() == Some(id))
             && self.choices.iter().all(|choice| holds(choice, event))
     }
 
     /// The same, with no demand on an event but its name, its integration and its source.
-    pub fn by_source_alone(&self) -> Self {
+    pub(crate) fn by_source_alone(&self) -> Self {
         let choices = self.choices.iter().filter(|(path, _)| *path == Path::meta("source_id")).cloned();
         Self { choices: choices.collect(), exact: false, ..self.clone() }
     }
 
     /// The chats outside which it cannot be true. Empty if it does not name them.
-    pub fn named_chats(&self) -> Vec<String> {
+    pub(crate) fn named_chats(&self) -> Vec<String> {
         let named = self.choices.iter().filter(|(path, _)| *path == Path::meta("conversation_id"));
         named.flat_map(|(_, ids)| ids).filter_map(Value::as_str).map(String::from).collect()
     }
@@ -57,7 +57,7 @@ fn holds((path, values): &(Path, Vec<Value>), event: &OpenEvent) -> bool {
 }
 
 /// Why something can never be true.
-pub struct Never(pub String);
+pub(crate) struct Never(pub String);
 
 impl From<Never> for Error {
     fn from(Never(why): Never) -> Self {
@@ -67,7 +67,7 @@ impl From<Never> for Error {
 
 /// What must hold for a part of a filter to be true.
 #[derive(Default)]
-pub struct Demands {
+pub(crate) struct Demands {
     choices: BTreeMap<Path, Vec<Value>>,
     /// Known from the filter's scope, which is checked without looking at `meta`.
     givens: BTreeMap<Path, Value>,
@@ -78,19 +78,19 @@ pub struct Demands {
 }
 
 impl Demands {
-    pub fn undecided() -> Self {
+    pub(crate) fn undecided() -> Self {
         Self { partial: true, ..Self::default() }
     }
 
-    pub fn one_of(path: Path, values: Vec<Value>) -> Self {
+    pub(super) fn one_of(path: Path, values: Vec<Value>) -> Self {
         Self { choices: [(path, values)].into(), ..Self::default() }
     }
 
-    pub fn other_than(path: Path, value: Value) -> Self {
+    pub(crate) fn other_than(path: Path, value: Value) -> Self {
         Self { exclusions: vec![(path, value)], ..Self::undecided() }
     }
 
-    pub fn of_scope(
+    pub(crate) fn of_scope(
         name: &NamePattern,
         integration: Option<IntegrationId>,
         source_id: Option<&str>,
@@ -111,7 +111,7 @@ impl Demands {
         Ok(scope)
     }
 
-    pub fn and(mut self, other: Self) -> Result<Self, Never> {
+    pub(super) fn and(mut self, other: Self) -> Result<Self, Never> {
         for (path, values) in other.choices {
             let Some(known) = self.choices.get(&path) else {
                 self.choices.insert(path, values);
@@ -134,7 +134,7 @@ impl Demands {
     }
 
     /// Keeps what both sides demand, such as the path in `a == 1 || a == 2`.
-    pub fn or(self, mut other: Self) -> Self {
+    pub(super) fn or(self, mut other: Self) -> Self {
         let is_one_choice = |side: &Self| !side.partial && side.choices.len() == 1;
         let both_are_one_choice = is_one_choice(&self) && is_one_choice(&other);
         let mut choices = self.choices;
@@ -170,7 +170,7 @@ impl Demands {
         Ok(())
     }
 
-    pub fn into_selector(self, name: NamePattern, integration: Option<IntegrationId>) -> Selector {
+    pub(crate) fn into_selector(self, name: NamePattern, integration: Option<IntegrationId>) -> Selector {
         Selector { name, integration, choices: self.choices.into_iter().collect(), exact: !self.partial }
     }
 }

@@ -16,7 +16,7 @@ const KEYS_COMPARED: usize = 256;
 const SHORTEST_MISSPELLING: usize = 5;
 
 /// A path that the event has, for one that it lacks.
-pub fn in_path(path: &Path, event: &OpenEvent) -> Option<Path> {
+pub(crate) fn in_path(path: &Path, event: &OpenEvent) -> Option<Path> {
     respelt(path, event).or_else(|| moved(path, event))
 }
 
@@ -49,7 +49,7 @@ fn moved(path: &Path, event: &OpenEvent) -> Option<Path> {
 }
 
 /// Advice, if the two differ only in type, in letter case or by one letter.
-pub fn in_value(wanted: &Value, found: Node) -> Option<String> {
+pub(crate) fn in_value(wanted: &Value, found: Node) -> Option<String> {
     let shown = || text::excerpt(found.text());
     match (wanted, found.shape()) {
         (Value::String(wanted), Shape::Text(found)) => {

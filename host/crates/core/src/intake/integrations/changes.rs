@@ -13,7 +13,9 @@ use wakeline_base::text;
 
 use super::secrets::SealedChanges;
 use super::{Config, Integration, Secrets, unverified};
-use crate::access::{self, Caller, Directory, Listed};
+use crate::access::{
+    Caller, Directory, DirectoryRecord, {self},
+};
 use crate::engine::{Change, Context};
 use crate::intake::plugins::Manifest;
 use crate::intake::plugins::manifest::Role;

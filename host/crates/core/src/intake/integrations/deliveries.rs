@@ -15,9 +15,11 @@ use wakeline_store::{Rows, Table};
 
 use super::Arrival;
 use crate::access::Caller;
-use crate::engine::{self, Context, Snapshot};
-use crate::events::Packed;
-use crate::retention::Perishable;
+use crate::engine::{
+    Context, Snapshot, {self},
+};
+use crate::events::Compressed;
+use crate::retention::Expiring;
 
 pub(super) const DELIVERIES: Table<(IntegrationId, DeliveryId), Delivery> = Table::new("deliveries");
 /// Those that were rejected, or made the adapter fail. One that a replay has mended since is still here.
@@ -78,7 +80,7 @@ pub struct KeptRequest {
 #[derive(Clone, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum KeptBody {
-    Bytes(Packed),
+    Bytes(Compressed),
     /// The same bytes as the payload of the delivery's first event.
     Payload,
 }
@@ -97,7 +99,7 @@ impl KeptRequest {
     /// For when these, its events, are not to be recorded after all.
     pub fn keep_own_body(&mut self, arrivals: &[Arrival]) {
         if let (KeptBody::Payload, [first, ..]) = (&self.body, arrivals) {
-            self.body = KeptBody::Bytes(Packed::new(first.event.payload().text().as_bytes()));
+            self.body = KeptBody::Bytes(Compressed::new(first.event.payload().text().as_bytes()));
         }
     }
 
@@ -117,7 +119,7 @@ impl Delivery {
     }
 
     /// Of its integration's.
-    pub fn is_latest(&self, rows: &dyn Rows) -> Result<bool> {
+    pub(crate) fn is_latest(&self, rows: &dyn Rows) -> Result<bool> {
         let latest = Paging::<DeliveryId>::all(Order::Desc).under(&DELIVERIES, rows, self.integration).next();
         Ok(latest.transpose()? == Some(self.id))
     }
@@ -135,11 +137,11 @@ pub(super) fn delete(cx: &mut Context, key: (IntegrationId, DeliveryId)) {
     REFUSED.delete(cx.rows, &key);
 }
 
-impl Perishable for Delivery {
+impl Expiring for Delivery {
     type Key = (IntegrationId, DeliveryId);
     const TABLE: Table<Self::Key, Self> = DELIVERIES;
 
-    fn perish(self, cx: &mut Context, _: Time) -> Result<()> {
+    fn expire(self, cx: &mut Context, _: Time) -> Result<()> {
         if self.event_ids.is_empty() {
             self.leave_bin(cx)?;
         }
@@ -152,7 +154,7 @@ impl Perishable for Delivery {
 }
 
 /// Deleted ones too.
-pub fn integrations_with_any(rows: &dyn Rows) -> Result<Vec<IntegrationId>> {
+pub(crate) fn integrations_with_any(rows: &dyn Rows) -> Result<Vec<IntegrationId>> {
     let (mut found, mut start) = (Vec::new(), Unbounded);
     while let Some(((integration, _), _)) = DELIVERIES.first(rows, (start, Unbounded), Order::Asc)? {
         found.push(integration);
@@ -172,7 +174,7 @@ fn refused(
 }
 
 /// Newest first.
-pub fn refused_until(
+pub(crate) fn refused_until(
     rows: &dyn Rows,
     integration: IntegrationId,
     until: Time,

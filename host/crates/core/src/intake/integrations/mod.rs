@@ -17,10 +17,11 @@ use wakeline_base::ids::{AccountId, IntegrationId};
 use wakeline_store::Table;
 
 pub use self::changes::{DeleteIntegration, IntegrationPatch, NewIntegration, UpdateIntegration};
-pub use self::receive::{Arrival, Finding, Identity, Receive};
-pub use self::secrets::{NewSecrets, Secrets, drop_retired_secrets};
+pub use self::receive::{Arrival, EventIdentity, Receive, TranslationResult};
+pub(crate) use self::secrets::drop_retired_secrets;
+pub use self::secrets::{NewSecrets, Secrets};
 pub use self::settings::Config;
-use crate::access::{Directory, Listed, Roster};
+use crate::access::{Directory, DirectoryRecord, Records};
 use crate::events::NamePattern;
 use crate::intake::plugins::Manifest;
 use crate::intake::plugins::manifest::Need;
@@ -36,7 +37,7 @@ pub struct Integration {
     pub secrets: Secrets,
 }
 
-impl Listed for Integration {
+impl DirectoryRecord for Integration {
     type Key = IntegrationId;
     const TABLE: Table<IntegrationId, Self> = Table::new("integrations");
 
@@ -44,7 +45,7 @@ impl Listed for Integration {
         self.id
     }
 
-    fn roster(directory: &mut Directory) -> &mut Roster<Self> {
+    fn records(directory: &mut Directory) -> &mut Records<Self> {
         &mut directory.integrations
     }
 }
@@ -57,7 +58,7 @@ impl fmt::Display for Integration {
 
 impl Integration {
     /// Refuses a name that belongs to another provider.
-    pub fn require_sends(&self, name: &NamePattern) -> Result<()> {
+    pub(crate) fn require_sends(&self, name: &NamePattern) -> Result<()> {
         if name.family().is_none_or(|family| family == self.provider) {
             return Ok(());
         }
@@ -66,7 +67,7 @@ impl Integration {
     }
 
     /// Names the first secret or setting that the adapter needs and this lacks.
-    pub fn check_needs(&self, manifest: &Manifest) -> Result<()> {
+    pub(crate) fn check_needs(&self, manifest: &Manifest) -> Result<()> {
         let secrets = manifest.secrets.iter().map(|secret| ("secrets", &secret.name, &secret.need));
         let settings = manifest.settings.iter().filter(|setting| setting.default.is_none());
         let wanted: Vec<_> =

@@ -6,7 +6,7 @@ use wakeline_base::error::Result;
 use wakeline_base::ids::{EventId, Id, IntegrationId};
 use wakeline_base::key::Key;
 use wakeline_base::time::Time;
-use wakeline_store::{Rows, Table, Wanted};
+use wakeline_store::{PrefetchSet, Rows, Table};
 
 use super::deliveries::{Delivery, KeptRequest, Outcome};
 use crate::engine::{Command, Context};
@@ -17,7 +17,7 @@ use crate::work::chains;
 
 const DEDUPE_KEYS: Table<u128, EventId> = Table::new("dedupe_keys");
 /// The latest event of each.
-const LIKENESSES: Table<u128, EventId> = Table::new("likenesses");
+const BODY_HASHES: Table<u128, EventId> = Table::new("likenesses");
 
 #[derive(Clone)]
 pub struct Receive {
@@ -26,12 +26,12 @@ pub struct Receive {
     pub status: u16,
     pub body_bytes: usize,
     pub request: Option<KeptRequest>,
-    pub finding: Finding,
+    pub finding: TranslationResult,
 }
 
 /// What became of a request before it reached the engine.
 #[derive(Clone)]
-pub enum Finding {
+pub enum TranslationResult {
     /// At least one.
     Events(Vec<Arrival>),
     /// Only for a mob's webhook.
@@ -48,34 +48,35 @@ pub enum Finding {
 #[derive(Clone)]
 pub struct Arrival {
     pub event: NewEvent,
-    pub identity: Identity,
+    pub identity: EventIdentity,
 }
 
 #[derive(Clone, Copy, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
-pub enum Identity {
+pub enum EventIdentity {
     /// The adapter's dedupe key.
     Key(u128),
     /// With no key, the request's body, which a repeat shares but so may another event.
-    Likeness(u128),
+    #[serde(rename = "likeness")]
+    BodyHash(u128),
 }
 
-impl Identity {
+impl EventIdentity {
     pub fn of_key(integration: IntegrationId, key: &str) -> Self {
         Self::Key(crypto::digest(&[&integration.to_bytes(), key.as_bytes()]))
     }
 
     pub fn of_body(integration: IntegrationId, body: &[u8]) -> Self {
-        Self::Likeness(crypto::digest(&[&integration.to_bytes(), body]))
+        Self::BodyHash(crypto::digest(&[&integration.to_bytes(), body]))
     }
 
     pub fn forget(self, cx: &mut Context, event: EventId) -> Result<()> {
         match self {
             Self::Key(key) => DEDUPE_KEYS.delete(cx.rows, &key),
-            Self::Likeness(likeness) if LIKENESSES.get(cx.rows, &likeness)? == Some(event) => {
-                LIKENESSES.delete(cx.rows, &likeness)
+            Self::BodyHash(hash) if BODY_HASHES.get(cx.rows, &hash)? == Some(event) => {
+                BODY_HASHES.delete(cx.rows, &hash)
             }
-            Self::Likeness(_) => {}
+            Self::BodyHash(_) => {}
         }
         Ok(())
     }
@@ -83,7 +84,7 @@ impl Identity {
 
 impl Arrival {
     pub fn key(&self) -> Option<u128> {
-        if let Identity::Key(key) = self.identity { Some(key) } else { None }
+        if let EventIdentity::Key(key) = self.identity { Some(key) } else { None }
     }
 
     pub fn is_private(&self) -> bool {
@@ -123,8 +124,8 @@ impl Arrival {
 
     /// Whether, having no key, it looks like an event that was recorded since this time.
     pub(super) fn has_twin_since(&self, rows: &dyn Rows, time: Time) -> Result<bool> {
-        let Identity::Likeness(likeness) = self.identity else { return Ok(false) };
-        Ok(LIKENESSES.get(rows, &likeness)?.is_some_and(|latest| latest.created_at() >= time))
+        let EventIdentity::BodyHash(hash) = self.identity else { return Ok(false) };
+        Ok(BODY_HASHES.get(rows, &hash)?.is_some_and(|latest| latest.created_at() >= time))
     }
 
     /// The id of the event that it is, or is a repeat of.
@@ -135,14 +136,14 @@ impl Arrival {
         self.event.identity = Some(self.identity);
         let id = chains::append_arrival(cx, self.event)?;
         match self.identity {
-            Identity::Key(key) => DEDUPE_KEYS.put(cx.rows, &key, &id),
-            Identity::Likeness(likeness) => LIKENESSES.put(cx.rows, &likeness, &id),
+            EventIdentity::Key(key) => DEDUPE_KEYS.put(cx.rows, &key, &id),
+            EventIdentity::BodyHash(hash) => BODY_HASHES.put(cx.rows, &hash, &id),
         }
         Ok(id)
     }
 }
 
-impl Finding {
+impl TranslationResult {
     /// Its outcome if it is no repeat, the reason for that, and its events.
     pub fn into_parts(self) -> (Outcome, Option<String>, Vec<Arrival>) {
         match self {
@@ -159,9 +160,9 @@ impl Finding {
 impl Command for Receive {
     type Output = (Outcome, Vec<EventId>);
 
-    fn foresee(&self, wanted: &mut Wanted) {
-        if let Finding::Events(arrivals) = &self.finding {
-            arrivals.iter().filter_map(Arrival::key).for_each(|key| DEDUPE_KEYS.foresee(wanted, &key));
+    fn prefetch(&self, wanted: &mut PrefetchSet) {
+        if let TranslationResult::Events(arrivals) = &self.finding {
+            arrivals.iter().filter_map(Arrival::key).for_each(|key| DEDUPE_KEYS.prefetch(wanted, &key));
         }
     }
 

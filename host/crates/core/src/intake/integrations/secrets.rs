@@ -13,7 +13,7 @@ use wakeline_base::time::{Span, Time};
 use wakeline_base::{limits, text};
 
 use super::Integration;
-use crate::access::{Caller, Directory, Listed};
+use crate::access::{Caller, Directory, DirectoryRecord};
 use crate::engine::{Change, Context, Timer};
 use crate::intake::plugins::Manifest;
 
@@ -36,7 +36,7 @@ struct Retiring {
 pub(super) struct SealedChanges(Vec<(String, Option<Sealed>)>);
 
 impl SealedChanges {
-    pub fn new(
+    pub(super) fn new(
         secrets: &BTreeMap<String, Option<Secret>>,
         manifest: &Manifest,
         master_key: &MasterKey,
@@ -158,7 +158,7 @@ impl Change for RotateSecrets {
     }
 }
 
-pub fn drop_retired_secrets(cx: &mut Context, id: IntegrationId, due: Time) {
+pub(crate) fn drop_retired_secrets(cx: &mut Context, id: IntegrationId, due: Time) {
     if let Some(mut integration) = cx.directory.integrations.get(&id).map(|it| Integration::clone(it)) {
         integration.secrets.retiring.retain(|old| old.until > due);
         integration.save(cx);

@@ -9,15 +9,17 @@ use wakeline_base::limits;
 use wakeline_base::order::Order;
 use wakeline_store::Table;
 
-use super::deliveries::{self, Delivery, KeptRequest, Outcome};
+use super::deliveries::{
+    Delivery, KeptRequest, Outcome, {self},
+};
 use crate::engine::Context;
 
 /// An integration, and the number of one of its [`BINS`].
-type Place = (IntegrationId, u8);
+type UnverifiedEntry = (IntegrationId, u8);
 
 /// The bytes that each keeps.
-const MEMBERS: Table<(Place, DeliveryId), usize> = Table::new("unverified_deliveries");
-const TOTALS: Table<Place, Total> = Table::new("unverified_totals");
+const MEMBERS: Table<(UnverifiedEntry, DeliveryId), usize> = Table::new("unverified_deliveries");
+const TOTALS: Table<UnverifiedEntry, Total> = Table::new("unverified_totals");
 
 /// The most records and bytes in each. What an adapter failed on may well be genuine, so it has a
 /// larger bin, from which rejected junk cannot push it.
@@ -35,7 +37,7 @@ struct Total {
 }
 
 impl Delivery {
-    fn place(&self) -> Place {
+    fn place(&self) -> UnverifiedEntry {
         (self.integration, u8::from(self.outcome == Outcome::AdapterFailed))
     }
 
@@ -68,7 +70,13 @@ impl Delivery {
 }
 
 impl Total {
-    fn cut_to(mut self, cx: &mut Context, place: Place, records: usize, bytes: usize) -> Result<()> {
+    fn cut_to(
+        mut self,
+        cx: &mut Context,
+        place: UnverifiedEntry,
+        records: usize,
+        bytes: usize,
+    ) -> Result<()> {
         while self.records > records || self.bytes > bytes {
             let after = Excluded((place, self.pushed_out.unwrap_or(DeliveryId::MIN)));
             match MEMBERS.first(cx.rows, (after, Included((place, DeliveryId::MAX))), Order::Asc)? {

@@ -4,11 +4,13 @@ use wakeline_base::error::{Error, Result};
 use wakeline_base::limits;
 use wakeline_store::{Rows, Table};
 
-use super::succession::{self, Consent};
+use super::succession::{
+    Consent, {self},
+};
 use super::{COMPONENTS, Plugin, Version};
-use crate::access::{Caller, Listed};
+use crate::access::{Caller, DirectoryRecord};
 use crate::engine::{Change, Command, Context, Effect, Topic};
-use crate::events::Packed;
+use crate::events::Compressed;
 
 /// By name, the digest that each file of the watched folder had when it was last tried.
 const WATCHED_FILES: Table<String, String> = Table::new("watched_files");
@@ -18,7 +20,7 @@ const WATCHED_FILES: Table<String, String> = Table::new("watched_files");
 pub struct InstallBuiltin {
     pub version: Version,
     /// In a cluster, for the nodes that still run the last release.
-    pub component: Option<Packed>,
+    pub component: Option<Compressed>,
 }
 
 impl Command for InstallBuiltin {
@@ -42,7 +44,7 @@ impl Command for InstallBuiltin {
 #[derive(Clone)]
 pub struct Load {
     pub version: Version,
-    pub component: Packed,
+    pub component: Compressed,
     pub consent: Consent,
 }
 

@@ -13,7 +13,7 @@ use wakeline_base::{address, limits, text};
 
 use crate::events::{HOST_FAMILIES, NamePattern};
 
-pub const EXTERNAL_CHATS: &str = "external_chats";
+pub(crate) const EXTERNAL_CHATS: &str = "external_chats";
 
 #[derive(Serialize, Deserialize)]
 pub struct Manifest {
@@ -119,11 +119,11 @@ pub struct ActionKind {
 }
 
 impl SettingKind {
-    pub fn is_address(self) -> bool {
+    pub(crate) fn is_address(self) -> bool {
         matches!(self, Self::Address | Self::AddressList)
     }
 
-    pub fn is_list(self) -> bool {
+    pub(crate) fn is_list(self) -> bool {
         matches!(self, Self::TextList | Self::AddressList)
     }
 }
@@ -167,7 +167,7 @@ impl Manifest {
     }
 
     /// Where it may call with no setting given.
-    pub fn declared_addresses(&self) -> impl Iterator<Item = &str> {
+    pub(crate) fn declared_addresses(&self) -> impl Iterator<Item = &str> {
         let settings = self.settings.iter().filter(|setting| setting.kind.is_address());
         let defaults =
             settings.filter_map(|setting| setting.default.as_deref()).flat_map(str::split_whitespace);

@@ -15,11 +15,11 @@ use wakeline_store::{Rows, Table};
 pub use self::changes::{InstallBuiltin, Load, NoteWatchedFile, RollBack, Unload};
 pub use self::manifest::Manifest;
 pub use self::succession::Consent;
-use crate::access::{Directory, Listed, Roster};
-use crate::events::Packed;
+use crate::access::{Directory, DirectoryRecord, Records};
+use crate::events::Compressed;
 
 /// By digest.
-const COMPONENTS: Table<String, Packed> = Table::new("components");
+const COMPONENTS: Table<String, Compressed> = Table::new("components");
 
 #[derive(Clone, Serialize, Deserialize)]
 pub struct Plugin {
@@ -37,7 +37,7 @@ pub struct Version {
     pub loaded_at: Option<Time>,
 }
 
-impl Listed for Plugin {
+impl DirectoryRecord for Plugin {
     type Key = String;
     const TABLE: Table<String, Self> = Table::new("plugins");
 
@@ -45,7 +45,7 @@ impl Listed for Plugin {
         self.provider.clone()
     }
 
-    fn roster(directory: &mut Directory) -> &mut Roster<Self> {
+    fn records(directory: &mut Directory) -> &mut Records<Self> {
         &mut directory.plugins
     }
 }

@@ -9,12 +9,16 @@ use wakeline_base::error::{At, Error, Result};
 use wakeline_base::ids::{AgentId, BindingId, Id, IntegrationId, PrincipalId, TableId};
 use wakeline_base::json::given;
 use wakeline_base::limits;
-use wakeline_base::text::{self, Typed};
+use wakeline_base::text::{
+    Typed, {self},
+};
 use wakeline_base::time::Time;
 use wakeline_store::{Rows, Table};
 
 use super::Room;
-use crate::access::{self, Caller, Directory, Listed, Roster};
+use crate::access::{
+    Caller, Directory, DirectoryRecord, Records, {self},
+};
 use crate::engine::{Change, Context};
 use crate::events::Chat;
 use crate::intake::integrations::Integration;
@@ -49,13 +53,13 @@ pub struct TurnedAway {
 }
 
 /// One chat of an integration, or the rest of them.
-pub type Claim = (IntegrationId, Option<String>);
+pub(crate) type ChatKey = (IntegrationId, Option<String>);
 
-fn claim(integration: IntegrationId, conversation: Option<&str>) -> Claim {
+fn claim(integration: IntegrationId, conversation: Option<&str>) -> ChatKey {
     (integration, conversation.map(|id| id.to_ascii_lowercase()))
 }
 
-impl Listed for Binding {
+impl DirectoryRecord for Binding {
     type Key = BindingId;
     const TABLE: Table<BindingId, Self> = Table::new("bindings");
 
@@ -63,7 +67,7 @@ impl Listed for Binding {
         self.id
     }
 
-    fn roster(directory: &mut Directory) -> &mut Roster<Self> {
+    fn records(directory: &mut Directory) -> &mut Records<Self> {
         &mut directory.bindings
     }
 
@@ -77,19 +81,19 @@ impl Listed for Binding {
 }
 
 impl Directory {
-    pub fn binding_of(&self, room: &Room) -> Option<&Arc<Binding>> {
+    pub(crate) fn binding_of(&self, room: &Room) -> Option<&Arc<Binding>> {
         let holder = |conversation| self.bindings_by_chat.get(&claim(room.integration, conversation));
         let ids = self.chat_ids(room.integration, &room.conversation_id);
         self.bindings.get([Some(ids.current), Some(ids.first), None].into_iter().find_map(holder)?)
     }
 
-    pub fn is_bound(&self, agent: AgentId, room: &Room) -> bool {
+    pub(crate) fn is_bound(&self, agent: AgentId, room: &Room) -> bool {
         self.binding_of(room).is_some_and(|binding| binding.agent == agent)
     }
 }
 
 impl Binding {
-    fn claims(&self) -> Vec<Claim> {
+    fn claims(&self) -> Vec<ChatKey> {
         match &self.conversations {
             Some(named) => named.iter().map(|id| claim(self.integration, Some(id))).collect(),
             None => vec![claim(self.integration, None)],
@@ -167,7 +171,7 @@ impl Binding {
                            administrator";
             return Err(Error::forbidden(message));
         }
-        let holder = |claim: &Claim| cx.directory.bindings_by_chat.get(claim).filter(|id| **id != self.id);
+        let holder = |claim: &ChatKey| cx.directory.bindings_by_chat.get(claim).filter(|id| **id != self.id);
         if let Some((claim, holder)) = self.claims().iter().find_map(|claim| Some((claim, holder(claim)?))) {
             let chats = claim.1.as_ref().map_or("all chats that none names".into(), |id| format!("`{id}`"));
             let message = format!("a chat has one agent, and {holder} already has {chats}");
@@ -329,7 +333,7 @@ impl Change for DeleteBinding {
     }
 }
 
-pub fn delete_all(cx: &mut Context, agent: AgentId) {
+pub(crate) fn delete_all(cx: &mut Context, agent: AgentId) {
     let bindings = cx.directory.bindings.clone();
     bindings.values().filter(|binding| binding.agent == agent).for_each(|binding| binding.remove(cx));
 }

@@ -16,7 +16,7 @@ pub struct Button {
 
 impl Button {
     /// `choice` counts the question's answers from 0.
-    pub fn for_answer(label: String, question: InteractionId, choice: usize) -> Self {
+    pub(crate) fn for_answer(label: String, question: InteractionId, choice: usize) -> Self {
         Self { label, value: format!("{question}:{choice}") }
     }
 }
@@ -27,7 +27,7 @@ fn read(value: &str) -> Option<(InteractionId, usize)> {
 }
 
 /// It counts only from a linked account that was asked, and only in the chat where that happened.
-pub fn press(cx: &mut Context, integration: IntegrationId, chat: &Chat) -> Result<()> {
+pub(crate) fn press(cx: &mut Context, integration: IntegrationId, chat: &Chat) -> Result<()> {
     let presser = chat.author(&cx.directory, integration);
     let Some(((id, choice), presser)) = chat.button_value.as_deref().and_then(read).zip(presser) else {
         return Ok(());

@@ -12,15 +12,17 @@ use super::Room;
 use crate::access::Viewer;
 use crate::access::agents::AgentState;
 use crate::access::grants::Mode;
-use crate::consumers::waits::Taker;
+use crate::consumers::waits::MatchedWait;
 use crate::engine::Context;
 use crate::events::{Chat, OpenEvent, Origin, log};
 use crate::work::runs::{Cause, NewRun, Source};
-use crate::work::sessions::messages::{self, Message, Role};
+use crate::work::sessions::messages::{
+    Message, Role, {self},
+};
 use crate::work::sessions::{Session, Thread};
 
 /// Gives the event, which has just been recorded, to the agent whose chat it came from.
-pub fn offer(cx: &mut Context, event: &Arc<OpenEvent>, takers: &[Taker]) -> Result<()> {
+pub fn offer(cx: &mut Context, event: &Arc<OpenEvent>, matched_waits: &[MatchedWait]) -> Result<()> {
     let Origin::Chat { integration, chat } = &event.facts.origin else { return Ok(()) };
     let (directory, room) = (cx.directory.clone(), Room::of(*integration, chat));
     let Some(binding) = directory.binding_of(&room).filter(|_| chat.is_new_message()) else { return Ok(()) };
@@ -58,7 +60,7 @@ pub fn offer(cx: &mut Context, event: &Arc<OpenEvent>, takers: &[Taker]) -> Resu
         venue: chat.venue(),
         ..NewRun::new(session, Source::Chat, mode)
     };
-    message.deliver(cx, takers, Some(new)).map(drop)
+    message.deliver(cx, matched_waits, Some(new)).map(drop)
 }
 
 /// In a shared chat, an outsider's message goes to the session that outsiders share, and so do colleagues' while
@@ -88,7 +90,7 @@ fn has_joined(cx: &Context, agent: AgentId, room: &Room, thread: &str) -> Result
 }
 
 /// Whether the binding of a message's chat has since stopped hearing its author.
-pub fn is_author_shut_out(cx: &Context, message: EventId) -> Result<bool> {
+pub(crate) fn is_author_shut_out(cx: &Context, message: EventId) -> Result<bool> {
     let Some(Origin::Chat { integration, chat }) = log::get(cx.rows, message)?.map(|it| it.facts.origin)
     else {
         return Ok(false);

@@ -6,11 +6,13 @@ use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 use wakeline_base::error::{At, Error, Result};
 use wakeline_base::ids::{AccountId, Id, IdentityId, IntegrationId};
-use wakeline_base::text::{self, Typed};
+use wakeline_base::text::{
+    Typed, {self},
+};
 use wakeline_store::Table;
 
 use super::bindings::require_chats;
-use crate::access::{Caller, Directory, Listed, Roster};
+use crate::access::{Caller, Directory, DirectoryRecord, Records};
 use crate::engine::{Change, Context};
 
 #[derive(Clone, Serialize, Deserialize)]
@@ -25,7 +27,7 @@ fn author_key(integration: IntegrationId, author_id: &str) -> (IntegrationId, St
     (integration, author_id.to_ascii_lowercase())
 }
 
-impl Listed for Identity {
+impl DirectoryRecord for Identity {
     type Key = IdentityId;
     const TABLE: Table<IdentityId, Self> = Table::new("identities");
 
@@ -33,7 +35,7 @@ impl Listed for Identity {
         self.id
     }
 
-    fn roster(directory: &mut Directory) -> &mut Roster<Self> {
+    fn records(directory: &mut Directory) -> &mut Records<Self> {
         &mut directory.identities
     }
 
@@ -47,7 +49,7 @@ impl Listed for Identity {
 }
 
 impl Directory {
-    pub fn account_of(&self, integration: IntegrationId, author_id: &str) -> Option<AccountId> {
+    pub(crate) fn account_of(&self, integration: IntegrationId, author_id: &str) -> Option<AccountId> {
         self.accounts_by_author.get(&author_key(integration, author_id)).copied()
     }
 }
@@ -110,7 +112,7 @@ impl Change for Unlink {
     }
 }
 
-pub fn unlink_all(cx: &mut Context, account: AccountId) {
+pub(crate) fn unlink_all(cx: &mut Context, account: AccountId) {
     let identities = cx.directory.identities.clone();
     identities.values().filter(|identity| identity.account == account).for_each(|it| it.delete(cx));
 }

@@ -5,7 +5,9 @@ use std::sync::LazyLock;
 use regex::Regex;
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
-use wakeline_base::crypto::{self, Secret};
+use wakeline_base::crypto::{
+    Secret, {self},
+};
 use wakeline_base::error::{At, Result};
 use wakeline_base::ids::{AccountId, Id, IntegrationId};
 use wakeline_base::json::Shape;
@@ -106,7 +108,7 @@ impl Change for IssueLinkCode {
 }
 
 /// The digest of what looks like a code in a person's new message.
-pub fn find_in(event: &NewEvent) -> Option<u128> {
+pub(crate) fn find_in(event: &NewEvent) -> Option<u128> {
     let Origin::Chat { chat, .. } = &event.facts.origin else { return None };
     match event.payload().root().get("text").filter(|_| chat.is_new_message() && !chat.from_bot)?.shape() {
         Shape::Text(text) if text.len() <= MESSAGE_BYTES => digest_in(text),
@@ -116,7 +118,12 @@ pub fn find_in(event: &NewEvent) -> Option<u128> {
 
 /// Acts on a message that may hold a code, and says whether it did hold one that was issued. Any other text is an
 /// ordinary message, so a stranger gets no answer by guessing.
-pub fn redeem(cx: &mut Context, integration: IntegrationId, chat: &Chat, digest: u128) -> Result<bool> {
+pub(crate) fn redeem(
+    cx: &mut Context,
+    integration: IntegrationId,
+    chat: &Chat,
+    digest: u128,
+) -> Result<bool> {
     let issued = codes_of(cx, integration)?.into_iter().find(|(_, code)| code.digest == digest);
     let Some((key @ (_, account), code)) = issued else { return Ok(false) };
     let account = cx.directory.accounts.get(&account).cloned().filter(|_| !code.is_spent);

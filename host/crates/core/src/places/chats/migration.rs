@@ -4,19 +4,19 @@ use wakeline_base::cursor::Cursor;
 use wakeline_base::error::Result;
 
 use super::bindings::Binding;
-use crate::access::Listed;
+use crate::access::DirectoryRecord;
 use crate::engine::Context;
 use crate::migration::Walk;
 use crate::work::runs;
 use crate::work::sessions::{Place, SESSIONS, SESSIONS_BY_SUBJECT, Session};
 
 /// Skips the queued runs of outsiders, whom no stored binding hears unless it names them.
-pub fn turn_outsiders_away(cx: &mut Context, walk: &mut Walk) -> Result<()> {
+pub(crate) fn turn_outsiders_away(cx: &mut Context, walk: &mut Walk) -> Result<()> {
     walk.next(cx, &Binding::TABLE)?.iter().try_for_each(|(_, it)| runs::skip_unauthorized(cx, Some(it.agent)))
 }
 
 /// Makes the session of each shared chat that has outsiders the one that they share, so that it keeps its memory.
-pub fn share_sessions_with_outsiders(cx: &mut Context, walk: &mut Walk) -> Result<()> {
+pub(crate) fn share_sessions_with_outsiders(cx: &mut Context, walk: &mut Walk) -> Result<()> {
     for (id, session) in walk.next(cx, &SESSIONS)? {
         let Some(room) = session.room().filter(|room| !room.is_public) else { continue };
         if room.is_overheard(cx.rows, &cx.directory)? {

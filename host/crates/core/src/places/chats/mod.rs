@@ -6,7 +6,7 @@ mod hear;
 pub mod identities;
 pub mod link_codes;
 pub mod migration;
-pub mod moves;
+pub(crate) mod moves;
 pub mod replies;
 mod room;
 pub mod standing;
@@ -14,14 +14,16 @@ pub mod standing;
 use wakeline_base::error::Result;
 use wakeline_base::ids::IntegrationId;
 
-pub use self::buttons::{Button, press};
-pub use self::hear::{is_author_shut_out, offer};
+pub use self::buttons::Button;
+pub(crate) use self::buttons::press;
+pub(crate) use self::hear::is_author_shut_out;
+pub use self::hear::offer;
 pub use self::room::Room;
-use crate::access::Listed;
+use crate::access::DirectoryRecord;
 use crate::engine::Context;
 
 /// For an integration that has been deleted.
-pub fn forget_integration(cx: &mut Context, id: IntegrationId) -> Result<()> {
+pub(crate) fn forget_integration(cx: &mut Context, id: IntegrationId) -> Result<()> {
     let directory = cx.directory.clone();
     directory.bindings.values().filter(|it| it.integration == id).for_each(|binding| binding.remove(cx));
     directory.identities.values().filter(|it| it.integration == id).for_each(|identity| identity.delete(cx));

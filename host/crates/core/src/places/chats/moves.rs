@@ -7,18 +7,18 @@ use wakeline_base::error::Result;
 use wakeline_base::ids::IntegrationId;
 use wakeline_store::Table;
 
-use crate::access::{Directory, Listed, Roster};
+use crate::access::{Directory, DirectoryRecord, Records};
 use crate::consumers::routines;
 use crate::engine::Context;
 
 #[derive(Clone, Serialize, Deserialize)]
-pub struct ChatMove {
+pub(crate) struct ChatMove {
     pub(super) integration: IntegrationId,
     first_id: String,
     new_id: String,
 }
 
-impl Listed for ChatMove {
+impl DirectoryRecord for ChatMove {
     type Key = (IntegrationId, String);
     const TABLE: Table<Self::Key, Self> = Table::new("chat_moves");
 
@@ -26,7 +26,7 @@ impl Listed for ChatMove {
         (self.integration, self.first_id.clone())
     }
 
-    fn roster(directory: &mut Directory) -> &mut Roster<Self> {
+    fn records(directory: &mut Directory) -> &mut Records<Self> {
         &mut directory.chat_moves
     }
 
@@ -40,19 +40,19 @@ impl Listed for ChatMove {
 }
 
 /// The ids of one chat, which are the same unless it has moved.
-pub struct ChatIds<'a> {
+pub(crate) struct ChatIds<'a> {
     pub first: &'a str,
     pub current: &'a str,
 }
 
 impl ChatIds<'_> {
-    pub fn any(&self, is_meant: impl Fn(&str) -> bool) -> bool {
+    pub(crate) fn any(&self, is_meant: impl Fn(&str) -> bool) -> bool {
         is_meant(self.first) || is_meant(self.current)
     }
 }
 
 impl Directory {
-    pub fn chat_ids<'a>(&'a self, integration: IntegrationId, id: &'a str) -> ChatIds<'a> {
+    pub(crate) fn chat_ids<'a>(&'a self, integration: IntegrationId, id: &'a str) -> ChatIds<'a> {
         let first = self.first_chat_ids.get(&(integration, id.into())).map_or(id, String::as_str);
         let moved = self.chat_moves.get(&(integration, first.into()));
         ChatIds { first, current: moved.map_or(first, |moved| &moved.new_id) }

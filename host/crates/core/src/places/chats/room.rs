@@ -27,7 +27,7 @@ pub struct Room {
     /// Set for the session that outsiders share, to where in the log that began. It is apart from the chat's
     /// other sessions so that they neither read what colleagues have left there nor leave anything for them.
     #[serde(default, skip_serializing_if = "Option::is_none")]
-    pub outsiders_from: Option<Cursor>,
+    pub(crate) outsiders_from: Option<Cursor>,
 }
 
 impl Chat {
@@ -47,7 +47,7 @@ impl Chat {
     }
 
     /// For a run that answers here.
-    pub fn venue(&self) -> Venue {
+    pub(crate) fn venue(&self) -> Venue {
         let outlet = Outlet::Chat { address: self.reply_address.clone() };
         Venue { outlet: Some(outlet), thread: self.thread().map(String::from), ..Venue::default() }
     }
@@ -66,7 +66,7 @@ impl Room {
     }
 
     /// Whether its session may read an event of its chat that is not public.
-    pub fn may_read(&self, chat: &Chat, cursor: Cursor, directory: &Directory) -> bool {
+    pub(crate) fn may_read(&self, chat: &Chat, cursor: Cursor, directory: &Directory) -> bool {
         let is_for_it = match (self.outsiders_from, chat.visibility) {
             (None, _) | (_, Visibility::External) => true,
             // The chat had no outsiders in it then, unless strangers can be in any group.
@@ -89,7 +89,7 @@ impl Room {
         crypto::digest(&[&self.integration.to_bytes(), &kind, self.conversation_id.as_bytes()])
     }
 
-    pub fn session_of(self, cx: &mut Context, agent: AgentId) -> Result<Session> {
+    pub(crate) fn session_of(self, cx: &mut Context, agent: AgentId) -> Result<Session> {
         Session::continued(cx, agent, self.subject(), Place::Chat(self))
     }
 
@@ -108,7 +108,7 @@ impl Room {
     }
 
     /// Whether a run may start or speak here. A confined one never does in front of outsiders.
-    pub fn welcomes(&self, cx: &Context, agent: AgentId, is_confined: bool) -> Result<bool> {
+    pub(crate) fn welcomes(&self, cx: &Context, agent: AgentId, is_confined: bool) -> Result<bool> {
         Ok(self.is_open_to(agent, is_confined, &cx.directory)
             && (!is_confined || self.audience(cx.rows, &cx.directory, true)?.is_some()))
     }

@@ -19,12 +19,12 @@ use crate::events::{Chat, ChatAction, MovedChat, Visibility};
 use crate::intake::plugins::manifest::Role;
 use crate::work::runs;
 
-const STANDINGS: Table<u128, Standing> = Table::new("chat_standings");
+const CHAT_STATES: Table<u128, ChatState> = Table::new("chat_standings");
 /// The outsiders who have been seen in a chat and not seen to leave, by its standing's key and their id.
 const OUTSIDERS: Table<(u128, String), ()> = Table::new("chat_outsiders");
 
 #[derive(Clone, PartialEq, Serialize, Deserialize)]
-struct Standing {
+struct ChatState {
     /// What the adapter said of the chat's latest event.
     visibility: Visibility,
     partner: Partner,
@@ -58,7 +58,7 @@ impl Partner {
     }
 }
 
-impl Standing {
+impl ChatState {
     fn unknown() -> Self {
         let (visibility, partner) = (Visibility::Unknown, Partner::Nobody);
         Self { visibility, partner, is_shared: false, outsiders: 0, outsider_added_at: Time::default() }
@@ -69,7 +69,7 @@ impl Standing {
     }
 
     fn of(rows: &dyn Rows, directory: &Directory, integration: IntegrationId, id: &str) -> Result<Self> {
-        Ok(STANDINGS.get(rows, &Self::key(directory, integration, id))?.unwrap_or_else(Self::unknown))
+        Ok(CHAT_STATES.get(rows, &Self::key(directory, integration, id))?.unwrap_or_else(Self::unknown))
     }
 
     /// Whether the chat is `external` whatever its events say.
@@ -86,7 +86,7 @@ impl Standing {
 
     fn replace(&self, cx: &mut Context, key: u128, new: Self) -> Result<()> {
         if new != *self {
-            STANDINGS.put(cx.rows, &key, &new);
+            CHAT_STATES.put(cx.rows, &key, &new);
         }
         // Confined runs are the only ones that may not start in front of outsiders.
         if self.is_private() && !new.is_private() { runs::skip_unauthorized(cx, None) } else { Ok(()) }
@@ -94,7 +94,7 @@ impl Standing {
 }
 
 /// Stores what a new event shows of its chat.
-pub fn learn(cx: &mut Context, integration: IntegrationId, chat: &Chat) -> Result<()> {
+pub(crate) fn learn(cx: &mut Context, integration: IntegrationId, chat: &Chat) -> Result<()> {
     let id = &chat.conversation_id;
     if let Some(former_id) = &chat.moved_from {
         moves::record(cx, integration, former_id, id)?;
@@ -103,10 +103,10 @@ pub fn learn(cx: &mut Context, integration: IntegrationId, chat: &Chat) -> Resul
     if cx.directory.chat_ids(integration, id).current != id {
         return Ok(());
     }
-    let key = Standing::key(&cx.directory, integration, id);
-    let known = Standing::of(cx.rows, &cx.directory, integration, id)?;
+    let key = ChatState::key(&cx.directory, integration, id);
+    let known = ChatState::of(cx.rows, &cx.directory, integration, id)?;
     let writer = chat.author_id.as_ref().filter(|_| chat.is_one_to_one && chat.is_new_message());
-    let mut new = Standing {
+    let mut new = ChatState {
         visibility: chat.visibility,
         partner: known.partner.and(writer),
         is_shared: chat.shared.unwrap_or(known.is_shared),
@@ -122,7 +122,7 @@ pub fn learn(cx: &mut Context, integration: IntegrationId, chat: &Chat) -> Resul
     known.replace(cx, key, new)
 }
 
-impl Standing {
+impl ChatState {
     /// Notes whether the event's author is an outsider who is in the chat.
     fn note_author(&mut self, cx: &mut Context, key: u128, chat: &Chat) -> Result<()> {
         let is_present = if chat.action == ChatAction::Leave { Some(false) } else { chat.from_outsider };
@@ -155,17 +155,17 @@ impl Standing {
 pub(super) fn learn_move(cx: &mut Context, room: &Room, moved: &MovedChat) -> Result<()> {
     let (integration, id) = (room.integration, &room.conversation_id);
     moves::record(cx, integration, id, &moved.conversation_id)?;
-    let known = Standing::of(cx.rows, &cx.directory, integration, id)?;
-    let key = Standing::key(&cx.directory, integration, id);
+    let known = ChatState::of(cx.rows, &cx.directory, integration, id)?;
+    let key = ChatState::key(&cx.directory, integration, id);
     // A look-up can find outsiders of whom the chat's later events will say nothing.
     let is_shared = known.is_shared || moved.visibility == Visibility::External;
-    known.replace(cx, key, Standing { visibility: moved.visibility, is_shared, ..known.clone() })
+    known.replace(cx, key, ChatState { visibility: moved.visibility, is_shared, ..known.clone() })
 }
 
 /// Corrects an event by all that is stored of its chat, before anything is handed it.
-pub fn correct(cx: &Context, integration: IntegrationId, chat: &mut Chat) -> Result<()> {
+pub(crate) fn correct(cx: &Context, integration: IntegrationId, chat: &mut Chat) -> Result<()> {
     let (directory, id) = (&cx.directory, &chat.conversation_id);
-    if Standing::of(cx.rows, directory, integration, id)?.is_external(directory, integration, id) {
+    if ChatState::of(cx.rows, directory, integration, id)?.is_external(directory, integration, id) {
         chat.visibility = Visibility::External;
     }
     let first = directory.chat_ids(integration, id).first;
@@ -188,7 +188,7 @@ pub(super) fn is_open_to_strangers(directory: &Directory, integration: Integrati
 
 impl Chat {
     /// In an app that is open to strangers, an author is a colleague only for as long as they are linked.
-    pub fn is_from_outsider(&self, directory: &Directory, integration: IntegrationId) -> bool {
+    pub(crate) fn is_from_outsider(&self, directory: &Directory, integration: IntegrationId) -> bool {
         let is_stranger =
             || is_open_to_strangers(directory, integration) && self.author(directory, integration).is_none();
         !self.from_self && self.from_outsider.unwrap_or_else(is_stranger)
@@ -197,18 +197,19 @@ impl Chat {
 
 impl Room {
     fn is_one_to_one(&self, rows: &dyn Rows, directory: &Directory) -> Result<bool> {
-        Ok(Standing::of(rows, directory, self.integration, &self.conversation_id)?.partner != Partner::Nobody)
+        Ok(ChatState::of(rows, directory, self.integration, &self.conversation_id)?.partner
+            != Partner::Nobody)
     }
 
     /// Whether it is known to have outsiders in it.
     pub(super) fn is_external(&self, rows: &dyn Rows, directory: &Directory) -> Result<bool> {
-        let standing = Standing::of(rows, directory, self.integration, &self.conversation_id)?;
+        let standing = ChatState::of(rows, directory, self.integration, &self.conversation_id)?;
         Ok(standing.visibility == Visibility::External
             || standing.is_external(directory, self.integration, &self.conversation_id))
     }
 
     /// Whether it is the colleagues' session of a shared chat that outsiders have since come into.
-    pub fn is_overheard(&self, rows: &dyn Rows, directory: &Directory) -> Result<bool> {
+    pub(crate) fn is_overheard(&self, rows: &dyn Rows, directory: &Directory) -> Result<bool> {
         Ok(self.outsiders_from.is_none()
             && self.is_external(rows, directory)?
             && !self.is_one_to_one(rows, directory)?)
@@ -225,7 +226,7 @@ impl Room {
         is_confined: bool,
     ) -> Result<Option<Audience>> {
         let (integration, id) = (self.integration, &self.conversation_id);
-        let standing = Standing::of(rows, directory, integration, id)?;
+        let standing = ChatState::of(rows, directory, integration, id)?;
         if self.outsiders_from.is_some()
             || standing.is_external(directory, integration, id)
             || !directory.integrations.contains_key(&integration)

@@ -11,7 +11,7 @@ use wakeline_base::json::given;
 use wakeline_base::{limits, text};
 use wakeline_store::Table;
 
-use crate::access::{Caller, Directory, Listed, Roster};
+use crate::access::{Caller, Directory, DirectoryRecord, Records};
 use crate::engine::{Change, Context, Timer};
 
 #[derive(Clone, Serialize, Deserialize)]
@@ -23,7 +23,7 @@ pub struct Channel {
     pub readers: Option<BTreeSet<PrincipalId>>,
 }
 
-impl Listed for Channel {
+impl DirectoryRecord for Channel {
     type Key = ChannelId;
     const TABLE: Table<ChannelId, Self> = Table::new("channels");
 
@@ -31,13 +31,13 @@ impl Listed for Channel {
         self.id
     }
 
-    fn roster(directory: &mut Directory) -> &mut Roster<Self> {
+    fn records(directory: &mut Directory) -> &mut Records<Self> {
         &mut directory.channels
     }
 }
 
 impl Directory {
-    pub fn channels_of(&self, mob: MobId) -> impl Iterator<Item = &Arc<Channel>> {
+    pub(crate) fn channels_of(&self, mob: MobId) -> impl Iterator<Item = &Arc<Channel>> {
         self.channels.values().filter(move |channel| channel.mob == mob)
     }
 
@@ -47,12 +47,12 @@ impl Directory {
         self.channels_of(mob).find(|it| Some(it.id) == id || text::fold(&it.name) == name).map(|it| it.id)
     }
 
-    pub fn reads(&self, principal: PrincipalId, channel: ChannelId) -> bool {
+    pub(crate) fn reads(&self, principal: PrincipalId, channel: ChannelId) -> bool {
         let channel = self.channels.get(&channel).filter(|channel| channel.lists(principal));
         channel.and_then(|it| self.member(it.mob, principal)).is_some_and(|member| member.reads_posts(self))
     }
 
-    pub fn readers(&self, id: ChannelId) -> impl Iterator<Item = PrincipalId> {
+    pub(crate) fn readers(&self, id: ChannelId) -> impl Iterator<Item = PrincipalId> {
         self.channels.get(&id).into_iter().flat_map(|channel| {
             let members = self.members_of(channel.mob).filter(|member| member.reads_posts(self));
             members.map(|member| member.principal).filter(|&principal| channel.lists(principal))
@@ -61,7 +61,7 @@ impl Directory {
 
     /// All who can put words to a channel's runs. Its mob's creator always can, and then become a reader.
     /// An administrator's rank does not count.
-    pub fn participants(&self, id: ChannelId) -> impl Iterator<Item = PrincipalId> {
+    pub(crate) fn participants(&self, id: ChannelId) -> impl Iterator<Item = PrincipalId> {
         self.channels.get(&id).into_iter().flat_map(|channel| {
             let members = self.members_of(channel.mob).map(|member| member.principal);
             let creator = self.mobs.get(&channel.mob).map(|mob| PrincipalId::Account(mob.creator));

@@ -9,13 +9,15 @@ use wakeline_base::json::Document;
 use wakeline_base::key::Key;
 use wakeline_base::{crypto, text};
 use wakeline_store::Table;
-use wakeline_store::page::{self, Page, Paging};
+use wakeline_store::page::{
+    Page, Paging, {self},
+};
 
 use super::publish::Content;
-use super::{Author, Writer};
+use super::{Author, Poster};
 use crate::access::agents::{Agent, AgentState};
 use crate::access::{Caller, Viewer};
-use crate::consumers::waits::Taker;
+use crate::consumers::waits::MatchedWait;
 use crate::engine::{Change, Context, Snapshot};
 use crate::events::{Facts, NewEvent, Origin};
 use crate::work::chains;
@@ -38,11 +40,11 @@ impl Pair {
         ConversationId::from_bits(crypto::digest(&[&self.0[0].to_bytes(), &self.0[1].to_bytes()]))
     }
 
-    pub fn parties(self) -> impl Iterator<Item = PrincipalId> {
+    pub(crate) fn parties(self) -> impl Iterator<Item = PrincipalId> {
         self.0.into_iter()
     }
 
-    pub fn includes(self, principal: PrincipalId) -> bool {
+    pub(crate) fn includes(self, principal: PrincipalId) -> bool {
         self.0.contains(&principal)
     }
 }
@@ -68,7 +70,7 @@ impl DirectMessage {
     }
 
     /// The agent's answer comes back as a direct message.
-    fn call_on(&self, cx: &mut Context, agent: &Agent, takers: &[Taker]) -> Result<()> {
+    fn call_on(&self, cx: &mut Context, agent: &Agent, matched_waits: &[MatchedWait]) -> Result<()> {
         let (author, pair) = (Author::Principal(self.from), self.pair());
         let session = Session::continued(cx, agent.id, pair.id().bits(), Place::Conversation(pair))?;
         let blank = NewRun {
@@ -81,11 +83,14 @@ impl DirectMessage {
             return blank.record(cx).suppress(cx, Reason::SenderNotAllowed);
         }
         let new = NewRun { prompt: Some(self.body.clone()), ..blank };
-        author.message(cx, &session, self.body.clone(), self.event).deliver(cx, takers, Some(new)).map(drop)
+        author
+            .message(cx, &session, self.body.clone(), self.event)
+            .deliver(cx, matched_waits, Some(new))
+            .map(drop)
     }
 }
 
-pub fn send(cx: &mut Context, writer: Writer, to: PrincipalId, body: String) -> Result<DirectMessage> {
+pub fn send(cx: &mut Context, writer: Poster, to: PrincipalId, body: String) -> Result<DirectMessage> {
     let (directory, pair, id) = (cx.directory.clone(), Pair::of(writer.id, to), cx.new_id());
     let recipient = directory.principal(to).ok_or_else(|| Error::not_found("account or agent", to))?;
     let content = Content::new(None, body, &directory, |principal| pair.includes(principal));
@@ -98,7 +103,7 @@ pub fn send(cx: &mut Context, writer: Writer, to: PrincipalId, body: String) -> 
         echo_key: None,
     };
     let payload = Author::Principal(writer.id).payload(&content, &directory);
-    let (event, takers) = chains::append(cx, NewEvent::new(facts, payload), writer.chain)?;
+    let (event, matched_waits) = chains::append(cx, NewEvent::new(facts, payload), writer.chain)?;
 
     let message =
         DirectMessage { id, from: writer.id, to, body: content.body, run: writer.run, event: event.id };
@@ -107,7 +112,7 @@ pub fn send(cx: &mut Context, writer: Writer, to: PrincipalId, body: String) -> 
     if let Caller::Agent(agent) = recipient
         && agent.state == AgentState::Deployed
     {
-        message.call_on(cx, &agent, &takers)?;
+        message.call_on(cx, &agent, &matched_waits)?;
     }
     Ok(message)
 }
@@ -128,7 +133,7 @@ impl Change for NewDirectMessage {
         if to == caller.id() {
             return Err(Error::invalid("that is the sender").at("to"));
         }
-        send(cx, Writer::of(caller, cx)?, to, text::passage(&self.body).at("body")?)
+        send(cx, Poster::of(caller, cx)?, to, text::passage(&self.body).at("body")?)
     }
 }
 

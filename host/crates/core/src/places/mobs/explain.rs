@@ -10,8 +10,10 @@ use wakeline_base::ids::{AgentId, CommentId, Id, PostId};
 use wakeline_base::{json, text};
 
 use super::members::{Member, Participation};
-use super::posts::{self, Writing};
-use super::publish::{Content, Notice};
+use super::posts::{
+    Writing, {self},
+};
+use super::publish::{Content, Publication};
 use super::rules::{Occasion, Reading, Rule, SELECTORS, Selector};
 use super::{Author, mentions};
 use crate::access::{Caller, Envelope, Viewer};
@@ -19,7 +21,9 @@ use crate::consumers::explain::{Explanation, History, Reach, Trial, Verdict, wor
 use crate::engine::Snapshot;
 use crate::events::Origin;
 use crate::events::filters::Clause;
-use crate::work::runs::{self, Listing};
+use crate::work::runs::{
+    Listing, {self},
+};
 
 /// With neither, it is about the mob's latest post that the caller may read.
 #[derive(Clone, Deserialize, IntoParams)]
@@ -47,7 +51,7 @@ impl Member {
         // As it was published, since an edit starts nothing.
         let content: &Content = &json::decode(event.payload())?;
         let channel = at.directory.channels.get(&writing.channel).ok_or_else(|| post.not_found())?;
-        let notice = Notice { occasion, channel, post, comment, author: writing.author, content };
+        let notice = Publication { occasion, channel, post, comment, author: writing.author, content };
 
         let trials = self.trials(&notice, &event, at.directory.handle_of(self.principal).unwrap_or_default());
         let listing = Listing { agent_id: Some(agent), event_id: Some(event.id), ..Listing::default() };
@@ -84,7 +88,7 @@ impl Member {
     }
 
     /// One for each rule that is no schedule, nearest first.
-    fn trials(&self, notice: &Notice, event: &Envelope, handle: &str) -> Vec<Trial> {
+    fn trials(&self, notice: &Publication, event: &Envelope, handle: &str) -> Vec<Trial> {
         let reading = Reading::of(notice);
         let rules = self.rules.iter().enumerate().filter(|(_, rule)| rule.schedule().is_none());
         let trial = |(place, rule): (usize, &Rule)| {
@@ -98,7 +102,7 @@ impl Member {
     }
 
     /// What comes before any rule.
-    fn gates(&self, Notice { author, content, .. }: &Notice, handle: &str) -> Vec<Clause> {
+    fn gates(&self, Publication { author, content, .. }: &Publication, handle: &str) -> Vec<Clause> {
         let mut gates = Vec::new();
         if *author == Author::Principal(self.principal) {
             let other = Clause::new("author", "written by someone else".into(), false);
@@ -138,7 +142,7 @@ impl Member {
         at: &Snapshot,
         agent: AgentId,
         it: &str,
-        notice: &Notice,
+        notice: &Publication,
         nearest: Option<&Trial>,
     ) -> Explanation {
         let (channel, kind) = (Origin::Channel(notice.channel.id), word(notice.occasion));

@@ -9,9 +9,11 @@ use wakeline_base::ids::{AgentId, Id, MemberId, MobId, PrincipalId};
 use wakeline_base::limits;
 use wakeline_store::Table;
 
-use super::rules::{self, Rule, RuleSpec};
+use super::rules::{
+    Rule, RuleSpec, {self},
+};
 use super::{Mob, schedules};
-use crate::access::{Caller, Directory, Listed, Roster};
+use crate::access::{Caller, Directory, DirectoryRecord, Records};
 use crate::engine::{Change, Context};
 use crate::migration::Walk;
 
@@ -40,7 +42,7 @@ pub enum Participation {
 
 wakeline_base::text::any_case!(Participation);
 
-impl Listed for Member {
+impl DirectoryRecord for Member {
     type Key = MemberId;
     const TABLE: Table<MemberId, Self> = Table::new("members");
 
@@ -48,7 +50,7 @@ impl Listed for Member {
         self.id
     }
 
-    fn roster(directory: &mut Directory) -> &mut Roster<Self> {
+    fn records(directory: &mut Directory) -> &mut Records<Self> {
         &mut directory.members
     }
 
@@ -62,7 +64,7 @@ impl Listed for Member {
 }
 
 impl Directory {
-    pub fn member(&self, mob: MobId, principal: PrincipalId) -> Option<&Arc<Member>> {
+    pub(crate) fn member(&self, mob: MobId, principal: PrincipalId) -> Option<&Arc<Member>> {
         self.members.get(self.members_by_mob.get(&(mob, principal))?)
     }
 
@@ -70,7 +72,7 @@ impl Directory {
         self.members_from(mob, PrincipalId::Account(Id::MIN))
     }
 
-    pub fn agents_of(&self, mob: MobId) -> impl Iterator<Item = &Arc<Member>> {
+    pub(crate) fn agents_of(&self, mob: MobId) -> impl Iterator<Item = &Arc<Member>> {
         self.members_from(mob, PrincipalId::Agent(Id::MIN))
     }
 
@@ -231,7 +233,7 @@ impl Change for RemoveMember {
 }
 
 /// Takes an agent out of the mobs and the channels that its owner is not in.
-pub fn confine_to_owner(cx: &mut Context, agent: AgentId) -> Result<()> {
+pub(crate) fn confine_to_owner(cx: &mut Context, agent: AgentId) -> Result<()> {
     let (directory, agent) = (cx.directory.clone(), PrincipalId::Agent(agent));
     let Some(owner) = directory.person_behind(agent).map(PrincipalId::Account) else { return Ok(()) };
     for member in directory.members.values().filter(|member| member.principal == agent) {
@@ -247,14 +249,14 @@ pub fn confine_to_owner(cx: &mut Context, agent: AgentId) -> Result<()> {
 }
 
 /// For an account or an agent that has been deleted.
-pub fn remove_everywhere(cx: &mut Context, principal: PrincipalId) -> Result<()> {
+pub(crate) fn remove_everywhere(cx: &mut Context, principal: PrincipalId) -> Result<()> {
     let members = cx.directory.members.clone();
     members.values().filter(|member| member.principal == principal).try_for_each(|member| member.remove(cx))
 }
 
 /// A step of the migration from format 1, in which a mob's creator could add anyone's agent, and an agent
 /// stayed when its owner was removed.
-pub fn ask_for_consent(cx: &mut Context, walk: &mut Walk) -> Result<()> {
+pub(crate) fn ask_for_consent(cx: &mut Context, walk: &mut Walk) -> Result<()> {
     for (_, member) in walk.next(cx, &Member::TABLE)? {
         let directory = cx.directory.clone();
         let person = |id| directory.principal(PrincipalId::Account(id));

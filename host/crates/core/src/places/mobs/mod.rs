@@ -22,12 +22,13 @@ use wakeline_base::ids::{AccountId, Id, MobId, PrincipalId};
 use wakeline_base::text;
 use wakeline_store::Table;
 
-pub use self::direct::Pair;
+pub(crate) use self::direct::Pair;
 pub use self::explain::Subject;
 use self::members::Member;
-pub use self::publish::{Author, Writer};
-pub use self::schedules::reach_beat;
-use crate::access::{Caller, Directory, Listed, Roster};
+pub use self::publish::Author;
+pub(crate) use self::publish::Poster;
+pub(crate) use self::schedules::reach_schedule;
+use crate::access::{Caller, Directory, DirectoryRecord, Records};
 use crate::engine::{Change, Context};
 use crate::work::runs;
 
@@ -38,7 +39,7 @@ pub struct Mob {
     pub creator: AccountId,
 }
 
-impl Listed for Mob {
+impl DirectoryRecord for Mob {
     type Key = MobId;
     const TABLE: Table<MobId, Self> = Table::new("mobs");
 
@@ -46,13 +47,13 @@ impl Listed for Mob {
         self.id
     }
 
-    fn roster(directory: &mut Directory) -> &mut Roster<Self> {
+    fn records(directory: &mut Directory) -> &mut Records<Self> {
         &mut directory.mobs
     }
 }
 
 impl Mob {
-    pub fn is_managed_by(&self, caller: &Caller) -> bool {
+    pub(crate) fn is_managed_by(&self, caller: &Caller) -> bool {
         caller.manages(Some(self.creator))
     }
 

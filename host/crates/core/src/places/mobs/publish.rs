@@ -15,17 +15,19 @@ use super::rules::{Occasion, Reading};
 use crate::access::agents::{Agent, AgentState};
 use crate::access::grants::Mode;
 use crate::access::{Caller, Directory};
-use crate::consumers::waits::Taker;
+use crate::consumers::waits::MatchedWait;
 use crate::engine::Context;
 use crate::events::{Facts, NewEvent, Origin};
-use crate::work::chains::{self, Chain};
+use crate::work::chains::{
+    Chain, {self},
+};
 use crate::work::runs::{Cause, NewRun, Outlet, Reason, Source, Venue};
 use crate::work::sessions::messages::{Message, Role};
 use crate::work::sessions::{Place, Session};
 
 /// A person or an agent who writes.
 #[derive(Clone, Copy)]
-pub struct Writer {
+pub struct Poster {
     pub id: PrincipalId,
     /// None for a run that nobody outside its chat may know of.
     pub run: Option<RunId>,
@@ -33,7 +35,7 @@ pub struct Writer {
     pub chain: Option<Chain>,
 }
 
-impl Writer {
+impl Poster {
     pub fn of(caller: &Caller, cx: &Context) -> Result<Self> {
         let chain = Chain::caused_by(caller, cx)?;
         let is_secret = caller.running().is_ok_and(|run| run.session.is_secret());
@@ -133,8 +135,8 @@ impl Content {
 }
 
 /// A post or a comment that is being published.
-pub struct Notice<'a> {
-    pub occasion: Occasion,
+pub(crate) struct Publication<'a> {
+    pub(crate) occasion: Occasion,
     pub channel: &'a Channel,
     pub post: PostId,
     pub comment: Option<CommentId>,
@@ -142,7 +144,7 @@ pub struct Notice<'a> {
     pub content: &'a Content,
 }
 
-impl Notice<'_> {
+impl Publication<'_> {
     pub(super) fn publish(&self, cx: &mut Context, chain: Option<Chain>) -> Result<EventId> {
         let (directory, Channel { id: channel, mob, .. }) = (cx.directory.clone(), self.channel);
         let meta =
@@ -161,10 +163,10 @@ impl Notice<'_> {
             echo_key: None,
         };
         let new = NewEvent::new(facts, self.author.payload(self.content, &directory));
-        let (event, takers) = chains::append(cx, new, chain)?;
+        let (event, matched_waits) = chains::append(cx, new, chain)?;
 
         let is_deployed = |agent: &Agent| agent.state == AgentState::Deployed;
-        self.call_on_those(cx, is_deployed, event.id, &takers).map(|()| event.id)
+        self.call_on_those(cx, is_deployed, event.id, &matched_waits).map(|()| event.id)
     }
 
     /// Gives it to each of these agents in the mob that has a rule for it.
@@ -173,7 +175,7 @@ impl Notice<'_> {
         cx: &mut Context,
         is_among_them: impl Fn(&Agent) -> bool,
         event: EventId,
-        takers: &[Taker],
+        matched_waits: &[MatchedWait],
     ) -> Result<()> {
         let (directory, reading) = (cx.directory.clone(), Reading::of(self));
         for member in directory.agents_of(self.channel.mob) {
@@ -181,7 +183,7 @@ impl Notice<'_> {
             if let Some(agent) = agent.filter(|agent| is_among_them(agent))
                 && let Some(rule) = member.rule_for(&reading)
             {
-                self.call_on(cx, agent.id, rule.prompt.clone(), event, takers)?;
+                self.call_on(cx, agent.id, rule.prompt.clone(), event, matched_waits)?;
             }
         }
         Ok(())
@@ -193,7 +195,7 @@ impl Notice<'_> {
         agent: AgentId,
         prompt: Option<String>,
         event: EventId,
-        takers: &[Taker],
+        matched_waits: &[MatchedWait],
     ) -> Result<()> {
         let (source, subject) = match (self.author, self.comment) {
             (Author::Webhook(webhook), _) => (Source::Webhook, webhook.bits()),
@@ -216,6 +218,9 @@ impl Notice<'_> {
             venue: Venue { outlet: Some(Outlet::Comment(self.post)), ..venue },
             ..blank
         };
-        self.author.message(cx, &session, self.content.text(), event).deliver(cx, takers, Some(new)).map(drop)
+        self.author
+            .message(cx, &session, self.content.text(), event)
+            .deliver(cx, matched_waits, Some(new))
+            .map(drop)
     }
 }

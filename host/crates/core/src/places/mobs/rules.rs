@@ -12,7 +12,7 @@ use wakeline_base::{limits, text};
 
 use super::Author;
 use super::members::{Member, Participation};
-use super::publish::{Content, Notice};
+use super::publish::{Content, Publication};
 use crate::access::Directory;
 use crate::engine::Context;
 
@@ -44,7 +44,7 @@ pub struct Schedule {
 #[derive(Clone, Copy, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
 #[serde(remote = "Self", rename_all = "snake_case")]
 #[schema(as = RuleEvent)]
-pub enum Occasion {
+pub(crate) enum Occasion {
     Post,
     Comment,
     Webhook,
@@ -98,13 +98,13 @@ pub(super) const SELECTORS: [Selector; 5] =
 
 /// A notice as all the members' rules read it.
 pub(super) struct Reading<'a> {
-    pub notice: &'a Notice<'a>,
+    pub(crate) notice: &'a Publication<'a>,
     /// The title and the body, folded only if some rule has keywords.
     words: OnceCell<[String; 2]>,
 }
 
 impl<'a> Reading<'a> {
-    pub fn of(notice: &'a Notice<'a>) -> Self {
+    pub(super) fn of(notice: &'a Publication<'a>) -> Self {
         Self { notice, words: OnceCell::new() }
     }
 
@@ -117,7 +117,7 @@ impl<'a> Reading<'a> {
 
 impl Selectors {
     pub(super) fn holds(&self, selector: Selector, member: PrincipalId, reading: &Reading) -> bool {
-        let Notice { occasion, channel, author, content, .. } = reading.notice;
+        let Publication { occasion, channel, author, content, .. } = reading.notice;
         match selector {
             Selector::Event => self.event == *occasion,
             Selector::Channels => self.channels.is_empty() || self.channels.contains(&channel.id),
@@ -130,7 +130,7 @@ impl Selectors {
 
 impl Member {
     pub(super) fn rule_for(&self, reading: &Reading) -> Option<&Selectors> {
-        let Notice { author, content, .. } = reading.notice;
+        let Publication { author, content, .. } = reading.notice;
         if *author == Author::Principal(self.principal)
             || self.participation == Participation::MentionOnly && !content.mentions.contains(&self.principal)
         {

@@ -12,7 +12,9 @@ use super::rules::{Rule, Schedule};
 use crate::access::agents::AgentState;
 use crate::access::grants::Mode;
 use crate::engine::{Context, Timer};
-use crate::work::runs::{self, NewRun, Reason, Source, State, Venue};
+use crate::work::runs::{
+    NewRun, Reason, Source, State, Venue, {self},
+};
 use crate::work::sessions::Session;
 use crate::work::sessions::messages::{Message, Role};
 
@@ -62,7 +64,7 @@ pub(super) fn follow(cx: &mut Context, member: MemberId, old: &[Rule], new: &[Ru
     Ok(())
 }
 
-pub fn reach_beat(cx: &mut Context, id: RuleId) -> Result<()> {
+pub(crate) fn reach_schedule(cx: &mut Context, id: RuleId) -> Result<()> {
     let (directory, beat) = (cx.directory.clone(), BEATS.get(cx.rows, &id)?);
     let Some((member, mut beat)) = beat.and_then(|beat| Some((directory.members.get(&beat.member)?, beat)))
     else {

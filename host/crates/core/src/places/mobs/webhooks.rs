@@ -5,7 +5,9 @@ use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
-use wakeline_base::crypto::{self, MasterKey, Secret};
+use wakeline_base::crypto::{
+    MasterKey, Secret, {self},
+};
 use wakeline_base::error::{At, Error, Kind, Result};
 use wakeline_base::ids::{ChannelId, EventId, Id, IntegrationId, MobId, PostId, WebhookId};
 use wakeline_base::json::Object;
@@ -14,9 +16,11 @@ use wakeline_base::text;
 use wakeline_store::Table;
 
 use super::Author;
-use super::posts::{self, Post};
+use super::posts::{
+    Post, {self},
+};
 use crate::access::keys::Seed;
-use crate::access::{Caller, Directory, Listed, Roster};
+use crate::access::{Caller, Directory, DirectoryRecord, Records};
 use crate::engine::{Change, Command, Context, Idempotency};
 use crate::intake::integrations::Integration;
 use crate::intake::plugins::manifest::Role;
@@ -36,7 +40,7 @@ pub struct Webhook {
     digest: u128,
 }
 
-impl Listed for Webhook {
+impl DirectoryRecord for Webhook {
     type Key = WebhookId;
     const TABLE: Table<WebhookId, Self> = Table::new("webhooks");
 
@@ -44,7 +48,7 @@ impl Listed for Webhook {
         self.id
     }
 
-    fn roster(directory: &mut Directory) -> &mut Roster<Self> {
+    fn records(directory: &mut Directory) -> &mut Records<Self> {
         &mut directory.webhooks
     }
 
@@ -239,7 +243,7 @@ impl Change for DeleteWebhook {
 }
 
 #[derive(Clone, Copy, Serialize, Deserialize)]
-pub struct Receipt {
+pub struct WebhookReceipt {
     pub post: PostId,
     pub event: EventId,
 }
@@ -255,15 +259,15 @@ pub struct ReceivePost {
 }
 
 impl Command for ReceivePost {
-    type Output = Receipt;
+    type Output = WebhookReceipt;
 
-    fn apply(self, cx: &mut Context) -> Result<Receipt> {
+    fn apply(self, cx: &mut Context) -> Result<WebhookReceipt> {
         let Webhook { id, channel, .. } = *self.address.webhook(&cx.directory)?;
         let publish = |cx: &mut Context| {
             let channel = cx.directory.channels.get(&channel).cloned().ok_or_else(|| channel.not_found())?;
             let (title, body) = (posts::check_title(self.title)?, text::passage(&self.body).at("body")?);
             let Post { id, writing } = posts::post(cx, &channel, (Author::Webhook(id), None), title, body)?;
-            Ok(Receipt { post: id, event: writing.event })
+            Ok(WebhookReceipt { post: id, event: writing.event })
         };
         match self.idempotency {
             Some(idempotency) => idempotency.once(cx, &id.to_bytes(), publish),

@@ -13,7 +13,9 @@ use crate::access::Credential;
 use crate::access::grants::RevokeGrant;
 use crate::consumers::routines::{PauseRoutine, ResumeRoutine};
 use crate::testing::{DAY, HOUR, MINUTE, Worker, body, id_of};
-use crate::work::questions::{self, CancelQuestion};
+use crate::work::questions::{
+    CancelQuestion, {self},
+};
 use crate::work::runs::{CancelRun, Fail, Heartbeat, Release};
 use crate::work::sessions::inbox::SendMessage;
 
@@ -22,7 +24,7 @@ fn allow(result: Result<()>, codes: &[&str]) {
 }
 
 impl Simulation {
-    pub async fn step(mut self) -> Self {
+    pub(super) async fn step(mut self) -> Self {
         match self.random.random_range(0..100) {
             0..16 => self.send_event().await,
             16..18 => self.toggle_routine().await,
@@ -238,7 +240,8 @@ impl Simulation {
 
     /// Lets the costly routine follow the log, until it has all the runs that it is owed.
     async fn catch_up(&mut self) {
-        let (mut commits, _chores) = (self.team.engine.notices().commits(), self.team.start_chores());
+        let (mut commits, _maintenance) =
+            (self.team.engine.notices().commits(), self.team.start_maintenance());
         for routine in &self.routines {
             while self.team.runs(json!({ "routine_id": routine.id })).len() < routine.events.len() {
                 tokio::time::timeout(MINUTE, commits.changed()).await.expect("it catches up").unwrap();
@@ -247,7 +250,7 @@ impl Simulation {
     }
 
     /// With time and willing workers, nothing is left: no run, wait or question was stuck.
-    pub async fn finish(&mut self) {
+    pub(super) async fn finish(&mut self) {
         self.catch_up().await;
         self.is_deployed = true;
         self.team.change_agent(json!({ "state": "deployed" })).await;

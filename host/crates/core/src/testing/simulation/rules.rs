@@ -20,7 +20,7 @@ fn was_claimed(run: &Value) -> bool {
 }
 
 impl Simulation {
-    pub fn check(&mut self) {
+    pub(super) fn check(&mut self) {
         let runs = self.team.runs(json!({}));
         self.a_wait_ends_once_and_only_under_a_grant();
         self.an_outcome_reaches_its_session_once(&runs);
@@ -36,12 +36,12 @@ impl Simulation {
         source.is_none_or(|source| self.is_granted[source])
     }
 
-    pub fn holds_lease(&self, worker: &Worker) -> bool {
+    pub(crate) fn holds_lease(&self, worker: &Worker) -> bool {
         // Nothing but a heartbeat has happened to the run since the claim.
         self.team.run(worker.lease.run)["history"] == worker.job["history"]
     }
 
-    pub fn check_job(&mut self, Worker { job, .. }: &Worker) {
+    pub(crate) fn check_job(&mut self, Worker { job, .. }: &Worker) {
         assert!(self.is_deployed, "a paused agent was given {job}");
         assert!(self.may_watch(&job["envelope"]["meta"]["integration_id"]), "{job} came with no grant");
         if job["resume"].is_null() {
@@ -87,16 +87,16 @@ impl Simulation {
             if event.is_null() {
                 continue;
             }
-            let taker =
+            let matched =
                 self.waits.iter().find(|(_, ending)| ending.as_ref().is_some_and(|it| it[2] == *event));
-            let maker = taker.and_then(|(wait, _)| self.makers.get(wait));
+            let maker = matched.and_then(|(wait, _)| self.makers.get(wait));
             let was_lost = maker.is_some_and(|worker| self.lost_lease(worker));
             let messages = self.team.thread(session).iter().filter(|it| it["event_id"] == *event).count();
             let queued =
                 runs.iter().filter(|run| run["event_id"] == *event && run["reason"] != "withdrawn").count();
 
             // A worker who has had the message may still ask again, by waiting.
-            let by_message = taker.is_none() || self.told_by_message.contains(&id);
+            let by_message = matched.is_none() || self.told_by_message.contains(&id);
             assert_eq!(messages, usize::from(by_message || was_lost), "{question}");
             assert_eq!(queued, usize::from(by_message && session != self.sessions[0]), "{question}");
             let how = match (by_message, was_lost) {

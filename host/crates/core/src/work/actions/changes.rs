@@ -18,7 +18,7 @@ use crate::work::chains::{Chain, Echo, EchoSource};
 use crate::work::runs::trace;
 
 /// Longer than an attempt can queue and run for, so only a crash or a slow compile lets it pass.
-pub const ATTEMPT_TIME: Duration = Duration::from_secs(20);
+pub(crate) const ATTEMPT_TIME: Duration = Duration::from_secs(20);
 
 #[derive(Clone)]
 pub struct RecordAction {
@@ -135,7 +135,7 @@ impl Command for EndAttempt {
     }
 }
 
-pub fn reach_deadline(cx: &mut Context, id: ActionId) -> Result<()> {
+pub(crate) fn reach_deadline(cx: &mut Context, id: ActionId) -> Result<()> {
     EndAttempt { id, result: Err(Failure::interrupted()), echo_key: None }.apply(cx)
 }
 

@@ -24,7 +24,7 @@ impl Failure {
     }
 
     /// For an attempt that began and never ended.
-    pub fn interrupted() -> Self {
+    pub(crate) fn interrupted() -> Self {
         Self::OutcomeUnknown("the server stopped while sending it".into())
     }
 

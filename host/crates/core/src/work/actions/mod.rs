@@ -11,17 +11,20 @@ use wakeline_base::error::{Kind, Result};
 use wakeline_base::ids::{ActionId, Id, IntegrationId, PrincipalId, RunId, SessionId};
 use wakeline_base::json::Document;
 use wakeline_base::time::Time;
-use wakeline_store::page::{self, Page, Paging};
+use wakeline_store::page::{
+    Page, Paging, {self},
+};
 use wakeline_store::{Rows, Table};
 
-pub use self::changes::{ATTEMPT_TIME, BeginAttempt, EndAttempt, RecordAction, reach_deadline};
+pub(crate) use self::changes::{ATTEMPT_TIME, reach_deadline};
+pub use self::changes::{BeginAttempt, EndAttempt, RecordAction};
 pub use self::failure::Failure;
 use crate::access::grants::Use;
 use crate::access::{Caller, Directory, Viewer};
 use crate::engine::{Context, Snapshot};
 use crate::intake::integrations::Integration;
 use crate::intake::plugins::manifest::ActionKind;
-use crate::retention::Perishable;
+use crate::retention::Expiring;
 use crate::work::chains::EchoSource;
 use crate::work::runs;
 use crate::work::sessions::Session;
@@ -54,13 +57,13 @@ enum State {
     Failed(Failure),
 }
 
-impl Perishable for Action {
+impl Expiring for Action {
     type Key = ActionId;
     const TABLE: Table<ActionId, Self> = ACTIONS;
     const PER_STEP: usize = 128;
 
     /// A run that is taken up again repeats its calls, and is given what they gave.
-    fn perish(self, cx: &mut Context, _: Time) -> Result<()> {
+    fn expire(self, cx: &mut Context, _: Time) -> Result<()> {
         let is_needed = self.run.map_or(Ok(false), |run| runs::is_kept(cx.rows, run))?;
         if !is_needed && !matches!(self.state, State::Sending { .. }) {
             ACTIONS.delete(cx.rows, &self.id);

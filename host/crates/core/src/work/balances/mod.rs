@@ -14,7 +14,9 @@ use wakeline_store::{Rows, Table};
 pub use self::prices::Prices;
 use crate::access::Caller;
 use crate::engine::{Change, Context, Snapshot, moment_at};
-use crate::work::runs::{self, Usage};
+use crate::work::runs::{
+    Usage, {self},
+};
 use crate::work::sessions::Session;
 
 /// An account that was never credited has none, and is not metered.
@@ -47,7 +49,7 @@ pub fn of(rows: &dyn Rows, account: AccountId) -> Result<Option<i64>> {
     BALANCES.get(rows, &account)
 }
 
-pub fn is_spent(rows: &dyn Rows, account: AccountId) -> Result<bool> {
+pub(crate) fn is_spent(rows: &dyn Rows, account: AccountId) -> Result<bool> {
     Ok(of(rows, account)?.is_some_and(|balance| balance <= 0))
 }
 
@@ -62,7 +64,7 @@ fn book(cx: &mut Context, account: AccountId, mut entry: Entry) -> Result<i64> {
 }
 
 /// Charges the agent's owner. `entry` is the run's one entry, to which each of its reports adds.
-pub fn charge(
+pub(crate) fn charge(
     cx: &mut Context,
     run: RunId,
     session: &Session,

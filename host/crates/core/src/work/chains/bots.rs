@@ -14,7 +14,7 @@ use crate::events::{Chat, ChatAction};
 use crate::places::chats::Room;
 
 #[derive(Clone, Copy)]
-enum Spot<'a> {
+enum ChatPosition<'a> {
     /// The latest message in a thread, if a bot or an agent wrote it.
     Thread(Option<&'a str>),
     /// An agent's latest message anywhere in the chat.
@@ -23,7 +23,7 @@ enum Spot<'a> {
     TopLevel,
 }
 
-impl Spot<'_> {
+impl ChatPosition<'_> {
     fn key(self, room: &Room) -> u128 {
         let (kind, thread) = match self {
             Self::Thread(thread) => (0, thread.unwrap_or_default()),
@@ -36,7 +36,7 @@ impl Spot<'_> {
 }
 
 /// Notes that a run is about to write in a chat. `chain` is that of its message.
-pub fn note_reply(cx: &mut Context, room: &Room, thread: Option<&str>, chain: Chain) -> Result<()> {
+pub(crate) fn note_reply(cx: &mut Context, room: &Room, thread: Option<&str>, chain: Chain) -> Result<()> {
     note_ours(cx, room, thread, chain, thread.is_none())
 }
 
@@ -47,8 +47,9 @@ fn note_ours(
     chain: Chain,
     is_top_level: bool,
 ) -> Result<()> {
-    trails::leave(cx, Spot::Thread(thread).key(room), chain, true, limits::BOT_THREAD_TIME)?;
-    let mut spots = [Spot::Anywhere].into_iter().chain(is_top_level.then_some(Spot::TopLevel));
+    trails::leave(cx, ChatPosition::Thread(thread).key(room), chain, true, limits::BOT_THREAD_TIME)?;
+    let mut spots =
+        [ChatPosition::Anywhere].into_iter().chain(is_top_level.then_some(ChatPosition::TopLevel));
     spots.try_for_each(|spot| trails::leave(cx, spot.key(room), chain, true, limits::BOT_CHAT_TIME))
 }
 
@@ -64,7 +65,7 @@ pub(super) fn follow(
         return Ok(echoed);
     }
     let (room, fresh) = (&Room::of(integration, chat), Chain::begun_by(event));
-    let thread_key = Spot::Thread(chat.thread()).key(room);
+    let thread_key = ChatPosition::Thread(chat.thread()).key(room);
     if !chat.from_self && !chat.from_bot {
         return trails::clear(cx, thread_key).map(|()| Some(fresh));
     }
@@ -79,7 +80,7 @@ pub(super) fn follow(
         latest.note_answered(cx, thread_key);
         return Ok(Some(latest.chain));
     }
-    let spot = if chat.mentioned { Spot::Anywhere } else { Spot::TopLevel };
+    let spot = if chat.mentioned { ChatPosition::Anywhere } else { ChatPosition::TopLevel };
     let chain = trails::get(cx.rows, spot.key(room))?.map_or(fresh, |it| Chain { depth: 1, ..it.chain });
     trails::leave(cx, thread_key, chain, false, limits::BOT_THREAD_TIME).map(|()| Some(chain))
 }

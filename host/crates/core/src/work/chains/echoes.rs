@@ -26,7 +26,7 @@ const PROVISIONAL: Table<(u128, EventId), u128> = Table::new("provisional_events
 
 /// What an attempt's end says about its echo.
 #[derive(Clone, Copy)]
-pub enum Echo {
+pub(crate) enum Echo {
     None,
     Key(u128),
     /// The action may have been done, and its key is lost. Any event that came meanwhile may be its echo, and
@@ -36,7 +36,7 @@ pub enum Echo {
 
 /// An agent's action that may have an echo.
 #[derive(Clone, Copy, Serialize, Deserialize)]
-pub struct EchoSource {
+pub(crate) struct EchoSource {
     provider: u128,
     /// The chain that its echo will carry.
     chain: Chain,
@@ -75,16 +75,16 @@ pub(super) fn take_doubtful(cx: &mut Context, event: &OpenEvent) -> Result<Optio
 }
 
 impl EchoSource {
-    pub fn new(provider: &str, chain: Chain) -> Self {
+    pub(crate) fn new(provider: &str, chain: Chain) -> Self {
         Self { provider: provider_key(provider), chain }
     }
 
-    pub fn begin_attempt(self, cx: &mut Context, action: ActionId) {
+    pub(crate) fn begin_attempt(self, cx: &mut Context, action: ActionId) {
         UNDER_WAY.put(cx.rows, &(self.provider, action), &cx.head);
     }
 
     /// Settles the events that are this action's echo, and those that no action under way can be the cause of.
-    pub fn end_attempt(self, cx: &mut Context, action: ActionId, echo: Echo) -> Result<()> {
+    pub(crate) fn end_attempt(self, cx: &mut Context, action: ActionId, echo: Echo) -> Result<()> {
         let Self { provider, chain } = self;
         let start = UNDER_WAY.get(cx.rows, &(provider, action))?.unwrap_or(Cursor::MAX);
         UNDER_WAY.delete(cx.rows, &(provider, action));

@@ -16,11 +16,11 @@ use wakeline_base::ids::{EventId, Id, RunId, SessionId};
 use wakeline_base::limits;
 use wakeline_store::{Rows, Table};
 
-pub use self::bots::note_reply;
-pub use self::echoes::{Echo, EchoSource};
-pub use self::trails::forget_trail;
+pub(crate) use self::bots::note_reply;
+pub(crate) use self::echoes::{Echo, EchoSource};
+pub(crate) use self::trails::forget_trail;
 use crate::access::Caller;
-use crate::consumers::waits::Taker;
+use crate::consumers::waits::MatchedWait;
 use crate::engine::Context;
 use crate::events::{Facts, NewEvent, OpenEvent, Origin, log};
 use crate::work::runs;
@@ -42,14 +42,14 @@ pub struct Chain {
 
 /// An event's place in a chain.
 #[derive(Clone, Copy, Serialize, Deserialize)]
-pub struct Link {
+pub(crate) struct Link {
     pub chain: Chain,
     /// The event may turn out to be the echo of an action that is under way, so its runs must not start yet.
-    pub is_provisional: bool,
+    pub(crate) is_provisional: bool,
 }
 
 impl Chain {
-    pub fn begun_by(root: impl Id) -> Self {
+    pub(crate) fn begun_by(root: impl Id) -> Self {
         Self { root: root.bits(), depth: 0 }
     }
 
@@ -59,7 +59,7 @@ impl Chain {
     }
 
     /// The chain of what a caller is about to cause. None if that begins a new one.
-    pub fn caused_by(caller: &Caller, cx: &Context) -> Result<Option<Self>> {
+    pub(crate) fn caused_by(caller: &Caller, cx: &Context) -> Result<Option<Self>> {
         let cause = match caller {
             Caller::Person(_) => None,
             Caller::Run(run) => Some(run.chain),
@@ -70,7 +70,7 @@ impl Chain {
     }
 
     /// The chain of a run in this one that has been handed an event of another. A person's words begin afresh.
-    pub fn joined_with(self, other: Self) -> Self {
+    pub(crate) fn joined_with(self, other: Self) -> Self {
         if other.depth == 0 || other.depth > self.depth { other } else { self }
     }
 
@@ -79,12 +79,12 @@ impl Chain {
     }
 
     /// Whether no more runs may start at this point.
-    pub fn is_spent(self, rows: &dyn Rows) -> Result<bool> {
+    pub(crate) fn is_spent(self, rows: &dyn Rows) -> Result<bool> {
         Ok(self.depth >= limits::CHAIN_DEPTH || self.depth > 0 && self.total(rows)? >= limits::CHAIN_RUNS)
     }
 
     /// Counts a run that has been admitted at this point.
-    pub fn count_run(self, cx: &mut Context) -> Result<()> {
+    pub(crate) fn count_run(self, cx: &mut Context) -> Result<()> {
         if self.depth > 0 {
             let total = self.total(cx.rows)?;
             TOTALS.put(cx.rows, &self.root, &(total + 1));
@@ -93,11 +93,11 @@ impl Chain {
     }
 
     /// The record of the runs that its end has suppressed in a session.
-    pub fn suppressed_in(self, rows: &dyn Rows, session: SessionId) -> Result<Option<RunId>> {
+    pub(crate) fn suppressed_in(self, rows: &dyn Rows, session: SessionId) -> Result<Option<RunId>> {
         SUPPRESSED.get(rows, &(self.root, session))
     }
 
-    pub fn note_suppressed(self, cx: &mut Context, session: SessionId, run: RunId) {
+    pub(crate) fn note_suppressed(self, cx: &mut Context, session: SessionId, run: RunId) {
         SUPPRESSED.put(cx.rows, &(self.root, session), &run);
     }
 
@@ -108,25 +108,29 @@ impl Chain {
     }
 }
 
-pub fn link_of(rows: &dyn Rows, event: EventId) -> Result<Option<Link>> {
+pub(crate) fn link_of(rows: &dyn Rows, event: EventId) -> Result<Option<Link>> {
     LINKS.get(rows, &event.cursor())
 }
 
 /// Puts an event that has just been recorded in a chain, or at the root of a new one.
-pub fn link(cx: &mut Context, event: EventId, chain: Option<Chain>) {
+pub(crate) fn link(cx: &mut Context, event: EventId, chain: Option<Chain>) {
     let chain = chain.unwrap_or(Chain::begun_by(event));
     LINKS.put(cx.rows, &event.cursor(), &Link { chain, is_provisional: false });
 }
 
 /// Like [`log::append`], for what a person or an agent has written.
-pub fn append(cx: &mut Context, new: NewEvent, chain: Option<Chain>) -> Result<(Arc<OpenEvent>, Vec<Taker>)> {
+pub(crate) fn append(
+    cx: &mut Context,
+    new: NewEvent,
+    chain: Option<Chain>,
+) -> Result<(Arc<OpenEvent>, Vec<MatchedWait>)> {
     let event = log::record(cx, new);
     link(cx, event.id, chain);
-    log::offer(cx, &event).map(|takers| (event, takers))
+    log::offer(cx, &event).map(|matched_waits| (event, matched_waits))
 }
 
 /// Like [`log::append`], for a provider's event, which may be the echo of an action or a bot's answer.
-pub fn append_arrival(cx: &mut Context, new: NewEvent) -> Result<EventId> {
+pub(crate) fn append_arrival(cx: &mut Context, new: NewEvent) -> Result<EventId> {
     let event = log::record(cx, new);
     let Facts { origin, echo_key, .. } = &event.facts;
     let echoed = echo_key.map(|key| trails::get(cx.rows, key)).transpose()?.flatten().map(|it| it.chain);
@@ -144,13 +148,18 @@ pub fn append_arrival(cx: &mut Context, new: NewEvent) -> Result<EventId> {
 
 /// Passes an event's chain to the run whose wait took it, so that what the run does next counts as deeper.
 /// A run that sits out its own question has not been started again, so there only a person's answer counts.
-pub fn taken_by_wait(cx: &mut Context, event: EventId, run: RunId, is_own_question: bool) -> Result<()> {
+pub(crate) fn taken_by_wait(
+    cx: &mut Context,
+    event: EventId,
+    run: RunId,
+    is_own_question: bool,
+) -> Result<()> {
     let counts = |link: &Link| !link.is_provisional && (!is_own_question || link.chain.depth == 0);
     link_of(cx.rows, event)?.filter(counts).map_or(Ok(()), |link| runs::join_chain(cx, run, link.chain))
 }
 
 /// For an event that is being erased.
-pub fn unlink(cx: &mut Context, event: Cursor, facts: &Facts) {
+pub(crate) fn unlink(cx: &mut Context, event: Cursor, facts: &Facts) {
     // Most events are a provider's and never had a row, and a deletion costs as much as a write.
     if facts.echo_key.is_some() || !matches!(facts.origin, Origin::Integration(_)) {
         LINKS.delete(cx.rows, &event);

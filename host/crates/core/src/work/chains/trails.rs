@@ -48,6 +48,6 @@ pub(super) fn clear(cx: &mut Context, key: u128) -> Result<()> {
     Ok(())
 }
 
-pub fn forget_trail(cx: &mut Context, key: u128) {
+pub(crate) fn forget_trail(cx: &mut Context, key: u128) {
     TRAILS.delete(cx.rows, &key);
 }

@@ -58,7 +58,7 @@ impl Callback {
     }
 }
 
-pub fn fall_due(cx: &mut Context, id: CallbackId) -> Result<()> {
+pub(crate) fn fall_due(cx: &mut Context, id: CallbackId) -> Result<()> {
     super::get(cx.rows, id).map(|callback| callback.hand_to_courier(cx))
 }
 

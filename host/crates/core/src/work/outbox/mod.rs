@@ -4,10 +4,10 @@
 //! record. So a crash can repeat one, under the same id, but never lose it.
 
 mod attempts;
+mod send_queue;
 mod subscriber;
 #[cfg(test)]
 mod tests;
-mod tray;
 
 use serde::{Deserialize, Serialize};
 use utoipa::{IntoParams, ToSchema};
@@ -18,18 +18,22 @@ use wakeline_base::time::Time;
 use wakeline_store::page::{Page, Paging};
 use wakeline_store::{Rows, Table};
 
-pub use self::attempts::{Attempt, EndAttempt, RetryCallback, fall_due};
+pub(crate) use self::attempts::fall_due;
+pub use self::attempts::{Attempt, EndAttempt, RetryCallback};
+pub(crate) use self::send_queue::SendQueue;
+pub use self::send_queue::pause_after;
 pub use self::subscriber::{Signed, Subscriber};
-pub use self::tray::{Tray, pause_after};
 use crate::access::{Caller, Directory, Viewer};
 use crate::engine::{Context, Snapshot, Topic};
 use crate::events::log;
-use crate::retention::{self, Perishable};
+use crate::retention::{
+    Expiring, {self},
+};
 use crate::work::sessions::Session;
 
 const CALLBACKS: Table<CallbackId, Callback> = Table::new("callbacks");
 /// The callbacks that are waiting for the courier.
-pub static DUE: Tray<CallbackId> = Tray::new("due_callbacks", Topic::DueCallbacks);
+pub static DUE: SendQueue<CallbackId> = SendQueue::new("due_callbacks", Topic::DueCallbacks);
 
 #[derive(Clone, Serialize, Deserialize)]
 pub struct Callback {
@@ -56,11 +60,11 @@ pub enum Status {
 
 wakeline_base::text::any_case!(Status);
 
-impl Perishable for Callback {
+impl Expiring for Callback {
     type Key = CallbackId;
     const TABLE: Table<CallbackId, Self> = CALLBACKS;
 
-    fn perish(self, cx: &mut Context, horizon: Time) -> Result<()> {
+    fn expire(self, cx: &mut Context, horizon: Time) -> Result<()> {
         let is_recent =
             self.attempts.last().is_some_and(|last| retention::is_recent(last.at, horizon, cx.now));
         if self.status != Status::Pending && !is_recent {
@@ -79,7 +83,7 @@ pub fn message(at: &Snapshot, id: CallbackId) -> Result<(Subscriber, String)> {
     Ok((callback.subscriber, Document::of(&envelope).text().to_owned()))
 }
 
-pub fn is_kept(rows: &dyn Rows, id: CallbackId) -> Result<bool> {
+pub(crate) fn is_kept(rows: &dyn Rows, id: CallbackId) -> Result<bool> {
     Ok(CALLBACKS.get(rows, &id)?.is_some())
 }
 

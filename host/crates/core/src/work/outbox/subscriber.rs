@@ -5,7 +5,9 @@ use std::ops::RangeInclusive;
 use base64::prelude::{BASE64_STANDARD, Engine as _};
 use serde::{Deserialize, Serialize};
 use url::Url;
-use wakeline_base::crypto::{self, MasterKey, Sealed, Secret};
+use wakeline_base::crypto::{
+    MasterKey, Sealed, Secret, {self},
+};
 use wakeline_base::error::{At, Error, Result};
 use wakeline_base::text::at_most;
 use wakeline_base::time::Time;

@@ -7,9 +7,13 @@ use wakeline_base::text;
 use super::{Ending, QUESTIONS, Question, Status};
 use crate::access::grants::Mode;
 use crate::engine::Context;
-use crate::work::runs::{self, Cause, NewRun, Source, Venue};
+use crate::work::runs::{
+    Cause, NewRun, Source, Venue, {self},
+};
 use crate::work::sessions;
-use crate::work::sessions::messages::{self, Message, Role};
+use crate::work::sessions::messages::{
+    Message, Role, {self},
+};
 
 impl Question {
     /// Saves it, with its outcome as a message if there is still a session to take one.
@@ -63,7 +67,7 @@ impl Question {
 }
 
 /// A wait has the outcome, so the message and its run are taken back unless a worker has had them.
-pub fn taken_by_wait(cx: &mut Context, id: InteractionId, wait: WaitId) -> Result<()> {
+pub(crate) fn taken_by_wait(cx: &mut Context, id: InteractionId, wait: WaitId) -> Result<()> {
     let mut question = super::get(cx.rows, id)?;
     let message = question.message(cx)?;
     let Some(ending) = question.ending.as_mut().filter(|ending| ending.taken_by.is_none()) else {
@@ -81,9 +85,9 @@ pub fn taken_by_wait(cx: &mut Context, id: InteractionId, wait: WaitId) -> Resul
 }
 
 /// The run's next worker will not know of this wait, so what it took goes to that one as a message.
-pub fn lost_with_lease(cx: &mut Context, id: InteractionId, wait: WaitId, run: RunId) -> Result<()> {
+pub(crate) fn lost_with_lease(cx: &mut Context, id: InteractionId, wait: WaitId, run: RunId) -> Result<()> {
     let mut question = super::get(cx.rows, id)?;
-    match question.ending.as_mut().and_then(|ending| ending.taken_by.take_if(|taker| *taker == wait)) {
+    match question.ending.as_mut().and_then(|ending| ending.taken_by.take_if(|matched| *matched == wait)) {
         Some(_) => question.tell_session(cx, Some(run)),
         None => Ok(()),
     }

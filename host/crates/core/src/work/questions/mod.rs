@@ -21,22 +21,21 @@ use wakeline_store::page::{Page, Paging};
 use wakeline_store::{Rows, Table};
 
 pub use self::ask::NewQuestion;
-pub use self::delivery::{lost_with_lease, taken_by_wait};
-pub use self::resolve::{
-    CancelQuestion, Respond, Response, cancel_where, cancel_with_run, reach_deadline, tie_to_runs,
-};
+pub(crate) use self::delivery::{lost_with_lease, taken_by_wait};
+pub use self::resolve::{CancelQuestion, Respond, Response};
+pub(crate) use self::resolve::{cancel_where, cancel_with_run, reach_deadline, tie_to_runs};
 pub use self::view::QuestionView;
 use crate::access::grants::Mode;
 use crate::access::{Caller, Directory};
 use crate::engine::{Context, Snapshot};
 use crate::events::log;
-use crate::retention::Perishable;
+use crate::retention::Expiring;
 use crate::work::chains::Chain;
 use crate::work::outbox::Subscriber;
 use crate::work::runs::Venue;
 use crate::work::sessions::Session;
 
-pub const RESOLVED: &str = "interaction.resolved";
+pub(crate) const RESOLVED: &str = "interaction.resolved";
 
 const QUESTIONS: Table<InteractionId, Question> = Table::new("questions");
 const OPEN: Table<(AgentId, InteractionId), SessionId> = Table::new("open_questions");
@@ -111,11 +110,11 @@ impl Question {
     }
 
     /// The event of its ending.
-    pub fn resolution(&self) -> Option<EventId> {
+    pub(crate) fn resolution(&self) -> Option<EventId> {
         self.ending.as_ref().map(|ending| ending.event)
     }
 
-    pub fn callback(&self) -> Option<CallbackId> {
+    pub(crate) fn callback(&self) -> Option<CallbackId> {
         self.ending.as_ref()?.callback
     }
 
@@ -137,13 +136,13 @@ impl Question {
     }
 }
 
-impl Perishable for Question {
+impl Expiring for Question {
     type Key = InteractionId;
     const TABLE: Table<InteractionId, Self> = QUESTIONS;
     const PER_STEP: usize = 128;
 
     /// Until its event has gone, a wait can still take that.
-    fn perish(self, cx: &mut Context, _: Time) -> Result<()> {
+    fn expire(self, cx: &mut Context, _: Time) -> Result<()> {
         if let Some(event) = self.resolution()
             && log::get(cx.rows, event)?.is_none()
         {
@@ -153,7 +152,7 @@ impl Perishable for Question {
     }
 }
 
-pub fn any_open_in(rows: &dyn Rows, session: &Session) -> Result<bool> {
+pub(crate) fn any_open_in(rows: &dyn Rows, session: &Session) -> Result<bool> {
     let keys = (session.agent, InteractionId::first_at(session.id.created_at()))
         ..=(session.agent, InteractionId::MAX);
     itertools::process_results(OPEN.scan(rows, keys, Order::Asc), |mut open| {

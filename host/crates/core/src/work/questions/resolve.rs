@@ -8,7 +8,9 @@ use wakeline_base::ids::{AccountId, AgentId, InteractionId, RunId};
 use wakeline_base::json::Document;
 use wakeline_base::order::Order;
 use wakeline_base::text;
-use wakeline_store::page::{self, Paging};
+use wakeline_store::page::{
+    Paging, {self},
+};
 
 use super::{Ending, Kind, OPEN, OPEN_BY_RUN, Outcome, Question, RESOLVED, Status};
 use crate::access::Caller;
@@ -20,7 +22,7 @@ use crate::work::{chains, runs};
 
 /// What ended a question, which decides whether its outcome starts a run and in which chain.
 #[derive(Clone, Copy, PartialEq)]
-enum Ender {
+enum EndedBy {
     Person,
     Deadline,
     /// The agent took it back, or its run or its session was taken away, so there is nothing to tell it.
@@ -34,7 +36,7 @@ impl Outcome {
 }
 
 impl Question {
-    fn end(mut self, cx: &mut Context, outcome: Outcome, ender: Ender) -> Result<()> {
+    fn end(mut self, cx: &mut Context, outcome: Outcome, ended_by: EndedBy) -> Result<()> {
         let Self { id, session, .. } = &self;
         OPEN.delete(cx.rows, &(session.agent, *id));
         self.run.iter().for_each(|run| OPEN_BY_RUN.delete(cx.rows, &(*run, *id)));
@@ -50,7 +52,7 @@ impl Question {
             echo_key: None,
         };
         let event = log::record(cx, NewEvent::new(facts, Document::of(&outcome)));
-        chains::link(cx, event.id, self.chain.filter(|_| ender != Ender::Person));
+        chains::link(cx, event.id, self.chain.filter(|_| ended_by != EndedBy::Person));
         let callback = self.subscriber.clone().map(|to| to.send(cx, session.clone(), *id, event.id));
         self.ending =
             Some(Ending { at: cx.now, outcome, event: event.id, message: None, taken_by: None, callback });
@@ -58,11 +60,11 @@ impl Question {
         self.tell_session(cx, None)?;
 
         log::offer(cx, &event)?;
-        if ender == Ender::Withdrawal { Ok(()) } else { super::get(cx.rows, self.id)?.queue_run(cx) }
+        if ended_by == EndedBy::Withdrawal { Ok(()) } else { super::get(cx.rows, self.id)?.queue_run(cx) }
     }
 
     fn withdraw(self, cx: &mut Context) -> Result<()> {
-        self.end(cx, Outcome::unanswered(Status::Cancelled), Ender::Withdrawal)
+        self.end(cx, Outcome::unanswered(Status::Cancelled), EndedBy::Withdrawal)
     }
 
     /// A press on a button, which is passed over unless it is a target's and in time.
@@ -74,7 +76,7 @@ impl Question {
         self.end(
             cx,
             Outcome { status: Status::Completed, answer, responder_id: Some(presser) },
-            Ender::Person,
+            EndedBy::Person,
         )
     }
 
@@ -130,7 +132,7 @@ impl Change for Respond {
         question.end(
             cx,
             Outcome { status: Status::Completed, answer, responder_id: Some(responder) },
-            Ender::Person,
+            EndedBy::Person,
         )
     }
 }
@@ -155,21 +157,25 @@ impl Change for CancelQuestion {
         }
         question.require_open(cx)?;
         let Caller::Person(_) = caller else { return question.withdraw(cx) };
-        question.end(cx, Outcome { responder_id, ..Outcome::unanswered(Status::Cancelled) }, Ender::Person)
+        question.end(cx, Outcome { responder_id, ..Outcome::unanswered(Status::Cancelled) }, EndedBy::Person)
     }
 }
 
-pub fn reach_deadline(cx: &mut Context, id: InteractionId) -> Result<()> {
+pub(crate) fn reach_deadline(cx: &mut Context, id: InteractionId) -> Result<()> {
     let question = super::get(cx.rows, id)?;
     if question.ending.is_some() {
         Ok(())
     } else {
-        question.end(cx, Outcome::unanswered(Status::Expired), Ender::Deadline)
+        question.end(cx, Outcome::unanswered(Status::Expired), EndedBy::Deadline)
     }
 }
 
 /// Cancels an agent's open questions in the sessions that it has lost.
-pub fn cancel_where(cx: &mut Context, agent: AgentId, is_lost: impl Fn(&Session) -> bool) -> Result<()> {
+pub(crate) fn cancel_where(
+    cx: &mut Context,
+    agent: AgentId,
+    is_lost: impl Fn(&Session) -> bool,
+) -> Result<()> {
     let open: Result<Vec<InteractionId>> = Paging::all(Order::Asc).under(&OPEN, cx.rows, agent).collect();
     for id in open? {
         let question = super::get(cx.rows, id)?;
@@ -181,14 +187,14 @@ pub fn cancel_where(cx: &mut Context, agent: AgentId, is_lost: impl Fn(&Session)
 }
 
 /// Cancels the open questions of a run that has been cancelled.
-pub fn cancel_with_run(cx: &mut Context, run: RunId) -> Result<()> {
+pub(crate) fn cancel_with_run(cx: &mut Context, run: RunId) -> Result<()> {
     page::all_under(&OPEN_BY_RUN, cx.rows, run)?
         .into_iter()
         .try_for_each(|id| super::get(cx.rows, id)?.withdraw(cx))
 }
 
 /// A step of the migration from format 1, in which a question outlived its run's cancellation.
-pub fn tie_to_runs(cx: &mut Context, walk: &mut Walk) -> Result<()> {
+pub(crate) fn tie_to_runs(cx: &mut Context, walk: &mut Walk) -> Result<()> {
     for ((_, id), _) in walk.next(cx, &OPEN)? {
         let question = super::get(cx.rows, id)?;
         match question.run {

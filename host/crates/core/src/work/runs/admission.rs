@@ -11,7 +11,9 @@ use wakeline_base::order::Order;
 use wakeline_base::time::{Span, Time};
 use wakeline_store::{Table, page};
 
-use super::queue::{self, Hold};
+use super::queue::{
+    Hold, {self},
+};
 use super::{Reason, Run, Source, State};
 use crate::access::agents::Agent;
 use crate::engine::{Context, Setback, Timer};
@@ -31,7 +33,7 @@ pub struct RunLimit {
 }
 
 impl RunLimit {
-    pub fn check_all(limits: Vec<Self>) -> Result<Vec<Self>> {
+    pub(crate) fn check_all(limits: Vec<Self>) -> Result<Vec<Self>> {
         if limits.len() > limits::RUN_LIMITS {
             return Err(Error::invalid(format!("give at most {}", limits::RUN_LIMITS)).at("run_limits"));
         }
@@ -44,7 +46,7 @@ impl RunLimit {
     }
 
     /// Moves back with the clock the admissions that it has left in the future, where they would fill a window.
-    pub fn backdate_admissions(cx: &mut Context, setback: Setback) -> Result<()> {
+    pub(crate) fn backdate_admissions(cx: &mut Context, setback: Setback) -> Result<()> {
         let future = page::wanted(ADMITTED.scan(cx.rows, .., Order::Asc), |at| *at > setback.to);
         for (key, at) in future.collect::<Result<Vec<_>>>()? {
             ADMITTED.put(cx.rows, &key, &(at - setback.length()));
@@ -69,7 +71,7 @@ impl Run {
     }
 
     /// For a run that must not be lost, which waits in the queue for as long as the limits do not allow it.
-    pub fn admit_or_hold(&mut self, cx: &mut Context) -> Result<()> {
+    pub(crate) fn admit_or_hold(&mut self, cx: &mut Context) -> Result<()> {
         self.admit_or(cx, |run, cx, reason| {
             HELD.put(cx.rows, &(run.quota(), run.id), &());
             run.queue(cx, Some(reason), Some(Hold::Limits));
@@ -97,7 +99,7 @@ impl Run {
         if hold.is_none() { self.chain().count_run(cx) } else { Ok(()) }
     }
 
-    pub fn suppress(&mut self, cx: &mut Context, reason: Reason) -> Result<()> {
+    pub(crate) fn suppress(&mut self, cx: &mut Context, reason: Reason) -> Result<()> {
         self.close(cx, State::Suppressed, Some(reason))
     }
 
@@ -167,7 +169,7 @@ pub(super) fn refusal(cx: &Context, agent: &Agent, quota: u128) -> Result<Option
 }
 
 /// Admits as many of an agent's held runs, oldest first, as its limits and its owner's balance now allow.
-pub fn release_held(cx: &mut Context, agent: AgentId) -> Result<()> {
+pub(crate) fn release_held(cx: &mut Context, agent: AgentId) -> Result<()> {
     let Some(agent) = cx.directory.agents.get(&agent).cloned() else { return Ok(()) };
     let quota = agent.id.bits();
     while let Some((key @ (_, id), ())) =

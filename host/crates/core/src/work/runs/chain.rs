@@ -6,7 +6,9 @@ use wakeline_base::limits;
 use wakeline_store::{Table, page};
 
 use super::lists::RUNS_BY_EVENT;
-use super::queue::{self, Hold};
+use super::queue::{
+    Hold, {self},
+};
 use super::{RUNS, Reason, Run, Stage, State};
 use crate::engine::Context;
 use crate::work::chains::Chain;
@@ -37,7 +39,7 @@ impl Run {
 }
 
 /// The chain of the run that an agent's worker is doing, or has only just let go of.
-pub fn chain_at_work(cx: &Context, agent: AgentId) -> Result<Option<Chain>> {
+pub(crate) fn chain_at_work(cx: &Context, agent: AgentId) -> Result<Option<Chain>> {
     let last = LAST_CLAIMED.get(cx.rows, &agent)?.map(|id| RUNS.get(cx.rows, &id)).transpose()?.flatten();
     let is_at_work = |run: &Run| {
         matches!(run.stage, Stage::Leased(_)) || cx.now < run.last_step().at + limits::KEY_CHAIN_TIME
@@ -46,7 +48,7 @@ pub fn chain_at_work(cx: &Context, agent: AgentId) -> Result<Option<Chain>> {
 }
 
 /// For a run that has been handed an event of this chain.
-pub fn join_chain(cx: &mut Context, id: RunId, chain: Chain) -> Result<()> {
+pub(crate) fn join_chain(cx: &mut Context, id: RunId, chain: Chain) -> Result<()> {
     let mut run = super::get(cx.rows, id)?;
     run.chain = Some(run.chain().joined_with(chain));
     run.save(cx);
@@ -54,7 +56,7 @@ pub fn join_chain(cx: &mut Context, id: RunId, chain: Chain) -> Result<()> {
 }
 
 /// Lets the runs of a provisional event start, or suppresses them, now that its chain is known.
-pub fn settle_chain(cx: &mut Context, event: EventId, chain: Chain) -> Result<()> {
+pub(crate) fn settle_chain(cx: &mut Context, event: EventId, chain: Chain) -> Result<()> {
     for id in page::all_under(&RUNS_BY_EVENT, cx.rows, event.cursor())? {
         let mut run = super::get(cx.rows, id)?;
         if run.state() != State::Queued || queue::hold_on(cx, &run)? != Some(Hold::Echo) {

@@ -6,7 +6,7 @@ use wakeline_base::error::{At, Error, Result};
 use wakeline_base::ids::{AgentId, PrincipalId, RunId};
 use wakeline_base::text;
 
-use super::{NewRun, Reason, Run, Source, State, Turn, admission};
+use super::{NewRun, Reason, RoutineLane, Run, Source, State, admission};
 use crate::access::Caller;
 use crate::access::agents::{Agent, AgentState};
 use crate::access::grants::Mode;
@@ -14,7 +14,9 @@ use crate::consumers::routines;
 use crate::engine::{Change, Context, Snapshot};
 use crate::work::balances;
 use crate::work::sessions::messages::{Message, Role};
-use crate::work::sessions::{self, Session};
+use crate::work::sessions::{
+    Session, {self},
+};
 
 #[derive(Clone, Deserialize, ToSchema)]
 #[serde(deny_unknown_fields)]
@@ -86,7 +88,7 @@ impl Change for CancelRun {
 pub struct RetryRun {
     id: RunId,
     /// For a run whose trigger failed before it had a concurrency key.
-    turn: Option<Turn>,
+    turn: Option<RoutineLane>,
 }
 
 impl RetryRun {

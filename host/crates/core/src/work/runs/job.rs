@@ -8,11 +8,17 @@ use wakeline_base::json::Document;
 
 use super::{CHECKPOINTS, Checkpoint, LeaseId, RunView};
 use crate::access::Envelope;
-use crate::consumers::routines::{self, ActionBinding};
-use crate::consumers::waits::{self, WaitView};
+use crate::consumers::routines::{
+    ActionBinding, {self},
+};
+use crate::consumers::waits::{
+    WaitView, {self},
+};
 use crate::engine::Snapshot;
 use crate::events::log;
-use crate::work::sessions::messages::{self, Message};
+use crate::work::sessions::messages::{
+    Message, {self},
+};
 
 #[derive(Serialize, ToSchema)]
 pub struct Job {

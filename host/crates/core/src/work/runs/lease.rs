@@ -21,7 +21,7 @@ use crate::engine::{Change, Command, Context, Effect, Timer};
 pub const NOTHING_QUEUED: &str = "nothing_queued";
 
 #[derive(Clone, Copy, Serialize, Deserialize)]
-pub struct Lease {
+pub(super) struct Lease {
     /// That claimed it. Revoking the key ends the token too. None for the model runtime.
     key: Option<KeyId>,
     started_at: Time,
@@ -43,7 +43,7 @@ fn length(asked: Option<Span>, default: Duration) -> Result<Duration> {
 }
 
 /// The caller that a token stands for, while its lease holds.
-pub fn holder(rows: &dyn Rows, directory: &Directory, now: Time, id: LeaseId) -> Result<Caller> {
+pub(crate) fn holder(rows: &dyn Rows, directory: &Directory, now: Time, id: LeaseId) -> Result<Caller> {
     let ended = |why: &str| {
         Error::new(Kind::Unauthenticated, "lease_ended", format!("the token's lease has ended: {why}"))
     };
@@ -213,7 +213,7 @@ impl Run {
     }
 }
 
-pub fn reach_lease_end(cx: &mut Context, id: RunId) -> Result<()> {
+pub(crate) fn reach_lease_end(cx: &mut Context, id: RunId) -> Result<()> {
     let mut run = super::get(cx.rows, id)?;
     let Stage::Leased(lease) = run.stage else { return Ok(()) };
     if lease.deadline <= lease.renewed_until {

@@ -6,9 +6,11 @@ use wakeline_base::ids::{AgentId, PrincipalId, RunId, WaitId};
 use wakeline_base::json::Document;
 use wakeline_base::limits;
 
-use super::queue::{self, Hold, Whose};
+use super::queue::{
+    Hold, RunScope, {self},
+};
 use super::view::RunError;
-use super::{CHECKPOINTS, Cause, RUNS, Reason, Run, Source, Stage, State, Step, Turn, Venue};
+use super::{CHECKPOINTS, Cause, RUNS, Reason, RoutineLane, Run, Source, Stage, State, Step, Venue};
 use crate::access::Viewer;
 use crate::access::grants::Mode;
 use crate::consumers::waits;
@@ -23,9 +25,9 @@ pub struct NewRun {
     pub source: Source,
     pub mode: Mode,
     pub prompt: Option<String>,
-    pub turn: Option<Turn>,
+    pub turn: Option<RoutineLane>,
     pub cause: Option<Cause>,
-    pub venue: Venue,
+    pub(crate) venue: Venue,
 }
 
 impl NewRun {
@@ -94,7 +96,7 @@ impl Run {
         self.close(cx, State::Skipped, Some(reason))
     }
 
-    pub fn fail(&mut self, cx: &mut Context, reason: Reason, message: String) -> Result<()> {
+    pub(crate) fn fail(&mut self, cx: &mut Context, reason: Reason, message: String) -> Result<()> {
         self.failure = Some(message);
         self.end(cx, State::Failed, Some(reason))
     }
@@ -192,7 +194,7 @@ impl Run {
 }
 
 /// Offers the run to workers again, if this is the wait that it is parked on.
-pub fn wake(cx: &mut Context, id: RunId, wait: WaitId) -> Result<()> {
+pub(crate) fn wake(cx: &mut Context, id: RunId, wait: WaitId) -> Result<()> {
     let mut run = super::get(cx.rows, id)?;
     if matches!(run.stage, Stage::Parked(on) if on == wait) { run.wake(cx, wait) } else { Ok(()) }
 }
@@ -206,7 +208,7 @@ impl Run {
 }
 
 /// The thread's run that a person's message has woken, until a worker has it.
-pub fn interrupted_in(cx: &Context, thread: Thread) -> Result<Option<RunId>> {
+pub(crate) fn interrupted_in(cx: &Context, thread: Thread) -> Result<Option<RunId>> {
     let Some(id) = cx.queue.first_in(thread) else { return Ok(None) };
     match *super::get(cx.rows, id)?.last_step() {
         Step { reason: Some(Reason::Woken), wait_id: Some(wait), .. } => {
@@ -216,13 +218,13 @@ pub fn interrupted_in(cx: &Context, thread: Thread) -> Result<Option<RunId>> {
     }
 }
 
-pub fn go_stale(cx: &mut Context, id: RunId) -> Result<()> {
+pub(crate) fn go_stale(cx: &mut Context, id: RunId) -> Result<()> {
     let mut run = super::get(cx.rows, id)?;
     if run.state() == State::Queued && run.attempts == 0 { run.skip(cx, Reason::Stale) } else { Ok(()) }
 }
 
 /// Takes back a run that no worker has had, and says whether it was one.
-pub fn withdraw(cx: &mut Context, id: RunId) -> Result<bool> {
+pub(crate) fn withdraw(cx: &mut Context, id: RunId) -> Result<bool> {
     let Some(mut run) = RUNS.get(cx.rows, &id)? else { return Ok(false) };
     if run.leases == 0 && run.state() == State::Queued {
         run.close(cx, State::Cancelled, Some(Reason::Withdrawn))?;
@@ -230,17 +232,17 @@ pub fn withdraw(cx: &mut Context, id: RunId) -> Result<bool> {
     Ok(run.leases == 0)
 }
 
-pub fn cancel_all(cx: &mut Context, whose: Whose, reason: Reason) -> Result<()> {
-    cancel_where(cx, whose, reason, |_| true)
+pub(crate) fn cancel_all(cx: &mut Context, scope: RunScope, reason: Reason) -> Result<()> {
+    cancel_where(cx, scope, reason, |_| true)
 }
 
-pub fn cancel_where(
+pub(crate) fn cancel_where(
     cx: &mut Context,
-    whose: Whose,
+    scope: RunScope,
     reason: Reason,
     is_meant: impl Fn(&Run) -> bool,
 ) -> Result<()> {
-    for id in queue::unfinished(cx, whose)? {
+    for id in queue::unfinished(cx, scope)? {
         let mut run = super::get(cx.rows, id)?;
         if !matches!(run.stage, Stage::Ended) && is_meant(&run) {
             run.end(cx, State::Cancelled, Some(reason))?;
@@ -250,8 +252,8 @@ pub fn cancel_where(
 }
 
 /// After a change to who may see what, skips the queued runs of one agent, or of all, that lost out.
-pub fn skip_unauthorized(cx: &mut Context, agent: Option<AgentId>) -> Result<()> {
-    for id in queue::unfinished(cx, agent.map_or(Whose::Everyone, Whose::Agent))? {
+pub(crate) fn skip_unauthorized(cx: &mut Context, agent: Option<AgentId>) -> Result<()> {
+    for id in queue::unfinished(cx, agent.map_or(RunScope::Everyone, RunScope::Agent))? {
         let mut run = super::get(cx.rows, id)?;
         if run.state() == State::Queued
             && let Some(reason) = run.lost_access(cx)?

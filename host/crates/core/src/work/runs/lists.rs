@@ -6,7 +6,9 @@ use wakeline_base::cursor::Cursor;
 use wakeline_base::error::Result;
 use wakeline_base::ids::{AgentId, EventId, RoutineId, RunId, SessionId};
 use wakeline_base::order::Order;
-use wakeline_store::page::{self, Page, Paging};
+use wakeline_store::page::{
+    Page, Paging, {self},
+};
 use wakeline_store::{Rows, Table};
 
 use super::{RUNS, Run, State, get, queue};
@@ -67,11 +69,11 @@ impl Run {
     }
 }
 
-pub fn was_started_by(rows: &dyn Rows, run: RunId, event: EventId) -> Result<bool> {
+pub(crate) fn was_started_by(rows: &dyn Rows, run: RunId, event: EventId) -> Result<bool> {
     Ok(RUNS_BY_EVENT.get(rows, &(event.cursor(), run))?.is_some())
 }
 
-pub fn latest_of_routine(rows: &dyn Rows, routine: RoutineId) -> Result<Option<RunId>> {
+pub(crate) fn latest_of_routine(rows: &dyn Rows, routine: RoutineId) -> Result<Option<RunId>> {
     Paging::all(Order::Desc).under(&RUNS_BY_ROUTINE, rows, routine).next().transpose()
 }
 

@@ -35,24 +35,27 @@ use wakeline_base::json::Document;
 use wakeline_base::time::Time;
 use wakeline_store::{Rows, Table};
 
-pub use self::admission::{RunLimit, release_held};
-pub use self::chain::{chain_at_work, join_chain, settle_chain};
+pub use self::admission::RunLimit;
+pub(crate) use self::admission::release_held;
+pub(crate) use self::chain::{chain_at_work, join_chain, settle_chain};
 pub use self::control::{CancelRun, RetryRun, Trigger, TriggerAgent};
 pub use self::job::Job;
-pub use self::lease::{Claim, ClaimForModels, Heartbeat, NOTHING_QUEUED, holder, reach_lease_end};
-pub use self::lifecycle::{
+pub use self::lease::{Claim, ClaimForModels, Heartbeat, NOTHING_QUEUED};
+pub(crate) use self::lease::{holder, reach_lease_end};
+pub(crate) use self::lifecycle::{
     NewRun, cancel_all, cancel_where, go_stale, interrupted_in, skip_unauthorized, wake, withdraw,
 };
-pub use self::lists::{Listing, latest, latest_of_routine, oldest_unfinished, page, was_started_by};
-pub use self::queue::{Lane, Queue, QueueChanges, Whose, is_unfinished};
-pub use self::repeats::occur;
+pub use self::lists::{Listing, latest, oldest_unfinished, page};
+pub(crate) use self::lists::{latest_of_routine, was_started_by};
+pub(crate) use self::queue::{Lane, Queue, QueueChanges, RunScope, is_unfinished};
+pub(crate) use self::repeats::occur;
 pub use self::reports::{Complete, Fail, Park, Release};
-pub use self::retention::{is_kept, needed_after};
-pub use self::revision::{revise_cause, revise_output};
+pub(crate) use self::retention::{is_kept, needed_after};
+pub(crate) use self::revision::{revise_cause, revise_output};
 pub use self::timeline::{Timeline, timeline};
 pub use self::token::LeaseId;
-pub use self::unclaimed::skip_unclaimed;
-pub use self::venue::{Outlet, Venue};
+pub(crate) use self::unclaimed::skip_unclaimed;
+pub(crate) use self::venue::{Outlet, Venue};
 pub use self::view::RunView;
 use crate::access::grants::Mode;
 use crate::access::{Caller, Directory};
@@ -71,7 +74,7 @@ pub struct Run {
     source: Source,
     mode: Mode,
     prompt: Option<String>,
-    turn: Option<Turn>,
+    turn: Option<RoutineLane>,
     cause: Option<Cause>,
     /// The post or the comment that started it has been deleted.
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
@@ -109,10 +112,10 @@ fn is_zero(count: &u32) -> bool {
 
 /// The routine whose run it is, and the runs of that routine with which it takes turns.
 #[derive(Clone, Serialize, Deserialize)]
-pub struct Turn {
+pub struct RoutineLane {
     pub routine: RoutineId,
     pub key: Option<String>,
-    pub lane: Lane,
+    pub(crate) lane: Lane,
 }
 
 /// The event that started it.
@@ -233,7 +236,7 @@ impl Run {
         self.last_step().state
     }
 
-    pub fn reason(&self) -> Option<Reason> {
+    pub(crate) fn reason(&self) -> Option<Reason> {
         self.last_step().reason
     }
 
@@ -267,7 +270,7 @@ fn get(rows: &dyn Rows, id: RunId) -> Result<Run> {
     RUNS.get(rows, &id)?.ok_or_else(|| id.not_found())
 }
 
-pub fn was_cancelled(rows: &dyn Rows, id: RunId) -> Result<bool> {
+pub(crate) fn was_cancelled(rows: &dyn Rows, id: RunId) -> Result<bool> {
     Ok(RUNS.get(rows, &id)?.is_some_and(|run| run.state() == State::Cancelled))
 }
 

@@ -21,7 +21,7 @@ use super::{RUNS, Run, Stage};
 use crate::engine::{Context, Timer};
 use crate::work::sessions::Thread;
 
-pub(super) const UNFINISHED: Table<(AgentId, RunId), Place> = Table::new("unfinished_runs");
+pub(super) const UNFINISHED: Table<(AgentId, RunId), QueueEntry> = Table::new("unfinished_runs");
 
 const RUNS_PER_READ: usize = 256;
 
@@ -30,10 +30,10 @@ type Ticket = RunId;
 
 /// Runs of one agent that go one at a time.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
-pub struct Lane(u128);
+pub(crate) struct Lane(u128);
 
 #[derive(Clone, Copy, Serialize, Deserialize)]
-pub(super) struct Place {
+pub(super) struct QueueEntry {
     ticket: Ticket,
     agent: AgentId,
     session: SessionId,
@@ -56,7 +56,7 @@ pub(super) enum Hold {
 
 /// Cheap to copy, so a command changes its own copy, which is dropped if the command fails.
 #[derive(Clone, Default)]
-pub struct Queue {
+pub(crate) struct Queue {
     lanes: OrdMap<(Lane, Ticket), RunId>,
     /// Those that have the turn and want a worker.
     ready: OrdMap<(AgentId, Ticket), RunId>,
@@ -66,7 +66,7 @@ pub struct Queue {
 
 /// What another node needs to bring its queue up to date.
 #[derive(Serialize, Deserialize)]
-pub struct QueueChanges {
+pub(crate) struct QueueChanges {
     lanes: Changes<(Lane, Ticket), RunId>,
     ready: Changes<(AgentId, Ticket), RunId>,
     loads: Changes<u128, u32>,
@@ -96,7 +96,7 @@ impl<K: Ord + Copy, V: PartialEq + Copy> Changes<K, V> {
 
 /// Which unfinished runs are meant.
 #[derive(Clone, Copy)]
-pub enum Whose {
+pub(crate) enum RunScope {
     Everyone,
     Agent(AgentId),
     Routine(AgentId, RoutineId),
@@ -104,17 +104,17 @@ pub enum Whose {
 }
 
 impl Lane {
-    pub fn of_routine(routine: RoutineId, key: Option<&str>) -> Self {
+    pub(crate) fn of_routine(routine: RoutineId, key: Option<&str>) -> Self {
         key.map_or(Self(routine.bits()), |key| Self(crypto::digest(&[&routine.to_bytes(), key.as_bytes()])))
     }
 
     /// The same again, for the runs of one chat alone.
-    pub fn within(self, session: SessionId) -> Self {
+    pub(crate) fn within(self, session: SessionId) -> Self {
         Self(crypto::digest(&[&self.0.to_bytes(), &session.to_bytes()]))
     }
 }
 
-impl Place {
+impl QueueEntry {
     fn lanes(self) -> impl Iterator<Item = Lane> {
         [self.thread].into_iter().chain(self.routine.map(|(_, lane)| lane))
     }
@@ -126,23 +126,24 @@ impl Place {
 }
 
 impl Queue {
-    pub fn load(rows: &dyn Rows) -> Result<Self> {
-        let places = UNFINISHED.scan(rows, .., Order::Asc).collect::<Result<Vec<_>>>()?;
+    pub(crate) fn load(rows: &dyn Rows) -> Result<Self> {
+        let entries = UNFINISHED.scan(rows, .., Order::Asc).collect::<Result<Vec<_>>>()?;
         let mut queue = Self::default();
-        places.iter().for_each(|&((_, id), place)| queue.line_up(id, place));
-        let firsts = Vec::from_iter(places.into_iter().filter(|&((_, id), place)| queue.has_turn(id, place)));
+        entries.iter().for_each(|&((_, id), entry)| queue.line_up(id, entry));
+        let firsts =
+            Vec::from_iter(entries.into_iter().filter(|&((_, id), entry)| queue.has_turn(id, entry)));
         for chunk in firsts.chunks(RUNS_PER_READ) {
             let runs = RUNS.get_many(rows, chunk.iter().map(|((_, id), _)| id))?;
-            for (&((_, id), place), run) in chunk.iter().zip(runs) {
-                if place.hold.is_none() && run.is_some_and(|run| matches!(run.stage, Stage::Waiting)) {
-                    queue.ready.insert((place.agent, place.ticket), id);
+            for (&((_, id), entry), run) in chunk.iter().zip(runs) {
+                if entry.hold.is_none() && run.is_some_and(|run| matches!(run.stage, Stage::Waiting)) {
+                    queue.ready.insert((entry.agent, entry.ticket), id);
                 }
             }
         }
         Ok(queue)
     }
 
-    pub fn changes_since(&self, before: &Self) -> QueueChanges {
+    pub(crate) fn changes_since(&self, before: &Self) -> QueueChanges {
         QueueChanges {
             lanes: Changes::between(&before.lanes, &self.lanes),
             ready: Changes::between(&before.ready, &self.ready),
@@ -150,13 +151,13 @@ impl Queue {
         }
     }
 
-    pub fn follow(&mut self, QueueChanges { lanes, ready, loads }: QueueChanges) {
+    pub(crate) fn follow(&mut self, QueueChanges { lanes, ready, loads }: QueueChanges) {
         lanes.apply(&mut self.lanes);
         ready.apply(&mut self.ready);
         loads.apply(&mut self.loads);
     }
 
-    pub fn is_busy(&self, lane: Lane) -> bool {
+    pub(crate) fn is_busy(&self, lane: Lane) -> bool {
         self.members(lane).next().is_some()
     }
 
@@ -178,22 +179,22 @@ impl Queue {
         self.lanes.range((lane, Ticket::MIN)..=(lane, Ticket::MAX)).map(|(_, &id)| id)
     }
 
-    fn has_turn(&self, id: RunId, place: Place) -> bool {
-        place.lanes().all(|lane| self.members(lane).next() == Some(id))
+    fn has_turn(&self, id: RunId, entry: QueueEntry) -> bool {
+        entry.lanes().all(|lane| self.members(lane).next() == Some(id))
     }
 
-    fn line_up(&mut self, id: RunId, place: Place) {
-        self.lanes.extend(place.lanes().map(|lane| ((lane, place.ticket), id)));
-        self.add_load(place, 1);
+    fn line_up(&mut self, id: RunId, entry: QueueEntry) {
+        self.lanes.extend(entry.lanes().map(|lane| ((lane, entry.ticket), id)));
+        self.add_load(entry, 1);
     }
 
-    fn add_load(&mut self, place: Place, change: i32) {
-        if place.hold == Some(Hold::Limits) {
+    fn add_load(&mut self, entry: QueueEntry, change: i32) {
+        if entry.hold == Some(Hold::Limits) {
             return;
         }
-        match self.load_of(place.quota).saturating_add_signed(change) {
-            0 => self.loads.remove(&place.quota),
-            load => self.loads.insert(place.quota, load),
+        match self.load_of(entry.quota).saturating_add_signed(change) {
+            0 => self.loads.remove(&entry.quota),
+            load => self.loads.insert(entry.quota, load),
         };
     }
 
@@ -211,16 +212,16 @@ impl Queue {
     }
 }
 
-fn place_of(cx: &Context, agent: AgentId, id: RunId) -> Result<Place> {
+fn entry_of(cx: &Context, agent: AgentId, id: RunId) -> Result<QueueEntry> {
     UNFINISHED.get(cx.rows, &(agent, id))?.ok_or_else(|| id.not_found())
 }
 
-pub fn is_unfinished(rows: &dyn Rows, agent: AgentId, id: RunId) -> Result<bool> {
+pub(crate) fn is_unfinished(rows: &dyn Rows, agent: AgentId, id: RunId) -> Result<bool> {
     Ok(UNFINISHED.get(rows, &(agent, id))?.is_some())
 }
 
 pub(super) fn join(cx: &mut Context, run: &Run, hold: Option<Hold>) {
-    let place = Place {
+    let entry = QueueEntry {
         ticket: cx.new_id(),
         agent: run.session.agent,
         session: run.session.id,
@@ -229,84 +230,84 @@ pub(super) fn join(cx: &mut Context, run: &Run, hold: Option<Hold>) {
         routine: run.turn.as_ref().map(|turn| (turn.routine, turn.lane)),
         hold,
     };
-    UNFINISHED.put(cx.rows, &(place.agent, run.id), &place);
-    cx.queue.line_up(run.id, place);
-    if cx.queue.has_turn(run.id, place) {
-        call_worker(cx, run.id, place);
-    } else if let Some(due) = place.stale_at() {
+    UNFINISHED.put(cx.rows, &(entry.agent, run.id), &entry);
+    cx.queue.line_up(run.id, entry);
+    if cx.queue.has_turn(run.id, entry) {
+        call_worker(cx, run.id, entry);
+    } else if let Some(due) = entry.stale_at() {
         Timer::RunStale(run.id).set(cx, due);
     }
 }
 
 /// For a run that has the turn, and wants a worker again.
 pub(super) fn rejoin(cx: &mut Context, run: &Run) -> Result<()> {
-    place_of(cx, run.session.agent, run.id).map(|place| call_worker(cx, run.id, place))
+    entry_of(cx, run.session.agent, run.id).map(|entry| call_worker(cx, run.id, entry))
 }
 
 pub(super) fn hold_on(cx: &Context, run: &Run) -> Result<Option<Hold>> {
-    Ok(place_of(cx, run.session.agent, run.id)?.hold)
+    Ok(entry_of(cx, run.session.agent, run.id)?.hold)
 }
 
 /// Ends a run's hold.
 pub(super) fn release(cx: &mut Context, run: &Run) -> Result<()> {
-    let held = place_of(cx, run.session.agent, run.id)?;
-    let place = Place { hold: None, ..held };
-    UNFINISHED.put(cx.rows, &(place.agent, run.id), &place);
+    let held = entry_of(cx, run.session.agent, run.id)?;
+    let entry = QueueEntry { hold: None, ..held };
+    UNFINISHED.put(cx.rows, &(entry.agent, run.id), &entry);
     cx.queue.add_load(held, -1);
-    cx.queue.add_load(place, 1);
-    if cx.queue.has_turn(run.id, place) {
-        call_worker(cx, run.id, place);
+    cx.queue.add_load(entry, 1);
+    if cx.queue.has_turn(run.id, entry) {
+        call_worker(cx, run.id, entry);
     }
     Ok(())
 }
 
-fn call_worker(cx: &mut Context, id: RunId, place: Place) {
-    if place.hold.is_some() {
+fn call_worker(cx: &mut Context, id: RunId, entry: QueueEntry) {
+    if entry.hold.is_some() {
         return;
     }
-    cx.queue.ready.insert((place.agent, place.ticket), id);
-    cx.cause_all(cx.directory.agents.get(&place.agent).map(|agent| agent.call_for_work()));
+    cx.queue.ready.insert((entry.agent, entry.ticket), id);
+    cx.cause_all(cx.directory.agents.get(&entry.agent).map(|agent| agent.call_for_work()));
 }
 
 /// Passes the turn on.
 pub(super) fn leave(cx: &mut Context, run: &Run) -> Result<()> {
     let (agent, id) = (run.session.agent, run.id);
-    let Some(place) = UNFINISHED.get(cx.rows, &(agent, id))? else { return Ok(()) };
-    if let Some(due) = place.stale_at().filter(|_| !cx.queue.has_turn(id, place)) {
+    let Some(entry) = UNFINISHED.get(cx.rows, &(agent, id))? else { return Ok(()) };
+    if let Some(due) = entry.stale_at().filter(|_| !cx.queue.has_turn(id, entry)) {
         Timer::RunStale(id).cancel(cx, due);
     }
     UNFINISHED.delete(cx.rows, &(agent, id));
-    cx.queue.ready.remove(&(place.agent, place.ticket));
-    cx.queue.add_load(place, -1);
-    for lane in place.lanes() {
+    cx.queue.ready.remove(&(entry.agent, entry.ticket));
+    cx.queue.add_load(entry, -1);
+    for lane in entry.lanes() {
         let was_first = cx.queue.members(lane).next() == Some(id);
-        cx.queue.lanes.remove(&(lane, place.ticket));
+        cx.queue.lanes.remove(&(lane, entry.ticket));
         let Some(next) = cx.queue.members(lane).next().filter(|_| was_first) else { continue };
-        let place = place_of(cx, agent, next)?;
-        if cx.queue.has_turn(next, place) {
+        let entry = entry_of(cx, agent, next)?;
+        if cx.queue.has_turn(next, entry) {
             // One that is due already is left to fire, since the run did wait that long.
-            if let Some(due) = place.stale_at().filter(|due| *due > cx.now) {
+            if let Some(due) = entry.stale_at().filter(|due| *due > cx.now) {
                 Timer::RunStale(next).cancel(cx, due);
             }
-            call_worker(cx, next, place);
+            call_worker(cx, next, entry);
         }
     }
     Ok(())
 }
 
 /// From the back of the queue, so that ending them in this order gives none of them the turn.
-pub(super) fn unfinished(cx: &Context, whose: Whose) -> Result<Vec<RunId>> {
-    let (first, last) = match whose {
-        Whose::Everyone => (AgentId::MIN, AgentId::MAX),
-        Whose::Agent(agent) | Whose::Routine(agent, _) | Whose::Session(agent, _) => (agent, agent),
+pub(super) fn unfinished(cx: &Context, scope: RunScope) -> Result<Vec<RunId>> {
+    let (first, last) = match scope {
+        RunScope::Everyone => (AgentId::MIN, AgentId::MAX),
+        RunScope::Agent(agent) | RunScope::Routine(agent, _) | RunScope::Session(agent, _) => (agent, agent),
     };
-    let is_meant = |place: &Place| match whose {
-        Whose::Everyone | Whose::Agent(_) => true,
-        Whose::Routine(_, routine) => place.routine.is_some_and(|(id, _)| id == routine),
-        Whose::Session(_, session) => place.session == session,
+    let is_meant = |entry: &QueueEntry| match scope {
+        RunScope::Everyone | RunScope::Agent(_) => true,
+        RunScope::Routine(_, routine) => entry.routine.is_some_and(|(id, _)| id == routine),
+        RunScope::Session(_, session) => entry.session == session,
     };
-    let places = UNFINISHED.scan(cx.rows, (first, RunId::MIN)..=(last, RunId::MAX), Order::Asc);
-    let mut places = wakeline_store::page::wanted(places, is_meant).collect::<Result<Vec<_>>>()?;
-    places.sort_by_key(|(_, place)| Reverse(place.ticket));
-    Ok(places.into_iter().map(|((_, id), _)| id).collect())
+    let entries = UNFINISHED.scan(cx.rows, (first, RunId::MIN)..=(last, RunId::MAX), Order::Asc);
+    let mut entries = wakeline_store::page::wanted(entries, is_meant).collect::<Result<Vec<_>>>()?;
+    entries.sort_by_key(|(_, entry)| Reverse(entry.ticket));
+    Ok(entries.into_iter().map(|((_, id), _)| id).collect())
 }

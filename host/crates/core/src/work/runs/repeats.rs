@@ -24,7 +24,7 @@ fn repeat(cx: &mut Context, earlier: Option<RunId>, reason: Reason) -> Result<Op
 
 /// Admits or refuses a schedule's occurrence. `last` is the schedule's latest record, and `refusal` is a
 /// reason that the schedule has found itself.
-pub fn occur(
+pub(crate) fn occur(
     cx: &mut Context,
     agent: &Agent,
     last: Option<RunId>,

@@ -11,11 +11,15 @@ use super::lists::{RUNS_BY_EVENT, RUNS_BY_SESSION};
 use super::{RUNS, Run, Stage, trace};
 use crate::consumers::waits;
 use crate::engine::Context;
-use crate::retention::{self, Perishable};
+use crate::retention::{
+    Expiring, {self},
+};
 use crate::work::questions;
-use crate::work::sessions::{self, Place, inbox};
+use crate::work::sessions::{
+    Place, inbox, {self},
+};
 
-impl Perishable for Run {
+impl Expiring for Run {
     type Key = RunId;
     const TABLE: Table<RunId, Self> = RUNS;
     const PER_STEP: usize = 64;
@@ -24,7 +28,7 @@ impl Perishable for Run {
         !matches!(self.stage, Stage::Ended)
     }
 
-    fn perish(self, cx: &mut Context, horizon: Time) -> Result<()> {
+    fn expire(self, cx: &mut Context, horizon: Time) -> Result<()> {
         let (session, is_own) = (self.session.id, matches!(self.session.place, Place::Own { .. }));
         let is_over = !self.is_live() && !retention::is_recent(self.last_step().at, horizon, cx.now);
         // A session that was opened for a run goes with its last, so that stays while anything is open there.
@@ -48,12 +52,12 @@ impl Perishable for Run {
     }
 }
 
-pub fn is_kept(rows: &dyn Rows, id: RunId) -> Result<bool> {
+pub(crate) fn is_kept(rows: &dyn Rows, id: RunId) -> Result<bool> {
     Ok(RUNS.get(rows, &id)?.is_some())
 }
 
 /// The first event after this cursor that started a kept run. A run is handed its event at each
 /// claim, and even one that has ended can be retried.
-pub fn needed_after(rows: &dyn Rows, cursor: Cursor) -> Result<Option<Cursor>> {
+pub(crate) fn needed_after(rows: &dyn Rows, cursor: Cursor) -> Result<Option<Cursor>> {
     Ok(RUNS_BY_EVENT.first(rows, (cursor.next(), RunId::MIN).., Order::Asc)?.map(|((event, _), ())| event))
 }

@@ -15,11 +15,13 @@ use super::lists::RUNS_BY_EVENT;
 use super::{RUNS, Reason, State};
 use crate::engine::Context;
 use crate::events::Origin;
-use crate::events::log::{self, Selection};
+use crate::events::log::{
+    Selection, {self},
+};
 
 /// Replaces the old words in the runs that an event started, and cancels those that are queued, which it gives.
 /// `new` is none for a deletion.
-pub fn revise_cause(
+pub(crate) fn revise_cause(
     cx: &mut Context,
     event: Cursor,
     old: &str,
@@ -44,7 +46,7 @@ pub fn revise_cause(
 }
 
 /// Replaces a run's output, in its record and in its event, if that is what was posted as these words.
-pub fn revise_output(cx: &mut Context, id: RunId, old: &str, new: Option<&str>) -> Result<()> {
+pub(crate) fn revise_output(cx: &mut Context, id: RunId, old: &str, new: Option<&str>) -> Result<()> {
     let was_posted = |output: &Document| text::cut_to_passage(output.plain_text()) == old;
     let Some(mut run) = RUNS.get(cx.rows, &id)?.filter(|run| run.output.as_ref().is_some_and(was_posted))
     else {

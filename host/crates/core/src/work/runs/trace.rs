@@ -26,7 +26,7 @@ const BYTES_PER_ENTRY: usize = 128;
 pub struct Entry {
     id: TraceId,
     at: Time,
-    by: Writer,
+    by: TraceWriter,
     #[schema(value_type = Object)]
     data: Document,
 }
@@ -34,12 +34,12 @@ pub struct Entry {
 #[derive(Serialize, Deserialize, ToSchema)]
 #[serde(rename_all = "snake_case")]
 #[schema(as = TraceWriter)]
-enum Writer {
+enum TraceWriter {
     Worker,
     Host,
 }
 
-fn write(cx: &mut Context, run: RunId, by: Writer, data: Document) -> Entry {
+fn write(cx: &mut Context, run: RunId, by: TraceWriter, data: Document) -> Entry {
     let entry = Entry { id: cx.new_id(), at: cx.now, by, data };
     ENTRIES.put(cx.rows, &(run, entry.id), &entry);
     entry
@@ -53,7 +53,7 @@ pub fn note(cx: &mut Context, caller: &Caller, data: &serde_json::Value) {
 }
 
 pub(super) fn note_for(cx: &mut Context, run: RunId, data: &serde_json::Value) {
-    write(cx, run, Writer::Host, Document::of(data));
+    write(cx, run, TraceWriter::Host, Document::of(data));
 }
 
 #[derive(Clone)]
@@ -72,7 +72,7 @@ impl Change for Append {
             return Err(Error::new(Kind::OverQuota, "trace_full", message));
         }
         BYTES.put(cx.rows, &run, &bytes);
-        Ok(write(cx, run, Writer::Worker, self.0))
+        Ok(write(cx, run, TraceWriter::Worker, self.0))
     }
 }
 

@@ -19,7 +19,7 @@ impl Run {
 }
 
 /// `now` is by retention's clock, so that a jump of the server's skips nothing.
-pub async fn skip_unclaimed(engine: &Engine, now: Time) -> Result<()> {
+pub(crate) async fn skip_unclaimed(engine: &Engine, now: Time) -> Result<()> {
     let since = now - limits::UNCLAIMED_TIME;
     for runs in engine.read(move |at| waiting_since(at, since)).await?.chunks(RUNS_PER_STEP) {
         engine.submit(SkipUnclaimed { runs: runs.into(), since }).await?;

@@ -12,35 +12,37 @@ use crate::access::agents::Agent;
 use crate::access::{Audience, Directory};
 use crate::engine::Context;
 use crate::places::chats::replies::Speaker;
-use crate::places::mobs::{self, Writer};
+use crate::places::mobs::{
+    Poster, {self},
+};
 use crate::work::sessions::messages::{Message, Role};
 
 /// A run hands it on to the run that its question's outcome starts.
 #[derive(Clone, Default, Serialize, Deserialize)]
 #[serde(default)]
-pub struct Venue {
+pub(crate) struct Venue {
     #[serde(skip_serializing_if = "Option::is_none")]
-    pub outlet: Option<Outlet>,
+    pub(crate) outlet: Option<Outlet>,
     /// In a shared chat.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub thread: Option<String>,
     /// In a chat, it has been claimed with the use of other integrations, so its words are not for outsiders.
     #[serde(skip_serializing_if = "std::ops::Not::not")]
-    pub had_grants: bool,
+    pub(crate) had_grants: bool,
     /// For a question's outcome, the run that asked.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub asker: Option<RunId>,
     /// In a mob, the person behind the member whose words started the run. They count in its audience even
     /// after they have left, or leaving would give their words the use of others' grants.
     #[serde(skip_serializing_if = "Option::is_none")]
-    pub asked_by: Option<AccountId>,
+    pub(crate) asked_by: Option<AccountId>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub mob: Option<MobId>,
 }
 
 #[derive(Clone, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
-pub enum Outlet {
+pub(crate) enum Outlet {
     /// The address is the adapter's, and a provider that takes no replies gives none.
     Chat {
         address: Option<String>,
@@ -88,7 +90,7 @@ impl Run {
         message.save(cx);
 
         let chain = Some(self.chain().next());
-        let writer = Writer { id: author, run: Some(*id), chain };
+        let writer = Poster { id: author, run: Some(*id), chain };
         let body = || text::cut_to_passage(&message.text);
         let posted = match venue.outlet {
             None => Ok(()),

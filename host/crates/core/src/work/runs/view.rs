@@ -49,7 +49,7 @@ pub struct RunView {
 }
 
 #[derive(Serialize, ToSchema)]
-pub struct RunError {
+pub(crate) struct RunError {
     code: Reason,
     message: String,
 }

@@ -12,7 +12,9 @@ use crate::access::{Audience, AudienceSpec, Caller};
 use crate::consumers::waits;
 use crate::engine::{Change, Context, Timer};
 use crate::work::questions;
-use crate::work::runs::{self, Reason, Whose};
+use crate::work::runs::{
+    Reason, RunScope, {self},
+};
 
 /// So that deleting a long thread shares the engine with requests.
 const MESSAGES_PER_PURGE: usize = 100;
@@ -54,7 +56,7 @@ impl Change for DeleteSession {
             return Err(Error::forbidden(message));
         }
         SESSIONS.delete(cx.rows, &id);
-        runs::cancel_all(cx, Whose::Session(agent, id), Reason::SessionDeleted)?;
+        runs::cancel_all(cx, RunScope::Session(agent, id), Reason::SessionDeleted)?;
         waits::cancel_unauthorized(cx, Some(PrincipalId::Agent(agent)))?;
         questions::cancel_where(cx, agent, |session| session.id == id)?;
         erase(cx, id)
@@ -62,14 +64,14 @@ impl Change for DeleteSession {
 }
 
 /// For one in which nothing is under way.
-pub fn erase(cx: &mut Context, session: SessionId) -> Result<()> {
+pub(crate) fn erase(cx: &mut Context, session: SessionId) -> Result<()> {
     SESSIONS.delete(cx.rows, &session);
     storage::delete_all(cx, session)?;
     purge(cx, session)
 }
 
 /// Drops some of a deleted session's messages, and comes back for the rest.
-pub fn purge(cx: &mut Context, session: SessionId) -> Result<()> {
+pub(crate) fn purge(cx: &mut Context, session: SessionId) -> Result<()> {
     if messages::delete_oldest(cx, session, MESSAGES_PER_PURGE)? == MESSAGES_PER_PURGE {
         Timer::PurgeSession(session).set(cx, cx.now + PAUSE_BETWEEN_PURGES);
     }
@@ -78,7 +80,7 @@ pub fn purge(cx: &mut Context, session: SessionId) -> Result<()> {
 
 /// Erases some of a deleted agent's secret sessions, which nobody else can see to delete, and comes back
 /// for the rest.
-pub fn purge_agent(cx: &mut Context, agent: AgentId) -> Result<()> {
+pub(crate) fn purge_agent(cx: &mut Context, agent: AgentId) -> Result<()> {
     let some = SESSIONS_BY_SUBJECT.some(cx.rows, (agent, 0)..=(agent, u128::MAX), SESSIONS_PER_PURGE)?;
     if some.len() == SESSIONS_PER_PURGE {
         Timer::PurgeAgent(agent).set(cx, cx.now + PAUSE_BETWEEN_PURGES);

@@ -8,14 +8,18 @@ use wakeline_base::ids::{EventId, MessageId, RunId, SessionId};
 use wakeline_base::text;
 use wakeline_store::Table;
 
-use super::messages::{self, Message, Role};
+use super::messages::{
+    Message, Role, {self},
+};
 use crate::access::Caller;
 use crate::access::agents::AgentState;
 use crate::access::grants::Mode;
 use crate::consumers::waits;
-use crate::consumers::waits::Taker;
+use crate::consumers::waits::MatchedWait;
 use crate::engine::{Change, Context};
-use crate::work::runs::{self, NewRun, Source, State};
+use crate::work::runs::{
+    NewRun, Source, State, {self},
+};
 
 /// The messages that came as events, and started a run.
 const STARTERS: Table<(SessionId, Cursor), MessageId> = Table::new("run_starting_messages");
@@ -23,10 +27,20 @@ const STARTERS: Table<(SessionId, Cursor), MessageId> = Table::new("run_starting
 impl Message {
     /// Saves it, with the run that has it. `takers` are the waits that its event has just ended, and
     /// `new` is the run that it starts unless some wait has a use for it.
-    pub fn deliver(mut self, cx: &mut Context, takers: &[Taker], new: Option<NewRun>) -> Result<Self> {
-        let mut waiting: Vec<_> =
-            takers.iter().filter(|taker| taker.session == self.session_id).map(|taker| taker.run).collect();
-        if matches!(self.role, Role::Person) && takers.iter().all(|taker| taker.thread != self.thread()) {
+    pub fn deliver(
+        mut self,
+        cx: &mut Context,
+        matched_waits: &[MatchedWait],
+        new: Option<NewRun>,
+    ) -> Result<Self> {
+        let mut waiting: Vec<_> = matched_waits
+            .iter()
+            .filter(|matched| matched.session == self.session_id)
+            .map(|matched| matched.run)
+            .collect();
+        if matches!(self.role, Role::Person)
+            && matched_waits.iter().all(|matched| matched.thread != self.thread())
+        {
             waiting.extend(waits::interrupt(cx, self.thread(), self.id)?);
             // People write in bursts, and the rest of one belongs with the message that interrupted.
             waiting.extend(runs::interrupted_in(cx, self.thread())?.map(Some));
@@ -47,7 +61,7 @@ impl Message {
 
 /// A run's wait has looked back and taken a message's event, so the run that the message started is
 /// taken back unless a worker has had it.
-pub fn taken_by_wait(cx: &mut Context, session: SessionId, event: EventId, run: RunId) -> Result<()> {
+pub(crate) fn taken_by_wait(cx: &mut Context, session: SessionId, event: EventId, run: RunId) -> Result<()> {
     let Some(id) = STARTERS.get(cx.rows, &(session, event.cursor()))? else { return Ok(()) };
     if let Some(message @ Message { run_id: Some(started), .. }) = messages::get(cx.rows, session, id)?
         && runs::withdraw(cx, started)?
@@ -57,7 +71,7 @@ pub fn taken_by_wait(cx: &mut Context, session: SessionId, event: EventId, run: 
     Ok(())
 }
 
-pub fn forget_starter(cx: &mut Context, session: SessionId, event: EventId) {
+pub(crate) fn forget_starter(cx: &mut Context, session: SessionId, event: EventId) {
     STARTERS.delete(cx.rows, &(session, event.cursor()));
 }
 

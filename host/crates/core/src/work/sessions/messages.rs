@@ -16,7 +16,7 @@ use crate::access::agents::Agent;
 use crate::engine::{Context, Snapshot};
 use crate::work::runs;
 
-pub const MESSAGES: Table<(SessionId, MessageId), Message> = Table::new("messages");
+pub(crate) const MESSAGES: Table<(SessionId, MessageId), Message> = Table::new("messages");
 /// Only those in a thread of a shared chat.
 const MESSAGES_BY_THREAD: Table<(u128, MessageId), ()> = Table::new("messages_by_thread");
 /// Only those that may be a copy of a post or a comment.
@@ -90,7 +90,7 @@ impl Message {
         self.event_id.filter(|_| is_written).map(|event| (event.cursor(), self.id))
     }
 
-    pub fn save(&self, cx: &mut Context) {
+    pub(crate) fn save(&self, cx: &mut Context) {
         MESSAGES.put(cx.rows, &(self.session_id, self.id), self);
         self.thread_key().iter().for_each(|key| MESSAGES_BY_THREAD.put(cx.rows, key, &()));
         self.event_key().iter().for_each(|key| MESSAGES_BY_EVENT.put(cx.rows, key, &self.session_id));
@@ -124,7 +124,7 @@ fn ids_in(rows: &dyn Rows, Thread(thread): Thread) -> impl Iterator<Item = Resul
 }
 
 /// Of a thread in a shared chat.
-pub fn any_in(rows: &dyn Rows, thread: Thread) -> Result<bool> {
+pub(crate) fn any_in(rows: &dyn Rows, thread: Thread) -> Result<bool> {
     Ok(ids_in(rows, thread).next().transpose()?.is_some())
 }
 
@@ -154,7 +154,7 @@ pub fn page(at: &Snapshot, session: &Session, paging: Paging<MessageId>) -> Resu
 }
 
 /// The latest messages that are not for a later run, and after them all of this run's own.
-pub fn thread_for(
+pub(crate) fn thread_for(
     rows: &dyn Rows,
     agent: &Agent,
     (session, thread): (SessionId, Option<&str>),
@@ -179,7 +179,7 @@ pub fn thread_for(
 
 /// Gives new text to the messages that came with an event. It deletes them if there is none, and also those
 /// that were for these cancelled runs.
-pub fn revise(cx: &mut Context, event: Cursor, text: Option<&str>, cancelled: &[RunId]) -> Result<()> {
+pub(crate) fn revise(cx: &mut Context, event: Cursor, text: Option<&str>, cancelled: &[RunId]) -> Result<()> {
     let keys = (event, MessageId::MIN)..=(event, MessageId::MAX);
     for ((_, id), session) in MESSAGES_BY_EVENT.scan(cx.rows, keys, Order::Asc).collect::<Result<Vec<_>>>()? {
         let Some(message) = get(cx.rows, session, id)? else { continue };

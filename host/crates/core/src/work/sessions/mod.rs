@@ -16,16 +16,17 @@ use wakeline_base::key::Key;
 use wakeline_store::page::{Page, Paging};
 use wakeline_store::{Rows, Table};
 
-pub use self::changes::{DeleteSession, NewSession, erase, purge, purge_agent};
+pub use self::changes::{DeleteSession, NewSession};
+pub(crate) use self::changes::{erase, purge, purge_agent};
 use crate::access::agents::Agent;
 use crate::access::{Audience, Caller, Directory};
 use crate::engine::{Context, Snapshot};
 use crate::places::chats::Room;
 use crate::places::mobs::Pair;
 
-pub const SESSIONS: Table<SessionId, Session> = Table::new("sessions");
+pub(crate) const SESSIONS: Table<SessionId, Session> = Table::new("sessions");
 /// By what they are about: a chat, a post, a webhook or a conversation.
-pub const SESSIONS_BY_SUBJECT: Table<(AgentId, u128), SessionId> = Table::new("sessions_by_subject");
+pub(crate) const SESSIONS_BY_SUBJECT: Table<(AgentId, u128), SessionId> = Table::new("sessions_by_subject");
 
 /// None of it ever changes, so runs, questions and events can keep a copy.
 #[derive(Clone, Serialize, Deserialize)]
@@ -64,17 +65,17 @@ impl Thread {
 }
 
 impl Session {
-    pub fn for_run(cx: &mut Context, agent: &Agent, routine: Option<RoutineId>) -> Self {
+    pub(crate) fn for_run(cx: &mut Context, agent: &Agent, routine: Option<RoutineId>) -> Self {
         Self::open(cx, agent.id, Place::Own { owner: agent.owner, routine })
     }
 
     /// The agent's session about a subject, if it has one.
-    pub fn about(rows: &dyn Rows, agent: AgentId, subject: u128) -> Result<Option<Self>> {
+    pub(crate) fn about(rows: &dyn Rows, agent: AgentId, subject: u128) -> Result<Option<Self>> {
         SESSIONS_BY_SUBJECT.get(rows, &(agent, subject))?.map_or(Ok(None), |id| get(rows, id))
     }
 
     /// Like [`Self::about`], but opens one if there is none that the agent may go on with.
-    pub fn continued(cx: &mut Context, agent: AgentId, subject: u128, place: Place) -> Result<Self> {
+    pub(crate) fn continued(cx: &mut Context, agent: AgentId, subject: u128, place: Place) -> Result<Self> {
         match Self::about(cx.rows, agent, subject)? {
             Some(session) if !session.is_withheld(&cx.directory) => return Ok(session),
             // Nobody could read a secret session again, or see it to delete it.
@@ -105,7 +106,7 @@ impl Session {
     }
 
     /// Whether a message or an answer in it can start a run.
-    pub fn takes_runs(&self, directory: &Directory) -> bool {
+    pub(crate) fn takes_runs(&self, directory: &Directory) -> bool {
         !self.is_external()
             && !self.is_withheld(directory)
             && self.room().is_none_or(|room| directory.is_bound(self.agent, room))
@@ -126,7 +127,12 @@ pub fn visible(rows: &dyn Rows, directory: &Directory, caller: &Caller, id: Sess
 }
 
 /// A session in which the caller may act: their own, or that of an agent that they manage.
-pub fn usable(rows: &dyn Rows, directory: &Directory, caller: &Caller, id: SessionId) -> Result<Session> {
+pub(crate) fn usable(
+    rows: &dyn Rows,
+    directory: &Directory,
+    caller: &Caller,
+    id: SessionId,
+) -> Result<Session> {
     let session = visible(rows, directory, caller, id)?;
     if session.is_usable_by(caller, directory) {
         return Ok(session);

@@ -22,7 +22,7 @@ impl Session {
     }
 
     /// It was private to a former owner of its agent, so neither the agent nor its owner may see it.
-    pub fn is_withheld(&self, directory: &Directory) -> bool {
+    pub(crate) fn is_withheld(&self, directory: &Directory) -> bool {
         let Some(agent) = directory.agents.get(&self.agent) else { return false };
         let is_formers = match &self.place {
             Place::Own { .. } => true,
@@ -45,7 +45,7 @@ impl Session {
         }
     }
 
-    pub fn is_usable_by(&self, caller: &Caller, directory: &Directory) -> bool {
+    pub(crate) fn is_usable_by(&self, caller: &Caller, directory: &Directory) -> bool {
         caller.acts_for(directory, PrincipalId::Agent(self.agent), Some(self.id))
             && self.is_visible_to(caller, directory)
             && (self.room().is_none() || caller.run().is_some())
@@ -99,7 +99,7 @@ impl Session {
 
     /// Everyone who can steer its agent or hear it. None if outsiders are among them, whom no grant covers,
     /// or if what has been deleted leaves it unknown who they were.
-    pub fn audience_for_grants(
+    pub(crate) fn audience_for_grants(
         &self,
         agent: &Agent,
         rows: &dyn Rows,

@@ -10,7 +10,7 @@ use wakeline_base::error::{At, Error, Kind, Result};
 use wakeline_base::ids::{Id, PrincipalId, TableId};
 use wakeline_base::{limits, text};
 
-use crate::access::{Caller, Directory, Listed, Roster};
+use crate::access::{Caller, Directory, DirectoryRecord, Records};
 use crate::engine::{Change, Context};
 
 #[derive(Clone, Serialize, Deserialize)]
@@ -20,7 +20,7 @@ pub struct Table {
     pub creator: PrincipalId,
 }
 
-impl Listed for Table {
+impl DirectoryRecord for Table {
     type Key = TableId;
     const TABLE: wakeline_store::Table<TableId, Self> = wakeline_store::Table::new("tables");
 
@@ -28,7 +28,7 @@ impl Listed for Table {
         self.id
     }
 
-    fn roster(directory: &mut Directory) -> &mut Roster<Self> {
+    fn records(directory: &mut Directory) -> &mut Records<Self> {
         &mut directory.tables
     }
 }
@@ -39,7 +39,7 @@ impl Directory {
     }
 
     /// The table that an id or a name stands for.
-    pub fn table_called(&self, typed: &str) -> Result<TableId> {
+    pub(crate) fn table_called(&self, typed: &str) -> Result<TableId> {
         let (id, name) = (typed.parse().ok(), text::fold(typed.trim()));
         let table = self.tables.values().find(|it| Some(it.id) == id || text::fold(&it.name) == name);
         table

@@ -7,7 +7,9 @@ use serde_json::json;
 use utoipa::ToSchema;
 use wakeline_base::error::{Error, Result};
 use wakeline_base::ids::{Id, PrincipalId, RowId, TableId};
-use wakeline_base::json::{self, Document, Node};
+use wakeline_base::json::{
+    Document, Node, {self},
+};
 use wakeline_base::limits;
 use wakeline_base::order::Order;
 use wakeline_base::time::Time;
@@ -169,7 +171,7 @@ impl Row {
 }
 
 /// Drops some of a deleted table's rows, and comes back for the rest.
-pub fn purge(cx: &mut Context, table: TableId) -> Result<()> {
+pub(crate) fn purge(cx: &mut Context, table: TableId) -> Result<()> {
     let rows = ROWS.scan(cx.rows, (table, RowId::MIN)..=(table, RowId::MAX), Order::Asc);
     let keys = rows.take(ROWS_PER_PURGE).map(|row| Ok(row?.0)).collect::<Result<Vec<_>>>()?;
     keys.iter().for_each(|key| ROWS.delete(cx.rows, key));

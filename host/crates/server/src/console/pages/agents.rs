@@ -1,7 +1,7 @@
 use super::prelude::*;
 use super::{grants, routines, runs};
 
-pub async fn list(mut visit: Visit) -> Result<Page> {
+pub(crate) async fn list(mut visit: Visit) -> Result<Page> {
     let page = visit.page("agents", &[]).await?;
     let table = Table::of(&visit, &page)
         .link("Handle", "id")
@@ -23,7 +23,7 @@ fn runtime(agent: &Value) -> Markup {
     html! { @if agent.has("runtime.model") { (code(agent.text("runtime.model"))) } @else { "Workers" } }
 }
 
-pub async fn show(mut visit: Visit) -> Result<Page> {
+pub(crate) async fn show(mut visit: Visit) -> Result<Page> {
     let route = format!("agents/{}", visit.id());
     let agent = visit.get(&route).await?;
     let own = |collection: &str| format!("{collection}?agent_id={}", agent.id());

@@ -3,7 +3,7 @@ use super::prelude::*;
 const OCCASIONS: [(&str, &str); 3] =
     [("direct_messages", "Direct messages"), ("mentions", "Mentions"), ("all_messages", "All messages")];
 
-pub async fn list(mut visit: Visit) -> Result<Page> {
+pub(crate) async fn list(mut visit: Visit) -> Result<Page> {
     let page = visit.page("bindings", &[]).await?;
     let (agents, integrations) = (visit.all("agents").await?, chat_apps(&mut visit).await?);
     let new = Form::post("bindings", "Bind").of(html! {

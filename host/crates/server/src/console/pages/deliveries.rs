@@ -1,15 +1,15 @@
 use super::prelude::*;
 
 /// Null if there is none, or if the visitor does not manage the integration.
-pub async fn last(visit: &mut Visit, integration: &str) -> Result<Value> {
+pub(crate) async fn last(visit: &mut Visit, integration: &str) -> Result<Value> {
     Ok(visit.latest(&format!("integrations/{integration}/deliveries"), 1).await?["items"][0].clone())
 }
 
-pub fn is_refused(delivery: &Value) -> bool {
+pub(crate) fn is_refused(delivery: &Value) -> bool {
     matches!(delivery.text("outcome"), "rejected" | "adapter_failed")
 }
 
-pub async fn card(visit: &mut Visit, integration: &str) -> Result<Markup> {
+pub(crate) async fn card(visit: &mut Visit, integration: &str) -> Result<Markup> {
     let query = visit.passing(&["outcome", "cursor"]);
     let page =
         visit.get(&format!("integrations/{integration}/deliveries?order=desc&limit=10&{query}")).await?;
@@ -24,7 +24,7 @@ pub async fn card(visit: &mut Visit, integration: &str) -> Result<Markup> {
         .of(table))
 }
 
-pub async fn show(mut visit: Visit) -> Result<Page> {
+pub(crate) async fn show(mut visit: Visit) -> Result<Page> {
     let route = format!("deliveries/{}", visit.id());
     let delivery = visit.get(&route).await?;
     let facts = Facts::default()

@@ -3,7 +3,7 @@ use super::{runs, waits};
 
 const FILTERS: [&str; 4] = ["event_type", "integration_id", "source_id", "session_id"];
 
-pub async fn list(mut visit: Visit) -> Result<Page> {
+pub(crate) async fn list(mut visit: Visit) -> Result<Page> {
     let integrations = visit.all("integrations").await?;
     let list = match visit.page("events", &FILTERS).await {
         Ok(page) => Card::untitled(
@@ -23,7 +23,7 @@ pub async fn list(mut visit: Visit) -> Result<Page> {
     Ok(page.lead("All that you may see, newest first, as it arrives.").live())
 }
 
-pub fn table<'a>(visit: &'a Visit, page: &'a Value) -> Table<'a> {
+pub(crate) fn table<'a>(visit: &'a Visit, page: &'a Value) -> Table<'a> {
     Table::of(visit, page)
         .column(
             "Event",
@@ -34,7 +34,7 @@ pub fn table<'a>(visit: &'a Visit, page: &'a Value) -> Table<'a> {
         .time("Received", "meta.received_at")
 }
 
-pub async fn show(mut visit: Visit) -> Result<Page> {
+pub(crate) async fn show(mut visit: Visit) -> Result<Page> {
     let route = format!("events/{}", visit.id());
     // A run's link names its session, in which only its agent's owner may read.
     let envelope = match visit.get_if_allowed(&format!("{route}?{}", visit.passing(&["session_id"]))).await? {

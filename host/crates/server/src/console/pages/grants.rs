@@ -1,6 +1,6 @@
 use super::prelude::*;
 
-pub async fn card(visit: &mut Visit, integration: &str, grants: &Value) -> Result<Markup> {
+pub(crate) async fn card(visit: &mut Visit, integration: &str, grants: &Value) -> Result<Markup> {
     let agents = visit.all("agents").await?;
     let form = Form::post(&format!("integrations/{integration}/grants"), "Grant").of(html! {
         (Field::item("agent_id", "Agent", &agents, "handle", None))
@@ -23,7 +23,7 @@ pub async fn card(visit: &mut Visit, integration: &str, grants: &Value) -> Resul
 }
 
 /// The first column is the side of the grant that the page is not about.
-pub fn table<'a>(
+pub(crate) fn table<'a>(
     visit: &'a Visit,
     grants: &'a Value,
     (heading, other_side): (&'static str, &str),

@@ -1,7 +1,7 @@
 use super::prelude::*;
 use super::{deliveries, grants, set_up};
 
-pub async fn list(mut visit: Visit) -> Result<Page> {
+pub(crate) async fn list(mut visit: Visit) -> Result<Page> {
     let page = visit.page("integrations", &[]).await?;
     let mut last = json!({});
     for id in page.items().iter().map(Record::id) {
@@ -30,7 +30,7 @@ fn owner(visit: &Visit, integration: &Value) -> Markup {
     }
 }
 
-pub async fn show(mut visit: Visit) -> Result<Page> {
+pub(crate) async fn show(mut visit: Visit) -> Result<Page> {
     let route = format!("integrations/{}", visit.id());
     let integration = visit.get(&route).await?;
     let (id, name) = (integration.id(), integration.text("name"));

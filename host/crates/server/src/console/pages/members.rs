@@ -4,7 +4,7 @@ use super::prelude::*;
 
 const SELECTORS: [(&str, &str); 3] = [("channels", " in "), ("authors", " by "), ("keywords", " that has ")];
 
-pub async fn card(visit: &mut Visit, mob_route: &str, is_managed: bool) -> Result<Markup> {
+pub(crate) async fn card(visit: &mut Visit, mob_route: &str, is_managed: bool) -> Result<Markup> {
     let agents = visit.all("agents").await?;
     let owns = |member: &Value| agents.items().iter().any(|agent| agent.id() == member.text("principal_id"));
     let members = visit.all(&format!("{mob_route}/members")).await?;
@@ -28,7 +28,7 @@ pub async fn card(visit: &mut Visit, mob_route: &str, is_managed: bool) -> Resul
     }))
 }
 
-pub fn is_agent(member: &Value) -> bool {
+pub(crate) fn is_agent(member: &Value) -> bool {
     member.text("principal_id").starts_with("agent_")
 }
 

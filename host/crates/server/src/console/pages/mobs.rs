@@ -1,7 +1,7 @@
 use super::members;
 use super::prelude::*;
 
-pub async fn list(mut visit: Visit) -> Result<Page> {
+pub(crate) async fn list(mut visit: Visit) -> Result<Page> {
     let page = visit.page("mobs", &[]).await?;
     let table = Table::of(&visit, &page)
         .link("Name", "id")
@@ -16,7 +16,7 @@ pub async fn list(mut visit: Visit) -> Result<Page> {
         .live())
 }
 
-pub async fn show(mut visit: Visit) -> Result<Page> {
+pub(crate) async fn show(mut visit: Visit) -> Result<Page> {
     let route = format!("mobs/{}", visit.id());
     let mob = visit.get(&route).await?;
     let (channels, webhooks) =

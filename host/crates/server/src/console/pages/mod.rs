@@ -22,13 +22,13 @@ mod tables;
 mod waits;
 
 mod prelude {
-    pub use maud::{Markup, Render, html};
-    pub use serde_json::{Value, json};
+    pub(crate) use maud::{Markup, Render, html};
+    pub(crate) use serde_json::{Value, json};
 
-    pub use crate::console::frame::Page;
-    pub use crate::console::record::Record;
-    pub use crate::console::visit::{Result, Visit, encoded};
-    pub use crate::console::widgets::*;
+    pub(crate) use crate::console::frame::Page;
+    pub(crate) use crate::console::record::Record;
+    pub(crate) use crate::console::visit::{Result, Visit, encoded};
+    pub(crate) use crate::console::widgets::*;
 }
 
 use std::sync::Arc;
@@ -38,7 +38,7 @@ use axum::routing::get;
 
 use super::Console;
 
-pub fn routes() -> Router<Arc<Console>> {
+pub(crate) fn routes() -> Router<Arc<Console>> {
     Router::new()
         .route("/", get(overview::show))
         .route("/agents", get(agents::list))

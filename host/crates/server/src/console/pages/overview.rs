@@ -14,7 +14,7 @@ const SEARCHED: usize = 50;
 const RECENT: Duration = Duration::from_secs(24 * 60 * 60);
 const LONG_QUEUED: Duration = Duration::from_secs(10 * 60);
 
-pub async fn show(mut visit: Visit) -> Result<Page> {
+pub(crate) async fn show(mut visit: Visit) -> Result<Page> {
     let counts = visit.get(&format!("traffic?{}", visit.passing(&["window"]))).await?;
     let (integrations, latest) =
         (visit.latest("integrations", SEARCHED).await?, visit.latest("events", 8).await?);

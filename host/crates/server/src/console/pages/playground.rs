@@ -10,7 +10,7 @@ use super::prelude::*;
 const TEXTS: [&str; 4] = ["event_type", "integration_id", "source_id", "condition"];
 const OBJECTS: [&str; 2] = ["match", "params"];
 
-pub async fn show(mut visit: Visit) -> Result<Page> {
+pub(crate) async fn show(mut visit: Visit) -> Result<Page> {
     let integrations = visit.all("integrations").await?;
     let outcome = match visit.param("event_type") {
         "" => empty("Give an event's name, and see which of the latest events the filter would take."),
@@ -40,12 +40,12 @@ pub async fn show(mut visit: Visit) -> Result<Page> {
 }
 
 /// The filter in the page's address, with its objects still text.
-pub fn as_typed(visit: &Visit) -> Value {
+pub(crate) fn as_typed(visit: &Visit) -> Value {
     TEXTS.iter().chain(&OBJECTS).map(|name| (*name, visit.param(name))).collect()
 }
 
 /// Each name has `prefix` before it.
-pub fn fields(prefix: &str, filter: &Value) -> Markup {
+pub(crate) fn fields(prefix: &str, filter: &Value) -> Markup {
     let name = |field: &str| format!("{prefix}{field}");
     let object = |field: &str, label| match filter.at(field) {
         Value::String(typed) => Field::json(&name(field), label, &Value::Null).value(typed),

@@ -1,6 +1,6 @@
 use super::prelude::*;
 
-pub async fn list(mut visit: Visit) -> Result<Page> {
+pub(crate) async fn list(mut visit: Visit) -> Result<Page> {
     let page = visit.all("plugins").await?;
     let table = Table::of(&visit, &page)
         .column(
@@ -39,7 +39,7 @@ fn health(plugin: &Value, figure: &str, format: fn(f64) -> String) -> String {
     plugin["health"][figure].as_f64().map(format).unwrap_or_default()
 }
 
-pub async fn show(mut visit: Visit) -> Result<Page> {
+pub(crate) async fn show(mut visit: Visit) -> Result<Page> {
     let route = format!("plugins/{}", visit.id());
     let plugin = visit.get(&route).await?;
     let provider = plugin.text("provider");

@@ -5,7 +5,7 @@ use super::prelude::*;
 
 const MEMBERS_EXPLAINED: usize = 20;
 
-pub async fn list(mut visit: Visit) -> Result<Page> {
+pub(crate) async fn list(mut visit: Visit) -> Result<Page> {
     let route = format!("channels/{}", visit.id());
     let channel = visit.get(&route).await?;
     let page = visit.page(&format!("{route}/posts"), &[]).await?;
@@ -34,7 +34,7 @@ fn up_to(visit: &Visit, id: &str) -> Markup {
     html! { span.hint { "In " (visit.link(id)) } }
 }
 
-pub async fn show(mut visit: Visit) -> Result<Page> {
+pub(crate) async fn show(mut visit: Visit) -> Result<Page> {
     let route = format!("posts/{}", visit.id());
     let post = visit.get(&route).await?;
     let (comments, effects) =

@@ -1,6 +1,6 @@
 use super::prelude::*;
 
-pub async fn list(mut visit: Visit) -> Result<Page> {
+pub(crate) async fn list(mut visit: Visit) -> Result<Page> {
     let mine =
         visit.latest(&format!("interactions?status=pending&target_id={}", visit.visitor.id), 10).await?;
     let page = visit.page("interactions", &["status"]).await?;
@@ -21,7 +21,7 @@ pub async fn list(mut visit: Visit) -> Result<Page> {
         .live())
 }
 
-pub async fn show(mut visit: Visit) -> Result<Page> {
+pub(crate) async fn show(mut visit: Visit) -> Result<Page> {
     let question = visit.get(&format!("interactions/{}", visit.id())).await?;
     let facts = Facts::default()
         .and("Id", code(question.id()))

@@ -2,11 +2,11 @@
 
 use super::prelude::*;
 
-pub fn is_needed(routine: &Value) -> bool {
+pub(crate) fn is_needed(routine: &Value) -> bool {
     routine.text("pause_reason") == "needs_repair"
 }
 
-pub async fn card(visit: &mut Visit, routine: &Value) -> Result<Markup> {
+pub(crate) async fn card(visit: &mut Visit, routine: &Value) -> Result<Markup> {
     if !is_needed(routine) {
         return Ok(html! {});
     }

@@ -1,7 +1,7 @@
 use super::prelude::*;
 use super::{playground, repair, runs};
 
-pub async fn list(mut visit: Visit) -> Result<Page> {
+pub(crate) async fn list(mut visit: Visit) -> Result<Page> {
     let page = visit.page("routines", &["agent_id", "status"]).await?;
     let table = table(&visit, &page).paged_or("There are no such routines.");
     let actions = html! {
@@ -14,7 +14,7 @@ pub async fn list(mut visit: Visit) -> Result<Page> {
         .live())
 }
 
-pub fn table<'a>(visit: &'a Visit, page: &'a Value) -> Table<'a> {
+pub(crate) fn table<'a>(visit: &'a Visit, page: &'a Value) -> Table<'a> {
     Table::of(visit, page)
         .link("Name", "id")
         .column("State", state)
@@ -34,7 +34,7 @@ fn schedule(schedule: &Value) -> Markup {
     }
 }
 
-pub async fn new(mut visit: Visit) -> Result<Page> {
+pub(crate) async fn new(mut visit: Visit) -> Result<Page> {
     let (agents, integrations) = (visit.all("agents").await?, visit.all("integrations").await?);
     let draft = match visit.param("on") {
         "schedule" => json!({ "schedule": {} }),
@@ -81,7 +81,7 @@ fn fields(routine: &Value, integrations: &Value) -> Markup {
     }
 }
 
-pub async fn show(mut visit: Visit) -> Result<Page> {
+pub(crate) async fn show(mut visit: Visit) -> Result<Page> {
     let route = format!("routines/{}", visit.id());
     let routine = visit.get(&route).await?;
     let why = visit.get(&format!("{route}/explain?{}", visit.passing(&["event_id"]))).await?;

@@ -3,7 +3,7 @@ use super::waits;
 
 const NARROWED_BY: [&str; 4] = ["agent_id", "routine_id", "session_id", "event_id"];
 
-pub async fn list(mut visit: Visit) -> Result<Page> {
+pub(crate) async fn list(mut visit: Visit) -> Result<Page> {
     let page = visit.page("runs", &[&NARROWED_BY[..], &["state"]].concat()).await?;
     let table = table(&visit, &page).paged_or("There are no such runs.");
     let states = ["queued", "running", "succeeded", "failed", "suppressed", "skipped"];
@@ -13,7 +13,7 @@ pub async fn list(mut visit: Visit) -> Result<Page> {
         .live())
 }
 
-pub fn table<'a>(visit: &'a Visit, page: &'a Value) -> Table<'a> {
+pub(crate) fn table<'a>(visit: &'a Visit, page: &'a Value) -> Table<'a> {
     Table::of(visit, page)
         .link("Run", "id")
         .column("State", |it| {
@@ -28,7 +28,7 @@ pub fn table<'a>(visit: &'a Visit, page: &'a Value) -> Table<'a> {
         .time("Queued", "created_at")
 }
 
-pub fn state(run: &Value) -> Markup {
+pub(crate) fn state(run: &Value) -> Markup {
     badge(if run.has("parked_on") { "parked" } else { run.text("state") })
 }
 
@@ -43,7 +43,7 @@ fn source(visit: &Visit, run: &Value) -> Markup {
 }
 
 /// The call that a run is parked in, and why it has not come back.
-pub async fn parked_call(visit: &mut Visit, run: &Value) -> Result<Markup> {
+pub(crate) async fn parked_call(visit: &mut Visit, run: &Value) -> Result<Markup> {
     let Some(id) = run.at("parked_on").as_str() else { return Ok(html! {}) };
     let wait = visit.get_if_allowed(&format!("waits/{id}")).await?;
     let why = visit.get_if_allowed(&format!("waits/{id}/explain")).await?;
@@ -58,7 +58,7 @@ pub async fn parked_call(visit: &mut Visit, run: &Value) -> Result<Markup> {
     }))
 }
 
-pub async fn show(mut visit: Visit) -> Result<Page> {
+pub(crate) async fn show(mut visit: Visit) -> Result<Page> {
     let route = format!("runs/{}", visit.id());
     let run = visit.get(&route).await?;
     let (traced, parked) =

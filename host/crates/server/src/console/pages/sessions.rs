@@ -1,7 +1,7 @@
 use super::prelude::*;
 use super::runs;
 
-pub async fn list(mut visit: Visit) -> Result<Page> {
+pub(crate) async fn list(mut visit: Visit) -> Result<Page> {
     let page = visit.page("sessions", &["agent_id"]).await?;
     let mut last = json!({});
     for id in page.items().iter().map(Record::id) {
@@ -26,7 +26,7 @@ fn place(visit: &Visit, session: &Value) -> Markup {
     joined(ids.into_iter().filter(|id| !id.is_empty()).map(|id| visit.link(id)))
 }
 
-pub async fn show(mut visit: Visit) -> Result<Page> {
+pub(crate) async fn show(mut visit: Visit) -> Result<Page> {
     let route = format!("sessions/{}", visit.id());
     let session = visit.get(&route).await?;
     let (ledger, thread) =

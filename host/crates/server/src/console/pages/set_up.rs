@@ -3,7 +3,7 @@
 use super::deliveries;
 use super::prelude::*;
 
-pub async fn new(mut visit: Visit) -> Result<Page> {
+pub(crate) async fn new(mut visit: Visit) -> Result<Page> {
     let provider = visit.param("provider").to_owned();
     let plugins = visit.all("plugins").await?;
     let Some(plugin) = plugins.items().iter().find(|it| it.text("provider") == provider) else {
@@ -45,12 +45,12 @@ fn described(field: Field, declared: &Value) -> Field {
     field.hint(&format!("{optional}{}", declared.text("description"))).required(declared.is("required"))
 }
 
-pub fn secret_field(secret: &Value) -> Field {
+pub(crate) fn secret_field(secret: &Value) -> Field {
     let name = secret.text("name");
     described(Field::secret(&format!("secrets.{name}"), name), secret)
 }
 
-pub fn setting_field(setting: &Value) -> Field {
+pub(crate) fn setting_field(setting: &Value) -> Field {
     let (name, field) = (
         setting.text("name"),
         if setting.text("kind").ends_with("_list") { Field::list } else { Field::text },
@@ -59,7 +59,7 @@ pub fn setting_field(setting: &Value) -> Field {
 }
 
 /// A setting's value, as it would be typed.
-pub fn typed(value: &Value) -> String {
+pub(crate) fn typed(value: &Value) -> String {
     match value {
         Value::Array(items) => wakeline_base::text::list(items.iter().map(typed)),
         _ => value.as_str().unwrap_or_default().into(),
@@ -67,7 +67,12 @@ pub fn typed(value: &Value) -> String {
 }
 
 /// Once they are all done, only the URL is left.
-pub async fn steps(visit: &mut Visit, integration: &Value, plugin: &Value, grants: &Value) -> Result<Markup> {
+pub(crate) async fn steps(
+    visit: &mut Visit,
+    integration: &Value,
+    plugin: &Value,
+    grants: &Value,
+) -> Result<Markup> {
     let last = deliveries::last(visit, integration.id()).await?;
     let (is_reached, is_granted) = (!last.is_null(), !grants.items().is_empty());
     let is_verified = is_reached && !deliveries::is_refused(&last) && last.text("outcome") != "handshake";

@@ -1,6 +1,6 @@
 use super::prelude::*;
 
-pub async fn list(mut visit: Visit) -> Result<Page> {
+pub(crate) async fn list(mut visit: Visit) -> Result<Page> {
     let page = visit.page("tables", &[]).await?;
     let table = Table::of(&visit, &page)
         .link("Name", "id")
@@ -15,7 +15,7 @@ pub async fn list(mut visit: Visit) -> Result<Page> {
         .live())
 }
 
-pub async fn show(mut visit: Visit) -> Result<Page> {
+pub(crate) async fn show(mut visit: Visit) -> Result<Page> {
     let route = format!("tables/{}", visit.id());
     let table = visit.get(&route).await?;
     let page = visit.page(&format!("{route}/rows"), &[]).await?;

@@ -2,7 +2,7 @@ use super::prelude::*;
 
 const NARROWED_BY: [&str; 4] = ["principal_id", "session_id", "run_id", "event_id"];
 
-pub async fn list(mut visit: Visit) -> Result<Page> {
+pub(crate) async fn list(mut visit: Visit) -> Result<Page> {
     let page = visit.page("waits", &[&NARROWED_BY[..], &["status"]].concat()).await?;
     let table = table(&visit, &page)
         .paged_or("There are no such waits. `wakeline wait` makes one, and so does an agent's `event_wait`.");
@@ -12,7 +12,7 @@ pub async fn list(mut visit: Visit) -> Result<Page> {
         .live())
 }
 
-pub fn table<'a>(visit: &'a Visit, page: &'a Value) -> Table<'a> {
+pub(crate) fn table<'a>(visit: &'a Visit, page: &'a Value) -> Table<'a> {
     Table::of(visit, page)
         .column("Waits for", |it| html! { a.name href={ "/waits/" (it.id()) } { (awaited(it)) } })
         .column("State", state)
@@ -21,7 +21,7 @@ pub fn table<'a>(visit: &'a Visit, page: &'a Value) -> Table<'a> {
         .column("Ends", |it| time(it.text(if it.has("ended_at") { "ended_at" } else { "expires_at" })))
 }
 
-pub fn state(wait: &Value) -> Markup {
+pub(crate) fn state(wait: &Value) -> Markup {
     badge(wait.text("status"))
 }
 
@@ -29,15 +29,15 @@ fn branches(wait: &Value) -> &[Value] {
     if wait.list("any_of").is_empty() { std::slice::from_ref(wait) } else { wait.list("any_of") }
 }
 
-pub fn awaited(wait: &Value) -> String {
+pub(crate) fn awaited(wait: &Value) -> String {
     Vec::from_iter(branches(wait).iter().map(|filter| filter.text("event_type"))).join(" or ")
 }
 
-pub fn filters(visit: &Visit, wait: &Value) -> Markup {
+pub(crate) fn filters(visit: &Visit, wait: &Value) -> Markup {
     html! { @for filter in branches(wait) { (filter_facts(visit, filter)) } }
 }
 
-pub async fn show(mut visit: Visit) -> Result<Page> {
+pub(crate) async fn show(mut visit: Visit) -> Result<Page> {
     let route = format!("waits/{}", visit.id());
     let wait = visit.get(&route).await?;
     let why = visit.get(&format!("{route}/explain?{}", visit.passing(&["event_id"]))).await?;

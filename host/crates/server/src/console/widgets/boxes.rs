@@ -5,42 +5,42 @@ use maud::{Markup, Render, html};
 use super::prose;
 
 /// The unit in which a live page is refreshed.
-pub struct Card {
+pub(crate) struct Card {
     title: String,
     key: Option<String>,
     aside: Markup,
 }
 
 impl Card {
-    pub fn new(title: impl Into<String>) -> Self {
+    pub(crate) fn new(title: impl Into<String>) -> Self {
         Self { title: title.into(), key: None, aside: html! {} }
     }
 
     /// For the one list of a page, whose heading says what it is.
-    pub fn untitled(body: impl Render) -> Markup {
+    pub(crate) fn untitled(body: impl Render) -> Markup {
         html! { section.card data-region="list" tabindex="-1" { (body) } }
     }
 
     /// Stands in for a page's cards while there are none.
-    pub fn placeholder(words: &str) -> Markup {
+    pub(crate) fn placeholder(words: &str) -> Markup {
         html! { section.card data-region="placeholder" tabindex="-1" { (empty(words)) } }
     }
 
     /// Where its title does not tell it from the others on its page.
-    pub fn keyed(self, key: &str) -> Self {
+    pub(crate) fn keyed(self, key: &str) -> Self {
         Self { key: Some(key.into()), ..self }
     }
 
     /// What goes across from the title.
-    pub fn aside(self, aside: impl Render) -> Self {
+    pub(crate) fn aside(self, aside: impl Render) -> Self {
         Self { aside: aside.render(), ..self }
     }
 
-    pub fn all_at(self, address: &str) -> Self {
+    pub(crate) fn all_at(self, address: &str) -> Self {
         self.aside(html! { a href=(address) { "See all" } })
     }
 
-    pub fn of(self, body: impl Render) -> Markup {
+    pub(crate) fn of(self, body: impl Render) -> Markup {
         let body = body.render();
         html! {
             @if !body.0.is_empty() {
@@ -55,10 +55,10 @@ impl Card {
 
 /// Labelled values, less those that are empty.
 #[derive(Default)]
-pub struct Facts(Vec<(String, Markup)>);
+pub(crate) struct Facts(Vec<(String, Markup)>);
 
 impl Facts {
-    pub fn and(mut self, label: &str, value: impl Render) -> Self {
+    pub(crate) fn and(mut self, label: &str, value: impl Render) -> Self {
         self.0.extend(Some((label.into(), value.render())).filter(|(_, value)| !value.0.is_empty()));
         self
     }
@@ -74,16 +74,16 @@ impl Render for Facts {
     }
 }
 
-pub fn padded(body: impl Render) -> Markup {
+pub(crate) fn padded(body: impl Render) -> Markup {
     let body = body.render();
     html! { @if !body.0.is_empty() { div.padded { (body) } } }
 }
 
-pub fn empty(what_to_do: &str) -> Markup {
+pub(crate) fn empty(what_to_do: &str) -> Markup {
     html! { p.empty { (prose(what_to_do)) } }
 }
 
 /// It is there even when it is empty, so that a screen reader announces what the script puts in it.
-pub fn alert(message: &str) -> Markup {
+pub(crate) fn alert(message: &str) -> Markup {
     html! { p.alert role="alert" { (prose(message)) } }
 }

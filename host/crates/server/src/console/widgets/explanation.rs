@@ -7,12 +7,12 @@ use super::{Card, Facts, badge, code, json_line, prose, time};
 use crate::console::record::Record;
 use crate::console::visit::{Visit, encoded};
 
-pub fn explanation(visit: &Visit, title: &str, explanation: &Value) -> Markup {
+pub(crate) fn explanation(visit: &Visit, title: &str, explanation: &Value) -> Markup {
     let body = html! { (hint(visit, explanation)) (trials(visit, explanation)) };
     Card::new(title).aside(badge(explanation.text("verdict"))).of(body)
 }
 
-pub fn hint(visit: &Visit, explanation: &Value) -> Markup {
+pub(crate) fn hint(visit: &Visit, explanation: &Value) -> Markup {
     html! {
         div.verdict {
             p.message { (prose(explanation.text("message"))) }
@@ -24,7 +24,7 @@ pub fn hint(visit: &Visit, explanation: &Value) -> Markup {
     }
 }
 
-pub fn trials(visit: &Visit, answer: &Value) -> Markup {
+pub(crate) fn trials(visit: &Visit, answer: &Value) -> Markup {
     html! {
         @for trial in answer.list("events") {
             article.trial {
@@ -62,7 +62,7 @@ fn clause(clause: &Value) -> Markup {
 }
 
 /// With a way to try it in the playground.
-pub fn filter_facts(visit: &Visit, filter: &Value) -> Facts {
+pub(crate) fn filter_facts(visit: &Visit, filter: &Value) -> Facts {
     let object = |field| html! { @if filter.has(field) { (json_line(filter.at(field))) } };
     let fields = ["event_type", "integration_id", "source_id", "match", "condition", "params"];
     let typed = |value: &Value| value.as_str().map_or_else(|| value.to_string(), String::from);

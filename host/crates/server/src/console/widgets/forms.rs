@@ -7,7 +7,7 @@ use super::{alert, prose};
 use crate::console::record::Record;
 
 /// With no fields, it is a button.
-pub struct Form {
+pub(crate) struct Form {
     call: String,
     label: String,
     tone: &'static str,
@@ -25,7 +25,7 @@ impl Form {
         Self::outside_api(format!("{method} /v1/{route}"), label)
     }
 
-    pub fn outside_api(call: impl Into<String>, label: impl Into<String>) -> Self {
+    pub(crate) fn outside_api(call: impl Into<String>, label: impl Into<String>) -> Self {
         let (call, label) = (call.into(), label.into());
         Self {
             call,
@@ -41,54 +41,54 @@ impl Form {
         }
     }
 
-    pub fn post(route: &str, label: impl Into<String>) -> Self {
+    pub(crate) fn post(route: &str, label: impl Into<String>) -> Self {
         Self::new("POST", route, label)
     }
 
-    pub fn put(route: &str, label: &str) -> Self {
+    pub(crate) fn put(route: &str, label: &str) -> Self {
         Self::new("PUT", route, label)
     }
 
     /// A form whose fields show a stored record. It sends only those that the reader changes.
-    pub fn edit(method: &str, route: &str) -> Self {
+    pub(crate) fn edit(method: &str, route: &str) -> Self {
         Self { is_edit: true, ..Self::new(method, route, "Save") }
     }
 
     /// Names the objects that the API replaces instead of merging. If an edit changes a field of one, the
     /// object's other fields are sent too, with the values that are stored at that moment.
-    pub fn replacing(self, objects: &[&str]) -> Self {
+    pub(crate) fn replacing(self, objects: &[&str]) -> Self {
         Self { whole_objects: Some(objects.join(" ")), ..self }
     }
 
-    pub fn delete(route: &str, label: &str, question: impl Into<String>) -> Self {
+    pub(crate) fn delete(route: &str, label: &str, question: impl Into<String>) -> Self {
         Self::new("DELETE", route, label).asking(question)
     }
 
-    pub fn primary(self) -> Self {
+    pub(crate) fn primary(self) -> Self {
         Self { tone: "primary", ..self }
     }
 
     /// For what cannot be undone.
-    pub fn asking(self, question: impl Into<String>) -> Self {
+    pub(crate) fn asking(self, question: impl Into<String>) -> Self {
         Self { tone: "danger", question: Some(question.into()), ..self }
     }
 
     /// Where to go afterwards. `{id}` stands for the answer's.
-    pub fn then(self, address: &'static str) -> Self {
+    pub(crate) fn then(self, address: &'static str) -> Self {
         Self { then: Some(address), ..self }
     }
 
     /// It shows this field of the answer, or with an empty name all of it.
-    pub fn showing(self, field: &'static str) -> Self {
+    pub(crate) fn showing(self, field: &'static str) -> Self {
         Self { shown: Some(field), ..self }
     }
 
     /// Fields that the reader has no say in.
-    pub fn sending(self, fixed: Value) -> Self {
+    pub(crate) fn sending(self, fixed: Value) -> Self {
         Self { fixed: Some(fixed), ..self }
     }
 
-    pub fn of(self, fields: Markup) -> Self {
+    pub(crate) fn of(self, fields: Markup) -> Self {
         Self { fields: Some(fields), ..self.primary() }
     }
 }
@@ -111,11 +111,11 @@ impl Render for Form {
 }
 
 /// A form that is out of the way until it is wanted.
-pub fn folded(summary: &str, form: impl Render) -> Markup {
+pub(crate) fn folded(summary: &str, form: impl Render) -> Markup {
     html! { details.folded { summary { (summary) } (form) } }
 }
 
-pub struct Field {
+pub(crate) struct Field {
     name: String,
     label: String,
     control: Control,
@@ -154,55 +154,55 @@ impl Field {
         }
     }
 
-    pub fn text(name: &str, label: &str) -> Self {
+    pub(crate) fn text(name: &str, label: &str) -> Self {
         Self::new(name, label, Control::Line("text"), None)
     }
 
-    pub fn secret(name: &str, label: &str) -> Self {
+    pub(crate) fn secret(name: &str, label: &str) -> Self {
         Self::new(name, label, Control::Line("password"), None)
     }
 
     /// The file is the request's body, and the other fields go in its query.
-    pub fn file(label: &str) -> Self {
+    pub(crate) fn file(label: &str) -> Self {
         Self::new("file", label, Control::Line("file"), None).required(true)
     }
 
     /// Typed with commas between.
-    pub fn list(name: &str, label: &str) -> Self {
+    pub(crate) fn list(name: &str, label: &str) -> Self {
         Self::new(name, label, Control::Line("text"), Some("list"))
     }
 
-    pub fn passage(name: &str, label: &str) -> Self {
+    pub(crate) fn passage(name: &str, label: &str) -> Self {
         Self::new(name, label, Control::Lines, None)
     }
 
-    pub fn code(name: &str, label: &str) -> Self {
+    pub(crate) fn code(name: &str, label: &str) -> Self {
         Self::new(name, label, Control::Lines, Some("code"))
     }
 
-    pub fn json(name: &str, label: &str, value: &Value) -> Self {
+    pub(crate) fn json(name: &str, label: &str, value: &Value) -> Self {
         let is_empty = value.is_null() || value.as_array().is_some_and(Vec::is_empty);
         let field = Self::new(name, label, Control::Lines, Some("json"));
         if is_empty { field } else { field.value(format!("{value:#}")) }
     }
 
-    pub fn flag(name: &str, label: &str, is_set: bool) -> Self {
+    pub(crate) fn flag(name: &str, label: &str, is_set: bool) -> Self {
         Self::new(name, label, Control::Flag, Some("flag")).value(is_set.to_string())
     }
 
-    pub fn one_of(name: &str, label: &str, choices: &[(&str, &str)]) -> Self {
+    pub(crate) fn one_of(name: &str, label: &str, choices: &[(&str, &str)]) -> Self {
         let choices = choices.iter().map(|&(value, label)| (value.into(), label.into()));
         Self::new(name, label, Control::OneOf(choices.collect()), None)
     }
 
     /// The id of one of a page's items, which go by their field `by`. `none` labels choosing none.
-    pub fn item(name: &str, label: &str, page: &Value, by: &str, none: Option<&str>) -> Self {
+    pub(crate) fn item(name: &str, label: &str, page: &Value, by: &str, none: Option<&str>) -> Self {
         let items = page.items().iter().map(|item| (item.id(), item.text(by)));
         let choices: Vec<_> = none.map(|none| ("", none)).into_iter().chain(items).collect();
         Self::one_of(name, label, &choices).required(none.is_none())
     }
 
-    pub fn any_of<'a>(
+    pub(crate) fn any_of<'a>(
         name: &str,
         label: &str,
         choices: impl IntoIterator<Item = (&'a str, &'a str, bool)>,
@@ -211,23 +211,23 @@ impl Field {
         Self::new(name, label, Control::AnyOf(choices.collect()), Some("each"))
     }
 
-    pub fn value(self, value: impl Into<String>) -> Self {
+    pub(crate) fn value(self, value: impl Into<String>) -> Self {
         Self { value: value.into(), ..self }
     }
 
-    pub fn example(self, example: &str) -> Self {
+    pub(crate) fn example(self, example: &str) -> Self {
         Self { example: Some(example.into()), ..self }
     }
 
-    pub fn hint(self, hint: &str) -> Self {
+    pub(crate) fn hint(self, hint: &str) -> Self {
         Self { hint: hint.into(), ..self }
     }
 
-    pub fn required(self, is_required: bool) -> Self {
+    pub(crate) fn required(self, is_required: bool) -> Self {
         Self { is_required, ..self }
     }
 
-    pub fn when_empty(self, json: &'static str) -> Self {
+    pub(crate) fn when_empty(self, json: &'static str) -> Self {
         Self { when_empty: Some(json), ..self }
     }
 }

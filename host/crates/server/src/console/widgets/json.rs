@@ -7,7 +7,7 @@ use wakeline_base::json::Document;
 const BLOCK_BYTES: usize = 64 * 1024;
 const LINE_BYTES: usize = 400;
 
-pub fn json(value: &Value) -> Markup {
+pub(crate) fn json(value: &Value) -> Markup {
     let document = Document::of(value);
     html! {
         @if !value.is_null() {
@@ -19,7 +19,7 @@ pub fn json(value: &Value) -> Markup {
     }
 }
 
-pub fn json_line(value: &Value) -> Markup {
+pub(crate) fn json_line(value: &Value) -> Markup {
     html! { code.line { (Document::of(value).root().abridged(LINE_BYTES)) } }
 }
 

@@ -7,33 +7,33 @@ use super::{empty, spoken, time};
 use crate::console::record::Record;
 use crate::console::visit::Visit;
 
-pub struct Table<'a> {
+pub(crate) struct Table<'a> {
     visit: &'a Visit,
     page: &'a Value,
     columns: Vec<(&'static str, Vec<Markup>)>,
 }
 
 impl<'a> Table<'a> {
-    pub fn of(visit: &'a Visit, page: &'a Value) -> Self {
+    pub(crate) fn of(visit: &'a Visit, page: &'a Value) -> Self {
         Self { visit, page, columns: Vec::new() }
     }
 
-    pub fn column<R: Render>(mut self, heading: &'static str, cell: impl Fn(&'a Value) -> R) -> Self {
+    pub(crate) fn column<R: Render>(mut self, heading: &'static str, cell: impl Fn(&'a Value) -> R) -> Self {
         self.columns.push((heading, self.page.items().iter().map(|item| cell(item).render()).collect()));
         self
     }
 
-    pub fn link(self, heading: &'static str, path: &str) -> Self {
+    pub(crate) fn link(self, heading: &'static str, path: &str) -> Self {
         let visit = self.visit;
         self.column(heading, |item| visit.link(item.text(path)))
     }
 
-    pub fn time(self, heading: &'static str, path: &str) -> Self {
+    pub(crate) fn time(self, heading: &'static str, path: &str) -> Self {
         self.column(heading, |item| time(item.text(path)))
     }
 
     /// The table, or these words if it has no rows.
-    pub fn or(self, words: &str) -> Markup {
+    pub(crate) fn or(self, words: &str) -> Markup {
         if self.page.items().is_empty() {
             return empty(words);
         }
@@ -54,14 +54,14 @@ impl<'a> Table<'a> {
     }
 
     /// The same for a page's own list, with the way to the rest of it.
-    pub fn paged_or(self, words: &str) -> Markup {
+    pub(crate) fn paged_or(self, words: &str) -> Markup {
         let pager = self.visit.pager(self.page);
         html! { (self.or(words)) (pager) }
     }
 }
 
 impl Visit {
-    pub fn pager(&self, page: &Value) -> Markup {
+    pub(crate) fn pager(&self, page: &Value) -> Markup {
         let (is_first, is_last) = (self.param("cursor").is_empty(), !page.is("has_more"));
         html! {
             @if !(is_first && is_last) {
@@ -78,7 +78,7 @@ impl Visit {
     }
 
     /// Which of these parameters narrow the list, each with a way to drop it.
-    pub fn narrowing(&self, parameters: &[&str]) -> Markup {
+    pub(crate) fn narrowing(&self, parameters: &[&str]) -> Markup {
         html! {
             @for name in parameters.iter().filter(|name| !self.param(name).is_empty()) {
                 p.hint {
@@ -91,7 +91,7 @@ impl Visit {
 }
 
 /// A page that was fetched newest first, shown in the order of its writing.
-pub fn entries(page: &Value, when_empty: &str, entry: impl Fn(&Value) -> Markup) -> Markup {
+pub(crate) fn entries(page: &Value, when_empty: &str, entry: impl Fn(&Value) -> Markup) -> Markup {
     html! {
         @if page.items().is_empty() {
             (empty(when_empty))
@@ -102,7 +102,7 @@ pub fn entries(page: &Value, when_empty: &str, entry: impl Fn(&Value) -> Markup)
 }
 
 /// The values of one parameter. The first tab is for its absence.
-pub fn tabs(visit: &Visit, parameter: &str, first: &str, others: &[&str]) -> Markup {
+pub(crate) fn tabs(visit: &Visit, parameter: &str, first: &str, others: &[&str]) -> Markup {
     let tabs = [("", first)].into_iter().chain(others.iter().map(|value| (*value, *value)));
     html! {
         nav.tabs aria-label=(parameter) {
@@ -116,6 +116,6 @@ pub fn tabs(visit: &Visit, parameter: &str, first: &str, others: &[&str]) -> Mar
 }
 
 /// A form that asks for this page again, with other parameters.
-pub fn search(label: &str, fields: Markup) -> Markup {
+pub(crate) fn search(label: &str, fields: Markup) -> Markup {
     html! { form.search method="get" role="search" { (fields) button { (label) } } }
 }

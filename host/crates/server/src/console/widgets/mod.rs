@@ -8,10 +8,10 @@ mod lists;
 mod plots;
 mod words;
 
-pub use self::boxes::{Card, Facts, alert, empty, padded};
-pub use self::explanation::{explanation, filter_facts, hint, trials};
-pub use self::forms::{Field, Form, folded};
-pub use self::json::{json, json_line};
-pub use self::lists::{Table, entries, search, tabs};
-pub use self::plots::traffic;
-pub use self::words::{badge, code, count, joined, millis, passage, prose, spoken, time};
+pub(crate) use self::boxes::{Card, Facts, alert, empty, padded};
+pub(crate) use self::explanation::{explanation, filter_facts, hint, trials};
+pub(crate) use self::forms::{Field, Form, folded};
+pub(crate) use self::json::{json, json_line};
+pub(crate) use self::lists::{Table, entries, search, tabs};
+pub(crate) use self::plots::traffic;
+pub(crate) use self::words::{badge, code, count, joined, millis, passage, prose, spoken, time};

@@ -58,7 +58,7 @@ const PLOTS: [Plot; 3] = [
     },
 ];
 
-pub fn traffic(traffic: &Value) -> Markup {
+pub(crate) fn traffic(traffic: &Value) -> Markup {
     html! { @if traffic.has("points") { div.plots { @for plot in &PLOTS { (plot.draw(traffic)) } } } }
 }
 

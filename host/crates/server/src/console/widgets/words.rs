@@ -3,7 +3,7 @@
 use maud::{Markup, Render, html};
 
 /// A state, a verdict or an outcome.
-pub fn badge(word: &str) -> Markup {
+pub(crate) fn badge(word: &str) -> Markup {
     let tone = match word {
         "accepted" | "active" | "completed" | "deployed" | "done" | "matched" | "succeeded" | "taken" => {
             "good"
@@ -33,21 +33,21 @@ pub fn badge(word: &str) -> Markup {
 }
 
 /// One of the API's words, such as `timed_out`, as it is said.
-pub fn spoken(word: &str) -> String {
+pub(crate) fn spoken(word: &str) -> String {
     word.replace('_', " ")
 }
 
 /// The script tells it in the reader's terms.
-pub fn time(rfc_3339: &str) -> Markup {
+pub(crate) fn time(rfc_3339: &str) -> Markup {
     html! { @if !rfc_3339.is_empty() { time datetime=(rfc_3339) { (rfc_3339) } } }
 }
 
-pub fn code(text: &str) -> Markup {
+pub(crate) fn code(text: &str) -> Markup {
     html! { @if !text.is_empty() { code { (text) } } }
 }
 
 /// One of the server's sentences, which have code between backticks.
-pub fn prose(text: &str) -> Markup {
+pub(crate) fn prose(text: &str) -> Markup {
     html! {
         @for (place, part) in text.split('`').enumerate() {
             @if place % 2 == 1 { (code(part)) } @else { (part) }
@@ -56,22 +56,22 @@ pub fn prose(text: &str) -> Markup {
 }
 
 /// What someone wrote, with its line ends.
-pub fn passage(text: &str) -> Markup {
+pub(crate) fn passage(text: &str) -> Markup {
     html! { @if !text.is_empty() { p.passage dir="auto" { (text) } } }
 }
 
-pub fn joined(parts: impl IntoIterator<Item = impl Render>) -> Markup {
+pub(crate) fn joined(parts: impl IntoIterator<Item = impl Render>) -> Markup {
     html! { @for (place, part) in parts.into_iter().enumerate() { @if place > 0 { ", " } (part) } }
 }
 
 /// With its thousands set apart.
-pub fn count(number: f64) -> String {
+pub(crate) fn count(number: f64) -> String {
     let digits = format!("{number:.0}");
     let groups: Vec<_> = digits.as_bytes().rchunks(3).rev().map(String::from_utf8_lossy).collect();
     groups.join(",")
 }
 
-pub fn millis(millis: f64) -> String {
+pub(crate) fn millis(millis: f64) -> String {
     match millis {
         ..10.0 => format!("{millis:.1} ms"),
         ..1000.0 => format!("{millis:.0} ms"),

@@ -7,7 +7,9 @@ use wakeline_base::error::Result;
 use wakeline_base::ids::{AccountId, Id, KeyId, PrincipalId, RunId, SessionId};
 use wakeline_base::time::Time;
 use wakeline_core::access::Caller;
-use wakeline_core::access::accounts::{self, AccountPatch, DeleteAccount, NewAccount, UpdateAccount};
+use wakeline_core::access::accounts::{
+    AccountPatch, DeleteAccount, NewAccount, UpdateAccount, {self},
+};
 use wakeline_core::engine::Snapshot;
 use wakeline_core::work::balances;
 use wakeline_store::page::Page;
@@ -17,7 +19,7 @@ use crate::http::ApiResult;
 use crate::http::call::{Call, Created, Target};
 use crate::http::query::{List, PageQuery};
 
-pub fn routes() -> Routes {
+pub(crate) fn routes() -> Routes {
     Routes::new().routes(routes!(get_me)).routes(routes!(create_account, list_accounts)).routes(routes!(
         get_account,
         update_account,

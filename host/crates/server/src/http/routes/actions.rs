@@ -6,7 +6,9 @@ use wakeline_base::error::{Error, Result};
 use wakeline_base::ids::{ActionId, Id, IntegrationId, PrincipalId, RunId, SessionId};
 use wakeline_base::json::Document;
 use wakeline_base::time::Time;
-use wakeline_core::work::actions::{self, Failure, Listing, RecordAction};
+use wakeline_core::work::actions::{
+    Failure, Listing, RecordAction, {self},
+};
 use wakeline_store::page::Page;
 
 use super::Routes;
@@ -15,7 +17,7 @@ use crate::http::call::{Call, Segment, Target, parse_target};
 use crate::http::failure::Problem;
 use crate::http::query::{List, PageQuery, Query};
 
-pub fn routes() -> Routes {
+pub(crate) fn routes() -> Routes {
     Routes::new().routes(routes!(call_action)).routes(routes!(list_actions)).routes(routes!(get_action))
 }
 

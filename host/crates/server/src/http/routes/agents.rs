@@ -9,7 +9,7 @@ use wakeline_base::error::{At, Result};
 use wakeline_base::ids::{AccountId, AgentId, Id, PrincipalId};
 use wakeline_base::time::{Span, Time};
 use wakeline_core::access::agents::{
-    self, AgentPatch, AgentState, DeleteAgent, NewAgent, ResetAgent, UpdateAgent,
+    AgentPatch, AgentState, DeleteAgent, NewAgent, ResetAgent, UpdateAgent, {self},
 };
 use wakeline_core::access::runtime::{Runtime, RuntimeSpec};
 use wakeline_core::work::balances::Prices;
@@ -22,7 +22,7 @@ use crate::http::call::{Call, Created, Target};
 use crate::http::query::{List, Nothing, PageQuery};
 use crate::tools;
 
-pub fn routes() -> Routes {
+pub(crate) fn routes() -> Routes {
     Routes::new()
         .routes(routes!(create_agent, list_agents))
         .routes(routes!(get_agent, update_agent, delete_agent))

@@ -12,7 +12,7 @@ use crate::http::call::Call;
 
 const CHUNK_BYTES: usize = 256 << 10;
 
-pub fn routes() -> Routes {
+pub(crate) fn routes() -> Routes {
     Routes::new().routes(routes!(take_backup))
 }
 

@@ -4,7 +4,9 @@ use utoipa::ToSchema;
 use utoipa_axum::routes;
 use wakeline_base::ids::{AccountId, AgentId, EntryId, Id, RunId};
 use wakeline_base::time::Time;
-use wakeline_core::work::balances::{self, Cause, Credit, NewCredit};
+use wakeline_core::work::balances::{
+    Cause, Credit, NewCredit, {self},
+};
 use wakeline_store::page::Page;
 
 use super::Routes;
@@ -12,7 +14,7 @@ use crate::http::ApiResult;
 use crate::http::call::{Call, Created, Target};
 use crate::http::query::{List, PageQuery};
 
-pub fn routes() -> Routes {
+pub(crate) fn routes() -> Routes {
     Routes::new().routes(routes!(give_credit)).routes(routes!(list_ledger))
 }
 

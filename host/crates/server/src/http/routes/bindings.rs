@@ -8,7 +8,7 @@ use wakeline_base::ids::{AgentId, BindingId, Id, IntegrationId, TableId};
 use wakeline_base::time::Time;
 use wakeline_core::engine::Snapshot;
 use wakeline_core::places::chats::bindings::{
-    self, BindingPatch, DeleteBinding, NewBinding, TurnedAway, UpdateBinding,
+    BindingPatch, DeleteBinding, NewBinding, TurnedAway, UpdateBinding, {self},
 };
 use wakeline_store::page::Page;
 
@@ -17,7 +17,7 @@ use crate::http::ApiResult;
 use crate::http::call::{Call, Created, Target};
 use crate::http::query::{List, PageQuery};
 
-pub fn routes() -> Routes {
+pub(crate) fn routes() -> Routes {
     Routes::new().routes(routes!(create_binding, list_bindings)).routes(routes!(
         get_binding,
         update_binding,

@@ -5,7 +5,9 @@ use utoipa_axum::routes;
 use wakeline_base::error::Result;
 use wakeline_base::ids::{CallbackId, EventId, Id, InteractionId};
 use wakeline_base::time::Time;
-use wakeline_core::work::outbox::{self, Attempt, Listing, RetryCallback, Status};
+use wakeline_core::work::outbox::{
+    Attempt, Listing, RetryCallback, Status, {self},
+};
 use wakeline_store::page::Page;
 
 use super::Routes;
@@ -13,7 +15,7 @@ use crate::http::ApiResult;
 use crate::http::call::{Call, Target};
 use crate::http::query::{List, Nothing, PageQuery};
 
-pub fn routes() -> Routes {
+pub(crate) fn routes() -> Routes {
     Routes::new()
         .routes(routes!(list_callbacks))
         .routes(routes!(get_callback))

@@ -4,7 +4,9 @@ use serde::Deserialize;
 use utoipa::IntoParams;
 use utoipa_axum::routes;
 use wakeline_base::error::At;
-use wakeline_core::events::catalog::{self, Entry};
+use wakeline_core::events::catalog::{
+    Entry, {self},
+};
 use wakeline_store::page::{Page, Position};
 
 use super::Routes;
@@ -12,7 +14,7 @@ use crate::http::ApiResult;
 use crate::http::call::Call;
 use crate::http::query::{List, PageQuery};
 
-pub fn routes() -> Routes {
+pub(crate) fn routes() -> Routes {
     Routes::new().routes(routes!(list_catalog))
 }
 

@@ -10,7 +10,7 @@ use wakeline_base::ids::{ChannelId, Id, MobId, PrincipalId};
 use wakeline_base::time::Time;
 use wakeline_core::places::mobs;
 use wakeline_core::places::mobs::channels::{
-    self, ChannelPatch, CreateChannel, DeleteChannel, NewChannel, UpdateChannel,
+    ChannelPatch, CreateChannel, DeleteChannel, NewChannel, UpdateChannel, {self},
 };
 use wakeline_store::page::{Page, Paging};
 
@@ -19,7 +19,7 @@ use crate::http::ApiResult;
 use crate::http::call::{Call, Created, Target};
 use crate::http::query::{List, PageQuery};
 
-pub fn routes() -> Routes {
+pub(crate) fn routes() -> Routes {
     Routes::new()
         .routes(routes!(create_channel, list_mob_channels))
         .routes(routes!(list_channels))

@@ -5,7 +5,9 @@ use utoipa_axum::routes;
 use wakeline_base::ids::{DeliveryId, EventId, Id, IntegrationId};
 use wakeline_base::time::Time;
 use wakeline_core::access::Viewer;
-use wakeline_core::intake::integrations::deliveries::{self, Outcome};
+use wakeline_core::intake::integrations::deliveries::{
+    Outcome, {self},
+};
 use wakeline_core::intake::integrations::replay::Report;
 use wakeline_store::page::Page;
 
@@ -14,7 +16,7 @@ use crate::http::ApiResult;
 use crate::http::call::{Call, Target};
 use crate::http::query::{List, Nothing, PageQuery, Query};
 
-pub fn routes() -> Routes {
+pub(crate) fn routes() -> Routes {
     Routes::new()
         .routes(routes!(list_deliveries))
         .routes(routes!(get_delivery))

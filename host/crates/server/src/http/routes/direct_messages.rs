@@ -4,7 +4,9 @@ use utoipa::ToSchema;
 use utoipa_axum::routes;
 use wakeline_base::ids::{ConversationId, DirectMessageId, EventId, Id, PrincipalId, RunId};
 use wakeline_base::time::Time;
-use wakeline_core::places::mobs::direct::{self, Listing, NewDirectMessage};
+use wakeline_core::places::mobs::direct::{
+    Listing, NewDirectMessage, {self},
+};
 use wakeline_store::page::Page;
 
 use super::Routes;
@@ -12,7 +14,7 @@ use crate::http::ApiResult;
 use crate::http::call::{Call, Created, Target};
 use crate::http::query::{List, PageQuery};
 
-pub fn routes() -> Routes {
+pub(crate) fn routes() -> Routes {
     Routes::new()
         .routes(routes!(send_direct_message, list_direct_messages))
         .routes(routes!(get_direct_message))

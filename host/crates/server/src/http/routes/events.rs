@@ -7,9 +7,13 @@ use wakeline_base::error::{At, Result};
 use wakeline_base::ids::{EventId, Id, IntegrationId, SessionId};
 use wakeline_base::time::Time;
 use wakeline_core::access::grants::Use;
-use wakeline_core::access::{self, Caller, Viewer};
+use wakeline_core::access::{
+    Caller, Viewer, {self},
+};
 use wakeline_core::engine::Snapshot;
-use wakeline_core::events::log::{self, Selection};
+use wakeline_core::events::log::{
+    Selection, {self},
+};
 use wakeline_core::events::{NamePattern, SendSignal};
 use wakeline_store::page::{Page, Paging};
 
@@ -18,7 +22,7 @@ use crate::http::ApiResult;
 use crate::http::call::{Call, Created, Segment, Target};
 use crate::http::query::{List, PageQuery, Query};
 
-pub fn routes() -> Routes {
+pub(crate) fn routes() -> Routes {
     Routes::new()
         .routes(routes!(list_events))
         .routes(routes!(get_event))
@@ -29,7 +33,7 @@ pub fn routes() -> Routes {
 /// An event's content, and where it came from.
 #[derive(ToSchema)]
 #[expect(dead_code, reason = "it describes what `access::Envelope` writes")]
-pub struct Envelope {
+pub(crate) struct Envelope {
     /// As the provider or the sender wrote it.
     event: serde_json::Value,
     meta: Meta,
@@ -54,7 +58,7 @@ struct Meta {
 #[derive(Clone, Deserialize, IntoParams)]
 #[serde(deny_unknown_fields)]
 #[into_params(parameter_in = Query)]
-pub struct Listing {
+pub(crate) struct Listing {
     /// An event name, or one ending in `.*` for all that descend from it.
     event_type: Option<String>,
     integration_id: Option<IntegrationId>,
@@ -64,7 +68,7 @@ pub struct Listing {
 }
 
 impl Listing {
-    pub fn page(
+    pub(crate) fn page(
         &self,
         at: &Snapshot,
         caller: &Caller,

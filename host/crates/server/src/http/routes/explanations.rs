@@ -14,7 +14,7 @@ use crate::http::ApiResult;
 use crate::http::call::{Call, Segment, Target, parse_target};
 use crate::http::query::Query;
 
-pub fn routes() -> Routes {
+pub(crate) fn routes() -> Routes {
     Routes::new()
         .routes(routes!(explain_wait))
         .routes(routes!(explain_routine))

@@ -10,7 +10,7 @@ use wakeline_base::ids::{AgentId, GrantId, Id, IntegrationId};
 use wakeline_base::time::Time;
 use wakeline_core::access::AudienceSpec;
 use wakeline_core::access::grants::{
-    self, CreateGrant, GrantPatch, Mode, NewGrant, RevokeGrant, UpdateGrant, Use,
+    CreateGrant, GrantPatch, Mode, NewGrant, RevokeGrant, UpdateGrant, Use, {self},
 };
 use wakeline_store::page::{Page, Paging};
 
@@ -19,7 +19,7 @@ use crate::http::ApiResult;
 use crate::http::call::{Call, Created, Target};
 use crate::http::query::{List, PageQuery};
 
-pub fn routes() -> Routes {
+pub(crate) fn routes() -> Routes {
     Routes::new()
         .routes(routes!(create_grant, list_integration_grants))
         .routes(routes!(list_grants))

@@ -12,7 +12,7 @@ use wakeline_base::error::{Error, Kind};
 use super::Routes;
 use crate::http::{ApiResult, App};
 
-pub fn routes() -> Routes {
+pub(crate) fn routes() -> Routes {
     Routes::new()
         .routes(routes!(check_alive))
         .routes(routes!(check_ready))

@@ -6,7 +6,9 @@ use utoipa_axum::routes;
 use wakeline_base::error::Result;
 use wakeline_base::ids::{AccountId, Id, IdentityId, IntegrationId};
 use wakeline_base::time::Time;
-use wakeline_core::places::chats::identities::{self, Link, NewIdentity, Unlink};
+use wakeline_core::places::chats::identities::{
+    Link, NewIdentity, Unlink, {self},
+};
 use wakeline_core::places::chats::link_codes::NewLinkCode;
 use wakeline_store::page::Page;
 
@@ -15,7 +17,7 @@ use crate::http::ApiResult;
 use crate::http::call::{Call, Created, Target};
 use crate::http::query::{List, PageQuery};
 
-pub fn routes() -> Routes {
+pub(crate) fn routes() -> Routes {
     Routes::new()
         .routes(routes!(link_identity, list_identities))
         .routes(routes!(create_link_code))

@@ -8,7 +8,7 @@ use wakeline_base::ids::{AccountId, Id, IntegrationId};
 use wakeline_base::time::Time;
 use wakeline_core::access::Caller;
 use wakeline_core::intake::integrations::{
-    self, Config, DeleteIntegration, IntegrationPatch, NewIntegration, NewSecrets, UpdateIntegration,
+    Config, DeleteIntegration, IntegrationPatch, NewIntegration, NewSecrets, UpdateIntegration, {self},
 };
 use wakeline_store::page::Page;
 
@@ -17,7 +17,7 @@ use crate::http::ApiResult;
 use crate::http::call::{Call, Created, Target};
 use crate::http::query::{List, PageQuery};
 
-pub fn routes() -> Routes {
+pub(crate) fn routes() -> Routes {
     Routes::new()
         .routes(routes!(create_integration, list_integrations))
         .routes(routes!(get_integration, update_integration, delete_integration))

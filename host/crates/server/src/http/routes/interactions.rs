@@ -4,7 +4,7 @@ use wakeline_base::address;
 use wakeline_base::error::{At, Result};
 use wakeline_base::ids::InteractionId;
 use wakeline_core::work::questions::{
-    self, CancelQuestion, Listing, NewQuestion, QuestionView, Respond, Response,
+    CancelQuestion, Listing, NewQuestion, QuestionView, Respond, Response, {self},
 };
 use wakeline_store::page::Page;
 
@@ -13,7 +13,7 @@ use crate::http::ApiResult;
 use crate::http::call::{Call, Created, Target};
 use crate::http::query::{List, Nothing, PageQuery};
 
-pub fn routes() -> Routes {
+pub(crate) fn routes() -> Routes {
     Routes::new()
         .routes(routes!(create_interaction, list_interactions))
         .routes(routes!(get_interaction))

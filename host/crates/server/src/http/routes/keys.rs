@@ -14,7 +14,7 @@ use crate::http::ApiResult;
 use crate::http::call::{Call, Created, Target};
 use crate::http::query::{List, PageQuery};
 
-pub fn routes() -> Routes {
+pub(crate) fn routes() -> Routes {
     Routes::new().routes(routes!(create_key, list_keys)).routes(routes!(get_key, update_key, delete_key))
 }
 

@@ -12,7 +12,7 @@ use crate::http::call::Call;
 use crate::mcp::Mcp;
 use crate::tools::User;
 
-pub fn router(mcp: Mcp) -> Router<Arc<App>> {
+pub(crate) fn router(mcp: Mcp) -> Router<Arc<App>> {
     Router::new().route("/mcp", post(serve)).layer(Extension(Arc::new(mcp)))
 }
 

@@ -8,7 +8,9 @@ use wakeline_base::ids::{Id, MemberId, MobId, PrincipalId};
 use wakeline_base::time::Time;
 use wakeline_core::access::Directory;
 use wakeline_core::places::mobs;
-use wakeline_core::places::mobs::members::{self, MemberTerms, Participation, PutMember, RemoveMember};
+use wakeline_core::places::mobs::members::{
+    MemberTerms, Participation, PutMember, RemoveMember, {self},
+};
 use wakeline_core::places::mobs::rules::{Rule, RuleSpec};
 use wakeline_store::page::Page;
 
@@ -17,7 +19,7 @@ use crate::http::ApiResult;
 use crate::http::call::{Call, Segment, Target, parse_target};
 use crate::http::query::{List, PageQuery};
 
-pub fn routes() -> Routes {
+pub(crate) fn routes() -> Routes {
     Routes::new().routes(routes!(list_members)).routes(routes!(get_member, put_member, remove_member))
 }
 

@@ -6,7 +6,9 @@ use utoipa_axum::routes;
 use wakeline_base::error::Result;
 use wakeline_base::ids::{AccountId, Id, MobId};
 use wakeline_base::time::Time;
-use wakeline_core::places::mobs::{self, CreateMob, DeleteMob, MobName, RenameMob};
+use wakeline_core::places::mobs::{
+    CreateMob, DeleteMob, MobName, RenameMob, {self},
+};
 use wakeline_store::page::Page;
 
 use super::Routes;
@@ -14,7 +16,7 @@ use crate::http::ApiResult;
 use crate::http::call::{Call, Created, Target};
 use crate::http::query::{List, PageQuery};
 
-pub fn routes() -> Routes {
+pub(crate) fn routes() -> Routes {
     Routes::new().routes(routes!(create_mob, list_mobs)).routes(routes!(get_mob, rename_mob, delete_mob))
 }
 

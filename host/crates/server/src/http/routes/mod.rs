@@ -20,7 +20,7 @@ mod ingest;
 mod integrations;
 mod interactions;
 mod keys;
-pub mod mcp;
+pub(crate) mod mcp;
 mod members;
 mod mobs;
 mod plugins;
@@ -49,7 +49,7 @@ use super::openapi::Frame;
 
 type Routes = OpenApiRouter<Arc<App>>;
 
-pub fn all() -> Routes {
+pub(crate) fn all() -> Routes {
     let resources = [
         ingest::routes(),
         waits::routes(),

@@ -7,7 +7,9 @@ use wakeline_base::error::{At, Result};
 use wakeline_base::json::Document;
 use wakeline_base::time::Time;
 use wakeline_core::intake::plugins::manifest::{Need, Role, SettingKind};
-use wakeline_core::intake::plugins::{self, Consent, Unload, Version};
+use wakeline_core::intake::plugins::{
+    Consent, Unload, Version, {self},
+};
 use wakeline_sandbox::Health;
 use wakeline_store::page::{Page, Position};
 
@@ -16,7 +18,7 @@ use crate::http::ApiResult;
 use crate::http::call::{Call, Created, Segment, Upload};
 use crate::http::query::{List, Nothing, PageQuery, Query};
 
-pub fn routes() -> Routes {
+pub(crate) fn routes() -> Routes {
     Routes::new()
         .routes(routes!(load_plugin, list_plugins))
         .routes(routes!(get_plugin, unload_plugin))

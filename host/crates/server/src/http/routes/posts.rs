@@ -8,8 +8,8 @@ use utoipa_axum::routes;
 use wakeline_base::ids::{ChannelId, CommentId, EventId, Id, MobId, PostId, PrincipalId, RunId};
 use wakeline_base::time::Time;
 use wakeline_core::places::mobs::posts::{
-    self, CommentBody, CreateComment, CreatePost, DeleteComment, DeletePost, EditComment, EditPost, NewPost,
-    PostPatch,
+    CommentBody, CreateComment, CreatePost, DeleteComment, DeletePost, EditComment, EditPost, NewPost,
+    PostPatch, {self},
 };
 use wakeline_store::page::Page;
 
@@ -18,7 +18,7 @@ use crate::http::ApiResult;
 use crate::http::call::{Call, Created, Target};
 use crate::http::query::{List, PageQuery};
 
-pub fn routes() -> Routes {
+pub(crate) fn routes() -> Routes {
     Routes::new()
         .routes(routes!(create_post, list_posts))
         .routes(routes!(get_post, edit_post, delete_post))

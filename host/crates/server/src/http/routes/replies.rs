@@ -6,7 +6,9 @@ use wakeline_base::error::{Error, Result};
 use wakeline_base::ids::{Id, IntegrationId, InteractionId, ReplyId, RunId, SessionId};
 use wakeline_base::time::Time;
 use wakeline_core::places::chats::Room;
-use wakeline_core::places::chats::replies::{self, Listing, Status};
+use wakeline_core::places::chats::replies::{
+    Listing, Status, {self},
+};
 use wakeline_store::page::Page;
 
 use super::Routes;
@@ -15,7 +17,7 @@ use crate::http::call::{Call, Target};
 use crate::http::failure::Problem;
 use crate::http::query::{List, PageQuery};
 
-pub fn routes() -> Routes {
+pub(crate) fn routes() -> Routes {
     Routes::new().routes(routes!(list_replies)).routes(routes!(get_reply))
 }
 

@@ -14,7 +14,7 @@ use crate::http::ApiResult;
 use crate::http::call::{Call, Created, Target};
 use crate::http::query::{List, Nothing, PageQuery};
 
-pub fn routes() -> Routes {
+pub(crate) fn routes() -> Routes {
     Routes::new()
         .routes(routes!(create_routine, list_routines))
         .routes(routes!(get_routine, update_routine, delete_routine))

@@ -7,7 +7,9 @@ use wakeline_base::error::Result;
 use wakeline_base::ids::{Id, RowId, TableId};
 use wakeline_base::json::Document;
 use wakeline_base::time::Time;
-use wakeline_core::work::tables::rows::{self, DeleteRow, InsertRow, RowData, UpdateRow};
+use wakeline_core::work::tables::rows::{
+    DeleteRow, InsertRow, RowData, UpdateRow, {self},
+};
 use wakeline_store::page::Page;
 
 use super::Routes;
@@ -18,7 +20,7 @@ use crate::http::query::{List, Nothing, PageQuery, Query};
 /// A table's id, and a row's.
 type Ids = Segment<(String, String)>;
 
-pub fn routes() -> Routes {
+pub(crate) fn routes() -> Routes {
     Routes::new().routes(routes!(insert_row, list_rows)).routes(routes!(
         get_row,
         replace_row,

@@ -4,8 +4,12 @@ use axum::Json;
 use utoipa_axum::routes;
 use wakeline_base::error::Result;
 use wakeline_base::ids::{AgentId, RunId, TraceId};
-use wakeline_core::work::runs::trace::{self, Entry};
-use wakeline_core::work::runs::{self, CancelRun, Listing, RetryRun, Run, RunView, Trigger, TriggerAgent};
+use wakeline_core::work::runs::trace::{
+    Entry, {self},
+};
+use wakeline_core::work::runs::{
+    CancelRun, Listing, RetryRun, Run, RunView, Trigger, TriggerAgent, {self},
+};
 use wakeline_store::page::Page;
 
 use super::Routes;
@@ -13,7 +17,7 @@ use crate::http::ApiResult;
 use crate::http::call::{Call, Created, Target};
 use crate::http::query::{List, Nothing, PageQuery};
 
-pub fn routes() -> Routes {
+pub(crate) fn routes() -> Routes {
     Routes::new()
         .routes(routes!(trigger_agent))
         .routes(routes!(list_runs))

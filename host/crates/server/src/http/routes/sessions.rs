@@ -8,8 +8,12 @@ use wakeline_base::ids::{AgentId, ChannelId, Id, IntegrationId, MessageId, Routi
 use wakeline_base::time::Time;
 use wakeline_core::access::{AudienceSpec, Directory};
 use wakeline_core::work::sessions::inbox::{NewMessage, SendMessage};
-use wakeline_core::work::sessions::messages::{self, Message};
-use wakeline_core::work::sessions::{self, DeleteSession, NewSession, Place};
+use wakeline_core::work::sessions::messages::{
+    Message, {self},
+};
+use wakeline_core::work::sessions::{
+    DeleteSession, NewSession, Place, {self},
+};
 use wakeline_store::page::Page;
 
 use super::Routes;
@@ -17,7 +21,7 @@ use crate::http::ApiResult;
 use crate::http::call::{Call, Created, Target};
 use crate::http::query::{List, PageQuery};
 
-pub fn routes() -> Routes {
+pub(crate) fn routes() -> Routes {
     Routes::new()
         .routes(routes!(create_session, list_sessions))
         .routes(routes!(get_session, delete_session))

@@ -19,7 +19,7 @@ use crate::http::ApiResult;
 use crate::http::call::{Call, Segment, Target, parse_target};
 use crate::http::query::{List, PageQuery};
 
-pub fn routes() -> Routes {
+pub(crate) fn routes() -> Routes {
     Routes::new()
         .routes(routes!(list_memory))
         .routes(routes!(get_memory, put_memory, delete_memory))

@@ -23,7 +23,7 @@ use crate::http::query::List;
 
 const LAST_EVENT_ID: &str = "Last-Event-ID";
 
-pub fn routes() -> Routes {
+pub(crate) fn routes() -> Routes {
     Routes::new().routes(routes!(stream_events))
 }
 

@@ -9,7 +9,9 @@ use wakeline_base::cursor::Cursor;
 use wakeline_base::error::Result;
 use wakeline_base::ids::{PrincipalId, SessionId, SubscriptionId};
 use wakeline_base::time::Time;
-use wakeline_core::consumers::subscriptions::{self, Mishap, Unsubscribe};
+use wakeline_core::consumers::subscriptions::{
+    DeliveryError, Unsubscribe, {self},
+};
 use wakeline_core::engine::Snapshot;
 use wakeline_core::events::filters::FilterSpec;
 use wakeline_store::page::Page;
@@ -19,7 +21,7 @@ use crate::http::ApiResult;
 use crate::http::call::{Call, Target};
 use crate::http::query::{List, PageQuery};
 
-pub fn routes() -> Routes {
+pub(crate) fn routes() -> Routes {
     Routes::new().routes(routes!(list_subscriptions)).routes(routes!(get_subscription, delete_subscription))
 }
 
@@ -36,7 +38,7 @@ struct Subscription {
     /// Every match up to here was acknowledged or abandoned.
     cursor: Cursor,
     last_delivery_at: Option<Time>,
-    last_error: Option<Mishap>,
+    last_error: Option<DeliveryError>,
     failed_since: Option<Time>,
     created_at: Time,
     expires_at: Time,

@@ -6,7 +6,9 @@ use utoipa_axum::routes;
 use wakeline_base::error::Result;
 use wakeline_base::ids::{Id, PrincipalId, TableId};
 use wakeline_base::time::Time;
-use wakeline_core::work::tables::{self, CreateTable, DeleteTable, RenameTable, TableName};
+use wakeline_core::work::tables::{
+    CreateTable, DeleteTable, RenameTable, TableName, {self},
+};
 use wakeline_store::page::Page;
 
 use super::Routes;
@@ -14,7 +16,7 @@ use crate::http::ApiResult;
 use crate::http::call::{Call, Created, Target};
 use crate::http::query::{List, PageQuery};
 
-pub fn routes() -> Routes {
+pub(crate) fn routes() -> Routes {
     Routes::new().routes(routes!(create_table, list_tables)).routes(routes!(
         get_table,
         rename_table,

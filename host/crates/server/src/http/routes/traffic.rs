@@ -7,7 +7,7 @@ use crate::http::ApiResult;
 use crate::http::call::Call;
 use crate::http::query::Query;
 
-pub fn routes() -> Routes {
+pub(crate) fn routes() -> Routes {
     Routes::new().routes(routes!(get_traffic))
 }
 

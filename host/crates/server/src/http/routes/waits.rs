@@ -7,7 +7,9 @@ use wakeline_base::error::Result;
 use wakeline_base::ids::WaitId;
 use wakeline_base::limits;
 use wakeline_base::time::Span;
-use wakeline_core::consumers::waits::{self, CancelWait, Listing, NewWait, Reissue, Status, WaitView};
+use wakeline_core::consumers::waits::{
+    CancelWait, Listing, NewWait, Reissue, Status, WaitView, {self},
+};
 use wakeline_store::page::Page;
 
 use super::Routes;
@@ -15,7 +17,7 @@ use crate::http::ApiResult;
 use crate::http::call::{Call, Created, Target};
 use crate::http::query::{List, Nothing, PageQuery, Query};
 
-pub fn routes() -> Routes {
+pub(crate) fn routes() -> Routes {
     Routes::new()
         .routes(routes!(create_wait, list_waits))
         .routes(routes!(get_wait))

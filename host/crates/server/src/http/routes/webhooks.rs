@@ -11,7 +11,7 @@ use wakeline_base::time::Time;
 use wakeline_core::access::keys::Seed;
 use wakeline_core::places::mobs;
 use wakeline_core::places::mobs::webhooks::{
-    self, Address, DeleteWebhook, NewAddress, NewWebhook, RotateWebhook, UpdateWebhook, WebhookPatch,
+    Address, DeleteWebhook, NewAddress, NewWebhook, RotateWebhook, UpdateWebhook, WebhookPatch, {self},
 };
 use wakeline_store::page::Page;
 
@@ -20,7 +20,7 @@ use crate::http::ApiResult;
 use crate::http::call::{Call, Created, Target};
 use crate::http::query::{List, Nothing, PageQuery};
 
-pub fn routes() -> Routes {
+pub(crate) fn routes() -> Routes {
     Routes::new()
         .routes(routes!(create_webhook, list_webhooks))
         .routes(routes!(get_webhook, update_webhook, delete_webhook))

@@ -26,7 +26,7 @@ use crate::http::query::Nothing;
 /// For which a new run's rows can be counted on to be in memory.
 const FRESH_TIME: Duration = Duration::from_millis(250);
 
-pub fn routes() -> Routes {
+pub(crate) fn routes() -> Routes {
     Routes::new()
         .routes(routes!(claim_run))
         .routes(routes!(renew_lease))

@@ -19,7 +19,7 @@ const NOT_BOOLEAN: &str = "_+_ _-_ _*_ _/_ _%_ -_ _?._ _[?_] abs bytes ceil char
     flatten floor format greatest indexOf int join lastIndexOf least lowerAscii none of quote range replace \
     reverse round size slice sort split sqrt string substring timestamp trim trunc type uint upperAscii";
 
-pub fn demands(condition: &Expression, params: Option<&Document>) -> Result<Demands> {
+pub(crate) fn demands(condition: &Expression, params: Option<&Document>) -> Result<Demands> {
     let mut analysis = Analysis { inputs: Inputs { event: None, params }, budget: Budget::full() };
     let demands = analysis.demands(&condition.tree);
     match analysis.budget.spend(0) {

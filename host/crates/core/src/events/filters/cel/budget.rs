@@ -6,15 +6,15 @@ use wakeline_base::limits;
 use wakeline_base::text::excerpt;
 
 /// A step is about a tenth of a microsecond: one node of an expression, or this much text.
-pub const BYTES_PER_STEP: u64 = 64;
+pub(crate) const BYTES_PER_STEP: u64 = 64;
 /// What the engine gives one evaluation before it leaves that to another thread.
-pub const HURRIED_STEPS: u64 = 2000;
+pub(crate) const HURRIED_STEPS: u64 = 2000;
 /// About what it takes to read a record and check who may see what.
-pub const STEPS_PER_RECORD: u64 = 40;
+pub(crate) const STEPS_PER_RECORD: u64 = 40;
 
 /// The work that an evaluation may still do.
 #[derive(Clone, Copy, Default)]
-pub struct Budget {
+pub(crate) struct Budget {
     steps: u64,
     spent: u64,
     /// For patterns, which have a budget of their own.
@@ -24,38 +24,38 @@ pub struct Budget {
 
 /// Why an evaluation gave no answer.
 #[derive(Debug, PartialEq)]
-pub enum Fault {
+pub(crate) enum Fault {
     OverBudget,
     Failed(String),
 }
 
 impl Budget {
-    pub fn full() -> Self {
+    pub(crate) fn full() -> Self {
         Self { steps: limits::EVALUATION_STEPS, ..Self::default() }
     }
 
     /// A smaller budget, for a first try whose failure is not final.
-    pub fn hurried(steps: u64) -> Self {
+    pub(crate) fn hurried(steps: u64) -> Self {
         Self { steps, hurried: true, ..Self::default() }
     }
 
-    pub fn is_hurried(&self) -> bool {
+    pub(crate) fn is_hurried(&self) -> bool {
         self.hurried
     }
 
-    pub fn spent(&self) -> u64 {
+    pub(crate) fn spent(&self) -> u64 {
         self.spent.min(self.steps) + if self.hurried { 0 } else { self.compiling }
     }
 
     /// Once this fails it always will.
-    pub fn spend(&mut self, steps: u64) -> Result<(), Fault> {
+    pub(crate) fn spend(&mut self, steps: u64) -> Result<(), Fault> {
         self.spent = self.spent.saturating_add(steps);
         if self.spent > self.steps { Err(Fault::OverBudget) } else { Ok(()) }
     }
 
     /// Counts even if it was done before, so that no verdict depends on what a cache holds. Only a
     /// hurry, whose failure is not final, makes that matter.
-    pub fn spend_on_compiling(&mut self, steps: u64, is_done: bool) -> Result<(), Fault> {
+    pub(crate) fn spend_on_compiling(&mut self, steps: u64, is_done: bool) -> Result<(), Fault> {
         self.compiling += steps;
         match self.compiling > limits::EVALUATION_STEPS {
             true => self.spend(u64::MAX),
@@ -63,13 +63,13 @@ impl Budget {
         }
     }
 
-    pub fn spend_on_bytes(&mut self, bytes: usize) -> Result<(), Fault> {
+    pub(crate) fn spend_on_bytes(&mut self, bytes: usize) -> Result<(), Fault> {
         self.spend(1 + bytes as u64 / BYTES_PER_STEP)
     }
 }
 
 impl Fault {
-    pub fn within(self, place: impl fmt::Display) -> Self {
+    pub(crate) fn within(self, place: impl fmt::Display) -> Self {
         match self {
             Self::OverBudget => self,
             Self::Failed(why) => Self::Failed(format!("{place}: {why}")),

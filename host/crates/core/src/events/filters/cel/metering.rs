@@ -56,14 +56,14 @@ thread_local! {
 }
 
 /// Runs an evaluation. Going over budget fails it, even if `||` swallowed the error.
-pub fn charging<T>(budget: &mut Budget, evaluate: impl FnOnce() -> T) -> Result<T, Fault> {
+pub(crate) fn charging<T>(budget: &mut Budget, evaluate: impl FnOnce() -> T) -> Result<T, Fault> {
     METER.set(Meter { budget: *budget, ..Meter::default() });
     let outcome = evaluate();
     *budget = METER.take().budget;
     budget.spend(0).map(|()| outcome)
 }
 
-pub fn meter(tree: &IdedExpr) -> IdedExpr {
+pub(crate) fn meter(tree: &IdedExpr) -> IdedExpr {
     let mut metered = tree.clone();
     instrument(&mut metered);
     charge_copy(&mut metered);
@@ -133,7 +133,7 @@ fn wrap(node: &mut IdedExpr, rule: Rule, number: u64) {
     node.expr = Expr::Call(CallExpr { func_name: CHARGE.into(), target: None, args });
 }
 
-pub fn extension(env: &mut Env) -> Result<(), DeclarationError> {
+pub(super) fn extension(env: &mut Env) -> Result<(), DeclarationError> {
     env.add_overload(CHARGE, CHARGE, vec![DYN_TYPE, INT_TYPE, INT_TYPE], charge)?;
     env.add_overload(MATCHES, MATCHES, vec![STRING_TYPE, STRING_TYPE], matches)
 }

@@ -19,9 +19,9 @@ use quick_cache::sync::Cache;
 use wakeline_base::error::Result;
 use wakeline_base::json::Document;
 
-pub use self::budget::{BYTES_PER_STEP, Budget, Fault, HURRIED_STEPS, STEPS_PER_RECORD};
-pub use self::syntax::outside_strings;
-pub use self::values::Inputs;
+pub(crate) use self::budget::{BYTES_PER_STEP, Budget, Fault, HURRIED_STEPS, STEPS_PER_RECORD};
+pub(crate) use self::syntax::outside_strings;
+pub(crate) use self::values::Inputs;
 use super::{Demands, Path};
 
 const CACHED_SOURCE_BYTES: u64 = 1 << 20;
@@ -48,7 +48,7 @@ impl Weighter<String, Arc<Expression>> for BySourceLength {
     }
 }
 
-pub struct Expression {
+pub(crate) struct Expression {
     tree: IdedExpr,
     /// The tree, with calls that charge for its work put in.
     metered: IdedExpr,
@@ -59,7 +59,7 @@ pub struct Expression {
 }
 
 impl Expression {
-    pub fn compile(source: &str) -> Result<Arc<Self>> {
+    pub(super) fn compile(source: &str) -> Result<Arc<Self>> {
         let expression = Self::parse(source)?;
         syntax::check_patterns(&expression.tree, &mut Budget::full()).map(|()| expression)
     }
@@ -69,7 +69,7 @@ impl Expression {
     }
 
     /// Compiles again what was accepted before.
-    pub fn recall(source: &str, budget: &mut Budget) -> Result<Arc<Self>, Fault> {
+    pub(crate) fn recall(source: &str, budget: &mut Budget) -> Result<Arc<Self>, Fault> {
         if let Some(expression) = COMPILED.get(source) {
             return Ok(expression);
         }
@@ -89,7 +89,7 @@ impl Expression {
     }
 
     /// The parts that its outermost `&&` joins, or else the whole.
-    pub fn conjuncts(source: &str) -> Vec<&str> {
+    pub(crate) fn conjuncts(source: &str) -> Vec<&str> {
         let is_conjunction = |expression: Arc<Self>| match &expression.tree.expr {
             Expr::Call(call) => call.func_name == operators::LOGICAL_AND,
             _ => false,
@@ -104,27 +104,27 @@ impl Expression {
     }
 
     /// The fields of `meta` that an expression which was accepted before names.
-    pub fn meta_fields(source: &str) -> Vec<String> {
+    pub(crate) fn meta_fields(source: &str) -> Vec<String> {
         Self::parse(source).map(|expression| tree::meta_fields(&expression.tree)).unwrap_or_default()
     }
 
-    pub fn reads(&self) -> &[Path] {
+    pub(crate) fn reads(&self) -> &[Path] {
         &self.reads
     }
 
     /// What an event must be like for this to be true. Refuses what never can be.
-    pub fn demands(&self, params: Option<&Document>) -> Result<Demands> {
+    pub(crate) fn demands(&self, params: Option<&Document>) -> Result<Demands> {
         analysis::demands(self, params)
     }
 
-    pub fn is_true(&self, inputs: &Inputs, budget: &mut Budget) -> Result<bool, Fault> {
+    pub(crate) fn is_true(&self, inputs: &Inputs, budget: &mut Budget) -> Result<bool, Fault> {
         self.evaluate(inputs, budget, |value| match value.downcast_ref::<CelBool>() {
             Some(value) => Ok(*value.inner()),
             None => Err(Fault::Failed(format!("its result is {}, not a boolean", value.get_type().name()))),
         })
     }
 
-    pub fn to_json(&self, inputs: &Inputs, budget: &mut Budget) -> Result<Document, Fault> {
+    pub(super) fn to_json(&self, inputs: &Inputs, budget: &mut Budget) -> Result<Document, Fault> {
         // A plain path is copied, which keeps the order of keys and the digits of numbers.
         if let Some(node) = tree::path(&self.tree).and_then(|path| inputs.find(&path)) {
             budget.spend_on_bytes(node.text().len())?;

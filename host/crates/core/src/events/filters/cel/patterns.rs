@@ -5,7 +5,7 @@ use std::sync::{Arc, LazyLock, OnceLock};
 use quick_cache::sync::Cache;
 use regex::{Regex, RegexBuilder};
 use regex_syntax::ast::{
-    self, AssertionKind, Ast, ClassPerlKind, ClassSet, ClassSetItem, Flag, RepetitionKind,
+    AssertionKind, Ast, ClassPerlKind, ClassSet, ClassSetItem, Flag, RepetitionKind, {self},
 };
 use wakeline_base::limits;
 use wakeline_base::text::excerpt;
@@ -20,18 +20,18 @@ const STEPS_PER_WIDE_FOLD: u64 = 80_000;
 
 static KNOWN: LazyLock<Cache<String, Arc<Pattern>>> = LazyLock::new(|| Cache::new(256));
 
-pub struct Pattern {
+pub(crate) struct Pattern {
     /// With `\d`, `\s`, `\w` and `\b` made ASCII, as they are in CEL.
     source: String,
     /// How many places in it a search may be at once, and so its worst cost for each byte.
     pub width: u64,
-    pub compile_steps: u64,
+    pub(crate) compile_steps: u64,
     regex: OnceLock<Result<Regex, String>>,
 }
 
 impl Pattern {
     /// Takes time in proportion to the source.
-    pub fn read(source: &str) -> Result<Arc<Self>, String> {
+    pub(super) fn read(source: &str) -> Result<Arc<Self>, String> {
         let refuse = |why: String| format!("`{}` is not a usable pattern: {why}", excerpt(source));
         if source.len() > limits::CONDITION_CHARS {
             return Err(refuse("it is too long".into()));
@@ -54,11 +54,11 @@ impl Pattern {
         })
     }
 
-    pub fn is_compiled(&self) -> bool {
+    pub(crate) fn is_compiled(&self) -> bool {
         self.regex.get().is_some()
     }
 
-    pub fn regex(&self) -> Result<&Regex, String> {
+    pub(crate) fn regex(&self) -> Result<&Regex, String> {
         let compile = || {
             let built = RegexBuilder::new(&self.source).size_limit(MAX_COMPILED_BYTES).build();
             // A syntax error draws the pattern first, and gives its cause on the last line.

@@ -24,7 +24,7 @@ const SLIPS: [(&[&str], &str); 9] = [
     (&["“", "”", "„", "‘", "’"], "write straight quotes, `\"` or `'`"),
 ];
 
-pub fn parse(source: &str) -> Result<IdedExpr> {
+pub(super) fn parse(source: &str) -> Result<IdedExpr> {
     if source.trim().is_empty() {
         return Err(Error::invalid("the expression is empty").code("syntax_error"));
     }
@@ -85,7 +85,7 @@ fn slip(source: &str) -> Option<Error> {
 }
 
 /// The characters that are not part of a string literal, with their offsets.
-pub fn outside_strings(source: &str) -> impl Iterator<Item = (usize, char)> {
+pub(crate) fn outside_strings(source: &str) -> impl Iterator<Item = (usize, char)> {
     let mut offset = 0;
     iter::from_fn(move || {
         loop {
@@ -107,7 +107,7 @@ pub fn outside_strings(source: &str) -> impl Iterator<Item = (usize, char)> {
 }
 
 /// At each `&&` that no string or bracket holds.
-pub fn split_at_ands(source: &str) -> Vec<&str> {
+pub(crate) fn split_at_ands(source: &str) -> Vec<&str> {
     let (mut parts, mut start, mut depth) = (Vec::new(), 0, 0);
     for (offset, character) in outside_strings(source) {
         match character {
@@ -165,7 +165,7 @@ fn check_names<'a>(node: &'a IdedExpr, scope: &mut Vec<&'a str>) -> Result<()> {
 }
 
 /// Compiles the patterns that are written out, and refuses any that cannot be.
-pub fn check_patterns(node: &IdedExpr, budget: &mut Budget) -> Result<()> {
+pub(crate) fn check_patterns(node: &IdedExpr, budget: &mut Budget) -> Result<()> {
     if let Expr::Call(call) = &node.expr
         && call.func_name == "matches"
         && let Some(source) = call.args.last().and_then(tree::string_literal)

@@ -6,12 +6,12 @@ use cel::common::ast::{CallExpr, EntryExpr, Expr, LiteralValue, operators};
 use super::budget::BYTES_PER_STEP;
 use crate::events::filters::Path;
 
-pub const ROOTS: [&str; 3] = ["event", "meta", "params"];
+pub(crate) const ROOTS: [&str; 3] = ["event", "meta", "params"];
 
 /// The prefixes of functions such as `math.abs`, which parse as variables.
-pub const NAMESPACES: [&str; 4] = ["lists", "math", "optional", "strings"];
+pub(crate) const NAMESPACES: [&str; 4] = ["lists", "math", "optional", "strings"];
 
-pub fn namespace(call: &CallExpr) -> Option<&str> {
+pub(crate) fn namespace(call: &CallExpr) -> Option<&str> {
     match &call.target.as_ref()?.expr {
         Expr::Ident(name) if NAMESPACES.contains(&name.as_str()) => Some(name),
         _ => None,
@@ -46,15 +46,15 @@ macro_rules! children {
     };
 }
 
-pub fn children(node: &IdedExpr) -> Vec<&IdedExpr> {
+pub(super) fn children(node: &IdedExpr) -> Vec<&IdedExpr> {
     children!(node, iter)
 }
 
-pub fn children_mut(node: &mut IdedExpr) -> Vec<&mut IdedExpr> {
+pub(crate) fn children_mut(node: &mut IdedExpr) -> Vec<&mut IdedExpr> {
     children!(node, iter_mut, mut)
 }
 
-pub fn string_literal(node: &IdedExpr) -> Option<&str> {
+pub(crate) fn string_literal(node: &IdedExpr) -> Option<&str> {
     match &node.expr {
         Expr::Literal(LiteralValue::String(text)) => Some(text.inner()),
         _ => None,
@@ -62,7 +62,7 @@ pub fn string_literal(node: &IdedExpr) -> Option<&str> {
 }
 
 /// The steps that visiting each node once takes.
-pub fn size(node: &IdedExpr) -> u64 {
+pub(super) fn size(node: &IdedExpr) -> u64 {
     let bytes = match &node.expr {
         Expr::Literal(LiteralValue::Bytes(bytes)) => bytes.inner().len(),
         _ => string_literal(node).map_or(0, str::len),
@@ -72,7 +72,7 @@ pub fn size(node: &IdedExpr) -> u64 {
 
 /// The path that `event.a["b"]` is. A key that reads as a number is left out, since a path would
 /// take it for a list's index and CEL would not.
-pub fn path(node: &IdedExpr) -> Option<Path> {
+pub(super) fn path(node: &IdedExpr) -> Option<Path> {
     match &node.expr {
         Expr::Ident(name) if ROOTS.contains(&name.as_str()) => Some(Path::root(name)),
         Expr::Select(select) if !select.test => key_of(path(&select.operand)?, &select.field),
@@ -103,7 +103,7 @@ fn key_of(parent: Path, key: &str) -> Option<Path> {
 }
 
 /// All that an expression can see of its inputs.
-pub fn reads(root: &IdedExpr) -> Vec<Path> {
+pub(crate) fn reads(root: &IdedExpr) -> Vec<Path> {
     let (mut paths, mut unvisited) = (Vec::new(), vec![root]);
     while let Some(node) = unvisited.pop() {
         match reach(node) {
@@ -117,7 +117,7 @@ pub fn reads(root: &IdedExpr) -> Vec<Path> {
 }
 
 /// The fields of `meta` that an expression names. Reading `meta` as a whole names none.
-pub fn meta_fields(node: &IdedExpr) -> Vec<String> {
+pub(crate) fn meta_fields(node: &IdedExpr) -> Vec<String> {
     if let Some(path) = reach(node) {
         return path.meta_field().into_iter().map(String::from).collect();
     }

@@ -19,7 +19,7 @@ use crate::events::filters::Path;
 type Members<'a> = HashMap<CelMapKey<'a>, Box<dyn Val + 'a>>;
 
 /// What an expression's roots stand for. One that is absent is an empty map.
-pub struct Inputs<'a> {
+pub(crate) struct Inputs<'a> {
     pub event: Option<&'a OpenEvent>,
     pub params: Option<&'a Document>,
 }
@@ -34,7 +34,7 @@ impl<'a> Inputs<'a> {
         .map(Document::root)
     }
 
-    pub fn find(&self, path: &Path) -> Option<Node<'a>> {
+    pub(crate) fn find(&self, path: &Path) -> Option<Node<'a>> {
         path.keys().iter().try_fold(self.root(path.root_name())?, |node, key| node.get(key))
     }
 
@@ -99,7 +99,7 @@ fn whole<'a>(node: Node<'a>, budget: &mut Budget) -> Result<Box<dyn Val + 'a>, F
     })
 }
 
-pub fn to_json(value: &dyn Val) -> Result<Value, Fault> {
+pub(super) fn to_json(value: &dyn Val) -> Result<Value, Fault> {
     plain_to_json(&cel::Value::try_from(value)?)
 }
 
@@ -132,7 +132,7 @@ fn plain_to_json(value: &cel::Value) -> Result<Value, Fault> {
 }
 
 /// The value, if JSON has a scalar that CEL takes to be equal to it and to nothing else.
-pub fn scalar(value: &dyn Val) -> Option<Value> {
+pub(crate) fn scalar(value: &dyn Val) -> Option<Value> {
     use cel::common::types::Kind::{Boolean, Double, Int, NullType, String, UInt};
     matches!(value.get_type().kind(), Boolean | Double | Int | NullType | String | UInt)
         .then(|| to_json(value).ok())?

@@ -11,7 +11,7 @@ use wakeline_store::Rows;
 
 pub use self::report::Report;
 use super::deliveries::{DELIVERIES, Delivery, Outcome, Proof};
-use super::{Arrival, Finding};
+use super::{Arrival, TranslationResult};
 use crate::access::Caller;
 use crate::engine::{Change, Context};
 use crate::events::OpenEvent;
@@ -33,7 +33,7 @@ pub struct Plan {
     outcome: Outcome,
     reason: Option<String>,
     /// One for each of the rerun's events.
-    fates: Vec<Fate>,
+    fates: Vec<ReplayOutcome>,
     /// The delivery's events, from then and now.
     event_ids: Vec<EventId>,
     /// Those that the adapter no longer gives. They stay in the log.
@@ -43,7 +43,7 @@ pub struct Plan {
 
 #[derive(Clone, Copy, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
-enum Fate {
+enum ReplayOutcome {
     /// It is in the log already, as this.
     Known(EventId),
     /// With its id once it has one.
@@ -53,7 +53,7 @@ enum Fate {
 }
 
 impl Rerun {
-    pub fn new(delivery: &Delivery, finding: Finding, proofs: Vec<Proof>) -> Self {
+    pub fn new(delivery: &Delivery, finding: TranslationResult, proofs: Vec<Proof>) -> Self {
         let (outcome, reason, arrivals) = finding.into_parts();
         Self { key: (delivery.integration, delivery.id), outcome, reason, arrivals, proofs }
     }
@@ -64,7 +64,10 @@ impl Rerun {
             return Err(Self::not_kept());
         }
         let reason = "its events are in the log, and its request was not kept".into();
-        Ok(Self { outcome: Outcome::Duplicate, ..Self::new(delivery, Finding::Ignored(reason), Vec::new()) })
+        Ok(Self {
+            outcome: Outcome::Duplicate,
+            ..Self::new(delivery, TranslationResult::Ignored(reason), Vec::new())
+        })
     }
 
     pub fn not_kept() -> Error {
@@ -84,20 +87,20 @@ impl Rerun {
         let keys_hold = unpaired.clone().next().is_none();
         let fate = |(arrival, known): (&Arrival, &Option<EventId>)| {
             Ok(match known.or_else(|| unpaired.next()) {
-                Some(id) => Fate::Known(id),
+                Some(id) => ReplayOutcome::Known(id),
                 // Whoever pressed or sent it saw nothing happen, and may have thought again.
-                None if arrival.may_be_for_host() => Fate::Withheld,
+                None if arrival.may_be_for_host() => ReplayOutcome::Withheld,
                 // The sender may have tried again.
-                None if arrival.has_twin_since(rows, delivery.received_at)? => Fate::Withheld,
+                None if arrival.has_twin_since(rows, delivery.received_at)? => ReplayOutcome::Withheld,
                 None if delivery.event_ids.is_empty() || keys_hold && arrival.key().is_some() => {
-                    Fate::Added(None)
+                    ReplayOutcome::Added(None)
                 }
-                None => Fate::Withheld,
+                None => ReplayOutcome::Withheld,
             })
         };
         let fates = self.arrivals.iter().zip(&known).map(fate).collect::<Result<Vec<_>>>()?;
 
-        let adds = fates.contains(&Fate::Added(None));
+        let adds = fates.contains(&ReplayOutcome::Added(None));
         let was_run = self.outcome != Outcome::Duplicate;
         Ok(Plan {
             previous_outcome: delivery.outcome,
@@ -127,12 +130,12 @@ impl Change for Rerun {
         let (mut plan, mut delivery) = (self.plan(cx.rows)?, self.delivery(cx.rows)?);
         let had_events = !delivery.event_ids.is_empty();
         for (mut arrival, fate) in self.arrivals.into_iter().zip(&mut plan.fates) {
-            if let Fate::Added(id) = fate {
+            if let ReplayOutcome::Added(id) = fate {
                 arrival.judge_chat(cx)?;
                 plan.is_private |= arrival.is_private();
                 *id = Some(arrival.record(cx)?);
             }
-            if let Fate::Added(Some(id)) | Fate::Known(id) = *fate
+            if let ReplayOutcome::Added(Some(id)) | ReplayOutcome::Known(id) = *fate
                 && !plan.event_ids.contains(&id)
             {
                 plan.event_ids.push(id);

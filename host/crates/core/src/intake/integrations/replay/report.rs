@@ -11,7 +11,7 @@ use wakeline_base::json::{Document, Node, Shape};
 use wakeline_base::limits;
 use wakeline_store::Rows;
 
-use super::{Fate, Plan};
+use super::{Plan, ReplayOutcome};
 use crate::access::{Envelope, Viewer};
 use crate::events::{OpenEvent, Origin, log};
 use crate::intake::integrations::deliveries::Outcome;
@@ -87,9 +87,9 @@ impl Plan {
         for (fate, event) in self.fates.into_iter().zip(events) {
             let after = viewer.admit(event);
             report.events.push(match fate {
-                Fate::Known(id) => Replayed::new(Verdict::Changed, Some(id), logged(id)?, after),
-                Fate::Added(id) => Replayed::new(Verdict::Added, id, None, after),
-                Fate::Withheld => Replayed::new(Verdict::Withheld, None, None, after),
+                ReplayOutcome::Known(id) => Replayed::new(Verdict::Changed, Some(id), logged(id)?, after),
+                ReplayOutcome::Added(id) => Replayed::new(Verdict::Added, id, None, after),
+                ReplayOutcome::Withheld => Replayed::new(Verdict::Withheld, None, None, after),
             });
         }
         // Until an event of it is in the log, there is only the adapter's word that the chat is public.

@@ -14,14 +14,17 @@ use wakeline_base::time::Time;
 use wakeline_store::page::{Page, Paging};
 use wakeline_store::{Rows, Table};
 
-pub use self::sending::{BeginSend, DUE, EndSend, Outgoing, Sent, fall_due};
+pub(crate) use self::sending::fall_due;
+pub use self::sending::{BeginSend, DUE, EndSend, Outgoing, Sent};
 use super::{Button, Room};
 use crate::access::{Caller, Directory};
 use crate::engine::{Context, Snapshot};
 use crate::intake::plugins::manifest::Role;
-use crate::retention::Perishable;
+use crate::retention::Expiring;
 use crate::work::actions::Failure;
-use crate::work::chains::{self, Chain};
+use crate::work::chains::{
+    Chain, {self},
+};
 use crate::work::runs;
 use crate::work::runs::{Outlet, Venue};
 use crate::work::sessions::{Session, Thread};
@@ -86,12 +89,12 @@ pub enum Status {
 
 wakeline_base::text::any_case!(Status);
 
-impl Perishable for Reply {
+impl Expiring for Reply {
     type Key = ReplyId;
     const TABLE: Table<ReplyId, Self> = REPLIES;
     const PER_STEP: usize = 128;
 
-    fn perish(self, cx: &mut Context, _: Time) -> Result<()> {
+    fn expire(self, cx: &mut Context, _: Time) -> Result<()> {
         let is_needed = self.run.map_or(Ok(false), |run| runs::is_kept(cx.rows, run))?;
         if self.stage == Stage::Ended && !is_needed {
             REPLIES.delete(cx.rows, &self.id);
@@ -101,9 +104,9 @@ impl Perishable for Reply {
 }
 
 /// Who says it, and where.
-pub struct Speaker<'a> {
+pub(crate) struct Speaker<'a> {
     pub session: &'a Session,
-    pub venue: &'a Venue,
+    pub(crate) venue: &'a Venue,
     pub run: Option<RunId>,
     /// That of the message, if a run wrote it.
     pub chain: Option<Chain>,
@@ -112,7 +115,7 @@ pub struct Speaker<'a> {
 
 impl Speaker<'_> {
     /// Does nothing unless the run answers in a chat. The buttons go under the last part.
-    pub fn say(
+    pub(crate) fn say(
         &self,
         cx: &mut Context,
         text: &str,

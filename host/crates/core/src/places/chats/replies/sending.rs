@@ -13,11 +13,13 @@ use crate::engine::{Command, Context, Timer, Topic};
 use crate::events::MovedChat;
 use crate::places::chats::{Button, standing};
 use crate::work::actions::{ATTEMPT_TIME, Failure};
-use crate::work::outbox::{self, Tray};
+use crate::work::outbox::{
+    SendQueue, {self},
+};
 
 /// Those that have not ended, by thread. Only the first of each is ever sent, which keeps their order.
 const UNSENT: Table<(u128, ReplyId), ()> = Table::new("unsent_replies");
-pub static DUE: Tray<ReplyId> = Tray::new("due_replies", Topic::DueReplies);
+pub static DUE: SendQueue<ReplyId> = SendQueue::new("due_replies", Topic::DueReplies);
 
 /// So that a provider that throttles without saying how long is not called in a loop.
 const SHORTEST_PAUSE: Duration = Duration::from_millis(200);
@@ -191,7 +193,7 @@ impl Command for EndSend {
     }
 }
 
-pub fn fall_due(cx: &mut Context, id: ReplyId) -> Result<()> {
+pub(crate) fn fall_due(cx: &mut Context, id: ReplyId) -> Result<()> {
     let reply = super::get(cx.rows, id)?;
     match reply.stage {
         Stage::Sending { .. } => reply.conclude_attempt(cx, Some(Failure::interrupted())),

@@ -10,20 +10,22 @@ use wakeline_base::{limits, text};
 use super::{COMMENTS, COMMENTS_BY_POST, Comment, POSTS, POSTS_BY_CHANNEL, Post, Writing, copies};
 use crate::access::{Caller, Viewer};
 use crate::engine::{Change, Context};
-use crate::places::mobs::channels::{self, Channel};
-use crate::places::mobs::publish::{Content, Notice};
+use crate::places::mobs::channels::{
+    Channel, {self},
+};
+use crate::places::mobs::publish::{Content, Publication};
 use crate::places::mobs::rules::Occasion;
-use crate::places::mobs::{Author, Writer};
+use crate::places::mobs::{Author, Poster};
 
 /// A title is one line, so its line ends become spaces. A blank one is none.
-pub fn check_title(typed: Option<String>) -> Result<Option<String>> {
+pub(crate) fn check_title(typed: Option<String>) -> Result<Option<String>> {
     let title = typed.unwrap_or_default().split_whitespace().collect::<Vec<_>>().join(" ");
     text::at_most(&title, limits::TITLE_BYTES).at("title")?;
     Ok(Some(title).filter(|title| !title.is_empty()))
 }
 
-fn publish(cx: &mut Context, notice: Notice, writer: Option<Writer>) -> Result<Writing> {
-    let Notice { channel: &Channel { id: channel, mob, .. }, author, content, .. } = notice;
+fn publish(cx: &mut Context, notice: Publication, writer: Option<Poster>) -> Result<Writing> {
+    let Publication { channel: &Channel { id: channel, mob, .. }, author, content, .. } = notice;
     Ok(Writing {
         mob,
         channel,
@@ -36,16 +38,16 @@ fn publish(cx: &mut Context, notice: Notice, writer: Option<Writer>) -> Result<W
 }
 
 /// For an author who may. With no writer, the author is a webhook.
-pub fn post(
+pub(crate) fn post(
     cx: &mut Context,
     channel: &Channel,
-    (author, writer): (Author, Option<Writer>),
+    (author, writer): (Author, Option<Poster>),
     title: Option<String>,
     body: String,
 ) -> Result<Post> {
     let (id, content) = (cx.new_id(), &Content::in_mob(title, body, &cx.directory, channel.mob));
     let occasion = if writer.is_some() { Occasion::Post } else { Occasion::Webhook };
-    let notice = Notice { occasion, channel, post: id, comment: None, author, content };
+    let notice = Publication { occasion, channel, post: id, comment: None, author, content };
     let post = Post { id, writing: publish(cx, notice, writer)? };
     POSTS.put(cx.rows, &id, &post);
     POSTS_BY_CHANNEL.put(cx.rows, &(channel.id, id), &());
@@ -53,14 +55,14 @@ pub fn post(
 }
 
 /// It takes the writer's own right to read the post, whoever is watching their run.
-pub fn comment(cx: &mut Context, writer: Writer, post: PostId, body: String) -> Result<Comment> {
+pub(crate) fn comment(cx: &mut Context, writer: Poster, post: PostId, body: String) -> Result<Comment> {
     let viewer = Viewer::of_principal(cx.rows, &cx.directory, writer.id, None)?;
     let channel = super::visible(cx.rows, &viewer.ok_or_else(|| post.not_found())?, post)?.writing.channel;
     let channel = &cx.directory.channels.get(&channel).cloned().ok_or_else(|| post.not_found())?;
 
     let (id, content) = (cx.new_id(), &Content::in_mob(None, body, &cx.directory, channel.mob));
     let (occasion, author) = (Occasion::Comment, Author::Principal(writer.id));
-    let notice = Notice { occasion, channel, post, comment: Some(id), author, content };
+    let notice = Publication { occasion, channel, post, comment: Some(id), author, content };
     let comment = Comment { id, post, writing: publish(cx, notice, Some(writer))? };
     COMMENTS.put(cx.rows, &id, &comment);
     COMMENTS_BY_POST.put(cx.rows, &(post, id), &());
@@ -86,7 +88,7 @@ impl Change for CreatePost {
         if !channel.is_open_to(caller.id(), &cx.directory) {
             return Err(Error::forbidden("only a member who is among its `readers` may post in a channel"));
         }
-        let by = (Author::Principal(caller.id()), Some(Writer::of(caller, cx)?));
+        let by = (Author::Principal(caller.id()), Some(Poster::of(caller, cx)?));
         post(cx, &channel, by, check_title(title)?, text::passage(&body).at("body")?)
     }
 }
@@ -104,7 +106,7 @@ impl Change for CreateComment {
     type Output = Comment;
 
     fn apply(self, caller: &Caller, cx: &mut Context) -> Result<Comment> {
-        comment(cx, Writer::of(caller, cx)?, self.0, text::passage(&self.1.body).at("body")?)
+        comment(cx, Poster::of(caller, cx)?, self.0, text::passage(&self.1.body).at("body")?)
     }
 }
 
@@ -132,7 +134,8 @@ impl Writing {
         let cancelled = copies::revise(cx, self.event.cursor(), self.run, Some(&self.content))?;
         let channel = &cx.directory.channels.get(&self.channel).cloned().ok_or_else(|| post.not_found())?;
         let occasion = if comment.is_some() { Occasion::Comment } else { Occasion::Post };
-        let notice = Notice { occasion, channel, post, comment, author: self.author, content: &self.content };
+        let notice =
+            Publication { occasion, channel, post, comment, author: self.author, content: &self.content };
         notice.call_on_those(cx, |agent| cancelled.contains(&agent.id), self.event, &[])
     }
 

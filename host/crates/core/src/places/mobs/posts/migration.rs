@@ -12,7 +12,9 @@ use crate::engine::Context;
 use crate::events::{Origin, log};
 use crate::migration::Walk;
 use crate::work::sessions::messages::MESSAGES;
-use crate::work::sessions::{self, Place};
+use crate::work::sessions::{
+    Place, {self},
+};
 
 /// Format 1 has a row here for each kept event of a mob or of a direct message. It is empty afterwards.
 const GATHERED: Table<Cursor, u8> = Table::new("event_chains");
@@ -31,11 +33,11 @@ pub fn list_messages(cx: &mut Context, walk: &mut Walk) -> Result<()> {
     Ok(())
 }
 
-pub fn revise_posts(cx: &mut Context, walk: &mut Walk) -> Result<()> {
+pub(crate) fn revise_posts(cx: &mut Context, walk: &mut Walk) -> Result<()> {
     walk.next(cx, &POSTS)?.iter().try_for_each(|(_, post)| keep(cx, &post.writing))
 }
 
-pub fn revise_comments(cx: &mut Context, walk: &mut Walk) -> Result<()> {
+pub(crate) fn revise_comments(cx: &mut Context, walk: &mut Walk) -> Result<()> {
     walk.next(cx, &COMMENTS)?.iter().try_for_each(|(_, comment)| keep(cx, &comment.writing))
 }
 
@@ -47,7 +49,7 @@ fn keep(cx: &mut Context, writing: &Writing) -> Result<()> {
     Ok(())
 }
 
-pub fn erase_deleted(cx: &mut Context, walk: &mut Walk) -> Result<()> {
+pub(crate) fn erase_deleted(cx: &mut Context, walk: &mut Walk) -> Result<()> {
     for (cursor, _) in walk.next(cx, &GATHERED)? {
         GATHERED.delete(cx.rows, &cursor);
         if log::at(cx.rows, cursor)?.is_none_or(|event| matches!(event.facts.origin, Origin::Channel(_))) {

@@ -13,12 +13,13 @@ use wakeline_base::time::Time;
 use wakeline_store::page::{Page, Paging};
 use wakeline_store::{Rows, Table};
 
+pub(crate) use self::changes::comment;
 pub use self::changes::{
     CommentBody, CreateComment, CreatePost, DeleteComment, DeletePost, EditComment, EditPost, NewPost,
-    PostPatch, comment,
+    PostPatch,
 };
 pub(super) use self::changes::{check_title, post};
-pub use self::purge::{purge_channel, purge_post};
+pub(crate) use self::purge::{purge_channel, purge_post};
 use super::publish::Content;
 use super::{Author, channels};
 use crate::access::{Caller, Viewer};

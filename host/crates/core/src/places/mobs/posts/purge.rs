@@ -36,11 +36,11 @@ impl Writing {
     }
 }
 
-pub fn purge_channel(cx: &mut Context, id: ChannelId) -> Result<()> {
+pub(crate) fn purge_channel(cx: &mut Context, id: ChannelId) -> Result<()> {
     purge(cx, &POSTS_BY_CHANNEL, id, drop_post, Timer::PurgeChannel(id))
 }
 
-pub fn purge_post(cx: &mut Context, id: PostId) -> Result<()> {
+pub(crate) fn purge_post(cx: &mut Context, id: PostId) -> Result<()> {
     purge(cx, &COMMENTS_BY_POST, id, drop_comment, Timer::PurgePost(id))
 }
 

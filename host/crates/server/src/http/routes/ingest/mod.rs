@@ -17,7 +17,7 @@ use wakeline_base::ids::{EventId, Id, IntegrationId};
 use wakeline_base::limits;
 use wakeline_base::time::Time;
 use wakeline_core::intake::integrations::deliveries::Outcome;
-use wakeline_core::intake::integrations::{Arrival, Finding, Integration, Receive};
+use wakeline_core::intake::integrations::{Arrival, Integration, Receive, TranslationResult};
 use wakeline_core::places::mobs::webhooks::Address;
 use wakeline_sandbox::{Answer, Inbound, Translated};
 
@@ -29,11 +29,11 @@ use crate::http::{ApiResult, App};
 
 const EVENT_ID: HeaderName = HeaderName::from_static("wakeline-event-id");
 
-pub fn routes() -> Routes {
+pub(crate) fn routes() -> Routes {
     Routes::new().routes(routes!(ingest, ingest_put, ingest_get))
 }
 
-pub fn path_of(target: impl Display) -> String {
+pub(crate) fn path_of(target: impl Display) -> String {
     format!("/ingest/{target}")
 }
 
@@ -97,14 +97,14 @@ impl Delivery {
         };
         let (mut finding, mut request, mut answer) = match translated {
             Ok(Translated { finding, request, answer }) => (finding, Some(request), answer),
-            Err(error) => (Finding::Rejected(error.message.clone()), None, Err(error)),
+            Err(error) => (TranslationResult::Rejected(error.message.clone()), None, Err(error)),
         };
-        if let Finding::AdapterFailed(reason) = &finding {
+        if let TranslationResult::AdapterFailed(reason) = &finding {
             tracing::warn!(integration = %self.integration.id, reason, "an adapter failed");
         }
 
         // Only what verified is counted, or anyone could use up a provider's allowance.
-        if let Finding::Events(arrivals) = &finding
+        if let TranslationResult::Events(arrivals) = &finding
             && let Err(refusal) = self.app.providers.admit(&self.integration.id)
         {
             if arrivals.iter().any(Arrival::is_private) {
@@ -112,10 +112,9 @@ impl Delivery {
             }
             // Kept as a crash is, since the sender may never try again.
             request.iter_mut().for_each(|request| request.keep_own_body(arrivals));
-            (finding, answer) = (Finding::AdapterFailed(refusal.message.clone()), Err(refusal));
+            (finding, answer) = (TranslationResult::AdapterFailed(refusal.message.clone()), Err(refusal));
         }
-        let is_traced =
-            matches!(&finding, Finding::Events(arrivals) if !arrivals.iter().any(Arrival::is_private));
+        let is_traced = matches!(&finding, TranslationResult::Events(arrivals) if !arrivals.iter().any(Arrival::is_private));
 
         let status = answer.as_ref().map_or_else(status_of, |answer| answer.status).as_u16();
         let receive = Receive {

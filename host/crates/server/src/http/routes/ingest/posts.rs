@@ -7,7 +7,7 @@ use axum::http::HeaderName;
 use axum::response::Response;
 use wakeline_base::error::{Error, Result};
 use wakeline_base::limits;
-use wakeline_core::intake::integrations::Finding;
+use wakeline_core::intake::integrations::TranslationResult;
 use wakeline_core::places::mobs::webhooks::{Address, ReceivePost};
 use wakeline_sandbox::Translated;
 
@@ -18,7 +18,7 @@ use crate::http::call::idempotency;
 
 const POST_ID: HeaderName = HeaderName::from_static("wakeline-post-id");
 
-pub async fn take(app: Arc<App>, address: Address, request: Request) -> Result<Response> {
+pub(super) async fn take(app: Arc<App>, address: Address, request: Request) -> Result<Response> {
     let (webhook, (head, body)) = (address.webhook(&app.engine.directory())?, request.into_parts());
     // Its address is its secret, so whoever has that is its sender.
     app.providers.admit(&webhook.connection.id)?;
@@ -32,11 +32,11 @@ pub async fn take(app: Arc<App>, address: Address, request: Request) -> Result<R
         let idempotency = idempotency(&head, &[&body], &app)?;
         let Translated { finding, answer, .. } =
             app.adapters.translate_post(&webhook, inbound(head, body, received_at)).await?;
-        if let Finding::AdapterFailed(reason) = &finding {
+        if let TranslationResult::AdapterFailed(reason) = &finding {
             tracing::warn!(webhook = %webhook.id, reason, "an adapter failed");
         }
         let answer = answer?;
-        let Finding::Post { title, body } = finding else { return Ok(respond(answer, &[])) };
+        let TranslationResult::Post { title, body } = finding else { return Ok(respond(answer, &[])) };
         let receipt = app.engine.submit(ReceivePost { address, idempotency, title, body }).await?;
         let mut response = respond(answer, &[receipt.event]);
         response.headers_mut().insert(POST_ID, receipt.post.to_string().try_into().map_err(Error::internal)?);

@@ -24,7 +24,7 @@ pub fn pause_after(earlier_failures: usize, id: impl Id) -> Option<Duration> {
     PAUSE_SECONDS.get(earlier_failures).map(|&seconds| Duration::from_secs(seconds).mul_f64(1.0 + spread))
 }
 
-pub struct Tray<I> {
+pub struct SendQueue<I> {
     /// With the target that each goes to.
     due: Table<I, String>,
     /// Under which the engine says that something is due.
@@ -34,7 +34,7 @@ pub struct Tray<I> {
 /// The target of each that is on its way.
 type InFlight<I> = Vec<(I, String)>;
 
-impl<I: Id> Tray<I> {
+impl<I: Id> SendQueue<I> {
     pub const fn new(table: &'static str, topic: Topic) -> Self {
         Self { due: Table::new(table), topic }
     }

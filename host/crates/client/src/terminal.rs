@@ -5,7 +5,7 @@ use anyhow::Result;
 use crate::api::{Answer, Client};
 use crate::output::{layout, say, say_json};
 
-pub struct Console {
+pub struct Terminal {
     pub client: Client,
     /// A script is reading.
     pub json: bool,
@@ -13,8 +13,8 @@ pub struct Console {
     pub program: String,
 }
 
-impl Console {
-    pub fn show(&self, answer: &Answer) -> Result<()> {
+impl Terminal {
+    pub(crate) fn show(&self, answer: &Answer) -> Result<()> {
         if self.json {
             return say_json(answer);
         }

@@ -6,7 +6,7 @@ use futures_util::future::join;
 use tokio::time::sleep;
 use wakeline_base::error::Result;
 use wakeline_base::time::Time;
-use wakeline_store::{Standing, Table};
+use wakeline_store::{Membership, Table};
 
 use super::writer::Message;
 use super::{Command, Context, Engine, timers};
@@ -32,7 +32,7 @@ impl Command for Probe {
 
 impl Engine {
     /// Goes on until it is dropped.
-    pub async fn run_chores(&self) {
+    pub async fn run_maintenance(&self) {
         let follow_lagging = || join(waits::follow_lagging(self), routines::follow_lagging(self));
         tokio::join!(
             timers::fire_on_time(self),
@@ -44,13 +44,13 @@ impl Engine {
 
     /// Does endless work whenever this node is in charge, and drops it when it no longer is.
     pub async fn on_one_node<F: Future>(&self, work: impl Fn() -> F) {
-        let Some(mut standing) = self.shared.store.cluster().map(|cluster| cluster.standing()) else {
+        let Some(mut membership) = self.shared.store.cluster().map(|cluster| cluster.membership()) else {
             return drop(work().await);
         };
-        while standing.wait_for(|it| *it == Standing::InCharge).await.is_ok() {
+        while membership.wait_for(|it| *it == Membership::InCharge).await.is_ok() {
             tokio::select! {
                 _ = work() => return,
-                _ = standing.changed() => {}
+                _ = membership.changed() => {}
             }
         }
     }
