@@ -1,4 +1,4 @@
-//! Addresses that the server may be told to call.
+//! Checks on the URLs and IP addresses that the server may be told to call.
 
 use std::net::IpAddr;
 
@@ -6,7 +6,8 @@ use url::Url;
 
 use crate::error::{Error, Result};
 
-/// The message leaves out what was typed, which may hold a password.
+/// Parses an http or https URL that has no credentials in it. The error does not quote the input, which may
+/// hold a password.
 pub fn parse(typed: &str) -> Result<Url> {
     let refuse =
         |why: &dyn std::fmt::Display| Error::invalid(format!("it is not an http or https address: {why}"));
@@ -21,10 +22,10 @@ pub fn parse(typed: &str) -> Result<Url> {
     }
 }
 
-/// Whether it is on the internet, as opposed to this machine or a network behind it.
+/// Whether the address is on the internet, rather than on this machine or a private network.
 pub fn is_public(address: IpAddr) -> bool {
     let address = address.to_canonical();
-    // A translator would carry these on to the IPv4 address in their last four bytes.
+    // NAT64 and IPv4-compatible addresses lead to the IPv4 address in their last four bytes.
     if let IpAddr::V6(v6) = address
         && let ([0x64, 0xff9b, ..] | [0, 0, 0, 0, 0, 0, _, _], [.., a, b, c, d]) =
             (v6.segments(), v6.octets())

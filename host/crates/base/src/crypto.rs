@@ -10,7 +10,8 @@ use serde::{Deserialize, Serialize};
 
 use crate::error::{Error, Result};
 
-/// Half a SHA-256 of the parts, which cannot be shifted into one another.
+/// The first 128 bits of a SHA-256 of the parts. Their lengths are hashed too, so `["ab", "c"]` and `["a",
+/// "bc"]` differ.
 pub fn digest(parts: &[&[u8]]) -> u128 {
     let mut hash = digest::Context::new(&digest::SHA256);
     for part in parts {
@@ -20,10 +21,12 @@ pub fn digest(parts: &[&[u8]]) -> u128 {
     u128::from_be_bytes(*hash.finish().as_ref().first_chunk().expect("SHA-256 is 32 bytes"))
 }
 
+/// The SHA-256 of the bytes in lower-case hex, as `sha256sum` prints it.
 pub fn sha256_hex(bytes: &[u8]) -> String {
     hex::encode(digest::digest(&digest::SHA256, bytes))
 }
 
+/// Signs a message with a shared key, which may have any length.
 pub fn hmac_sha256(key: &[u8], message: &[u8]) -> hmac::Tag {
     hmac::sign(&hmac::Key::new(hmac::HMAC_SHA256, key), message)
 }
@@ -34,7 +37,7 @@ pub fn hmac_sha256(key: &[u8], message: &[u8]) -> hmac::Tag {
 pub struct Secret(String);
 
 impl Secret {
-    /// Without the space and line end that come with pasting it, or reading it from a file.
+    /// The secret's text, without the white space that comes with pasting it or reading it from a file.
     pub fn expose(&self) -> &str {
         self.0.trim()
     }
@@ -52,27 +55,30 @@ impl fmt::Debug for Secret {
     }
 }
 
-/// A nonce, then a secret under AES-256-GCM.
+/// An encrypted secret, which is safe to store: a nonce, followed by the AES-256-GCM ciphertext.
 #[derive(Clone, Serialize, Deserialize)]
 pub struct Sealed(Bytes);
 
 impl Sealed {
+    /// The size in the store, which includes the nonce and the tag.
     pub fn bytes(&self) -> usize {
         self.0.len()
     }
 }
 
+/// The server's root secret. The keys that seal secrets and make fingerprints are derived from it.
 pub struct MasterKey {
     sealing: LessSafeKey,
     fingerprinting: hmac::Tag,
 }
 
 impl MasterKey {
+    /// Makes a random key, in the hex form that is saved to a file and parsed.
     pub fn generate() -> Secret {
         Secret(hex::encode(rand::random::<[u8; 32]>()))
     }
 
-    /// It opens only for the same `purpose`.
+    /// Encrypts a secret. The result can be opened only for the same `purpose`.
     pub fn seal(&self, purpose: &str, secret: &Secret) -> Sealed {
         let nonce: [u8; NONCE_LEN] = rand::random();
         let mut bytes = secret.expose().as_bytes().to_vec();
@@ -82,6 +88,7 @@ impl MasterKey {
         Sealed([&nonce[..], &bytes].concat().into())
     }
 
+    /// Decrypts a secret. It fails if the key or the purpose differs from the one that sealed it.
     pub fn open(&self, purpose: &str, Sealed(sealed): &Sealed) -> Result<Secret> {
         let opened = sealed.split_first_chunk().and_then(|(nonce, bytes)| {
             let (nonce, mut bytes) = (Nonce::assume_unique_for_key(*nonce), bytes.to_vec());
@@ -93,7 +100,7 @@ impl MasterKey {
         opened.map(Secret).ok_or_else(|| Error::internal(format!("the master key does not open `{purpose}`")))
     }
 
-    /// A digest that is no help in guessing the secrets that the parts may hold.
+    /// A keyed digest of the parts. Unlike [`digest()`], it cannot be used to guess a secret that they hold.
     pub fn fingerprint(&self, parts: &[&[u8]]) -> u128 {
         digest(&[self.fingerprinting.as_ref(), &digest(parts).to_be_bytes()])
     }

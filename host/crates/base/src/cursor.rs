@@ -8,8 +8,8 @@ use crate::ids::{EventId, Id};
 use crate::key::Key;
 use crate::text::{excerpt, text_in_json};
 
-/// An event's id holds its position in these bits, below the time and above 32 random ones. So
-/// finding an event by id needs no index.
+/// An event's id holds its position above 32 random bits and below the time, so finding an event by its id
+/// needs no index.
 const POSITION_SHIFT: u32 = 32;
 const POSITION_MASK: u64 = (1 << 48) - 1;
 
@@ -20,26 +20,33 @@ pub struct Cursor(u64);
 text_in_json!(Cursor, "A position in the event log");
 
 impl Cursor {
+    /// The lower bound for a scan of the whole log.
     pub const MIN: Self = Self(0);
+    /// The last position that fits in an event's id.
     pub const MAX: Self = Self(POSITION_MASK);
 
-    /// Where a new log starts. Since each starts elsewhere, one's cursors are refused by another.
+    /// Picks the start of a new log. Each log starts at a different position, so it refuses another's
+    /// cursors.
     pub fn random_start() -> Self {
         Self(rand::random_range(0..POSITION_MASK / 2))
     }
 
+    /// The position one event later.
     pub fn next(self) -> Self {
         Self(self.0 + 1)
     }
 
+    /// The position one event earlier, or [`Self::MIN`] if there is none.
     pub fn previous(self) -> Self {
         Self(self.0.saturating_sub(1))
     }
 
+    /// How many events lie between `earlier` and this position. It is zero if `earlier` is the later one.
     pub fn events_since(self, earlier: Self) -> u64 {
         self.0.saturating_sub(earlier.0)
     }
 
+    /// The midpoint of two positions, for a binary search of the log.
     pub fn halfway_to(self, other: Self) -> Self {
         Self(self.0.midpoint(other.0))
     }
@@ -52,6 +59,7 @@ impl Cursor {
 }
 
 impl EventId {
+    /// The event's position in the log, as [`Cursor::stamp`] wrote it into the id.
     pub fn cursor(self) -> Cursor {
         Cursor((self.bits() >> POSITION_SHIFT) as u64 & POSITION_MASK)
     }

@@ -13,33 +13,41 @@ use crate::key::Key;
 use crate::text::{excerpt, text_in_json, text_schema};
 use crate::time::Time;
 
+/// What every type of id has in common, so that paging, storage and errors can be generic over them.
 pub trait Id: Copy + Ord + fmt::Display + FromStr<Err = Error> + Key + Send + Sync + 'static {
-    /// What it identifies, for messages.
+    /// The word that messages use for what the id identifies.
     const NOUN: &'static str;
+    /// The lower bound for a range of all ids.
     const MIN: Self;
+    /// The upper bound for a range of all ids.
     const MAX: Self;
 
+    /// Makes an id from the 128 bits of its ULID.
     fn from_bits(bits: u128) -> Self;
+    /// The 128 bits of the id's ULID.
     fn bits(self) -> u128;
 
+    /// When the id was made, in a form that keeps its order even if the clock has gone back.
     fn moment(self) -> Moment {
         Moment(Ulid(self.bits()).timestamp_ms())
     }
 
-    /// What the clock said when it was made. To tell which of two came first, compare their moments.
+    /// What the clock said when the id was made. To tell which of two came first, compare their moments.
     fn created_at(self) -> Time {
         self.moment().time()
     }
 
+    /// The least id that can be made at this moment, for the bound of a range.
     fn first_of(moment: Moment) -> Self {
         Self::from_bits(Ulid::from_parts(moment.0, 0).into())
     }
 
-    /// The least id with this time in any era. The engine's `moment_at` gives the exact bound.
+    /// The least id that has this time in any era. The engine's `moment_at` gives the exact bound.
     fn first_at(time: Time) -> Self {
         Self::first_of(Moment::new(0, time))
     }
 
+    /// The error that says that nothing has this id.
     fn not_found(self) -> Error {
         Error::not_found(Self::NOUN, self)
     }
@@ -52,23 +60,27 @@ pub trait Id: Copy + Ord + fmt::Display + FromStr<Err = Error> + Key + Send + Sy
 pub struct Moment(u64);
 
 impl Moment {
-    /// Enough for times up to the year 2109.
+    /// This many bits hold times up to the year 2109.
     const TIME_BITS: u8 = 42;
     const LAST_MILLISECOND: u64 = (1 << Self::TIME_BITS) - 1;
     const LAST_ERA: u8 = (1 << (Ulid::TIME_BITS - Self::TIME_BITS)) - 1;
 
+    /// Combines an era and a time. A time too late to fit counts as the last one that does.
     pub fn new(era: u8, time: Time) -> Self {
         Self(u64::from(era) << Self::TIME_BITS | time.millis().min(Self::LAST_MILLISECOND))
     }
 
+    /// How many times the clock had gone back before this moment.
     pub fn era(self) -> u8 {
         (self.0 >> Self::TIME_BITS) as u8
     }
 
+    /// What the clock said at this moment.
     pub fn time(self) -> Time {
         Time::from_millis(self.0 & Self::LAST_MILLISECOND)
     }
 
+    /// The moment that follows this one when the clock has gone back to `time`. It fails if no era is left.
     pub fn in_next_era(self, time: Time) -> Result<Self> {
         if self.era() == Self::LAST_ERA {
             return Err(Error::internal(format!("the clock has gone back {} times before", Self::LAST_ERA)));
@@ -104,6 +116,7 @@ fn parse(typed: &str, prefix: &str, noun: &str) -> Result<u128> {
 
 macro_rules! ids {
     ($($name:ident: $prefix:literal, $noun:literal;)*) => {$(
+        #[doc = concat!("Identifies one ", $noun, ". It is written as `", $prefix, "_` and a ULID.")]
         #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
         pub struct $name(u128);
 
@@ -194,17 +207,21 @@ ids! {
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
 #[serde(into = "String", try_from = "String")]
 pub enum PrincipalId {
+    /// A person, who is known by their account.
     Account(AccountId),
+    /// An agent, which an account owns.
     Agent(AgentId),
 }
 
 text_schema!(PrincipalId, "An account's or an agent's id");
 
 impl PrincipalId {
+    /// The account's id, if this is a person.
     pub fn account(self) -> Option<AccountId> {
         if let Self::Account(id) = self { Some(id) } else { None }
     }
 
+    /// The agent's id, if this is an agent.
     pub fn agent(self) -> Option<AgentId> {
         if let Self::Agent(id) = self { Some(id) } else { None }
     }
@@ -252,39 +269,44 @@ impl Key for PrincipalId {
     }
 }
 
-/// Makes ids that only ever grow, from a seed and the time that it is told.
+/// Generates ids that only ever grow. The seed and the time are inputs, so a test can reproduce them.
 pub struct IdSource {
     random: StdRng,
     last: u128,
 }
 
 impl IdSource {
+    /// Makes a source that has generated no id yet.
     pub fn new(seed: [u8; 32]) -> Self {
         Self { random: StdRng::from_seed(seed), last: 0 }
     }
 
+    /// The bits that every later id will exceed. They are stored so that ids still grow after a restart.
     pub fn last(&self) -> u128 {
         self.last
     }
 
+    /// Makes every later id greater than `last`, which another node may have generated.
     pub fn stay_after(&mut self, last: u128) {
         self.last = self.last.max(last);
     }
 
-    /// Forgets the ids since `last`, which must never have been committed.
+    /// Forgets the ids generated since `last`. None of them may have been committed.
     pub fn resume_after(&mut self, last: u128) {
         self.last = last;
     }
 
-    /// The latest moment that it has come to.
+    /// The latest moment that the source has reached.
     pub fn moment(&self) -> Moment {
         Moment(Ulid(self.last).timestamp_ms())
     }
 
+    /// Makes sure that no later id is from before this moment.
     pub fn advance_to(&mut self, moment: Moment) {
         self.stay_after(Ulid::from_parts(moment.0, 0).0);
     }
 
+    /// Generates an id that is greater than all before it, even if `now` is earlier than their time.
     pub fn next<I: Id>(&mut self, now: Time) -> I {
         let fresh = Ulid::from_parts(Moment::new(self.moment().era(), now).0, self.random.random()).0;
         self.last =

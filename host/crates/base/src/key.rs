@@ -2,13 +2,16 @@
 
 use crate::time::Time;
 
-/// A value whose bytes sort as it does, and show where they end so that keys can be joined.
+/// A value that can be a table's key. Its bytes sort as the value does, and show where they end, so that keys
+/// can be concatenated.
 pub trait Key: Sized {
+    /// Appends the value's encoding to `bytes`.
     fn write(&self, bytes: &mut Vec<u8>);
 
-    /// Takes one value off the front.
+    /// Decodes one value from the front of `bytes` and advances past it. Returns `None` if there is none.
     fn read(bytes: &mut &[u8]) -> Option<Self>;
 
+    /// Encodes the value as a whole key.
     fn to_bytes(&self) -> Vec<u8> {
         let mut bytes = Vec::with_capacity(48);
         self.write(&mut bytes);
@@ -43,7 +46,7 @@ impl Key for () {
     }
 }
 
-/// Ends text, since it is a byte that UTF-8 never uses. Longer texts sort before their prefixes.
+/// The byte that ends a string, which UTF-8 never uses. It makes a string sort before its own prefixes.
 const END_OF_TEXT: u8 = 0xFF;
 
 impl Key for String {

@@ -1,6 +1,6 @@
 //! What every other crate uses: errors, ids, time, text, JSON, cryptography, limits, and keys with their order.
 
-#![warn(unreachable_pub)]
+#![warn(missing_docs, unreachable_pub)]
 
 pub mod address;
 pub mod crypto;

@@ -7,208 +7,295 @@ const KIB: usize = 1024;
 const MIB: usize = 1024 * KIB;
 const HOUR: Duration = Duration::from_secs(3600);
 
+/// The largest body of a provider's request.
 pub const WEBHOOK_BODY_BYTES: usize = 36 * MIB;
+/// The largest body of any request other than a webhook or a component's upload.
 pub const API_BODY_BYTES: usize = MIB;
+/// The size of a request's line and headers together.
 pub const HEADER_BYTES: usize = 64 * KIB;
+/// How deeply arrays and objects may be nested.
 pub(crate) const JSON_DEPTH: usize = 128;
 /// How many bodies larger than `API_BODY_BYTES` are held in memory at once.
 pub const LARGE_BODIES: usize = 8;
-/// For the bodies that are not large, together.
+/// The memory that all bodies of up to `API_BODY_BYTES` share.
 pub const SMALL_BODIES_BYTES: usize = 256 * MIB;
 
+/// How long a request's headers may take to arrive.
 pub const HEADER_TIME: Duration = Duration::from_secs(10);
-/// Between requests. Proxies commonly reuse a connection for up to a minute.
+/// How long a connection may be idle between requests. Proxies commonly reuse one for up to a minute.
 pub const IDLE_TIME: Duration = Duration::from_secs(75);
-/// For a body to arrive, plus a second for each `BODY_BYTES_PER_SECOND` that has.
+/// How long a body may take to arrive, before the extra time that `BODY_BYTES_PER_SECOND` gives it.
 pub const BODY_TIME: Duration = Duration::from_secs(10);
+/// A body gets one more second to arrive for each this many bytes that have arrived.
 pub const BODY_BYTES_PER_SECOND: usize = 64 * KIB;
 /// A request queues this long before it is shed, which is within GitHub's ten seconds.
 pub const QUEUE_TIME: Duration = Duration::from_secs(7);
+/// How long a server that is stopping waits for the work in progress.
 pub const SHUTDOWN_TIME: Duration = Duration::from_secs(10);
 
+/// How many items a page has when the request gives no `limit`.
 pub const DEFAULT_PAGE_ITEMS: usize = 100;
+/// The largest `limit` that a request for a page may give.
 pub const PAGE_ITEMS: usize = 1000;
+/// A page ends early once its items reach this size.
 pub const PAGE_BYTES: usize = 16 * MIB;
+/// The longest that a call may block. A longer `block` counts as this.
 pub const BLOCK_TIME: Duration = Duration::from_secs(300);
+/// How long an `Idempotency-Key` and its answer are remembered.
 pub const IDEMPOTENCY_TIME: Duration = HOUR.saturating_mul(24);
 
-/// Names of events and of resources, source ids and idempotency keys.
+/// The longest name of an event or a resource, source id or idempotency key.
 pub(crate) const NAME_BYTES: usize = 255;
-/// A prompt, a message, an answer.
+/// The longest text for a person or a model to read, such as a prompt, a message or an answer.
 pub const PASSAGE_BYTES: usize = 256 * KIB;
+/// The longest handle of an account or an agent.
 pub const HANDLE_CHARS: usize = 64;
+/// The longest secret, such as a signing secret or a model's API key.
 pub const SECRET_BYTES: usize = 8 * KIB;
+/// The longest setting of an integration, and the longest URL that the server is told to call.
 pub const SETTING_BYTES: usize = 2 * KIB;
+/// How many replaced secrets an integration may still accept at once.
 pub const OVERLAPPING_SECRETS: usize = 16;
+/// How long a replaced secret may still be accepted.
 pub const SECRET_OVERLAP: Duration = HOUR.saturating_mul(24 * 30);
 
+/// The longest `timeout` of a wait that is not on a question.
 pub const WAIT_TIME: Duration = HOUR.saturating_mul(24);
+/// How many filters a wait's `any_of` may have.
 pub const WAIT_BRANCHES: usize = 32;
+/// The longest source text of a CEL condition.
 pub const CONDITION_CHARS: usize = 4096;
+/// How deeply a condition's expressions may be nested.
 pub const CONDITION_DEPTH: u16 = 32;
+/// How many names a dotted path into an event may have.
 pub const PATH_SEGMENTS: usize = 32;
-/// Each of `match`, `params` and `payload_mapping`, as JSON.
+/// The size of each of a filter's `match`, `params` and `payload_mapping`, as JSON.
 pub const FILTER_PART_BYTES: usize = 64 * KIB;
+/// How many pending filters that cannot be indexed one account or agent may have.
 pub const UNINDEXED_FILTERS_PER_PRINCIPAL: usize = 1000;
-/// For one condition or one mapping on one event.
+/// How many steps one condition or one mapping may take on one event.
 pub const EVALUATION_STEPS: u64 = 1_000_000;
 
+/// How long a worker's lease on a run lasts when the worker names no length.
 pub const DEFAULT_LEASE_TIME: Duration = Duration::from_secs(60);
+/// The longest lease that a worker may ask for.
 pub const LEASE_TIME: Duration = HOUR;
 /// How long a run may wait for a worker.
 pub const UNCLAIMED_TIME: Duration = HOUR.saturating_mul(24 * 7);
+/// How many times a run is attempted before it fails.
 pub const RUN_ATTEMPTS: u32 = 3;
+/// The `active_time_limit` of an agent that sets none.
 pub const DEFAULT_ACTIVE_TIME: Duration = Duration::from_secs(15 * 60);
+/// The longest `active_time_limit` that an agent may have.
 pub const ACTIVE_TIME: Duration = HOUR.saturating_mul(24 * 7);
-/// The first and the latest are kept.
+/// How many steps a run's `history` holds. The first step and the latest ones are kept.
 pub const RUN_HISTORY_STEPS: usize = 200;
+/// How much workers may add to one run's trace.
 pub const TRACE_BYTES: usize = 4 * MIB;
-/// Of the messages before its own that a run is handed.
+/// How many of its thread's earlier messages a run is handed.
 pub const THREAD_MESSAGES: usize = 200;
+/// A run is handed no more of its thread's earlier messages once they reach this size.
 pub const THREAD_BYTES: usize = MIB;
-/// Each of a session's memory and its files.
+/// How many entries a session may have in its memory, and how many files.
 pub const SESSION_ENTRIES: usize = 1000;
+/// The total size of a session's memory, and likewise of its files.
 pub const SESSION_BYTES: usize = 16 * MIB;
 
 /// How long a routine's run may wait behind others.
 pub const STALE_TIME: Duration = HOUR.saturating_mul(6);
-/// Each of a routine's `sources` and its `actions`.
+/// How many entries a routine may have in each of `sources` and `actions`.
 pub const ROUTINE_BINDINGS: usize = 32;
+/// The shortest `interval` of a scheduled routine.
 pub const SHORTEST_INTERVAL: Duration = Duration::from_secs(1);
 
+/// How long a question may stay open, and so how long a wait on one may last.
 pub const QUESTION_TIME: Duration = HOUR.saturating_mul(24 * 7);
+/// How many `targets` one question may be put to.
 pub const QUESTION_TARGETS: usize = 100;
+/// How many `options` a question may offer.
 pub const QUESTION_OPTIONS: usize = 100;
+/// How long the receiver of a callback has to answer one attempt.
 pub const CALLBACK_TIME: Duration = Duration::from_secs(15);
+/// How many of its latest attempts a callback's record keeps.
 pub const CALLBACK_ATTEMPTS_SHOWN: usize = 50;
-/// Of each of callbacks and replies. A target is an origin or an integration.
+/// How many callbacks may be in flight at once, and likewise how many replies.
 pub const SENDS_AT_ONCE: usize = 256;
+/// How many sends may be in flight to one target, which is a callback's origin or a reply's integration.
 pub const SENDS_PER_TARGET: usize = 8;
 
-/// Each of a binding's `conversations` and its `senders`, and an agent's `allowed_senders`.
+/// How many ids fit in each of a binding's `conversations` and `senders`, and an agent's `allowed_senders`.
 pub const BINDING_IDS: usize = 1000;
+/// How many tables a binding may open to its closed runs.
 pub const BINDING_TABLES: usize = 100;
 /// How long an outsider who was seen in a chat counts as being there, even if a look-up finds none.
 pub const OUTSIDER_TIME: Duration = HOUR.saturating_mul(24);
+/// How long a code that links a chat identity to an account can be used.
 pub const LINK_CODE_TIME: Duration = Duration::from_secs(600);
-/// How long a reply is tried for.
+/// How long the server keeps trying to send a reply.
 pub const REPLY_TIME: Duration = HOUR.saturating_mul(6);
 
+/// How many members a mob may have, counting both people and agents.
 pub const MOB_MEMBERS: usize = 1000;
+/// How many of a mob's members may be agents.
 pub const MOB_AGENTS: usize = 100;
+/// How many channels one mob may have.
 pub const MOB_CHANNELS: usize = 1000;
+/// The longest title of a post.
 pub const TITLE_BYTES: usize = KIB;
+/// How many rules one member of a mob may have.
 pub const MEMBER_RULES: usize = 32;
+/// How many keywords all of one member's rules may have together.
 pub const MEMBER_KEYWORDS: usize = 100;
+/// How many values each of a rule's `channels` and `authors` may list.
 pub const SELECTOR_VALUES: usize = 100;
+/// The longest prompt of a member's rule.
 pub const RULE_PROMPT_BYTES: usize = 16 * KIB;
+/// The longest `interval_minutes` of a schedule rule.
 pub const SCHEDULE_MINUTES: u32 = 366 * 24 * 60;
 
-/// Runs that start one another with no person between.
+/// How many runs in a row may start one another with no person in between.
 pub const CHAIN_DEPTH: u8 = 3;
-/// All the runs that agents start in one chain.
+/// How many runs agents may start in one chain, over all of its branches.
 pub const CHAIN_RUNS: u32 = 24;
-/// How long after an action its echo is known for one.
+/// How long after an action the event that it causes is still recognised as its echo.
 pub const ECHO_TIME: Duration = HOUR.saturating_mul(24);
-/// The same, for an action whose outcome is not known.
+/// How long an echo is expected after an action whose outcome is unknown.
 pub const LOST_ECHO_TIME: Duration = Duration::from_secs(60);
-/// How long after an agent's message a bot's counts as an answer to it, in its thread and elsewhere in its chat.
+/// How long after an agent's message a bot's message in the same thread counts as an answer to it.
 pub const BOT_THREAD_TIME: Duration = HOUR;
+/// How long after an agent's message a bot's message elsewhere in the chat counts as an answer to it.
 pub const BOT_CHAT_TIME: Duration = Duration::from_secs(60);
-/// How long after a worker has let go of a run its agent's key still writes in that run's chain.
+/// How long after a worker has released a run the writes made with its agent's key still join that run's
+/// chain.
 pub const KEY_CHAIN_TIME: Duration = Duration::from_secs(60);
+/// How many entries an agent's `run_limits` may have.
 pub const RUN_LIMITS: usize = 8;
+/// The longest `window` of a run limit.
 pub const RUN_LIMIT_WINDOW: Duration = HOUR.saturating_mul(24 * 366);
-/// The most that JavaScript counts exactly.
+/// The largest balance, in millionths. It is the largest integer that JavaScript holds exactly.
 pub const BALANCE_MICROS: i64 = (1 << 53) - 1;
+/// The largest price, in millionths.
 pub const PRICE_MICROS: f64 = 1e9;
 
+/// The longest prefix that an operator may put before the tools' names.
 pub const TOOL_PREFIX_CHARS: usize = 32;
+/// A tool's result is abridged to about this size.
 pub const TOOL_RESULT_BYTES: usize = 64 * KIB;
+/// How many items a tool lists when its call gives no `limit`.
 pub const TOOL_PAGE_ITEMS: usize = 20;
-/// For an MCP client without Tasks. Many give up on a call after 30 or 60 seconds.
+/// How long a tool blocks for an MCP client without Tasks. Many give up on a call after 30 or 60 seconds.
 pub const TOOL_BLOCK_TIME: Duration = Duration::from_secs(25);
-/// How long after its end a wait that nobody has collected is given to the same request.
+/// How long after a wait has ended a repeat of its request still gets it, if nobody has collected it.
 pub const REISSUE_TIME: Duration = Duration::from_secs(600);
 
+/// The `max_steps` of a model that sets none.
 pub const DEFAULT_MODEL_STEPS: u32 = 50;
+/// The largest `max_steps` that a model may be given.
 pub const MODEL_STEPS: u32 = 500;
+/// How many tool calls are made in one step. The rest are refused, for the model to repeat.
 pub const MODEL_CALLS_PER_STEP: usize = 32;
+/// The `context_tokens` of a model that sets none.
 pub const DEFAULT_CONTEXT_TOKENS: u32 = 100_000;
+/// The `max_tokens` that is sent to an API that requires one, for a model that sets none.
 pub const DEFAULT_ANSWER_TOKENS: u32 = 4096;
-/// Each of `context_tokens` and `max_tokens`.
+/// The largest value of each of `context_tokens` and `max_tokens`.
 pub const MODEL_TOKENS: u32 = 10_000_000;
-/// For one answer.
+/// How long a model's endpoint may take over one answer.
 pub const MODEL_TIME: Duration = Duration::from_secs(600);
-/// After each failure of one request in turn.
+/// The pause before each successive retry of a request to a model.
 pub const MODEL_PAUSE_SECONDS: [u64; 6] = [1, 2, 4, 8, 16, 32];
-/// The longest of an endpoint's own pauses that is kept to.
+/// The longest pause that a model's endpoint can ask for. A longer one counts as this.
 pub const MODEL_PAUSE: Duration = Duration::from_secs(60);
-/// Short, since this is how long a run stands still after a crash.
+/// The model runtime's lease on a run. It is short, since a run stands still for this long after a crash.
 pub const MODEL_LEASE_TIME: Duration = Duration::from_secs(20);
-/// At once, not counting those that are parked.
+/// How many runs the model runtime works on at once, not counting those that are parked.
 pub const MODEL_RUNS: usize = 128;
+/// How many of the model runtime's runs at once may belong to one agent.
 pub const MODEL_RUNS_PER_AGENT: usize = 16;
 
+/// How many subscriptions one account or agent may have.
 pub const SUBSCRIPTIONS_PER_PRINCIPAL: usize = 100;
+/// How long a subscription lasts when its request gives no `ttlMs`.
 pub const DEFAULT_SUBSCRIPTION_TIME: Duration = HOUR;
+/// The range that a subscription's `ttlMs` is clamped to.
 pub const SUBSCRIPTION_TIMES: RangeInclusive<Duration> = Duration::from_secs(1)..=HOUR.saturating_mul(24);
-/// Of one event, by any way of MCP's Events.
+/// An event is abridged to about this size when MCP's Events delivers it, in any mode.
 pub const OCCURRENCE_BYTES: usize = 240 * KIB;
+/// The time between a stream's heartbeats when its request gives no `heartbeatMs`.
 pub const DEFAULT_HEARTBEAT: Duration = Duration::from_secs(30);
+/// The range that a stream's `heartbeatMs` is clamped to.
 pub const HEARTBEATS: RangeInclusive<Duration> = Duration::from_secs(1)..=Duration::from_secs(60);
-/// In a row, before a subscription is suspended.
+/// How many deliveries in a row may fail before a subscription is suspended.
 pub const SUBSCRIPTION_FAILURES: usize = 6;
-/// How long a subscription's last secret signs beside its new one.
+/// How long a subscription's previous secret still signs deliveries beside its new one.
 pub const SUBSCRIPTION_OVERLAP: Duration = Duration::from_secs(300);
-/// To one host.
+/// How many challenges, which verify a subscriber's URL, are sent to one host in a minute.
 pub const CHALLENGES_PER_MINUTE: u32 = 120;
 
+/// How many tables the users of one server may create.
 pub const TABLES: usize = 10_000;
-/// A row is compared, merged and packed by the engine, where everything else is waiting.
+/// The size of a row's data as JSON. It is small because the engine compares, merges and compresses a row
+/// while all other commands wait.
 pub const ROW_BYTES: usize = 256 * KIB;
 
+/// The largest Wasm component that can be loaded as an adapter.
 pub const COMPONENT_BYTES: usize = 64 * MIB;
-/// Of one provider, besides a built-in one.
+/// How many versions of one provider's adapter are kept, besides a built-in one.
 pub const LOADED_VERSIONS: usize = 10;
 
+/// How much Wasm memory one call of an adapter may use.
 pub const ADAPTER_MEMORY_BYTES: usize = 256 * MIB;
+/// How long one call of an adapter may take, including its requests. Slack gives up after three seconds.
 pub const ADAPTER_TIME: Duration = Duration::from_millis(2500);
+/// How many of one integration's webhooks are translated at once.
 pub const TRANSLATIONS_PER_INTEGRATION: usize = 32;
+/// How many of one integration's actions and replies are performed at once.
 pub const ACTIONS_PER_INTEGRATION: usize = 16;
+/// How many calls of all adapters run at once.
 pub const ADAPTER_CALLS: usize = 512;
-/// All that one call hands back.
+/// The total size of what one call of an adapter returns.
 pub const ADAPTER_OUTPUT_BYTES: usize = 64 * MIB;
+/// How many events an adapter may make of one request.
 pub const EVENTS_PER_REQUEST: usize = 1000;
-/// An adapter's extra `meta`, its reply address, and its answer to the provider.
+/// The size of each of an adapter's extra `meta`, its reply address and its answer to the provider.
 pub const ADAPTER_EXTRA_BYTES: usize = 64 * KIB;
-/// Lines past this are dropped, and a call that goes on to the second limit is stopped.
+/// How many lines one call of an adapter may log. Later lines are dropped.
 pub const ADAPTER_LOG_LINES: usize = 20;
+/// A call of an adapter that tries to log more lines than this is stopped.
 pub const ADAPTER_LOG_CALLS: usize = 10_000;
+/// The size of the cache that an adapter has for each integration.
 pub const ADAPTER_CACHE_BYTES: usize = MIB;
+/// How many HTTP requests one call of an adapter may send.
 pub const OUTBOUND_CALLS: usize = 16;
+/// The largest body of an adapter's request, and of any response that the server reads.
 pub const OUTBOUND_BODY_BYTES: usize = 8 * MIB;
 
-/// All that one explanation, or one trial of a filter, may spend.
+/// How many evaluation steps one explanation, or one trial of a filter, may take in all.
 pub const EXPLANATION_STEPS: u64 = 2_000_000;
-/// Of each name that it looks at.
+/// How many of the latest events of each name an explanation reads.
 pub const EXPLAINED_EVENTS: usize = 300;
 
+/// How long a sign-in to the console lasts.
 pub const SIGN_IN_TIME: Duration = Duration::from_secs(12 * 60 * 60);
-/// One more ends the oldest.
+/// How many sign-ins to the console one key may have. One more ends the oldest.
 pub const SIGN_INS_PER_KEY: usize = 16;
 
+/// The largest output of an action, as JSON.
 pub const ACTION_OUTPUT_BYTES: usize = MIB;
+/// How many times an action is attempted while its provider asks for a pause.
 pub const ACTION_ATTEMPTS: u32 = 3;
-/// The longest of a provider's pauses that an action sits out.
+/// The longest pause that an action waits out before it tries again. A longer one fails the action.
 pub const ACTION_PAUSE: Duration = Duration::from_secs(5);
-/// The longest of a provider's pauses that is kept to.
+/// The longest pause that a provider can ask for. A longer one counts as this.
 pub const PROVIDER_PAUSE: Duration = HOUR;
+/// How many differences a replay shows for each event.
 pub const REPLAY_DIFFERENCES: usize = 100;
 
-/// What an integration keeps of requests that proved nothing about their sender.
+/// How many requests that proved nothing about their sender an integration keeps.
 pub const UNVERIFIED_DELIVERIES: usize = 200;
+/// The total size of the requests that `UNVERIFIED_DELIVERIES` counts.
 pub const UNVERIFIED_DELIVERY_BYTES: usize = 8 * MIB;
-/// The same, of those on which the adapter failed.
+/// How many unverified requests on which its adapter failed an integration keeps.
 pub const FAILED_DELIVERIES: usize = 10_000;
+/// The total size of the requests that `FAILED_DELIVERIES` counts.
 pub const FAILED_DELIVERY_BYTES: usize = 256 * MIB;

@@ -5,22 +5,24 @@ use utoipa::ToSchema;
 
 use crate::error::Result;
 
+/// Whether a list runs from its least key or from its greatest.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
 #[serde(remote = "Self", rename_all = "snake_case")]
 pub enum Order {
     /// Oldest first.
     #[default]
     Asc,
+    /// Newest first.
     Desc,
 }
 
 impl Order {
-    /// Takes items that are in ascending order, and gives them in this one.
+    /// Takes items that are in ascending order, and yields them in this order.
     pub fn arrange<I: DoubleEndedIterator>(self, mut items: I) -> impl Iterator<Item = I::Item> {
         std::iter::from_fn(move || if self == Self::Asc { items.next() } else { items.next_back() })
     }
 
-    /// Joins lists that are each in this order. An error comes as soon as it is met.
+    /// Merges lists that are each already in this order. An error is yielded as soon as it is met.
     pub fn merge<K: Ord, I: Iterator<Item = Result<K>>>(
         self,
         lists: Vec<I>,

@@ -7,10 +7,12 @@ use std::time::Duration;
 use crate::error::{Error, Result};
 use crate::time::Span;
 
-/// So many in a span of time, all of which may come at once: `100/s`, `5000/10m`.
+/// A rate limit, such as `100/s` or `5000/10m`. The whole count may come in one burst.
 #[derive(Clone, Copy)]
 pub struct Rate {
+    /// How many are allowed in each span.
     pub count: NonZeroU32,
+    /// The time over which the count applies, which is at most a day.
     pub span: Duration,
 }
 

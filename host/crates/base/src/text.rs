@@ -11,12 +11,12 @@ use crate::limits;
 const MAX_QUOTE_CHARS: usize = 300;
 const MIN_SIMILARITY: f64 = 0.6;
 
-/// From 0 to 1, in any letter case.
+/// How alike two texts are by edit distance, from 0 to 1, ignoring letter case.
 pub fn similarity(a: &str, b: &str) -> f64 {
     strsim::normalized_damerau_levenshtein(&excerpt(a).to_lowercase(), &excerpt(b).to_lowercase())
 }
 
-/// The known word that `typed` is most likely a slip for.
+/// The known word that `typed` is most likely a misspelling of, if any is close enough.
 pub fn nearest<'a>(typed: &str, known: impl IntoIterator<Item = &'a str>) -> Option<&'a str> {
     known
         .into_iter()
@@ -26,12 +26,12 @@ pub fn nearest<'a>(typed: &str, known: impl IntoIterator<Item = &'a str>) -> Opt
         .map(|(_, word)| word)
 }
 
-/// The end of a sentence that suggests the nearest known word, or nothing.
+/// A "did you mean" clause to end a message with. It is empty if no known word is close enough.
 pub fn suggestion<'a>(typed: &str, known: impl IntoIterator<Item = &'a str>) -> String {
     nearest(typed, known).map(|word| format!("; did you mean `{word}`?")).unwrap_or_default()
 }
 
-/// As much of someone else's text as belongs in a message.
+/// The start of someone else's text, cut short enough to quote in a message.
 pub fn excerpt(text: &str) -> String {
     match text.char_indices().nth(MAX_QUOTE_CHARS) {
         Some((end, _)) => format!("{}…", &text[..end]),
@@ -39,7 +39,7 @@ pub fn excerpt(text: &str) -> String {
     }
 }
 
-/// Like [`excerpt`], where the end says most.
+/// Like [`excerpt`], but keeps the end, for text such as a traceback whose end says the most.
 pub fn ending(text: &str) -> String {
     match text.char_indices().nth_back(MAX_QUOTE_CHARS) {
         Some((start, _)) => format!("…{}", &text[start..]),
@@ -47,20 +47,22 @@ pub fn ending(text: &str) -> String {
     }
 }
 
+/// Joins items with commas, for a message.
 pub fn list(items: impl IntoIterator<Item = impl Display>) -> String {
     itertools::join(items, ", ")
 }
 
-/// The items of a list that was typed with commas, spaces or both.
+/// Splits a list that was typed with commas, spaces or both.
 pub fn words(typed: &str) -> impl Iterator<Item = &str> {
     typed.split(|c: char| c == ',' || c.is_whitespace()).filter(|word| !word.is_empty())
 }
 
+/// Whether a handle, as in `@name`, may contain this character.
 pub fn is_in_handle(character: char) -> bool {
     character.is_ascii_alphanumeric() || matches!(character, '_' | '-')
 }
 
-/// A short line of text, without the space around it.
+/// Checks a short line of text, such as a name, and trims the white space around it.
 pub fn label(typed: &str) -> Result<String> {
     match at_most(typed.trim(), limits::NAME_BYTES)? {
         "" => Err(Error::invalid("it is empty")),
@@ -69,7 +71,7 @@ pub fn label(typed: &str) -> Result<String> {
     }
 }
 
-/// Words for a person or a model to read, kept exactly as they were written.
+/// Checks a longer text for a person or a model to read, and keeps it exactly as it was written.
 pub fn passage(typed: &str) -> Result<String> {
     match typed {
         text if text.trim().is_empty() => Err(Error::invalid("it is empty")),
@@ -80,12 +82,12 @@ pub fn passage(typed: &str) -> Result<String> {
     }
 }
 
-/// As much as fits in a passage, for words that cannot be refused.
+/// Truncates text to the size of a [`passage`], for input that cannot be refused.
 pub fn cut_to_passage(text: &str) -> String {
     cut(text, limits::PASSAGE_BYTES)
 }
 
-/// As much as fits in so many bytes, ending in `…` if that is not all.
+/// Truncates text to this many bytes. The result ends in `…` if anything was left out.
 pub fn cut(text: &str, bytes: usize) -> String {
     if text.len() <= bytes {
         return text.to_owned();
@@ -93,6 +95,7 @@ pub fn cut(text: &str, bytes: usize) -> String {
     format!("{}…", &text[..text.floor_char_boundary(bytes.saturating_sub('…'.len_utf8()))])
 }
 
+/// Refuses text that is longer than this many bytes.
 pub fn at_most(text: &str, bytes: usize) -> Result<&str> {
     if text.len() > bytes {
         Err(Error::invalid(format!("it is longer than {bytes} bytes")))
@@ -101,13 +104,14 @@ pub fn at_most(text: &str, bytes: usize) -> Result<&str> {
     }
 }
 
-/// The same for any letter case, in any script, and however its accents were typed.
+/// Normalises text for comparison, so that letter case in any script and the encoding of accents do not
+/// count.
 pub fn fold(text: &str) -> String {
     UniCase::new(text).to_folded_case().nfc().collect()
 }
 
-/// Refuses a name that another of these records has, in any letter case. `peers` are the records as stored,
-/// and one that is among them may keep the name that it has, even if that has a twin.
+/// Refuses a name that another record has, ignoring letter case. `peers` are the stored records. A record
+/// among them may keep its current name even if another has that name too.
 pub fn require_unique<'a, I: PartialEq + Display>(
     id: I,
     name: &str,
@@ -123,15 +127,19 @@ pub fn require_unique<'a, I: PartialEq + Display>(
     }
 }
 
-/// A number is taken too, so that the type's own error can say what it lacks, such as a unit.
+/// A string from JSON that may have been written as a number. Accepting the number lets the target type's own
+/// error say what it lacks, such as a unit.
 #[derive(Clone, serde::Deserialize)]
 #[serde(untagged, expecting = "expected a string")]
 pub enum Typed {
+    /// The value was a JSON string.
     Text(String),
+    /// The value was a JSON number.
     Number(serde_json::Number),
 }
 
 impl Typed {
+    /// The value as text, whichever way it was written.
     pub fn text(self) -> String {
         match self {
             Self::Text(text) => text,
@@ -140,8 +148,8 @@ impl Typed {
     }
 }
 
-/// For a type with `Display` and `FromStr`: text in JSON, and its one field in the store.
-#[macro_export]
+/// Implements serde and the OpenAPI schema for a newtype that has `Display` and `FromStr`. It is a string in
+/// JSON, and its inner value in the store.
 macro_rules! text_in_json {
     ($type:ident, $description:expr) => {
         impl serde::Serialize for $type {
@@ -173,7 +181,6 @@ macro_rules! text_in_json {
 pub(crate) use text_in_json;
 
 /// Describes a type as a string in OpenAPI.
-#[macro_export]
 macro_rules! text_schema {
     ($type:ident, $description:expr) => {
         impl utoipa::PartialSchema for $type {
@@ -186,9 +193,10 @@ macro_rules! text_schema {
         impl utoipa::ToSchema for $type {}
     };
 }
-pub use text_schema;
+pub(crate) use text_schema;
 
-/// For an enum of plain words with `#[serde(remote = "Self")]`: reads `Timed-Out` as `timed_out`.
+/// Implements serde for an enum of plain words so that it reads `Timed-Out` as `timed_out`. The enum must
+/// derive both traits with `#[serde(remote = "Self")]`.
 #[macro_export]
 macro_rules! any_case {
     ($type:ident) => {

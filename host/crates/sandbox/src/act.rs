@@ -5,50 +5,64 @@ use std::time::Duration;
 use wakeline_base::error::{Error, Result};
 use wakeline_base::json::Document;
 use wakeline_base::limits;
-use wakeline_base::text::{
-    excerpt, {self},
-};
+use wakeline_base::text::{self, excerpt};
 use wakeline_core::events::{MovedChat, Visibility};
 use wakeline_core::work::actions::Failure;
 
+/// A button on a reply: the `label` to show, and the `value` that comes back when it is pressed.
 pub use super::bindings::actions::Button;
 use crate::bindings::actions::{ActionError, Message};
-use crate::connection::Connection;
+use crate::context::IntegrationContext;
 use crate::guest::Guest;
-use crate::hints::{
-    OutputHints, {self},
-};
-use crate::sandbox::Stop;
+use crate::hints::{self, OutputHints};
+use crate::sandbox::CallError;
 use crate::{Runner, Serving, translation};
 
+/// Something for an adapter to do at its provider.
 pub enum Task<'a> {
-    Action { name: &'a str, input: &'a Document },
-    Reply { address: String, text: String, buttons: Vec<Button> },
+    /// Performs one of the actions that the adapter's manifest declares.
+    Action {
+        /// The action's name in the manifest.
+        name: &'a str,
+        /// The caller's input to the action.
+        input: &'a Document,
+    },
+    /// Posts a message to a chat.
+    Reply {
+        /// Where to post it, in the form that the adapter gave as an event's reply address.
+        address: String,
+        /// The message, or one part of a long one.
+        text: String,
+        /// The buttons to show with the message, which may be none.
+        buttons: Vec<Button>,
+    },
 }
 
-/// What came of a task that did not fail.
+/// The result of a task that did not fail.
 pub struct Performed {
     /// The action's output or the reply's receipt, without its hints.
     pub output: Document,
-    /// Equals the echo key of the event that the task causes at the provider.
+    /// The key that the task's echo will have. The echo is the event that the task causes at the provider.
     pub echo_key: Option<u128>,
-    /// The reply was not sent, because its chat has a new id. An action never has this.
+    /// The chat's new id, if the reply was not sent because the chat has moved. An action never has this.
     pub moved_to: Option<MovedChat>,
 }
 
 impl Runner {
+    /// Makes one attempt at a task. A failure allows a retry only if that cannot repeat a change at the
+    /// provider.
     pub async fn act(&self, serving: &Serving, task: Task<'_>) -> Result<Performed, Failure> {
-        let connection = &serving.connection;
-        // No action can have this name.
+        let context = &serving.context;
+        // Pauses are kept by action name. Replies use a name that no action can have.
         let kind = if let Task::Action { name, .. } = task { name } else { "a reply" };
-        if let Some(left) = connection.pause_left(kind) {
+        if let Some(left) = context.pause_left(kind) {
             return Err(Failure::throttled(left));
         }
 
         let is_reply = matches!(task, Task::Reply { .. });
-        let guest = Guest::new(Some(connection.clone()), None);
+        let guest = Guest::new(Some(context.clone()), None);
         let called = self.call(serving, guest, async |adapter, store| {
-            let (handler, integration) = (adapter.wakeline_adapter_handler(), &connection.as_guest_sees_it);
+            let (handler, integration) = (adapter.wakeline_adapter_handler(), &context.guest_view);
             match task {
                 Task::Action { name, input } => {
                     handler.call_act(store, integration, name, &input.text().into()).await
@@ -65,22 +79,23 @@ impl Runner {
             Failure::AdapterFailed(why)
         };
         let failure = match outcome {
-            Ok(Ok(json)) => match read_output(json, is_reply, connection) {
+            Ok(Ok(json)) => match read_output(json, is_reply, context) {
                 Ok(performed) => return Ok(performed),
                 Err(why) => crashed(why),
             },
             Ok(Err(error)) => error.into(),
-            Err(Stop::Shed) => Failure::Unavailable(Error::overloaded().message),
-            Err(Stop::Crashed(why)) => crashed(why),
+            Err(CallError::Shed) => Failure::Unavailable(Error::overloaded().message),
+            Err(CallError::Crashed(why)) => crashed(why),
         };
         if let Some(pause) = failure.pause() {
-            connection.pause(kind, pause);
+            context.pause(kind, pause);
         }
 
-        // An adapter that lived can tell what its last request did, but a retry would repeat the others too.
-        let may_have_happened = guest.writes.is_earlier_one_done
-            || guest.writes.may_be_done && matches!(failure, Failure::AdapterFailed(_));
-        let is_read_only = connection.manifest.action(kind).is_ok_and(|action| action.read_only);
+        // An adapter that did not crash reports what its last request did, but a retry would repeat its
+        // earlier requests too.
+        let may_have_happened = guest.side_effects.earlier_write_succeeded
+            || guest.side_effects.may_have_happened && matches!(failure, Failure::AdapterFailed(_));
+        let is_read_only = context.manifest.action(kind).is_ok_and(|action| action.read_only);
         Err(match failure.allows_retry() && may_have_happened && !is_read_only {
             true => {
                 Failure::OutcomeUnknown(format!("after a request had gone out, {}", Error::from(&failure)))
@@ -90,7 +105,7 @@ impl Runner {
     }
 }
 
-fn read_output(json: String, is_reply: bool, connection: &Connection) -> Result<Performed, String> {
+fn read_output(json: String, is_reply: bool, context: &IntegrationContext) -> Result<Performed, String> {
     if json.len() > limits::ACTION_OUTPUT_BYTES {
         return Err(format!("its output is longer than {} bytes", limits::ACTION_OUTPUT_BYTES));
     }
@@ -100,20 +115,16 @@ fn read_output(json: String, is_reply: bool, connection: &Connection) -> Result<
     if moved_to.is_some() && !is_reply {
         return Err("its output has the hint `moved_to`, which is only for a reply".into());
     }
-    let moved_to = moved_to.map(|chat| check_moved_chat(chat, connection)).transpose();
+    let moved_to = moved_to.map(|chat| check_moved_chat(chat, context)).transpose();
     let moved_to = moved_to.map_err(|error| format!("its output has a wrong `moved_to`: {error}"))?;
-    Ok(Performed {
-        output,
-        echo_key: echo_key.map(|key| key.digest(&connection.manifest.provider)),
-        moved_to,
-    })
+    Ok(Performed { output, echo_key: echo_key.map(|key| key.digest(&context.manifest.provider)), moved_to })
 }
 
-/// Holds the new chat to the same rules as the chat of an event.
-fn check_moved_chat(chat: MovedChat, connection: &Connection) -> Result<MovedChat> {
+/// Checks the new chat by the same rules as the chat of an event.
+fn check_moved_chat(chat: MovedChat, context: &IntegrationContext) -> Result<MovedChat> {
     translation::check_extra(chat.reply_address.len())?;
     let conversation_id = text::label(&chat.conversation_id)?;
-    let is_marked = connection.settings.marks_external(&conversation_id);
+    let is_marked = context.settings.marks_external(&conversation_id);
     let visibility = if is_marked { Visibility::External } else { chat.visibility };
     Ok(MovedChat { conversation_id, visibility, ..chat })
 }

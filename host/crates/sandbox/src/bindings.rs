@@ -1,4 +1,6 @@
-//! The host's side of `wit/adapter.wit`. Nothing outside [`super`] sees these types.
+//! The host's bindings for `wit/adapter.wit`. Only `Button` is seen outside this crate.
+
+#![expect(missing_docs, reason = "`Button` is generated, and the WIT file documents only part of it")]
 
 wasmtime::component::bindgen!({
     world: "adapter",

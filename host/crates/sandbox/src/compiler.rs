@@ -1,4 +1,4 @@
-//! Turns a component into machine code, and then gives back the memory that this took.
+//! Compiles a component to machine code, and then frees the memory that compiling took.
 
 use std::path::Path;
 
@@ -6,6 +6,7 @@ use rayon::{ThreadBuilder, ThreadPool, ThreadPoolBuilder};
 use wasmtime::component::Component;
 use wasmtime::{Cache, CacheConfig, Config, Engine};
 
+/// The Wasmtime configuration that components are compiled with, which includes the cache on disk.
 #[derive(Clone)]
 pub(crate) struct Compiler(Config);
 
@@ -18,14 +19,15 @@ impl Compiler {
         Ok(Self(config))
     }
 
-    /// What an engine must have to run its code.
+    /// The configuration that an engine needs in order to run this compiler's code.
     pub(crate) fn config(&self) -> Config {
         self.0.clone()
     }
 
-    /// It blocks.
+    /// Compiles a component for the engine `to_run_in`. It blocks the calling thread.
     pub(crate) fn compile(&self, component: &[u8], to_run_in: &Engine) -> wasmtime::Result<Component> {
-        // An engine and its threads keep their working memory for as long as they last, so these are its own.
+        // An engine and its threads keep their working memory while they live, so each compilation has its
+        // own.
         let compile = || Component::from_binary(&Engine::new(&self.0)?, component)?.serialize();
         let on_threads = |threads: &ThreadPool| threads.install(compile);
         let code = ThreadPoolBuilder::new().build_scoped(ThreadBuilder::run, on_threads)?;

@@ -10,7 +10,7 @@ use wakeline_core::intake::plugins::manifest::{
 
 use crate::bindings::manifests as wit;
 use crate::guest::Guest;
-use crate::sandbox::{Compiled, Sandbox, Stop};
+use crate::sandbox::{CallError, Compiled, Sandbox};
 
 pub(crate) async fn manifest(sandbox: &Sandbox, compiled: &Compiled) -> Result<Manifest> {
     let (described, _) = sandbox
@@ -19,9 +19,9 @@ pub(crate) async fn manifest(sandbox: &Sandbox, compiled: &Compiled) -> Result<M
         })
         .await;
     let refuse = |why: String| Error::invalid(why).code("invalid_component");
-    let described = described.map_err(|stop| match stop {
-        Stop::Shed => Error::overloaded(),
-        Stop::Crashed(why) => refuse(format!("it failed to describe itself: {why}")),
+    let described = described.map_err(|error| match error {
+        CallError::Shed => Error::overloaded(),
+        CallError::Crashed(why) => refuse(format!("it failed to describe itself: {why}")),
     })?;
     let manifest = convert(described)
         .map(Manifest::with_host_settings)

@@ -1,9 +1,7 @@
-//! Shares the cores between guests that run long and everything else.
+//! Uses Wasmtime's epochs to share the cores between long-running guests and everything else.
 
 use std::sync::{Arc, Weak};
-use std::thread::{
-    Thread, {self},
-};
+use std::thread::{self, Thread};
 use std::time::Duration;
 
 use tokio::sync::Mutex;
@@ -11,18 +9,19 @@ use tokio::time::{Interval, MissedTickBehavior};
 use wasmtime::{Engine, Store, UpdateDeadline};
 
 const TICK: Duration = Duration::from_millis(5);
-/// A call may start just before a tick, so it takes two to show that it has run for one.
+/// A call may start just before a tick, so it takes two ticks to show that it has run for a whole one.
 const TICKS_BEFORE_PACING: u64 = 2;
 
+/// The thread that advances the epoch, and the time slices that long calls queue for.
 pub(crate) struct Epochs {
-    /// Each call holds a copy, so the count says whether any is running.
+    /// Each call holds a clone, so the reference count says whether any call is running.
     running: Arc<()>,
     ticker: Thread,
     slices: Arc<Mutex<Interval>>,
 }
 
-/// Keeps the ticker going.
-pub(crate) struct Running {
+/// Keeps the ticker awake until it is dropped.
+pub(crate) struct TickerGuard {
     _count: Arc<()>,
 }
 
@@ -32,7 +31,7 @@ impl Epochs {
         let (engine, count) = (engine.clone(), Arc::downgrade(&running));
         let ticker = thread::Builder::new().name("epochs".into()).spawn(move || tick(&engine, &count))?;
 
-        // Long calls take turns at half of the cores.
+        // Slices are handed out at a rate that gives long calls half of the cores between them.
         let cores =
             thread::available_parallelism().map_or(1, |cores| u32::try_from(cores.get()).unwrap_or(1));
         let mut slices = tokio::time::interval(TICK / (cores / 2).max(1));
@@ -41,8 +40,8 @@ impl Epochs {
     }
 
     /// Makes the store's guest yield at every tick, which is also what lets a time-out end it.
-    pub(crate) fn watch<T>(&self, store: &mut Store<T>) -> Running {
-        let running = Running { _count: self.running.clone() };
+    pub(crate) fn watch<T>(&self, store: &mut Store<T>) -> TickerGuard {
+        let guard = TickerGuard { _count: self.running.clone() };
         self.ticker.unpark();
         let slices = self.slices.clone();
         store.set_epoch_deadline(TICKS_BEFORE_PACING);
@@ -54,11 +53,11 @@ impl Epochs {
             };
             Ok(UpdateDeadline::YieldCustom(1, Box::pin(next_slice)))
         });
-        running
+        guard
     }
 }
 
-/// Sleeps for good while no call runs, so that an idle server does nothing at all.
+/// Advances the epoch at each tick. It parks while no call runs, so that an idle server does nothing at all.
 fn tick(engine: &Engine, count: &Weak<()>) {
     while count.strong_count() > 0 {
         if count.strong_count() == 1 {

@@ -1,4 +1,4 @@
-//! The watched folder. It is polled, which works alike on a network drive and a mounted volume.
+//! Loads adapters from a watched folder. It polls, which also works on network drives and mounted volumes.
 
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
@@ -13,13 +13,13 @@ use crate::Adapters;
 
 const POLL: Duration = Duration::from_millis(250);
 
-/// Each component's size, and when it was last written.
-type Listing = BTreeMap<PathBuf, (u64, SystemTime)>;
+/// Each component's size and modification time, by path.
+type FileStamps = BTreeMap<PathBuf, (u64, SystemTime)>;
 
 impl Adapters {
-    /// Loads each `.wasm` file that is new or has changed, until this is dropped.
+    /// Loads each `.wasm` file that is new or has changed, until the future is dropped.
     pub async fn watch(&self, folder: &Path) {
-        let (mut last, mut tried, mut was_readable) = (Listing::new(), Listing::new(), true);
+        let (mut last, mut tried, mut was_readable) = (FileStamps::new(), FileStamps::new(), true);
         loop {
             let path = folder.to_owned();
             let listed = tokio::task::spawn_blocking(move || list(&path))
@@ -31,7 +31,7 @@ impl Adapters {
             was_readable = listed.is_ok();
             let listed = listed.unwrap_or_default();
 
-            // One that changed since the last look may still be being written.
+            // A file that changed since the last poll is skipped, since it may still be being written.
             for (path, stamp) in listed.iter().filter(|&(path, stamp)| last.get(path) == Some(stamp)) {
                 if tried.insert(path.clone(), *stamp) != Some(*stamp)
                     && let Err(error) = self.load_file(path, stamp.0).await
@@ -60,7 +60,7 @@ impl Adapters {
         });
         let Some((note, component)) = unless_tried.await? else { return Ok(()) };
 
-        // Being able to write a file is not an operator's say on where secrets go.
+        // The load carries no consent: being able to write a file gives no say in where secrets are sent.
         let load = async {
             self.engine.submit(self.prepare_load(component.into(), Consent::default()).await?).await
         };
@@ -72,7 +72,7 @@ impl Adapters {
     }
 }
 
-fn list(folder: &Path) -> io::Result<Listing> {
+fn list(folder: &Path) -> io::Result<FileStamps> {
     let stamped = |path: PathBuf| {
         let is_hidden = path.file_name()?.as_encoded_bytes().starts_with(b".");
         let is_component = !is_hidden && path.extension()?.eq_ignore_ascii_case("wasm");

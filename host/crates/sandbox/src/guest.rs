@@ -1,4 +1,4 @@
-//! The host's side of one call.
+//! The state that the host keeps for one call of an adapter.
 
 use std::sync::Arc;
 use std::time::Duration;
@@ -11,24 +11,25 @@ use wasmtime_wasi::p2::pipe::MemoryOutputPipe;
 use wasmtime_wasi::{WasiCtx, WasiCtxView, WasiView};
 
 use crate::bindings::{actions, manifests, translations, types};
-use crate::capabilities::{Evidence, Writes};
-use crate::connection::Connection;
+use crate::capabilities::{SideEffects, Verification};
+use crate::context::IntegrationContext;
 
-/// Left for the adapter to deal with a look-up that timed out.
+/// The time that is held back from a look-up, so that the adapter can still handle its time-out.
 const TIME_TO_FINISH: Duration = Duration::from_millis(300);
 const WASI_RESOURCES: usize = 1000;
 
+/// The data of one call's Wasmtime store. The capabilities are implemented on it.
 pub(crate) struct Guest {
-    /// None while the adapter describes itself.
-    pub connection: Option<Arc<Connection>>,
-    /// None unless it is translating a request.
-    pub(crate) evidence: Option<Evidence>,
+    /// The integration that the call is for, or `None` while the adapter describes itself.
+    pub(crate) context: Option<Arc<IntegrationContext>>,
+    /// The request to verify, or `None` unless the adapter is translating one.
+    pub(crate) verification: Option<Verification>,
     pub(crate) memory_meter: MemoryMeter,
     pub(crate) log_calls: usize,
-    /// What it logs is dropped.
+    /// Whether the call's log lines are dropped.
     pub(crate) is_muted: bool,
     pub(crate) outbound_calls: usize,
-    pub writes: Writes,
+    pub(crate) side_effects: SideEffects,
     started: Instant,
     wasi: WasiCtx,
     resources: ResourceTable,
@@ -36,27 +37,27 @@ pub(crate) struct Guest {
 }
 
 impl Guest {
-    pub(crate) fn new(connection: Option<Arc<Connection>>, evidence: Option<Evidence>) -> Self {
+    pub(crate) fn new(context: Option<Arc<IntegrationContext>>, verification: Option<Verification>) -> Self {
         let stderr = MemoryOutputPipe::new(limits::ADAPTER_EXTRA_BYTES);
         let mut resources = ResourceTable::new();
         resources.set_max_capacity(WASI_RESOURCES);
         Self {
-            connection,
-            evidence,
+            context,
+            verification,
             memory_meter: MemoryMeter::default(),
             log_calls: 0,
             is_muted: false,
             outbound_calls: 0,
-            writes: Writes::default(),
+            side_effects: SideEffects::default(),
             started: Instant::now(),
-            // No files, arguments or environment either, since none are given.
+            // The guest has no files, arguments or environment either, since the builder is given none.
             wasi: WasiCtx::builder().allow_tcp(false).allow_udp(false).stderr(stderr.clone()).build(),
             resources,
             stderr,
         }
     }
 
-    /// Returns the deadline.
+    /// Starts timing the call, and returns its deadline.
     pub(crate) fn start_clock(&mut self) -> Instant {
         self.started = Instant::now();
         self.started + limits::ADAPTER_TIME
@@ -70,9 +71,10 @@ impl Guest {
         limits::ADAPTER_TIME.saturating_sub(self.time_taken() + TIME_TO_FINISH)
     }
 
-    /// The end of its standard error, where a panic or a traceback goes. A chat adapter's could quote a chat.
-    pub(crate) fn last_words(&self) -> Option<String> {
-        if self.connection.as_ref().is_some_and(|connection| connection.manifest.is_for_chats()) {
+    /// The end of the guest's standard error, where a panic or a traceback goes. A chat adapter's is
+    /// withheld, since it could quote a chat.
+    pub(crate) fn stderr_tail(&self) -> Option<String> {
+        if self.context.as_ref().is_some_and(|context| context.manifest.is_for_chats()) {
             return None;
         }
         let written = self.stderr.contents();
@@ -92,7 +94,7 @@ impl manifests::Host for Guest {}
 impl translations::Host for Guest {}
 impl actions::Host for Guest {}
 
-/// Counts all of a component's memories together, and says so when they pass the limit.
+/// Counts all of a component's memories together, and fails the call when they pass the limit.
 #[derive(Default)]
 pub(crate) struct MemoryMeter {
     bytes: usize,
@@ -106,7 +108,7 @@ impl ResourceLimiter for MemoryMeter {
         Ok(true)
     }
 
-    /// The pool bounds tables.
+    /// Allows any growth, since the pooling allocator already bounds tables.
     fn table_growing(&mut self, _: usize, _: usize, _: Option<usize>) -> wasmtime::Result<bool> {
         Ok(true)
     }

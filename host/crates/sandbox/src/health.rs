@@ -1,4 +1,4 @@
-//! How one component's calls have gone since this server compiled it.
+//! Statistics on one component's calls since this server compiled it.
 
 use std::collections::VecDeque;
 use std::time::Duration;
@@ -10,8 +10,9 @@ use wakeline_base::time::{Clock, Time};
 
 const TIMED_CALLS: usize = 1000;
 
+/// The running counts from which a [`Health`] is made.
 #[derive(Default)]
-pub(crate) struct Tally(Mutex<Counts>);
+pub(crate) struct CallStats(Mutex<Counts>);
 
 #[derive(Clone, Default)]
 struct Counts {
@@ -24,7 +25,7 @@ struct Counts {
 /// Since the server compiled this version.
 #[derive(Serialize, ToSchema)]
 #[schema(as = PluginHealth)]
-pub struct Report {
+pub struct Health {
     calls: u64,
     /// Calls that crashed or broke a rule. Rejecting a request is no failure.
     failures: u64,
@@ -35,7 +36,7 @@ pub struct Report {
     last_failed_at: Option<Time>,
 }
 
-impl Tally {
+impl CallStats {
     pub(crate) fn count_call(&self, took: Duration) {
         let mut counts = self.0.lock();
         counts.calls += 1;
@@ -51,13 +52,13 @@ impl Tally {
         counts.last_failure = Some((Clock::system().now(), why.into()));
     }
 
-    pub(crate) fn report(&self) -> Report {
+    pub(crate) fn health(&self) -> Health {
         let Counts { calls, failures, latest_times, last_failure } = self.0.lock().clone();
         let mut times = Vec::from(latest_times);
         times.sort_unstable();
         let millis =
             |percent: usize| times.get(times.len() * percent / 100).map(|time| time.as_micros() as f64 / 1e3);
         let (last_failed_at, last_failure) = last_failure.unzip();
-        Report { calls, failures, p50_ms: millis(50), p99_ms: millis(99), last_failure, last_failed_at }
+        Health { calls, failures, p50_ms: millis(50), p99_ms: millis(99), last_failure, last_failed_at }
     }
 }

@@ -8,9 +8,7 @@ use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize, Serializer};
 use wakeline_base::crypto;
 use wakeline_base::error::{Error, Result};
-use wakeline_base::json::{
-    Document, Node, {self},
-};
+use wakeline_base::json::{self, Document, Node};
 use wakeline_base::key::Key;
 use wakeline_core::events::MovedChat;
 
@@ -20,20 +18,20 @@ const RESERVED_MEMBER: &str = "wakeline";
 #[derive(Default, Deserialize)]
 pub(crate) struct EventHints {
     pub(crate) from_bot: Option<bool>,
-    pub from_outsider: Option<bool>,
-    pub shared: Option<bool>,
-    pub moved_from: Option<String>,
-    pub echo_key: Option<EchoKey>,
+    pub(crate) from_outsider: Option<bool>,
+    pub(crate) shared: Option<bool>,
+    pub(crate) moved_from: Option<String>,
+    pub(crate) echo_key: Option<EchoKey>,
 }
 
 /// The hints in an action's output or a reply's receipt.
 #[derive(Default, Deserialize)]
 pub(crate) struct OutputHints {
-    pub echo_key: Option<EchoKey>,
-    pub moved_to: Option<MovedChat>,
+    pub(crate) echo_key: Option<EchoKey>,
+    pub(crate) moved_to: Option<MovedChat>,
 }
 
-/// The text that both an action's output and the event that the action causes give.
+/// Text that appears both in an action's output and in the event that the action causes, which links the two.
 #[derive(Deserialize)]
 #[serde(try_from = "String")]
 pub(crate) struct EchoKey(String);

@@ -3,13 +3,13 @@
 //! A [`Runner`] calls whichever component it is given. [`Adapters`] ties that to the engine, which
 //! knows the component that serves each provider.
 
-#![warn(unreachable_pub)]
+#![warn(missing_docs, unreachable_pub)]
 
 mod act;
 mod bindings;
 mod capabilities;
 mod compiler;
-mod connection;
+mod context;
 mod describe;
 mod epochs;
 mod folder;
@@ -37,22 +37,23 @@ use wakeline_core::intake::integrations::Integration;
 use wakeline_core::places::mobs::webhooks::Webhook;
 
 pub use self::act::{Button, Performed, Task};
-pub use self::health::Report as Health;
+pub use self::health::Health;
 pub use self::runner::{Code, Runner, Serving};
 pub use self::translate::{Answer, Inbound, Translated};
 
-/// Far more than ever serve at once.
+/// The capacity of the cache of compiled code, which is far more than ever serve at once.
 const COMPILED_COMPONENTS: usize = 4096;
 
+/// The adapters of a running server: it loads them, and calls the one that serves each integration.
 pub struct Adapters {
     engine: Engine,
     runner: Runner,
-    /// By digest.
+    /// Compiled code, by the digest of its component.
     compiled: Cache<String, Arc<Code>>,
 }
 
 impl Adapters {
-    /// Returns once every provider's adapter is compiled.
+    /// Installs the built-in adapters, and returns once every provider's adapter is compiled.
     pub async fn start(engine: Engine, runner: Runner) -> Result<Self> {
         let adapters = Self { engine, runner, compiled: Cache::new(COMPILED_COMPONENTS) };
         adapters.install_builtins().await?;
@@ -60,15 +61,18 @@ impl Adapters {
         Ok(adapters)
     }
 
+    /// Passes a provider's request through its integration's adapter. The caller records the result.
     pub async fn translate(&self, integration: IntegrationId, inbound: Inbound) -> Result<Translated> {
         self.runner.translate(self.serving(integration).await?, inbound).await
     }
 
+    /// Like [`Self::translate`], for a request to a mob's webhook.
     pub async fn translate_post(&self, webhook: &Webhook, inbound: Inbound) -> Result<Translated> {
         self.runner.translate(self.connect(&webhook.connection).await?, inbound).await
     }
 
-    /// A call keeps what it gets here to its end, whatever is loaded meanwhile.
+    /// Finds the code that serves an integration now. A call keeps it to its end, whatever is loaded
+    /// meanwhile.
     async fn serving(&self, id: IntegrationId) -> Result<Serving> {
         let directory = self.engine.directory();
         self.connect(directory.integrations.get(&id).ok_or_else(|| id.not_found())?).await

@@ -9,9 +9,7 @@ use wakeline_base::error::{Error, Result};
 use wakeline_core::access::Directory;
 use wakeline_core::engine::Topic;
 use wakeline_core::events::Compressed;
-use wakeline_core::intake::plugins::{
-    Consent, InstallBuiltin, Load, Plugin, RollBack, Version, {self},
-};
+use wakeline_core::intake::plugins::{self, Consent, InstallBuiltin, Load, Plugin, RollBack, Version};
 
 use crate::{Adapters, Code, Health};
 
@@ -27,9 +25,9 @@ const BUILTIN: [&[u8]; 7] = [
 ];
 
 impl Adapters {
-    pub(super) async fn install_builtins(&self) -> Result<()> {
+    pub(crate) async fn install_builtins(&self) -> Result<()> {
         let install = async |component: &'static [u8]| {
-            let version = self.examine(component.into(), crypto::sha256_hex(component)).await?;
+            let version = self.describe_version(component.into(), crypto::sha256_hex(component)).await?;
             let component = self.engine.is_in_cluster().then(|| Compressed::new(component));
             self.engine
                 .submit(InstallBuiltin { version: Version { builtin: true, ..version }, component })
@@ -38,8 +36,8 @@ impl Adapters {
         try_join_all(BUILTIN.map(install)).await.map(drop)
     }
 
-    /// One that fails keeps no other from serving.
-    pub(super) async fn compile_serving(&self) {
+    /// Compiles the serving version of every provider. A failure is logged, and keeps no other from serving.
+    pub(crate) async fn compile_serving(&self) {
         let compile = async |version: &Version| {
             if let Err(error) = self.code(version).await {
                 tracing::error!(provider = version.manifest.provider, %error, "an adapter could not be compiled");
@@ -48,7 +46,8 @@ impl Adapters {
         join_all(self.engine.directory().plugins.values().map(|plugin| compile(plugin.serving()))).await;
     }
 
-    /// Compiles what other nodes load, until it is dropped. A request that comes sooner waits for that.
+    /// Compiles the adapters that other nodes load, until the future is dropped. A request that needs one
+    /// sooner waits for it.
     pub async fn keep_compiled(&self) {
         loop {
             let mut listener = self.engine.notices().listen_on(Topic::Plugins);
@@ -59,33 +58,36 @@ impl Adapters {
         }
     }
 
-    /// Checks and compiles a component, and gives the change that makes it serve.
+    /// Checks and compiles a component, and returns the command that makes it serve.
     pub async fn prepare_load(&self, component: Bytes, consent: Consent) -> Result<Load> {
         self.forget_code_except_in(&[self.engine.directory()]);
         let bytes = component.clone();
         let digest_and_pack = move || (crypto::sha256_hex(&bytes), Compressed::new(&bytes));
         let (digest, packed) = tokio::task::spawn_blocking(digest_and_pack).await.map_err(Error::internal)?;
-        Ok(Load { version: self.examine(component, digest).await?, component: packed, consent })
+        Ok(Load { version: self.describe_version(component, digest).await?, component: packed, consent })
     }
 
+    /// Compiles a provider's previous version, and returns the command that makes it serve again.
     pub async fn prepare_rollback(&self, provider: &str, consent: Consent) -> Result<RollBack> {
-        // With none to go back to, it is for the engine to refuse, since this may be a repeat.
+        // If there is no previous version, the engine must be the one to refuse, since this may be a retry.
         if let Ok(previous) = self.engine.directory().plugin(provider)?.previous() {
             self.code(previous).await?;
         }
         Ok(RollBack(provider.into(), consent))
     }
 
+    /// The statistics of a version's calls on this node, or `None` if it is not compiled here.
     pub fn health(&self, version: &Version) -> Option<Health> {
-        self.compiled.peek(&version.digest).map(|code| code.tally.report())
+        self.compiled.peek(&version.digest).map(|code| code.stats.health())
     }
 
-    async fn examine(&self, component: Bytes, digest: String) -> Result<Version> {
+    async fn describe_version(&self, component: Bytes, digest: String) -> Result<Version> {
         let code = self.compiled.get_or_insert_async(&digest, self.runner.compile(component)).await?;
         Ok(Version { digest, manifest: self.runner.describe(&code).await?, builtin: false, loaded_at: None })
     }
 
-    pub(super) async fn code(&self, version: &Version) -> Result<Arc<Code>> {
+    /// Returns a version's compiled code, and compiles it first if it is not in the cache.
+    pub(crate) async fn code(&self, version: &Version) -> Result<Arc<Code>> {
         let compile = async {
             let digest = version.digest.clone();
             let component = match BUILTIN.into_iter().find(|builtin| crypto::sha256_hex(builtin) == digest) {
@@ -97,7 +99,8 @@ impl Adapters {
         self.compiled.get_or_insert_async(&version.digest, compile).await
     }
 
-    /// One must be from before the latest swap, since a request may be about to ask for the version going out.
+    /// Drops compiled code that is neither serving nor built in according to any of these directories. One of
+    /// them must predate the latest swap, since a request may be about to ask for the outgoing version.
     fn forget_code_except_in(&self, directories: &[Arc<Directory>]) {
         let plugins = || directories.iter().flat_map(|directory| directory.plugins.values());
         let ready = |plugin: &Plugin, digest: &str| {

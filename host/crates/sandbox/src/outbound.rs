@@ -1,4 +1,5 @@
-//! The server's own HTTP calls. They follow no redirect, and reach private networks only by leave.
+//! The server's outgoing HTTP requests. They follow no redirect, and reach private networks only where an
+//! operator or an administrator allows it.
 
 use std::net::IpAddr;
 use std::sync::OnceLock;
@@ -14,46 +15,53 @@ use wakeline_base::error::{Error, Kind, Result};
 use wakeline_base::{address, limits};
 
 const USER_AGENT: &str = concat!("wakeline/", env!("CARGO_PKG_VERSION"));
-/// Shorter than an adapter's call, so that a provider that is down is known to have been sent nothing.
+/// This is shorter than an adapter's call, so that a request to a provider that is down is known to be
+/// unsent.
 const CONNECT_TIME: Duration = Duration::from_millis(1500);
 
+/// The networks that a request may go to.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Reach {
+    /// Only the internet may be reached, unless the server allows private targets.
     Public,
-    /// An administrator named the address.
+    /// Private networks may be reached too, because an administrator named the address.
     Anywhere,
 }
 
 /// Why a request got no answer.
 pub enum Undelivered {
+    /// The request was not allowed, and was not sent.
     Denied(String),
-    /// It did not leave.
+    /// No connection could be made, so the request was not sent.
     Unreachable(String),
-    /// It left, and so may have been acted on.
+    /// The request was sent, and so may have been acted on.
     Unanswered(String),
 }
 
 type Script = dyn Fn(&Request) -> Option<Response> + Send + Sync;
 
+/// The HTTP client for every address that a user or an adapter chooses.
 #[derive(Default)]
 pub struct Outbound {
     allows_private_targets: bool,
-    /// Made when first needed, since each one reads the system's certificates.
+    /// Each client is built when it is first needed, since building one reads the system's certificates.
     public: OnceLock<reqwest::Result<Client>>,
     anywhere: OnceLock<reqwest::Result<Client>>,
     script: Option<Box<Script>>,
 }
 
 impl Outbound {
+    /// Makes a client. With `allows_private_targets`, every request may reach private networks.
     pub fn new(allows_private_targets: bool) -> Self {
         Self { allows_private_targets, ..Self::default() }
     }
 
-    /// Sends nothing: the script answers in the network's place.
+    /// Makes a client for an adapter's fixtures, whose [`Self::send`] asks the script instead of the network.
     pub fn scripted(script: impl Fn(&Request) -> Option<Response> + Send + Sync + 'static) -> Self {
         Self { script: Some(Box::new(script)), ..Self::default() }
     }
 
+    /// Sends a request, and returns once the response's headers have arrived, whatever its status.
     pub async fn send(&self, reach: Reach, request: Request) -> Result<Response, Undelivered> {
         if let Some(script) = &self.script {
             return script(&request)
@@ -67,7 +75,8 @@ impl Outbound {
         })
     }
 
-    /// Refuses early an address that sending would refuse. A name that does not resolve yet is let through.
+    /// Refuses in advance a URL that sending would refuse as private. A name that does not resolve yet
+    /// passes.
     pub async fn check(&self, url: &Url) -> Result<()> {
         let addresses: Vec<IpAddr> = match url.host().filter(|_| !self.allows_private_targets) {
             None => Vec::new(),
@@ -82,9 +91,11 @@ impl Outbound {
         addresses.into_iter().try_for_each(require_public).map_err(refusal)
     }
 
+    /// The underlying client to send to this URL with. A private IP address is refused here, and a name when
+    /// the client resolves it.
     pub fn client_for(&self, url: &Url, reach: Reach) -> Result<&Client> {
         let builder = || {
-            // A proxy would do the resolving, and so the check, for us.
+            // No proxy is used, since it would resolve names itself and so bypass the check.
             let builder = Client::builder().no_proxy().redirect(redirect::Policy::none());
             builder.connect_timeout(CONNECT_TIME).user_agent(USER_AGENT)
         };
@@ -122,7 +133,8 @@ fn require_public(address: IpAddr) -> Result<()> {
     )))
 }
 
-/// Checks the addresses that are about to be connected to, so a name cannot change its answer in between.
+/// A resolver that refuses private addresses. It checks the very addresses that are then connected to, so DNS
+/// rebinding cannot get past it.
 struct PublicOnly;
 
 impl Resolve for PublicOnly {
@@ -135,7 +147,7 @@ impl Resolve for PublicOnly {
     }
 }
 
-/// What went wrong, without the URL, which may hold a secret.
+/// Describes an error without its URL, which may hold a secret.
 fn describe(error: reqwest::Error) -> String {
     if error.is_timeout() {
         "no answer came in time".into()
@@ -144,10 +156,12 @@ fn describe(error: reqwest::Error) -> String {
     }
 }
 
+/// The pause that a response's `Retry-After` asks for, if it is given in seconds.
 pub fn retry_after(response: &Response) -> Option<Duration> {
     response.headers().get(RETRY_AFTER)?.to_str().ok()?.trim().parse().ok().map(Duration::from_secs)
 }
 
+/// Reads a response's body, and fails if it is longer than [`limits::OUTBOUND_BODY_BYTES`].
 pub async fn read_body(response: Response) -> Result<Bytes> {
     let body = Limited::new(reqwest::Body::from(response), limits::OUTBOUND_BODY_BYTES).collect().await;
     body.map(|body| body.to_bytes()).map_err(|cause| {
@@ -160,13 +174,13 @@ pub async fn read_body(response: Response) -> Result<Bytes> {
     })
 }
 
-/// The JSON of an answer that must be a success.
+/// Decodes a response's JSON body, and fails unless the status is a 2xx.
 pub async fn read_json<T: serde::de::DeserializeOwned>(response: Response) -> Result<T> {
     let failed = |why: String| Error::new(Kind::Unavailable, "provider_unavailable", why);
     if !response.status().is_success() {
         return Err(failed(format!("the answer was {}", response.status())));
     }
-    // Serde's own complaint could quote a token.
+    // Serde's own message is dropped, since it could quote a token.
     serde_json::from_slice(&read_body(response).await?)
         .map_err(|_| failed("the answer is not the JSON expected".into()))
 }

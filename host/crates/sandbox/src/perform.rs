@@ -1,4 +1,4 @@
-//! An action, from its record to its ending.
+//! Carries a recorded action through its attempts to its result.
 
 use std::sync::Arc;
 
@@ -7,21 +7,19 @@ use wakeline_base::ids::ActionId;
 use wakeline_base::json::Document;
 use wakeline_base::limits;
 use wakeline_core::access::Credential;
-use wakeline_core::work::actions::{
-    Action, BeginAttempt, EndAttempt, Failure, {self},
-};
+use wakeline_core::work::actions::{self, Action, BeginAttempt, EndAttempt, Failure};
 
 use crate::{Adapters, Task};
 
 impl Adapters {
-    /// Sends a recorded action unless that has been done, and gives it once it has ended.
+    /// Sends a recorded action unless it has been sent already, and returns it once it has ended.
     pub async fn perform(
         self: Arc<Self>,
         credential: Credential,
         id: ActionId,
         input: Document,
     ) -> Result<Action> {
-        // On a task of its own, so that what came of it is recorded even if its caller hangs up.
+        // The work has a task of its own, so that its result is recorded even if the caller hangs up.
         let perform = async move {
             for attempts_left in (0..limits::ACTION_ATTEMPTS).rev() {
                 match self.attempt(credential, id, &input).await?.as_ref().and_then(Failure::pause) {
@@ -31,12 +29,12 @@ impl Adapters {
                     _ => break,
                 }
             }
-            self.ending_of(id).await
+            self.wait_until_ended(id).await
         };
         tokio::spawn(perform).await.map_err(Error::internal)?
     }
 
-    /// Gives the failure, if it made an attempt and that failed.
+    /// Makes an attempt if the engine allows one, and returns its failure if it had one.
     async fn attempt(
         &self,
         credential: Credential,
@@ -52,7 +50,7 @@ impl Adapters {
         let result = match self.serving(integration).await {
             Ok(serving) => {
                 let task = Task::Action { name: &name, input };
-                self.runner.act(&serving.secret(is_secret), task).await
+                self.runner.act(&serving.with_secrecy(is_secret), task).await
             }
             Err(error) => Err(Failure::Unavailable(error.message)),
         };
@@ -62,8 +60,9 @@ impl Adapters {
         self.engine.submit(EndAttempt { id, result, echo_key }).await.map(|()| failure)
     }
 
-    /// Another request may be making the attempt, which has a deadline even if that one has died.
-    async fn ending_of(&self, id: ActionId) -> Result<Action> {
+    /// Waits for the action's result. Another request may be making the attempt, which has a deadline even if
+    /// that request has died.
+    async fn wait_until_ended(&self, id: ActionId) -> Result<Action> {
         let mut commits = self.engine.notices().commits();
         loop {
             match self.engine.read(move |at| actions::get(&*at.rows, id)).await? {

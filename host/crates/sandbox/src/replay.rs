@@ -1,4 +1,4 @@
-//! A kept request, through today's adapter.
+//! Replays a stored request through the adapter that serves its integration now.
 
 use wakeline_base::error::Result;
 use wakeline_core::events::log;
@@ -8,7 +8,7 @@ use wakeline_core::intake::integrations::replay::Rerun;
 use crate::{Adapters, Inbound};
 
 impl Adapters {
-    /// Records nothing.
+    /// Translates a delivery's request again, and returns the outcome without recording it.
     pub async fn rerun(&self, mut delivery: Delivery) -> Result<Rerun> {
         let Some(kept) = delivery.request.take() else { return Rerun::without_request(&delivery) };
         let (body, event) = (kept.body.clone(), delivery.event_ids.first().copied());
@@ -20,7 +20,7 @@ impl Adapters {
             }
         });
         let inbound =
-            Inbound::again(kept, body.await?.into(), delivery.received_at, &self.runner.master_key)?;
+            Inbound::from_kept(kept, body.await?.into(), delivery.received_at, &self.runner.master_key)?;
         let translated = self.translate(delivery.integration, inbound).await?;
         Ok(Rerun::new(&delivery, translated.finding, translated.request.proofs))
     }

@@ -1,4 +1,4 @@
-//! Takes the replies that are due to their chats.
+//! Sends the replies that are due to their chats.
 
 use wakeline_base::error::Result;
 use wakeline_base::ids::ReplyId;
@@ -8,7 +8,8 @@ use wakeline_core::work::actions::Failure;
 use crate::{Adapters, Button, Task};
 
 impl Adapters {
-    /// A send that is under way at `stop` is seen to its end, since one that is cut off is never repeated.
+    /// Sends replies as they fall due, until `stop` completes. A send that is under way then is finished
+    /// first, since one that is cut off is never repeated.
     pub async fn send_replies(&self, stop: impl Future<Output = ()>) {
         DUE.work_off(&self.engine, stop, |id| self.send_next_part(id)).await;
     }
@@ -19,7 +20,7 @@ impl Adapters {
         let buttons = buttons.into_iter().map(|it| Button { label: it.label, value: it.value }).collect();
         let task = Task::Reply { address, text, buttons };
         let performed = match self.serving(integration).await {
-            Ok(serving) => self.runner.act(&serving.secret(is_secret), task).await,
+            Ok(serving) => self.runner.act(&serving.with_secrecy(is_secret), task).await,
             Err(error) => Err(Failure::Unavailable(error.message)),
         };
         let outcome = performed.map(|performed| performed.moved_to.map_or(Sent::Posted, Sent::Moved));

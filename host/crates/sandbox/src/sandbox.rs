@@ -1,4 +1,5 @@
-//! Wasmtime, set up once: compile and link ahead of time, then a pooled instance for each call.
+//! The Wasmtime engine. Components are compiled and linked ahead of time, and each call gets a pooled
+//! instance.
 
 use std::path::Path;
 use std::sync::Arc;
@@ -13,18 +14,19 @@ use wasmtime::{Enabled, Engine, PoolingAllocationConfig, Store, Trap};
 
 use crate::bindings::{Adapter, AdapterPre};
 use crate::compiler::Compiler;
-use crate::epochs::{Epochs, Running};
+use crate::epochs::{Epochs, TickerGuard};
 use crate::guest::Guest;
 
 const SLOTS: u32 = limits::ADAPTER_CALLS as u32;
-/// Generous for what Python's and JavaScript's tools make.
+/// These limits leave ample room for the components that Python's and JavaScript's tools make.
 const MODULES_PER_COMPONENT: u32 = 256;
 const MEMORIES_PER_COMPONENT: u32 = 2;
 const TABLES_PER_COMPONENT: u32 = 16;
 const TABLE_ELEMENTS: usize = 100_000;
-/// Wiping this much by hand is cheaper than handing it back to the kernel and faulting it in again.
+/// Zeroing this much of a used instance is cheaper than returning it to the kernel and faulting it in again.
 const RESIDENT_BYTES: usize = 512 << 10;
 
+/// A component that is compiled and linked, and ready to be instantiated.
 pub(crate) type Compiled = AdapterPre<Guest>;
 
 pub(crate) struct Sandbox {
@@ -35,9 +37,10 @@ pub(crate) struct Sandbox {
 }
 
 /// Why a call did not run to its end.
-pub(crate) enum Stop {
-    /// Its turn never came.
+pub(crate) enum CallError {
+    /// The call never started, because no permit or instance came free in time.
     Shed,
+    /// The adapter trapped, broke a limit or could not be compiled, for the reason given.
     Crashed(String),
 }
 
@@ -103,14 +106,14 @@ impl Sandbox {
         compiled: &Compiled,
         guest: Guest,
         call: impl AsyncFnOnce(&Adapter, &mut Store<Guest>) -> wasmtime::Result<T>,
-    ) -> (Result<T, Stop>, Guest) {
+    ) -> (Result<T, CallError>, Guest) {
         let Ok(_slot) = tokio::time::timeout(limits::ADAPTER_TIME, self.slots.acquire()).await else {
-            return (Err(Stop::Shed), guest);
+            return (Err(CallError::Shed), guest);
         };
         let mut store = Store::new(self.linker.engine(), guest);
         store.limiter(|guest| &mut guest.memory_meter);
         store.set_hostcall_fuel(limits::ADAPTER_OUTPUT_BYTES);
-        let _running: Running = self.epochs.watch(&mut store);
+        let _ticking: TickerGuard = self.epochs.watch(&mut store);
 
         let deadline = store.data_mut().start_clock();
         let run = async {
@@ -120,27 +123,29 @@ impl Sandbox {
         let outcome = tokio::time::timeout_at(deadline, run).await;
         let guest = store.into_data();
         let outcome = match outcome {
-            Ok(outcome) => outcome.map_err(|cause| Stop::explain(&cause, &guest)),
-            Err(_) => Err(Stop::Crashed(format!("it ran for longer than {}", Span(limits::ADAPTER_TIME)))),
+            Ok(outcome) => outcome.map_err(|cause| CallError::explain(&cause, &guest)),
+            Err(_) => {
+                Err(CallError::Crashed(format!("it ran for longer than {}", Span(limits::ADAPTER_TIME))))
+            }
         };
         (outcome, guest)
     }
 }
 
-impl Stop {
+impl CallError {
     fn explain(cause: &wasmtime::Error, guest: &Guest) -> Self {
         let what = match cause.downcast_ref::<Trap>() {
             Some(Trap::StackOverflow) => "it overflowed its stack".to_owned(),
             Some(trap) => format!("it crashed ({trap})"),
             None => match cause.root_cause().to_string() {
-                // Wasmtime has no type for this one.
+                // Wasmtime has no error type for running out of host-call fuel.
                 why if why.contains("fuel") => {
                     format!("it handed over more than {} bytes", limits::ADAPTER_OUTPUT_BYTES)
                 }
                 why => text::excerpt(&why),
             },
         };
-        Self::Crashed(match guest.last_words() {
+        Self::Crashed(match guest.stderr_tail() {
             Some(words) => format!("{what}: {words}"),
             None => what,
         })

@@ -1,4 +1,4 @@
-//! A request, through its adapter, to the command that records it and the answer that follows.
+//! Passes a provider's request through its adapter, which gives what to record and what to answer.
 
 use bytes::Bytes;
 use http::{HeaderMap, Method, StatusCode};
@@ -13,44 +13,56 @@ use wakeline_core::intake::plugins::Manifest;
 
 use crate::bindings::translations::{Rejection, Request, Translation};
 use crate::bindings::types::Header;
-use crate::capabilities::Evidence;
+use crate::capabilities::Verification;
 use crate::guest::Guest;
-use crate::sandbox::Stop;
+use crate::sandbox::CallError;
 use crate::{Runner, Serving, translation};
 
-/// Parsing and packing more than this would hold up the other requests on the same thread.
+/// Parsing and compressing more than this would hold up the other requests on the same thread.
 const INLINE_BYTES: usize = 256 << 10;
-/// What a kept query is sealed for. No secret can have this name.
+/// The purpose for which a stored request's query is sealed. No secret can have this name.
 const QUERY: &str = "a query";
 
 /// A provider's request, as it arrived.
 pub struct Inbound {
+    /// The HTTP method, which the adapter judges.
     pub method: Method,
+    /// The query string, without its `?`. It is sealed before it is stored, since it may hold a token.
     pub query: String,
+    /// All of the headers. The values of those that hold credentials are withheld from the adapter.
     pub headers: HeaderMap,
+    /// The exact bytes of the body, which a signature may cover.
     pub body: Bytes,
+    /// When the request first arrived. Secrets and tokens are judged as of this time, even in a replay.
     pub received_at: Time,
-    /// The checks that it passed the first time, if this is a replay.
+    /// The checks that the request passed when it first arrived, if this is a replay.
     pub proofs: Vec<Proof>,
 }
 
+/// The outcome of passing a request through its adapter.
 pub struct Translated {
+    /// What the adapter made of the request, such as events or a rejection.
     pub finding: TranslationResult,
+    /// The request in the form that is stored for a replay, without its credentials.
     pub request: KeptRequest,
-    /// For the sender, once the finding is on disk.
+    /// What to tell the sender once the result is on disk.
     pub answer: Result<Answer>,
 }
 
+/// The HTTP response that an adapter wants its provider to get. The default is an empty 200.
 #[derive(Default)]
 pub struct Answer {
+    /// The status, which is always a 2xx.
     pub status: StatusCode,
+    /// The adapter's headers, which include none that is reserved for the host.
     pub headers: HeaderMap,
+    /// The body, such as the reply to a handshake's challenge.
     pub body: Vec<u8>,
 }
 
 impl Inbound {
-    /// A request that was kept, with its body.
-    pub(crate) fn again(
+    /// Rebuilds a stored request for a replay.
+    pub(crate) fn from_kept(
         kept: KeptRequest,
         body: Bytes,
         received_at: Time,
@@ -70,30 +82,30 @@ impl Inbound {
 }
 
 impl Runner {
+    /// Calls the adapter on a request and checks what it returns. A rejection or a crash is not an error
+    /// here, but a result to record.
     pub async fn translate(&self, serving: Serving, inbound: Inbound) -> Result<Translated> {
-        let connection = &serving.connection;
+        let context = &serving.context;
         let request = Request {
             method: inbound.method.to_string(),
             query: inbound.query,
-            headers: without_credentials(&inbound.headers, &connection.manifest),
+            headers: without_credentials(&inbound.headers, &context.manifest),
             body: inbound.body.to_vec(),
             received_at_ms: inbound.received_at.millis(),
         };
-        let evidence = Evidence::new(inbound.headers, inbound.body, inbound.received_at, inbound.proofs);
+        let verification =
+            Verification::new(inbound.headers, inbound.body, inbound.received_at, inbound.proofs);
 
-        let guest = Guest::new(Some(connection.clone()), Some(evidence));
+        let guest = Guest::new(Some(context.clone()), Some(verification));
         let called = self.call(&serving, guest, async |adapter, store| {
-            adapter
-                .wakeline_adapter_handler()
-                .call_translate(store, &connection.as_guest_sees_it, &request)
-                .await
+            adapter.wakeline_adapter_handler().call_translate(store, &context.guest_view, &request).await
         });
         let (outcome, mut guest) = called.await;
         if outcome.is_err() {
-            guest.check_credentials_unasked();
+            guest.check_credentials_for_replay();
         }
 
-        let proofs = guest.evidence.map(Evidence::into_proofs).unwrap_or_default();
+        let proofs = guest.verification.map(Verification::into_proofs).unwrap_or_default();
         let output_bytes =
             if let Ok(Ok(translation)) = &outcome { translation::bytes(translation, &request) } else { 0 };
         let is_small = request.body.len().max(output_bytes) <= INLINE_BYTES;
@@ -127,15 +139,15 @@ fn without_credentials(headers: &HeaderMap, manifest: &Manifest) -> Vec<Header> 
 }
 
 fn conclude(
-    outcome: Result<Result<Translation, Rejection>, Stop>,
+    outcome: Result<Result<Translation, Rejection>, CallError>,
     request: Request,
     query: Option<Sealed>,
     proofs: Vec<Proof>,
     serving: &Serving,
 ) -> Translated {
-    let is_shed = matches!(outcome, Err(Stop::Shed));
+    let is_shed = matches!(outcome, Err(CallError::Shed));
     let read = match outcome {
-        Ok(Ok(translation)) => translation::read(translation, &request.body, &serving.connection),
+        Ok(Ok(translation)) => translation::read(translation, &request.body, &serving.context),
         Ok(Err(Rejection::Unauthorized(why))) => {
             Err(Error::new(Kind::Unauthenticated, "bad_signature", excerpt(&why)))
         }
@@ -143,8 +155,8 @@ fn conclude(
         Ok(Err(Rejection::Unavailable(why))) => {
             Err(Error::new(Kind::Unavailable, "provider_unavailable", excerpt(&why)))
         }
-        Err(Stop::Crashed(why)) => Err(translation::adapter_failed(why)),
-        Err(Stop::Shed) => Err(Error::overloaded()),
+        Err(CallError::Crashed(why)) => Err(translation::adapter_failed(why)),
+        Err(CallError::Shed) => Err(Error::overloaded()),
     };
     let (finding, answer) = match read {
         Ok((finding, answer)) => (finding, Ok(answer)),
@@ -154,7 +166,7 @@ fn conclude(
             let for_sender = "the adapter failed on this request; the integration's deliveries say why";
             (TranslationResult::AdapterFailed(error.message), Err(translation::adapter_failed(for_sender)))
         }
-        // Kept as a crash is, since the sender may never try again.
+        // A shed request is kept for a replay, as after a crash, since the sender may never try again.
         Err(error) if is_shed => {
             (TranslationResult::AdapterFailed("it was too busy to take the request".into()), Err(error))
         }

@@ -15,15 +15,14 @@ use wakeline_core::intake::plugins::manifest::Role;
 
 use crate::bindings::translations as wit;
 use crate::bindings::types::Response;
-use crate::connection::Connection;
-use crate::hints::{
-    EventHints, {self},
-};
+use crate::context::IntegrationContext;
+use crate::hints::{self, EventHints};
 use crate::{Answer, header};
 
 pub(crate) const ADAPTER_FAILED: &str = "adapter_failed";
 
-/// These frame the answer, or would act on the server's own origin in a browser.
+/// An adapter may not set these headers. They frame the answer, or would act on the server's own origin in a
+/// browser.
 const HOST_HEADERS: [&str; 6] =
     ["connection", "content-length", "set-cookie", "transfer-encoding", "upgrade", "wakeline-event-id"];
 
@@ -31,12 +30,12 @@ pub(crate) fn adapter_failed(why: impl Into<String>) -> Error {
     Error::new(Kind::Unavailable, ADAPTER_FAILED, why)
 }
 
-/// Blames the adapter for one of its fields.
+/// Turns an error in one of the adapter's fields into a failure of the adapter.
 fn wrong(field: &'static str) -> impl Fn(Error) -> Error {
     move |error| adapter_failed(format!("it returned a wrong {field}: {error}"))
 }
 
-/// The size of all the payloads.
+/// The total size of the payloads in a translation.
 pub(crate) fn bytes(translation: &wit::Translation, request: &wit::Request) -> usize {
     let wit::Content::Events(events) = &translation.content else { return 0 };
     payload_bytes(events, &request.body)
@@ -49,10 +48,11 @@ fn payload_bytes(events: &[wit::Event], body: &[u8]) -> usize {
         .sum()
 }
 
+/// Checks a translation, and converts it to the result to record and the answer to send.
 pub(crate) fn read(
     translation: wit::Translation,
     body: &[u8],
-    connection: &Connection,
+    context: &IntegrationContext,
 ) -> Result<(TranslationResult, Answer)> {
     let answer = translation.answer.map(answer).transpose().map_err(wrong("answer"))?.unwrap_or_default();
     let finding = match translation.content {
@@ -72,20 +72,20 @@ pub(crate) fn read(
             )));
         }
         wit::Content::Events(events) => {
-            let integration = connection.integration.id;
+            let integration = context.integration.id;
             let hash = LazyCell::new(|| EventIdentity::of_body(integration, body));
             let arrival = |event: wit::Event| {
                 let identity = event
                     .dedupe_key
                     .as_deref()
                     .map_or_else(|| *hash, |key| EventIdentity::of_key(integration, key));
-                new_event(event, body, connection).map(|event| Arrival { event, identity })
+                new_event(event, body, context).map(|event| Arrival { event, identity })
             };
             TranslationResult::Events(events.into_iter().map(arrival).collect::<Result<_>>()?)
         }
         wit::Content::Handshake => TranslationResult::Handshake,
         wit::Content::Ignored(why) => TranslationResult::Ignored(text::excerpt(&why)),
-        wit::Content::Post(wit::Post { title, body }) if connection.manifest.role == Role::Posts => {
+        wit::Content::Post(wit::Post { title, body }) if context.manifest.role == Role::Posts => {
             TranslationResult::Post { title, body }
         }
         wit::Content::Post(_) => {
@@ -106,21 +106,22 @@ fn answer(Response { status, headers, body }: Response) -> Result<Answer> {
     Ok(answer)
 }
 
+/// Refuses an answer, a `meta` or a reply address that is over its limit.
 pub(crate) fn check_extra(bytes: usize) -> Result<()> {
     let most = limits::ADAPTER_EXTRA_BYTES;
     if bytes <= most { Ok(()) } else { Err(Error::invalid(format!("it is longer than {most} bytes"))) }
 }
 
-fn new_event(event: wit::Event, body: &[u8], connection: &Connection) -> Result<NewEvent> {
-    let (integration, manifest) = (connection.integration.id, &connection.manifest);
+fn new_event(event: wit::Event, body: &[u8], context: &IntegrationContext) -> Result<NewEvent> {
+    let (integration, manifest) = (context.integration.id, &context.manifest);
     let name =
         event.name.parse().and_then(|name: EventName| manifest.check_prefix(name.as_str()).map(|()| name));
-    // The name that a chat's adapter made up could hold the chat's words.
+    // The error does not quote a chat adapter's event name, which could hold the chat's words.
     let unquoted = |_| Error::invalid(format!("it is not a name under `{}.`", manifest.provider));
     let name =
         if manifest.is_for_chats() { name.map_err(unquoted) } else { name }.map_err(wrong("event name"))?;
     let (extra_meta, hints) = event.meta.map(meta).transpose().map_err(wrong("meta"))?.unwrap_or_default();
-    let chat = event.chat.map(|it| chat(it, &hints, connection)).transpose().map_err(wrong("chat"))?;
+    let chat = event.chat.map(|it| chat(it, &hints, context)).transpose().map_err(wrong("chat"))?;
     let source_id = match (event.source_id.filter(|id| !id.trim().is_empty()), &chat) {
         (Some(id), _) => text::label(&id).map_err(wrong("source id"))?,
         (None, Some(chat)) => chat.conversation_id.clone(),
@@ -140,7 +141,7 @@ fn new_event(event: wit::Event, body: &[u8], connection: &Connection) -> Result<
         extra_meta,
         echo_key: hints.echo_key.map(|key| key.digest(&manifest.provider)),
     };
-    // A payload is the sender's, so a fault in it is a rejection.
+    // A payload comes from the sender, so invalid JSON is a rejection and not the adapter's failure.
     let payload = match event.payload {
         wit::Payload::Body => Document::parse(body)?,
         wit::Payload::Json(json) => Document::parse(json)?,
@@ -148,7 +149,7 @@ fn new_event(event: wit::Event, body: &[u8], connection: &Connection) -> Result<
     Ok(NewEvent::new(facts, payload))
 }
 
-/// Gives the fields to show, if there are any, and the hints.
+/// Splits an event's `meta` into the fields to show, if there are any, and the hints.
 fn meta(json: String) -> Result<(Option<Document>, EventHints)> {
     check_extra(json.len())?;
     let meta = Document::parse(json)?;
@@ -166,10 +167,10 @@ fn meta(json: String) -> Result<(Option<Document>, EventHints)> {
     Ok((Some(shown).filter(|shown| shown.root().children().len() > 0), hints))
 }
 
-fn chat(chat: wit::Chat, hints: &EventHints, connection: &Connection) -> Result<Chat> {
+fn chat(chat: wit::Chat, hints: &EventHints, context: &IntegrationContext) -> Result<Chat> {
     check_extra([&chat.reply_address, &chat.button_value].into_iter().flatten().map(String::len).sum())?;
     let conversation_id = text::label(&chat.conversation_id)?;
-    let is_marked = connection.settings.marks_external(&conversation_id);
+    let is_marked = context.settings.marks_external(&conversation_id);
     Ok(Chat {
         conversation_id,
         thread_id: chat.thread_id.as_deref().map(text::label).transpose()?,

@@ -1,8 +1,6 @@
 //! A whole store as one stream, which restores into a store of either kind. `docs/backup.md` has the format.
 
-use std::io::{
-    BufRead, BufReader, Read, Write, {self},
-};
+use std::io::{self, BufRead, BufReader, Read, Write};
 
 use bytes::Bytes;
 use itertools::Itertools;
@@ -16,12 +14,12 @@ use crate::{Rows, Store, Table, Transaction, Writes, encode, format};
 
 const FORMAT: &str = "wakeline-backup";
 const VERSION: u32 = 1;
-/// All that is left by a server that refused to start.
-const MADE_AT_START: &str = "log_tail";
+/// The only table that a server leaves if it refuses to start. A store with nothing else counts as empty.
+const TABLE_MADE_AT_START: &str = "log_tail";
 const DELETIONS_PER_COMMIT: usize = 10_000;
 const BYTES_PER_COMMIT: usize = 4 << 20;
 
-/// There from a restore's first commit to its last, with a number that tells it from another restore.
+/// This table has a row from a restore's first commit to its last. The number identifies that restore.
 const RESTORING: Table<(), u64> = Table::new("_restoring");
 
 #[derive(Serialize, Deserialize)]
@@ -32,12 +30,14 @@ struct Header {
     taken_at: String,
 }
 
-/// A table whose name starts with `_` is about the store that it is in, and means nothing in another.
+/// Lists the tables that a back-up holds. The format's table, and those whose names start with `_`, describe
+/// the store that they are in and mean nothing in another.
 fn tables_with_data(rows: &dyn Rows) -> Result<impl Iterator<Item = String>> {
     Ok(rows.tables()?.into_iter().filter(|table| !table.starts_with('_') && table != format::TABLE))
 }
 
-/// If it fails, the frame has no end, so what was written cannot pass for a back-up.
+/// Writes a back-up of `rows`. A failure leaves the zstd frame unfinished, so partial output cannot pass for
+/// a back-up.
 pub fn write(rows: &dyn Rows, now: Time, output: impl Write) -> Result<()> {
     let cut_off = |cause: io::Error| Error::internal(format!("a back-up was cut off: {cause}"));
     let mut output = zstd::Encoder::new(output, 1).map_err(cut_off)?;
@@ -58,16 +58,19 @@ pub fn write(rows: &dyn Rows, now: Time, output: impl Write) -> Result<()> {
     output.finish().map(drop).map_err(cut_off)
 }
 
+/// A back-up that is being read, to be verified or restored.
 pub struct Backup<R> {
     input: BufReader<zstd::Decoder<'static, BufReader<R>>>,
+    /// When the back-up was taken, in RFC 3339.
     pub taken_at: String,
     store_format: u32,
 }
 
 impl<R: Read> Backup<R> {
+    /// Reads the header, and refuses input that is not a back-up or that a newer release made.
     pub fn open(input: R) -> Result<Self> {
         let mut input = BufReader::new(zstd::Decoder::new(input).map_err(damaged)?);
-        let header = take::<Header>(&mut input).ok().filter(|header| header.format == FORMAT);
+        let header = read_value::<Header>(&mut input).ok().filter(|header| header.format == FORMAT);
         match header
             .ok_or_else(|| Error::invalid("it is not a back-up of Wakeline's, or its start is damaged"))?
         {
@@ -83,19 +86,20 @@ impl<R: Read> Backup<R> {
 
     fn next_row(&mut self) -> Result<Option<(String, Bytes, Bytes)>> {
         let is_over = self.input.fill_buf().map_err(damaged)?.is_empty();
-        (!is_over).then(|| take(&mut self.input)).transpose()
+        (!is_over).then(|| read_value(&mut self.input)).transpose()
     }
 
-    /// Reads it to its end, and so to its checksum. Gives how many rows it has.
+    /// Reads the back-up to its end, which checks its checksum, and returns how many rows it has.
     pub fn verify(mut self) -> Result<u64> {
         std::iter::from_fn(|| self.next_row().transpose()).map(|row| row.map(|_| 1)).sum()
     }
 
-    /// The store must be empty, or hold only what an earlier restore left unfinished.
+    /// Writes every row into `store`, over several commits. The store must be empty, or hold only what an
+    /// earlier restore left unfinished.
     pub fn restore(mut self, store: &dyn Store) -> Result<()> {
         let (mut start, restore) = (Transaction::begin(store)?, Restore { store, number: rand::random() });
         if RESTORING.get(&start, &())?.is_none()
-            && tables_with_data(&start)?.any(|table| table != MADE_AT_START)
+            && tables_with_data(&start)?.any(|table| table != TABLE_MADE_AT_START)
         {
             let message =
                 "the store is not empty; restore into a new folder or database, before any server uses it";
@@ -103,7 +107,7 @@ impl<R: Read> Backup<R> {
         }
         RESTORING.put(&mut start, &(), &restore.number);
         start.commit()?;
-        restore.empty()?;
+        restore.delete_leftovers()?;
 
         let (mut writes, mut bytes) = (Writes::default(), 0);
         while let Some((table, key, value)) = self.next_row()? {
@@ -115,12 +119,13 @@ impl<R: Read> Backup<R> {
             }
         }
         let mut end = restore.begin(writes)?;
-        format::note_rows_of(&mut end, self.store_format)?;
+        format::schedule_migration(&mut end, self.store_format)?;
         RESTORING.delete(&mut end, &());
         end.commit()
     }
 }
 
+/// A restore in progress. Each of its commits first checks that no later restore has replaced it.
 struct Restore<'a> {
     store: &'a dyn Store,
     number: u64,
@@ -138,10 +143,10 @@ impl Restore<'_> {
         Ok(transaction)
     }
 
-    fn empty(&self) -> Result<()> {
-        let left = self.store.snapshot()?;
-        for table in tables_with_data(&*left)? {
-            for chunk in &scan_raw(&*left, &table).chunks(DELETIONS_PER_COMMIT) {
+    fn delete_leftovers(&self) -> Result<()> {
+        let leftovers = self.store.snapshot()?;
+        for table in tables_with_data(&*leftovers)? {
+            for chunk in &scan_raw(&*leftovers, &table).chunks(DELETIONS_PER_COMMIT) {
                 let mut writes = Writes::default();
                 for row in chunk {
                     writes.table_mut(table.clone()).insert(row?.0, None);
@@ -153,12 +158,13 @@ impl Restore<'_> {
     }
 }
 
+/// Fails if a restore into this store has begun and not finished, so that no server runs on part of the data.
 pub fn refuse_half_restored(rows: &dyn Rows) -> Result<()> {
     let message = "a restore into this store has not finished; wait for it, or run `wakeline restore` again";
     RESTORING.get(rows, &())?.map_or(Ok(()), |_| Err(Error::conflict("restore_unfinished", message)))
 }
 
-fn take<T: DeserializeOwned>(input: impl Read) -> Result<T> {
+fn read_value<T: DeserializeOwned>(input: impl Read) -> Result<T> {
     rmp_serde::from_read(input).map_err(damaged)
 }
 

@@ -1,57 +1,64 @@
-//! The version of the store's format, and how far an older store has been brought toward it.
+//! The version of the store's format, and the progress of a migration from an older one.
 
 use serde::{Deserialize, Serialize};
 use wakeline_base::error::{Error, Kind, Result};
 
 use crate::{PrefetchSet, Rows, Store, Table, Transaction};
 
-/// Raise this, with steps in the core's `migration`, when a release and the last cannot read what the other writes.
+/// The format that this release writes. Raise it, and add steps to the core's `migration`, when a release and
+/// the one before cannot read what the other writes.
 pub(super) const VERSION: u32 = 2;
 
 pub(super) const TABLE: &str = "format";
 const FORMAT: Table<(), u32> = Table::new(TABLE);
-/// It has its row from when an older store is stamped until its last step is done. A back-up includes it.
+/// This table has a row from when an older store gets the new version until the last step of its migration is
+/// done. A back-up includes it.
 pub const MIGRATION: Table<(), Migration> = Table::new("migration");
 
+/// How far a migration has come, so that it can resume after a crash.
 #[derive(Serialize, Deserialize)]
 pub struct Migration {
-    /// The format whose steps are being taken.
+    /// The format that the current steps migrate from.
     pub from: u32,
+    /// The index of the current step among those of that format.
     pub step: usize,
     /// The last key that this step has dealt with.
     pub after: Option<Vec<u8>>,
 }
 
-/// Stamps a store with the format's version, and refuses a newer one. An older one is stamped before it is
-/// migrated, so that a node of the older release stops writing to it.
+/// Writes this release's format version to the store, or refuses a store that has a newer one. An older store
+/// gets the version before it is migrated, so that nodes of the older release stop writing to it.
 pub(crate) fn check_format(store: &dyn Store) -> Result<()> {
     let mut transaction = Transaction::begin(store)?;
-    let found = stamp_of(&transaction)?;
+    let found = stored_version(&transaction)?;
     if found != Some(VERSION) {
         FORMAT.put(&mut transaction, &(), &VERSION);
-        note_rows_of(&mut transaction, found.unwrap_or(VERSION))?;
+        schedule_migration(&mut transaction, found.unwrap_or(VERSION))?;
     }
     transaction.commit()
 }
 
-/// Leaves a migration to be done if the store's rows are of an older format, unless one is under way.
-pub(super) fn note_rows_of(transaction: &mut Transaction, format: u32) -> Result<()> {
+/// Records that a migration is due if `format` is older than this release's, unless one is under way.
+pub(super) fn schedule_migration(transaction: &mut Transaction, format: u32) -> Result<()> {
     if format < VERSION && MIGRATION.get(transaction, &())?.is_none() {
         MIGRATION.put(transaction, &(), &Migration { from: format, step: 0, after: None });
     }
     Ok(())
 }
 
-pub fn prefetch_format(wanted: &mut PrefetchSet) {
-    FORMAT.prefetch(wanted, &());
+/// Adds the row that [`recheck_format`] reads, so that the check costs no round trip.
+pub fn prefetch_format(prefetch: &mut PrefetchSet) {
+    FORMAT.prefetch(prefetch, &());
 }
 
-/// In a cluster, a newer node may have migrated the store since this one opened it.
+/// Fails if the store's format is now newer than this release's. In a cluster, a newer node may have migrated
+/// the store since this one opened it.
 pub fn recheck_format(rows: &dyn Rows) -> Result<()> {
-    stamp_of(rows).map(drop).map_err(|error| Error { kind: Kind::Unavailable, ..error })
+    stored_version(rows).map(drop).map_err(|error| Error { kind: Kind::Unavailable, ..error })
 }
 
-pub(super) fn stamp_of(rows: &dyn Rows) -> Result<Option<u32>> {
+/// Reads the store's format version, and refuses a newer one. A new store has none.
+pub(super) fn stored_version(rows: &dyn Rows) -> Result<Option<u32>> {
     match FORMAT.get(rows, &())? {
         known @ (None | Some(..=VERSION)) => Ok(known),
         Some(found) => {

@@ -1,8 +1,6 @@
-//! One shape for every list.
+//! Cursor pagination, in the one shape that every list of the API has.
 
-use std::fmt::{
-    Display, {self},
-};
+use std::fmt::{self, Display};
 use std::ops::{Bound, RangeBounds};
 use std::str::FromStr;
 use std::sync::Arc;
@@ -19,25 +17,30 @@ use wakeline_base::order::Order;
 
 use crate::{Rows, Table};
 
-/// Which page of a list is wanted.
+/// A request for one page of a list whose cursors are of type `C`.
 #[derive(Clone, Copy)]
 pub struct Paging<C> {
-    /// The last item of the page before.
+    /// The cursor of the last item on the previous page, or `None` for the first page.
     pub cursor: Option<C>,
+    /// The most items that the page may have.
     pub limit: usize,
+    /// The direction in which the list is read.
     pub order: Order,
 }
 
+/// One page of a list.
 #[derive(Serialize, ToSchema)]
 pub struct Page<T> {
+    /// The items, in the order that was asked for.
     pub items: Vec<T>,
+    /// Whether another page follows this one.
     pub has_more: bool,
     /// The `cursor` of the next page, if there is one.
     pub next_cursor: Option<String>,
 }
 
 impl<C: Copy + Display> Paging<C> {
-    /// What is left of `first..=last` after the cursor.
+    /// The part of `first..=last` that comes after the cursor in this order.
     pub fn remaining(&self, first: C, last: C) -> (Bound<C>, Bound<C>) {
         match (self.cursor, self.order) {
             (None, _) => (Bound::Included(first), Bound::Included(last)),
@@ -46,11 +49,12 @@ impl<C: Copy + Display> Paging<C> {
         }
     }
 
-    /// Fills a page from what remains.
+    /// Fills a page from the items that come after the cursor, each paired with its own cursor.
     pub fn take<T>(&self, remaining: impl Iterator<Item = Result<(C, T)>>) -> Result<Page<T>> {
         self.take_sized(remaining, |_| 0)
     }
 
+    /// Like [`Self::take`], but skips the items that `is_wanted` rejects.
     pub fn take_wanted<T>(
         &self,
         remaining: impl Iterator<Item = Result<(C, T)>>,
@@ -59,7 +63,7 @@ impl<C: Copy + Display> Paging<C> {
         self.take(wanted(remaining, is_wanted))
     }
 
-    /// Like [`Self::take`], but the page also ends with the item that takes it past a size.
+    /// Like [`Self::take`], but the page also ends with the item that brings it to [`limits::PAGE_BYTES`].
     pub fn take_sized<T>(
         &self,
         remaining: impl Iterator<Item = Result<(C, T)>>,
@@ -83,15 +87,17 @@ impl<C: Copy + Display> Paging<C> {
 }
 
 impl<I: Id> Paging<I> {
+    /// Asks for the whole list as one page.
     pub fn all(order: Order) -> Self {
         Self { cursor: None, limit: usize::MAX, order }
     }
 
+    /// The range of ids that come after the cursor.
     pub fn ids(&self) -> (Bound<I>, Bound<I>) {
         self.remaining(I::MIN, I::MAX)
     }
 
-    /// A page of the records in memory that are wanted.
+    /// Fills a page from the records in memory that `is_wanted` accepts.
     pub fn of<'a, T>(
         &self,
         records: &'a OrdMap<I, Arc<T>>,
@@ -102,13 +108,13 @@ impl<I: Id> Paging<I> {
         self.take(self.order.arrange(records))
     }
 
-    /// The remaining keys of a table that is keyed by some parent and then by id.
+    /// The range of keys after the cursor, in a table that is keyed by a parent and then by id.
     pub fn ids_under<P: Copy>(&self, parent: P) -> impl RangeBounds<(P, I)> + use<P, I> {
         let (start, end) = self.ids();
         (start.map(|id| (parent, id)), end.map(|id| (parent, id)))
     }
 
-    /// The remaining ids that an index has under some parent.
+    /// Scans the ids after the cursor that an index has under one parent.
     pub fn under<'a, P: Copy + Key, V: Serialize + DeserializeOwned>(
         &self,
         index: &Table<(P, I), V>,
@@ -118,7 +124,7 @@ impl<I: Id> Paging<I> {
         index.scan(rows, self.ids_under(parent), self.order).map(|row| row.map(|((_, id), _)| id))
     }
 
-    /// The same, under any of several parents.
+    /// Like [`Self::under`], but merges the ids of several parents.
     pub fn across<'a, P: Copy + Key, V: Serialize + DeserializeOwned>(
         &self,
         index: &Table<(P, I), V>,
@@ -129,7 +135,7 @@ impl<I: Id> Paging<I> {
     }
 }
 
-/// All the ids that an index has under some parent.
+/// Reads all the ids that an index has under one parent, in ascending order.
 pub fn all_under<P: Copy + Key, I: Id>(
     index: &Table<(P, I), ()>,
     rows: &dyn Rows,
@@ -138,6 +144,7 @@ pub fn all_under<P: Copy + Key, I: Id>(
     Paging::all(Order::Asc).under(index, rows, parent).collect()
 }
 
+/// Whether an index has any id under this parent. It reads at most one row.
 pub fn any_under<P: Copy + Key, I: Id>(
     index: &Table<(P, I), ()>,
     rows: &dyn Rows,
@@ -146,7 +153,7 @@ pub fn any_under<P: Copy + Key, I: Id>(
     Ok(index.first(rows, (parent, I::MIN)..=(parent, I::MAX), Order::Asc)?.is_some())
 }
 
-/// Leaves out the rows that are not wanted, but no error.
+/// Keeps the rows that `is_wanted` accepts, and every error.
 pub fn wanted<K, T>(
     rows: impl Iterator<Item = Result<(K, T)>>,
     is_wanted: impl Fn(&T) -> bool,
@@ -174,6 +181,7 @@ impl FromStr for Position {
 }
 
 impl Paging<Position> {
+    /// Fills a page from a whole list, which is given in ascending order.
     pub fn of_all<T>(&self, items: impl Iterator<Item = T>) -> Result<Page<T>> {
         let remaining = self.remaining(Position(0), Position(usize::MAX));
         let mut items: Vec<_> =
@@ -186,11 +194,13 @@ impl Paging<Position> {
 }
 
 impl<T> Page<T> {
+    /// Like [`Self::map`], but stops at the first item that cannot be converted.
     pub fn try_map<U>(self, convert: impl FnMut(T) -> Result<U>) -> Result<Page<U>> {
         let Self { items, has_more, next_cursor } = self;
         Ok(Page { items: items.into_iter().map(convert).collect::<Result<_>>()?, has_more, next_cursor })
     }
 
+    /// Converts each item, and keeps the page's cursor.
     pub fn map<U>(self, convert: impl FnMut(T) -> U) -> Page<U> {
         Page {
             items: self.items.into_iter().map(convert).collect(),

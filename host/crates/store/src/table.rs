@@ -1,3 +1,5 @@
+//! Typed tables, which encode keys and values and scan ranges in chunks.
+
 use std::iter;
 use std::marker::PhantomData;
 use std::ops::{Bound, RangeBounds};
@@ -11,12 +13,12 @@ use wakeline_base::order::Order;
 
 use crate::{PrefetchSet, Row, Rows, Transaction, Writes};
 
-/// A scan reads little at first, since most want one page, and more as it goes on.
+/// A scan reads few rows at first, since most callers want one page, and more as it goes on.
 const FIRST_CHUNK_ROWS: usize = 8;
 const MAX_CHUNK_ROWS: usize = 256;
-/// After a chunk of more than this, the next has fewer rows.
+/// After a chunk that is larger than this, the next one has fewer rows.
 const CHUNK_BYTES: usize = 1 << 20;
-/// Room for most records, since growing a buffer costs more than writing one.
+/// Most records fit in a buffer of this size. Growing a buffer would cost more than writing the record.
 const USUAL_RECORD_BYTES: usize = 1024;
 
 /// A table's name and types. Values are MessagePack with named fields, so a record can gain one.
@@ -25,37 +27,42 @@ pub struct Table<K, V> {
     types: PhantomData<fn() -> (K, V)>,
 }
 
+/// Encodes a value as it is stored: MessagePack with named fields.
 pub fn encode(value: &impl Serialize) -> Vec<u8> {
     let mut bytes = Vec::with_capacity(USUAL_RECORD_BYTES);
     rmp_serde::encode::write_named(&mut bytes, value).expect("our own types are valid as MessagePack");
     bytes
 }
 
+/// Decodes what [`encode`] wrote. A failure is an internal error, since the bytes are our own.
 pub fn decode<V: DeserializeOwned>(bytes: &[u8]) -> Result<V> {
     rmp_serde::from_slice(bytes).map_err(|cause| {
         Error::internal(format!("a stored {} cannot be read: {cause}", std::any::type_name::<V>()))
     })
 }
 
-/// Writes stay in memory until a checkpoint, so they keep no spare room.
-fn fitted(bytes: &[u8]) -> Bytes {
+/// Copies bytes into a buffer with no spare capacity, since writes stay in memory until a checkpoint.
+fn exact_copy(bytes: &[u8]) -> Bytes {
     Bytes::copy_from_slice(bytes)
 }
 
 impl<K: Key, V: Serialize + DeserializeOwned> Table<K, V> {
+    /// Declares a table. The name is stored, so it must be unique and must never change.
     pub const fn new(name: &'static str) -> Self {
         Self { name, types: PhantomData }
     }
 
+    /// The name under which the rows are stored.
     pub const fn name(&self) -> &'static str {
         self.name
     }
 
-    pub fn prefetch(&self, wanted: &mut PrefetchSet, key: &K) {
-        wanted.push((self.name, key.to_bytes()));
+    /// Adds a row to those that a transaction fetches as it begins.
+    pub fn prefetch(&self, prefetch: &mut PrefetchSet, key: &K) {
+        prefetch.push((self.name, key.to_bytes()));
     }
 
-    /// Each key that was written, with its value unless it was deleted.
+    /// Decodes the writes to this table: each key, with its new value or `None` if it was deleted.
     pub fn changes_in(&self, writes: &Writes) -> Result<Vec<(K, Option<V>)>> {
         let change = |(key, value): (&Bytes, &Option<Bytes>)| {
             Ok((Self::decode_key(key)?, value.as_deref().map(decode).transpose()?))
@@ -63,10 +70,12 @@ impl<K: Key, V: Serialize + DeserializeOwned> Table<K, V> {
         writes.table(self.name).map(change).collect()
     }
 
+    /// Reads and decodes the value of one key, if it has one.
     pub fn get(&self, rows: &dyn Rows, key: &K) -> Result<Option<V>> {
         rows.get(self.name, &key.to_bytes())?.as_deref().map(decode).transpose()
     }
 
+    /// Reads the values of several keys, in their order, in one round trip.
     pub fn get_many<'k>(
         &self,
         rows: &dyn Rows,
@@ -82,21 +91,22 @@ impl<K: Key, V: Serialize + DeserializeOwned> Table<K, V> {
             .collect()
     }
 
-    /// The row at one end of a range.
+    /// Reads the first row of a range in this order.
     pub fn first(&self, rows: &dyn Rows, keys: impl RangeBounds<K>, order: Order) -> Result<Option<(K, V)>> {
-        Remaining::new(self.name, keys, order).take(rows, 1)?.pop().map(Self::decode_row).transpose()
+        RemainingRange::new(self.name, keys, order).take(rows, 1)?.pop().map(Self::decode_row).transpose()
     }
 
+    /// Iterates over a range. Rows are read in chunks as they are needed, so stopping early is cheap.
     pub fn scan<'a, R: RangeBounds<K>>(
         &self,
         rows: &'a dyn Rows,
         keys: R,
         order: Order,
     ) -> impl Iterator<Item = Result<(K, V)>> + use<'a, K, V, R> {
-        Remaining::new(self.name, keys, order).scan(rows).map(|row| Self::decode_row(row?))
+        RemainingRange::new(self.name, keys, order).scan(rows).map(|row| Self::decode_row(row?))
     }
 
-    /// The first rows of a range: this many, or fewer if they are large.
+    /// Reads the first `most` rows of a range, or fewer if they come to several megabytes.
     pub fn some(&self, rows: &dyn Rows, keys: impl RangeBounds<K>, most: usize) -> Result<Vec<(K, V)>> {
         let mut bytes = 0;
         let has_room = |row: &Result<Row>| {
@@ -104,16 +114,19 @@ impl<K: Key, V: Serialize + DeserializeOwned> Table<K, V> {
             bytes += row.as_ref().map_or(0, |(_, value)| value.len());
             had_room
         };
-        let taken = Remaining::new(self.name, keys, Order::Asc).scan(rows).take(most).take_while(has_room);
+        let taken =
+            RemainingRange::new(self.name, keys, Order::Asc).scan(rows).take(most).take_while(has_room);
         taken.map(|row| Self::decode_row(row?)).collect()
     }
 
+    /// Inserts a row, or replaces the one that has this key.
     pub fn put(&self, transaction: &mut Transaction, key: &K, value: &V) {
-        transaction.write(self.name, fitted(&key.to_bytes()), Some(fitted(&encode(value))));
+        transaction.write(self.name, exact_copy(&key.to_bytes()), Some(exact_copy(&encode(value))));
     }
 
+    /// Deletes a row. A key that has no row is not an error.
     pub fn delete(&self, transaction: &mut Transaction, key: &K) {
-        transaction.write(self.name, fitted(&key.to_bytes()), None);
+        transaction.write(self.name, exact_copy(&key.to_bytes()), None);
     }
 
     fn decode_row((key, value): Row) -> Result<(K, V)> {
@@ -126,19 +139,19 @@ impl<K: Key, V: Serialize + DeserializeOwned> Table<K, V> {
 }
 
 /// The part of a range that a scan has not reached.
-struct Remaining<'t> {
+struct RemainingRange<'t> {
     table: &'t str,
     start: Bound<Vec<u8>>,
     end: Bound<Vec<u8>>,
     order: Order,
 }
 
-/// Every row of a table, as it is stored.
+/// Iterates over every row of a table without decoding it.
 pub(super) fn scan_raw<'a>(rows: &'a dyn Rows, table: &'a str) -> impl Iterator<Item = Result<Row>> {
-    Remaining::new::<()>(table, .., Order::Asc).scan(rows)
+    RemainingRange::new::<()>(table, .., Order::Asc).scan(rows)
 }
 
-impl<'t> Remaining<'t> {
+impl<'t> RemainingRange<'t> {
     fn new<K: Key>(table: &'t str, keys: impl RangeBounds<K>, order: Order) -> Self {
         Self {
             table,
@@ -183,7 +196,7 @@ impl<'t> Remaining<'t> {
         Ok(taken)
     }
 
-    /// Ordered maps panic on a range that ends before it starts.
+    /// Whether the bounds leave no key. Ordered maps panic on a range that ends before it starts.
     fn is_empty(&self) -> bool {
         match (&self.start, &self.end) {
             (Bound::Unbounded, _) | (_, Bound::Unbounded) => false,

@@ -1,3 +1,5 @@
+//! A transaction: writes that are gathered under the write lock, and can be undone in part before the commit.
+
 use bytes::Bytes;
 use wakeline_base::error::Result;
 use wakeline_base::order::Order;
@@ -19,10 +21,12 @@ struct Replaced {
 }
 
 impl Transaction {
+    /// Starts a transaction under a write lock that is already held.
     pub fn new(lock: Box<dyn WriteLock>) -> Self {
         Self { lock, writes: Writes::default(), undo: Vec::new() }
     }
 
+    /// Takes the store's write lock, with no prefetch, and starts a transaction.
     pub fn begin(store: &dyn Store) -> Result<Self> {
         Self::resume(store, Writes::default())
     }
@@ -52,10 +56,12 @@ impl Transaction {
         }
     }
 
+    /// The writes that a commit would make now.
     pub fn writes(&self) -> &Writes {
         &self.writes
     }
 
+    /// Makes all of the writes durable, or none, and releases the write lock.
     pub fn commit(self) -> Result<()> {
         self.lock.commit(&self.writes)
     }

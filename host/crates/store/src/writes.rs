@@ -14,28 +14,31 @@ use wakeline_base::order::Order;
 use crate::{KeyRange, Row, Rows};
 
 type TableName = Cow<'static, str>;
-/// By key: the new value, or none to delete it.
+/// The writes to one table: for each key, its new value, or `None` to delete it.
 pub(crate) type TableWrites = OrdMap<Bytes, Option<Bytes>>;
 
-/// Cheap to copy, so a reader keeps the one that it started with.
+/// A set of puts and deletions over any tables. It is cheap to clone, so a reader keeps the version that it
+/// started with.
 #[derive(Clone, Default)]
 pub struct Writes(Arc<BTreeMap<TableName, TableWrites>>);
 
 impl Writes {
+    /// Whether there is nothing to commit.
     pub fn is_empty(&self) -> bool {
         self.0.values().all(OrdMap::is_empty)
     }
 
+    /// Iterates over the tables by name, each with its writes.
     pub fn tables(&self) -> impl Iterator<Item = (&str, &TableWrites)> {
         self.0.iter().map(|(name, writes)| (&**name, writes))
     }
 
-    /// Of the rows that are put.
+    /// The total size of the keys and values that are put. Deletions count for nothing.
     pub fn bytes(&self) -> usize {
         self.0.values().flatten().filter_map(|(key, value)| Some(key.len() + value.as_ref()?.len())).sum()
     }
 
-    /// Those to these tables alone.
+    /// A copy that has only the writes to these tables.
     pub fn only(&self, tables: &[&str]) -> Self {
         let kept = self.0.iter().filter(|(name, _)| tables.contains(&&***name));
         Self(Arc::new(kept.map(|(name, writes)| (name.clone(), writes.clone())).collect()))
@@ -49,6 +52,7 @@ impl Writes {
         Arc::make_mut(&mut self.0).entry(name.into()).or_default()
     }
 
+    /// Adds later writes, which replace any earlier ones to the same keys.
     pub(super) fn absorb(&mut self, later: &Self) {
         for (name, writes) in &*later.0 {
             self.table_mut(name.clone())
@@ -70,7 +74,7 @@ impl<'de> Deserialize<'de> for Writes {
     }
 }
 
-/// Reads, as if these had been made on the rows below.
+/// These methods read as if the writes had been applied to the rows `below`.
 impl Writes {
     pub(super) fn get_over(&self, below: &dyn Rows, table: &str, key: &[u8]) -> Result<Option<Bytes>> {
         match self.0.get(table).and_then(|writes| writes.get(key)) {
@@ -119,7 +123,7 @@ impl Writes {
         if near.is_empty() {
             return below.range(table, keys, order, limit);
         }
-        // Each deletion may hide a row.
+        // Each deletion may hide a row, so one more row is read for each.
         let below = below.range(table, keys, order, limit + near.len() - puts)?;
         let mut rows: BTreeMap<_, _> = below.into_iter().map(|(key, value)| (key, Some(value))).collect();
         rows.extend(near);
@@ -136,10 +140,10 @@ impl Writes {
     }
 }
 
-/// Rows as they are once some writes have been made.
+/// A view of the rows `below` with some writes applied.
 pub(crate) struct Overlay<B> {
-    pub writes: Writes,
-    pub below: B,
+    pub(crate) writes: Writes,
+    pub(crate) below: B,
 }
 
 impl<B: Rows> Rows for Overlay<B> {

@@ -2,9 +2,7 @@
 
 mod private;
 
-use std::fs::{
-    DirBuilder, File, {self},
-};
+use std::fs::{self, DirBuilder, File};
 use std::io::{ErrorKind, Write};
 use std::os::unix::fs::DirBuilderExt;
 use std::path::{Path, PathBuf};
@@ -14,47 +12,57 @@ use tempfile::NamedTempFile;
 
 use crate::crypto::Secret;
 
+/// The folder where a server keeps its keys, its cache and its embedded store. The command line reads it to
+/// find a local server.
 pub struct DataFolder(PathBuf);
 
 impl DataFolder {
+    /// Refers to a folder without touching the disk. [`Self::create`] makes it.
     pub fn new(path: &Path) -> Self {
         Self(path.into())
     }
 
+    /// The `wakeline` folder in the platform's folder for this user's data.
     pub fn default_path() -> PathBuf {
         dirs::data_dir().unwrap_or_default().join("wakeline")
     }
 
-    pub fn path(&self) -> &Path {
+    fn path(&self) -> &Path {
         &self.0
     }
 
+    /// The file for an administrator's key that the server generated.
     pub fn admin_key_path(&self) -> PathBuf {
         self.0.join("admin.key")
     }
 
+    /// Reads the administrator's key, if its file exists.
     pub fn admin_key(&self) -> Result<Option<Secret>> {
         Ok(read(&self.admin_key_path())?.map(Secret::from))
     }
 
-    /// Where the server that last used this folder listened.
+    /// The URL at which the last server to use this folder listened.
     pub fn url(&self) -> Result<Option<String>> {
         Ok(read(&self.url_path())?.map(|url| url.trim().to_owned()))
     }
 
+    /// Makes the folder and its parents if they are missing, with access for this user only.
     pub fn create(&self) -> Result<()> {
         let made = DirBuilder::new().recursive(true).mode(0o700).create(&self.0);
         made.with_context(|| format!("cannot make the data folder {}", self.0.display()))
     }
 
+    /// Records where the server listens, so that the command line can find it.
     pub fn note_url(&self, url: &str) -> Result<()> {
         write(&self.url_path(), url)
     }
 
+    /// The file for a master key that the server generated.
     pub fn master_key_path(&self) -> PathBuf {
         self.0.join("master.key")
     }
 
+    /// The folder for compiled adapters, which can all be compiled again.
     pub fn cache_path(&self) -> PathBuf {
         self.0.join("cache")
     }
@@ -64,7 +72,8 @@ impl DataFolder {
     }
 }
 
-/// The key that was given, else the one in the file, else a new one if there is a way to make it.
+/// Returns the key that was given, or else the one in the file. Failing both, it calls `generate`, if there
+/// is one, and saves the new key to the file.
 pub fn key(
     given: Option<Secret>,
     path: &Path,
@@ -90,7 +99,7 @@ fn write(path: &Path, line: &str) -> Result<()> {
     write_bytes(path, format!("{line}\n").as_bytes()).map(drop)
 }
 
-/// The file is written whole or not at all, is on disk when this returns, and is for this user alone.
+/// Writes a file atomically and durably, with access for this user only.
 fn write_bytes(path: &Path, bytes: &[u8]) -> Result<File> {
     let write = || {
         let path = std::path::absolute(path)?;

@@ -4,9 +4,7 @@
 //! it among the open files of this user's processes, however the server was started and is reached.
 
 use std::ffi::OsStr;
-use std::fs::{
-    File, {self},
-};
+use std::fs::{self, File};
 use std::os::unix::ffi::OsStrExt;
 use std::path::{Path, PathBuf};
 
@@ -14,7 +12,7 @@ use anyhow::Result;
 
 use super::DataFolder;
 
-/// Each path in it ends with a zero byte.
+/// The file that lists the private paths. Each path in it ends with a zero byte.
 const LIST: &str = "hidden-from-workers";
 
 impl DataFolder {
@@ -28,7 +26,8 @@ impl DataFolder {
         super::write_bytes(&self.path().join(LIST), &list)
     }
 
-    /// This folder, what its server keeps elsewhere, and the symbolic links that are directly in those.
+    /// Lists this folder, the paths that its server keeps elsewhere, and the symbolic links directly in any
+    /// of them.
     pub fn private_paths(&self) -> Vec<PathBuf> {
         let list = Some(self.path().join(LIST)).filter(|list| list.is_file());
         let list = list.and_then(|list| fs::read(list).ok()).unwrap_or_default();
@@ -37,9 +36,9 @@ impl DataFolder {
         paths.flat_map(|path| entries(path).filter(|it| it.is_symlink()).chain([path.into()])).collect()
     }
 
-    /// The folders of the running servers whose open files Linux shows to this process.
+    /// Finds the data folders of the running servers whose open files Linux shows to this process.
     pub fn all_in_use() -> impl Iterator<Item = Self> {
-        // Linux adds a word to the name of a file that another node has since replaced.
+        // Only the start of the name counts: Linux appends ` (deleted)` once another node replaces the file.
         let is_list =
             |file: &PathBuf| file.file_name().is_some_and(|it| it.as_bytes().starts_with(LIST.as_bytes()));
         entries(Path::new("/proc")).filter_map(move |process| {
@@ -49,7 +48,7 @@ impl DataFolder {
     }
 }
 
-/// Gives nothing for what is not a folder, has gone or cannot be read.
+/// Lists a folder. The list is empty if the path is not a folder, has gone or cannot be read.
 fn entries(folder: &Path) -> impl Iterator<Item = PathBuf> + use<> {
     folder.read_dir().into_iter().flatten().map_while(Result::ok).map(|entry| entry.path())
 }

@@ -11,6 +11,7 @@ const LEAST_SHARE: usize = 96;
 const PUNCTUATION_BYTES: usize = 4;
 
 impl Node<'_> {
+    /// Decodes the whole value into a tree.
     pub fn to_value(self) -> Value {
         self.abridged(usize::MAX)
     }

@@ -1,3 +1,5 @@
+//! A JSON document that is validated once and decoded lazily, one value at a time.
+
 use std::fmt;
 use std::ops::Range;
 use std::sync::OnceLock;
@@ -45,17 +47,25 @@ pub struct Node<'a> {
     slot: &'a Slot,
 }
 
+/// The type of a JSON value, with its content if it is a scalar.
 #[derive(PartialEq)]
 pub enum Shape<'a> {
+    /// The value is `null`, or a number too large for a double.
     Null,
+    /// The value is `true` or `false`.
     Bool(bool),
+    /// The value is a number.
     Number(Number),
+    /// The value is a string, which is given without its quotes and escapes.
     Text(&'a str),
+    /// The value is an array. [`Node::children`] gives its items.
     Array,
+    /// The value is an object. [`Node::children`] gives its members.
     Object,
 }
 
 impl Document {
+    /// Checks that the bytes are UTF-8 and valid JSON of bounded depth.
     pub fn parse(bytes: impl Into<Vec<u8>>) -> Result<Self> {
         let unreadable = |cause: &dyn fmt::Display| {
             Error::new(Kind::Unreadable, "invalid_json", format!("not valid JSON: {cause}"))
@@ -66,6 +76,7 @@ impl Document {
         Ok(Self::from_valid(text))
     }
 
+    /// Serialises one of our own values.
     pub fn of(value: &impl Serialize) -> Self {
         Self::from_valid(serde_json::to_string(value).expect("our own types are valid as JSON"))
     }
@@ -83,6 +94,7 @@ impl Document {
         }
     }
 
+    /// The JSON as it was written, without the white space around it.
     pub fn text(&self) -> &str {
         &self.text[self.root.span.clone()]
     }
@@ -92,6 +104,7 @@ impl Document {
         if let Shape::Text(text) = self.root().shape() { text } else { self.text() }
     }
 
+    /// The top-level value, from which the others are reached.
     pub fn root(&self) -> Node<'_> {
         Node { document: &self.text, slot: &self.root }
     }
@@ -120,14 +133,17 @@ impl Key {
 }
 
 impl<'a> Node<'a> {
+    /// The value's JSON as it was written.
     pub fn text(self) -> &'a str {
         &self.document[self.slot.span.clone()]
     }
 
+    /// Whether the value is an object. This decodes nothing.
     pub fn is_object(self) -> bool {
         self.text().starts_with('{')
     }
 
+    /// The value's type. A scalar is decoded, but an array or an object is not.
     pub fn shape(self) -> Shape<'a> {
         let text = self.text();
         match text.as_bytes()[0] {

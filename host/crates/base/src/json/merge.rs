@@ -4,6 +4,7 @@ use serde::ser::{Serialize, Serializer};
 
 use super::{Document, Node};
 
+/// Applies `patch` to `target`: objects merge, a null removes a member, and anything else replaces it.
 pub fn merge(target: Node, patch: Node) -> Document {
     Document::of(&Merged { target: Some(target), patch: Some(patch) })
 }

@@ -14,6 +14,7 @@ pub use self::merge::merge;
 use crate::error::{Error, Kind, Result};
 use crate::limits;
 
+/// A decoded JSON object, which keeps its members in the order in which they were written.
 pub type Object = serde_json::Map<String, Value>;
 
 /// Reads a caller's JSON, and names the field that does not fit.

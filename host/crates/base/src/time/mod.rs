@@ -15,26 +15,29 @@ use self::steady::{SteadyClock, uptime};
 use crate::error::{Error, Result};
 use crate::text::{excerpt, text_in_json};
 
-/// Milliseconds since 1970, up to the year 9999.
+/// An instant, in milliseconds since 1970, up to the year 9999. Arithmetic on it saturates.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
 pub struct Time(u64);
 
 text_in_json!(Time, "An RFC 3339 time in UTC");
 
 impl Time {
+    /// Makes a time from Unix milliseconds. One past the year 9999 counts as the last of that year.
     pub fn from_millis(millis: u64) -> Self {
         Self(millis.min(Timestamp::MAX.as_millisecond().unsigned_abs()))
     }
 
+    /// The time in Unix milliseconds.
     pub fn millis(self) -> u64 {
         self.0
     }
 
+    /// The time one millisecond later, which is the least that is after this one.
     pub fn next(self) -> Self {
         Self::from_millis(self.0 + 1)
     }
 
-    /// Zero if `earlier` is not.
+    /// The time that has passed since `earlier`. It is zero if `earlier` is the later one.
     pub fn since(self, earlier: Self) -> Duration {
         Duration::from_millis(self.0.saturating_sub(earlier.0))
     }
@@ -87,12 +90,12 @@ pub struct Span(pub Duration);
 text_in_json!(Span, "A duration such as `90s`, `1h30m` or `7d`");
 
 impl Span {
-    /// To the second, unless it is shorter than one.
+    /// Rounds a duration down to whole seconds for display, unless it is shorter than one.
     pub fn roughly(duration: Duration) -> Self {
         Self(if duration.as_secs() == 0 { duration } else { Duration::from_secs(duration.as_secs()) })
     }
 
-    /// Refuses one that is shorter than the clock can tell, or longer than `most`.
+    /// Returns the duration, or refuses it if it is shorter than a millisecond or longer than `most`.
     pub fn within(self, most: Duration) -> Result<Duration> {
         if (Duration::from_millis(1)..=most).contains(&self.0) {
             return Ok(self.0);
@@ -129,20 +132,23 @@ impl fmt::Display for Span {
     }
 }
 
+/// The source of the current time. It is passed in, so that tests can move time by hand.
 #[derive(Clone)]
 pub struct Clock(Arc<dyn Fn() -> Time + Send + Sync>);
 
 impl Clock {
+    /// Makes a clock that calls `now` for each reading.
     pub fn new(now: impl Fn() -> Time + Send + Sync + 'static) -> Self {
         Self(Arc::new(now))
     }
 
-    /// The system's clock, without any jump that does not last.
+    /// The system's clock, filtered so that a jump is followed only once it has lasted.
     pub fn system() -> Self {
         let steady = Mutex::new(SteadyClock::new(Timestamp::now().into(), uptime()));
         Self::new(move || steady.lock().read(Timestamp::now().into(), uptime()))
     }
 
+    /// Reads the clock. A reading may be earlier than the last, if the clock was set back.
     pub fn now(&self) -> Time {
         self.0()
     }

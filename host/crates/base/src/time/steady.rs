@@ -1,7 +1,8 @@
-//! Keeps a short jump of the system's clock away from a running server.
+//! Hides short jumps of the system's clock from a running server.
 //!
 //! The server's time is the machine's uptime plus an offset. The offset follows the system's clock, but
-//! follows a jump only once the jump has lasted. Uptime counts a suspension, so waking up is no jump.
+//! follows a jump only once the jump has lasted. Uptime includes time spent suspended, so waking up does not
+//! count as a jump.
 
 use std::time::Duration;
 
@@ -14,7 +15,7 @@ const DRIFT_MILLIS: u64 = 2000;
 /// How long a jump must last to be followed.
 const PROBATION: Duration = Duration::from_secs(90);
 
-/// How long the machine has been on, with the time that it was suspended.
+/// How long the machine has been on, including the time that it was suspended.
 pub(super) fn uptime() -> Duration {
     #[cfg(target_os = "linux")]
     const COUNTS_SUSPENSION: ClockId = ClockId::Boottime;
@@ -24,7 +25,7 @@ pub(super) fn uptime() -> Duration {
     clock_gettime(COUNTS_SUSPENSION).try_into().unwrap_or_default()
 }
 
-/// The system's time less the uptime, in milliseconds. Only setting the clock changes it.
+/// The system's time minus the uptime, in milliseconds. Only setting the clock changes it.
 #[derive(Clone, Copy)]
 struct Offset(i64);
 
@@ -38,6 +39,7 @@ impl Offset {
     }
 }
 
+/// A clock that puts each jump of the system's time on probation before it follows it.
 pub(super) struct SteadyClock {
     started: Duration,
     offset: Offset,
@@ -64,7 +66,8 @@ impl SteadyClock {
     }
 
     fn accepts_jump(&mut self, offset: Offset, uptime: Duration) -> bool {
-        // The time at the start has served no probation itself. Going back from it makes nothing fall due.
+        // The time at start-up was never on probation, so an early jump back is taken as a correction. That
+        // is safe, since going back makes nothing fall due.
         let corrects_start = offset.0 < self.offset.0 && uptime < self.started + PROBATION;
         if self.former.take_if(|former| former.is_near(offset)).is_some() || corrects_start {
             return true;

@@ -1,3 +1,5 @@
+//! The `cache` interface, in which an adapter keeps small values from one call to the next.
+
 use std::time::{Duration, Instant};
 
 use parking_lot::Mutex;
@@ -10,8 +12,8 @@ use crate::guest::Guest;
 
 const ENTRY_OVERHEAD_BYTES: usize = 100;
 
-/// An integration's small memory, which forgets what is least used when it is full.
-pub(crate) struct Memory(Mutex<Cache<String, Entry, ByBytes>>);
+/// One integration's cache. It is held in memory, and evicts the least used entries when it is full.
+pub(crate) struct AdapterCache(Mutex<Cache<String, Entry, ByBytes>>);
 
 struct Entry {
     value: String,
@@ -26,7 +28,7 @@ impl Weighter<String, Entry> for ByBytes {
     }
 }
 
-impl Default for Memory {
+impl Default for AdapterCache {
     fn default() -> Self {
         let bytes = limits::ADAPTER_CACHE_BYTES;
         Self(Cache::with_weighter(bytes / ENTRY_OVERHEAD_BYTES, bytes as u64, ByBytes).into())
@@ -35,14 +37,14 @@ impl Default for Memory {
 
 impl Host for Guest {
     fn get(&mut self, key: String) -> Option<String> {
-        let memory = self.connection.as_ref()?.memory.0.lock();
-        memory.get(&key).filter(|entry| Instant::now() < entry.expires_at).map(|entry| entry.value.clone())
+        let cache = self.context.as_ref()?.cache.0.lock();
+        cache.get(&key).filter(|entry| Instant::now() < entry.expires_at).map(|entry| entry.value.clone())
     }
 
     fn set(&mut self, key: String, value: String, ttl_seconds: u32) {
-        if let Some(connection) = &self.connection {
+        if let Some(context) = &self.context {
             let expires_at = Instant::now() + Duration::from_secs(ttl_seconds.into());
-            connection.memory.0.lock().insert(key, Entry { value, expires_at });
+            context.cache.0.lock().insert(key, Entry { value, expires_at });
         }
     }
 }

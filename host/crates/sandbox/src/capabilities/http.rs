@@ -1,4 +1,5 @@
-//! An adapter's calls to its provider. The credential goes in here, and is taken out of the answer.
+//! The `http` interface, through which an adapter calls its provider. The host adds the credential to the
+//! request, and redacts it from the response.
 
 use ::http::header::AUTHORIZATION;
 use ::http::{Method, StatusCode};
@@ -12,39 +13,45 @@ use wakeline_core::intake::plugins::manifest::Placement;
 use super::oauth;
 use crate::bindings::http::{Host, HttpError, OutgoingRequest};
 use crate::bindings::types::{Header, Response};
-use crate::connection::Connection;
+use crate::context::IntegrationContext;
 use crate::guest::Guest;
 use crate::outbound::Undelivered;
 use crate::{header, outbound};
 
-/// These choose the server or frame the request. A range could also fetch an echoed secret in pieces.
+/// An adapter may not set these headers, which choose the server or frame the request. A range could also
+/// fetch an echoed secret in pieces.
 const HOST_HEADERS: [&str; 7] =
     ["accept-encoding", "connection", "content-length", "host", "range", "transfer-encoding", "upgrade"];
-/// Anything shorter would turn up in an answer by chance.
+/// A shorter secret is not redacted, since it would turn up in responses by chance.
 const SHORTEST_HIDDEN_SECRET: usize = 8;
 
-/// What became of a call's requests that could change something.
+/// What is known of a call's writes, which are its requests that could change something at the provider. It
+/// decides whether a retry is safe.
 #[derive(Default)]
-pub(crate) struct Writes {
-    pub(crate) may_be_done: bool,
-    /// One had a 2xx, and was not the last request.
-    pub(crate) is_earlier_one_done: bool,
-    is_last_done: bool,
+pub(crate) struct SideEffects {
+    /// Whether any write may have reached the provider.
+    pub(crate) may_have_happened: bool,
+    /// Whether a write got a 2xx and another request followed it.
+    pub(crate) earlier_write_succeeded: bool,
+    last_write_succeeded: bool,
 }
 
-impl Writes {
-    async fn note(
+impl SideEffects {
+    async fn track(
         &mut self,
         is_write: bool,
         send: impl Future<Output = Result<reqwest::Response, Undelivered>>,
     ) -> Result<reqwest::Response, Undelivered> {
-        self.is_earlier_one_done |= self.is_last_done;
-        // Assumed first, since the call may be cut off while it waits.
-        let was_done = self.may_be_done;
-        self.may_be_done |= is_write;
+        self.earlier_write_succeeded |= self.last_write_succeeded;
+        // The write is assumed to have happened until it returns, since the call may be cut off while it
+        // waits.
+        let had_happened = self.may_have_happened;
+        self.may_have_happened |= is_write;
         let sent = send.await;
-        self.may_be_done = was_done || is_write && matches!(sent, Ok(_) | Err(Undelivered::Unanswered(_)));
-        self.is_last_done = is_write && sent.as_ref().is_ok_and(|response| response.status().is_success());
+        self.may_have_happened =
+            had_happened || is_write && matches!(sent, Ok(_) | Err(Undelivered::Unanswered(_)));
+        self.last_write_succeeded =
+            is_write && sent.as_ref().is_ok_and(|response| response.status().is_success());
         sent
     }
 }
@@ -52,18 +59,18 @@ impl Writes {
 impl Host for Guest {
     async fn send(&mut self, outgoing: OutgoingRequest) -> Result<Response, HttpError> {
         self.outbound_calls += 1;
-        let connection =
-            self.connection.clone().ok_or_else(|| HttpError::Denied("there is no integration".into()))?;
+        let context =
+            self.context.clone().ok_or_else(|| HttpError::Denied("there is no integration".into()))?;
         if self.outbound_calls > limits::OUTBOUND_CALLS {
             return Err(HttpError::Denied(format!("one call may send {} requests", limits::OUTBOUND_CALLS)));
         }
         let credential = outgoing.credential.clone();
         let mut request = build(outgoing).map_err(not_sent)?;
-        if let Err(denial) = connection.reach(request.url()) {
-            // The adapter may well keep quiet about it.
+        if let Err(denial) = context.reach(request.url()) {
+            // The host logs the denial, since the adapter may not report it.
             let error = Error::from(denial);
             if !self.is_muted {
-                let integration = connection.integration.id;
+                let integration = context.integration.id;
                 tracing::warn!(%integration, %error, "an adapter's call was denied");
             }
             return Err(not_sent(error));
@@ -71,18 +78,16 @@ impl Host for Guest {
 
         let mut secret = None;
         if let Some(credential) = &credential {
-            let placed = tokio::time::timeout(
-                self.time_for_look_ups(),
-                authorize(&mut request, &connection, credential),
-            );
+            let placed =
+                tokio::time::timeout(self.time_for_look_ups(), authorize(&mut request, &context, credential));
             let placed =
                 placed.await.map_err(|_| HttpError::Unreachable("no access token came in time".into()))?;
             secret = Some(placed.map_err(not_sent)?);
         }
         *request.timeout_mut() = Some(self.time_for_look_ups());
-        let response = self.writes.note(!request.method().is_safe(), connection.send(request)).await?;
+        let response = self.side_effects.track(!request.method().is_safe(), context.send(request)).await?;
         if let Some(credential) = credential.filter(|_| response.status() == StatusCode::UNAUTHORIZED) {
-            connection.access_tokens.forget(&credential).await;
+            context.access_tokens.forget(&credential).await;
         }
         read(response, secret).await.map_err(|error| HttpError::Unanswered(error.message))
     }
@@ -120,18 +125,16 @@ fn build(OutgoingRequest { method, url, headers, body, .. }: OutgoingRequest) ->
     Ok(request)
 }
 
-/// Puts the credential in, and returns what was put.
-async fn authorize(request: &mut Request, connection: &Connection, credential: &str) -> Result<Secret> {
-    let declared = connection.manifest.credential(credential)?;
+/// Adds a credential to the request, and returns the secret or the token that it added.
+async fn authorize(request: &mut Request, context: &IntegrationContext, credential: &str) -> Result<Secret> {
+    let declared = context.manifest.credential(credential)?;
     let missing = || Error::invalid(format!("the integration has no `{}` secret", declared.secret));
-    let secret = connection.current(&declared.secret).ok_or_else(missing)?;
+    let secret = context.current_secret(&declared.secret).ok_or_else(missing)?;
     let (name, prefix, secret) = match &declared.placement {
         Placement::Header { name, prefix } => (name.as_str(), prefix.as_str(), secret.clone()),
-        Placement::Oauth2(flow) => (
-            AUTHORIZATION.as_str(),
-            "Bearer ",
-            oauth::access_token(connection, credential, flow, secret).await?,
-        ),
+        Placement::Oauth2(flow) => {
+            (AUTHORIZATION.as_str(), "Bearer ", oauth::access_token(context, credential, flow, secret).await?)
+        }
         Placement::UrlPlaceholder(placeholder) => {
             // The placeholder has been through the same escaping as the rest of the path.
             let mut escaped = request.url().clone();
@@ -150,7 +153,8 @@ async fn authorize(request: &mut Request, connection: &Connection, credential: &
     Ok(secret)
 }
 
-/// Error pages often repeat the path or the header that they were sent.
+/// Reads a response and redacts the secret, since error pages often repeat the path or a header of the
+/// request.
 async fn read(response: reqwest::Response, secret: Option<Secret>) -> Result<Response> {
     let echo = secret.filter(|secret| secret.expose().len() >= SHORTEST_HIDDEN_SECRET).map(|secret| {
         let escaped: String = form_urlencoded::byte_serialize(secret.expose().as_bytes()).collect();

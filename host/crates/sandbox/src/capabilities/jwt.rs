@@ -1,4 +1,4 @@
-//! RS256 tokens, against keys that are found through an OpenID configuration and then cached.
+//! Verifies RS256 tokens against keys that are found through OpenID discovery and then cached.
 
 use std::collections::{HashMap, VecDeque};
 use std::sync::Arc;
@@ -19,20 +19,22 @@ use wakeline_base::json::Object;
 use wakeline_base::time::Time;
 
 use crate::bindings::verify::{JwtCheck, JwtError, VerifiedJwt};
-use crate::connection::Connection;
+use crate::context::IntegrationContext;
 use crate::outbound;
 
 const CLOCK_SKEW_SECONDS: f64 = 300.0;
 const KEYS_FRESH_FOR: Duration = Duration::from_secs(12 * 3600);
 const FETCH_TIME: Duration = Duration::from_secs(20);
-/// Anyone can send a token with an unknown key, and each could cost a large download.
+/// Fetches are limited because anyone can send a token with an unknown key, and each could cost a large
+/// download.
 const FETCHES_PER_WINDOW: usize = 4;
 const FETCH_WINDOW: Duration = Duration::from_secs(60);
 
+/// One integration's cache of its provider's public keys.
 #[derive(Default)]
 pub(crate) struct SigningKeys {
     known: RwLock<Option<KeySet>>,
-    /// When the last few fetches began. It is held for the length of each.
+    /// When the latest fetches began. The lock is held throughout a fetch, so only one runs at a time.
     fetches: Arc<Mutex<VecDeque<Instant>>>,
 }
 
@@ -43,7 +45,7 @@ struct KeySet {
 }
 
 pub(super) async fn verify(
-    connection: &Arc<Connection>,
+    context: &Arc<IntegrationContext>,
     token: &str,
     check: &JwtCheck,
     at: Time,
@@ -54,7 +56,7 @@ pub(super) async fn verify(
         .kid
         .filter(|_| header.alg == Algorithm::RS256)
         .ok_or_else(|| invalid("is not RS256 with a `kid`"))?;
-    let jwk = find_key(connection, &check.discovery_url, &id)
+    let jwk = find_key(context, &check.discovery_url, &id)
         .await?
         .ok_or_else(|| invalid("is signed by an unknown key"))?;
     let [modulus, exponent] =
@@ -63,7 +65,7 @@ pub(super) async fn verify(
         .map_err(|_| invalid("names a key that is not RSA"))?;
 
     let mut validation = Validation::new(Algorithm::RS256);
-    // Its lifetime is judged below, by when the request came and not by the clock.
+    // The token's lifetime is checked below, against the request's arrival and not the current time.
     (validation.validate_exp, validation.validate_nbf) = (false, false);
     validation.set_required_spec_claims(&["iss", "aud"]);
     validation.set_issuer(&[&check.issuer]);
@@ -91,44 +93,45 @@ pub(super) async fn verify(
 }
 
 async fn find_key(
-    connection: &Arc<Connection>,
+    context: &Arc<IntegrationContext>,
     url: &str,
     id: &str,
 ) -> Result<Option<Arc<Object>>, JwtError> {
-    let keys = &connection.signing_keys;
-    // Whether it is among the keys, and how old they are, if there are any.
-    let look = || {
+    let keys = &context.signing_keys;
+    // If a key set is cached, this gives the key, if the set has it, and the set's age.
+    let cached = || {
         let known = keys.known.read();
         let set = known.as_ref().filter(|set| set.discovery_url == url)?;
         Some((set.by_id.get(id).cloned(), set.fetched_at.elapsed()))
     };
-    if let Some((Some(key), age)) = look() {
-        // An old key serves meanwhile, so that a slow provider fails no request.
+    if let Some((Some(key), age)) = cached() {
+        // A stale key still serves during the refresh, so that a slow provider fails no request.
         if age >= KEYS_FRESH_FOR
             && let Ok(fetches) = keys.fetches.clone().try_lock_owned()
         {
-            start_fetch(connection, url, fetches);
+            start_fetch(context, url, fetches);
         }
         return Ok(Some(key));
     }
 
     let fetches = keys.fetches.clone().lock_owned().await;
-    if let Some((Some(key), _)) = look() {
+    if let Some((Some(key), _)) = cached() {
         return Ok(Some(key));
     }
     let unavailable =
         |why: &str| JwtError::Unavailable(format!("the signing keys could not be fetched{why}"));
-    if let Some(fetch) = start_fetch(connection, url, fetches)
+    if let Some(fetch) = start_fetch(context, url, fetches)
         && let Ok(Err(error)) = fetch.await
     {
         return Err(unavailable(&format!(": {error}")));
     }
-    look().map(|(key, _)| key).ok_or_else(|| unavailable(""))
+    cached().map(|(key, _)| key).ok_or_else(|| unavailable(""))
 }
 
-/// On a task of its own, a fetch that is too slow for this request still serves the next.
+/// Starts a fetch unless there have been too many. It has a task of its own, so a fetch that is too slow for
+/// this request still serves the next.
 fn start_fetch(
-    connection: &Arc<Connection>,
+    context: &Arc<IntegrationContext>,
     url: &str,
     mut fetches: OwnedMutexGuard<VecDeque<Instant>>,
 ) -> Option<JoinHandle<Result<()>>> {
@@ -137,14 +140,14 @@ fn start_fetch(
         return None;
     }
     fetches.push_back(Instant::now());
-    let (connection, url) = (connection.clone(), url.to_owned());
+    let (context, url) = (context.clone(), url.to_owned());
     Some(tokio::spawn(async move {
         let _held = fetches;
-        fetch(&connection, url).await.map(|set| *connection.signing_keys.known.write() = Some(set))
+        fetch(&context, url).await.map(|set| *context.signing_keys.known.write() = Some(set))
     }))
 }
 
-async fn fetch(connection: &Connection, discovery_url: String) -> Result<KeySet> {
+async fn fetch(context: &IntegrationContext, discovery_url: String) -> Result<KeySet> {
     #[derive(Deserialize)]
     struct Discovery {
         jwks_uri: String,
@@ -155,8 +158,8 @@ async fn fetch(connection: &Connection, discovery_url: String) -> Result<KeySet>
         keys: Vec<Object>,
     }
 
-    let Discovery { jwks_uri } = get(connection, &discovery_url).await?;
-    let Keys { keys } = get(connection, &jwks_uri).await?;
+    let Discovery { jwks_uri } = get(context, &discovery_url).await?;
+    let Keys { keys } = get(context, &jwks_uri).await?;
     let by_id = keys.into_iter().filter_map(|mut key| {
         // The certificate chain is most of a key's bulk, and says nothing more.
         key.remove("x5c");
@@ -165,8 +168,8 @@ async fn fetch(connection: &Connection, discovery_url: String) -> Result<KeySet>
     Ok(KeySet { discovery_url, fetched_at: Instant::now(), by_id: by_id.collect() })
 }
 
-async fn get<T: DeserializeOwned>(connection: &Connection, url: &str) -> Result<T> {
+async fn get<T: DeserializeOwned>(context: &IntegrationContext, url: &str) -> Result<T> {
     let mut request = Request::new(Method::GET, address::parse(url)?);
     *request.timeout_mut() = Some(FETCH_TIME);
-    outbound::read_json(connection.send(request).await?).await
+    outbound::read_json(context.send(request).await?).await
 }

@@ -1,3 +1,5 @@
+//! The `log` interface, which writes an adapter's lines to the server's log, up to a limit for each call.
+
 use wakeline_base::{limits, text};
 
 use crate::bindings::log::{Host, Level};
@@ -8,15 +10,14 @@ impl Host for Guest {
         self.log_calls += 1;
         let most = limits::ADAPTER_LOG_CALLS;
         wasmtime::ensure!(self.log_calls <= most, "it flooded the log with more than {most} lines");
-        let Some(connection) = self
-            .connection
-            .as_ref()
-            .filter(|_| !self.is_muted && self.log_calls <= limits::ADAPTER_LOG_LINES)
+        let Some(context) =
+            self.context.as_ref().filter(|_| !self.is_muted && self.log_calls <= limits::ADAPTER_LOG_LINES)
         else {
             return Ok(());
         };
-        let (provider, integration) = (&connection.manifest.provider, connection.integration.id);
-        // As a field, the text is quoted, and cannot pass for a line of ours.
+        let (provider, integration) = (&context.manifest.provider, context.integration.id);
+        // The text is logged as a field, which is quoted, so it cannot pass for one of the server's own
+        // lines.
         let text = text::excerpt(&message);
         match level {
             Level::Debug => tracing::debug!(provider, %integration, text, "an adapter says"),

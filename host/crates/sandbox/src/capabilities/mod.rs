@@ -1,4 +1,4 @@
-//! All that an adapter can ask of the host, a file for each interface that it imports.
+//! Everything that an adapter can ask of the host, with a file for each interface that it imports.
 
 mod cache;
 mod http;
@@ -7,8 +7,8 @@ mod log;
 mod oauth;
 mod verify;
 
-pub(crate) use self::cache::Memory;
-pub(crate) use self::http::Writes;
+pub(crate) use self::cache::AdapterCache;
+pub(crate) use self::http::SideEffects;
 pub(crate) use self::jwt::SigningKeys;
 pub(crate) use self::oauth::AccessTokens;
-pub(crate) use self::verify::Evidence;
+pub(crate) use self::verify::Verification;

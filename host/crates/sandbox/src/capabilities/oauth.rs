@@ -14,11 +14,11 @@ use wakeline_base::error::{Error, Result};
 use wakeline_base::text::Typed;
 use wakeline_core::intake::plugins::manifest::ClientCredentials;
 
-use crate::connection::Connection;
+use crate::context::IntegrationContext;
 use crate::outbound;
 
 const ASSUMED_LIFETIME_SECONDS: u32 = 300;
-/// The standard's codes. Nothing else of a refusal is repeated, since it may echo the secret.
+/// The error codes of RFC 6749. Nothing else in a refusal is repeated, since it may echo the secret.
 const REFUSALS: [&str; 6] = [
     "invalid_client",
     "invalid_grant",
@@ -28,36 +28,37 @@ const REFUSALS: [&str; 6] = [
     "unsupported_grant_type",
 ];
 
-/// By credential, each with the time to renew it.
+/// One integration's access tokens by credential name, each with the time to renew it.
 #[derive(Default)]
 pub(crate) struct AccessTokens(Mutex<HashMap<String, (Secret, Instant)>>);
 
 #[derive(Deserialize)]
-struct Issued {
+struct TokenResponse {
     access_token: Secret,
-    /// Some providers give it as text.
+    /// The token's lifetime in seconds, which some providers give as a string.
     expires_in: Option<Typed>,
 }
 
 impl AccessTokens {
-    /// For a token that the provider has stopped taking.
+    /// Drops a token that the provider has stopped accepting, so that the next request gets a new one.
     pub(crate) async fn forget(&self, credential: &str) {
         self.0.lock().await.remove(credential);
     }
 }
 
+/// Returns the cached token for a credential, or requests a new one if it is due for renewal.
 pub(crate) async fn access_token(
-    connection: &Connection,
+    context: &IntegrationContext,
     credential: &str,
     oauth: &ClientCredentials,
     secret: &Secret,
 ) -> Result<Secret> {
-    let mut tokens = connection.access_tokens.0.lock().await;
+    let mut tokens = context.access_tokens.0.lock().await;
     if let Some((token, _)) = tokens.get(credential).filter(|(_, renew_at)| Instant::now() < *renew_at) {
         return Ok(token.clone());
     }
     let setting =
-        |name| connection.settings.text(name).ok_or_else(|| Error::invalid(format!("`{name}` is not set")));
+        |name| context.settings.text(name).ok_or_else(|| Error::invalid(format!("`{name}` is not set")));
     let mut request = Request::new(Method::POST, address::parse(setting(&oauth.token_url_setting)?)?);
     let form = [
         ("grant_type", "client_credentials"),
@@ -68,7 +69,7 @@ pub(crate) async fn access_token(
     *request.body_mut() =
         Some(form_urlencoded::Serializer::new(String::new()).extend_pairs(form).finish().into());
     request.headers_mut().insert(CONTENT_TYPE, HeaderValue::from_static("application/x-www-form-urlencoded"));
-    let Issued { access_token, expires_in } = issue(connection, request)
+    let TokenResponse { access_token, expires_in } = request_token(context, request)
         .await
         .map_err(|error| Error { message: format!("no access token could be had: {error}"), ..error })?;
     let seconds = expires_in.and_then(|seconds| seconds.text().parse().ok());
@@ -77,8 +78,8 @@ pub(crate) async fn access_token(
     Ok(access_token)
 }
 
-async fn issue(connection: &Connection, request: Request) -> Result<Issued> {
-    let response = connection.send(request).await?;
+async fn request_token(context: &IntegrationContext, request: Request) -> Result<TokenResponse> {
+    let response = context.send(request).await?;
     let status = response.status();
     if !matches!(status, StatusCode::BAD_REQUEST | StatusCode::UNAUTHORIZED) {
         return outbound::read_json(response).await;

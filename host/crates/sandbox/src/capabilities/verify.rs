@@ -1,4 +1,5 @@
-//! Checks on a request, made here so that neither secrets nor credentials enter the sandbox.
+//! The `verify` interface. The host checks a request's signature or token, so that neither secrets nor
+//! credentials enter the sandbox.
 
 use ::http::HeaderMap;
 use aws_lc_rs::{constant_time, hmac};
@@ -10,22 +11,22 @@ use wakeline_base::time::Time;
 use wakeline_core::intake::integrations::deliveries::Proof;
 
 use crate::bindings::verify::{Algorithm, Host, JwtCheck, JwtError, Part, Signature, VerifiedJwt};
-use crate::connection::Connection;
+use crate::context::IntegrationContext;
 use crate::guest::Guest;
 
-/// Bounds the hashing that one call to the host can ask for.
+/// This bounds the hashing that one call to the host can ask for.
 const MAX_MESSAGE_PARTS: usize = 32;
 const MAX_PROOFS: usize = 8;
 
-/// The request as only the host sees it, and the checks that it has passed.
-pub(crate) struct Evidence {
+/// A request with its credentials, which only the host sees, and the checks that it has passed.
+pub(crate) struct Verification {
     headers: HeaderMap,
     body: Bytes,
     received_at: Time,
     proofs: Vec<Proof>,
 }
 
-impl Evidence {
+impl Verification {
     pub(crate) fn new(headers: HeaderMap, body: Bytes, received_at: Time, proofs: Vec<Proof>) -> Self {
         Self { headers, body, received_at, proofs }
     }
@@ -38,7 +39,7 @@ impl Evidence {
         str::from_utf8(self.headers.get(name)?.as_bytes()).ok().map(str::trim)
     }
 
-    /// A credential header's scheme, and what follows it.
+    /// Splits a credential header into its scheme, which may be empty, and the rest.
     fn credential(&self, header: &str) -> Option<(&str, &str)> {
         let value = self.header(header)?;
         Some(value.split_once(' ').map_or(("", value), |(scheme, rest)| (scheme, rest.trim_start())))
@@ -54,6 +55,7 @@ impl Evidence {
         }
     }
 
+    /// Whether the request has passed this check before or passes `test` now. A new pass is kept as a proof.
     fn passes(&mut self, check: u128, test: impl FnOnce(&Self) -> bool) -> bool {
         self.proof(check).is_some() || test(self).then(|| self.keep(Proof { check, jwt: None })).is_some()
     }
@@ -67,7 +69,7 @@ impl Evidence {
         signatures.iter().any(|signature| is_same(signature, expected.as_ref()))
     }
 
-    /// Each way in which the header may be holding a token.
+    /// The tokens that a header could be holding: its whole value, a bearer token or a Basic password.
     fn tokens(&self, header: &str) -> Vec<Vec<u8>> {
         let inner =
             self.credential(header).and_then(|(scheme, rest)| match scheme.to_ascii_lowercase().as_str() {
@@ -86,15 +88,17 @@ fn is_same(a: &[u8], b: &[u8]) -> bool {
 }
 
 impl Guest {
-    /// Credentials are not kept, so if an adapter never got to ask, this is a replay's one chance.
-    pub(crate) fn check_credentials_unasked(&mut self) {
-        let Some((connection, evidence)) = self.on_trial().filter(|(_, evidence)| evidence.proofs.is_empty())
+    /// Tries each secret against each credential header, for an adapter that failed before it checked any.
+    /// Credentials are not stored, so a replay can pass only on the proofs that are made now.
+    pub(crate) fn check_credentials_for_replay(&mut self) {
+        let Some((context, verification)) =
+            self.context_and_verification().filter(|(_, verification)| verification.proofs.is_empty())
         else {
             return;
         };
-        let headers = evidence.headers.keys().map(ToString::to_string);
-        let headers: Vec<_> = headers.filter(|name| connection.manifest.withholds(name)).collect();
-        for secret in connection.as_guest_sees_it.secrets.clone() {
+        let headers = verification.headers.keys().map(ToString::to_string);
+        let headers: Vec<_> = headers.filter(|name| context.manifest.withholds(name)).collect();
+        for secret in context.guest_view.secrets.clone() {
             for header in &headers {
                 self.token(secret.clone(), header.clone());
                 self.hmac(
@@ -107,8 +111,8 @@ impl Guest {
         }
     }
 
-    fn on_trial(&mut self) -> Option<(&Connection, &mut Evidence)> {
-        self.connection.as_deref().zip(self.evidence.as_mut())
+    fn context_and_verification(&mut self) -> Option<(&IntegrationContext, &mut Verification)> {
+        self.context.as_deref().zip(self.verification.as_mut())
     }
 }
 
@@ -120,7 +124,8 @@ impl Host for Guest {
         message: Vec<Part>,
         signature: Signature,
     ) -> bool {
-        let Some((connection, evidence)) = self.on_trial().filter(|_| message.len() <= MAX_MESSAGE_PARTS)
+        let Some((context, verification)) =
+            self.context_and_verification().filter(|_| message.len() <= MAX_MESSAGE_PARTS)
         else {
             return false;
         };
@@ -137,34 +142,43 @@ impl Host for Guest {
                 [&b"body"[..], b""]
             });
         }
-        evidence.passes(crypto::digest(&asked), |evidence| {
+        verification.passes(crypto::digest(&asked), |verification| {
             let signatures = match signature {
                 Signature::AnyOf(signatures) => signatures,
                 Signature::InHeader(header) => Vec::from_iter(
-                    evidence.credential(&header).and_then(|(_, text)| BASE64_STANDARD.decode(text).ok()),
+                    verification.credential(&header).and_then(|(_, text)| BASE64_STANDARD.decode(text).ok()),
                 ),
             };
-            let mut keys =
-                connection.verifying(&secret, evidence.received_at).filter_map(|it| it.hmac_key.as_ref());
-            keys.any(|key| evidence.is_signed(&hmac::Key::new(algorithm, key), &message, &signatures))
+            let mut keys = context
+                .secrets_valid_at(&secret, verification.received_at)
+                .filter_map(|it| it.hmac_key.as_ref());
+            keys.any(|key| verification.is_signed(&hmac::Key::new(algorithm, key), &message, &signatures))
         })
     }
 
     fn token(&mut self, secret: String, header: String) -> bool {
-        let Some((connection, evidence)) = self.on_trial() else { return false };
+        let Some((context, verification)) = self.context_and_verification() else { return false };
         let header = header.to_ascii_lowercase();
-        evidence.passes(crypto::digest(&[b"token", secret.as_bytes(), header.as_bytes()]), |evidence| {
-            // Any other header was shown to the adapter, which would learn the secret from a yes.
-            let tokens =
-                if connection.manifest.withholds(&header) { evidence.tokens(&header) } else { Vec::new() };
-            let mut secrets = connection.verifying(&secret, evidence.received_at);
-            secrets.any(|secret| tokens.iter().any(|token| is_same(token, secret.text.expose().as_bytes())))
-        })
+        verification.passes(
+            crypto::digest(&[b"token", secret.as_bytes(), header.as_bytes()]),
+            |verification| {
+                // Only a withheld header is checked. The adapter has seen any other, so a match would reveal the
+                // secret.
+                let tokens = if context.manifest.withholds(&header) {
+                    verification.tokens(&header)
+                } else {
+                    Vec::new()
+                };
+                let mut secrets = context.secrets_valid_at(&secret, verification.received_at);
+                secrets
+                    .any(|secret| tokens.iter().any(|token| is_same(token, secret.text.expose().as_bytes())))
+            },
+        )
     }
 
     async fn jwt(&mut self, asked: JwtCheck) -> Result<VerifiedJwt, JwtError> {
-        let patience = self.time_for_look_ups();
-        let (Some(connection), Some(evidence)) = (&self.connection, &mut self.evidence) else {
+        let time_left = self.time_for_look_ups();
+        let (Some(context), Some(verification)) = (&self.context, &mut self.verification) else {
             return Err(JwtError::Invalid("there is no request to check".into()));
         };
         let check = crypto::digest(&[
@@ -173,20 +187,21 @@ impl Host for Guest {
             asked.issuer.as_bytes(),
             asked.audience.as_bytes(),
         ]);
-        if let Some((claims, key)) = evidence.proof(check).and_then(|proof| proof.jwt.clone()) {
+        if let Some((claims, key)) = verification.proof(check).and_then(|proof| proof.jwt.clone()) {
             return Ok(VerifiedJwt { claims, key });
         }
-        let bearer =
-            evidence.credential(&asked.header).filter(|(scheme, _)| scheme.eq_ignore_ascii_case("bearer"));
+        let bearer = verification
+            .credential(&asked.header)
+            .filter(|(scheme, _)| scheme.eq_ignore_ascii_case("bearer"));
         let (_, token) = bearer.ok_or_else(|| JwtError::Invalid("the request has no bearer token".into()))?;
         let verified = tokio::time::timeout(
-            patience,
-            super::jwt::verify(connection, token, &asked, evidence.received_at),
+            time_left,
+            super::jwt::verify(context, token, &asked, verification.received_at),
         )
         .await;
         let verified =
             verified.map_err(|_| JwtError::Unavailable("the signing keys did not come in time".into()))??;
-        evidence.keep(Proof { check, jwt: Some((verified.claims.clone(), verified.key.clone())) });
+        verification.keep(Proof { check, jwt: Some((verified.claims.clone(), verified.key.clone())) });
         Ok(verified)
     }
 }

@@ -1,4 +1,4 @@
-//! Values of middling size, cut into pieces that fill redb's pages.
+//! Stores values of medium size as pieces that fill redb's pages.
 //!
 //! A page is 4 KiB, and a compressed webhook is often just over half of one. Pieces are always added at the
 //! end of their table, where redb packs each page before it starts the next.
@@ -8,15 +8,17 @@ use std::ops::{Range, RangeInclusive};
 
 use redb::{ReadableTable, StorageError, Table, TableDefinition};
 
-pub(crate) const PIECES: TableDefinition<u64, &[u8]> = TableDefinition::new("_pieces");
+pub(super) const PIECES: TableDefinition<u64, &[u8]> = TableDefinition::new("_pieces");
 
-/// Eight fill a page.
+/// Eight pieces of this size fill a page.
 const PIECE_BYTES: usize = 499;
-const CUT_UP: RangeInclusive<usize> = 1025..=1 << 20;
-/// Starts what a row holds in place of its value. MessagePack has no use for this byte.
+const SPLIT_SIZES: RangeInclusive<usize> = 1025..=1 << 20;
+/// The first byte of a reference to pieces, which a row holds in place of its value. MessagePack never uses
+/// this byte.
 const REFERENCE: u8 = 0xC1;
 
-pub(crate) struct Heap<'t> {
+/// The table of pieces, open for writing.
+pub(super) struct Heap<'t> {
     pieces: Table<'t, u64, &'static [u8]>,
     next: u64,
 }
@@ -27,9 +29,9 @@ impl<'t> Heap<'t> {
         Ok(Self { pieces, next })
     }
 
-    /// Gives what the value's row is to hold.
-    pub(super) fn keep<'v>(&mut self, value: &'v [u8]) -> Result<Cow<'v, [u8]>, StorageError> {
-        if !CUT_UP.contains(&value.len()) && pieces_of(value).is_none() {
+    /// Returns what the value's row should hold: the value itself, or a reference to its new pieces.
+    pub(super) fn store<'v>(&mut self, value: &'v [u8]) -> Result<Cow<'v, [u8]>, StorageError> {
+        if !SPLIT_SIZES.contains(&value.len()) && pieces_of(value).is_none() {
             return Ok(value.into());
         }
         let first = self.next;
@@ -40,17 +42,19 @@ impl<'t> Heap<'t> {
         Ok([&[REFERENCE][..], &first.to_be_bytes(), &self.next.to_be_bytes()].concat().into())
     }
 
-    /// For what a row held before it was written again or deleted.
-    pub(crate) fn free(&mut self, held: &[u8]) -> Result<(), StorageError> {
-        pieces_of(held).into_iter().flatten().try_for_each(|number| self.pieces.remove(number).map(drop))
+    /// Deletes the pieces, if any, of a row that has been replaced or deleted.
+    pub(super) fn free(&mut self, stored: &[u8]) -> Result<(), StorageError> {
+        pieces_of(stored).into_iter().flatten().try_for_each(|number| self.pieces.remove(number).map(drop))
     }
 }
 
-pub(crate) fn pieces_of(held: &[u8]) -> Option<Range<u64>> {
-    let (first, end) = held.strip_prefix(&[REFERENCE])?.split_first_chunk()?;
+/// The numbers of the pieces that a row refers to, or `None` if the row holds its value itself.
+pub(super) fn pieces_of(stored: &[u8]) -> Option<Range<u64>> {
+    let (first, end) = stored.strip_prefix(&[REFERENCE])?.split_first_chunk()?;
     Some(u64::from_be_bytes(*first)..u64::from_be_bytes(end.try_into().ok()?))
 }
 
+/// Puts a value back together from its pieces.
 pub(super) fn join(
     pieces: &impl ReadableTable<u64, &'static [u8]>,
     numbers: Range<u64>,

@@ -1,22 +1,21 @@
-//! A look at a store before anything is written to it, so that one which is refused stays as it was.
+//! Checks a store before anything is written to it, so that a store that is refused stays as it was.
 
 use std::fs::File;
 use std::io;
 use std::os::unix::fs::FileExt;
-use std::panic::{
-    AssertUnwindSafe, {self},
-};
+use std::panic::{self, AssertUnwindSafe};
 use std::path::Path;
 
 use parking_lot::Mutex;
 use redb::{BackendError, Database, StorageBackend};
 use wakeline_base::error::{Error, Result};
 
-use super::tree::Snapshot;
+use super::tree::TreeSnapshot;
 use super::{CHECKPOINT, JOURNALS, TREE, journal};
 use crate::{format, unavailable};
 
-/// Every page of a store is checked if it has at most `most_bytes`. Otherwise only those that opening reads.
+/// Refuses a store that is damaged or too new. Every page is checked if the tree has at most `most_bytes`,
+/// and otherwise only the pages that opening it reads.
 pub(super) fn inspect(folder: &Path, most_bytes: u64) -> Result<()> {
     let length = |name| folder.join(name).metadata().ok().map(|file| file.len());
     let journals = JOURNALS.map(length);
@@ -26,23 +25,24 @@ pub(super) fn inspect(folder: &Path, most_bytes: u64) -> Result<()> {
         _ => return Err(damaged(folder, format_args!("{TREE} is missing or empty"))),
     };
     let file = File::open(folder.join(TREE)).map_err(unavailable)?;
-    let look = AssertUnwindSafe(|| {
-        let backend = Untouched { file, file_bytes: bytes, length: bytes.into(), writes: Mutex::default() };
+    let check = AssertUnwindSafe(|| {
+        let backend =
+            CopyOnWriteFile { file, file_bytes: bytes, length: bytes.into(), writes: Mutex::default() };
         let opened = Database::builder()
             .set_cache_size(1 << 20)
             .set_check_integrity_on_open(bytes <= most_bytes)
             .create_with_backend(backend);
         let database = opened.map_err(|cause| damaged(folder, cause))?;
-        let rows = Snapshot::of(&database)?;
-        format::stamp_of(&rows)?;
-        let Some(mark) = CHECKPOINT.get(&rows, &())? else { return Ok(()) };
+        let rows = TreeSnapshot::of(&database)?;
+        format::stored_version(&rows)?;
+        let Some(generation) = CHECKPOINT.get(&rows, &())? else { return Ok(()) };
         if journals.iter().any(|bytes| matches!(bytes, None | Some(0))) {
             return Err(damaged(folder, "a journal is missing or empty, and the server had crashed"));
         }
-        journal::recover(folder, mark).map(drop).map_err(|cause| damaged(folder, cause))
+        journal::recover(folder, generation).map(drop).map_err(|cause| damaged(folder, cause))
     });
-    // redb trusts its pages, and may panic on one that is not as it left it.
-    panic::catch_unwind(look).unwrap_or_else(|_| Err(damaged(folder, "it cannot be read")))
+    // redb trusts its pages, and may panic on a damaged one.
+    panic::catch_unwind(check).unwrap_or_else(|_| Err(damaged(folder, "it cannot be read")))
 }
 
 fn damaged(folder: &Path, cause: impl std::fmt::Display) -> Error {
@@ -54,15 +54,15 @@ fn damaged(folder: &Path, cause: impl std::fmt::Display) -> Error {
 
 /// A file whose writes stay in memory, since redb writes even to open one after a crash.
 #[derive(Debug)]
-struct Untouched {
+struct CopyOnWriteFile {
     file: File,
     file_bytes: u64,
     length: Mutex<u64>,
-    /// Each with its offset.
+    /// The writes so far, oldest first, each with its offset.
     writes: Mutex<Vec<(u64, Vec<u8>)>>,
 }
 
-impl StorageBackend for Untouched {
+impl StorageBackend for CopyOnWriteFile {
     fn len(&self) -> Result<u64, BackendError> {
         Ok(*self.length.lock())
     }

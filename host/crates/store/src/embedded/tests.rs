@@ -1,3 +1,5 @@
+//! Tests of the embedded store's snapshots and crash recovery, against a map as the model.
+
 use std::collections::BTreeMap;
 use std::fs;
 
@@ -9,7 +11,7 @@ use wakeline_base::order::Order;
 use super::*;
 
 const NUMBERS: Table<u8, u32> = Table::new("numbers");
-/// So that the journal's files change places every few commits.
+/// This is small enough that the journal changes files every few commits.
 const SMALL_CHECKPOINT_BYTES: u64 = 400;
 
 type Model = BTreeMap<u8, u32>;
@@ -80,7 +82,7 @@ fn a_crash_at_any_step_of_a_commit_or_checkpoint_loses_nothing_acknowledged() {
         }
         assert_eq!(contents(&*open(&image).snapshot().unwrap()), acknowledged, "step {step}");
 
-        // It was acknowledged, and the checkpoint that it may have started did not finish, or did.
+        // The commit was acknowledged. Any checkpoint that it started is first lost, and then complete.
         for tree in [&before, &folder] {
             image = TempDir::new().unwrap();
             copy(tree, &image, &["store.redb"]);

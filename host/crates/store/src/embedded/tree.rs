@@ -15,19 +15,18 @@ use redb::{
 use wakeline_base::error::Result;
 use wakeline_base::order::Order;
 
-use super::heap::{
-    Heap, PIECES, {self},
-};
+use super::heap::{self, Heap, PIECES};
 use crate::{KeyRange, PrefetchSet, Row, Rows, SoleWriteLock, Store, WriteLock, Writes, unavailable};
 
 const CACHE_BYTES: usize = 64 << 20;
 
 type Raw = &'static [u8];
 
+/// The redb file, as a store of its own. It is opened when it is first used.
 #[derive(Clone)]
-pub(crate) struct Tree {
+pub(super) struct Tree {
     path: PathBuf,
-    /// None after a write has failed, since redb then refuses everything until it is opened again.
+    /// This is reset to `None` after a failed write, since redb then refuses everything until it is reopened.
     database: Arc<Mutex<Option<Arc<Database>>>>,
 }
 
@@ -49,8 +48,8 @@ impl Tree {
         Ok(database.insert(opened.into()).clone())
     }
 
-    pub(super) fn read(&self) -> Result<Snapshot> {
-        Snapshot::of(&*self.database()?)
+    pub(super) fn read(&self) -> Result<TreeSnapshot> {
+        TreeSnapshot::of(&*self.database()?)
     }
 
     fn write(&self, writes: &Writes) -> Result<()> {
@@ -68,10 +67,10 @@ fn write(database: &Database, writes: &Writes) -> Result<(), redb::Error> {
         let mut table = transaction.open_table(definition(name))?;
         for (key, value) in rows {
             let replaced = match value {
-                Some(value) => table.insert(&key[..], &*heap.keep(value)?)?,
+                Some(value) => table.insert(&key[..], &*heap.store(value)?)?,
                 None => table.remove(&key[..])?,
             };
-            replaced.map_or(Ok(()), |held| heap.free(held.value()))?;
+            replaced.map_or(Ok(()), |stored| heap.free(stored.value()))?;
         }
     }
     drop(heap);
@@ -93,19 +92,20 @@ impl Store for Tree {
     }
 }
 
-pub(super) struct Snapshot {
+/// A read transaction of redb's, which keeps each table open once it has been read.
+pub(super) struct TreeSnapshot {
     transaction: ReadTransaction,
     tables: RefCell<BTreeMap<String, ReadOnlyTable<Raw, Raw>>>,
     pieces: OnceCell<ReadOnlyTable<u64, Raw>>,
 }
 
-impl Snapshot {
+impl TreeSnapshot {
     pub(super) fn of(database: &Database) -> Result<Self> {
         let transaction = database.begin_read().map_err(unavailable)?;
         Ok(Self { transaction, tables: RefCell::default(), pieces: OnceCell::new() })
     }
 
-    /// Gives the default if the table does not exist yet.
+    /// Calls `read` on a table, or returns the default value if the table does not exist yet.
     fn read<T: Default>(
         &self,
         name: &str,
@@ -121,8 +121,8 @@ impl Snapshot {
         read(&tables[name]).map_err(unavailable)
     }
 
-    fn value(&self, held: &[u8]) -> Result<Bytes, redb::Error> {
-        let Some(numbers) = heap::pieces_of(held) else { return Ok(Bytes::copy_from_slice(held)) };
+    fn value(&self, stored: &[u8]) -> Result<Bytes, redb::Error> {
+        let Some(numbers) = heap::pieces_of(stored) else { return Ok(Bytes::copy_from_slice(stored)) };
         let pieces = match self.pieces.get() {
             Some(open) => open,
             None => self.transaction.open_table(PIECES).map(|opened| self.pieces.get_or_init(|| opened))?,
@@ -131,16 +131,16 @@ impl Snapshot {
     }
 }
 
-impl Rows for Snapshot {
+impl Rows for TreeSnapshot {
     fn get(&self, table: &str, key: &[u8]) -> Result<Option<Bytes>> {
-        self.read(table, |table| table.get(key)?.map(|held| self.value(held.value())).transpose())
+        self.read(table, |table| table.get(key)?.map(|stored| self.value(stored.value())).transpose())
     }
 
     fn range(&self, table: &str, keys: KeyRange<'_>, order: Order, limit: usize) -> Result<Vec<Row>> {
         self.read(table, |table| {
             let rows = order.arrange(table.range(keys)?).take(limit).map(|row| {
-                let (key, held) = row?;
-                Ok((Bytes::copy_from_slice(key.value()), self.value(held.value())?))
+                let (key, stored) = row?;
+                Ok((Bytes::copy_from_slice(key.value()), self.value(stored.value())?))
             });
             rows.collect()
         })

@@ -1,4 +1,5 @@
-//! Where the database is, and how far to trust it. The URL is read as by libpq, or more strictly.
+//! The database's URL, which says where it is and how to verify it. It is read as libpq reads it, or more
+//! strictly.
 
 use std::path::PathBuf;
 use std::str::FromStr;
@@ -13,12 +14,13 @@ use tokio_postgres::config::{Host, TargetSessionAttrs};
 use wakeline_base::error::{Error, Result};
 
 use super::describe;
-use super::settings::Settings;
 use super::tls::Tls;
+use super::tls_parameters::TlsParameters;
 
-/// Sooner than firewalls forget a quiet connection.
+/// Keep-alives start sooner than firewalls forget an idle connection.
 const KEEPALIVE_TIME: Duration = Duration::from_secs(30);
 
+/// A parsed `postgres://` URL. TLS parameters that it leaves out are taken from libpq's `PG…` variables.
 #[derive(Clone)]
 pub struct DatabaseUrl {
     pub(super) config: Arc<Config>,
@@ -30,22 +32,22 @@ impl FromStr for DatabaseUrl {
 
     fn from_str(url: &str) -> Result<Self> {
         let variable = |name: &str| env::var_os(name).map(|value| value.to_string_lossy().into_owned());
-        Self::new(url, Settings::from_variables(variable))
+        Self::new(url, TlsParameters::from_variables(variable))
     }
 }
 
 impl DatabaseUrl {
-    /// No error quotes the URL, which may hold a password.
-    fn new(url: &str, mut settings: Settings) -> Result<Self> {
+    /// Parses the URL over the given defaults. No error quotes the URL, which may hold a password.
+    fn new(url: &str, mut parameters: TlsParameters) -> Result<Self> {
         let (base, query) = url.trim().split_once('?').unwrap_or((url.trim(), ""));
         if !["postgres://", "postgresql://"].iter().any(|scheme| base.starts_with(scheme)) {
             return Err(Error::invalid("the database's URL must start with `postgres://`"));
         }
-        // The driver knows few of the parameters for TLS, so they are taken out.
+        // The driver knows few of the TLS parameters, so they are taken out before it sees the URL.
         let decode = |text| percent_decode_str(text).decode_utf8_lossy();
         let mut for_driver = query.split('&').filter(|pair| match pair.split_once('=') {
-            Some(("ssl", "true")) => !settings.set("sslmode", "require"),
-            Some((name, value)) => !settings.set(&decode(name), &decode(value)),
+            Some(("ssl", "true")) => !parameters.set("sslmode", "require"),
+            Some((name, value)) => !parameters.set(&decode(name), &decode(value)),
             None => !pair.is_empty(),
         });
         let mut config: Config = format!("{base}?{}", for_driver.join("&")).parse().map_err(|cause| {
@@ -55,25 +57,27 @@ impl DatabaseUrl {
         // PostgreSQL offers no TLS on a Unix socket, and libpq asks for none.
         let is_socket = |host: &Host| matches!(host, Host::Unix(_));
         if config.get_hostaddrs().is_empty() && config.get_hosts().iter().all(is_socket) {
-            settings.set("sslmode", "disable");
+            parameters.set("sslmode", "disable");
         }
-        let tls = settings.apply(&mut config)?;
+        let tls = parameters.apply(&mut config)?;
         config.keepalives_idle(KEEPALIVE_TIME);
-        // Of several hosts, only the primary will do.
+        // If the URL lists several hosts, only the primary will do.
         config.target_session_attrs(TargetSessionAttrs::ReadWrite);
         Ok(Self { config: config.into(), tls: tls.into() })
     }
 
+    /// Whether the URL holds a password, and so must be kept off a command line.
     pub fn has_password(&self) -> bool {
         self.config.get_password().is_some()
     }
 
+    /// The file with the private key of the client's certificate, which workers' commands must not read.
     pub fn key_file(&self) -> Option<PathBuf> {
-        self.tls.identity.as_ref().map(|identity| identity.key.clone())
+        self.tls.client_certificate.as_ref().map(|certificate| certificate.key.clone())
     }
 }
 
-/// With no password.
+/// Names the database and its hosts, and leaves out the password.
 impl fmt::Display for DatabaseUrl {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         let mut hosts = self.config.get_hosts().iter().map(|host| match host {
@@ -95,7 +99,7 @@ mod tests {
     fn read(url: &str, mode_variable: &str) -> Result<DatabaseUrl> {
         DatabaseUrl::new(
             url,
-            Settings::from_variables(|name| (name == "PGSSLMODE").then(|| mode_variable.into())),
+            TlsParameters::from_variables(|name| (name == "PGSSLMODE").then(|| mode_variable.into())),
         )
     }
 

@@ -1,4 +1,4 @@
-//! The connection over which a node shows that it lives, hears of commits, and deposes nodes that are silent.
+//! The connection on which a node sends its heartbeat, hears of commits, and deposes nodes that are silent.
 
 use std::convert::Infallible;
 use std::future::poll_fn;
@@ -13,56 +13,60 @@ use tokio_postgres::{AsyncMessage, Client};
 use tokio_util::sync::{CancellationToken, DropGuard};
 use wakeline_base::error::Result;
 
+use super::connector::{Connector, Incarnation, NODE_NAME_PREFIX, RawConnection};
 use super::describe;
-use super::link::{Life, Link, NODE, Wire};
 use crate::{CommitCallback, Membership, unavailable, unreachable};
 
-pub(crate) const CHANNEL: &str = "wakeline";
-/// How long a node may be silent before it loses all that it holds.
-const LEASE: Duration = Duration::from_secs(3);
-const BEAT: Duration = Duration::from_millis(500);
+/// The `NOTIFY` channel on which each commit is announced.
+pub(super) const CHANNEL: &str = "wakeline";
+/// How long a node may be silent before the others end its connections.
+const MAX_SILENCE: Duration = Duration::from_secs(3);
+const HEARTBEAT_INTERVAL: Duration = Duration::from_millis(500);
 const PAUSE_AFTER_FAILURE: Duration = Duration::from_millis(100);
 
-/// Ending a session ends its transaction and frees its locks, so a node that thaws can commit nothing that
-/// it began before. Only the database's clock counts.
-const DEPOSE_THE_SILENT: &str = "
+/// Running this statement is also the heartbeat. Ending a connection ends its transaction and frees its
+/// locks, so a frozen node that resumes can commit nothing that it began before. Only the database's clock
+/// counts.
+const DEPOSE_SILENT_NODES: &str = "
     SELECT pg_terminate_backend(pid) FROM (
         SELECT pid, max(state_change) OVER (PARTITION BY application_name) AS last_heard FROM pg_stat_activity
         WHERE datname = current_database() AND usename = current_user AND starts_with(application_name, $1)
     ) AS sessions WHERE last_heard < now() - make_interval(secs => $2)";
-const GIVE_UP_CHARGE: &str = "SELECT pg_advisory_unlock_all()";
-/// The lock's number spells `wakechor`.
-const TRY_TO_TAKE_CHARGE: &str = "SELECT pg_try_advisory_lock(x'77616b6563686f72'::bigint)";
+const RELEASE_MAINTENANCE_LOCK: &str = "SELECT pg_advisory_unlock_all()";
+/// The node that holds this lock is in charge of maintenance. The lock's number spells `wakechor`.
+const TRY_MAINTENANCE_LOCK: &str = "SELECT pg_try_advisory_lock(x'77616b6563686f72'::bigint)";
 
-pub(crate) struct Presence {
-    link: Arc<Link>,
-    pub membership: watch::Sender<Membership>,
-    pub nudge: OnceLock<CommitCallback>,
+/// What the heartbeat's thread shares with the store.
+pub(super) struct Presence {
+    connector: Arc<Connector>,
+    pub(super) membership: watch::Sender<Membership>,
+    pub(super) on_commit: OnceLock<CommitCallback>,
 }
 
 impl Presence {
-    /// It lasts until the guard is dropped.
-    pub(super) fn start(link: Arc<Link>) -> Result<(Arc<Self>, DropGuard)> {
+    /// Starts the heartbeat, which runs until the guard is dropped.
+    pub(super) fn start(connector: Arc<Connector>) -> Result<(Arc<Self>, DropGuard)> {
         let presence = Arc::new(Self {
-            link,
+            connector,
             membership: watch::Sender::new(Membership::Member),
-            nudge: OnceLock::new(),
+            on_commit: OnceLock::new(),
         });
-        let (kept, stop) = (presence.clone(), CancellationToken::new());
+        let (shared, stop) = (presence.clone(), CancellationToken::new());
         let guard = stop.clone().drop_guard();
         let runtime = Builder::new_current_thread().enable_all().build().map_err(unavailable)?;
-        // On a thread of its own, so that a busy node is not taken for a dead one.
-        let keep = move || runtime.block_on(stop.run_until_cancelled(kept.keep()));
-        thread::Builder::new().name("presence".into()).spawn(keep).map_err(unavailable)?;
+        // The heartbeat has a thread of its own, so that a busy node is not taken for a dead one.
+        let run = move || runtime.block_on(stop.run_until_cancelled(shared.run()));
+        thread::Builder::new().name("presence".into()).spawn(run).map_err(unavailable)?;
         Ok((presence, guard))
     }
 
-    async fn keep(&self) {
+    /// Keeps the node in the cluster, and reconnects as a new incarnation after each failure.
+    async fn run(&self) {
         loop {
-            let life = self.link.life();
-            let ended = life.over.run_until_cancelled(self.attend(&life)).await;
-            let Err(error) = ended.unwrap_or_else(|| Err(unreachable("the engine's connection was lost")));
-            life.over.cancel();
+            let incarnation = self.connector.incarnation();
+            let outcome = incarnation.ended.run_until_cancelled(self.stay_connected(&incarnation)).await;
+            let Err(error) = outcome.unwrap_or_else(|| Err(unreachable("the engine's connection was lost")));
+            incarnation.ended.cancel();
             if self.membership.send_replace(Membership::CutOff) != Membership::CutOff {
                 tracing::error!(%error, "this node is cut off");
             }
@@ -70,61 +74,68 @@ impl Presence {
         }
     }
 
-    async fn attend(&self, life: &Life) -> Result<Infallible> {
-        let (client, wire) = self.link.connect(life).await?;
+    async fn stay_connected(&self, incarnation: &Incarnation) -> Result<Infallible> {
+        let (client, raw) = self.connector.connect(incarnation).await?;
         tokio::select! {
             biased;
-            ended = self.listen(wire, life) => ended,
-            ended = self.beat(&client) => ended,
+            outcome = self.listen(raw, incarnation) => outcome,
+            outcome = self.send_heartbeats(&client) => outcome,
         }
     }
 
-    async fn listen(&self, mut wire: Wire, life: &Life) -> Result<Infallible> {
+    async fn listen(&self, mut raw: RawConnection, incarnation: &Incarnation) -> Result<Infallible> {
         loop {
-            match poll_fn(|cx| wire.poll_message(cx)).await {
-                Some(Ok(AsyncMessage::Notification(commit))) if commit.payload() != life.name => self.nudge(),
+            match poll_fn(|cx| raw.poll_message(cx)).await {
+                Some(Ok(AsyncMessage::Notification(commit))) if commit.payload() != incarnation.name => {
+                    self.announce_commit()
+                }
                 Some(Ok(_)) => {}
-                Some(Err(fault)) => return Err(unreachable(describe(&fault))),
+                Some(Err(cause)) => return Err(unreachable(describe(&cause))),
                 None => return Err(unreachable("it closed the connection")),
             }
         }
     }
 
-    async fn beat(&self, client: &Client) -> Result<Infallible> {
-        within_lease(client.batch_execute(&format!("LISTEN {CHANNEL}"))).await?;
-        let depose = within_lease(client.prepare(DEPOSE_THE_SILENT)).await?;
-        // For what was committed while nobody here listened.
-        self.nudge();
+    async fn send_heartbeats(&self, client: &Client) -> Result<Infallible> {
+        with_timeout(client.batch_execute(&format!("LISTEN {CHANNEL}"))).await?;
+        let depose = with_timeout(client.prepare(DEPOSE_SILENT_NODES)).await?;
+        // Other nodes may have committed while this one was not listening.
+        self.announce_commit();
         let mut is_in_charge = false;
         loop {
-            let sessions = within_lease(client.execute(&depose, &[&NODE, &LEASE.as_secs_f64()])).await?;
+            let sessions =
+                with_timeout(client.execute(&depose, &[&NODE_NAME_PREFIX, &MAX_SILENCE.as_secs_f64()]))
+                    .await?;
             if sessions > 0 {
                 tracing::warn!(sessions, "a node that had gone silent was deposed");
             }
-            // Not while the node starts or stops, when no chore is watching for its turn.
+            // A node that is starting or stopping has no maintenance task watching, and must not be in
+            // charge.
             is_in_charge = match (self.membership.receiver_count() > 0, is_in_charge) {
-                (true, false) => within_lease(client.query_one(TRY_TO_TAKE_CHARGE, &[])).await?.get(0),
-                (false, true) => within_lease(client.batch_execute(GIVE_UP_CHARGE)).await.map(|()| false)?,
+                (true, false) => with_timeout(client.query_one(TRY_MAINTENANCE_LOCK, &[])).await?.get(0),
+                (false, true) => {
+                    with_timeout(client.batch_execute(RELEASE_MAINTENANCE_LOCK)).await.map(|()| false)?
+                }
                 (_, unchanged) => unchanged,
             };
-            self.stand(if is_in_charge { Membership::InCharge } else { Membership::Member });
-            sleep(BEAT).await;
+            self.set_membership(if is_in_charge { Membership::InCharge } else { Membership::Member });
+            sleep(HEARTBEAT_INTERVAL).await;
         }
     }
 
-    fn stand(&self, membership: Membership) {
+    fn set_membership(&self, membership: Membership) {
         if *self.membership.borrow() != membership {
             self.membership.send_replace(membership);
             tracing::info!(is_in_charge = membership == Membership::InCharge, "this node is in the cluster");
         }
     }
 
-    fn nudge(&self) {
-        self.nudge.get().into_iter().for_each(|nudge| nudge());
+    fn announce_commit(&self) {
+        self.on_commit.get().into_iter().for_each(|callback| callback());
     }
 }
 
-async fn within_lease<T>(request: impl Future<Output = Result<T, tokio_postgres::Error>>) -> Result<T> {
-    let answer = timeout(LEASE, request).await.map_err(|_| unreachable("it did not answer"))?;
-    answer.map_err(|fault| unreachable(describe(&fault)))
+async fn with_timeout<T>(request: impl Future<Output = Result<T, tokio_postgres::Error>>) -> Result<T> {
+    let answer = timeout(MAX_SILENCE, request).await.map_err(|_| unreachable("it did not answer"))?;
+    answer.map_err(|cause| unreachable(describe(&cause)))
 }

@@ -1,4 +1,4 @@
-//! The tables in PostgreSQL, as numbered steps. A step that has been released never changes.
+//! The schema in PostgreSQL, as numbered migrations. A migration that has been released never changes.
 
 use wakeline_base::error::{Error, Result};
 
@@ -11,12 +11,12 @@ const MIGRATIONS: [&str; 1] = ["
         WITH (toast_tuple_target = 8160, autovacuum_vacuum_scale_factor = 0.02);
     ALTER TABLE wakeline.rows ALTER value SET STORAGE EXTERNAL"];
 
-/// Under the engine's lock, so nodes that start together take turns.
-pub(crate) fn migrate(connection: &Connection) -> Result<()> {
+/// Applies the pending migrations under the write lock, so nodes that start together do so one at a time.
+pub(super) fn migrate(connection: &Connection) -> Result<()> {
     let ask = |query| connection.run(connection.client.query_one(query, &[]));
-    connection.execute(super::TAKE_THE_LEASE)?;
+    connection.execute(super::TAKE_WRITE_LOCK)?;
 
-    // Even with `IF NOT EXISTS`, it would need a right that the owner of the schema may lack.
+    // Even with `IF NOT EXISTS`, `CREATE SCHEMA` needs a privilege that the schema's owner may lack.
     if ask("SELECT count(*) = 0 FROM pg_namespace WHERE nspname = 'wakeline'")?.get(0) {
         connection.execute("CREATE SCHEMA wakeline")?;
     }

@@ -11,9 +11,7 @@ use rustls_tokio_postgres::rustls::client::WebPkiServerVerifier;
 use rustls_tokio_postgres::rustls::client::danger::{
     HandshakeSignatureValid, ServerCertVerified, ServerCertVerifier,
 };
-use rustls_tokio_postgres::rustls::crypto::{
-    CryptoProvider, WebPkiSupportedAlgorithms, {self},
-};
+use rustls_tokio_postgres::rustls::crypto::{self, CryptoProvider, WebPkiSupportedAlgorithms};
 use rustls_tokio_postgres::rustls::pki_types::pem::PemObject;
 use rustls_tokio_postgres::rustls::pki_types::{CertificateDer, PrivateKeyDer, ServerName, UnixTime};
 use rustls_tokio_postgres::rustls::{
@@ -22,56 +20,59 @@ use rustls_tokio_postgres::rustls::{
 };
 use wakeline_base::error::{Error, Result};
 
+/// How to secure a connection. It holds the paths of files, and not their contents.
 #[derive(Clone)]
-pub(crate) struct Tls {
-    pub(crate) trust: Trust,
-    pub identity: Option<Identity>,
-    pub versions: Vec<&'static SupportedProtocolVersion>,
+pub(super) struct Tls {
+    pub(super) trust: Trust,
+    pub(super) client_certificate: Option<ClientCertificate>,
+    pub(super) versions: Vec<&'static SupportedProtocolVersion>,
     /// Whether the host's name goes in the handshake (SNI).
-    pub(crate) sends_name: bool,
+    pub(super) sends_name: bool,
 }
 
-/// Whose word is taken for the server's certificate.
+/// Who may have issued the server's certificate.
 #[derive(Clone)]
-pub(crate) enum Trust {
+pub(super) enum Trust {
+    /// The certificate is not checked.
     Anyone,
-    /// The system's authorities, always with a check of the name.
+    /// One of the system's authorities must have issued it, and the host's name is always checked.
     System,
+    /// An authority in a given file must have issued it.
     Authorities(Authorities),
 }
 
 #[derive(Clone)]
-pub(crate) struct Authorities {
-    pub file: PathBuf,
-    pub(crate) revocation_list: Option<PathBuf>,
-    pub(crate) revocation_folder: Option<PathBuf>,
-    pub(crate) checks_name: bool,
+pub(super) struct Authorities {
+    pub(super) file: PathBuf,
+    pub(super) revocation_list: Option<PathBuf>,
+    pub(super) revocation_folder: Option<PathBuf>,
+    pub(super) checks_name: bool,
 }
 
-/// The client's own certificate.
+/// The files of the certificate that this node presents to the database.
 #[derive(Clone)]
-pub(super) struct Identity {
-    pub(crate) certificate: PathBuf,
-    pub key: PathBuf,
+pub(super) struct ClientCertificate {
+    pub(super) certificate: PathBuf,
+    pub(super) key: PathBuf,
 }
 
 impl Tls {
-    /// Reads the files afresh, so that a renewed certificate needs no restart.
-    pub(crate) fn connector(&self) -> Result<MakeRustlsConnect> {
+    /// Builds a TLS connector. It reads the files afresh, so that a renewed certificate needs no restart.
+    pub(super) fn connector(&self) -> Result<MakeRustlsConnect> {
         let provider = Arc::new(crypto::aws_lc_rs::default_provider());
         let builder = ClientConfig::builder_with_provider(provider.clone())
             .with_protocol_versions(&self.versions)
             .map_err(Error::internal)?
             .dangerous()
             .with_custom_certificate_verifier(self.trust.verifier(provider)?);
-        let mut config = match &self.identity {
-            Some(identity) => builder
-                .with_client_auth_cert(read_pem("sslcert", &identity.certificate)?, identity.read_key()?)
-                .map_err(|cause| unusable("sslcert", &identity.certificate, explain(&cause)))?,
+        let mut config = match &self.client_certificate {
+            Some(client) => builder
+                .with_client_auth_cert(read_pem("sslcert", &client.certificate)?, client.read_key()?)
+                .map_err(|cause| unusable("sslcert", &client.certificate, explain(&cause)))?,
             None => builder.with_no_client_auth(),
         };
         config.enable_sni = self.sends_name;
-        // A server requires this of a client that negotiates directly.
+        // The server requires ALPN of a client that uses `sslnegotiation=direct`.
         config.alpn_protocols = vec![b"postgresql".into()];
         Ok(MakeRustlsConnect::new(config))
     }
@@ -105,7 +106,7 @@ impl Authorities {
         }
         if let Some(folder) = &self.revocation_folder {
             let files = folder.read_dir().map_err(|cause| unusable("sslcrldir", folder, cause))?;
-            // Such a folder often holds certificates too.
+            // Other files are skipped, since such a folder often holds certificates too.
             let found: Vec<_> =
                 files.flatten().flat_map(|file| read_pem("sslcrldir", &file.path())).flatten().collect();
             if found.is_empty() {
@@ -119,7 +120,7 @@ impl Authorities {
     }
 }
 
-impl Identity {
+impl ClientCertificate {
     fn read_key(&self) -> Result<PrivateKeyDer<'static>> {
         let refuse = |cause: &dyn Display| unusable("sslkey", &self.key, cause);
         let file = self.key.metadata().map_err(|cause| refuse(&cause))?;
@@ -136,20 +137,20 @@ impl Identity {
     }
 }
 
-/// All the items of one kind in a file, which must have at least one.
-fn read_pem<T: PemObject>(setting: &str, path: &Path) -> Result<Vec<T>> {
-    let bytes = fs::read(path).map_err(|cause| unusable(setting, path, cause))?;
+/// Reads all the PEM items of one kind from a file, which must have at least one.
+fn read_pem<T: PemObject>(parameter: &str, path: &Path) -> Result<Vec<T>> {
+    let bytes = fs::read(path).map_err(|cause| unusable(parameter, path, cause))?;
     let text = bytes.strip_prefix("\u{feff}".as_bytes()).unwrap_or(&bytes);
     match T::pem_slice_iter(text).collect::<Result<Vec<_>, _>>() {
         Ok(items) if items.is_empty() => {
-            Err(unusable(setting, path, "it holds nothing of that kind in PEM form"))
+            Err(unusable(parameter, path, "it holds nothing of that kind in PEM form"))
         }
-        items => items.map_err(|cause| unusable(setting, path, cause)),
+        items => items.map_err(|cause| unusable(parameter, path, cause)),
     }
 }
 
-fn unusable(setting: &str, path: &Path, cause: impl Display) -> Error {
-    Error::invalid(format!("`{setting}` ({}) cannot be used: {cause}", path.display()))
+fn unusable(parameter: &str, path: &Path, cause: impl Display) -> Error {
+    Error::invalid(format!("`{parameter}` ({}) cannot be used: {cause}", path.display()))
 }
 
 /// Puts the usual refusals in plain words, with what to do about each.
@@ -180,7 +181,7 @@ pub(super) fn explain(error: &TlsError) -> String {
     words.into()
 }
 
-/// Takes a certificate for any name. Without `chain`, it takes one from any issuer too.
+/// A verifier that accepts a certificate for any name. Without `chain`, it accepts any issuer too.
 #[derive(Debug)]
 struct AnyName {
     chain: Option<Arc<WebPkiServerVerifier>>,

@@ -1,4 +1,4 @@
-//! libpq's settings for TLS, as the URL's parameters or else the `PG…` variables give them.
+//! libpq's TLS parameters, which come from the URL or else from the `PG…` variables.
 
 use std::collections::HashMap;
 use std::path::PathBuf;
@@ -8,10 +8,10 @@ use tokio_postgres::Config;
 use tokio_postgres::config::{ChannelBinding, SslMode, SslNegotiation};
 use wakeline_base::error::{Error, Result};
 
-use super::tls::{Authorities, Identity, Tls, Trust};
+use super::tls::{Authorities, ClientCertificate, Tls, Trust};
 
-/// Each parameter, with the variable that stands in for it.
-const SETTINGS: [(&str, &str); 15] = [
+/// Each parameter's name, with the environment variable that gives its default.
+const PARAMETERS: [(&str, &str); 15] = [
     ("channel_binding", "PGCHANNELBINDING"),
     ("requiressl", "PGREQUIRESSL"),
     ("ssl_max_protocol_version", "PGSSLMAXPROTOCOLVERSION"),
@@ -29,7 +29,7 @@ const SETTINGS: [(&str, &str); 15] = [
     ("sslsni", "PGSSLSNI"),
 ];
 
-/// In order of strictness.
+/// The values of `sslmode`, from the least strict to the most.
 #[derive(Clone, Copy, PartialEq, PartialOrd)]
 enum Mode {
     Disable,
@@ -39,34 +39,35 @@ enum Mode {
     VerifyFull,
 }
 
-pub(super) struct Settings {
+/// The parameters as they were typed. They are checked when they are applied.
+pub(super) struct TlsParameters {
     values: HashMap<&'static str, String>,
     /// `~/.postgresql`, where libpq looks for the files that are not named.
     folder: Option<PathBuf>,
 }
 
-impl Settings {
-    pub(crate) fn from_variables(variable: impl Fn(&str) -> Option<String>) -> Self {
-        let mut settings = Self {
+impl TlsParameters {
+    pub(super) fn from_variables(variable: impl Fn(&str) -> Option<String>) -> Self {
+        let mut parameters = Self {
             values: HashMap::new(),
             folder: variable("HOME").map(|home| PathBuf::from(home).join(".postgresql")),
         };
-        for (name, variable_name) in SETTINGS {
-            settings.set(name, &variable(variable_name).unwrap_or_default());
+        for (name, variable_name) in PARAMETERS {
+            parameters.set(name, &variable(variable_name).unwrap_or_default());
         }
-        settings
+        parameters
     }
 
-    /// Says whether the parameter is one of these settings. A blank value changes nothing.
+    /// Sets a parameter, and returns whether it is a TLS parameter. A blank value changes nothing.
     pub(super) fn set(&mut self, name: &str, value: &str) -> bool {
-        let Some((name, _)) = SETTINGS.iter().find(|(known, _)| *known == name) else { return false };
+        let Some((name, _)) = PARAMETERS.iter().find(|(known, _)| *known == name) else { return false };
         if !value.trim().is_empty() {
             self.values.insert(name, value.trim().into());
         }
         true
     }
 
-    /// Sets what the driver negotiates, and gives the rest.
+    /// Sets the options that the driver negotiates in `config`, and returns the rest.
     pub(super) fn apply(&self, config: &mut Config) -> Result<Tls> {
         let mode = self.mode()?;
         let trust = self.trust(mode)?;
@@ -86,7 +87,7 @@ impl Settings {
 
         Ok(Tls {
             trust,
-            identity: self.identity()?.filter(|_| mode != Mode::Disable),
+            client_certificate: self.client_certificate()?.filter(|_| mode != Mode::Disable),
             versions: self.versions()?,
             sends_name: self.choice("sslsni", &[("0", false), ("1", true)])?.unwrap_or(true),
         })
@@ -113,16 +114,16 @@ impl Settings {
         let file = match mode {
             Mode::Disable => return Ok(Trust::Anyone),
             _ if is_system => None,
-            // libpq goes on in plain text when the usual file does not vouch for the server.
+            // The default file is ignored here, since libpq falls back to plain text if the server fails it.
             Mode::Prefer => self.path("sslrootcert"),
-            _ => self.path("sslrootcert").or_else(|| self.usual_file("root.crt")),
+            _ => self.path("sslrootcert").or_else(|| self.default_file("root.crt")),
         };
         let (list, list_folder) = (self.path("sslcrl"), self.path("sslcrldir"));
         let checks_revocation = list.is_some() || list_folder.is_some();
         match (file, mode) {
             (Some(file), _) => Ok(Trust::Authorities(Authorities {
                 file,
-                revocation_list: if checks_revocation { list } else { self.usual_file("root.crl") },
+                revocation_list: if checks_revocation { list } else { self.default_file("root.crl") },
                 revocation_folder: list_folder,
                 checks_name: mode == Mode::VerifyFull,
             })),
@@ -138,13 +139,13 @@ impl Settings {
         }
     }
 
-    fn identity(&self) -> Result<Option<Identity>> {
+    fn client_certificate(&self) -> Result<Option<ClientCertificate>> {
         if self.choice("sslcertmode", &[("disable", false), ("allow", true)])? == Some(false) {
             return Ok(None);
         }
-        let certificate = self.path("sslcert").or_else(|| self.usual_file("postgresql.crt"));
-        match (certificate, self.path("sslkey").or_else(|| self.usual_file("postgresql.key"))) {
-            (Some(certificate), Some(key)) => Ok(Some(Identity { certificate, key })),
+        let certificate = self.path("sslcert").or_else(|| self.default_file("postgresql.crt"));
+        match (certificate, self.path("sslkey").or_else(|| self.default_file("postgresql.key"))) {
+            (Some(certificate), Some(key)) => Ok(Some(ClientCertificate { certificate, key })),
             (Some(certificate), None) => Err(Error::invalid(format!(
                 "the certificate {} needs its private key as `sslkey`",
                 certificate.display()
@@ -172,7 +173,7 @@ impl Settings {
         let Some(value) = self.values.get(name) else { return Ok(None) };
         let chosen = choices.iter().find(|(word, _)| word.eq_ignore_ascii_case(value));
         chosen.map(|(_, choice)| Some(*choice)).ok_or_else(|| {
-            let variable = SETTINGS.iter().find(|(known, _)| *known == name).map_or("", |it| it.1);
+            let variable = PARAMETERS.iter().find(|(known, _)| *known == name).map_or("", |it| it.1);
             let words: Vec<_> = choices.iter().map(|(word, _)| *word).collect();
             Error::invalid(format!("`{name}`, or {variable}, must be one of: {}", words.join(", ")))
         })
@@ -182,7 +183,7 @@ impl Settings {
         self.values.get(name).map(PathBuf::from)
     }
 
-    fn usual_file(&self, name: &str) -> Option<PathBuf> {
+    fn default_file(&self, name: &str) -> Option<PathBuf> {
         self.folder.as_ref().map(|folder| folder.join(name)).filter(|file| file.exists())
     }
 }

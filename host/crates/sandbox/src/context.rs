@@ -1,4 +1,4 @@
-//! All that calls on behalf of one integration share. A change to it, or to its adapter, makes a new one.
+//! The state that all calls for one integration share: its settings, secrets, caches and limits.
 
 use std::collections::HashMap;
 use std::sync::Arc;
@@ -17,43 +17,47 @@ use wakeline_core::intake::integrations::{Config, Integration};
 use wakeline_core::intake::plugins::Manifest;
 
 use crate::bindings::types;
-use crate::capabilities::{AccessTokens, Memory, SigningKeys};
+use crate::capabilities::{AccessTokens, AdapterCache, SigningKeys};
 use crate::outbound::{Outbound, Reach, Undelivered};
 
-pub(crate) struct Connection {
-    pub integration: Arc<Integration>,
-    pub manifest: Arc<Manifest>,
-    pub settings: Config,
-    pub(crate) as_guest_sees_it: types::Integration,
-    pub memory: Memory,
+/// What the host needs to serve an adapter's calls for one integration. A change to the integration, or to
+/// its adapter, makes a new context.
+pub(crate) struct IntegrationContext {
+    pub(crate) integration: Arc<Integration>,
+    pub(crate) manifest: Arc<Manifest>,
+    pub(crate) settings: Config,
+    /// The integration as the adapter sees it, with the names of its secrets but not their values.
+    pub(crate) guest_view: types::Integration,
+    pub(crate) cache: AdapterCache,
     pub(crate) signing_keys: SigningKeys,
     pub(crate) access_tokens: AccessTokens,
-    secrets: Vec<OpenSecret>,
-    /// Those that an administrator named come first.
+    secrets: Vec<UnsealedSecret>,
+    /// The origins that the adapter may call. Those that an administrator named come first.
     origins: Vec<(Origin, Reach)>,
     outbound: Arc<Outbound>,
-    lasting: Arc<Lasting>,
+    throttles: Arc<Throttles>,
 }
 
-/// What each connection of an integration hands on to the next.
-struct Lasting {
-    /// So that one integration's slow calls cannot take every sandbox.
-    turns_to_translate: Semaphore,
-    /// Apart, so that no number of actions keeps a webhook waiting.
-    turns_to_act: Semaphore,
-    /// By kind of action, as the provider's rate limit asked.
+/// The limits on an integration's calls, which each of its contexts hands on to the next.
+struct Throttles {
+    /// These keep one integration's slow calls from taking every sandbox.
+    translation_permits: Semaphore,
+    /// Actions have their own permits, so that no number of them keeps a webhook waiting.
+    action_permits: Semaphore,
+    /// When each kind of action may resume, after the provider's rate limit asked for a pause.
     paused_until: Mutex<HashMap<String, Instant>>,
 }
 
-pub(crate) struct OpenSecret {
+/// One value of one of the integration's secrets, decrypted.
+pub(crate) struct UnsealedSecret {
     name: String,
-    pub text: Secret,
-    /// None if the text is not in the encoding that today's adapter declares.
+    pub(crate) text: Secret,
+    /// The text decoded as a key, or `None` if it is not in the encoding that the current adapter declares.
     pub(crate) hmac_key: Option<Vec<u8>>,
     retires_at: Option<Time>,
 }
 
-impl Connection {
+impl IntegrationContext {
     pub(crate) fn new(
         integration: &Arc<Integration>,
         manifest: &Arc<Manifest>,
@@ -64,18 +68,18 @@ impl Connection {
         let secrets = integration.secrets.open(master_key).map(|secret| {
             let (name, text, retires_at) = secret?;
             let hmac_key = manifest.secret(name).and_then(|kind| kind.encoding.decode(&text)).ok();
-            Ok(OpenSecret { name: name.clone(), text, hmac_key, retires_at })
+            Ok(UnsealedSecret { name: name.clone(), text, hmac_key, retires_at })
         });
         let settings = integration.config.with_defaults(manifest);
         let fresh = || {
-            Arc::new(Lasting {
-                turns_to_translate: Semaphore::new(limits::TRANSLATIONS_PER_INTEGRATION),
-                turns_to_act: Semaphore::new(limits::ACTIONS_PER_INTEGRATION),
+            Arc::new(Throttles {
+                translation_permits: Semaphore::new(limits::TRANSLATIONS_PER_INTEGRATION),
+                action_permits: Semaphore::new(limits::ACTIONS_PER_INTEGRATION),
                 paused_until: Mutex::default(),
             })
         };
         Ok(Self {
-            as_guest_sees_it: types::Integration {
+            guest_view: types::Integration {
                 id: integration.id.to_string(),
                 settings: Document::of(&settings).text().into(),
                 secrets: integration.secrets.names().cloned().collect(),
@@ -83,13 +87,13 @@ impl Connection {
             secrets: secrets.collect::<Result<_>>()?,
             origins: origins(&integration.config, manifest),
             settings,
-            memory: Memory::default(),
+            cache: AdapterCache::default(),
             signing_keys: SigningKeys::default(),
             access_tokens: AccessTokens::default(),
             integration: integration.clone(),
             manifest: manifest.clone(),
             outbound: outbound.clone(),
-            lasting: last.map_or_else(fresh, |last| last.lasting.clone()),
+            throttles: last.map_or_else(fresh, |last| last.throttles.clone()),
         })
     }
 
@@ -97,29 +101,29 @@ impl Connection {
         Arc::ptr_eq(&self.integration, integration) && Arc::ptr_eq(&self.manifest, manifest)
     }
 
-    /// None if it does not come in time.
-    pub(crate) async fn turn(&self, is_translating: bool) -> Option<SemaphorePermit<'_>> {
-        let turns =
-            if is_translating { &self.lasting.turns_to_translate } else { &self.lasting.turns_to_act };
-        tokio::time::timeout(limits::QUEUE_TIME, turns.acquire()).await.ok()?.ok()
+    /// Waits for a permit to call the adapter. Returns `None` if none comes free in time.
+    pub(crate) async fn acquire_permit(&self, is_translating: bool) -> Option<SemaphorePermit<'_>> {
+        let permits =
+            if is_translating { &self.throttles.translation_permits } else { &self.throttles.action_permits };
+        tokio::time::timeout(limits::QUEUE_TIME, permits.acquire()).await.ok()?.ok()
     }
 
-    /// The values of a secret that a request from this time may have used.
-    pub(crate) fn verifying(&self, name: &str, at: Time) -> impl Iterator<Item = &OpenSecret> {
+    /// The values of a secret that a request from this time may have used, including those being retired.
+    pub(crate) fn secrets_valid_at(&self, name: &str, at: Time) -> impl Iterator<Item = &UnsealedSecret> {
         self.secrets
             .iter()
             .filter(move |secret| secret.name == name && secret.retires_at.is_none_or(|end| at < end))
     }
 
-    /// The value of a secret that calls go out with.
-    pub(crate) fn current(&self, name: &str) -> Option<&Secret> {
+    /// The value of a secret that outgoing requests use.
+    pub(crate) fn current_secret(&self, name: &str) -> Option<&Secret> {
         self.secrets
             .iter()
             .find(|secret| secret.name == name && secret.retires_at.is_none())
             .map(|secret| &secret.text)
     }
 
-    /// Refuses a URL that the adapter may not call.
+    /// Says which networks a request to this URL may reach, or refuses a URL that the adapter may not call.
     pub(crate) fn reach(&self, url: &Url) -> Result<Reach, Undelivered> {
         let origin = url.origin();
         self.origins.iter().find(|(allowed, _)| *allowed == origin).map(|&(_, reach)| reach).ok_or_else(
@@ -137,13 +141,13 @@ impl Connection {
         self.outbound.send(self.reach(request.url())?, request).await
     }
 
-    /// Keeps one kind of action from the provider for a while.
+    /// Stops one kind of action from being sent to the provider for a while.
     pub(crate) fn pause(&self, kind: &str, time: Duration) {
-        self.lasting.paused_until.lock().insert(kind.into(), Instant::now() + time);
+        self.throttles.paused_until.lock().insert(kind.into(), Instant::now() + time);
     }
 
     pub(crate) fn pause_left(&self, kind: &str) -> Option<Duration> {
-        self.lasting.paused_until.lock().get(kind)?.checked_duration_since(Instant::now())
+        self.throttles.paused_until.lock().get(kind)?.checked_duration_since(Instant::now())
     }
 }
 

@@ -1,4 +1,7 @@
-//! Reading and writing rows. All tables are one in PostgreSQL, keyed by their name, a zero and the row's key.
+//! The statements that read and write rows.
+//!
+//! All tables share one table in PostgreSQL. A *full key* there is the table's name, a zero byte and the
+//! row's key.
 
 use std::cell::Cell;
 use std::collections::HashMap;
@@ -22,8 +25,9 @@ const WRITE: &str = "
     INSERT INTO wakeline.rows SELECT * FROM unnest($2::bytea[], $3::bytea[])
     ON CONFLICT (key) DO UPDATE SET value = excluded.value";
 
-pub(crate) struct Session {
-    pub connection: Connection,
+/// A connection on which the store's statements have been prepared.
+pub(super) struct PreparedConnection {
+    pub(super) connection: Connection,
     get: Statement,
     ascending: Statement,
     descending: Statement,
@@ -43,7 +47,7 @@ fn end_of(table: &str) -> Vec<u8> {
     [table.as_bytes(), &[1]].concat()
 }
 
-impl Session {
+impl PreparedConnection {
     pub(super) fn prepare(connection: Connection) -> Result<Self> {
         let (client, ranges) =
             (&connection.client, ["ASC", "DESC"].map(|it| format!("{RANGE} {it} LIMIT $3")));
@@ -58,7 +62,7 @@ impl Session {
     }
 
     pub(super) fn begin(&self, statements: &'static str) {
-        self.connection.open_with(statements);
+        self.connection.defer_begin(statements);
         self.is_in_transaction.set(true);
     }
 
@@ -73,18 +77,18 @@ impl Session {
                 values.extend(value.as_deref());
             }
         }
-        let Connection { client, life, .. } = &self.connection;
-        let ending = format!("NOTIFY {CHANNEL}, '{}'; COMMIT", life.name);
+        let Connection { client, incarnation, .. } = &self.connection;
+        let ending = format!("NOTIFY {CHANNEL}, '{}'; COMMIT", incarnation.name);
         self.is_in_transaction.set(false);
         let write = async { client.execute(&self.write, &[&deleted, &keys, &values]).await };
         self.connection.run(try_join(write, client.batch_execute(&ending))).map(drop)
     }
 
-    pub(crate) fn roll_back(&self) -> Result<()> {
+    pub(super) fn roll_back(&self) -> Result<()> {
         if self.is_in_transaction.replace(false) { self.connection.execute("ROLLBACK") } else { Ok(()) }
     }
 
-    /// From any tables.
+    /// Reads rows from any tables in one round trip.
     pub(super) fn get_all<'a>(
         &self,
         keys: impl Iterator<Item = (&'a str, &'a [u8])>,
@@ -95,12 +99,12 @@ impl Session {
         Ok(keys.iter().map(|key| found.get(&key[..]).map(|value| Bytes::copy_from_slice(value))).collect())
     }
 
-    /// From the first full key, up to the second.
+    /// Reads the rows from the full key `start` up to, but not including, the full key `end`.
     fn between(&self, [start, end]: [Vec<u8>; 2], order: Order, limit: usize) -> Result<Vec<Row>> {
         let statement = if order == Order::Asc { &self.ascending } else { &self.descending };
         let limit = i64::try_from(limit).unwrap_or(i64::MAX);
         let rows = self.connection.run(self.connection.client.query(statement, &[&start, &end, &limit]))?;
-        let column = |row: &tokio_postgres::Row, place: usize| Bytes::copy_from_slice(row.get(place));
+        let column = |row: &tokio_postgres::Row, index: usize| Bytes::copy_from_slice(row.get(index));
         Ok(rows.iter().map(|row| (column(row, 0), column(row, 1))).collect())
     }
 }
