@@ -29,7 +29,8 @@ fn the_checked_in_components_were_built_from_todays_sources() {
     sources.sort();
     let today: Vec<_> = sources.iter().map(|source| format!("{}  {source}", sha256_of(source))).collect();
 
-    let recorded = fs::read_to_string(repository().join("host/crates/sandbox/adapters/sources.sha256")).unwrap();
+    let recorded =
+        fs::read_to_string(repository().join("host/crates/sandbox/adapters/sources.sha256")).unwrap();
 
     assert_eq!(Vec::from_iter(recorded.lines()), today, "run plugins/build, and commit what it changes");
 }

@@ -101,7 +101,7 @@ impl Scene {
         let (team, other_agent) = (Team::new(admin).await, admin.agent("other").await);
         let github = github_api.github(admin).await;
         github_api.on("/", [Reply::ok(json!({ "title": MARKER }))]);
-        admin.person("insider").await;
+        let insider = admin.person("insider").await;
         admin.grant(&github.id, &team.agent, json!({ "uses": ["act"] })).await;
         admin.credit(&team.owner, 1000).await.created();
         team.change_agent(json!({ "prices": { "input": 2, "output": 0 } })).await;
@@ -109,6 +109,9 @@ impl Scene {
         let mut apps = Vec::new();
         for provider in PROVIDERS {
             let app = ChatApp::connect(admin, provider).await;
+            if let Provider::Telegram = provider {
+                app.link(&insider, ADA).await;
+            }
             let hidden = provider.visibilities().iter().filter(|visibility| **visibility != "public");
             let chats: Vec<_> = hidden.map(|visibility| app.chat(visibility)).collect();
             let named =

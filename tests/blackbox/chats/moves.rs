@@ -42,6 +42,7 @@ async fn a_confined_reply_follows_the_chat_only_if_that_is_still_private() {
     for (visibility, is_announced) in [("private", false), ("external", false), ("external", true)] {
         let bound = Bound::to(Provider::Telegram).await;
         let (Bound { app, team, .. }, group) = (&bound, bound.app.chat("private"));
+        app.link(&team.owner, ADA).await;
         routine_on(
             team,
             app,

@@ -136,13 +136,13 @@ async fn a_private_chat_that_opens_keeps_its_earlier_words_from_outsiders() {
 async fn a_guest_who_is_turned_away_ends_no_wait() {
     let bound = Bound::with_terms(Provider::Slack, json!({})).await;
     let (app, channel) = (&bound.app, bound.app.chat("private"));
-    let colleagues = bound.summon(&channel).await.token.wait_for("slack.message.received").await;
+    let colleagues = bound.summon(&channel).await.token.wait_for(&app.all_events()).await;
 
     app.send(channel.message("Yes.").by(GUEST)).await;
     colleagues.assert_pending().await;
 
     let closed = bound.summon(&channel).await;
-    let wait = closed.token.wait_for("slack.message.received").await;
+    let wait = closed.token.wait_for(&app.all_events()).await;
     let words = app.send(channel.message("Yes.").by(GUEST)).await;
     closed.token.get(format!("/v1/events/{words}")).await.refused(404);
     wait.assert_takes(&app.send(channel.message("No.")).await).await;

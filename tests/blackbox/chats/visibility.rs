@@ -40,6 +40,7 @@ async fn check(provider: Provider) {
     let Bound { server, team: binder, app, .. } = &bound;
     let (admin, filter) = (&server.admin, json!({ "event_type": app.all_events() }));
     bound.change(json!({ "all_messages": true })).await;
+    app.link(&binder.owner, ADA).await;
     let elsewhere = bound.summon(&app.chat("private")).await;
     let (general, echoed) = (Team::new(admin).await, Team::new(admin).await);
     routine_on(&general, app, "true", json!({})).await;

@@ -108,7 +108,8 @@ impl Change for Unlink {
     type Output = ();
 
     fn apply(self, caller: &Caller, cx: &mut Context) -> Result<()> {
-        visible(&cx.directory, caller, self.0).map(|identity| identity.delete(cx))
+        visible(&cx.directory, caller, self.0)?.delete(cx);
+        crate::work::runs::skip_unauthorized(cx, None)
     }
 }
 
