@@ -33,7 +33,8 @@ use crate::work::sessions::Session;
 
 const CALLBACKS: Table<CallbackId, Callback> = Table::new("callbacks");
 /// The callbacks that are waiting for the courier.
-pub static DUE: SendQueue<CallbackId> = SendQueue::new("due_callbacks", Topic::DueCallbacks);
+pub static DUE: SendQueue<CallbackId> =
+    SendQueue::new("due_callbacks", "due_callbacks_by_target", Topic::DueCallbacks);
 
 #[derive(Clone, Serialize, Deserialize)]
 pub struct Callback {

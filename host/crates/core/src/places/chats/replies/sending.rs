@@ -19,7 +19,8 @@ use crate::work::outbox::{
 
 /// Those that have not ended, by thread. Only the first of each is ever sent, which keeps their order.
 const UNSENT: Table<(u128, ReplyId), ()> = Table::new("unsent_replies");
-pub static DUE: SendQueue<ReplyId> = SendQueue::new("due_replies", Topic::DueReplies);
+pub static DUE: SendQueue<ReplyId> =
+    SendQueue::new("due_replies", "due_replies_by_target", Topic::DueReplies);
 
 /// So that a provider that throttles without saying how long is not called in a loop.
 const SHORTEST_PAUSE: Duration = Duration::from_millis(200);
