@@ -149,8 +149,7 @@ impl Serve {
         mimalloc::collect(true);
         // Whether anyone can read this is no reason not to serve.
         say(welcome(&server, &data, &store, is_key_given)?).ok();
-        server.run_until(stop).await;
-        Ok(())
+        server.run_until(stop).await
     }
 }
 

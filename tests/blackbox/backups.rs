@@ -3,6 +3,7 @@ use std::fs;
 use std::path::PathBuf;
 
 use futures_util::future::join_all;
+use rand::Rng;
 
 use crate::support::*;
 
@@ -98,4 +99,21 @@ async fn a_backup_that_is_refused_leaves_the_last_one() {
     server.spawn_as(&person, &["backup", "all.backup"]).exit().await.assert_failed(1, "administrator");
 
     assert_eq!(fs::read(&file).unwrap(), last);
+}
+
+#[tokio::test]
+async fn a_backup_whose_client_stops_reading_gives_way_to_the_next() {
+    let server = Server::start().await;
+    // The noise does not compress, so the back-up is larger than any socket's buffers.
+    for _ in 0..24 {
+        let mut noise = vec![0; 400 * KIB];
+        rand::rng().fill_bytes(&mut noise);
+        server.admin.signal("noise", json!({ "noise": hex::encode(noise) })).await;
+    }
+    let stalled = Socket::begin(&server, "POST /v1/backups", &[]).await;
+    eventually("the back-up to begin", async || (!stalled.is_unanswered()).then_some(())).await;
+
+    let file = server.back_up().await;
+
+    assert!(Setup::new().restore(&file).await.output().contains("Restored"));
 }

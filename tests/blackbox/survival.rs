@@ -130,3 +130,14 @@ async fn a_damaged_store_is_refused_and_left_as_it_is() {
     server.start_again().await;
     assert_eq!(server.admin.event(event.id()).await, event);
 }
+
+#[tokio::test]
+async fn a_server_whose_writer_dies_exits_with_a_failure() {
+    let (mut server, disk) = Disk::under_a_server().await;
+    disk.lie_about_writes_to("journal.0");
+
+    server.admin.post("/v1/signals/go", json!({})).await.refused(503);
+
+    assert_eq!(server.exit().await.code(), Some(1));
+    assert!(server.log().contains("task `engine` ended"), "{}", server.log());
+}

@@ -67,7 +67,8 @@ impl Demo {
                 () = stop => if self.serve { Ok(()) } else { bail!("the demo was stopped") },
             }
         };
-        tokio::join!(until_stopped, server.run_until(done.clone().cancelled_owned())).0
+        let (shown, served) = tokio::join!(until_stopped, server.run_until(done.clone().cancelled_owned()));
+        served.and(shown)
     }
 }
 

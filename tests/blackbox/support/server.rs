@@ -135,6 +135,13 @@ impl Server {
         fs::read_dir(format!("/proc/{}/{folder}", self.process.id().unwrap())).unwrap().count()
     }
 
+    /// The most memory that its process has held at any time, in bytes.
+    pub fn peak_memory(&self) -> usize {
+        let status = fs::read_to_string(format!("/proc/{}/status", self.process.id().unwrap())).unwrap();
+        let kibibytes = status.lines().find_map(|line| line.strip_prefix("VmHWM:")?.strip_suffix("kB"));
+        kibibytes.unwrap().trim().parse::<usize>().unwrap() * 1024
+    }
+
     /// `kill -9`.
     pub async fn kill(&mut self) {
         self.process.kill().await.unwrap();
@@ -147,6 +154,10 @@ impl Server {
     /// Sends SIGTERM, and waits for the exit.
     pub async fn terminate(&mut self) -> ExitStatus {
         self.signal("TERM").await;
+        self.exit().await
+    }
+
+    pub async fn exit(&mut self) -> ExitStatus {
         in_time("the server to stop", self.process.wait()).await.unwrap()
     }
 

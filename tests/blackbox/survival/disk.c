@@ -2,7 +2,8 @@
 //
 // While STORE/NAME.full exists, writes to NAME fail. Before each write that goes through, the bytes that it
 // replaces are added to NAME.undo, which the file's next sync empties. If NAME.cut exists, that sync
-// removes it and kills the process instead.
+// removes it and kills the process instead. While NAME.lie exists, a write claims more bytes than it was
+// given, which makes the thread that wrote panic.
 
 #define _GNU_SOURCE
 #include <errno.h>
@@ -32,6 +33,7 @@ ssize_t pwrite64(int file, const void *bytes, size_t count, off64_t offset) {
     errno = ENOSPC;
     return -1;
   }
+  if (beside(file, ".lie", path) && access(path, F_OK) == 0) return count + 1;
   if (beside(file, ".undo", path)) {
     uint64_t header[2] = {offset, count};
     char *record = calloc(1, sizeof header + count);

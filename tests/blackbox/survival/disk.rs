@@ -36,6 +36,11 @@ impl Disk {
         files.iter().for_each(|name| fs::write(self.0.join(format!("{name}.full")), "").unwrap());
     }
 
+    /// Makes the thread that next writes to the file panic.
+    pub fn lie_about_writes_to(&self, name: &str) {
+        fs::write(self.0.join(format!("{name}.lie")), "").unwrap();
+    }
+
     pub fn make_room(&self) {
         FILES.iter().for_each(|name| _ = fs::remove_file(self.0.join(format!("{name}.full"))));
     }

@@ -15,10 +15,12 @@ pub const API_BODY_BYTES: usize = MIB;
 pub const HEADER_BYTES: usize = 64 * KIB;
 /// How deeply arrays and objects may be nested.
 pub(crate) const JSON_DEPTH: usize = 128;
-/// How many bodies larger than `API_BODY_BYTES` are held in memory at once.
-pub const LARGE_BODIES: usize = 8;
-/// The memory that all bodies of up to `API_BODY_BYTES` share.
-pub const SMALL_BODIES_BYTES: usize = 256 * MIB;
+/// How many webhooks larger than `API_BODY_BYTES` are translated and recorded at once.
+pub const LARGE_BODIES: usize = 4;
+/// The memory that all request bodies share.
+pub const BODY_POOL_BYTES: usize = 128 * MIB;
+/// The memory that all answers share while they are read from the store and sent.
+pub const ANSWER_POOL_BYTES: usize = 128 * MIB;
 
 /// How long a request's headers may take to arrive.
 pub const HEADER_TIME: Duration = Duration::from_secs(10);
@@ -30,6 +32,14 @@ pub const BODY_TIME: Duration = Duration::from_secs(10);
 pub const BODY_BYTES_PER_SECOND: usize = 64 * KIB;
 /// A request queues this long before it is shed, which is within GitHub's ten seconds.
 pub const QUEUE_TIME: Duration = Duration::from_secs(7);
+/// How long a body queues for room. Queueing costs only a connection, and shedding loses the webhook.
+pub const BODY_QUEUE_TIME: Duration = Duration::from_secs(120);
+/// How long a client may move no bytes of a body or an answer before it is dropped.
+pub const STALL_TIME: Duration = Duration::from_secs(30);
+/// How far a client may fall behind its rate, while others queue for room, before it is dropped.
+pub const LAG_TIME: Duration = Duration::from_secs(2);
+/// The rate at which a client must read an answer while others queue for room.
+pub const ANSWER_BYTES_PER_SECOND: usize = MIB;
 /// How long a server that is stopping waits for the work in progress.
 pub const SHUTDOWN_TIME: Duration = Duration::from_secs(10);
 

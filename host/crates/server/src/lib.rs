@@ -1,15 +1,20 @@
 //! The running server: ingest, the HTTP API, MCP, the console, the model runtime and the couriers.
 
-#![warn(unreachable_pub)]
+#![warn(missing_docs, unreachable_pub)]
 
 mod console;
 mod couriers;
 mod http;
+mod ingest;
 mod location;
 mod mcp;
 mod models;
+mod pool;
+mod reader;
 mod server;
+mod supervisor;
 mod telemetry;
+mod throttle;
 mod tools;
 
 pub use self::http::{Settings, status_of};

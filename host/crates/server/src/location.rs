@@ -1,3 +1,5 @@
+//! Says where the store is, and opens it.
+
 use std::fmt;
 use std::path::PathBuf;
 
@@ -5,15 +7,17 @@ use anyhow::{Context, Result};
 use wakeline_base::data_folder::DataFolder;
 use wakeline_store::{DatabaseUrl, EmbeddedStore, PostgresStore, Store};
 
-/// Where the store is.
+/// The place where a server keeps its store.
 #[derive(Clone)]
 pub enum StoreLocation {
+    /// The store is embedded, in this folder.
     Folder(PathBuf),
+    /// The store is in PostgreSQL, where several nodes can share it.
     Database(DatabaseUrl),
 }
 
 impl StoreLocation {
-    /// The private key that the database knows this node by.
+    /// Returns the path of the private key that identifies this node to the database.
     pub(super) fn key_file(&self) -> Option<PathBuf> {
         match self {
             Self::Folder(_) => None,
@@ -21,7 +25,7 @@ impl StoreLocation {
         }
     }
 
-    /// It blocks.
+    /// Opens the store, and creates it if there is none. This blocks the thread.
     pub fn open(&self) -> Result<Box<dyn Store>> {
         Ok(match self {
             Self::Folder(path) => {

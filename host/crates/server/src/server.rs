@@ -1,4 +1,4 @@
-//! Puts the parts together: the data folder, the engine, the adapters and the HTTP edge.
+//! Starts and stops a server: its data folder, its engine, its adapters, its background tasks and its API.
 
 use std::fs::File;
 use std::net::{IpAddr, Ipv4Addr, Ipv6Addr, SocketAddr};
@@ -6,9 +6,7 @@ use std::path::PathBuf;
 use std::sync::Arc;
 
 use anyhow::{Context, Result, ensure};
-use futures_util::future::{OptionFuture, join};
 use tokio::net::{TcpListener, TcpSocket};
-use tokio_util::sync::CancellationToken;
 use wakeline_base::crypto::{MasterKey, Secret};
 use wakeline_base::data_folder::{
     DataFolder, {self},
@@ -22,39 +20,67 @@ use wakeline_core::retention::Retention;
 use wakeline_sandbox::outbound::Outbound;
 use wakeline_sandbox::{Adapters, Runner};
 
+use crate::couriers::{callbacks, subscriptions};
 use crate::http::{Api, Settings};
-use crate::models::Models;
-use crate::telemetry::Traces;
-use crate::{StoreLocation, couriers};
+use crate::ingest::Ingest;
+use crate::reader::Reader;
+use crate::supervisor::OnFailure::{Restart, StopServer};
+use crate::supervisor::{Supervisor, Task};
+use crate::telemetry::{Metrics, Traces};
+use crate::{StoreLocation, models};
 
-/// Connections that the kernel holds for us during a burst.
+/// The kernel holds this many connections for us during a burst.
 const BACKLOG: u32 = 4096;
+/// The kernel takes no more than this of an answer before it can send it. By default it takes megabytes for each
+/// client that does not read, and copying those holds up every other request.
+#[cfg(target_os = "linux")]
+const UNSENT_BYTES: u32 = 128 << 10;
 
+/// Everything that a server is started with.
 pub struct Options {
+    /// This is the data folder, which holds the generated keys.
     pub data: PathBuf,
+    /// The store is kept here.
     pub store: StoreLocation,
+    /// The server listens here. Port 0 takes any that is free.
     pub listen: SocketAddr,
-    /// For compiled adapters. The default is in the data folder.
+    /// Compiled adapters are cached here. The default is in the data folder.
     pub cache: Option<PathBuf>,
-    /// A folder to load adapters from as they appear and change.
+    /// Adapters are loaded from this folder as they appear and change.
     pub plugins: Option<PathBuf>,
+    /// This lets the server call addresses that are not public.
     pub allow_private_targets: bool,
+    /// These say how requests are served.
     pub http: Settings,
+    /// This says how long events and ended work are kept.
     pub retention: Retention,
+    /// The engine takes its time from this clock.
     pub clock: Clock,
-    /// Each key that is not given here is in the data folder, or is generated into it.
+    /// Without this, the first administrator's key is read from the data folder, or generated into it.
     pub admin_key: Option<Secret>,
+    /// Without this, the key that encrypts secrets is read from the data folder, or generated into it.
     pub master_key: Option<Secret>,
 }
 
+/// The long-lived parts that the routes and the background tasks share.
+#[derive(Clone)]
+pub(crate) struct Services {
+    pub(crate) engine: Engine,
+    pub(crate) reader: Arc<Reader>,
+    pub(crate) ingest: Arc<Ingest>,
+    pub(crate) adapters: Arc<Adapters>,
+    pub(crate) outbound: Arc<Outbound>,
+    pub(crate) master_key: Arc<MasterKey>,
+    pub(crate) metrics: Arc<Metrics>,
+    pub(crate) supervisor: Supervisor,
+}
+
+/// A server that has its store and its socket, and serves once [`Self::run_until`] is called.
 pub struct Server {
     listener: TcpListener,
     url: String,
     is_new: bool,
-    engine: Engine,
-    adapters: Arc<Adapters>,
-    outbound: Arc<Outbound>,
-    master_key: Arc<MasterKey>,
+    services: Services,
     plugins: Option<PathBuf>,
     retention: Retention,
     traces: Option<Arc<Traces>>,
@@ -91,73 +117,95 @@ impl Server {
         let address = listener.local_addr()?;
         folder.note_url(&format!("http://{}", reachable(address)))?;
         tracing::info!(%address, data = %options.data.display(), version = env!("CARGO_PKG_VERSION"), "listening");
-        let outbound = Arc::new(Outbound::new(options.allow_private_targets));
-        let traces = options.http.traces.clone();
-        let api =
-            Api::new(engine.clone(), adapters.clone(), outbound.clone(), master_key.clone(), options.http);
+
+        let Settings { tool_prefix, key_rate, integration_rate, traces } = options.http;
+        let (metrics, supervisor) = (Arc::new(Metrics::new()), Supervisor::default());
+        let ingest = Ingest::new(
+            engine.clone(),
+            adapters.clone(),
+            supervisor.clone(),
+            integration_rate,
+            metrics.clone(),
+            traces.clone(),
+        );
+        let services = Services {
+            reader: Reader::new(engine.clone()).into(),
+            ingest: ingest.into(),
+            outbound: Outbound::new(options.allow_private_targets).into(),
+            engine,
+            adapters,
+            master_key,
+            metrics,
+            supervisor,
+        };
         Ok(Self {
             listener,
             url: format!("http://{address}"),
             is_new,
-            engine,
-            adapters,
-            outbound,
-            master_key,
+            api: Api::new(&services, tool_prefix, key_rate),
+            services,
             plugins: options.plugins,
             retention: options.retention,
             traces,
-            api,
             _private_paths: private_paths,
         })
     }
 
+    /// Returns the address that the server listens on, as a URL.
     pub fn url(&self) -> String {
         self.url.clone()
     }
 
-    /// Whether this start made the store.
+    /// Says whether this start made the store.
     pub fn is_new(&self) -> bool {
         self.is_new
     }
 
-    pub async fn run_until(self, shutdown: impl Future<Output = ()>) {
-        let watch = OptionFuture::from(self.plugins.as_deref().map(|folder| self.adapters.watch(folder)));
-        let compile = OptionFuture::from(self.engine.is_in_cluster().then(|| self.adapters.keep_compiled()));
-        let deliver = || {
-            let (engine, outbound, master_key) = (&self.engine, &*self.outbound, &*self.master_key);
-            join(
-                couriers::callbacks::deliver(engine, outbound, master_key),
-                couriers::subscriptions::deliver(engine, outbound, master_key),
-            )
-        };
-        let trace = self.traces.as_ref().map(|it| self.engine.on_one_node(|| it.follow_runs(&self.engine)));
-        let trace = OptionFuture::from(trace);
-        let stopped = CancellationToken::new();
-        let models = Arc::new(Models {
-            engine: self.engine.clone(),
-            tools: self.api.tools.clone(),
-            outbound: self.outbound.clone(),
-            master_key: self.master_key.clone(),
-            stopping: stopped.clone(),
-        });
+    /// Serves until `shutdown`. It stops sooner, and fails, if the engine's writer dies.
+    pub async fn run_until(self, shutdown: impl Future<Output = ()>) -> Result<()> {
+        let services @ Services { engine, ingest, adapters, supervisor, .. } = &self.services;
+        let (retention, tools) = (&self.retention, &self.api.tools.clone());
+        let always = [
+            Task::new("engine", StopServer, || engine.stopped()),
+            Task::new("maintenance", Restart, || engine.run_maintenance()),
+            Task::new("retention", Restart, || engine.on_one_node(|| retention.enforce(engine))),
+            Task::new("traffic", Restart, || ingest.keep_traffic_stored()),
+            Task::new("callbacks", Restart, || engine.on_one_node(|| callbacks::deliver(services))),
+            Task::new("subscriptions", Restart, || engine.on_one_node(|| subscriptions::deliver(services))),
+            Task::graceful("replies", Restart, |stop| adapters.send_replies(stop.cancelled_owned())),
+            Task::graceful("models", Restart, |stop| models::work(services.clone(), tools.clone(), stop)),
+        ];
+        let if_configured = [
+            self.plugins
+                .as_deref()
+                .map(|folder| Task::new("plugin folder", Restart, || adapters.watch(folder))),
+            engine.is_in_cluster().then(|| Task::new("compiler", Restart, || adapters.keep_compiled())),
+            self.traces.as_deref().map(|traces| {
+                Task::new("traces", Restart, || engine.on_one_node(|| traces.follow_runs(engine)))
+            }),
+        ];
+        let tasks = always.into_iter().chain(if_configured.into_iter().flatten());
+
+        // The tasks outlast the requests, because a request in flight may depend on them.
         let serve = async {
-            tokio::select! {
-                Some(()) = watch => {}
-                () = self.api.serve(self.listener, shutdown) => {}
-                () = self.engine.run_maintenance() => {}
-                () = self.engine.on_one_node(deliver) => {}
-                () = self.engine.on_one_node(|| self.retention.enforce(&self.engine)) => {}
-                Some(()) = compile => {}
-                Some(()) = trace => {}
-            }
-            stopped.cancel();
+            let shutdown_or_failure = async {
+                tokio::select! {
+                    () = shutdown => {}
+                    () = supervisor.fatal_failure() => {}
+                }
+            };
+            self.api.serve(self.listener, shutdown_or_failure).await;
+            supervisor.stop().await;
         };
-        tokio::join!(serve, self.adapters.send_replies(stopped.cancelled()), models.work());
-        self.engine.stop().await;
+        let (outcome, ()) = tokio::join!(supervisor.run(tasks), serve);
+
+        ingest.store_traffic().await;
+        engine.stop().await;
         if let Some(traces) = self.traces.clone() {
             _ = tokio::task::spawn_blocking(move || traces.flush()).await;
         }
         tracing::info!("stopped");
+        outcome
     }
 }
 
@@ -168,11 +216,16 @@ fn listen(address: SocketAddr) -> std::io::Result<TcpListener> {
     }
     let socket = if address.is_ipv4() { TcpSocket::new_v4() } else { TcpSocket::new_v6() }?;
     socket.set_reuseaddr(true)?;
+    // Accepted sockets inherit this option.
+    #[cfg(target_os = "linux")]
+    if let Err(error) = socket2::SockRef::from(&socket).set_tcp_notsent_lowat(UNSENT_BYTES) {
+        tracing::warn!(%error, "the kernel's buffers for answers could not be limited");
+    }
     socket.bind(address)?;
     socket.listen(BACKLOG)
 }
 
-/// An address that a client on this machine can connect to.
+/// Returns an address that a client on this machine can connect to.
 fn reachable(address: SocketAddr) -> SocketAddr {
     match address.ip() {
         IpAddr::V4(Ipv4Addr::UNSPECIFIED) => (Ipv4Addr::LOCALHOST, address.port()).into(),
@@ -203,14 +256,14 @@ async fn install_master_key(
     Ok(key.into())
 }
 
-/// Says whether this start set the store up.
+/// Installs the administrator's key, and says whether this start set the store up.
 async fn install_admin_key(
     engine: &Engine,
     folder: &DataFolder,
     given: Option<Secret>,
     is_new: bool,
 ) -> Result<bool> {
-    // Or else each node's file would replace the others' key at every start.
+    // In a cluster, each node's key file would otherwise replace the others' key at every start.
     let is_for_a_new_store_only = engine.is_in_cluster() && given.is_none();
     if is_for_a_new_store_only && !is_new {
         return Ok(false);

@@ -30,7 +30,7 @@ pub use self::writes::Writes;
 /// A key and its value, as they are stored.
 pub type Row = (Bytes, Bytes);
 /// The lower and upper bounds of a range of encoded keys.
-pub(crate) type KeyRange<'a> = (Bound<&'a [u8]>, Bound<&'a [u8]>);
+pub type KeyRange<'a> = (Bound<&'a [u8]>, Bound<&'a [u8]>);
 /// The rows that a transaction is about to read, by table and key. A remote store fetches them in the round
 /// trip that takes the write lock.
 pub type PrefetchSet = Vec<(&'static str, Vec<u8>)>;
@@ -118,6 +118,11 @@ pub trait Rows: Send {
 
     /// Lists every table that has rows. The list may include empty tables too.
     fn tables(&self) -> Result<Vec<String>>;
+
+    /// Asks for memory in which to unpack or copy what was read. A view whose memory is bounded may refuse.
+    fn reserve(&self, _bytes: usize) -> Result<()> {
+        Ok(())
+    }
 }
 
 /// The error for a failed connection to the database, where a new connection may work. A commit that fails

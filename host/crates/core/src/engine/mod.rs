@@ -103,6 +103,11 @@ impl Engine {
         answer.await.unwrap_or_else(|_| Err(Error::stopping()))
     }
 
+    /// Takes a snapshot on this thread. In a cluster, that blocks the thread.
+    pub fn snapshot(&self) -> Result<Snapshot> {
+        self.shared.snapshot()
+    }
+
     /// Reads a snapshot, on a thread where that may take a while. It starts again if its connection is lost.
     pub async fn read<T: Send + 'static>(
         &self,
@@ -187,6 +192,11 @@ impl Engine {
     /// Fires the timers that are due.
     pub async fn tick(&self) -> Result<()> {
         self.submit(Tick).await
+    }
+
+    /// Returns once the writer's thread has ended.
+    pub async fn stopped(&self) {
+        self.queue.closed().await;
     }
 
     /// Applies what is queued, and ends the writer's thread.

@@ -20,10 +20,10 @@ use axum::{Router, middleware};
 use wakeline_base::crypto::MasterKey;
 use wakeline_core::engine::Engine;
 
-use crate::http::Inside;
+use crate::http::LocalClient;
 
 pub(crate) struct Console {
-    pub(crate) api: Inside,
+    pub(crate) api: LocalClient,
     pub(crate) engine: Engine,
     pub(crate) master_key: Arc<MasterKey>,
 }

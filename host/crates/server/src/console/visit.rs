@@ -142,11 +142,9 @@ impl Visit {
         let mut request =
             request.map_err(|cause| Error::invalid(format!("the address is no good: {cause}")))?;
         *request.headers_mut() = self.visitor.credentials.clone();
-        let (head, body) = self.console.api.send(request).await.into_parts();
-        let bytes = axum::body::to_bytes(body, usize::MAX).await.map_err(Error::internal)?;
-        let read = move || Document::restore(bytes.into()).map(|answer| answer.root().to_value());
-        let answer = tokio::task::spawn_blocking(read).await.map_err(Error::internal)??;
-        match head.status {
+        let decode = |status, body| Ok((status, Document::restore(body)?.root().to_value()));
+        let (status, answer) = self.console.api.send(request, decode).await?;
+        match status {
             status if status.is_success() => Ok(answer),
             status => Err(Refusal { status, message: answer.text("error.message").into() }),
         }

@@ -1,24 +1,25 @@
 //! Sends the callbacks that are due.
 
 use reqwest::Response;
-use wakeline_base::crypto::MasterKey;
 use wakeline_base::error::{Error, Result};
 use wakeline_base::ids::CallbackId;
 use wakeline_base::text;
-use wakeline_core::engine::Engine;
 use wakeline_core::work::outbox;
 use wakeline_core::work::outbox::{Attempt, DUE, EndAttempt};
-use wakeline_sandbox::outbound::{Outbound, Reach, retry_after};
+use wakeline_sandbox::outbound::{Reach, retry_after};
 
-/// Goes on until it is dropped, since a callback that is cut off is only sent again.
-pub(crate) async fn deliver(engine: &Engine, outbound: &Outbound, master_key: &MasterKey) {
-    DUE.work_off(engine, std::future::pending(), |id| attempt(id, engine, outbound, master_key)).await;
+use crate::server::Services;
+
+/// Sends callbacks until the future is dropped. That is safe, because one that is cut off is sent again.
+pub(crate) async fn deliver(services: &Services) {
+    DUE.work_off(&services.engine, std::future::pending(), |id| attempt(id, services)).await;
 }
 
-async fn attempt(id: CallbackId, engine: &Engine, outbound: &Outbound, master_key: &MasterKey) -> Result<()> {
+async fn attempt(id: CallbackId, services: &Services) -> Result<()> {
+    let Services { engine, reader, outbound, master_key, .. } = services;
     let at = engine.now();
     let send = async {
-        let (subscriber, body) = engine.read(move |at| outbox::message(at, id)).await?;
+        let (subscriber, body) = reader.read(None, move |at| outbox::message(at, id)).await?;
         let request = super::request(subscriber.sign(&id.to_string(), at, body, None, master_key)?)?;
         Ok::<_, Error>(outbound.send(Reach::Public, request).await?)
     };

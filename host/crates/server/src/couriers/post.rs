@@ -1,4 +1,4 @@
-//! One signed request to a subscriber: a challenge, an event or a notice.
+//! Sends one signed request to a subscriber: a challenge, an event or a notice.
 
 use std::io;
 use std::time::Duration;
@@ -21,9 +21,9 @@ use wakeline_sandbox::outbound::{
 };
 
 const MINUTE: Duration = Duration::from_secs(60);
-const HOSTS_COUNTED: usize = 10_000;
+const TRACKED_HOSTS: usize = 10_000;
 
-pub(super) struct Post<'a> {
+pub(super) struct SignedPost<'a> {
     pub(crate) subscription: SubscriptionId,
     pub to: &'a Subscriber,
     pub(crate) former: Option<&'a Subscriber>,
@@ -31,8 +31,8 @@ pub(super) struct Post<'a> {
     pub body: &'a Value,
 }
 
-impl Post<'_> {
-    /// Gives any answer that came, whatever its status.
+impl SignedPost<'_> {
+    /// Sends the request, and returns any answer that came, whatever its status.
     pub(super) async fn send(
         &self,
         now: Time,
@@ -58,7 +58,7 @@ fn failure_of_request(error: reqwest::Error) -> DeliveryError {
     }
 }
 
-/// A redirect counts among the 4xx, since it is not followed.
+/// Classifies an answer's status. A redirect counts among the 4xx, since it is not followed.
 pub(crate) fn failure_of_answer(response: &Response) -> Option<DeliveryError> {
     match response.status() {
         status if status.is_success() => None,
@@ -67,27 +67,27 @@ pub(crate) fn failure_of_answer(response: &Response) -> Option<DeliveryError> {
     }
 }
 
-/// Rustls reports as invalid data, within an I/O error that does not give it as its source.
+/// Rustls reports a failure as invalid data, inside an I/O error that does not expose it as its source.
 fn is_from_tls(error: &(dyn std::error::Error + 'static)) -> bool {
     error.downcast_ref::<io::Error>().is_some_and(|error| {
         error.kind() == io::ErrorKind::InvalidData || error.get_ref().is_some_and(|inner| is_from_tls(inner))
     })
 }
 
-/// Has addresses prove that they want what is about to be sent to them.
+/// Limits how often each host is asked to prove that it wants a subscription's messages.
 pub(crate) struct Challenges {
-    /// When each host's minute began, and how many it has been sent since.
+    /// This holds when each host's minute began, and how many challenges it has been sent since.
     counts: Cache<String, (Time, u32)>,
     counting: parking_lot::Mutex<()>,
 }
 
 impl Challenges {
     pub(crate) fn new() -> Self {
-        Self { counts: Cache::new(HOSTS_COUNTED), counting: Default::default() }
+        Self { counts: Cache::new(TRACKED_HOSTS), counting: Default::default() }
     }
 
     pub(crate) fn count(&self, host: &str, now: Time) -> Result<()> {
-        let _alone = self.counting.lock();
+        let _guard = self.counting.lock();
         let (start, count) =
             self.counts.get(host).filter(|&(start, _)| now.since(start) < MINUTE).unwrap_or((now, 0));
         if count >= limits::CHALLENGES_PER_MINUTE {
@@ -114,7 +114,7 @@ pub(crate) async fn challenge(
 
     let [id, nonce] = [(); 2].map(|()| format!("{:032x}", rand::random::<u128>()));
     let body = &json!({ "type": "verification", "challenge": nonce });
-    let post = Post { subscription, to, former: None, id: format!("msg_verification_{id}"), body };
+    let post = SignedPost { subscription, to, former: None, id: format!("msg_verification_{id}"), body };
     let response = match post.send(now, outbound, master_key).await? {
         Ok(response) => response,
         Err(failure) => return Ok(Err(failure)),

@@ -24,22 +24,26 @@ use wakeline_core::engine::{Engine, Topic};
 use wakeline_core::work::outbox;
 use wakeline_sandbox::outbound::Outbound;
 
-use super::post::{Post, failure_of_answer};
+use super::post::{SignedPost, failure_of_answer};
 use crate::mcp;
+use crate::reader::Reader;
+use crate::server::Services;
 
 const PAUSE_AFTER_FAILURE: Duration = Duration::from_secs(1);
-const FAREWELL_ATTEMPTS: usize = 3;
+const TERMINATION_ATTEMPTS: usize = 3;
 
 struct Courier<'a> {
     engine: &'a Engine,
+    reader: &'a Reader,
     outbound: &'a Outbound,
     master_key: &'a MasterKey,
     sends: Semaphore,
 }
 
-/// Goes on until it is dropped, since a message that is cut off is only sent again.
-pub(crate) async fn deliver(engine: &Engine, outbound: &Outbound, master_key: &MasterKey) {
-    let courier = &Courier { engine, outbound, master_key, sends: Semaphore::new(limits::SENDS_AT_ONCE) };
+/// Sends messages until the future is dropped. That is safe, because one that is cut off is sent again.
+pub(crate) async fn deliver(Services { engine, reader, outbound, master_key, .. }: &Services) {
+    let courier =
+        &Courier { engine, reader, outbound, master_key, sends: Semaphore::new(limits::SENDS_AT_ONCE) };
     let (mut commits, mut watch) = (engine.notices().commits(), None);
     let (mut due, mut busy, mut rounds) = (BTreeSet::new(), HashSet::new(), FuturesUnordered::new());
     loop {
@@ -85,18 +89,18 @@ impl Courier<'_> {
         }
     }
 
-    /// Says whether there may be more to do.
+    /// Takes a subscription's next step, and says whether there may be more to do.
     async fn step(&self, id: SubscriptionId) -> Result<bool> {
         let mut changed = self.engine.notices().listen(id);
-        // Before the read, so that what is sent is what may be seen now and not before a long queue.
-        let place = self.sends.acquire().await.map_err(Error::internal)?;
-        let Some((subscription, next)) = self.engine.read(move |at| plan(at, id)).await? else {
+        // The permit comes before the read, so that access is checked after the wait in the queue.
+        let permit = self.sends.acquire().await.map_err(Error::internal)?;
+        let Some((subscription, next)) = self.reader.read(None, move |at| plan(at, id)).await? else {
             return Ok(false);
         };
         let (advance, pause) = match next {
             Next::Rest => return Ok(false),
             Next::Pass { cursor, has_more } => {
-                return self.report(&subscription, Advance::Clear(cursor)).await.map(|()| has_more);
+                return self.record_progress(&subscription, Advance::Clear(cursor)).await.map(|()| has_more);
             }
             Next::Send { body, cursor, earlier_failures } => {
                 match self.post(&subscription, &body, cursor).await? {
@@ -110,29 +114,29 @@ impl Courier<'_> {
                 }
             }
             Next::Terminate(why) => {
-                self.bid_farewell(&subscription, why).await?;
+                self.send_termination(&subscription, why).await?;
                 (Advance::Terminated(subscription.expires_at), None)
             }
         };
-        drop(place);
-        self.report(&subscription, advance).await?;
+        drop(permit);
+        self.record_progress(&subscription, advance).await?;
         if let Some(pause) = pause {
             _ = timeout(pause, changed.noticed()).await;
         }
         Ok(true)
     }
 
-    async fn report(&self, subscription: &Subscription, advance: Advance) -> Result<()> {
+    async fn record_progress(&self, subscription: &Subscription, advance: Advance) -> Result<()> {
         self.engine.submit(RecordProgress { id: subscription.id, nonce: subscription.nonce, advance }).await
     }
 
-    async fn bid_farewell(&self, subscription: &Subscription, why: Error) -> Result<()> {
+    async fn send_termination(&self, subscription: &Subscription, why: Error) -> Result<()> {
         let body = json!({ "type": "terminated", "error": mcp::rpc_error(why) });
-        for earlier_failures in 0..FAREWELL_ATTEMPTS {
+        for earlier_failures in 0..TERMINATION_ATTEMPTS {
             let answer = self.post(subscription, &body, Cursor::MIN).await?;
-            let is_over =
+            let is_done =
                 answer.is_ok_and(|answer| answer.status().is_success() || is_final_refusal(&answer));
-            if is_over || earlier_failures + 1 == FAREWELL_ATTEMPTS {
+            if is_done || earlier_failures + 1 == TERMINATION_ATTEMPTS {
                 break;
             }
             sleep(outbox::pause_after(earlier_failures, subscription.id).unwrap_or_default()).await;
@@ -149,7 +153,7 @@ impl Courier<'_> {
         let (now, kind) =
             (self.engine.now(), body["type"].as_str().map(|kind| format!("{kind}_")).unwrap_or_default());
         let random = crypto::digest(&[&subscription.nonce.to_bytes(), kind.as_bytes(), &cursor.to_bytes()]);
-        let post = Post {
+        let post = SignedPost {
             subscription: subscription.id,
             to: &subscription.subscriber,
             former: subscription.former.as_ref().filter(|(_, until)| now < *until).map(|(former, _)| former),

@@ -1,93 +1,98 @@
 //! Reads a request's body within limits of size, time and memory.
-
-use std::sync::Arc;
-use std::time::Duration;
+//!
+//! A body reserves only what has come and what is about to, so declaring a large one holds up nobody. It takes
+//! each step only when all the rest of it would fit too. One body can therefore always finish, and bodies that
+//! have partly arrived never deadlock.
 
 use axum::body::{Body, HttpBody};
 use http_body_util::BodyExt;
-use tokio::sync::{OwnedSemaphorePermit, Semaphore};
 use tokio::time::{Instant, timeout, timeout_at};
 use wakeline_base::error::{Error, Kind, Result};
 use wakeline_base::limits;
 use wakeline_base::time::Span;
 
-pub(crate) struct Bodies {
-    /// A body takes one only once it has proved large, so that merely claiming to be holds up nobody.
-    large_places: Arc<Semaphore>,
-    /// A permit for each byte of the others.
-    room: Arc<Semaphore>,
+use super::connections::BUFFER_BYTES;
+use super::pace::Pace;
+use crate::pool::{Pool, Reservation};
+
+/// Hyper may have read this much more of a body than it has handed over.
+const READ_AHEAD_BYTES: usize = 2 * BUFFER_BYTES;
+/// A body leaves its own size free, up to this much, so that it never keeps a smaller one out.
+const HEADROOM_BYTES: usize = 16 << 20;
+/// A body of no declared length counts as the largest allowed, but only once it has passed this size.
+const UNDECLARED_FREE_BYTES: usize = 64 << 10;
+
+/// As much of a request's body as has arrived, with the memory that is reserved for it.
+pub(super) struct RequestBody {
+    pub(super) bytes: Vec<u8>,
+    pool: Pool,
+    reservation: Reservation,
 }
 
-/// As much of a body as has arrived.
-#[derive(Default)]
-pub(super) struct Received {
-    pub bytes: Vec<u8>,
-    /// Held for as long as the body is being worked on.
-    place: Option<OwnedSemaphorePermit>,
-    room: Option<OwnedSemaphorePermit>,
-}
-
-impl Received {
-    /// For a call that may block for minutes, which must not keep webhooks out. A large body keeps its place.
-    pub(crate) fn without_room(self) -> Self {
-        Self { room: None, ..self }
-    }
-}
-
-impl Bodies {
-    pub(super) fn new() -> Self {
-        Self::with_room(limits::SMALL_BODIES_BYTES)
+impl RequestBody {
+    pub(super) fn new(pool: &Pool) -> Self {
+        Self { bytes: Vec::new(), pool: pool.clone(), reservation: pool.empty_reservation() }
     }
 
-    fn with_room(bytes: usize) -> Self {
-        Self { large_places: Semaphore::new(limits::LARGE_BODIES).into(), room: Semaphore::new(bytes).into() }
-    }
-
-    pub(super) async fn read(&self, mut body: Body, most_bytes: usize, into: &mut Received) -> Result<()> {
+    /// Reads the body to its end. After a failure, `bytes` has what did arrive.
+    pub(super) async fn read(&mut self, mut body: Body, max_bytes: usize) -> Result<()> {
+        let declared = body.size_hint().exact().map(|bytes| usize::try_from(bytes).unwrap_or(usize::MAX));
+        let mut pace = Pace::new(self.pool.clone(), limits::BODY_BYTES_PER_SECOND);
         let mut deadline = Instant::now() + limits::BODY_TIME;
         loop {
-            let promised = usize::try_from(body.size_hint().lower()).unwrap_or(usize::MAX);
-            if into.bytes.len().saturating_add(promised) > most_bytes {
-                let message = format!("the body is larger than {} MiB", most_bytes >> 20);
+            if declared.unwrap_or(self.bytes.len()) > max_bytes {
+                let message = format!("the body is larger than {} MiB", max_bytes >> 20);
                 return Err(Error::new(Kind::TooLarge, "too_large", message));
             }
-            if into.bytes.len() > limits::API_BODY_BYTES && into.place.is_none() {
-                into.place = Some(queue_for(&self.large_places, 1, &mut deadline).await?);
-                into.room = None;
+            if declared.is_some() || self.bytes.len() > UNDECLARED_FREE_BYTES {
+                let queued_at = Instant::now();
+                self.reserve_next(declared.unwrap_or(max_bytes)).await?;
+                // The time in the queue is not held against the sender.
+                deadline += queued_at.elapsed();
             }
-            let Some(frame) = timeout_at(deadline, body.frame()).await.map_err(|_| too_slow())? else {
-                return Ok(());
-            };
+            let next = timeout_at(deadline, pace.wait_for(body.frame())).await.map_err(|_| too_slow())?;
+            let Some(frame) = next.ok_or_else(stalled)? else { return Ok(()) };
             let chunk = frame.map_err(broken_off)?.into_data().unwrap_or_default();
-            deadline += Duration::from_secs_f64(chunk.len() as f64 / limits::BODY_BYTES_PER_SECOND as f64);
-            if into.place.is_none() {
-                let more =
-                    queue_for(&self.room, chunk.len().min(limits::API_BODY_BYTES), &mut deadline).await?;
-                match &mut into.room {
-                    Some(room) => room.merge(more),
-                    None => into.room = Some(more),
-                }
-            }
-            into.bytes.extend_from_slice(&chunk);
+            deadline += pace.count_bytes(chunk.len());
+            self.bytes.extend_from_slice(&chunk);
+        }
+    }
+
+    async fn reserve_next(&mut self, total: usize) -> Result<()> {
+        let wanted = total.min(self.bytes.len() + READ_AHEAD_BYTES);
+        if wanted <= self.reservation.bytes() {
+            return Ok(());
+        }
+        let spare = total - wanted + total.min(HEADROOM_BYTES);
+        let grow = self.reservation.grow_to(wanted, spare);
+        timeout(limits::BODY_QUEUE_TIME, grow).await.map_err(|_| Error::overloaded())
+    }
+
+    /// Gives back the reservation of a small body, whose call may block for minutes and must not keep webhooks
+    /// out.
+    pub(super) fn release_if_small(&mut self) {
+        if self.bytes.len() <= limits::API_BODY_BYTES {
+            self.reservation = self.pool.empty_reservation();
         }
     }
 }
 
-/// The time in the queue is not held against the sender.
-async fn queue_for(
-    permits: &Arc<Semaphore>,
-    count: usize,
-    deadline: &mut Instant,
-) -> Result<OwnedSemaphorePermit> {
-    let queued_at = Instant::now();
-    let permit = timeout(limits::QUEUE_TIME, permits.clone().acquire_many_owned(count as u32)).await;
-    *deadline += queued_at.elapsed();
-    permit.ok().and_then(Result::ok).ok_or_else(Error::overloaded)
+impl AsRef<[u8]> for RequestBody {
+    fn as_ref(&self) -> &[u8] {
+        &self.bytes
+    }
 }
 
 fn too_slow() -> Error {
     let (time, rate) = (Span(limits::BODY_TIME), limits::BODY_BYTES_PER_SECOND >> 10);
     let message = format!("the body came too slowly: it has {time}, and a second more for each {rate} KiB");
+    Error::new(Kind::TooSlow, "too_slow", message)
+}
+
+fn stalled() -> Error {
+    let (stall, lag) = (Span(limits::STALL_TIME), Span(limits::LAG_TIME));
+    let message =
+        format!("the body stalled: it may pause for {stall}, or for {lag} while others wait for room");
     Error::new(Kind::TooSlow, "too_slow", message)
 }
 
@@ -106,10 +111,10 @@ mod tests {
 
     #[tokio::test]
     async fn a_body_waits_until_those_in_flight_have_left_room() {
-        let (bodies, mut first, mut second) =
-            (Bodies::with_room(10), Received::default(), Received::default());
-        bodies.read("1234567".into(), 100, &mut first).await.unwrap();
-        let mut reading = pin!(bodies.read("1234".into(), 100, &mut second));
+        let pool = Pool::new(10);
+        let (mut first, mut second) = (RequestBody::new(&pool), RequestBody::new(&pool));
+        first.read("1234567".into(), 100).await.unwrap();
+        let mut reading = pin!(second.read("1234".into(), 100));
 
         assert!(reading.as_mut().now_or_never().is_none());
         drop(first);

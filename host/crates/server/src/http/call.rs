@@ -1,12 +1,11 @@
-//! What a route behind a key is given: who is calling, what they sent, and the engine in their name.
+//! The extractors that give a route its caller, the request's body and the ids in its path.
 
 use std::sync::Arc;
 
+use axum::RequestExt;
 use axum::extract::{FromRequest, FromRequestParts, Path, Request};
+use axum::http::HeaderMap;
 use axum::http::request::Parts;
-use axum::http::{HeaderMap, StatusCode};
-use axum::response::{IntoResponse, Response};
-use axum::{Json, RequestExt};
 use bytes::Bytes;
 use serde::Serialize;
 use serde::de::DeserializeOwned;
@@ -21,21 +20,23 @@ use wakeline_core::access::{Caller, Credential, Directory};
 use wakeline_core::engine::{CallerCommand, Change, Idempotency, Snapshot};
 
 use super::App;
-use super::body::Received;
-use super::policy::Bearer;
+use super::answer::Encoded;
+use super::body::RequestBody;
+use super::policy::Authenticated;
 use crate::http::{ApiError, ApiResult};
 
 pub(crate) const IDEMPOTENCY_KEY: &str = "Idempotency-Key";
 const BYTE_ORDER_MARK: &[u8] = "\u{feff}".as_bytes();
 
+/// A request to a route that needs a key, with its caller and its body.
 pub(crate) struct Call<C = Caller> {
     pub(crate) app: Arc<App>,
     pub token: Secret,
     pub(crate) credential: Credential,
-    /// As of when the request came.
+    /// This is who the caller was when the request came.
     pub(crate) caller: C,
     pub headers: HeaderMap,
-    body: Received,
+    body: RequestBody,
     idempotency: Option<Idempotency>,
 }
 
@@ -47,7 +48,7 @@ impl FromRequest<Arc<App>> for Call {
     }
 }
 
-/// A call whose body is a component.
+/// A call whose body is a Wasm component.
 pub(crate) struct Upload(pub Call, pub Bytes);
 
 impl FromRequest<Arc<App>> for Upload {
@@ -60,15 +61,15 @@ impl FromRequest<Arc<App>> for Upload {
     }
 }
 
-/// A worker's call about the run in the path. Only the engine says whether its lease still holds, so that
-/// repeating the call that ended the lease can get the same answer.
-pub(crate) struct Report(pub Call<()>);
+/// A worker's call about the run in the path. The engine alone checks the lease, so that a repeat of the call
+/// that ended the lease gets the same answer.
+pub(crate) struct WorkerCall(pub Call<()>);
 
-impl FromRequest<Arc<App>> for Report {
+impl FromRequest<Arc<App>> for WorkerCall {
     type Rejection = ApiError;
 
     async fn from_request(mut request: Request, app: &Arc<App>) -> ApiResult<Self> {
-        let Target::<RunId>(run) = request.extract_parts().await?;
+        let PathId::<RunId>(run) = request.extract_parts().await?;
         let call = Call::receive(request, app, limits::API_BODY_BYTES).await?;
         match call.credential {
             Credential::Lease(lease) if lease.run == run => Ok(Self(call)),
@@ -78,21 +79,21 @@ impl FromRequest<Arc<App>> for Report {
 }
 
 impl<C: Send + Sync + 'static> Call<C> {
-    async fn receive(request: Request, app: &Arc<App>, most_bytes: usize) -> Result<Self> {
-        let (mut parts, body) = request.into_parts();
+    async fn receive(request: Request, app: &Arc<App>, max_bytes: usize) -> Result<Self> {
+        let (mut parts, incoming) = request.into_parts();
         let bearer =
             parts.extensions.remove().ok_or_else(|| Error::internal("an open route wants a caller"))?;
-        let Bearer { token, credential, caller } = bearer;
-        let mut received = Received::default();
-        app.bodies.read(body, most_bytes, &mut received).await?;
-        let body = received.without_room();
+        let Authenticated { token, credential, caller } = bearer;
+        let mut body = RequestBody::new(&app.body_pool);
+        body.read(incoming, max_bytes).await?;
+        body.release_if_small();
         let line = format!("{} {}", parts.method, parts.uri);
         let idempotency = idempotency(&parts, &[line.as_bytes(), &body.bytes], app)?;
         Ok(Self { app: app.clone(), token, credential, caller, headers: parts.headers, body, idempotency })
     }
 }
 
-/// `request` is all that a repeat must have in common with the first.
+/// Reads the `Idempotency-Key` header. A repeat must have the same `request` as the first call.
 pub(crate) fn idempotency(parts: &Parts, request: &[&[u8]], app: &App) -> Result<Option<Idempotency>> {
     let Some(key) = parts.headers.get(IDEMPOTENCY_KEY).filter(|_| !parts.method.is_safe()) else {
         return Ok(None);
@@ -108,7 +109,7 @@ impl<C> Call<C> {
         std::mem::take(&mut self.body.bytes).into()
     }
 
-    /// No body at all is an empty object.
+    /// Parses the body as JSON. An empty body counts as an empty object.
     pub(crate) fn document(&self) -> Result<Document> {
         let json = self.body.bytes.strip_prefix(BYTE_ORDER_MARK).unwrap_or(&self.body.bytes);
         Document::parse(if json.trim_ascii().is_empty() { b"{}" } else { json })
@@ -130,7 +131,8 @@ impl<C> Call<C> {
         self.app.engine.directory()
     }
 
-    pub(crate) async fn ask<T: Change>(&self, change: T) -> Result<T::Output> {
+    /// Submits a change in the caller's name, under the request's idempotency key.
+    pub(crate) async fn submit<T: Change>(&self, change: T) -> Result<T::Output> {
         self.app
             .engine
             .submit(CallerCommand {
@@ -146,45 +148,44 @@ impl<C> Call<C> {
         &self,
         read: impl FnOnce(&Snapshot, &Caller) -> Result<T> + Clone + Send + 'static,
     ) -> Result<T> {
-        self.app.engine.read_as(self.credential, read).await
+        self.app.reader.read_as(self.credential, read).await
+    }
+
+    /// Reads like [`Self::read`], and encodes the result as the answer. Use this for whatever may be large.
+    pub(super) async fn answer<T: Serialize + 'static>(
+        &self,
+        read: impl FnOnce(&Snapshot, &Caller) -> Result<T> + Clone + Send + 'static,
+    ) -> ApiResult<Encoded<T>> {
+        let pool = self.app.reader.pool().clone();
+        Ok(self.read(move |at, caller| Ok(Encoded::new(&read(at, caller)?, &pool))).await?)
     }
 }
 
-/// The variable part of a route's path, or a tuple of several.
-pub(crate) struct Segment<T = String>(pub T);
+/// Extracts the variable part of a route's path, or a tuple of several.
+pub(crate) struct PathParams<T = String>(pub T);
 
-impl<T: DeserializeOwned + Send, S: Send + Sync> FromRequestParts<S> for Segment<T> {
+impl<T: DeserializeOwned + Send, S: Send + Sync> FromRequestParts<S> for PathParams<T> {
     type Rejection = ApiError;
 
     async fn from_request_parts(parts: &mut Parts, state: &S) -> ApiResult<Self> {
         let unreadable = |_| Error::new(Kind::Unreadable, "unreadable_path", "the path is not UTF-8");
-        Ok(Path::from_request_parts(parts, state)
-            .await
-            .map(|Path(segment)| Self(segment))
-            .map_err(unreadable)?)
+        let Path(params) = Path::from_request_parts(parts, state).await.map_err(unreadable)?;
+        Ok(Self(params))
     }
 }
 
-/// The id in a route's path. One that is malformed names nothing, so it is not found.
-pub(crate) struct Target<I>(pub I);
+/// Extracts the id in a route's path. A malformed id names nothing, so the answer is 404.
+pub(crate) struct PathId<I>(pub I);
 
-impl<I: Id, S: Send + Sync> FromRequestParts<S> for Target<I> {
+impl<I: Id, S: Send + Sync> FromRequestParts<S> for PathId<I> {
     type Rejection = ApiError;
 
     async fn from_request_parts(parts: &mut Parts, state: &S) -> ApiResult<Self> {
-        let Segment::<String>(id) = Segment::from_request_parts(parts, state).await?;
-        Ok(Self(parse_target(&id)?))
+        let PathParams::<String>(id) = PathParams::from_request_parts(parts, state).await?;
+        Ok(Self(parse_path_id(&id)?))
     }
 }
 
-pub(crate) fn parse_target<I: Id>(id: &str) -> Result<I> {
+pub(crate) fn parse_path_id<I: Id>(id: &str) -> Result<I> {
     id.parse().map_err(|error: Error| Error::new(Kind::NotFound, "not_found", error.message))
-}
-
-pub(super) struct Created<T>(pub T);
-
-impl<T: Serialize> IntoResponse for Created<T> {
-    fn into_response(self) -> Response {
-        (StatusCode::CREATED, Json(self.0)).into_response()
-    }
 }

@@ -21,15 +21,22 @@ use wakeline_base::limits;
 use wakeline_base::time::Span;
 
 use super::failure::Failure;
+use super::pace::Pace;
+use super::socket::PacedSocket;
+use crate::pool::Pool;
 
-/// Accepting fails when there are no file descriptors left, which trying at once will not mend.
+/// Hyper buffers at most this much of a connection in each direction. It must hold the largest headers.
+pub(super) const BUFFER_BYTES: usize = 2 * limits::HEADER_BYTES;
+/// Accepting fails when no file descriptors are left, so an immediate retry would fail too.
 const PAUSE_AFTER_FAILURE: Duration = Duration::from_millis(100);
-/// For a refused sender to finish sending and read the refusal.
+/// A refused sender has this long to finish sending and read the refusal.
 const LINGER_TIME: Duration = Duration::from_secs(5);
 
+/// Serves connections until `shutdown`, and then until their requests are answered or their time is up.
 pub(super) async fn serve(
     listener: TcpListener,
     router: Router,
+    answer_pool: Pool,
     stopping: CancellationToken,
     shutdown: impl Future<Output = ()>,
 ) {
@@ -39,7 +46,9 @@ pub(super) async fn serve(
             () = &mut shutdown => break,
             Some(_) = connections.join_next() => {}
             accepted = listener.accept() => match accepted {
-                Ok((stream, _)) => _ = connections.spawn(converse(stream, router.clone(), stopping.child_token())),
+                Ok((stream, _)) => {
+                    connections.spawn(serve_connection(stream, router.clone(), answer_pool.clone(), stopping.child_token()));
+                }
                 Err(error) => {
                     tracing::warn!(%error, "a connection could not be accepted");
                     sleep(PAUSE_AFTER_FAILURE).await;
@@ -58,22 +67,32 @@ pub(super) async fn serve(
     connections.shutdown().await;
 }
 
-/// Why hyper let go of a connection.
-enum Pause {
+/// The state in which hyper hands a connection back.
+enum ConnectionState {
     Finished,
-    /// Between requests.
+    /// The connection is between requests.
     Idle,
     SlowHeaders,
 }
 
-async fn converse(mut stream: TcpStream, router: Router, stopping: CancellationToken) -> io::Result<()> {
+async fn serve_connection(
+    mut stream: TcpStream,
+    router: Router,
+    answer_pool: Pool,
+    stopping: CancellationToken,
+) -> io::Result<()> {
     stream.set_nodelay(true)?;
     loop {
-        match answer_requests(&mut stream, router.clone(), &stopping).await {
-            Pause::Finished => break,
-            Pause::SlowHeaders => break timeout(LINGER_TIME, stream.write_all(&too_slow())).await??,
-            // Hyper has one time-out for both, and a proxy expects to keep an idle connection for longer.
-            Pause::Idle => {
+        let socket =
+            PacedSocket::new(&mut stream, Pace::new(answer_pool.clone(), limits::ANSWER_BYTES_PER_SECOND));
+        match answer_requests(socket, router.clone(), &stopping).await {
+            ConnectionState::Finished => break,
+            ConnectionState::SlowHeaders => {
+                break timeout(LINGER_TIME, stream.write_all(&too_slow())).await??;
+            }
+            // Hyper has one time-out for headers and for idleness, and a proxy expects a longer one for
+            // idleness.
+            ConnectionState::Idle => {
                 let mut first_byte = [0];
                 let next_request =
                     timeout(limits::IDLE_TIME - limits::HEADER_TIME, stream.peek(&mut first_byte));
@@ -91,7 +110,11 @@ async fn converse(mut stream: TcpStream, router: Router, stopping: CancellationT
     Ok(())
 }
 
-async fn answer_requests(stream: &mut TcpStream, router: Router, stopping: &CancellationToken) -> Pause {
+async fn answer_requests(
+    socket: PacedSocket<'_>,
+    router: Router,
+    stopping: &CancellationToken,
+) -> ConnectionState {
     let was_used = Arc::new(AtomicBool::new(false));
     let (router, mark) = (TowerToHyperService::new(router), was_used.clone());
     let service = service_fn(move |request| {
@@ -101,8 +124,9 @@ async fn answer_requests(stream: &mut TcpStream, router: Router, stopping: &Canc
     let mut connection = http1::Builder::new()
         .timer(TokioTimer::new())
         .header_read_timeout(limits::HEADER_TIME)
+        .max_buf_size(BUFFER_BYTES)
         .max_header_size(limits::HEADER_BYTES)
-        .serve_connection(TokioIo::new(stream), service);
+        .serve_connection(TokioIo::new(socket), service);
 
     let outcome = match stopping.run_until_cancelled(&mut connection).await {
         Some(outcome) => outcome,
@@ -112,17 +136,17 @@ async fn answer_requests(stream: &mut TcpStream, router: Router, stopping: &Canc
         }
     };
     if !outcome.is_err_and(|error| error.is_timeout()) {
-        Pause::Finished
+        ConnectionState::Finished
     } else if !connection.into_parts().read_buf.is_empty() {
-        Pause::SlowHeaders
+        ConnectionState::SlowHeaders
     } else if was_used.load(Ordering::Relaxed) {
-        Pause::Idle
+        ConnectionState::Idle
     } else {
-        Pause::Finished
+        ConnectionState::Finished
     }
 }
 
-/// Hyper gives no answer of its own to a request whose headers never end.
+/// Builds the 408 for a request whose headers never end, which hyper does not answer itself.
 fn too_slow() -> Vec<u8> {
     let message = format!("the request's headers did not arrive within {}", Span(limits::HEADER_TIME));
     let body = Failure::from(Error::new(Kind::TooSlow, "too_slow", message)).to_json();

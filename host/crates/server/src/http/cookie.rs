@@ -1,5 +1,5 @@
-//! How a browser says who it is: a cookie that no script can read, and with it a header that only the
-//! console's own pages know. The API takes neither without the other.
+//! Authenticates a browser by a cookie that no script can read, and a header that only the console's own pages
+//! know. The API takes neither without the other.
 
 use aws_lc_rs::constant_time::verify_slices_are_equal;
 use axum::http::{HeaderMap, header};
@@ -17,11 +17,11 @@ pub(crate) fn token(headers: &HeaderMap) -> Option<Secret> {
     cookies.find(|cookie| cookie.name() == NAME).map(|cookie| cookie.value().to_owned().into())
 }
 
-/// The value of `Set-Cookie`. With no token, it takes the cookie away.
+/// Returns the value of `Set-Cookie`. With no token, that value deletes the cookie.
 pub(crate) fn setting(token: Option<&Secret>, is_secure: bool) -> String {
     let seconds = token.map_or(0, |_| limits::SIGN_IN_TIME.as_secs().cast_signed());
     let cookie = Cookie::build((NAME, token.map_or("", Secret::expose))).path("/").http_only(true);
-    // Lax, so that a link in a chat opens its page. No page changes anything.
+    // `Lax` lets a link in a chat open its page. That is safe because opening a page changes nothing.
     cookie
         .same_site(SameSite::Lax)
         .secure(is_secure)

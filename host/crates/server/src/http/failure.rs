@@ -1,4 +1,4 @@
-//! The one way in which an error becomes an answer.
+//! Turns an error into an HTTP answer.
 
 use axum::Json;
 use axum::http::{HeaderValue, StatusCode, header};
@@ -49,6 +49,7 @@ impl Failure {
     }
 }
 
+/// Returns the HTTP status that an error is answered with.
 pub fn status_of(error: &Error) -> StatusCode {
     match error.kind {
         Kind::Unreadable => StatusCode::BAD_REQUEST,
@@ -66,7 +67,7 @@ pub fn status_of(error: &Error) -> StatusCode {
     }
 }
 
-/// What a route or an extractor gives.
+/// The result of a route or an extractor.
 pub(crate) type ApiResult<T> = Result<T, ApiError>;
 
 /// An error on its way to an HTTP caller.

@@ -1,17 +1,20 @@
-//! The HTTP edge: connections, the table of who may call what, and a file of routes per resource.
+//! Serves the HTTP API: its connections, the policy of who may call what, and its routes.
 
+mod answer;
 mod body;
 mod call;
 mod connections;
 pub(crate) mod cookie;
 mod failure;
-mod inside;
+mod local;
 mod openapi;
+mod pace;
 mod policy;
 mod query;
-mod rates;
 mod routes;
-mod unread;
+mod socket;
+mod sse;
+mod unread_body;
 
 use std::sync::Arc;
 
@@ -19,58 +22,66 @@ use axum::http::Uri;
 use axum::{Router, middleware};
 use bytes::Bytes;
 use tokio::net::TcpListener;
-use tokio::sync::Mutex;
 use tokio_util::sync::CancellationToken;
 use wakeline_base::crypto::MasterKey;
 use wakeline_base::error::Error;
-use wakeline_base::ids::IntegrationId;
+use wakeline_base::limits;
 use wakeline_base::rate::Rate;
 use wakeline_base::text::excerpt;
 use wakeline_core::engine::Engine;
-use wakeline_core::intake::integrations::traffic::Meter;
 use wakeline_sandbox::Adapters;
 use wakeline_sandbox::outbound::Outbound;
 
-use self::body::Bodies;
 pub(crate) use self::call::IDEMPOTENCY_KEY;
 pub use self::failure::status_of;
 pub(crate) use self::failure::{ApiError, ApiResult, Failure, Problem};
-pub(crate) use self::inside::Inside;
+pub(crate) use self::local::LocalClient;
 pub(crate) use self::policy::is_open_to;
-use self::rates::Throttle;
 use crate::console::Console;
+use crate::ingest::Ingest;
 use crate::mcp::Mcp;
+use crate::pool::Pool;
+use crate::reader::Reader;
+use crate::server::Services;
+use crate::supervisor::Supervisor;
 use crate::telemetry::{Metrics, Traces};
+use crate::throttle::Throttle;
 use crate::tools::{Prefix, Tools};
 
-/// What every route can reach.
+/// The state that every route can reach.
 struct App {
     engine: Engine,
+    reader: Arc<Reader>,
+    ingest: Arc<Ingest>,
     adapters: Arc<Adapters>,
     outbound: Arc<Outbound>,
     master_key: Arc<MasterKey>,
-    meter: Meter,
-    metrics: Metrics,
-    traces: Option<Arc<Traces>>,
-    /// By the id of a key, or of a run for its token.
-    callers: Throttle<u128>,
-    providers: Throttle<IntegrationId>,
-    bodies: Bodies,
-    /// Held by the one back-up that is under way, since each keeps a snapshot for as long as its reader takes.
-    backing_up: Arc<Mutex<()>>,
+    metrics: Arc<Metrics>,
+    supervisor: Supervisor,
+    /// This limits each key, and each run's token.
+    throttle: Throttle<u128>,
+    body_pool: Pool,
+    /// This has room for one back-up, since each keeps a snapshot open for as long as its client takes.
+    backup_pool: Pool,
     openapi: Bytes,
-    /// Ends whatever would hold a connection open for long.
+    /// Cancelling this ends the streams and the blocked calls.
     stopping: CancellationToken,
 }
 
+/// The operator's choices for how requests are served.
 #[derive(Default)]
 pub struct Settings {
+    /// This goes in front of the name of each of the agents' tools.
     pub tool_prefix: Prefix,
+    /// Each key may call this often. By default there is no limit.
     pub key_rate: Option<Rate>,
+    /// Each integration may receive events this often. By default there is no limit.
     pub integration_rate: Option<Rate>,
+    /// Spans go to this exporter, if there is one.
     pub traces: Option<Arc<Traces>>,
 }
 
+/// Everything that is served over HTTP: the API, MCP and the console.
 pub(crate) struct Api {
     pub(crate) tools: Arc<Tools>,
     router: Router,
@@ -78,31 +89,25 @@ pub(crate) struct Api {
 }
 
 impl Api {
-    pub(crate) fn new(
-        engine: Engine,
-        adapters: Arc<Adapters>,
-        outbound: Arc<Outbound>,
-        master_key: Arc<MasterKey>,
-        settings: Settings,
-    ) -> Self {
-        let Settings { tool_prefix, key_rate, integration_rate, traces } = settings;
+    pub(crate) fn new(services: &Services, tool_prefix: Prefix, key_rate: Option<Rate>) -> Self {
+        let Services { engine, reader, ingest, adapters, outbound, master_key, metrics, supervisor } =
+            services.clone();
         let (routes, description) = routes::all().split_for_parts();
         let description = openapi::complete(&description);
-        let stopping = CancellationToken::new();
         let app = Arc::new(App {
-            engine: engine.clone(),
+            engine,
+            reader,
+            ingest,
             adapters,
-            outbound: outbound.clone(),
-            master_key: master_key.clone(),
-            meter: Meter::default(),
-            metrics: Metrics::new(),
-            traces,
-            callers: Throttle::new("a key", key_rate),
-            providers: Throttle::new("an integration", integration_rate),
-            bodies: Bodies::new(),
-            backing_up: Arc::default(),
+            outbound,
+            master_key,
+            metrics,
+            supervisor,
+            throttle: Throttle::new("a key", key_rate),
+            body_pool: Pool::new(limits::BODY_POOL_BYTES),
+            backup_pool: Pool::new(1),
             openapi: format!("{description:#}\n").into(),
-            stopping: stopping.clone(),
+            stopping: CancellationToken::new(),
         });
         let guarded = |routes: Router<Arc<App>>| {
             routes
@@ -110,25 +115,22 @@ impl Api {
                 .with_state(app.clone())
         };
         let api = guarded(routes);
-        let tools = Arc::new(Tools::new(Inside(api.clone()), &description, engine.clone(), tool_prefix));
-        let console =
-            Console { api: Inside(api.clone()), engine: engine.clone(), master_key: master_key.clone() };
-        let mcp = Mcp::new(engine, tools.clone(), &description, (outbound, master_key), stopping);
-        let router = api
-            .merge(guarded(routes::mcp::router(mcp)))
-            .merge(console.router())
-            .fallback(no_route)
-            .layer(middleware::from_fn(unread::announce_close));
+        let client = LocalClient::new(api.clone());
+        let tools = Arc::new(Tools::new(client.clone(), &description, app.reader.clone(), tool_prefix));
+        let console = Console { api: client, engine: app.engine.clone(), master_key: app.master_key.clone() };
+        let mcp = Mcp::new(services, tools.clone(), &description, app.stopping.clone());
+        let router =
+            api.merge(guarded(routes::mcp::router(mcp))).merge(console.router()).fallback(no_route).layer((
+                middleware::from_fn(unread_body::announce_close),
+                middleware::map_response_with_state(app.reader.pool().clone(), answer::charge),
+            ));
         Self { tools, router, app }
     }
 
     /// Serves until `shutdown`, and then until the requests in flight are answered.
     pub(crate) async fn serve(self, listener: TcpListener, shutdown: impl Future<Output = ()>) {
-        let App { meter, engine, stopping, .. } = &*self.app;
-        tokio::select! {
-            () = connections::serve(listener, self.router, stopping.clone(), shutdown) => meter.store(engine).await,
-            () = meter.keep_stored(engine) => {}
-        }
+        let App { reader, stopping, .. } = &*self.app;
+        connections::serve(listener, self.router, reader.pool().clone(), stopping.clone(), shutdown).await;
     }
 }
 

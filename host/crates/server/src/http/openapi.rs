@@ -1,4 +1,4 @@
-//! Adds to the routes' own descriptions what holds for all of them, and who may call each.
+//! Completes the OpenAPI document with what holds for every route, and with who may call each.
 
 use serde_json::{Value, json};
 use utoipa::OpenApi;
@@ -9,7 +9,7 @@ use super::policy::{
     Callers, {self},
 };
 
-/// Query parameters refer to schemas without bringing them along, so those are listed here.
+/// The root of the OpenAPI document. It lists the schemas of query parameters, which utoipa does not collect.
 #[derive(OpenApi)]
 #[openapi(
     info(
@@ -29,7 +29,7 @@ use super::policy::{
         wakeline_base::time::Span
     ))
 )]
-pub(crate) struct Frame;
+pub(crate) struct ApiDoc;
 
 pub(super) fn complete(description: &utoipa::openapi::OpenApi) -> Value {
     let mut document = json!(description);

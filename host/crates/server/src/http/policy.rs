@@ -1,6 +1,6 @@
-//! Which kinds of caller may use each route. A route that is not listed here serves nobody.
+//! Decides which kinds of caller may use each route. A route that is not listed here serves nobody.
 //!
-//! Whether a particular record is theirs is for [`wakeline_core::access`] to say.
+//! [`wakeline_core::access`] decides whether a particular record is theirs.
 
 use std::sync::Arc;
 
@@ -12,19 +12,19 @@ use serde::Serialize;
 use tokio::time::Instant;
 use wakeline_base::crypto::Secret;
 use wakeline_base::error::{Error, Kind, Result};
-use wakeline_base::ids::Id;
 use wakeline_core::access::{Caller, Credential, Directory};
 use wakeline_core::work::runs::LeaseId;
 
 use self::Callers::{Administrators, Agents, AnyKey, Anyone, KeysAndRuns, People, Runs};
-use super::inside::FromInside;
+use super::local::LocalRequest;
 use super::{ApiError, App, cookie};
+use crate::reader::caller_bits;
 
 #[derive(Clone, Copy, PartialEq, Eq, Serialize)]
 #[serde(rename_all = "snake_case")]
 pub(crate) enum Callers {
     Anyone,
-    /// A person's key, an agent's, or a run's token.
+    /// The caller has a person's key, an agent's key or a run's token.
     KeysAndRuns,
     AnyKey,
     Agents,
@@ -161,10 +161,10 @@ const RULES: &[(&str, &[(&str, Callers)])] = &[
     ("/v1/webhooks/{id}/enable",         &[("POST", People)]),
 ];
 
-/// Routes, each with its methods.
+/// A list of routes, each with its methods.
 type OpenRoutes = &'static [(&'static str, &'static [&'static str])];
 
-/// All that is open to a routine's run from a private chat, whatever [`RULES`] gives other runs.
+/// A routine's run from a private chat may use only these routes, whatever [`RULES`] gives other runs.
 #[rustfmt::skip]
 const OPEN_TO_CONFINED: OpenRoutes = &[
     ("/mcp",                                 &["POST"]),
@@ -189,7 +189,7 @@ const OPEN_TO_CONFINED: OpenRoutes = &[
     ("/v1/runs/{id}/release",                &["POST"]),
 ];
 
-/// All that is open to a run in a chat with outsiders. A new route is closed to it until it is listed here.
+/// A run in a chat with outsiders may use only these routes. A new route is closed to it until it is listed.
 #[rustfmt::skip]
 const OPEN_TO_CLOSED: OpenRoutes = &[
     ("/mcp",                                 &["POST"]),
@@ -222,9 +222,9 @@ const OPEN_TO_CLOSED: OpenRoutes = &[
     ("/v1/runs/{id}/release",                &["POST"]),
 ];
 
-/// Who a request is from, as the routes behind a key are told.
+/// The request extension that tells a route who is calling.
 #[derive(Clone)]
-pub(crate) struct Bearer<C> {
+pub(crate) struct Authenticated<C> {
     pub token: Secret,
     pub(crate) credential: Credential,
     pub(crate) caller: C,
@@ -238,15 +238,15 @@ pub(crate) fn callers(method: &str, route: &str) -> Option<Callers> {
     rules_of(route).iter().find(|(ruled, _)| ruled.eq_ignore_ascii_case(method)).map(|&(_, callers)| callers)
 }
 
-fn is_among(routes: OpenRoutes, method: &str, route: &str) -> bool {
+fn is_listed(routes: OpenRoutes, method: &str, route: &str) -> bool {
     routes.iter().any(|(open, methods)| *open == route && methods.contains(&method))
 }
 
 pub(crate) fn is_open_to(caller: &Caller, method: &str, route: &str) -> bool {
     let is_confined = caller.running().is_ok_and(|run| run.lease.is_confined);
     callers(method, route).is_some_and(|callers| callers.require(caller).is_ok())
-        && (!is_confined || is_among(OPEN_TO_CONFINED, method, route))
-        && (!caller.is_closed() || is_among(OPEN_TO_CLOSED, method, route))
+        && (!is_confined || is_listed(OPEN_TO_CONFINED, method, route))
+        && (!caller.is_closed() || is_listed(OPEN_TO_CLOSED, method, route))
 }
 
 impl Callers {
@@ -265,6 +265,7 @@ impl Callers {
     }
 }
 
+/// Applies the policy to a request, and counts and logs its answer.
 pub(crate) async fn enforce(
     State(app): State<Arc<App>>,
     route: MatchedPath,
@@ -274,10 +275,10 @@ pub(crate) async fn enforce(
     let (started, route) = (Instant::now(), route.as_str());
     let method = if request.method() == Method::HEAD { Method::GET } else { request.method().clone() };
     let callers = callers(method.as_str(), route);
-    // A run may be a private chat's, and then not even its calls may show.
-    let is_a_workers =
+    // A worker's run may be in a private chat, and then not even its calls may show in logs or metrics.
+    let is_from_worker =
         callers == Some(Agents) || token(request.headers()).is_some_and(|it| LeaseId::is_like(&it));
-    let is_counted = callers.is_some() && request.extensions().get::<FromInside>().is_none();
+    let is_counted = callers.is_some() && request.extensions().get::<LocalRequest>().is_none();
     let response = match callers {
         None => wrong_method(&method, route),
         Some(Anyone) if NEED_NO_STORE.contains(&route) => next.run(request).await,
@@ -286,11 +287,11 @@ pub(crate) async fn enforce(
             Err(refusal) => ApiError(refusal).into_response(),
         },
     };
-    if !is_a_workers {
+    if !is_from_worker {
         if is_counted {
             app.metrics.count_request(method.as_str(), route, response.status().as_u16());
         }
-        // The route and not the path, which with its query may hold a secret.
+        // The route is logged in place of the path, because a path or its query may hold a secret.
         tracing::debug!(%method, route, status = response.status().as_u16(), took = ?started.elapsed(), "answered");
     }
     response
@@ -306,7 +307,7 @@ fn wrong_method(method: &Method, route: &str) -> Response {
         .into_response()
 }
 
-/// Leaves a [`Bearer`] on the request, unless anyone may make it.
+/// Checks the caller against the policy, and adds an [`Authenticated`] to a request that needs a key.
 async fn admit(
     app: &App,
     request: &mut Request,
@@ -317,32 +318,27 @@ async fn admit(
     if callers == Anyone {
         return Ok(());
     }
-    let directory = app.engine.directory();
-    let (token, credential) = identify(app, &directory, request.headers(), route)?;
-    if request.extensions().get::<FromInside>().is_none() {
-        app.callers.admit(&match credential {
-            Credential::Key(key) => key.bits(),
-            Credential::Lease(lease) => lease.run.bits(),
-        })?;
+    let (token, credential) = identify(app, &app.engine.directory(), request.headers(), route)?;
+    if request.extensions().get::<LocalRequest>().is_none() {
+        app.throttle.admit(&caller_bits(credential))?;
     }
-    if credential.is_confined() && !is_among(OPEN_TO_CONFINED, method, route) {
+    app.reader.admit(credential).await;
+    if credential.is_confined() && !is_listed(OPEN_TO_CONFINED, method, route) {
         return Err(Error::confined());
     }
     let caller = match credential {
-        Credential::Key(key) => directory.caller(key)?,
+        Credential::Key(key) => app.engine.directory().caller(key)?,
         Credential::Lease(_) if callers == Runs => {
-            request.extensions_mut().insert(Bearer { token, credential, caller: () });
+            request.extensions_mut().insert(Authenticated { token, credential, caller: () });
             return Ok(());
         }
-        Credential::Lease(_) => {
-            app.engine.read(move |at| credential.caller(&*at.rows, &at.directory, at.now)).await?
-        }
+        Credential::Lease(_) => app.reader.read_as(credential, |_, caller| Ok(caller.clone())).await?,
     };
-    if caller.is_closed() && !is_among(OPEN_TO_CLOSED, method, route) {
+    if caller.is_closed() && !is_listed(OPEN_TO_CLOSED, method, route) {
         return Err(Error::closed());
     }
     callers.require(&caller)?;
-    request.extensions_mut().insert(Bearer { token, credential, caller });
+    request.extensions_mut().insert(Authenticated { token, credential, caller });
     Ok(())
 }
 

@@ -1,4 +1,4 @@
-//! Query strings. A parameter that is empty counts as left out, and one that is unknown is refused.
+//! Reads query strings. An empty parameter counts as left out, and an unknown one is refused.
 
 use std::collections::BTreeMap;
 use std::str::FromStr;
@@ -20,13 +20,13 @@ type Parameters = BTreeMap<String, String>;
 
 pub(crate) struct Query<T>(pub T);
 
-/// A list's query: which page, and what else it is narrowed by.
-pub(crate) struct List<C, T = Nothing>(pub Paging<C>, pub T);
+/// Extracts a list's query: the page that is wanted, and the filters that narrow the list.
+pub(crate) struct List<C, T = NoFields>(pub Paging<C>, pub T);
 
 /// A query or a body that takes no fields.
 #[derive(Deserialize)]
 #[serde(deny_unknown_fields)]
-pub(crate) struct Nothing {}
+pub(crate) struct NoFields {}
 
 #[derive(Deserialize, IntoParams)]
 #[into_params(parameter_in = Query)]

@@ -1,4 +1,4 @@
-//! Our errors as JSON-RPC's, with the codes that the Events extension adds.
+//! Turns our errors into JSON-RPC errors, with the codes that the Events extension adds.
 
 use rmcp::ErrorData;
 use rmcp::model::ErrorCode;
@@ -14,16 +14,16 @@ const RESOURCE_EXHAUSTED: ErrorCode = ErrorCode(-32025);
 const UNSUPPORTED: ErrorCode = ErrorCode(-32026);
 const CALLBACK_ENDPOINT_ERROR: ErrorCode = ErrorCode(-32027);
 
-pub(crate) type Rpc<T> = Result<T, RpcError>;
+pub(crate) type RpcResult<T> = Result<T, RpcError>;
 
 /// An error on its way to an MCP client.
 pub(crate) struct RpcError(pub ErrorData);
 
-/// `data.code` is the API's code.
+/// Converts an error, and puts the API's code for it in `data.code`.
 pub(crate) fn rpc_error(error: Error) -> ErrorData {
     let (code, mut data) = match error.kind {
         Kind::NotFound if error.code == UNKNOWN_EVENT => (NOT_FOUND, json!({ "kind": "event" })),
-        // An integration or a session that is not found is one that the caller may not know of.
+        // An integration or a session that is not found may exist and be hidden from the caller.
         Kind::NotFound | Kind::Forbidden | Kind::Unauthenticated => (FORBIDDEN, json!({})),
         Kind::OverQuota | Kind::Throttled { .. } => (RESOURCE_EXHAUSTED, json!({ "limit": error.code })),
         Kind::Unavailable | Kind::Internal => (ErrorCode::INTERNAL_ERROR, json!({})),

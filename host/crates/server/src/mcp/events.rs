@@ -1,4 +1,4 @@
-//! The Events extension: its methods, the list of names, and polling.
+//! Dispatches the methods of the Events extension, and serves `events/list` and `events/poll`.
 
 use std::time::Duration;
 
@@ -25,15 +25,16 @@ use wakeline_core::events::catalog::{
 };
 use wakeline_store::page::{Paging, Position};
 
-use super::errors::{Rpc, no_method};
+use super::errors::{RpcResult, no_method};
 use super::handler::{Context, Handler};
+use super::unsent;
 use crate::tools::plain_schema;
 
 pub(crate) const EXTENSION: &str = "io.modelcontextprotocol/events";
 
 const POLL_MILLIS: u64 = 1000;
 
-/// The same for every name.
+/// The schemas of an event's arguments and payload, which are the same for every name.
 pub(crate) struct Schemas {
     input: Value,
     payload: Value,
@@ -48,17 +49,17 @@ impl Schemas {
     }
 }
 
-/// What a poll, a stream and a subscription have in common.
+/// The parameters that a poll, a stream and a subscription have in common.
 #[derive(Clone, Deserialize)]
 #[serde(rename_all = "camelCase")]
-pub(crate) struct Following {
+pub(crate) struct FeedParams {
     name: String,
     arguments: Option<Arguments>,
     cursor: Option<Cursor>,
     max_age_ms: Option<u64>,
 }
 
-impl Following {
+impl FeedParams {
     pub(super) fn open(self, at: &Snapshot, caller: &Caller) -> Result<(Feed, Viewer, Start)> {
         let feed = Feed::new(&self.name, self.arguments.unwrap_or_default(), at, caller)?;
         let viewer = feed.viewer(at, caller)?;
@@ -67,7 +68,7 @@ impl Following {
     }
 }
 
-/// A request's parameters, of which each reader takes its own.
+/// A request's raw parameters, from which several types may each be decoded.
 pub(crate) struct Params(pub Value);
 
 impl Params {
@@ -75,14 +76,19 @@ impl Params {
         json::decode(&Document::of(&self.0))
     }
 
-    /// A count or a time that is held to a range and never refused.
+    /// Reads a count or a time. The caller clamps it to a range, so no value is refused.
     pub(crate) fn number(&self, name: &str) -> Option<u64> {
         self.0[name].as_f64().map(|number| number as u64)
     }
 }
 
 impl Handler {
-    pub(super) async fn serve_events(&self, method: &str, params: Value, context: &Context) -> Rpc<Value> {
+    pub(super) async fn serve_events(
+        &self,
+        method: &str,
+        params: Value,
+        context: &Context,
+    ) -> RpcResult<Value> {
         let params = Params(if params.is_null() { json!({}) } else { params });
         let named = |params| check_name_header(params, context);
         match method {
@@ -95,7 +101,7 @@ impl Handler {
         }
     }
 
-    async fn list_events(&self, params: &Params) -> Rpc<Value> {
+    async fn list_events(&self, params: &Params) -> RpcResult<Value> {
         let cursor = params.0["cursor"].as_str().map(str::parse::<Position>).transpose().at("cursor")?;
         let paging = Paging { cursor, limit: limits::DEFAULT_PAGE_ITEMS, order: Order::Asc };
         let mcp = self.mcp.clone();
@@ -121,37 +127,42 @@ impl Handler {
             page.next_cursor.into_iter().for_each(|cursor| result["nextCursor"] = cursor.into());
             Ok(result)
         };
-        Ok(self.mcp.engine.read_as(self.user.credential, list).await?)
+        Ok(self.mcp.reader.read_as(self.user.credential, list).await?)
     }
 
-    async fn poll(&self, params: &Params) -> Rpc<Value> {
-        let following: Following = params.read()?;
+    async fn poll(&self, params: &Params) -> RpcResult<Value> {
+        let feed_params: FeedParams = params.read()?;
         let most = params.number("maxEvents").map_or(limits::DEFAULT_PAGE_ITEMS, |most| most as usize);
+        let pool = self.mcp.reader.pool().clone();
         let poll = move |at: &Snapshot, caller: &Caller| {
-            let (feed, viewer, start) = following.open(at, caller)?;
+            let (feed, viewer, start) = feed_params.open(at, caller)?;
             let batch = feed.read(at, &viewer, start.cursor, most.clamp(1, limits::DEFAULT_PAGE_ITEMS))?;
-            Ok(json!({
+            let result = json!({
                 "events": batch.events.iter().map(|event| feed.occurrence(event)).collect::<Vec<_>>(),
                 "cursor": batch.cursor,
                 "truncated": start.is_truncated,
                 "hasMore": batch.has_more,
                 "nextPollMs": POLL_MILLIS,
-            }))
+            });
+            Ok((result, unsent::reserve_for(&batch.events, &pool)))
         };
-        Ok(self.mcp.engine.read_as(self.user.credential, poll).await?)
+        let (result, reservation) = self.mcp.reader.read_as(self.user.credential, poll).await?;
+        self.unsent.push(reservation);
+        Ok(result)
     }
 }
 
-/// A gateway may route by `Mcp-Name`, so it must say what the body does. `rmcp` checks only its own methods'.
-fn check_name_header<'a>(params: &'a Params, context: &Context) -> Rpc<&'a Params> {
+/// Checks that `Mcp-Name` agrees with the body, because a gateway may route by it. `rmcp` checks this only
+/// for its own methods.
+fn check_name_header<'a>(params: &'a Params, context: &Context) -> RpcResult<&'a Params> {
     let Some(name) = params.0["name"].as_str() else { return Ok(params) };
     let headers = context.extensions.get::<Parts>().map(|parts| parts.headers.get_all("mcp-name"));
-    let mut said = headers.into_iter().flatten().map(|header| {
+    let mut named = headers.into_iter().flatten().map(|header| {
         let encoded = header.as_bytes().strip_prefix(b"=?base64?").and_then(|rest| rest.strip_suffix(b"?="));
         encoded.map_or(Some(header.as_bytes().to_vec()), |encoded| BASE64_STANDARD.decode(encoded).ok())
     });
-    match (said.next().flatten(), said.next()) {
-        (Some(said), None) if said == name.as_bytes() => Ok(params),
+    match (named.next().flatten(), named.next()) {
+        (Some(named), None) if named == name.as_bytes() => Ok(params),
         _ => {
             Err(ErrorData::header_mismatch("the `Mcp-Name` header must be the `name` in the body", None)
                 .into())

@@ -1,12 +1,13 @@
-//! The MCP edge: the tools, waits as Tasks, and Events, over streamable HTTP.
+//! Serves MCP over streamable HTTP: the tools, waits as Tasks, and Events.
 //!
-//! Nothing outlasts a request but what is in the store, so there are no sessions to lose in a restart.
+//! All state that outlasts a request is in the store, so a restart loses no session.
 
 mod errors;
 mod events;
 mod handler;
 mod stream;
 mod tasks;
+mod unsent;
 mod webhooks;
 
 use std::sync::Arc;
@@ -25,11 +26,15 @@ use wakeline_sandbox::outbound::Outbound;
 pub(crate) use self::errors::rpc_error;
 use self::events::Schemas;
 use self::handler::Handler;
+use self::unsent::Unsent;
 use crate::couriers::Challenges;
-use crate::tools::{Tools, User};
+use crate::reader::Reader;
+use crate::server::Services;
+use crate::tools::{ToolCaller, Tools};
 
 pub(crate) struct Mcp {
     engine: Engine,
+    reader: Arc<Reader>,
     tools: Arc<Tools>,
     outbound: Arc<Outbound>,
     master_key: Arc<MasterKey>,
@@ -40,14 +45,15 @@ pub(crate) struct Mcp {
 
 impl Mcp {
     pub(crate) fn new(
-        engine: Engine,
+        services: &Services,
         tools: Arc<Tools>,
         openapi: &Value,
-        (outbound, master_key): (Arc<Outbound>, Arc<MasterKey>),
         stopping: CancellationToken,
     ) -> Self {
+        let Services { engine, reader, outbound, master_key, .. } = services.clone();
         Self {
             engine,
+            reader,
             tools,
             outbound,
             master_key,
@@ -57,16 +63,18 @@ impl Mcp {
         }
     }
 
-    pub(crate) async fn serve(self: Arc<Self>, user: User, request: Request) -> Response {
-        // Any name may lead here, since each request needs a key. No web page has a reason to.
+    pub(crate) async fn serve(self: Arc<Self>, user: ToolCaller, request: Request) -> Response {
+        // Any `Host` is allowed, since each request needs a key. Requests from web pages are refused.
         let config = StreamableHttpServerConfig::default()
             .disable_allowed_hosts()
             .enforce_origin_validation()
             .with_legacy_session_mode(false)
             .with_json_response(true)
             .with_sse_keep_alive(None);
-        let handler = move || Ok(Handler { mcp: self.clone(), user: user.clone() });
+        let unsent = Unsent::default();
+        let handler = Handler { mcp: self, user, unsent: unsent.clone() };
+        let handler = move || Ok(handler.clone());
         let service = StreamableHttpService::new(handler, Arc::new(NeverSessionManager::default()), config);
-        service.handle(request).await.map(Body::new)
+        service.handle(request).await.map(|body| unsent.release_through(Body::new(body)))
     }
 }

@@ -1,4 +1,4 @@
-//! `events/stream`: a feed that is read again after each commit, for as long as the request lasts.
+//! Serves `events/stream`, which pushes a feed's events for as long as the request lasts.
 
 use std::convert::Infallible;
 use std::sync::Arc;
@@ -13,16 +13,18 @@ use wakeline_base::error::{Kind, Result};
 use wakeline_base::limits;
 use wakeline_core::consumers::subscriptions::{Feed, Start};
 
-use super::errors::{Rpc, rpc_error};
-use super::events::{Following, Params};
+use super::errors::{RpcResult, rpc_error};
+use super::events::{FeedParams, Params};
 use super::handler::{Context, Handler};
+use super::unsent;
+use crate::pool::Reservation;
 
 const SUBSCRIPTION_ID: &str = "io.modelcontextprotocol/subscriptionId";
-/// Few, since a slow client is still sent those that were read before it lost its right to them.
+/// This is small because a slow client is still sent the events that were read before it lost access.
 const EVENTS_PER_READ: usize = 16;
 const PAUSE_AFTER_FAILURE: Duration = Duration::from_secs(1);
 
-struct Stream<'a> {
+struct EventStream<'a> {
     handler: &'a Handler,
     context: &'a Context,
     feed: Arc<Feed>,
@@ -31,20 +33,29 @@ struct Stream<'a> {
     last_sent_at: Instant,
 }
 
+/// What one read of the feed found.
+struct Batch {
+    start: Start,
+    occurrences: Vec<(Value, Reservation)>,
+    /// The next read goes on from here.
+    cursor: Cursor,
+    has_more: bool,
+}
+
 /// The client has gone, or has been told why the stream ends.
-struct Over;
+struct StreamEnded;
 
 impl Handler {
-    pub(super) async fn stream(&self, params: &Params, context: &Context) -> Rpc<Value> {
-        let following: Following = params.read()?;
+    pub(super) async fn stream(&self, params: &Params, context: &Context) -> RpcResult<Value> {
+        let feed_params: FeedParams = params.read()?;
         let heartbeat = params.number("heartbeatMs").map_or(limits::DEFAULT_HEARTBEAT, Duration::from_millis);
         let heartbeat = heartbeat.clamp(*limits::HEARTBEATS.start(), *limits::HEARTBEATS.end());
-        let open = self.mcp.engine.read_as(self.user.credential, |at, caller| following.open(at, caller));
+        let open = self.mcp.reader.read_as(self.user.credential, |at, caller| feed_params.open(at, caller));
         let (feed, _, start) = open.await?;
 
         let (feed, cursor) = (feed.into(), start.cursor);
         let mut stream =
-            Stream { handler: self, context, feed, cursor, heartbeat, last_sent_at: Instant::now() };
+            EventStream { handler: self, context, feed, cursor, heartbeat, last_sent_at: Instant::now() };
         tokio::select! {
             _ = stream.follow(start) => {}
             () = context.ct.cancelled() => {}
@@ -54,29 +65,29 @@ impl Handler {
     }
 }
 
-impl Stream<'_> {
-    async fn follow(&mut self, start: Start) -> Result<Infallible, Over> {
+impl EventStream<'_> {
+    async fn follow(&mut self, start: Start) -> Result<Infallible, StreamEnded> {
         let mut commits = self.handler.mcp.engine.notices().commits();
         self.announce(start).await?;
         loop {
             commits.mark_unchanged();
             let has_more = match self.read().await {
-                Ok((start, occurrences, cursor, has_more)) => {
+                Ok(Batch { start, occurrences, cursor, has_more }) => {
                     if start.is_truncated {
                         self.announce(start).await?;
                     }
-                    for occurrence in occurrences {
-                        self.send("event", occurrence).await?;
+                    for (occurrence, reservation) in occurrences {
+                        self.send_reserved("event", occurrence, reservation).await?;
                     }
                     self.cursor = cursor;
                     has_more
                 }
                 Err(error) if matches!(error.kind, Kind::Unavailable | Kind::Internal) => {
-                    self.report("error", rpc_error(error)).await?;
+                    self.send_error("error", rpc_error(error)).await?;
                     tokio::time::sleep(PAUSE_AFTER_FAILURE).await;
                     true
                 }
-                Err(why) => return self.report("terminated", rpc_error(why)).await.and(Err(Over)),
+                Err(why) => return self.send_error("terminated", rpc_error(why)).await.and(Err(StreamEnded)),
             };
             if self.last_sent_at.elapsed() >= self.heartbeat {
                 self.send("heartbeat", json!({ "cursor": self.cursor })).await?;
@@ -87,35 +98,46 @@ impl Stream<'_> {
         }
     }
 
-    /// Where it started, what it found, where it got to, and whether there is more.
-    async fn read(&self) -> Result<(Start, Vec<Value>, Cursor, bool)> {
-        let (Handler { mcp, user }, feed, cursor) = (self.handler, self.feed.clone(), self.cursor);
-        let read = mcp.engine.read_as(user.credential, move |at, caller| {
+    async fn read(&self) -> Result<Batch> {
+        let (Handler { mcp, user, .. }, feed, cursor) = (self.handler, self.feed.clone(), self.cursor);
+        let pool = mcp.reader.pool().clone();
+        let read = mcp.reader.read_as(user.credential, move |at, caller| {
             let viewer = feed.viewer(at, caller)?;
             let start = feed.start(at, &viewer, Some(cursor), None)?;
-            let batch = feed.read(at, &viewer, start.cursor, EVENTS_PER_READ)?;
-            let occurrences = batch.events.iter().map(|event| feed.placed_occurrence(event)).collect();
-            Ok((start, occurrences, batch.cursor, batch.has_more))
+            let page = feed.read(at, &viewer, start.cursor, EVENTS_PER_READ)?;
+            let occurrence = |event| (feed.placed_occurrence(event), unsent::reserve_for([event], &pool));
+            let occurrences = page.events.iter().map(occurrence).collect();
+            Ok(Batch { start, occurrences, cursor: page.cursor, has_more: page.has_more })
         });
         read.await
     }
 
-    async fn announce(&mut self, Start { cursor, is_truncated }: Start) -> Result<(), Over> {
+    async fn announce(&mut self, Start { cursor, is_truncated }: Start) -> Result<(), StreamEnded> {
         let heartbeat = self.heartbeat.as_millis();
         self.send("active", json!({ "cursor": cursor, "truncated": is_truncated, "heartbeatMs": heartbeat }))
             .await
     }
 
-    async fn report(&mut self, kind: &str, error: ErrorData) -> Result<(), Over> {
+    async fn send_error(&mut self, kind: &str, error: ErrorData) -> Result<(), StreamEnded> {
         self.send(kind, json!({ "error": error })).await
     }
 
-    async fn send(&mut self, kind: &str, mut params: Value) -> Result<(), Over> {
+    async fn send(&mut self, kind: &str, params: Value) -> Result<(), StreamEnded> {
+        self.send_reserved(kind, params, self.handler.mcp.reader.pool().empty_reservation()).await
+    }
+
+    async fn send_reserved(
+        &mut self,
+        kind: &str,
+        mut params: Value,
+        reservation: Reservation,
+    ) -> Result<(), StreamEnded> {
+        self.handler.unsent.push(reservation);
         params["_meta"][SUBSCRIPTION_ID] = json!(self.context.id);
         let notification = CustomNotification::new(format!("notifications/events/{kind}"), Some(params));
         let sent =
             self.context.peer.send_notification(ServerNotification::CustomNotification(notification)).await;
         self.last_sent_at = Instant::now();
-        sent.map_err(|_| Over)
+        sent.map_err(|_| StreamEnded)
     }
 }

@@ -1,4 +1,4 @@
-//! `events/subscribe` and `events/unsubscribe`.
+//! Serves `events/subscribe` and `events/unsubscribe`.
 
 use std::time::Duration;
 
@@ -15,14 +15,14 @@ use wakeline_core::consumers::subscriptions::{
 };
 use wakeline_core::work::outbox::Subscriber;
 
-use super::errors::{Rpc, no_subscription, unsupported_mode, unverified};
-use super::events::{Following, Params};
+use super::errors::{RpcResult, no_subscription, unsupported_mode, unverified};
+use super::events::{FeedParams, Params};
 use super::handler::Handler;
 
 const MODE: &str = "webhook";
 
 #[derive(Deserialize)]
-struct Target {
+struct SubscriptionParams {
     name: String,
     arguments: Option<Value>,
     delivery: Delivery,
@@ -57,13 +57,14 @@ impl Delivery {
 }
 
 impl Handler {
-    pub(super) async fn subscribe(&self, params: &Params) -> Rpc<Value> {
-        let (mcp, target, following) = (&self.mcp, params.read::<Target>()?, params.read::<Following>()?);
+    pub(super) async fn subscribe(&self, params: &Params) -> RpcResult<Value> {
+        let (mcp, target, feed_params) =
+            (&self.mcp, params.read::<SubscriptionParams>()?, params.read::<FeedParams>()?);
         let key = self.subscribing_key(&target.delivery)?;
         let (url, secret) = (target.delivery.url()?, target.delivery.secret()?);
         let subscriber =
             Subscriber::at_checked_url(url.clone(), secret, &mcp.master_key).at("delivery.secret")?;
-        let open = mcp.engine.read_as(self.user.credential, |at, caller| following.open(at, caller));
+        let open = mcp.reader.read_as(self.user.credential, |at, caller| feed_params.open(at, caller));
         let ((feed, _, start), principal) = (open.await?, self.principal().await?);
         let id = self.subscription_id(principal, &target, &url);
 
@@ -78,20 +79,20 @@ impl Handler {
         let (nonce, lasts) = (rand::random(), lifetime(params));
         let subscribe =
             Subscribe { id, key, feed, subscriber, secret_print, nonce, lasts, start: start.cursor };
-        let (expires_at, stood) = mcp.engine.ask(self.user.credential, subscribe).await?;
+        let (expires_at, earlier) = mcp.engine.ask(self.user.credential, subscribe).await?;
 
         let mut result = json!({
             "id": id,
             "refreshBefore": expires_at,
-            "cursor": stood.map_or(start.cursor, |progress| progress.cursor),
-            "truncated": stood.is_none() && start.is_truncated,
+            "cursor": earlier.map_or(start.cursor, |progress| progress.cursor),
+            "truncated": earlier.is_none() && start.is_truncated,
         });
-        stood.into_iter().for_each(|progress| result["deliveryStatus"] = delivery_status(progress));
+        earlier.into_iter().for_each(|progress| result["deliveryStatus"] = delivery_status(progress));
         Ok(result)
     }
 
-    pub(super) async fn unsubscribe(&self, params: &Params) -> Rpc<Value> {
-        let target: Target = params.read()?;
+    pub(super) async fn unsubscribe(&self, params: &Params) -> RpcResult<Value> {
+        let target: SubscriptionParams = params.read()?;
         self.subscribing_key(&target.delivery)?;
         let id = self.subscription_id(self.principal().await?, &target, &target.delivery.url()?);
         match self.mcp.engine.ask(self.user.credential, Unsubscribe(id)).await {
@@ -100,7 +101,7 @@ impl Handler {
         }
     }
 
-    fn subscribing_key(&self, delivery: &Delivery) -> Rpc<KeyId> {
+    fn subscribing_key(&self, delivery: &Delivery) -> RpcResult<KeyId> {
         if let Some(mode) = delivery.mode.as_deref().filter(|&mode| mode != MODE) {
             return Err(unsupported_mode(mode, "a subscription's mode is `webhook`").into());
         }
@@ -108,7 +109,12 @@ impl Handler {
         Ok(self.user.credential.key().ok_or_else(|| unsupported_mode(MODE, why))?)
     }
 
-    fn subscription_id(&self, principal: PrincipalId, target: &Target, url: &Url) -> SubscriptionId {
+    fn subscription_id(
+        &self,
+        principal: PrincipalId,
+        target: &SubscriptionParams,
+        url: &Url,
+    ) -> SubscriptionId {
         let arguments = json::digest(target.arguments.as_ref().unwrap_or(&json!({})));
         let (asker, name) = ((principal, arguments).to_bytes(), target.name.as_bytes());
         SubscriptionId::from_bits(self.mcp.master_key.fingerprint(&[
@@ -120,7 +126,7 @@ impl Handler {
     }
 }
 
-/// A null asks for no end, and gets the longest.
+/// Reads `ttlMs`. A null asks for no expiry, and gets the longest lifetime.
 fn lifetime(params: &Params) -> Duration {
     let asked = match params.0.get("ttlMs") {
         Some(Value::Null) => Duration::MAX,

@@ -1,4 +1,4 @@
-//! Anthropic's Messages API.
+//! Writes requests to Anthropic's Messages API, and reads its responses.
 
 use serde::Deserialize;
 use serde_json::{Value, json};
@@ -8,14 +8,14 @@ use wakeline_core::access::runtime::Model;
 use wakeline_core::work::runs::Usage;
 use wakeline_core::work::runs::transcript::{Answer, ToolCall};
 
-use super::endpoint::Query;
+use super::endpoint::ModelRequest;
 use super::prompt::{Entry, Exchange, Prompt};
-use super::stop::{Reply, Unfinished};
+use super::stop::{ModelResponse, Unfinished};
 use crate::tools::Tool;
 
 const VERSION: &str = "2023-06-01";
 
-pub(super) fn query(model: &Model, key: Option<&str>, prompt: &Prompt) -> Query {
+pub(super) fn request(model: &Model, key: Option<&str>, prompt: &Prompt) -> ModelRequest {
     let mut body = json!({
         "model": model.name,
         "max_tokens": model.max_tokens.unwrap_or(limits::DEFAULT_ANSWER_TOKENS),
@@ -26,7 +26,7 @@ pub(super) fn query(model: &Model, key: Option<&str>, prompt: &Prompt) -> Query 
         body["tools"] = prompt.tools.iter().map(tool).collect();
     }
     let key = key.map(|key| ("x-api-key", key.to_owned()));
-    Query {
+    ModelRequest {
         route: "/messages",
         headers: key.into_iter().chain([("anthropic-version", VERSION.into())]).collect(),
         body,
@@ -38,7 +38,7 @@ fn tool(Tool { name, description, schema, .. }: &Tool) -> Value {
 }
 
 fn messages(entries: &[Entry]) -> Vec<Value> {
-    // A blank one is refused.
+    // The API refuses a blank text block.
     let text_block = |text: &str| (!text.trim().is_empty()).then(|| json!({ "type": "text", "text": text }));
     let call =
         |it: &Exchange| json!({ "type": "tool_use", "id": it.id, "name": it.name, "input": it.arguments });
@@ -82,7 +82,7 @@ struct Tokens {
     output_tokens: Option<u64>,
 }
 
-pub(super) fn read(Message { content, stop_reason, usage }: Message) -> Reply {
+pub(super) fn read(Message { content, stop_reason, usage }: Message) -> ModelResponse {
     let mut answer = Answer::default();
     for block in &content {
         let text = |field: &str| block[field].as_str().unwrap_or_default();
@@ -110,5 +110,5 @@ pub(super) fn read(Message { content, stop_reason, usage }: Message) -> Reply {
     let tokens = usage.unwrap_or_default();
     let input = [tokens.input_tokens, tokens.cache_creation_input_tokens, tokens.cache_read_input_tokens];
     let input_tokens = input.into_iter().flatten().fold(0, u64::saturating_add);
-    Reply { answer, usage: Usage { input_tokens, output_tokens: tokens.output_tokens.unwrap_or(0) } }
+    ModelResponse { answer, usage: Usage { input_tokens, output_tokens: tokens.output_tokens.unwrap_or(0) } }
 }

@@ -1,4 +1,5 @@
-//! OpenAI's chat completions, which Ollama, llama.cpp and vLLM speak too.
+//! Writes requests to OpenAI's chat completions, and reads its responses. Ollama, llama.cpp and vLLM have the
+//! same API.
 
 use serde::Deserialize;
 use serde_json::{Value, json};
@@ -7,12 +8,12 @@ use wakeline_core::access::runtime::Model;
 use wakeline_core::work::runs::Usage;
 use wakeline_core::work::runs::transcript::{Answer, ToolCall};
 
-use super::endpoint::Query;
+use super::endpoint::ModelRequest;
 use super::prompt::{Entry, Exchange, Prompt};
-use super::stop::{Reply, Unfinished};
+use super::stop::{ModelResponse, Unfinished};
 use crate::tools::Tool;
 
-pub(super) fn query(model: &Model, key: Option<&str>, prompt: &Prompt) -> Query {
+pub(super) fn request(model: &Model, key: Option<&str>, prompt: &Prompt) -> ModelRequest {
     let system = json!({ "role": "system", "content": prompt.system });
     let messages: Vec<_> = [system].into_iter().chain(prompt.entries.iter().flat_map(messages)).collect();
     let mut body = json!({ "model": model.name, "messages": messages });
@@ -23,7 +24,7 @@ pub(super) fn query(model: &Model, key: Option<&str>, prompt: &Prompt) -> Query 
         body["max_completion_tokens"] = most.into();
     }
     let headers = key.map(|key| ("authorization", format!("Bearer {key}"))).into_iter().collect();
-    Query { route: "/chat/completions", headers, body }
+    ModelRequest { route: "/chat/completions", headers, body }
 }
 
 fn function(Tool { name, description, schema, .. }: &Tool) -> Value {
@@ -59,7 +60,7 @@ pub(crate) struct Completion {
 
 #[derive(Deserialize)]
 struct Choice {
-    /// A content filter may leave it out.
+    /// A content filter may leave the message out.
     message: Option<Message>,
     finish_reason: Option<String>,
 }
@@ -80,7 +81,7 @@ struct Call {
 #[derive(Deserialize)]
 struct Function {
     name: Option<String>,
-    /// JSON within a string, or from some servers the JSON itself.
+    /// This is JSON within a string, though some servers send the JSON itself.
     #[serde(default)]
     arguments: Value,
 }
@@ -92,7 +93,7 @@ struct Tokens {
     completion_tokens: u64,
 }
 
-pub(super) fn read(Completion { choices, usage }: Completion) -> Result<Reply> {
+pub(super) fn read(Completion { choices, usage }: Completion) -> Result<ModelResponse> {
     let Choice { message, finish_reason } =
         choices.into_iter().next().ok_or_else(|| Error::invalid("it is empty").at("choices"))?;
     let call = |Call { id, function }| ToolCall {
@@ -121,5 +122,8 @@ pub(super) fn read(Completion { choices, usage }: Completion) -> Result<Reply> {
         other => Err(Unfinished::Other(other.into())),
     };
     let Tokens { prompt_tokens, completion_tokens } = usage.unwrap_or_default();
-    Ok(Reply { answer, usage: Usage { input_tokens: prompt_tokens, output_tokens: completion_tokens } })
+    Ok(ModelResponse {
+        answer,
+        usage: Usage { input_tokens: prompt_tokens, output_tokens: completion_tokens },
+    })
 }

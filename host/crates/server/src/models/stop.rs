@@ -1,10 +1,10 @@
-//! Why a model stopped writing. Only an answer that it finished is used.
+//! Says why a model stopped writing. Only an answer that it finished is used.
 
 use wakeline_core::work::runs::transcript::Answer;
 use wakeline_core::work::runs::{Reason, Usage};
 
-/// One response of the endpoint's. Its tokens are paid for whether or not the answer is finished.
-pub(super) struct Reply {
+/// One response from the endpoint. Its tokens are paid for whether or not the answer is finished.
+pub(super) struct ModelResponse {
     pub answer: Result<Answer, Unfinished>,
     pub usage: Usage,
 }
@@ -17,12 +17,13 @@ pub(crate) enum Unfinished {
     /// The model stopped in order to call a tool, and the answer holds no call.
     MissingCall,
     NoReason,
-    /// The endpoint's own word, such as `error`.
+    /// The endpoint gave a reason of its own, such as `error`.
     Other(String),
 }
 
 impl Unfinished {
-    /// What the run fails with. It has none of the model's words, which are not for all who can read a run.
+    /// Returns the run's failure. It quotes none of the model's words, which not every reader of a run may
+    /// see.
     pub(crate) fn failure(&self) -> (Reason, String) {
         let why = match self {
             Self::TokenLimit => "it reached its limit on tokens; raise `max_tokens`",

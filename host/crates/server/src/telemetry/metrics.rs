@@ -1,4 +1,5 @@
-//! Prometheus metrics. A label is a route, a status, a provider or an outcome, so none grows with use.
+//! Keeps the Prometheus metrics. A label is a route, a status, a provider or an outcome, so their number is
+//! bounded.
 
 use std::time::Duration;
 
@@ -41,8 +42,8 @@ impl Metrics {
         self.ingest_seconds.observe(took.as_secs_f64());
     }
 
-    /// In the OpenMetrics text format.
-    pub(crate) async fn report(&self, engine: &Engine) -> Result<String> {
+    /// Renders every metric in the OpenMetrics text format.
+    pub(crate) async fn render(&self, engine: &Engine) -> Result<String> {
         let mut registry = Registry::with_prefix("wakeline");
         registry.register(
             "requests",
@@ -61,13 +62,13 @@ impl Metrics {
         );
 
         let ready = ("ready", "Whether this node can record events", engine.is_healthy().into());
-        // The rest is worth having most when the store is failing.
+        // A failing store is not read, because the other metrics matter most at such a time.
         let stored = if engine.is_healthy() { engine.read(stored_figures).await? } else { Vec::new() };
         for (name, help, value) in stored.into_iter().chain([ready]) {
             registry.register(name, help, ConstGauge::<f64>::new(value));
         }
-        let mut report = String::new();
-        text::encode(&mut report, &registry).map(|()| report).map_err(Error::internal)
+        let mut rendered = String::new();
+        text::encode(&mut rendered, &registry).map(|()| rendered).map_err(Error::internal)
     }
 }
 

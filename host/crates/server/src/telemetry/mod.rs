@@ -1,4 +1,4 @@
-//! What an operator's own tools are told. None of it holds a payload, or a sign of a private chat's run.
+//! Exports metrics and traces. Neither holds a payload, or any sign of a private chat's run.
 
 mod metrics;
 mod traces;

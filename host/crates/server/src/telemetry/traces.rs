@@ -1,4 +1,4 @@
-//! OpenTelemetry traces, from a webhook to the runs that it starts.
+//! Exports OpenTelemetry traces, which lead from a webhook to the runs that it starts.
 //!
 //! A trace's id is its event's, so spans join up across nodes and restarts with nothing stored for them.
 
@@ -28,13 +28,15 @@ use wakeline_core::work::runs::{
 
 const ENDPOINTS: [&str; 2] = ["OTEL_EXPORTER_OTLP_ENDPOINT", "OTEL_EXPORTER_OTLP_TRACES_ENDPOINT"];
 const BETWEEN_READS: Duration = Duration::from_millis(200);
-/// For the runs that ended while no node was in charge. A span that is sent twice has the same id.
+/// Reading starts this far back, to cover runs that ended while no node was in charge. A span that is sent
+/// twice has the same id.
 const OVERLAP: Duration = Duration::from_secs(5);
 
+/// The exporter that sends spans to an OpenTelemetry collector.
 pub struct Traces(BatchSpanProcessor);
 
 impl Traces {
-    /// None unless the standard variables name a collector. It blocks.
+    /// Starts an exporter if the standard variables name a collector. This blocks the thread.
     pub fn from_environment() -> Result<Option<Self>> {
         if !ENDPOINTS.iter().any(|name| std::env::var(name).is_ok_and(|value| !value.trim().is_empty())) {
             return Ok(None);
@@ -48,7 +50,7 @@ impl Traces {
         Ok(Some(Self(processor)))
     }
 
-    pub(crate) fn note_webhook(&self, event: EventId, integration: &Integration, times: [Time; 2]) {
+    pub(crate) fn record_webhook(&self, event: EventId, integration: &Integration, times: [Time; 2]) {
         let attributes = vec![
             KeyValue::new("wakeline.event.id", event.to_string()),
             KeyValue::new("wakeline.integration.id", integration.id.to_string()),
@@ -58,7 +60,7 @@ impl Traces {
         self.0.on_end(SpanData { span_kind: SpanKind::Server, attributes, ..span });
     }
 
-    fn note_run(&self, Timeline { run, agent, routine, event, state, whole, phases }: Timeline) {
+    fn record_run(&self, Timeline { run, agent, routine, event, state, whole, phases }: Timeline) {
         let (trace, id) = (event.map_or(run.bits(), Id::bits), span_id(run, 0));
         for (number, (name, times)) in (1..).zip(phases) {
             self.0.on_end(SpanData { parent_span_id: id, ..span(name, trace, span_id(run, number), times) });
@@ -77,20 +79,20 @@ impl Traces {
         });
     }
 
-    /// Notes each run as it ends, until this is dropped.
+    /// Records each run's spans as it ends, until the future is dropped.
     pub(crate) async fn follow_runs(&self, engine: &Engine) {
         let (mut commits, mut after) = (engine.notices().commits(), None);
         loop {
             if let Ok((head, ended)) = engine.read(move |at| runs_ended(at, after)).await {
                 after = Some(head);
-                ended.into_iter().for_each(|timeline| self.note_run(timeline));
+                ended.into_iter().for_each(|timeline| self.record_run(timeline));
             }
             _ = commits.changed().await;
             tokio::time::sleep(BETWEEN_READS).await;
         }
     }
 
-    /// It blocks.
+    /// Exports the remaining spans. This blocks the thread.
     pub(crate) fn flush(&self) {
         _ = self
             .0

@@ -1,4 +1,4 @@
-//! A tool for each action that the caller may call, named for its provider and itself.
+//! Makes a tool of each action that the caller may call, named for its provider and the action.
 
 use std::collections::BTreeMap;
 use std::sync::Arc;
@@ -14,13 +14,13 @@ use wakeline_core::intake::integrations::Integration;
 use wakeline_core::intake::plugins::manifest::ActionKind;
 use wakeline_core::work::actions;
 
-use super::definitions::Gives;
-use super::request::{Draft, Payload, path_segment};
+use super::definitions::OutputKind;
+use super::request::{RequestBody, ToolRequest, path_segment};
 use super::{Prefix, Tool};
 
 pub(crate) const SEPARATOR: &str = "__";
-/// The argument that chooses, where several integrations would do.
-const CHOICE: &str = "on_integration";
+/// This argument chooses the integration when several have the action.
+const INTEGRATION_ARGUMENT: &str = "on_integration";
 
 pub(crate) struct ActionTool {
     pub(crate) tool: Tool,
@@ -48,10 +48,12 @@ impl ActionTool {
         if integrations.len() > 1 {
             let ids: Vec<_> = integrations.iter().map(|integration| integration.id).collect();
             let description = format!("Where to do it: {}", text::list(&integrations));
-            properties
-                .insert(CHOICE.into(), json!({ "type": "string", "enum": ids, "description": description }));
+            properties.insert(
+                INTEGRATION_ARGUMENT.into(),
+                json!({ "type": "string", "enum": ids, "description": description }),
+            );
             let required = schema.get("required").and_then(Value::as_array).into_iter().flatten().cloned();
-            let required = required.chain([CHOICE.into()]).collect();
+            let required = required.chain([INTEGRATION_ARGUMENT.into()]).collect();
             schema.insert("required".into(), required);
         }
         schema.insert("properties".into(), properties.into());
@@ -60,18 +62,21 @@ impl ActionTool {
         Self { tool, action: kind.name.clone(), integrations }
     }
 
-    /// The adapter checks the input itself.
-    pub(crate) fn draft(&self, mut input: Object) -> Result<Draft> {
-        let chosen = input.shift_remove(CHOICE).filter(|chosen| !chosen.is_null());
+    /// Builds the request for a call. The adapter checks the input itself.
+    pub(crate) fn request(&self, mut input: Object) -> Result<ToolRequest> {
+        let chosen = input.shift_remove(INTEGRATION_ARGUMENT).filter(|chosen| !chosen.is_null());
         let integration = match (chosen, &self.integrations[..]) {
             (None, [only]) => Some(only),
             (None, _) => None,
             (Some(chosen), all) => all.iter().find(|it| chosen == it.id.to_string() || chosen == it.name),
         };
         let unclear = || Error::invalid(format!("name one of {}", text::list(&self.integrations)));
-        let id = integration.ok_or_else(unclear).at(CHOICE)?.id;
+        let id = integration.ok_or_else(unclear).at(INTEGRATION_ARGUMENT)?.id;
         let path =
             format!("/v1/integrations/{id}/actions/{}", path_segment(Some(self.action.clone().into()))?);
-        Ok(Draft { body: Some(Payload::Json(input.into())), ..Draft::new(Method::POST, path, Gives::Action) })
+        Ok(ToolRequest {
+            body: Some(RequestBody::Json(input.into())),
+            ..ToolRequest::new(Method::POST, path, OutputKind::Action)
+        })
     }
 }

@@ -1,4 +1,4 @@
-//! Each tool: its name, its route, and what a model is told of it.
+//! Lists each tool's name, its route, and the description that a model is given.
 
 use axum::http::Method;
 
@@ -6,30 +6,32 @@ pub(crate) struct Definition {
     pub name: &'static str,
     pub method: Method,
     pub route: &'static str,
-    /// The arguments that fill the route's variables, in order.
+    /// These arguments fill the route's variables, in order.
     pub(crate) variables: &'static [&'static str],
-    pub body: Body,
-    pub(crate) gives: Gives,
+    pub body: BodyArgument,
+    pub(crate) output: OutputKind,
     pub description: &'static str,
 }
 
+/// How a tool's arguments become the request's body.
 #[derive(Clone, Copy)]
-pub(super) enum Body {
-    /// Its fields, if the route takes any, are arguments.
+pub(super) enum BodyArgument {
+    /// Each field of the body is an argument.
     Fields,
-    /// This one argument, as JSON.
+    /// The body is this one argument, as JSON.
     Json(&'static str),
-    /// This one argument, as it is.
+    /// The body is this one argument, as plain text.
     Text(&'static str),
 }
 
+/// What a tool's output holds, which decides how it is read and whether it is trusted.
 #[derive(Clone, Copy, PartialEq, Eq)]
-pub(crate) enum Gives {
-    /// Nothing but the caller's words and the server's.
+pub(crate) enum OutputKind {
+    /// The output holds only the caller's words and the server's.
     Receipt,
-    /// What others may have written.
+    /// The output may hold what others wrote.
     Data,
-    /// What a provider said, even if that is an error.
+    /// The output holds what a provider said, even if it is an error.
     Action,
     File,
     Wait,
@@ -40,10 +42,10 @@ const fn tool(
     method: Method,
     route: &'static str,
     variables: &'static [&'static str],
-    gives: Gives,
+    output: OutputKind,
     description: &'static str,
 ) -> Definition {
-    Definition { name, method, route, variables, body: Body::Fields, gives, description }
+    Definition { name, method, route, variables, body: BodyArgument::Fields, output, description }
 }
 
 const fn read(
@@ -52,7 +54,7 @@ const fn read(
     variables: &'static [&'static str],
     description: &'static str,
 ) -> Definition {
-    tool(name, Method::GET, route, variables, Gives::Data, description)
+    tool(name, Method::GET, route, variables, OutputKind::Data, description)
 }
 
 const fn post(
@@ -61,17 +63,17 @@ const fn post(
     variables: &'static [&'static str],
     description: &'static str,
 ) -> Definition {
-    tool(name, Method::POST, route, variables, Gives::Receipt, description)
+    tool(name, Method::POST, route, variables, OutputKind::Receipt, description)
 }
 
 impl Definition {
-    const fn with(mut self, body: Body) -> Self {
+    const fn with(mut self, body: BodyArgument) -> Self {
         self.body = body;
         self
     }
 
-    const fn giving(mut self, gives: Gives) -> Self {
-        self.gives = gives;
+    const fn with_output(mut self, output: OutputKind) -> Self {
+        self.output = output;
         self
     }
 }
@@ -89,17 +91,17 @@ pub(crate) static DEFINITIONS: [Definition; 48] = [
          If you act first and wait second, the event may come in between: call `cursor_get` before you act and \
          pass its cursor as `after`, or give a `lookback` such as \"5m\". To wait again with no gap, pass the \
          last result's `cursor` as `after`. The result's `status` is `matched`, with the event as `result`, or \
-         `timed_out`, `interrupted`, `cancelled` or `failed`, with an `error`.").giving(Gives::Wait),
+         `timed_out`, `interrupted`, `cancelled` or `failed`, with an `error`.").with_output(OutputKind::Wait),
     read("wait_get", "/v1/waits/{id}", &["wait_id"],
-        "Go on waiting on a wait that `event_wait` left `pending`, or read again how one ended.").giving(Gives::Wait),
+        "Go on waiting on a wait that `event_wait` left `pending`, or read again how one ended.").with_output(OutputKind::Wait),
     read("wait_list", "/v1/waits", &[], "List waits, pending and ended."),
-    post("wait_cancel", "/v1/waits/{id}/cancel", &["wait_id"], "Stop a pending wait.").giving(Gives::Wait),
+    post("wait_cancel", "/v1/waits/{id}/cancel", &["wait_id"], "Stop a pending wait.").with_output(OutputKind::Wait),
     read("wait_explain", "/v1/waits/{id}/explain", &["wait_id"],
         "Find out why a wait has not woken, or why it timed out: a `verdict`, what to change, and the nearest \
          events with the values that they had."),
     post("filter_test", "/v1/filters/test", &[],
         "Try a filter on the latest events before you wait with it, and see which it takes and why it \
-         rejects the rest.").giving(Gives::Data),
+         rejects the rest.").with_output(OutputKind::Data),
 
     post("interaction_open", "/v1/interactions", &[],
         "Ask people for an `approval`, a `choice` among `options`, or `text`. It returns at once with the \
@@ -107,7 +109,7 @@ pub(crate) static DEFINITIONS: [Definition; 48] = [
          \"source_id\": that id}, in the same session; an answer that came sooner is not missed."),
     read("interaction_get", "/v1/interactions/{id}", &["interaction_id"], "Read a question, and its answer if it has one."),
     read("interaction_list", "/v1/interactions", &[], "List questions."),
-    post("interaction_cancel", "/v1/interactions/{id}/cancel", &["interaction_id"], "Take back a question.").giving(Gives::Data),
+    post("interaction_cancel", "/v1/interactions/{id}/cancel", &["interaction_id"], "Take back a question.").with_output(OutputKind::Data),
 
     read("event_list", "/v1/events", &[],
         "List events that have already happened. Set `order` to `desc` for the latest. For one that has yet \
@@ -115,23 +117,23 @@ pub(crate) static DEFINITIONS: [Definition; 48] = [
     read("event_get", "/v1/events/{id}", &["event_id"], "Read one event."),
     read("cursor_get", "/v1/cursor", &[],
         "Get the present position in the event log. Call it before you start something, and give it to \
-         `event_wait` as `after`, so that a quick result is not missed.").giving(Gives::Receipt),
-    read("catalog_list", "/v1/catalog", &[], "List the names of events that can be waited for.").giving(Gives::Receipt),
+         `event_wait` as `after`, so that a quick result is not missed.").with_output(OutputKind::Receipt),
+    read("catalog_list", "/v1/catalog", &[], "List the names of events that can be waited for.").with_output(OutputKind::Receipt),
     read("integration_list", "/v1/integrations", &[], "List the connections to providers that you know of."),
     post("signal_send", "/v1/signals/{name}", &["name"],
         "Record the event `signal.{name}`, which wakes whoever waits for it. Everyone in the organisation can \
-         read it.").with(Body::Json("payload")),
+         read it.").with(BodyArgument::Json("payload")),
 
     read("table_list", "/v1/tables", &[], "List the tables, which the whole organisation shares."),
     post("table_create", "/v1/tables", &[], "Create a table."),
     read("row_list", "/v1/tables/{id}/rows", &["table_id"], "List a table's rows."),
     read("row_get", ROW.0, ROW.1, "Read a row."),
     post("row_insert", "/v1/tables/{id}/rows", &["table_id"], "Add a row, which is the event `table.row.inserted`."),
-    tool("row_update", Method::PATCH, ROW.0, ROW.1, Gives::Data,
+    tool("row_update", Method::PATCH, ROW.0, ROW.1, OutputKind::Data,
         "Change some fields of a row; null removes one. Give the `version` that you read, so as not to \
          overwrite someone else's change."),
-    tool("row_replace", Method::PUT, ROW.0, ROW.1, Gives::Receipt, "Replace all of a row's data."),
-    tool("row_delete", Method::DELETE, ROW.0, ROW.1, Gives::Receipt, "Delete a row."),
+    tool("row_replace", Method::PUT, ROW.0, ROW.1, OutputKind::Receipt, "Replace all of a row's data."),
+    tool("row_delete", Method::DELETE, ROW.0, ROW.1, OutputKind::Receipt, "Delete a row."),
 
     read("mob_list", "/v1/mobs", &[], "List your mobs: shared spaces of people and agents."),
     read("member_list", "/v1/mobs/{id}/members", &["mob_id"], "List a mob's members, with their handles."),
@@ -151,17 +153,17 @@ pub(crate) static DEFINITIONS: [Definition; 48] = [
     read("message_list", "/v1/sessions/{id}/messages", &["session_id"], "List the session's messages."),
     read("memory_list", "/v1/sessions/{id}/memory", &["session_id"], "List what is remembered in the session."),
     read("memory_get", MEMORY.0, MEMORY.1, "Read what is remembered under a key."),
-    tool("memory_put", Method::PUT, MEMORY.0, MEMORY.1, Gives::Receipt,
-        "Remember any JSON under a key, for later work in the same session.").with(Body::Json("value")),
-    tool("memory_delete", Method::DELETE, MEMORY.0, MEMORY.1, Gives::Receipt, "Forget a key."),
+    tool("memory_put", Method::PUT, MEMORY.0, MEMORY.1, OutputKind::Receipt,
+        "Remember any JSON under a key, for later work in the same session.").with(BodyArgument::Json("value")),
+    tool("memory_delete", Method::DELETE, MEMORY.0, MEMORY.1, OutputKind::Receipt, "Forget a key."),
     read("file_list", "/v1/sessions/{id}/files", &["session_id"], "List the session's files."),
-    read("file_get", FILE.0, FILE.1, "Read one of the session's files as text.").giving(Gives::File),
-    tool("file_put", Method::PUT, FILE.0, FILE.1, Gives::Receipt,
-        "Save text as a file of the session, in place of any of that name.").with(Body::Text("text")),
-    tool("file_delete", Method::DELETE, FILE.0, FILE.1, Gives::Receipt, "Delete a file."),
+    read("file_get", FILE.0, FILE.1, "Read one of the session's files as text.").with_output(OutputKind::File),
+    tool("file_put", Method::PUT, FILE.0, FILE.1, OutputKind::Receipt,
+        "Save text as a file of the session, in place of any of that name.").with(BodyArgument::Text("text")),
+    tool("file_delete", Method::DELETE, FILE.0, FILE.1, OutputKind::Receipt, "Delete a file."),
 
     read("run_list", "/v1/runs", &[], "List the runs that you may see."),
     read("run_get", "/v1/runs/{id}", &["run_id"], "Read a run's state and output."),
     read("action_list", "/v1/actions", &[], "List what you have done at providers, and how each ended."),
-    read("whoami", "/v1/me", &[], "Get your own id and handle.").giving(Gives::Receipt),
+    read("whoami", "/v1/me", &[], "Get your own id and handle.").with_output(OutputKind::Receipt),
 ];

@@ -5,7 +5,7 @@
 
 mod actions;
 mod definitions;
-mod outcome;
+mod output;
 mod prefix;
 mod request;
 mod schema;
@@ -22,31 +22,31 @@ use wakeline_base::json::Object;
 use wakeline_base::text;
 use wakeline_base::time::Span;
 use wakeline_core::access::{Caller, Credential};
-use wakeline_core::engine::Engine;
 
 use self::actions::ActionTool;
-use self::definitions::{DEFINITIONS, Definition, Gives};
-pub(crate) use self::outcome::{Outcome, Waited};
+use self::definitions::{DEFINITIONS, Definition, OutputKind};
+pub(crate) use self::output::{ToolOutput, WaitSummary};
 pub use self::prefix::Prefix;
-use self::request::Draft;
-pub(crate) use self::request::Repeat;
+pub(crate) use self::request::Deduplication;
+use self::request::ToolRequest;
 pub(crate) use self::schema::plain as plain_schema;
 use crate::http::{
-    Inside, {self},
+    LocalClient, {self},
 };
+use crate::reader::Reader;
 
 pub(crate) const UNKNOWN_TOOL: &str = "unknown_tool";
 
-/// In whose name tools are called.
+/// The caller in whose name tools are called.
 #[derive(Clone)]
-pub(crate) struct User {
+pub(crate) struct ToolCaller {
     pub token: Secret,
     pub(crate) credential: Credential,
 }
 
 #[derive(Clone)]
 pub(crate) struct Tool {
-    /// With the prefix.
+    /// The name includes the prefix.
     pub name: String,
     pub description: Arc<str>,
     pub(crate) schema: Arc<Object>,
@@ -54,8 +54,8 @@ pub(crate) struct Tool {
 }
 
 pub(crate) struct Tools {
-    api: Inside,
-    engine: Engine,
+    api: LocalClient,
+    reader: Arc<Reader>,
     prefix: Prefix,
     routes: Vec<RouteTool>,
 }
@@ -63,7 +63,7 @@ pub(crate) struct Tools {
 struct RouteTool {
     definition: &'static Definition,
     for_keys: Tool,
-    /// Without `session_id`, since a run has only its own.
+    /// This form lacks `session_id`, since a run has only its own session.
     for_runs: Tool,
 }
 
@@ -73,7 +73,8 @@ impl RouteTool {
     }
 }
 
-/// A tool's name as an agent's settings keep it. Whether an action exists depends on what is loaded later.
+/// Normalises a tool's name for an agent's settings. An action's name is not checked, because its adapter may
+/// be loaded later.
 pub(crate) fn check_name(typed: &str) -> Result<String> {
     let (name, known) = (text::label(typed)?.to_lowercase(), || DEFINITIONS.iter().map(|it| it.name));
     if name.contains(actions::SEPARATOR) || known().any(|known| known == name) {
@@ -83,49 +84,50 @@ pub(crate) fn check_name(typed: &str) -> Result<String> {
 }
 
 impl Tools {
-    pub(crate) fn new(api: Inside, openapi: &Value, engine: Engine, prefix: Prefix) -> Self {
+    pub(crate) fn new(api: LocalClient, openapi: &Value, reader: Arc<Reader>, prefix: Prefix) -> Self {
         let route_tool = |definition: &'static Definition| {
             let schema = schema::of(definition, openapi);
             let for_keys = Tool {
                 name: prefix.name(definition.name),
-                description: prefix.within(definition.description).into(),
+                description: prefix.apply_to(definition.description).into(),
                 schema: schema.clone().into(),
                 is_read_only: definition.method == Method::GET,
             };
             let for_runs = Tool { schema: schema::without(schema, "session_id").into(), ..for_keys.clone() };
             RouteTool { definition, for_keys, for_runs }
         };
-        Self { routes: DEFINITIONS.iter().map(route_tool).collect(), api, engine, prefix }
+        Self { routes: DEFINITIONS.iter().map(route_tool).collect(), api, reader, prefix }
     }
 
     pub(crate) fn prefix(&self) -> &Prefix {
         &self.prefix
     }
 
-    /// Those that the user may call right now.
-    pub(crate) async fn offered_to(&self, user: &User) -> Result<Vec<Tool>> {
-        let (caller, actions) = self.standing(user).await?;
+    /// Lists the tools that the caller may use right now.
+    pub(crate) async fn offered_to(&self, user: &ToolCaller) -> Result<Vec<Tool>> {
+        let (caller, actions) = self.caller_and_actions(user).await?;
         Ok(self.offer(&caller, &actions).cloned().collect())
     }
 
-    /// Whether its result is a wait, which may have yet to end.
+    /// Says whether the tool's output is a wait, which may still be pending.
     pub(crate) fn is_wait(&self, name: &str) -> bool {
-        self.route(name).is_some_and(|tool| tool.definition.gives == Gives::Wait)
+        self.route(name).is_some_and(|tool| tool.definition.output == OutputKind::Wait)
     }
 
-    /// Never blocks on a wait. What the caller can put right is an outcome, unless there is no such tool.
+    /// Calls a tool, without blocking on a wait. A mistake that the caller can correct is an output, but an
+    /// unknown tool is an error.
     pub(crate) async fn call(
         &self,
-        user: &User,
+        user: &ToolCaller,
         name: &str,
         arguments: Object,
-        repeat: Repeat,
-    ) -> Result<Outcome> {
-        let (caller, actions) = self.standing(user).await?;
-        let draft = if let Some(tool) = self.route(name) {
-            Draft::of(tool.definition, &tool.for_caller(&caller).schema, &caller, arguments)
+        deduplication: Deduplication,
+    ) -> Result<ToolOutput> {
+        let (caller, actions) = self.caller_and_actions(user).await?;
+        let request = if let Some(tool) = self.route(name) {
+            ToolRequest::of(tool.definition, &tool.for_caller(&caller).schema, &caller, arguments)
         } else if let Some(action) = actions.iter().find(|action| action.tool.name == name) {
-            action.draft(arguments)
+            action.request(arguments)
         } else {
             let meant =
                 if name.starts_with(&self.prefix.name("")) { name.into() } else { self.prefix.name(name) };
@@ -133,23 +135,32 @@ impl Tools {
             let message = format!("there is no tool `{}` that you may use{suggestion}", text::excerpt(name));
             return Err(Error::new(Kind::NotFound, UNKNOWN_TOOL, message));
         };
-        match draft {
-            Ok(draft) => self.send(user, draft, Some(repeat)).await,
+        match request {
+            Ok(request) => self.send(user, request, Some(deduplication)).await,
             Err(refusal) => Ok(refusal.into()),
         }
     }
 
-    /// The wait as soon as it has ended, or as it stands after `block`.
-    pub(crate) async fn wait(&self, user: &User, id: WaitId, block: Duration) -> Result<Outcome> {
+    /// Returns the wait as soon as it has ended, or as it stands after `block`.
+    pub(crate) async fn wait(&self, user: &ToolCaller, id: WaitId, block: Duration) -> Result<ToolOutput> {
         let query = Object::from_iter([("block".into(), Span(block).to_string().into())]);
-        let draft = Draft { query, ..Draft::new(Method::GET, format!("/v1/waits/{id}"), Gives::Wait) };
-        self.send(user, draft, None).await
+        let request = ToolRequest {
+            query,
+            ..ToolRequest::new(Method::GET, format!("/v1/waits/{id}"), OutputKind::Wait)
+        };
+        self.send(user, request, None).await
     }
 
-    async fn send(&self, user: &User, draft: Draft, repeat: Option<Repeat>) -> Result<Outcome> {
-        let gives = draft.gives;
-        match draft.into_request(user, repeat) {
-            Ok(request) => Outcome::of(self.api.send(request).await, gives, &self.prefix).await,
+    async fn send(
+        &self,
+        user: &ToolCaller,
+        request: ToolRequest,
+        deduplication: Option<Deduplication>,
+    ) -> Result<ToolOutput> {
+        let (kind, prefix) = (request.output, self.prefix.clone());
+        let decode = move |status, body| ToolOutput::of(status, body, kind, &prefix);
+        match request.into_request(user, deduplication) {
+            Ok(request) => self.api.send(request, decode).await,
             Err(refusal) => Ok(refusal.into()),
         }
     }
@@ -158,9 +169,9 @@ impl Tools {
         self.routes.iter().find(|tool| tool.for_keys.name == name)
     }
 
-    async fn standing(&self, user: &User) -> Result<(Caller, Vec<ActionTool>)> {
+    async fn caller_and_actions(&self, user: &ToolCaller) -> Result<(Caller, Vec<ActionTool>)> {
         let prefix = self.prefix.clone();
-        self.engine
+        self.reader
             .read_as(user.credential, move |at, caller| {
                 Ok((caller.clone(), actions::open_to(at, caller, &prefix)?))
             })

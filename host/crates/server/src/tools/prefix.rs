@@ -1,3 +1,5 @@
+//! Builds tools' names from the operator's prefix, in a form that every model's API takes.
+
 use std::str::FromStr;
 use std::sync::Arc;
 
@@ -6,19 +8,19 @@ use wakeline_base::{crypto, limits};
 
 use super::definitions::DEFINITIONS;
 
-/// The longest tool name that OpenAI's API takes.
+/// OpenAI's API takes no longer name for a tool.
 pub(crate) const NAME_CHARS: usize = 64;
 const DIGEST_CHARS: usize = 8;
 
-/// Goes in front of each tool's name.
+/// The text that goes in front of each tool's name.
 #[derive(Clone, Default)]
 pub struct Prefix(Arc<str>);
 
 impl Prefix {
-    /// The name as a model is told it. One that an adapter made too long ends in a digest.
+    /// Returns the name that a model is shown. One that had to be changed or cut ends in a digest.
     pub(crate) fn name(&self, plain: &str) -> String {
         let name = format!("{}{plain}", self.0);
-        let safe = Self::made_safe(&name);
+        let safe = Self::sanitize(&name);
         if safe == name {
             return name;
         }
@@ -26,13 +28,13 @@ impl Prefix {
         format!("{start}_{}", &crypto::sha256_hex(name.as_bytes())[..DIGEST_CHARS])
     }
 
-    /// With only the characters, and only as many, as models' APIs take in a name or an id.
-    pub(crate) fn made_safe(name: &str) -> String {
+    /// Keeps only the characters, and only as many, as models' APIs take in a name or an id.
+    pub(crate) fn sanitize(name: &str) -> String {
         name.chars().map(|c| if is_allowed(c) { c } else { '_' }).take(NAME_CHARS).collect()
     }
 
-    /// Our own words, with the prefix on each tool that they name between backticks.
-    pub(crate) fn within(&self, words: &str) -> String {
+    /// Adds the prefix to each tool that one of our own texts names between backticks.
+    pub(crate) fn apply_to(&self, words: &str) -> String {
         let is_tool = |part: &str| DEFINITIONS.iter().any(|definition| definition.name == part);
         let parts =
             words.split('`').map(|part| if is_tool(part) { self.name(part) } else { part.to_owned() });
@@ -68,7 +70,7 @@ mod tests {
         let plain = [format!("{long}a"), format!("{long}b"), "a.b".into(), "a_b".into()];
         let names = plain.map(|plain| Prefix::default().name(&plain));
 
-        assert!(names.iter().all(|name| *name == Prefix::made_safe(name)));
+        assert!(names.iter().all(|name| *name == Prefix::sanitize(name)));
         assert!(names[0] != names[1] && names[2] != names[3]);
     }
 }

@@ -1,4 +1,4 @@
-//! From a tool's arguments to a request.
+//! Turns a tool's arguments into a request to the API.
 
 use axum::extract::Request;
 use axum::http::{Method, header};
@@ -11,34 +11,34 @@ use wakeline_base::{limits, text};
 use wakeline_core::access::Caller;
 use wakeline_core::consumers::waits::Reissue;
 
-use super::User;
-use super::definitions::{Body, Definition, Gives};
+use super::ToolCaller;
+use super::definitions::{BodyArgument, Definition, OutputKind};
 use crate::http::IDEMPOTENCY_KEY;
 
-/// How a call is told from a repeat of itself.
-pub(crate) enum Repeat {
-    /// By this idempotency key.
-    Keyed(String),
-    /// Only a wait is, by its arguments.
-    Reissued,
+/// How the server recognises a repeat of a call.
+pub(crate) enum Deduplication {
+    /// A repeat has this same idempotency key.
+    ByKey(String),
+    /// A repeat of a wait has the same arguments. Other calls are not deduplicated.
+    ByWaitArguments,
 }
 
-pub(crate) struct Draft {
+pub(crate) struct ToolRequest {
     pub method: Method,
     pub path: String,
     pub query: Object,
-    pub body: Option<Payload>,
-    pub(crate) gives: Gives,
+    pub body: Option<RequestBody>,
+    pub(crate) output: OutputKind,
 }
 
-pub(crate) enum Payload {
+pub(crate) enum RequestBody {
     Json(Value),
     Text(String),
 }
 
-impl Draft {
-    pub(super) fn new(method: Method, path: String, gives: Gives) -> Self {
-        Self { method, path, query: Object::new(), body: None, gives }
+impl ToolRequest {
+    pub(super) fn new(method: Method, path: String, output: OutputKind) -> Self {
+        Self { method, path, query: Object::new(), body: None, output }
     }
 
     pub(super) fn of(
@@ -47,7 +47,7 @@ impl Draft {
         caller: &Caller,
         arguments: Object,
     ) -> Result<Self> {
-        let mut arguments = tidied(arguments, schema)?;
+        let mut arguments = normalize(arguments, schema)?;
         if let Caller::Run(run) = caller
             && definition.variables.contains(&"session_id")
         {
@@ -67,32 +67,36 @@ impl Draft {
         };
         let path = definition.route.split('/').map(fill).collect::<Result<Vec<_>>>()?.join("/");
         let body = match definition.body {
-            Body::Fields if definition.method == Method::GET => None,
-            Body::Fields => Some(Payload::Json(std::mem::take(&mut arguments).into())),
-            Body::Json(name) => arguments.shift_remove(name).map(Payload::Json),
-            Body::Text(name) => arguments.shift_remove(name).map(word).map(Payload::Text),
+            BodyArgument::Fields if definition.method == Method::GET => None,
+            BodyArgument::Fields => Some(RequestBody::Json(std::mem::take(&mut arguments).into())),
+            BodyArgument::Json(name) => arguments.shift_remove(name).map(RequestBody::Json),
+            BodyArgument::Text(name) => arguments.shift_remove(name).map(to_text).map(RequestBody::Text),
         };
-        Ok(Self { query: arguments, body, ..Self::new(definition.method.clone(), path, definition.gives) })
+        Ok(Self { query: arguments, body, ..Self::new(definition.method.clone(), path, definition.output) })
     }
 
-    pub(crate) fn into_request(self, user: &User, repeat: Option<Repeat>) -> Result<Request> {
-        let pairs = self.query.into_iter().map(|(name, value)| (name, word(value)));
+    pub(crate) fn into_request(
+        self,
+        user: &ToolCaller,
+        deduplication: Option<Deduplication>,
+    ) -> Result<Request> {
+        let pairs = self.query.into_iter().map(|(name, value)| (name, to_text(value)));
         let query = form_urlencoded::Serializer::new(String::new()).extend_pairs(pairs).finish();
         let request = Request::builder()
             .method(self.method)
             .uri(format!("{}?{query}", self.path))
             .header(header::AUTHORIZATION, format!("Bearer {}", user.token.expose()));
-        let request = match (repeat, &self.body) {
-            (Some(Repeat::Keyed(key)), _) => request.header(IDEMPOTENCY_KEY, key),
-            (Some(Repeat::Reissued), Some(Payload::Json(body))) => {
+        let request = match (deduplication, &self.body) {
+            (Some(Deduplication::ByKey(key)), _) => request.header(IDEMPOTENCY_KEY, key),
+            (Some(Deduplication::ByWaitArguments), Some(RequestBody::Json(body))) => {
                 request.extension(Reissue(json::digest(body)))
             }
             _ => request,
         };
         let body = match self.body {
             None => String::new(),
-            Some(Payload::Json(json)) => json.to_string(),
-            Some(Payload::Text(text)) => text,
+            Some(RequestBody::Json(json)) => json.to_string(),
+            Some(RequestBody::Text(text)) => text,
         };
         request
             .body(body.into())
@@ -100,11 +104,11 @@ impl Draft {
     }
 }
 
-/// Refuses what the schema does not have or needs, and mends the slips that have only one meaning.
-pub(crate) fn tidied(arguments: Object, schema: &Object) -> Result<Object> {
+/// Refuses unknown and missing arguments, and corrects the mistakes that have only one meaning.
+pub(crate) fn normalize(arguments: Object, schema: &Object) -> Result<Object> {
     let properties = schema.get("properties").and_then(Value::as_object);
     let known = || properties.into_iter().flat_map(Object::keys).map(String::as_str);
-    let mut tidy = Object::new();
+    let mut normalized = Object::new();
     for (name, value) in arguments {
         let Some(property) = properties.and_then(|properties| properties.get(&name)) else {
             let takes =
@@ -123,21 +127,21 @@ pub(crate) fn tidied(arguments: Object, schema: &Object) -> Result<Object> {
             }
             (_, value) => value,
         };
-        tidy.insert(name, value);
+        normalized.insert(name, value);
     }
     let mut required =
         schema.get("required").and_then(Value::as_array).into_iter().flatten().filter_map(Value::as_str);
-    match required.find(|name| !tidy.contains_key(*name)) {
+    match required.find(|name| !normalized.contains_key(*name)) {
         Some(name) => Err(Error::invalid("this argument is needed").at(name)),
-        None => Ok(tidy),
+        None => Ok(normalized),
     }
 }
 
-fn word(value: Value) -> String {
+fn to_text(value: Value) -> String {
     if let Value::String(text) = value { text } else { value.to_string() }
 }
 
 pub(crate) fn path_segment(value: Option<Value>) -> Result<String> {
-    let label = text::label(&value.map(word).unwrap_or_default())?;
+    let label = text::label(&value.map(to_text).unwrap_or_default())?;
     Ok(form_urlencoded::byte_serialize(label.as_bytes()).collect::<String>().replace('+', "%20"))
 }

@@ -1,13 +1,13 @@
-//! A tool's arguments, as JSON Schema in the plain form that small models and strict APIs both take.
+//! Describes a tool's arguments in the plain form of JSON Schema that small models and strict APIs both take.
 
 use serde_json::{Value, json};
 use wakeline_base::json::Object;
 use wakeline_base::limits;
 
-use super::definitions::{Body, Definition};
+use super::definitions::{BodyArgument, Definition};
 
-/// No business of a model's: it would hold a secret, choose where data goes, or hold up the call.
-const WITHHELD: [&str; 3] = ["callback_url", "callback_secret", "block"];
+/// A model is not offered these arguments, which hold a secret, choose where data goes, or block the call.
+const HIDDEN_ARGUMENTS: [&str; 3] = ["callback_url", "callback_secret", "block"];
 
 pub(super) fn of(definition: &Definition, api: &Value) -> Object {
     let operation = &api["paths"][definition.route][definition.method.as_str().to_lowercase()];
@@ -18,16 +18,16 @@ pub(super) fn of(definition: &Definition, api: &Value) -> Object {
 
     let body = plain(&operation["requestBody"]["content"]["application/json"]["schema"], api);
     match definition.body {
-        Body::Fields => {
+        BodyArgument::Fields => {
             properties.extend(body["properties"].as_object().cloned().unwrap_or_default());
             required.extend(body["required"].as_array().cloned().unwrap_or_default());
         }
-        Body::Json(name) if body["type"] == "object" => _ = properties.insert(name.into(), body),
-        Body::Json(name) => {
+        BodyArgument::Json(name) if body["type"] == "object" => _ = properties.insert(name.into(), body),
+        BodyArgument::Json(name) => {
             properties.insert(name.into(), json!({ "description": "Any JSON" }));
             required.push(name.into());
         }
-        Body::Text(name) => {
+        BodyArgument::Text(name) => {
             properties.insert(name.into(), json!({ "type": "string" }));
             required.push(name.into());
         }
@@ -42,8 +42,8 @@ pub(super) fn of(definition: &Definition, api: &Value) -> Object {
         }
         properties.insert(name.into(), schema);
     }
-    properties.retain(|name, _| !WITHHELD.contains(&name.as_str()));
-    // An agent's own is filled in.
+    properties.retain(|name, _| !HIDDEN_ARGUMENTS.contains(&name.as_str()));
+    // An agent's own id is filled in for it.
     required.retain(|name| name != "agent_id");
     object(properties, required)
 }
@@ -63,7 +63,7 @@ pub(crate) fn without(mut schema: Object, argument: &str) -> Object {
     schema
 }
 
-/// With references written out, and no word of null: what may be null may be left out.
+/// Inlines a schema's references and removes `null` from its types, since what may be null may be left out.
 pub(crate) fn plain(schema: &Value, api: &Value) -> Value {
     let is_real = |choice: &&Value| **choice != "null" && choice["type"] != "null";
     let only = |choices: &Value| match choices.as_array()?.iter().filter(is_real).collect::<Vec<_>>()[..] {

@@ -1,3 +1,5 @@
+//! The routes for people's accounts, and for asking whose key this is.
+
 use axum::Json;
 use axum::response::NoContent;
 use serde::Serialize;
@@ -16,7 +18,8 @@ use wakeline_store::page::Page;
 
 use super::Routes;
 use crate::http::ApiResult;
-use crate::http::call::{Call, Created, Target};
+use crate::http::answer::Created;
+use crate::http::call::{Call, PathId};
 use crate::http::query::{List, PageQuery};
 
 pub(crate) fn routes() -> Routes {
@@ -49,7 +52,8 @@ impl Account {
         })
     }
 
-    /// As the caller was when they asked, who may just have given up their rank.
+    /// Reads with the rights that the caller had when they asked, because the call may have just demoted
+    /// them.
     async fn find(call: &Call, id: AccountId) -> Result<Self> {
         let caller = call.caller.clone();
         call.read(move |at, _| Self::of(&*caller.account(&at.directory, id)?, at)).await
@@ -89,7 +93,7 @@ async fn get_me(Call { caller, credential, .. }: Call) -> Json<Me> {
 #[utoipa::path(post, path = "/v1/accounts", tag = "accounts", request_body = NewAccount,
     responses((status = 201, body = Account)))]
 async fn create_account(call: Call) -> ApiResult<Created<Account>> {
-    let id = call.ask(call.body::<NewAccount>()?).await?;
+    let id = call.submit(call.body::<NewAccount>()?).await?;
     Ok(Created(Account::find(&call, id).await?))
 }
 
@@ -104,21 +108,21 @@ async fn list_accounts(List(paging, _): List<AccountId>, call: Call) -> ApiResul
 
 /// Get an account
 #[utoipa::path(get, path = "/v1/accounts/{id}", tag = "accounts", responses((status = 200, body = Account)))]
-async fn get_account(Target(id): Target<AccountId>, call: Call) -> ApiResult<Json<Account>> {
+async fn get_account(PathId(id): PathId<AccountId>, call: Call) -> ApiResult<Json<Account>> {
     Ok(Json(Account::find(&call, id).await?))
 }
 
 /// Change an account
 #[utoipa::path(patch, path = "/v1/accounts/{id}", tag = "accounts", request_body = AccountPatch,
     responses((status = 200, body = Account)))]
-async fn update_account(Target(id): Target<AccountId>, call: Call) -> ApiResult<Json<Account>> {
-    call.ask(UpdateAccount(id, call.body::<AccountPatch>()?)).await?;
+async fn update_account(PathId(id): PathId<AccountId>, call: Call) -> ApiResult<Json<Account>> {
+    call.submit(UpdateAccount(id, call.body::<AccountPatch>()?)).await?;
     Ok(Json(Account::find(&call, id).await?))
 }
 
 /// Delete an account that owns nothing, with its keys
 #[utoipa::path(delete, path = "/v1/accounts/{id}", tag = "accounts", responses((status = 204)))]
-async fn delete_account(Target(id): Target<AccountId>, call: Call) -> ApiResult<NoContent> {
-    call.ask(DeleteAccount(id)).await?;
+async fn delete_account(PathId(id): PathId<AccountId>, call: Call) -> ApiResult<NoContent> {
+    call.submit(DeleteAccount(id)).await?;
     Ok(NoContent)
 }

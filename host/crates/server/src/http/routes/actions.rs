@@ -1,3 +1,5 @@
+//! The routes that call a provider's actions, and that read the record of those calls.
+
 use axum::Json;
 use serde::{Deserialize, Serialize};
 use utoipa::{IntoParams, ToSchema};
@@ -13,7 +15,8 @@ use wakeline_store::page::Page;
 
 use super::Routes;
 use crate::http::ApiResult;
-use crate::http::call::{Call, Segment, Target, parse_target};
+use crate::http::answer::Encoded;
+use crate::http::call::{Call, PathId, PathParams, parse_path_id};
 use crate::http::failure::Problem;
 use crate::http::query::{List, PageQuery, Query};
 
@@ -74,7 +77,7 @@ impl Action {
 #[derive(Deserialize, IntoParams)]
 #[serde(deny_unknown_fields)]
 #[into_params(parameter_in = Query)]
-struct Acting {
+struct ActionQuery {
     /// Acts as this session's agent, under the grants that cover its audience.
     session_id: Option<SessionId>,
 }
@@ -82,16 +85,17 @@ struct Acting {
 /// Do something at the provider
 ///
 /// The body is the action's input, whose schema the provider's plugin lists. An agent needs an `act` grant.
-#[utoipa::path(post, path = "/v1/integrations/{id}/actions/{name}", tag = "actions", params(Acting),
+#[utoipa::path(post, path = "/v1/integrations/{id}/actions/{name}", tag = "actions", params(ActionQuery),
     request_body = Object, responses((status = 200, body = Action)))]
 async fn call_action(
-    Segment((id, name)): Segment<(String, String)>,
-    Query(acting): Query<Acting>,
+    PathParams((id, name)): PathParams<(String, String)>,
+    Query(query): Query<ActionQuery>,
     call: Call,
 ) -> ApiResult<Json<Action>> {
     let input = call.object()?;
-    let id =
-        call.ask(RecordAction { integration: parse_target(&id)?, name, session: acting.session_id }).await?;
+    let id = call
+        .submit(RecordAction { integration: parse_path_id(&id)?, name, session: query.session_id })
+        .await?;
     let action = call.app.adapters.clone().perform(call.credential, id, input).await?;
     if let Some(Err(failure)) = action.result() {
         let error = Error::from(failure);
@@ -106,13 +110,12 @@ async fn call_action(
 async fn list_actions(
     List(paging, listing): List<ActionId, Listing>,
     call: Call,
-) -> ApiResult<Json<Page<Action>>> {
-    let page = call.read(move |at, caller| actions::page(at, caller, &listing, paging)).await?;
-    Ok(Json(page.map(Action::of)))
+) -> ApiResult<Encoded<Page<Action>>> {
+    call.answer(move |at, caller| Ok(actions::page(at, caller, &listing, paging)?.map(Action::of))).await
 }
 
 /// Get an action
 #[utoipa::path(get, path = "/v1/actions/{id}", tag = "actions", responses((status = 200, body = Action)))]
-async fn get_action(Target(id): Target<ActionId>, call: Call) -> ApiResult<Json<Action>> {
-    Ok(Json(call.read(move |at, caller| actions::visible(at, caller, id)).await.map(Action::of)?))
+async fn get_action(PathId(id): PathId<ActionId>, call: Call) -> ApiResult<Encoded<Action>> {
+    call.answer(move |at, caller| actions::visible(at, caller, id).map(Action::of)).await
 }

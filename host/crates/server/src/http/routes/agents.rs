@@ -1,4 +1,7 @@
+//! The routes that manage agents and their state.
+
 use std::collections::BTreeSet;
+use std::sync::Arc;
 
 use axum::Json;
 use axum::response::NoContent;
@@ -18,8 +21,9 @@ use wakeline_store::page::Page;
 
 use super::Routes;
 use crate::http::ApiResult;
-use crate::http::call::{Call, Created, Target};
-use crate::http::query::{List, Nothing, PageQuery};
+use crate::http::answer::{Created, Encoded};
+use crate::http::call::{Call, PathId};
+use crate::http::query::{List, NoFields, PageQuery};
 use crate::tools;
 
 pub(crate) fn routes() -> Routes {
@@ -82,72 +86,80 @@ fn prepare(runtime: &mut Option<RuntimeSpec>, call: &Call) -> Result<()> {
 async fn create_agent(call: Call) -> ApiResult<Created<Agent>> {
     let mut new: NewAgent = call.body()?;
     prepare(&mut new.runtime, &call)?;
-    let id = call.ask(new).await?;
+    let id = call.submit(new).await?;
     Ok(Created(Agent::find(&call, id)?))
 }
 
 /// List the agents that the caller is, or manages
 #[utoipa::path(get, path = "/v1/agents", tag = "agents", params(PageQuery),
     responses((status = 200, body = Page<Agent>)))]
-async fn list_agents(List(paging, _): List<AgentId>, call: Call) -> ApiResult<Json<Page<Agent>>> {
-    let directory = call.directory();
-    let is_theirs = |agent: &agents::Agent| call.caller.speaks_for(&directory, PrincipalId::Agent(agent.id));
-    Ok(Json(paging.of(&directory.agents, is_theirs)?.map(Agent::of)))
+async fn list_agents(List(paging, _): List<AgentId>, call: Call) -> ApiResult<Encoded<Page<Agent>>> {
+    call.answer(move |at, caller| {
+        let agents = paging.order.arrange(at.directory.agents.range(paging.ids()));
+        let theirs = agents.filter(|(id, _)| caller.speaks_for(&at.directory, PrincipalId::Agent(**id)));
+        let view = |(id, agent): (&AgentId, &Arc<agents::Agent>)| {
+            // The prompt is copied from memory, which reading the store would not count.
+            at.rows.reserve(agent.system_prompt.len())?;
+            Ok((*id, Agent::of(agent)))
+        };
+        paging.take_sized(theirs.map(view), |agent| agent.system_prompt.len())
+    })
+    .await
 }
 
 /// Get an agent
 #[utoipa::path(get, path = "/v1/agents/{id}", tag = "agents", responses((status = 200, body = Agent)))]
-async fn get_agent(Target(id): Target<AgentId>, call: Call) -> ApiResult<Json<Agent>> {
+async fn get_agent(PathId(id): PathId<AgentId>, call: Call) -> ApiResult<Json<Agent>> {
     Ok(Json(Agent::find(&call, id)?))
 }
 
 /// Change an agent
 #[utoipa::path(patch, path = "/v1/agents/{id}", tag = "agents", request_body = AgentPatch,
     responses((status = 200, body = Agent)))]
-async fn update_agent(Target(id): Target<AgentId>, call: Call) -> ApiResult<Json<Agent>> {
+async fn update_agent(PathId(id): PathId<AgentId>, call: Call) -> ApiResult<Json<Agent>> {
     let mut patch: AgentPatch = call.body()?;
     prepare(&mut patch.runtime, &call)?;
-    call.ask(UpdateAgent(id, patch)).await?;
+    call.submit(UpdateAgent(id, patch)).await?;
     Ok(Json(Agent::find(&call, id)?))
 }
 
-async fn set_state(call: &Call, id: AgentId, state: AgentState) -> Result<Json<Agent>> {
-    call.body::<Nothing>()?;
-    call.ask(UpdateAgent(id, AgentPatch { state: Some(state), ..AgentPatch::default() })).await?;
-    Agent::find(call, id).map(Json)
+async fn set_state(call: &Call, id: AgentId, state: AgentState) -> ApiResult<Json<Agent>> {
+    call.body::<NoFields>()?;
+    call.submit(UpdateAgent(id, AgentPatch { state: Some(state), ..AgentPatch::default() })).await?;
+    Ok(Json(Agent::find(call, id)?))
 }
 
 /// Let an agent get new runs, and its workers claim those that were holding
 #[utoipa::path(post, path = "/v1/agents/{id}/deploy", tag = "agents", responses((status = 200, body = Agent)))]
-async fn deploy_agent(Target(id): Target<AgentId>, call: Call) -> ApiResult<Json<Agent>> {
-    Ok(set_state(&call, id, AgentState::Deployed).await?)
+async fn deploy_agent(PathId(id): PathId<AgentId>, call: Call) -> ApiResult<Json<Agent>> {
+    set_state(&call, id, AgentState::Deployed).await
 }
 
 /// Give an agent no new runs for now, and hold its queued ones
 #[utoipa::path(post, path = "/v1/agents/{id}/pause", tag = "agents", responses((status = 200, body = Agent)))]
-async fn pause_agent(Target(id): Target<AgentId>, call: Call) -> ApiResult<Json<Agent>> {
-    Ok(set_state(&call, id, AgentState::Paused).await?)
+async fn pause_agent(PathId(id): PathId<AgentId>, call: Call) -> ApiResult<Json<Agent>> {
+    set_state(&call, id, AgentState::Paused).await
 }
 
 /// Take an agent out of service, and hold its queued runs
 #[utoipa::path(post, path = "/v1/agents/{id}/undeploy", tag = "agents", responses((status = 200, body = Agent)))]
-async fn undeploy_agent(Target(id): Target<AgentId>, call: Call) -> ApiResult<Json<Agent>> {
-    Ok(set_state(&call, id, AgentState::Undeployed).await?)
+async fn undeploy_agent(PathId(id): PathId<AgentId>, call: Call) -> ApiResult<Json<Agent>> {
+    set_state(&call, id, AgentState::Undeployed).await
 }
 
 /// Drop the threads of an agent's sessions
 ///
 /// The ledger, memory and files stay.
 #[utoipa::path(post, path = "/v1/agents/{id}/reset", tag = "agents", responses((status = 200, body = Agent)))]
-async fn reset_agent(Target(id): Target<AgentId>, call: Call) -> ApiResult<Json<Agent>> {
-    call.body::<Nothing>()?;
-    call.ask(ResetAgent(id)).await?;
+async fn reset_agent(PathId(id): PathId<AgentId>, call: Call) -> ApiResult<Json<Agent>> {
+    call.body::<NoFields>()?;
+    call.submit(ResetAgent(id)).await?;
     Ok(Json(Agent::find(&call, id)?))
 }
 
 /// Delete an agent with its keys, grants, routines, bindings and memberships, and cancel its runs, waits and questions
 #[utoipa::path(delete, path = "/v1/agents/{id}", tag = "agents", responses((status = 204)))]
-async fn delete_agent(Target(id): Target<AgentId>, call: Call) -> ApiResult<NoContent> {
-    call.ask(DeleteAgent(id)).await?;
+async fn delete_agent(PathId(id): PathId<AgentId>, call: Call) -> ApiResult<NoContent> {
+    call.submit(DeleteAgent(id)).await?;
     Ok(NoContent)
 }

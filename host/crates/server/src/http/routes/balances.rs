@@ -1,3 +1,5 @@
+//! The routes that credit a person's balance and list its ledger.
+
 use axum::Json;
 use serde::Serialize;
 use utoipa::ToSchema;
@@ -11,7 +13,8 @@ use wakeline_store::page::Page;
 
 use super::Routes;
 use crate::http::ApiResult;
-use crate::http::call::{Call, Created, Target};
+use crate::http::answer::Created;
+use crate::http::call::{Call, PathId};
 use crate::http::query::{List, PageQuery};
 
 pub(crate) fn routes() -> Routes {
@@ -70,8 +73,8 @@ impl Entry {
 /// From the first credit on, their agents' runs draw on it.
 #[utoipa::path(post, path = "/v1/accounts/{id}/credits", tag = "accounts", request_body = NewCredit,
     responses((status = 201, body = Credited)))]
-async fn give_credit(Target(account): Target<AccountId>, call: Call) -> ApiResult<Created<Credited>> {
-    let (entry, balance_micros) = call.ask(Credit(account, call.body()?)).await?;
+async fn give_credit(PathId(account): PathId<AccountId>, call: Call) -> ApiResult<Created<Credited>> {
+    let (entry, balance_micros) = call.submit(Credit(account, call.body()?)).await?;
     Ok(Created(Credited { entry: Entry::of(entry, account, &call), balance_micros }))
 }
 
@@ -79,7 +82,7 @@ async fn give_credit(Target(account): Target<AccountId>, call: Call) -> ApiResul
 #[utoipa::path(get, path = "/v1/accounts/{id}/ledger", tag = "accounts", params(PageQuery),
     responses((status = 200, body = Page<Entry>)))]
 async fn list_ledger(
-    Target(account): Target<AccountId>,
+    PathId(account): PathId<AccountId>,
     List(paging, _): List<EntryId>,
     call: Call,
 ) -> ApiResult<Json<Page<Entry>>> {

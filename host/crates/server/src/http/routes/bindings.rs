@@ -1,3 +1,5 @@
+//! The routes that bind agents to chats.
+
 use axum::Json;
 use axum::response::NoContent;
 use serde::{Deserialize, Serialize};
@@ -14,7 +16,8 @@ use wakeline_store::page::Page;
 
 use super::Routes;
 use crate::http::ApiResult;
-use crate::http::call::{Call, Created, Target};
+use crate::http::answer::{Created, Encoded};
+use crate::http::call::{Call, PathId};
 use crate::http::query::{List, PageQuery};
 
 pub(crate) fn routes() -> Routes {
@@ -84,7 +87,7 @@ struct Listing {
 #[utoipa::path(post, path = "/v1/bindings", tag = "chats", request_body = NewBinding,
     responses((status = 201, body = Binding)))]
 async fn create_binding(call: Call) -> ApiResult<Created<Binding>> {
-    Ok(Created(Binding::find(&call, call.ask(call.body::<NewBinding>()?).await?).await?))
+    Ok(Created(Binding::find(&call, call.submit(call.body::<NewBinding>()?).await?).await?))
 }
 
 /// List the bindings of the caller's agents and integrations
@@ -93,35 +96,35 @@ async fn create_binding(call: Call) -> ApiResult<Created<Binding>> {
 async fn list_bindings(
     List(paging, listing): List<BindingId, Listing>,
     call: Call,
-) -> ApiResult<Json<Page<Binding>>> {
-    let page = call.read(move |at, caller| {
+) -> ApiResult<Encoded<Page<Binding>>> {
+    call.answer(move |at, caller| {
         let is_wanted = |binding: &bindings::Binding| {
             listing.agent_id.is_none_or(|agent| agent == binding.agent)
                 && listing.integration_id.is_none_or(|integration| integration == binding.integration)
                 && binding.is_visible_to(caller, &at.directory)
         };
         paging.of(&at.directory.bindings, is_wanted)?.try_map(|binding| Binding::of(binding, at))
-    });
-    Ok(Json(page.await?))
+    })
+    .await
 }
 
 /// Get a binding
 #[utoipa::path(get, path = "/v1/bindings/{id}", tag = "chats", responses((status = 200, body = Binding)))]
-async fn get_binding(Target(id): Target<BindingId>, call: Call) -> ApiResult<Json<Binding>> {
+async fn get_binding(PathId(id): PathId<BindingId>, call: Call) -> ApiResult<Json<Binding>> {
     Ok(Json(Binding::find(&call, id).await?))
 }
 
 /// Change a binding
 #[utoipa::path(patch, path = "/v1/bindings/{id}", tag = "chats", request_body = BindingPatch,
     responses((status = 200, body = Binding)))]
-async fn update_binding(Target(id): Target<BindingId>, call: Call) -> ApiResult<Json<Binding>> {
-    call.ask(UpdateBinding(id, call.body()?)).await?;
+async fn update_binding(PathId(id): PathId<BindingId>, call: Call) -> ApiResult<Json<Binding>> {
+    call.submit(UpdateBinding(id, call.body()?)).await?;
     Ok(Json(Binding::find(&call, id).await?))
 }
 
 /// Take an agent out of its chats, and skip the runs that they had queued
 #[utoipa::path(delete, path = "/v1/bindings/{id}", tag = "chats", responses((status = 204)))]
-async fn delete_binding(Target(id): Target<BindingId>, call: Call) -> ApiResult<NoContent> {
-    call.ask(DeleteBinding(id)).await?;
+async fn delete_binding(PathId(id): PathId<BindingId>, call: Call) -> ApiResult<NoContent> {
+    call.submit(DeleteBinding(id)).await?;
     Ok(NoContent)
 }

@@ -1,3 +1,5 @@
+//! The routes that show and retry the callbacks of questions.
+
 use axum::Json;
 use serde::Serialize;
 use utoipa::ToSchema;
@@ -12,8 +14,9 @@ use wakeline_store::page::Page;
 
 use super::Routes;
 use crate::http::ApiResult;
-use crate::http::call::{Call, Target};
-use crate::http::query::{List, Nothing, PageQuery};
+use crate::http::answer::Encoded;
+use crate::http::call::{Call, PathId};
+use crate::http::query::{List, NoFields, PageQuery};
 
 pub(crate) fn routes() -> Routes {
     Routes::new()
@@ -60,22 +63,21 @@ impl Callback {
 async fn list_callbacks(
     List(paging, listing): List<CallbackId, Listing>,
     call: Call,
-) -> ApiResult<Json<Page<Callback>>> {
-    let page = call.read(move |at, caller| outbox::page(at, caller, &listing, paging)).await?;
-    Ok(Json(page.map(Callback::of)))
+) -> ApiResult<Encoded<Page<Callback>>> {
+    call.answer(move |at, caller| Ok(outbox::page(at, caller, &listing, paging)?.map(Callback::of))).await
 }
 
 /// Get a callback, with its attempts
 #[utoipa::path(get, path = "/v1/callbacks/{id}", tag = "interactions", responses((status = 200, body = Callback)))]
-async fn get_callback(Target(id): Target<CallbackId>, call: Call) -> ApiResult<Json<Callback>> {
+async fn get_callback(PathId(id): PathId<CallbackId>, call: Call) -> ApiResult<Json<Callback>> {
     Ok(Json(Callback::find(&call, id).await?))
 }
 
 /// Send now a callback that has not been delivered
 #[utoipa::path(post, path = "/v1/callbacks/{id}/retry", tag = "interactions",
     responses((status = 200, body = Callback)))]
-async fn retry_callback(Target(id): Target<CallbackId>, call: Call) -> ApiResult<Json<Callback>> {
-    call.body::<Nothing>()?;
-    call.ask(RetryCallback(id)).await?;
+async fn retry_callback(PathId(id): PathId<CallbackId>, call: Call) -> ApiResult<Json<Callback>> {
+    call.body::<NoFields>()?;
+    call.submit(RetryCallback(id)).await?;
     Ok(Json(Callback::find(&call, id).await?))
 }

@@ -1,3 +1,5 @@
+//! The route that lists the known event names.
+
 use axum::Json;
 use axum::response::{IntoResponse, Response};
 use serde::Deserialize;

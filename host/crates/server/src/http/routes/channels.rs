@@ -1,3 +1,5 @@
+//! The routes that manage a mob's channels.
+
 use std::collections::BTreeSet;
 
 use axum::Json;
@@ -16,7 +18,8 @@ use wakeline_store::page::{Page, Paging};
 
 use super::Routes;
 use crate::http::ApiResult;
-use crate::http::call::{Call, Created, Target};
+use crate::http::answer::Created;
+use crate::http::call::{Call, PathId};
 use crate::http::query::{List, PageQuery};
 
 pub(crate) fn routes() -> Routes {
@@ -58,15 +61,15 @@ impl Channel {
 /// Create a channel
 #[utoipa::path(post, path = "/v1/mobs/{id}/channels", tag = "mobs", request_body = NewChannel,
     responses((status = 201, body = Channel)))]
-async fn create_channel(Target(mob): Target<MobId>, call: Call) -> ApiResult<Created<Channel>> {
-    Ok(Created(Channel::find(&call, call.ask(CreateChannel(mob, call.body()?)).await?)?))
+async fn create_channel(PathId(mob): PathId<MobId>, call: Call) -> ApiResult<Created<Channel>> {
+    Ok(Created(Channel::find(&call, call.submit(CreateChannel(mob, call.body()?)).await?)?))
 }
 
 /// List a mob's channels that the caller is in, or manages
 #[utoipa::path(get, path = "/v1/mobs/{id}/channels", tag = "mobs", params(PageQuery),
     responses((status = 200, body = Page<Channel>)))]
 async fn list_mob_channels(
-    Target(mob): Target<MobId>,
+    PathId(mob): PathId<MobId>,
     List(paging, _): List<ChannelId>,
     call: Call,
 ) -> ApiResult<Json<Page<Channel>>> {
@@ -83,21 +86,21 @@ async fn list_channels(List(paging, _): List<ChannelId>, call: Call) -> ApiResul
 
 /// Get a channel
 #[utoipa::path(get, path = "/v1/channels/{id}", tag = "mobs", responses((status = 200, body = Channel)))]
-async fn get_channel(Target(id): Target<ChannelId>, call: Call) -> ApiResult<Json<Channel>> {
+async fn get_channel(PathId(id): PathId<ChannelId>, call: Call) -> ApiResult<Json<Channel>> {
     Ok(Json(Channel::find(&call, id)?))
 }
 
 /// Rename a channel, or change its readers
 #[utoipa::path(patch, path = "/v1/channels/{id}", tag = "mobs", request_body = ChannelPatch,
     responses((status = 200, body = Channel)))]
-async fn update_channel(Target(id): Target<ChannelId>, call: Call) -> ApiResult<Json<Channel>> {
-    call.ask(UpdateChannel(id, call.body()?)).await?;
+async fn update_channel(PathId(id): PathId<ChannelId>, call: Call) -> ApiResult<Json<Channel>> {
+    call.submit(UpdateChannel(id, call.body()?)).await?;
     Ok(Json(Channel::find(&call, id)?))
 }
 
 /// Delete a channel with its posts and webhooks
 #[utoipa::path(delete, path = "/v1/channels/{id}", tag = "mobs", responses((status = 204)))]
-async fn delete_channel(Target(id): Target<ChannelId>, call: Call) -> ApiResult<NoContent> {
-    call.ask(DeleteChannel(id)).await?;
+async fn delete_channel(PathId(id): PathId<ChannelId>, call: Call) -> ApiResult<NoContent> {
+    call.submit(DeleteChannel(id)).await?;
     Ok(NoContent)
 }

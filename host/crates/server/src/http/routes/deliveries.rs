@@ -1,4 +1,5 @@
-use axum::Json;
+//! The routes that show and replay the requests that came to an integration.
+
 use serde::{Deserialize, Serialize};
 use utoipa::{IntoParams, ToSchema};
 use utoipa_axum::routes;
@@ -13,8 +14,9 @@ use wakeline_store::page::Page;
 
 use super::Routes;
 use crate::http::ApiResult;
-use crate::http::call::{Call, Target};
-use crate::http::query::{List, Nothing, PageQuery, Query};
+use crate::http::answer::Encoded;
+use crate::http::call::{Call, PathId};
+use crate::http::query::{List, NoFields, PageQuery, Query};
 
 pub(crate) fn routes() -> Routes {
     Routes::new()
@@ -70,19 +72,20 @@ struct Listing {
 #[utoipa::path(get, path = "/v1/integrations/{id}/deliveries", tag = "deliveries", params(Listing, PageQuery),
     responses((status = 200, body = Page<Delivery>)))]
 async fn list_deliveries(
-    Target(integration): Target<IntegrationId>,
+    PathId(integration): PathId<IntegrationId>,
     List(paging, Listing { outcome }): List<DeliveryId, Listing>,
     call: Call,
-) -> ApiResult<Json<Page<Delivery>>> {
-    let page =
-        call.read(move |at, caller| deliveries::page(at, caller, integration, outcome, paging)).await?;
-    Ok(Json(page.map(Delivery::of)))
+) -> ApiResult<Encoded<Page<Delivery>>> {
+    call.answer(move |at, caller| {
+        Ok(deliveries::page(at, caller, integration, outcome, paging)?.map(Delivery::of))
+    })
+    .await
 }
 
 /// Get a delivery
 #[utoipa::path(get, path = "/v1/deliveries/{id}", tag = "deliveries", responses((status = 200, body = Delivery)))]
-async fn get_delivery(Target(id): Target<DeliveryId>, call: Call) -> ApiResult<Json<Delivery>> {
-    Ok(Json(call.read(move |at, caller| deliveries::visible(at, caller, id)).await.map(Delivery::of)?))
+async fn get_delivery(PathId(id): PathId<DeliveryId>, call: Call) -> ApiResult<Encoded<Delivery>> {
+    call.answer(move |at, caller| deliveries::visible(at, caller, id).map(Delivery::of)).await
 }
 
 #[derive(Deserialize, ToSchema)]
@@ -98,18 +101,21 @@ struct NewReplay {
 #[utoipa::path(post, path = "/v1/deliveries/{id}/replay", tag = "deliveries", request_body = NewReplay,
     responses((status = 200, body = Report)))]
 async fn replay_delivery(
-    Target(id): Target<DeliveryId>,
-    _: Query<Nothing>,
+    PathId(id): PathId<DeliveryId>,
+    _: Query<NoFields>,
     call: Call,
-) -> ApiResult<Json<Report>> {
+) -> ApiResult<Encoded<Report>> {
     let dry_run = call.body::<NewReplay>()?.dry_run.unwrap_or(false);
     let delivery = call.read(move |at, caller| deliveries::visible(at, caller, id)).await?;
     let rerun = call.app.adapters.rerun(delivery).await?;
     let events = rerun.events();
-    let plan =
-        if dry_run { call.read(move |at, _| rerun.plan(&*at.rows)).await? } else { call.ask(rerun).await? };
-    let report = call.read(move |at, caller| {
+    let plan = if dry_run {
+        call.read(move |at, _| rerun.plan(&*at.rows)).await?
+    } else {
+        call.submit(rerun).await?
+    };
+    call.answer(move |at, caller| {
         plan.report(&*at.rows, &Viewer::of_caller(&*at.rows, &at.directory, caller, None)?, &events, dry_run)
-    });
-    Ok(Json(report.await?))
+    })
+    .await
 }

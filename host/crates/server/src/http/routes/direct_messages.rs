@@ -1,4 +1,5 @@
-use axum::Json;
+//! The routes that send and read direct messages.
+
 use serde::Serialize;
 use utoipa::ToSchema;
 use utoipa_axum::routes;
@@ -11,7 +12,8 @@ use wakeline_store::page::Page;
 
 use super::Routes;
 use crate::http::ApiResult;
-use crate::http::call::{Call, Created, Target};
+use crate::http::answer::{Created, Encoded};
+use crate::http::call::{Call, PathId};
 use crate::http::query::{List, PageQuery};
 
 pub(crate) fn routes() -> Routes {
@@ -57,7 +59,7 @@ impl DirectMessage {
 #[utoipa::path(post, path = "/v1/direct-messages", tag = "mobs", request_body = NewDirectMessage,
     responses((status = 201, body = DirectMessage)))]
 async fn send_direct_message(call: Call) -> ApiResult<Created<DirectMessage>> {
-    Ok(Created(call.ask(call.body::<NewDirectMessage>()?).await.map(DirectMessage::of)?))
+    Ok(Created(DirectMessage::of(call.submit(call.body::<NewDirectMessage>()?).await?)))
 }
 
 /// List the caller's direct messages, or their agent's
@@ -66,17 +68,17 @@ async fn send_direct_message(call: Call) -> ApiResult<Created<DirectMessage>> {
 async fn list_direct_messages(
     List(paging, listing): List<DirectMessageId, Listing>,
     call: Call,
-) -> ApiResult<Json<Page<DirectMessage>>> {
-    let page = call.read(move |at, caller| direct::page(at, caller, &listing, paging)).await?;
-    Ok(Json(page.map(DirectMessage::of)))
+) -> ApiResult<Encoded<Page<DirectMessage>>> {
+    call.answer(move |at, caller| Ok(direct::page(at, caller, &listing, paging)?.map(DirectMessage::of)))
+        .await
 }
 
 /// Get a direct message
 #[utoipa::path(get, path = "/v1/direct-messages/{id}", tag = "mobs",
     responses((status = 200, body = DirectMessage)))]
 async fn get_direct_message(
-    Target(id): Target<DirectMessageId>,
+    PathId(id): PathId<DirectMessageId>,
     call: Call,
-) -> ApiResult<Json<DirectMessage>> {
-    Ok(Json(call.read(move |at, caller| direct::visible(at, caller, id)).await.map(DirectMessage::of)?))
+) -> ApiResult<Encoded<DirectMessage>> {
+    call.answer(move |at, caller| direct::visible(at, caller, id).map(DirectMessage::of)).await
 }

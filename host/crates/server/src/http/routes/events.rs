@@ -1,3 +1,5 @@
+//! The routes that read the log and send signals.
+
 use axum::Json;
 use serde::{Deserialize, Serialize};
 use utoipa::{IntoParams, ToSchema};
@@ -19,7 +21,8 @@ use wakeline_store::page::{Page, Paging};
 
 use super::Routes;
 use crate::http::ApiResult;
-use crate::http::call::{Call, Created, Segment, Target};
+use crate::http::answer::Encoded;
+use crate::http::call::{Call, PathId, PathParams};
 use crate::http::query::{List, PageQuery, Query};
 
 pub(crate) fn routes() -> Routes {
@@ -93,20 +96,20 @@ impl Listing {
 async fn list_events(
     List(paging, listing): List<Cursor, Listing>,
     call: Call,
-) -> ApiResult<Json<Page<access::Envelope>>> {
-    Ok(Json(call.read(move |at, caller| listing.page(at, caller, paging)).await?))
+) -> ApiResult<Encoded<Page<access::Envelope>>> {
+    call.answer(move |at, caller| listing.page(at, caller, paging)).await
 }
 
 #[derive(Deserialize, IntoParams)]
 #[serde(deny_unknown_fields)]
 #[into_params(parameter_in = Query)]
-struct Reading {
+struct EventQuery {
     /// Reads as this session's agent, under the grants that cover its audience.
     session_id: Option<SessionId>,
 }
 
-async fn find(call: &Call, id: EventId, session: Option<SessionId>) -> Result<access::Envelope> {
-    call.read(move |at, caller| {
+async fn find(call: &Call, id: EventId, session: Option<SessionId>) -> ApiResult<Encoded<access::Envelope>> {
+    call.answer(move |at, caller| {
         let viewer = Viewer::of_caller(&*at.rows, &at.directory, caller, session)?;
         log::get(&*at.rows, id)?.map_or(Ok(None), |event| viewer.open(event))?.ok_or_else(|| id.not_found())
     })
@@ -114,14 +117,14 @@ async fn find(call: &Call, id: EventId, session: Option<SessionId>) -> Result<ac
 }
 
 /// Get an event
-#[utoipa::path(get, path = "/v1/events/{id}", tag = "events", params(Reading),
+#[utoipa::path(get, path = "/v1/events/{id}", tag = "events", params(EventQuery),
     responses((status = 200, body = Envelope)))]
 async fn get_event(
-    Target(id): Target<EventId>,
-    Query(reading): Query<Reading>,
+    PathId(id): PathId<EventId>,
+    Query(query): Query<EventQuery>,
     call: Call,
-) -> ApiResult<Json<access::Envelope>> {
-    Ok(Json(find(&call, id, reading.session_id).await?))
+) -> ApiResult<Encoded<access::Envelope>> {
+    find(&call, id, query.session_id).await
 }
 
 #[derive(Serialize, ToSchema)]
@@ -132,25 +135,25 @@ struct Head {
 /// Get the log's head, to wait or read from later
 #[utoipa::path(get, path = "/v1/cursor", tag = "events", responses((status = 200, body = Head)))]
 async fn get_cursor(call: Call) -> ApiResult<Json<Head>> {
-    Ok(call.read(|at, _| log::head(&*at.rows)).await.map(|cursor| Json(Head { cursor }))?)
+    Ok(Json(Head { cursor: call.read(|at, _| log::head(&*at.rows)).await? }))
 }
 
 #[derive(Deserialize, IntoParams)]
 #[serde(deny_unknown_fields)]
 #[into_params(parameter_in = Query)]
-struct Source {
+struct SignalQuery {
     /// The default is the name.
     source_id: Option<String>,
 }
 
 /// Record the event `signal.{name}`
-#[utoipa::path(post, path = "/v1/signals/{name}", tag = "events", params(Source), request_body = Object,
+#[utoipa::path(post, path = "/v1/signals/{name}", tag = "events", params(SignalQuery), request_body = Object,
     responses((status = 201, body = Envelope)))]
 async fn send_signal(
-    Segment(name): Segment,
-    Query(source): Query<Source>,
+    PathParams(name): PathParams,
+    Query(source): Query<SignalQuery>,
     call: Call,
-) -> ApiResult<Created<access::Envelope>> {
-    let id = call.ask(SendSignal::new(&name, source.source_id.as_deref(), call.document()?)?).await?;
-    Ok(Created(find(&call, id, None).await?))
+) -> ApiResult<Encoded<access::Envelope>> {
+    let id = call.submit(SendSignal::new(&name, source.source_id.as_deref(), call.document()?)?).await?;
+    find(&call, id, None).await.map(Encoded::created)
 }

@@ -1,3 +1,5 @@
+//! The routes that manage grants, which let an agent use an integration.
+
 use std::collections::BTreeSet;
 
 use axum::Json;
@@ -16,7 +18,8 @@ use wakeline_store::page::{Page, Paging};
 
 use super::Routes;
 use crate::http::ApiResult;
-use crate::http::call::{Call, Created, Target};
+use crate::http::answer::Created;
+use crate::http::call::{Call, PathId};
 use crate::http::query::{List, PageQuery};
 
 pub(crate) fn routes() -> Routes {
@@ -76,8 +79,8 @@ impl Listing {
 /// Let an agent use an integration
 #[utoipa::path(post, path = "/v1/integrations/{id}/grants", tag = "grants", request_body = NewGrant,
     responses((status = 201, body = Grant)))]
-async fn create_grant(Target(integration): Target<IntegrationId>, call: Call) -> ApiResult<Created<Grant>> {
-    let id = call.ask(CreateGrant(integration, call.body::<NewGrant>()?)).await?;
+async fn create_grant(PathId(integration): PathId<IntegrationId>, call: Call) -> ApiResult<Created<Grant>> {
+    let id = call.submit(CreateGrant(integration, call.body::<NewGrant>()?)).await?;
     Ok(Created(Grant::find(&call, id)?))
 }
 
@@ -85,7 +88,7 @@ async fn create_grant(Target(integration): Target<IntegrationId>, call: Call) ->
 #[utoipa::path(get, path = "/v1/integrations/{id}/grants", tag = "grants", params(Listing, PageQuery),
     responses((status = 200, body = Page<Grant>)))]
 async fn list_integration_grants(
-    Target(integration): Target<IntegrationId>,
+    PathId(integration): PathId<IntegrationId>,
     List(paging, listing): List<GrantId, Listing>,
     call: Call,
 ) -> ApiResult<Json<Page<Grant>>> {
@@ -105,21 +108,21 @@ async fn list_grants(
 
 /// Get a grant
 #[utoipa::path(get, path = "/v1/grants/{id}", tag = "grants", responses((status = 200, body = Grant)))]
-async fn get_grant(Target(id): Target<GrantId>, call: Call) -> ApiResult<Json<Grant>> {
+async fn get_grant(PathId(id): PathId<GrantId>, call: Call) -> ApiResult<Json<Grant>> {
     Ok(Json(Grant::find(&call, id)?))
 }
 
 /// Change a grant, and cancel the waits that it no longer covers
 #[utoipa::path(patch, path = "/v1/grants/{id}", tag = "grants", request_body = GrantPatch,
     responses((status = 200, body = Grant)))]
-async fn update_grant(Target(id): Target<GrantId>, call: Call) -> ApiResult<Json<Grant>> {
-    call.ask(UpdateGrant(id, call.body::<GrantPatch>()?)).await?;
+async fn update_grant(PathId(id): PathId<GrantId>, call: Call) -> ApiResult<Json<Grant>> {
+    call.submit(UpdateGrant(id, call.body::<GrantPatch>()?)).await?;
     Ok(Json(Grant::find(&call, id)?))
 }
 
 /// Revoke a grant, and cancel the waits that rested on it
 #[utoipa::path(delete, path = "/v1/grants/{id}", tag = "grants", responses((status = 204)))]
-async fn delete_grant(Target(id): Target<GrantId>, call: Call) -> ApiResult<NoContent> {
-    call.ask(RevokeGrant(id)).await?;
+async fn delete_grant(PathId(id): PathId<GrantId>, call: Call) -> ApiResult<NoContent> {
+    call.submit(RevokeGrant(id)).await?;
     Ok(NoContent)
 }

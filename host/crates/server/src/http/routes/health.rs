@@ -1,9 +1,12 @@
+//! The routes that describe the server itself: its health, its metrics and its OpenAPI document.
+
 use std::sync::Arc;
 
 use axum::Json;
 use axum::extract::State;
 use axum::http::header;
 use axum::response::IntoResponse;
+use futures_util::FutureExt;
 use serde::Serialize;
 use utoipa::ToSchema;
 use utoipa_axum::routes;
@@ -28,8 +31,11 @@ struct Health {
 
 /// Whether the process is alive
 #[utoipa::path(get, path = "/healthz", tag = "server", responses((status = 200, body = Health)))]
-async fn check_alive() -> Json<Health> {
-    Json(Health { status: "ok" })
+async fn check_alive(State(app): State<Arc<App>>) -> ApiResult<Json<Health>> {
+    if app.engine.stopped().now_or_never().is_some() {
+        return Err(Error::stopping().into());
+    }
+    Ok(Json(Health { status: "ok" }))
 }
 
 /// Whether the server can record events
@@ -39,14 +45,10 @@ async fn check_ready(State(app): State<Arc<App>>) -> ApiResult<Json<Health>> {
         return Err(Error::stopping().into());
     }
     if !app.engine.is_healthy() {
-        return Err(Error::new(
-            Kind::Unavailable,
-            "store_unavailable",
-            "the store is failing; the log says why",
-        )
-        .into());
+        let message = "the store is failing; the log says why";
+        return Err(Error::new(Kind::Unavailable, "store_unavailable", message).into());
     }
-    Ok(check_alive().await)
+    check_alive(State(app)).await
 }
 
 /// This node's metrics, for Prometheus
@@ -54,7 +56,7 @@ async fn check_ready(State(app): State<Arc<App>>) -> ApiResult<Json<Health>> {
     responses((status = 200, content_type = "application/openmetrics-text")))]
 async fn get_metrics(State(app): State<Arc<App>>) -> ApiResult<impl IntoResponse> {
     let kind = "application/openmetrics-text; version=1.0.0; charset=utf-8";
-    Ok(([(header::CONTENT_TYPE, kind)], app.metrics.report(&app.engine).await?))
+    Ok(([(header::CONTENT_TYPE, kind)], app.metrics.render(&app.engine).await?))
 }
 
 /// This document

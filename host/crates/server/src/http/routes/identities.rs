@@ -1,3 +1,5 @@
+//! The routes that link people to their identities in chat apps.
+
 use axum::Json;
 use axum::response::NoContent;
 use serde::Serialize;
@@ -14,7 +16,8 @@ use wakeline_store::page::Page;
 
 use super::Routes;
 use crate::http::ApiResult;
-use crate::http::call::{Call, Created, Target};
+use crate::http::answer::Created;
+use crate::http::call::{Call, PathId};
 use crate::http::query::{List, PageQuery};
 
 pub(crate) fn routes() -> Routes {
@@ -47,8 +50,8 @@ impl Identity {
 /// Say who a person is in a chat app
 #[utoipa::path(post, path = "/v1/accounts/{id}/identities", tag = "chats", request_body = NewIdentity,
     responses((status = 201, body = Identity)))]
-async fn link_identity(Target(account): Target<AccountId>, call: Call) -> ApiResult<Created<Identity>> {
-    Ok(Created(Identity::find(&call, call.ask(Link(account, call.body()?)).await?)?))
+async fn link_identity(PathId(account): PathId<AccountId>, call: Call) -> ApiResult<Created<Identity>> {
+    Ok(Created(Identity::find(&call, call.submit(Link(account, call.body()?)).await?)?))
 }
 
 #[derive(Serialize, ToSchema)]
@@ -63,8 +66,8 @@ struct LinkCode {
 /// It replaces their last code for that integration.
 #[utoipa::path(post, path = "/v1/accounts/{id}/link-codes", tag = "chats", request_body = NewLinkCode,
     responses((status = 201, body = LinkCode)))]
-async fn create_link_code(Target(account): Target<AccountId>, call: Call) -> ApiResult<Created<LinkCode>> {
-    let issued = call.ask(call.body::<NewLinkCode>()?.prepare(account, &call.token)).await?;
+async fn create_link_code(PathId(account): PathId<AccountId>, call: Call) -> ApiResult<Created<LinkCode>> {
+    let issued = call.submit(call.body::<NewLinkCode>()?.prepare(account, &call.token)).await?;
     Ok(Created(LinkCode { code: issued.text(&call.token)?.expose().into(), expires_at: issued.expires_at }))
 }
 
@@ -72,7 +75,7 @@ async fn create_link_code(Target(account): Target<AccountId>, call: Call) -> Api
 #[utoipa::path(get, path = "/v1/accounts/{id}/identities", tag = "chats", params(PageQuery),
     responses((status = 200, body = Page<Identity>)))]
 async fn list_identities(
-    Target(account): Target<AccountId>,
+    PathId(account): PathId<AccountId>,
     List(paging, _): List<IdentityId>,
     call: Call,
 ) -> ApiResult<Json<Page<Identity>>> {
@@ -83,13 +86,13 @@ async fn list_identities(
 
 /// Get a chat identity
 #[utoipa::path(get, path = "/v1/identities/{id}", tag = "chats", responses((status = 200, body = Identity)))]
-async fn get_identity(Target(id): Target<IdentityId>, call: Call) -> ApiResult<Json<Identity>> {
+async fn get_identity(PathId(id): PathId<IdentityId>, call: Call) -> ApiResult<Json<Identity>> {
     Ok(Json(Identity::find(&call, id)?))
 }
 
 /// Unlink a chat identity
 #[utoipa::path(delete, path = "/v1/identities/{id}", tag = "chats", responses((status = 204)))]
-async fn unlink_identity(Target(id): Target<IdentityId>, call: Call) -> ApiResult<NoContent> {
-    call.ask(Unlink(id)).await?;
+async fn unlink_identity(PathId(id): PathId<IdentityId>, call: Call) -> ApiResult<NoContent> {
+    call.submit(Unlink(id)).await?;
     Ok(NoContent)
 }

@@ -1,3 +1,5 @@
+//! The routes that manage integrations and their secrets.
+
 use axum::Json;
 use axum::response::NoContent;
 use serde::Serialize;
@@ -14,7 +16,8 @@ use wakeline_store::page::Page;
 
 use super::{Routes, ingest};
 use crate::http::ApiResult;
-use crate::http::call::{Call, Created, Target};
+use crate::http::answer::Created;
+use crate::http::call::{Call, PathId};
 use crate::http::query::{List, PageQuery};
 
 pub(crate) fn routes() -> Routes {
@@ -68,7 +71,7 @@ impl Integration {
     responses((status = 201, body = Integration)))]
 async fn create_integration(call: Call) -> ApiResult<Created<Integration>> {
     let create = call.body::<NewIntegration>()?.seal(&call.directory(), &call.app.master_key)?;
-    Ok(Created(Integration::find(&call, call.ask(create).await?)?))
+    Ok(Created(Integration::find(&call, call.submit(create).await?)?))
 }
 
 /// List the integrations that the caller can use
@@ -86,31 +89,31 @@ async fn list_integrations(
 /// Get an integration
 #[utoipa::path(get, path = "/v1/integrations/{id}", tag = "integrations",
     responses((status = 200, body = Integration)))]
-async fn get_integration(Target(id): Target<IntegrationId>, call: Call) -> ApiResult<Json<Integration>> {
+async fn get_integration(PathId(id): PathId<IntegrationId>, call: Call) -> ApiResult<Json<Integration>> {
     Ok(Json(Integration::find(&call, id)?))
 }
 
 /// Change an integration's name, settings or owner
 #[utoipa::path(patch, path = "/v1/integrations/{id}", tag = "integrations", request_body = IntegrationPatch,
     responses((status = 200, body = Integration)))]
-async fn update_integration(Target(id): Target<IntegrationId>, call: Call) -> ApiResult<Json<Integration>> {
-    call.ask(UpdateIntegration(id, call.body::<IntegrationPatch>()?)).await?;
+async fn update_integration(PathId(id): PathId<IntegrationId>, call: Call) -> ApiResult<Json<Integration>> {
+    call.submit(UpdateIntegration(id, call.body::<IntegrationPatch>()?)).await?;
     Ok(Json(Integration::find(&call, id)?))
 }
 
 /// Delete an integration with its grants, and cancel the waits on it
 #[utoipa::path(delete, path = "/v1/integrations/{id}", tag = "integrations", responses((status = 204)))]
-async fn delete_integration(Target(id): Target<IntegrationId>, call: Call) -> ApiResult<NoContent> {
-    call.ask(DeleteIntegration(id)).await?;
+async fn delete_integration(PathId(id): PathId<IntegrationId>, call: Call) -> ApiResult<NoContent> {
+    call.submit(DeleteIntegration(id)).await?;
     Ok(NoContent)
 }
 
 /// Replace an integration's secrets
 #[utoipa::path(post, path = "/v1/integrations/{id}/secrets", tag = "integrations", request_body = NewSecrets,
     responses((status = 200, body = Integration)))]
-async fn replace_secrets(Target(id): Target<IntegrationId>, call: Call) -> ApiResult<Json<Integration>> {
+async fn replace_secrets(PathId(id): PathId<IntegrationId>, call: Call) -> ApiResult<Json<Integration>> {
     let rotate =
         call.body::<NewSecrets>()?.seal(id, &call.directory(), &call.caller, &call.app.master_key)?;
-    call.ask(rotate).await?;
+    call.submit(rotate).await?;
     Ok(Json(Integration::find(&call, id)?))
 }

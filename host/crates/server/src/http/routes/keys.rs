@@ -1,3 +1,5 @@
+//! The routes that manage API keys.
+
 use axum::Json;
 use axum::response::NoContent;
 use serde::{Deserialize, Serialize};
@@ -11,7 +13,8 @@ use wakeline_store::page::Page;
 
 use super::Routes;
 use crate::http::ApiResult;
-use crate::http::call::{Call, Created, Target};
+use crate::http::answer::Created;
+use crate::http::call::{Call, PathId};
 use crate::http::query::{List, PageQuery};
 
 pub(crate) fn routes() -> Routes {
@@ -60,7 +63,7 @@ struct Listing {
 #[utoipa::path(post, path = "/v1/keys", tag = "keys", request_body = NewKey,
     responses((status = 201, body = IssuedKey)))]
 async fn create_key(call: Call) -> ApiResult<Created<IssuedKey>> {
-    let (id, seed) = call.ask(CreateKey::new(call.body::<NewKey>()?, &call.token)).await?;
+    let (id, seed) = call.submit(CreateKey::new(call.body::<NewKey>()?, &call.token)).await?;
     let (record, token) = (Key::find(&call, id)?, seed.token(&call.token));
     if call.directory().authenticate(&token).is_err() {
         return Err(Seed::not_repeatable().into());
@@ -82,21 +85,21 @@ async fn list_keys(List(paging, listing): List<KeyId, Listing>, call: Call) -> A
 
 /// Get a key's record
 #[utoipa::path(get, path = "/v1/keys/{id}", tag = "keys", responses((status = 200, body = Key)))]
-async fn get_key(Target(id): Target<KeyId>, call: Call) -> ApiResult<Json<Key>> {
+async fn get_key(PathId(id): PathId<KeyId>, call: Call) -> ApiResult<Json<Key>> {
     Ok(Json(Key::find(&call, id)?))
 }
 
 /// Rename a key
 #[utoipa::path(patch, path = "/v1/keys/{id}", tag = "keys", request_body = KeyPatch,
     responses((status = 200, body = Key)))]
-async fn update_key(Target(id): Target<KeyId>, call: Call) -> ApiResult<Json<Key>> {
-    call.ask(RenameKey(id, call.body::<KeyPatch>()?)).await?;
+async fn update_key(PathId(id): PathId<KeyId>, call: Call) -> ApiResult<Json<Key>> {
+    call.submit(RenameKey(id, call.body::<KeyPatch>()?)).await?;
     Ok(Json(Key::find(&call, id)?))
 }
 
 /// Revoke a key
 #[utoipa::path(delete, path = "/v1/keys/{id}", tag = "keys", responses((status = 204)))]
-async fn delete_key(Target(id): Target<KeyId>, call: Call) -> ApiResult<NoContent> {
-    call.ask(RevokeKey(id)).await?;
+async fn delete_key(PathId(id): PathId<KeyId>, call: Call) -> ApiResult<NoContent> {
+    call.submit(RevokeKey(id)).await?;
     Ok(NoContent)
 }

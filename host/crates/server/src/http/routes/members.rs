@@ -1,3 +1,5 @@
+//! The routes that manage a mob's members.
+
 use axum::Json;
 use axum::response::NoContent;
 use serde::Serialize;
@@ -16,15 +18,15 @@ use wakeline_store::page::Page;
 
 use super::Routes;
 use crate::http::ApiResult;
-use crate::http::call::{Call, Segment, Target, parse_target};
+use crate::http::call::{Call, PathId, PathParams, parse_path_id};
 use crate::http::query::{List, PageQuery};
 
 pub(crate) fn routes() -> Routes {
     Routes::new().routes(routes!(list_members)).routes(routes!(get_member, put_member, remove_member))
 }
 
-/// A mob's id, and a principal's id or handle.
-type Named = Segment<(String, String)>;
+/// A path that holds a mob's id, and a principal's id or handle.
+type MemberPath = PathParams<(String, String)>;
 
 #[derive(Serialize, ToSchema)]
 struct Member {
@@ -66,7 +68,7 @@ impl Member {
 #[utoipa::path(get, path = "/v1/mobs/{id}/members", tag = "mobs", params(PageQuery),
     responses((status = 200, body = Page<Member>)))]
 async fn list_members(
-    Target(mob): Target<MobId>,
+    PathId(mob): PathId<MobId>,
     List(paging, _): List<MemberId>,
     call: Call,
 ) -> ApiResult<Json<Page<Member>>> {
@@ -79,8 +81,8 @@ async fn list_members(
 /// Get a member, by id or handle
 #[utoipa::path(get, path = "/v1/mobs/{id}/members/{principal}", tag = "mobs",
     responses((status = 200, body = Member)))]
-async fn get_member(Segment((mob, principal)): Named, call: Call) -> ApiResult<Json<Member>> {
-    Ok(Json(Member::find(&call, parse_target(&mob)?, &principal)?))
+async fn get_member(PathParams((mob, principal)): MemberPath, call: Call) -> ApiResult<Json<Member>> {
+    Ok(Json(Member::find(&call, parse_path_id(&mob)?, &principal)?))
 }
 
 /// Add a person or an agent to a mob, or change their terms
@@ -88,15 +90,15 @@ async fn get_member(Segment((mob, principal)): Named, call: Call) -> ApiResult<J
 /// Only an agent's owner or an administrator may add it. An owner must be in the mob, or have created it.
 #[utoipa::path(put, path = "/v1/mobs/{id}/members/{principal}", tag = "mobs", request_body = MemberTerms,
     responses((status = 200, body = Member)))]
-async fn put_member(Segment((mob, principal)): Named, call: Call) -> ApiResult<Json<Member>> {
-    let mob = parse_target(&mob)?;
-    call.ask(PutMember { mob, principal: principal.clone(), terms: call.body()? }).await?;
+async fn put_member(PathParams((mob, principal)): MemberPath, call: Call) -> ApiResult<Json<Member>> {
+    let mob = parse_path_id(&mob)?;
+    call.submit(PutMember { mob, principal: principal.clone(), terms: call.body()? }).await?;
     Ok(Json(Member::find(&call, mob, &principal)?))
 }
 
 /// Take a member out of a mob, with the agents that they own
 #[utoipa::path(delete, path = "/v1/mobs/{id}/members/{principal}", tag = "mobs", responses((status = 204)))]
-async fn remove_member(Segment((mob, principal)): Named, call: Call) -> ApiResult<NoContent> {
-    call.ask(RemoveMember(parse_target(&mob)?, principal)).await?;
+async fn remove_member(PathParams((mob, principal)): MemberPath, call: Call) -> ApiResult<NoContent> {
+    call.submit(RemoveMember(parse_path_id(&mob)?, principal)).await?;
     Ok(NoContent)
 }

@@ -1,3 +1,5 @@
+//! The routes that manage mobs.
+
 use axum::Json;
 use axum::response::NoContent;
 use serde::Serialize;
@@ -13,7 +15,8 @@ use wakeline_store::page::Page;
 
 use super::Routes;
 use crate::http::ApiResult;
-use crate::http::call::{Call, Created, Target};
+use crate::http::answer::Created;
+use crate::http::call::{Call, PathId};
 use crate::http::query::{List, PageQuery};
 
 pub(crate) fn routes() -> Routes {
@@ -41,7 +44,7 @@ impl Mob {
 /// Create a mob, with the caller as its first member
 #[utoipa::path(post, path = "/v1/mobs", tag = "mobs", request_body = MobName, responses((status = 201, body = Mob)))]
 async fn create_mob(call: Call) -> ApiResult<Created<Mob>> {
-    Ok(Created(Mob::find(&call, call.ask(CreateMob(call.body()?)).await?)?))
+    Ok(Created(Mob::find(&call, call.submit(CreateMob(call.body()?)).await?)?))
 }
 
 /// List the mobs that the caller or their agents are in
@@ -53,21 +56,21 @@ async fn list_mobs(List(paging, _): List<MobId>, call: Call) -> ApiResult<Json<P
 
 /// Get a mob
 #[utoipa::path(get, path = "/v1/mobs/{id}", tag = "mobs", responses((status = 200, body = Mob)))]
-async fn get_mob(Target(id): Target<MobId>, call: Call) -> ApiResult<Json<Mob>> {
+async fn get_mob(PathId(id): PathId<MobId>, call: Call) -> ApiResult<Json<Mob>> {
     Ok(Json(Mob::find(&call, id)?))
 }
 
 /// Rename a mob
 #[utoipa::path(patch, path = "/v1/mobs/{id}", tag = "mobs", request_body = MobName,
     responses((status = 200, body = Mob)))]
-async fn rename_mob(Target(id): Target<MobId>, call: Call) -> ApiResult<Json<Mob>> {
-    call.ask(RenameMob(id, call.body()?)).await?;
+async fn rename_mob(PathId(id): PathId<MobId>, call: Call) -> ApiResult<Json<Mob>> {
+    call.submit(RenameMob(id, call.body()?)).await?;
     Ok(Json(Mob::find(&call, id)?))
 }
 
 /// Delete a mob with its members, channels, posts and webhooks
 #[utoipa::path(delete, path = "/v1/mobs/{id}", tag = "mobs", responses((status = 204)))]
-async fn delete_mob(Target(id): Target<MobId>, call: Call) -> ApiResult<NoContent> {
-    call.ask(DeleteMob(id)).await?;
+async fn delete_mob(PathId(id): PathId<MobId>, call: Call) -> ApiResult<NoContent> {
+    call.submit(DeleteMob(id)).await?;
     Ok(NoContent)
 }

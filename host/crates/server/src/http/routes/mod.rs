@@ -1,4 +1,6 @@
-//! One file per resource. A handler's attribute is both its route and its OpenAPI description.
+//! The API's routes, in one file for each resource.
+//!
+//! A handler's attribute is both its route and its OpenAPI description.
 
 mod accounts;
 mod actions;
@@ -45,7 +47,7 @@ use utoipa::OpenApi;
 use utoipa_axum::router::OpenApiRouter;
 
 use super::App;
-use super::openapi::Frame;
+use super::openapi::ApiDoc;
 
 type Routes = OpenApiRouter<Arc<App>>;
 
@@ -89,5 +91,5 @@ pub(crate) fn all() -> Routes {
         health::routes(),
         backups::routes(),
     ];
-    resources.into_iter().fold(Routes::with_openapi(Frame::openapi()), Routes::merge)
+    resources.into_iter().fold(Routes::with_openapi(ApiDoc::openapi()), Routes::merge)
 }

@@ -1,3 +1,5 @@
+//! The routes that load, show and roll back adapters.
+
 use axum::Json;
 use axum::response::NoContent;
 use serde::{Deserialize, Serialize};
@@ -15,8 +17,9 @@ use wakeline_store::page::{Page, Position};
 
 use super::Routes;
 use crate::http::ApiResult;
-use crate::http::call::{Call, Created, Segment, Upload};
-use crate::http::query::{List, Nothing, PageQuery, Query};
+use crate::http::answer::Created;
+use crate::http::call::{Call, PathParams, Upload};
+use crate::http::query::{List, NoFields, PageQuery, Query};
 
 pub(crate) fn routes() -> Routes {
     Routes::new()
@@ -155,19 +158,19 @@ async fn list_plugins(List(paging, _): List<Position>, call: Call) -> ApiResult<
 
 /// Get a provider's adapter
 #[utoipa::path(get, path = "/v1/plugins/{provider}", tag = "plugins", responses((status = 200, body = Plugin)))]
-async fn get_plugin(Segment(provider): Segment, call: Call) -> ApiResult<Json<Plugin>> {
+async fn get_plugin(PathParams(provider): PathParams, call: Call) -> ApiResult<Json<Plugin>> {
     Ok(Json(Plugin::find(&call, &provider)?))
 }
 
 #[derive(Deserialize, IntoParams)]
 #[serde(deny_unknown_fields)]
 #[into_params(parameter_in = Query)]
-struct Allowing {
+struct LoadQuery {
     /// Origins that it may call though the present version cannot, with commas between.
     allow_origins: Option<String>,
 }
 
-impl Allowing {
+impl LoadQuery {
     fn consent(self) -> Result<Consent> {
         self.allow_origins.unwrap_or_default().parse().at("allow_origins")
     }
@@ -176,13 +179,13 @@ impl Allowing {
 /// Load an adapter, in place of its provider's present one
 ///
 /// It serves by the time that this returns. After a refusal the present one serves on.
-#[utoipa::path(post, path = "/v1/plugins", tag = "plugins", params(Allowing),
+#[utoipa::path(post, path = "/v1/plugins", tag = "plugins", params(LoadQuery),
     request_body(content_type = "application/wasm"), responses((status = 201, body = Plugin)))]
 async fn load_plugin(
-    Query(allowing): Query<Allowing>,
+    Query(query): Query<LoadQuery>,
     Upload(call, component): Upload,
 ) -> ApiResult<Created<Plugin>> {
-    let provider = call.ask(call.app.adapters.prepare_load(component, allowing.consent()?).await?).await?;
+    let provider = call.submit(call.app.adapters.prepare_load(component, query.consent()?).await?).await?;
     tracing::info!(provider, by = %call.caller.id(), "an adapter was loaded");
     Ok(Created(Plugin::find(&call, &provider)?))
 }
@@ -190,7 +193,7 @@ async fn load_plugin(
 #[derive(Deserialize, IntoParams)]
 #[serde(deny_unknown_fields)]
 #[into_params(parameter_in = Query)]
-struct RollbackTerms {
+struct RollbackQuery {
     /// The version or whole digest to go back to. If the one before is another, the answer is 409.
     to: Option<String>,
     /// Origins that it may call though the present version cannot, with commas between.
@@ -198,23 +201,23 @@ struct RollbackTerms {
 }
 
 /// Drop the version that serves, and go back to the one before
-#[utoipa::path(post, path = "/v1/plugins/{provider}/rollback", tag = "plugins", params(RollbackTerms),
+#[utoipa::path(post, path = "/v1/plugins/{provider}/rollback", tag = "plugins", params(RollbackQuery),
     responses((status = 200, body = Plugin)))]
 async fn roll_back_plugin(
-    Segment(provider): Segment,
-    Query(RollbackTerms { to, allow_origins }): Query<RollbackTerms>,
+    PathParams(provider): PathParams,
+    Query(RollbackQuery { to, allow_origins }): Query<RollbackQuery>,
     call: Call,
 ) -> ApiResult<Json<Plugin>> {
-    call.body::<Nothing>()?;
-    let consent = Allowing { allow_origins }.consent()?;
-    call.ask(call.app.adapters.prepare_rollback(&provider, consent).await?.to(to)).await?;
+    call.body::<NoFields>()?;
+    let consent = LoadQuery { allow_origins }.consent()?;
+    call.submit(call.app.adapters.prepare_rollback(&provider, consent).await?.to(to)).await?;
     tracing::info!(provider, by = %call.caller.id(), "an adapter was rolled back");
     Ok(Json(Plugin::find(&call, &provider)?))
 }
 
 /// Drop every version that was loaded, which leaves the built-in one if there is one
 #[utoipa::path(delete, path = "/v1/plugins/{provider}", tag = "plugins", responses((status = 204)))]
-async fn unload_plugin(Segment(provider): Segment, call: Call) -> ApiResult<NoContent> {
-    call.ask(Unload(provider)).await?;
+async fn unload_plugin(PathParams(provider): PathParams, call: Call) -> ApiResult<NoContent> {
+    call.submit(Unload(provider)).await?;
     Ok(NoContent)
 }

@@ -1,4 +1,5 @@
-use axum::Json;
+//! The routes that show what runs have sent to their chats.
+
 use serde::Serialize;
 use utoipa::ToSchema;
 use utoipa_axum::routes;
@@ -13,7 +14,8 @@ use wakeline_store::page::Page;
 
 use super::Routes;
 use crate::http::ApiResult;
-use crate::http::call::{Call, Target};
+use crate::http::answer::Encoded;
+use crate::http::call::{Call, PathId};
 use crate::http::failure::Problem;
 use crate::http::query::{List, PageQuery};
 
@@ -70,15 +72,12 @@ impl Reply {
 async fn list_replies(
     List(paging, listing): List<ReplyId, Listing>,
     call: Call,
-) -> ApiResult<Json<Page<Reply>>> {
-    Ok(call
-        .read(move |at, caller| replies::page(at, caller, &listing, paging)?.try_map(Reply::of))
-        .await
-        .map(Json)?)
+) -> ApiResult<Encoded<Page<Reply>>> {
+    call.answer(move |at, caller| replies::page(at, caller, &listing, paging)?.try_map(Reply::of)).await
 }
 
 /// Get a reply's record
 #[utoipa::path(get, path = "/v1/replies/{id}", tag = "chats", responses((status = 200, body = Reply)))]
-async fn get_reply(Target(id): Target<ReplyId>, call: Call) -> ApiResult<Json<Reply>> {
-    Ok(Json(call.read(move |at, caller| Reply::of(replies::visible(at, caller, id)?)).await?))
+async fn get_reply(PathId(id): PathId<ReplyId>, call: Call) -> ApiResult<Encoded<Reply>> {
+    call.answer(move |at, caller| Reply::of(replies::visible(at, caller, id)?)).await
 }

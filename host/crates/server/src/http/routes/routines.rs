@@ -1,7 +1,7 @@
-use axum::Json;
+//! The routes that manage routines.
+
 use axum::response::NoContent;
 use utoipa_axum::routes;
-use wakeline_base::error::Result;
 use wakeline_base::ids::RoutineId;
 use wakeline_core::consumers::routines::{
     DeleteRoutine, Listing, NewRoutine, PauseRoutine, ResumeRoutine, Routine, RoutinePatch, RoutineView,
@@ -11,8 +11,9 @@ use wakeline_store::page::Page;
 
 use super::Routes;
 use crate::http::ApiResult;
-use crate::http::call::{Call, Created, Target};
-use crate::http::query::{List, Nothing, PageQuery};
+use crate::http::answer::Encoded;
+use crate::http::call::{Call, PathId};
+use crate::http::query::{List, NoFields, PageQuery};
 
 pub(crate) fn routes() -> Routes {
     Routes::new()
@@ -22,19 +23,18 @@ pub(crate) fn routes() -> Routes {
         .routes(routes!(resume_routine))
 }
 
-async fn find(call: &Call, id: RoutineId) -> Result<RoutineView> {
-    call.read(move |at, caller| routines::visible(&*at.rows, &at.directory, caller, id))
+async fn find(call: &Call, id: RoutineId) -> ApiResult<Encoded<RoutineView>> {
+    call.answer(move |at, caller| routines::visible(&*at.rows, &at.directory, caller, id).map(Routine::view))
         .await
-        .map(Routine::view)
 }
 
 /// Give an agent a run on each event that a filter takes, or on a schedule
 #[utoipa::path(post, path = "/v1/routines", tag = "routines", request_body = NewRoutine,
     responses((status = 201, body = RoutineView)))]
-async fn create_routine(call: Call) -> ApiResult<Created<RoutineView>> {
+async fn create_routine(call: Call) -> ApiResult<Encoded<RoutineView>> {
     let new: NewRoutine = call.body()?;
     let create = call.read(|at, caller| new.prepare(at, caller)).await?;
-    Ok(Created(find(&call, call.ask(create).await?).await?))
+    find(&call, call.submit(create).await?).await.map(Encoded::created)
 }
 
 /// List the routines of the agents that the caller is, or manages
@@ -43,30 +43,29 @@ async fn create_routine(call: Call) -> ApiResult<Created<RoutineView>> {
 async fn list_routines(
     List(paging, listing): List<RoutineId, Listing>,
     call: Call,
-) -> ApiResult<Json<Page<RoutineView>>> {
-    let page = call.read(move |at, caller| routines::page(at, caller, &listing, paging)).await?;
-    Ok(Json(page.map(Routine::view)))
+) -> ApiResult<Encoded<Page<RoutineView>>> {
+    call.answer(move |at, caller| Ok(routines::page(at, caller, &listing, paging)?.map(Routine::view))).await
 }
 
 /// Get a routine
 #[utoipa::path(get, path = "/v1/routines/{id}", tag = "routines", responses((status = 200, body = RoutineView)))]
-async fn get_routine(Target(id): Target<RoutineId>, call: Call) -> ApiResult<Json<RoutineView>> {
-    Ok(Json(find(&call, id).await?))
+async fn get_routine(PathId(id): PathId<RoutineId>, call: Call) -> ApiResult<Encoded<RoutineView>> {
+    find(&call, id).await
 }
 
 /// Change a routine
 #[utoipa::path(patch, path = "/v1/routines/{id}", tag = "routines", request_body = RoutinePatch,
     responses((status = 200, body = RoutineView)))]
-async fn update_routine(Target(id): Target<RoutineId>, call: Call) -> ApiResult<Json<RoutineView>> {
+async fn update_routine(PathId(id): PathId<RoutineId>, call: Call) -> ApiResult<Encoded<RoutineView>> {
     let patch: RoutinePatch = call.body()?;
-    call.ask(call.read(move |at, caller| patch.prepare(id, at, caller)).await?).await?;
-    Ok(Json(find(&call, id).await?))
+    call.submit(call.read(move |at, caller| patch.prepare(id, at, caller)).await?).await?;
+    find(&call, id).await
 }
 
 /// Delete a routine, and cancel its unfinished runs
 #[utoipa::path(delete, path = "/v1/routines/{id}", tag = "routines", responses((status = 204)))]
-async fn delete_routine(Target(id): Target<RoutineId>, call: Call) -> ApiResult<NoContent> {
-    call.ask(DeleteRoutine(id)).await?;
+async fn delete_routine(PathId(id): PathId<RoutineId>, call: Call) -> ApiResult<NoContent> {
+    call.submit(DeleteRoutine(id)).await?;
     Ok(NoContent)
 }
 
@@ -75,10 +74,10 @@ async fn delete_routine(Target(id): Target<RoutineId>, call: Call) -> ApiResult<
 /// Those that it has queued go on.
 #[utoipa::path(post, path = "/v1/routines/{id}/pause", tag = "routines",
     responses((status = 200, body = RoutineView)))]
-async fn pause_routine(Target(id): Target<RoutineId>, call: Call) -> ApiResult<Json<RoutineView>> {
-    call.body::<Nothing>()?;
-    call.ask(PauseRoutine(id)).await?;
-    Ok(Json(find(&call, id).await?))
+async fn pause_routine(PathId(id): PathId<RoutineId>, call: Call) -> ApiResult<Encoded<RoutineView>> {
+    call.body::<NoFields>()?;
+    call.submit(PauseRoutine(id)).await?;
+    find(&call, id).await
 }
 
 /// Let a routine go on from now
@@ -86,8 +85,8 @@ async fn pause_routine(Target(id): Target<RoutineId>, call: Call) -> ApiResult<J
 /// 409 with `needs_repair` while it lacks a grant.
 #[utoipa::path(post, path = "/v1/routines/{id}/resume", tag = "routines",
     responses((status = 200, body = RoutineView)))]
-async fn resume_routine(Target(id): Target<RoutineId>, call: Call) -> ApiResult<Json<RoutineView>> {
-    call.body::<Nothing>()?;
-    call.ask(ResumeRoutine(id)).await?;
-    Ok(Json(find(&call, id).await?))
+async fn resume_routine(PathId(id): PathId<RoutineId>, call: Call) -> ApiResult<Encoded<RoutineView>> {
+    call.body::<NoFields>()?;
+    call.submit(ResumeRoutine(id)).await?;
+    find(&call, id).await
 }

@@ -1,3 +1,5 @@
+//! The routes that read and write a table's rows.
+
 use axum::Json;
 use axum::response::NoContent;
 use serde::{Deserialize, Serialize};
@@ -14,11 +16,12 @@ use wakeline_store::page::Page;
 
 use super::Routes;
 use crate::http::ApiResult;
-use crate::http::call::{Call, Created, Segment, Target, parse_target};
-use crate::http::query::{List, Nothing, PageQuery, Query};
+use crate::http::answer::{Created, Encoded};
+use crate::http::call::{Call, PathId, PathParams, parse_path_id};
+use crate::http::query::{List, NoFields, PageQuery, Query};
 
-/// A table's id, and a row's.
-type Ids = Segment<(String, String)>;
+/// A path that holds a table's id and a row's id.
+type RowPath = PathParams<(String, String)>;
 
 pub(crate) fn routes() -> Routes {
     Routes::new().routes(routes!(insert_row, list_rows)).routes(routes!(
@@ -47,33 +50,33 @@ impl Row {
     }
 }
 
-fn key(Segment((table, row)): &Ids) -> Result<(TableId, RowId)> {
-    Ok((parse_target(table)?, parse_target(row)?))
+fn key(PathParams((table, row)): &RowPath) -> Result<(TableId, RowId)> {
+    Ok((parse_path_id(table)?, parse_path_id(row)?))
 }
 
 /// Add a row
 #[utoipa::path(post, path = "/v1/tables/{id}/rows", tag = "tables", request_body = RowData,
     responses((status = 201, body = Row)))]
-async fn insert_row(Target(table): Target<TableId>, call: Call) -> ApiResult<Created<Row>> {
-    Ok(Created(call.ask(InsertRow(table, call.body()?)).await.map(Row::of)?))
+async fn insert_row(PathId(table): PathId<TableId>, call: Call) -> ApiResult<Created<Row>> {
+    Ok(Created(Row::of(call.submit(InsertRow(table, call.body()?)).await?)))
 }
 
 /// List a table's rows
 #[utoipa::path(get, path = "/v1/tables/{id}/rows", tag = "tables", params(PageQuery),
     responses((status = 200, body = Page<Row>)))]
 async fn list_rows(
-    Target(table): Target<TableId>,
+    PathId(table): PathId<TableId>,
     List(paging, _): List<RowId>,
     call: Call,
-) -> ApiResult<Json<Page<Row>>> {
-    Ok(Json(call.read(move |at, caller| rows::page(at, caller, table, paging)).await?.map(Row::of)))
+) -> ApiResult<Encoded<Page<Row>>> {
+    call.answer(move |at, caller| Ok(rows::page(at, caller, table, paging)?.map(Row::of))).await
 }
 
 /// Get a row
 #[utoipa::path(get, path = "/v1/tables/{id}/rows/{row}", tag = "tables", responses((status = 200, body = Row)))]
-async fn get_row(ids: Ids, call: Call) -> ApiResult<Json<Row>> {
-    let (table, row) = key(&ids)?;
-    Ok(Json(call.read(move |at, caller| rows::get(at, caller, table, row)).await.map(Row::of)?))
+async fn get_row(path: RowPath, call: Call) -> ApiResult<Encoded<Row>> {
+    let (table, row) = key(&path)?;
+    call.answer(move |at, caller| rows::get(at, caller, table, row).map(Row::of)).await
 }
 
 /// Replace a row's data
@@ -81,8 +84,8 @@ async fn get_row(ids: Ids, call: Call) -> ApiResult<Json<Row>> {
 /// Saving what is already there changes no version and gives no event.
 #[utoipa::path(put, path = "/v1/tables/{id}/rows/{row}", tag = "tables", request_body = RowData,
     responses((status = 200, body = Row)))]
-async fn replace_row(ids: Ids, _: Query<Nothing>, call: Call) -> ApiResult<Json<Row>> {
-    Ok(Json(call.ask(UpdateRow { change: call.body()?, key: key(&ids)?, merges: false }).await.map(Row::of)?))
+async fn replace_row(path: RowPath, _: Query<NoFields>, call: Call) -> ApiResult<Json<Row>> {
+    Ok(Json(Row::of(call.submit(UpdateRow { change: call.body()?, key: key(&path)?, merges: false }).await?)))
 }
 
 /// Change a part of a row's data
@@ -90,8 +93,8 @@ async fn replace_row(ids: Ids, _: Query<Nothing>, call: Call) -> ApiResult<Json<
 /// `data` is a JSON merge patch: objects are merged at any depth, and null removes a field.
 #[utoipa::path(patch, path = "/v1/tables/{id}/rows/{row}", tag = "tables", request_body = RowData,
     responses((status = 200, body = Row)))]
-async fn patch_row(ids: Ids, _: Query<Nothing>, call: Call) -> ApiResult<Json<Row>> {
-    Ok(Json(call.ask(UpdateRow { change: call.body()?, key: key(&ids)?, merges: true }).await.map(Row::of)?))
+async fn patch_row(path: RowPath, _: Query<NoFields>, call: Call) -> ApiResult<Json<Row>> {
+    Ok(Json(Row::of(call.submit(UpdateRow { change: call.body()?, key: key(&path)?, merges: true }).await?)))
 }
 
 #[derive(Deserialize, ToSchema)]
@@ -104,8 +107,8 @@ struct RowDeletion {
 /// Delete a row
 #[utoipa::path(delete, path = "/v1/tables/{id}/rows/{row}", tag = "tables", request_body = Option<RowDeletion>,
     responses((status = 204)))]
-async fn delete_row(ids: Ids, _: Query<Nothing>, call: Call) -> ApiResult<NoContent> {
+async fn delete_row(path: RowPath, _: Query<NoFields>, call: Call) -> ApiResult<NoContent> {
     let RowDeletion { version } = call.body()?;
-    call.ask(DeleteRow { key: key(&ids)?, version }).await?;
+    call.submit(DeleteRow { key: key(&path)?, version }).await?;
     Ok(NoContent)
 }

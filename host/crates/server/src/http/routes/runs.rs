@@ -1,8 +1,6 @@
-//! The ledger, and what people do to runs.
+//! The routes with which people start, read, cancel and retry runs.
 
-use axum::Json;
 use utoipa_axum::routes;
-use wakeline_base::error::Result;
 use wakeline_base::ids::{AgentId, RunId, TraceId};
 use wakeline_core::work::runs::trace::{
     Entry, {self},
@@ -14,8 +12,9 @@ use wakeline_store::page::Page;
 
 use super::Routes;
 use crate::http::ApiResult;
-use crate::http::call::{Call, Created, Target};
-use crate::http::query::{List, Nothing, PageQuery};
+use crate::http::answer::Encoded;
+use crate::http::call::{Call, PathId};
+use crate::http::query::{List, NoFields, PageQuery};
 
 pub(crate) fn routes() -> Routes {
     Routes::new()
@@ -27,16 +26,16 @@ pub(crate) fn routes() -> Routes {
         .routes(routes!(retry_run))
 }
 
-async fn find(call: &Call, id: RunId) -> Result<RunView> {
-    call.read(move |at, caller| runs::visible(&*at.rows, &at.directory, caller, id)).await.map(Run::view)
+async fn find(call: &Call, id: RunId) -> ApiResult<Encoded<RunView>> {
+    call.answer(move |at, caller| runs::visible(&*at.rows, &at.directory, caller, id).map(Run::view)).await
 }
 
 /// Ask one's own agent for a run, in a new session
 #[utoipa::path(post, path = "/v1/agents/{id}/trigger", tag = "runs", request_body = Trigger,
     responses((status = 201, body = RunView)))]
-async fn trigger_agent(Target(id): Target<AgentId>, call: Call) -> ApiResult<Created<RunView>> {
-    let run = call.ask(TriggerAgent(id, call.body::<Trigger>()?)).await?;
-    Ok(Created(find(&call, run).await?))
+async fn trigger_agent(PathId(id): PathId<AgentId>, call: Call) -> ApiResult<Encoded<RunView>> {
+    let run = call.submit(TriggerAgent(id, call.body::<Trigger>()?)).await?;
+    find(&call, run).await.map(Encoded::created)
 }
 
 /// List the runs that the caller can see
@@ -45,41 +44,40 @@ async fn trigger_agent(Target(id): Target<AgentId>, call: Call) -> ApiResult<Cre
 async fn list_runs(
     List(paging, listing): List<RunId, Listing>,
     call: Call,
-) -> ApiResult<Json<Page<RunView>>> {
-    let page = call.read(move |at, caller| runs::page(at, caller, listing, paging)).await?;
-    Ok(Json(page.map(Run::view)))
+) -> ApiResult<Encoded<Page<RunView>>> {
+    call.answer(move |at, caller| Ok(runs::page(at, caller, listing, paging)?.map(Run::view))).await
 }
 
 /// Get a run
 #[utoipa::path(get, path = "/v1/runs/{id}", tag = "runs", responses((status = 200, body = RunView)))]
-async fn get_run(Target(id): Target<RunId>, call: Call) -> ApiResult<Json<RunView>> {
-    Ok(Json(find(&call, id).await?))
+async fn get_run(PathId(id): PathId<RunId>, call: Call) -> ApiResult<Encoded<RunView>> {
+    find(&call, id).await
 }
 
 /// List a run's trace
 #[utoipa::path(get, path = "/v1/runs/{id}/trace", tag = "runs", params(PageQuery),
     responses((status = 200, body = Page<Entry>)))]
 async fn list_trace(
-    Target(id): Target<RunId>,
+    PathId(id): PathId<RunId>,
     List(paging, _): List<TraceId>,
     call: Call,
-) -> ApiResult<Json<Page<Entry>>> {
-    Ok(Json(call.read(move |at, caller| trace::page(at, caller, id, paging)).await?))
+) -> ApiResult<Encoded<Page<Entry>>> {
+    call.answer(move |at, caller| trace::page(at, caller, id, paging)).await
 }
 
 /// Cancel a run, and its waits
 #[utoipa::path(post, path = "/v1/runs/{id}/cancel", tag = "runs", responses((status = 200, body = RunView)))]
-async fn cancel_run(Target(id): Target<RunId>, call: Call) -> ApiResult<Json<RunView>> {
-    call.body::<Nothing>()?;
-    call.ask(CancelRun(id)).await?;
-    Ok(Json(find(&call, id).await?))
+async fn cancel_run(PathId(id): PathId<RunId>, call: Call) -> ApiResult<Encoded<RunView>> {
+    call.body::<NoFields>()?;
+    call.submit(CancelRun(id)).await?;
+    find(&call, id).await
 }
 
 /// Queue a failed or skipped run again, from its start
 #[utoipa::path(post, path = "/v1/runs/{id}/retry", tag = "runs", responses((status = 200, body = RunView)))]
-async fn retry_run(Target(id): Target<RunId>, call: Call) -> ApiResult<Json<RunView>> {
-    call.body::<Nothing>()?;
+async fn retry_run(PathId(id): PathId<RunId>, call: Call) -> ApiResult<Encoded<RunView>> {
+    call.body::<NoFields>()?;
     let retry = call.read(move |at, caller| RetryRun::prepare(id, at, caller)).await?;
-    call.ask(retry).await?;
-    Ok(Json(find(&call, id).await?))
+    call.submit(retry).await?;
+    find(&call, id).await
 }

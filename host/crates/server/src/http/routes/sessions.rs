@@ -1,3 +1,5 @@
+//! The routes for sessions and their messages.
+
 use axum::Json;
 use axum::response::NoContent;
 use serde::{Deserialize, Serialize};
@@ -18,7 +20,8 @@ use wakeline_store::page::Page;
 
 use super::Routes;
 use crate::http::ApiResult;
-use crate::http::call::{Call, Created, Target};
+use crate::http::answer::{Created, Encoded};
+use crate::http::call::{Call, PathId};
 use crate::http::query::{List, PageQuery};
 
 pub(crate) fn routes() -> Routes {
@@ -85,7 +88,7 @@ struct Listing {
 #[utoipa::path(post, path = "/v1/sessions", tag = "sessions", request_body = NewSession,
     responses((status = 201, body = Session)))]
 async fn create_session(call: Call) -> ApiResult<Created<Session>> {
-    let id = call.ask(call.body::<NewSession>()?).await?;
+    let id = call.submit(call.body::<NewSession>()?).await?;
     Ok(Created(Session::find(&call, id).await?))
 }
 
@@ -102,14 +105,14 @@ async fn list_sessions(
 
 /// Get a session
 #[utoipa::path(get, path = "/v1/sessions/{id}", tag = "sessions", responses((status = 200, body = Session)))]
-async fn get_session(Target(id): Target<SessionId>, call: Call) -> ApiResult<Json<Session>> {
+async fn get_session(PathId(id): PathId<SessionId>, call: Call) -> ApiResult<Json<Session>> {
     Ok(Json(Session::find(&call, id).await?))
 }
 
 /// Delete a session with its thread, memory and files, and cancel its runs, waits and questions
 #[utoipa::path(delete, path = "/v1/sessions/{id}", tag = "sessions", responses((status = 204)))]
-async fn delete_session(Target(id): Target<SessionId>, call: Call) -> ApiResult<NoContent> {
-    call.ask(DeleteSession(id)).await?;
+async fn delete_session(PathId(id): PathId<SessionId>, call: Call) -> ApiResult<NoContent> {
+    call.submit(DeleteSession(id)).await?;
     Ok(NoContent)
 }
 
@@ -118,20 +121,20 @@ async fn delete_session(Target(id): Target<SessionId>, call: Call) -> ApiResult<
 /// The message ends the session's interruptible waits. If there are none, it queues a run.
 #[utoipa::path(post, path = "/v1/sessions/{id}/messages", tag = "sessions", request_body = NewMessage,
     responses((status = 201, body = Message)))]
-async fn send_message(Target(id): Target<SessionId>, call: Call) -> ApiResult<Created<Message>> {
-    Ok(Created(call.ask(SendMessage(id, call.body::<NewMessage>()?)).await?))
+async fn send_message(PathId(id): PathId<SessionId>, call: Call) -> ApiResult<Created<Message>> {
+    Ok(Created(call.submit(SendMessage(id, call.body::<NewMessage>()?)).await?))
 }
 
 /// List a session's thread
 #[utoipa::path(get, path = "/v1/sessions/{id}/messages", tag = "sessions", params(PageQuery),
     responses((status = 200, body = Page<Message>)))]
 async fn list_messages(
-    Target(id): Target<SessionId>,
+    PathId(id): PathId<SessionId>,
     List(paging, _): List<MessageId>,
     call: Call,
-) -> ApiResult<Json<Page<Message>>> {
-    let page = call.read(move |at, caller| {
+) -> ApiResult<Encoded<Page<Message>>> {
+    call.answer(move |at, caller| {
         messages::page(at, &sessions::visible(&*at.rows, &at.directory, caller, id)?, paging)
-    });
-    Ok(Json(page.await?))
+    })
+    .await
 }

@@ -1,4 +1,4 @@
-//! A session's memory and files.
+//! The routes for a session's memory and files.
 
 use axum::Json;
 use axum::http::header;
@@ -16,7 +16,8 @@ use wakeline_store::page::{Page, Position};
 
 use super::Routes;
 use crate::http::ApiResult;
-use crate::http::call::{Call, Segment, Target, parse_target};
+use crate::http::answer::Encoded;
+use crate::http::call::{Call, PathId, PathParams, parse_path_id};
 use crate::http::query::{List, PageQuery};
 
 pub(crate) fn routes() -> Routes {
@@ -27,10 +28,10 @@ pub(crate) fn routes() -> Routes {
         .routes(routes!(get_file, put_file, delete_file))
 }
 
-type Named = Segment<(String, String)>;
+type EntryPath = PathParams<(String, String)>;
 
-fn slot(shelf: Shelf, Segment((session, name)): Named) -> Result<Slot> {
-    shelf.slot(parse_target(&session)?, &name)
+fn slot(shelf: Shelf, PathParams((session, name)): EntryPath) -> Result<Slot> {
+    shelf.slot(parse_path_id(&session)?, &name)
 }
 
 #[derive(Serialize, ToSchema)]
@@ -51,40 +52,40 @@ impl Memory {
 #[utoipa::path(get, path = "/v1/sessions/{id}/memory", tag = "sessions", params(PageQuery),
     responses((status = 200, body = Page<Memory>)))]
 async fn list_memory(
-    Target(id): Target<SessionId>,
+    PathId(id): PathId<SessionId>,
     List(paging, _): List<Position>,
     call: Call,
-) -> ApiResult<Json<Page<Memory>>> {
-    let page = call.read(move |at, caller| {
+) -> ApiResult<Encoded<Page<Memory>>> {
+    call.answer(move |at, caller| {
         let labels = paging.of_all(Shelf::Memory.list(at, caller, id)?.into_iter())?;
         labels.try_map(|label| {
             Shelf::Memory.contents(at, id, &label).and_then(|json| Memory::of((label, json)))
         })
-    });
-    Ok(Json(page.await?))
+    })
+    .await
 }
 
 /// Get what a session remembers under a key
 #[utoipa::path(get, path = "/v1/sessions/{id}/memory/{key}", tag = "sessions",
     responses((status = 200, body = Memory)))]
-async fn get_memory(named: Named, call: Call) -> ApiResult<Json<Memory>> {
-    let slot = slot(Shelf::Memory, named)?;
-    Ok(Json(call.read(move |at, caller| Memory::of(slot.read(at, caller)?)).await?))
+async fn get_memory(path: EntryPath, call: Call) -> ApiResult<Encoded<Memory>> {
+    let slot = slot(Shelf::Memory, path)?;
+    call.answer(move |at, caller| Memory::of(slot.read(at, caller)?)).await
 }
 
 /// Remember any JSON under a key
 #[utoipa::path(put, path = "/v1/sessions/{id}/memory/{key}", tag = "sessions", request_body = serde_json::Value,
     responses((status = 200, body = Memory)))]
-async fn put_memory(named: Named, call: Call) -> ApiResult<Json<Memory>> {
-    let (slot, value) = (slot(Shelf::Memory, named)?, call.document()?);
-    let label = call.ask(Put(slot, value.text().to_owned().into())).await?;
+async fn put_memory(path: EntryPath, call: Call) -> ApiResult<Json<Memory>> {
+    let (slot, value) = (slot(Shelf::Memory, path)?, call.document()?);
+    let label = call.submit(Put(slot, value.text().to_owned().into())).await?;
     Ok(Json(Memory { key: label.name, value, updated_at: label.updated_at }))
 }
 
 /// Forget a key
 #[utoipa::path(delete, path = "/v1/sessions/{id}/memory/{key}", tag = "sessions", responses((status = 204)))]
-async fn delete_memory(named: Named, call: Call) -> ApiResult<NoContent> {
-    call.ask(Delete(slot(Shelf::Memory, named)?)).await?;
+async fn delete_memory(path: EntryPath, call: Call) -> ApiResult<NoContent> {
+    call.submit(Delete(slot(Shelf::Memory, path)?)).await?;
     Ok(NoContent)
 }
 
@@ -105,7 +106,7 @@ impl File {
 #[utoipa::path(get, path = "/v1/sessions/{id}/files", tag = "sessions", params(PageQuery),
     responses((status = 200, body = Page<File>)))]
 async fn list_files(
-    Target(id): Target<SessionId>,
+    PathId(id): PathId<SessionId>,
     List(paging, _): List<Position>,
     call: Call,
 ) -> ApiResult<Json<Page<File>>> {
@@ -116,10 +117,10 @@ async fn list_files(
 /// Get a file's bytes
 #[utoipa::path(get, path = "/v1/sessions/{id}/files/{name}", tag = "sessions",
     responses((status = 200, content_type = "application/octet-stream")))]
-async fn get_file(named: Named, call: Call) -> ApiResult<Response> {
-    let slot = slot(Shelf::Files, named)?;
+async fn get_file(path: EntryPath, call: Call) -> ApiResult<Response> {
+    let slot = slot(Shelf::Files, path)?;
     let (_, bytes) = call.read(move |at, caller| slot.read(at, caller)).await?;
-    // Whatever it holds, no browser may take it for a page.
+    // These headers keep a browser from rendering the file as a page, whatever it holds.
     let headers = [(header::CONTENT_DISPOSITION, "attachment"), (header::X_CONTENT_TYPE_OPTIONS, "nosniff")];
     Ok((headers, bytes).into_response())
 }
@@ -127,14 +128,14 @@ async fn get_file(named: Named, call: Call) -> ApiResult<Response> {
 /// Save the body as a file
 #[utoipa::path(put, path = "/v1/sessions/{id}/files/{name}", tag = "sessions",
     request_body(content_type = "application/octet-stream"), responses((status = 200, body = File)))]
-async fn put_file(named: Named, mut call: Call) -> ApiResult<Json<File>> {
-    let put = Put(slot(Shelf::Files, named)?, call.take_bytes());
-    Ok(Json(call.ask(put).await.map(File::of)?))
+async fn put_file(path: EntryPath, mut call: Call) -> ApiResult<Json<File>> {
+    let put = Put(slot(Shelf::Files, path)?, call.take_bytes());
+    Ok(Json(File::of(call.submit(put).await?)))
 }
 
 /// Delete a file
 #[utoipa::path(delete, path = "/v1/sessions/{id}/files/{name}", tag = "sessions", responses((status = 204)))]
-async fn delete_file(named: Named, call: Call) -> ApiResult<NoContent> {
-    call.ask(Delete(slot(Shelf::Files, named)?)).await?;
+async fn delete_file(path: EntryPath, call: Call) -> ApiResult<NoContent> {
+    call.submit(Delete(slot(Shelf::Files, path)?)).await?;
     Ok(NoContent)
 }

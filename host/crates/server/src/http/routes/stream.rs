@@ -1,25 +1,22 @@
-//! The log as server-sent events. A stream is a list that is read again after each commit.
+//! The route that follows the log as server-sent events. A stream is a list that is read again as the log grows.
 
-use std::convert::Infallible;
-
-use axum::response::sse::{Event, KeepAlive, Sse};
-use axum::response::{IntoResponse, Response};
+use axum::response::Response;
 use futures_util::{StreamExt, stream};
 use tokio::sync::watch;
 use utoipa_axum::routes;
 use wakeline_base::cursor::Cursor;
 use wakeline_base::error::{At, Error, Result};
-use wakeline_base::json::Document;
 use wakeline_base::order::Order;
 use wakeline_core::events::log;
-use wakeline_store::page::Paging;
+use wakeline_store::page::{Page, Paging};
 
 use super::Routes;
 use super::events::{Envelope, Listing};
 use crate::http::ApiResult;
+use crate::http::answer::Encoded;
 use crate::http::call::Call;
-use crate::http::failure::Failure;
 use crate::http::query::List;
+use crate::http::sse::{self, Message};
 
 const LAST_EVENT_ID: &str = "Last-Event-ID";
 
@@ -52,52 +49,51 @@ async fn stream_events(List(paging, listing): List<Cursor, Listing>, call: Call)
 
     let stopping = call.app.stopping.clone();
     let commits = call.app.engine.notices().commits();
-    let mut follower = Follower { call, listing, paging: Paging { cursor: Some(start), ..paging }, commits };
-    // Read before answering, so that a stream that cannot work is refused like any other request.
-    let backlog = follower.read().await?;
+    let mut events = EventStream { call, listing, paging: Paging { cursor: Some(start), ..paging }, commits };
+    // The first read comes before the answer, so that a stream that cannot work is refused like any request.
+    let backlog = events.read().await?;
 
-    let rest = stream::unfold(Some(follower), async |follower| {
-        let mut follower = follower?;
-        Some(match follower.next().await {
-            Ok(messages) => (messages, Some(follower)),
-            Err(error) => (vec![Event::default().event("error").data(Failure::from(error).to_json())], None),
+    let rest = stream::unfold(Some(events), async |events| {
+        let mut events = events?;
+        Some(match events.next().await {
+            Ok(messages) => (messages, Some(events)),
+            Err(error) => (vec![Message::error(&error.into())], None),
         })
     });
-    let messages = stream::iter([vec![Event::default().id(start.to_string())], backlog]).chain(rest);
-    let messages = messages.flat_map(stream::iter).take_until(stopping.cancelled_owned());
-    let sse = Sse::new(messages.map(Ok::<_, Infallible>)).keep_alive(KeepAlive::default());
-    // Otherwise nginx holds messages back until its buffer is full.
-    Ok(([("x-accel-buffering", "no")], sse).into_response())
+    let batches = stream::iter([vec![Message::position(start)], backlog]).chain(rest);
+    Ok(sse::respond(batches.take_until(stopping.cancelled_owned())))
 }
 
-struct Follower {
+struct EventStream {
     call: Call,
     listing: Listing,
     paging: Paging<Cursor>,
     commits: watch::Receiver<()>,
 }
 
-impl Follower {
-    async fn next(&mut self) -> Result<Vec<Event>> {
+impl EventStream {
+    async fn next(&mut self) -> Result<Vec<Message>> {
         self.commits.changed().await.map_err(|_| Error::stopping())?;
         self.read().await
     }
 
-    async fn read(&mut self) -> Result<Vec<Event>> {
-        let (listing, paging) = (self.listing.clone(), self.paging);
-        let read =
-            self.call.read(move |at, caller| Ok((listing.page(at, caller, paging)?, log::head(&*at.rows)?)));
-        let (page, head) = read.await?;
-        self.paging.cursor =
-            page.items.last().filter(|_| page.has_more).map(|last| last.id.cursor()).or(Some(head));
-        if page.has_more {
+    async fn read(&mut self) -> Result<Vec<Message>> {
+        let (listing, paging, pool) =
+            (self.listing.clone(), self.paging, self.call.app.reader.pool().clone());
+        let read = self.call.read(move |at, caller| {
+            let Page { items, has_more, .. } = listing.page(at, caller, paging)?;
+            let cursor = match items.last() {
+                Some(last) if has_more => last.id.cursor(),
+                _ => log::head(&*at.rows)?,
+            };
+            let messages = items.iter().map(|it| Message::data(it.id.cursor(), Encoded::new(it, &pool)));
+            Ok((messages.collect(), cursor, has_more))
+        });
+        let (messages, cursor, has_more) = read.await?;
+        self.paging.cursor = Some(cursor);
+        if has_more {
             self.commits.mark_changed();
         }
-        let message = |envelope: &wakeline_core::access::Envelope| {
-            // JSON has line ends only between tokens, and simple clients expect a message on one line.
-            let line = Document::of(envelope).text().replace(['\r', '\n'], "");
-            Event::default().id(envelope.id.cursor().to_string()).data(line)
-        };
-        Ok(page.items.iter().map(message).collect())
+        Ok(messages)
     }
 }

@@ -1,6 +1,5 @@
-//! Looking after the webhook subscriptions that MCP clients have made.
+//! The routes that show and end the webhook subscriptions that MCP clients have made.
 
-use axum::Json;
 use axum::response::NoContent;
 use serde::Serialize;
 use utoipa::ToSchema;
@@ -18,7 +17,8 @@ use wakeline_store::page::Page;
 
 use super::Routes;
 use crate::http::ApiResult;
-use crate::http::call::{Call, Target};
+use crate::http::answer::Encoded;
+use crate::http::call::{Call, PathId};
 use crate::http::query::{List, PageQuery};
 
 pub(crate) fn routes() -> Routes {
@@ -72,29 +72,30 @@ impl Subscription {
 async fn list_subscriptions(
     List(paging, _): List<SubscriptionId>,
     call: Call,
-) -> ApiResult<Json<Page<Subscription>>> {
-    let page = call.read(move |at, caller| {
+) -> ApiResult<Encoded<Page<Subscription>>> {
+    call.answer(move |at, caller| {
         let page = paging.of(&at.directory.subscriptions, |it| it.is_visible_to(caller, &at.directory))?;
         page.try_map(|subscription| Subscription::of(subscription, at))
-    });
-    Ok(Json(page.await?))
+    })
+    .await
 }
 
 /// Get a subscription, with how its deliveries are going
 #[utoipa::path(get, path = "/v1/subscriptions/{id}", tag = "subscriptions",
     responses((status = 200, body = Subscription)))]
-async fn get_subscription(Target(id): Target<SubscriptionId>, call: Call) -> ApiResult<Json<Subscription>> {
-    Ok(call
-        .read(move |at, caller| Subscription::of(subscriptions::visible(&at.directory, caller, id)?, at))
+async fn get_subscription(
+    PathId(id): PathId<SubscriptionId>,
+    call: Call,
+) -> ApiResult<Encoded<Subscription>> {
+    call.answer(move |at, caller| Subscription::of(subscriptions::visible(&at.directory, caller, id)?, at))
         .await
-        .map(Json)?)
 }
 
 /// End a subscription
 ///
 /// Its client can make it again, for as long as its key works.
 #[utoipa::path(delete, path = "/v1/subscriptions/{id}", tag = "subscriptions", responses((status = 204)))]
-async fn delete_subscription(Target(id): Target<SubscriptionId>, call: Call) -> ApiResult<NoContent> {
-    call.ask(Unsubscribe(id)).await?;
+async fn delete_subscription(PathId(id): PathId<SubscriptionId>, call: Call) -> ApiResult<NoContent> {
+    call.submit(Unsubscribe(id)).await?;
     Ok(NoContent)
 }

@@ -1,3 +1,5 @@
+//! The routes that manage tables.
+
 use axum::Json;
 use axum::response::NoContent;
 use serde::Serialize;
@@ -13,7 +15,8 @@ use wakeline_store::page::Page;
 
 use super::Routes;
 use crate::http::ApiResult;
-use crate::http::call::{Call, Created, Target};
+use crate::http::answer::Created;
+use crate::http::call::{Call, PathId};
 use crate::http::query::{List, PageQuery};
 
 pub(crate) fn routes() -> Routes {
@@ -51,7 +54,7 @@ impl Table {
 #[utoipa::path(post, path = "/v1/tables", tag = "tables", request_body = TableName,
     responses((status = 201, body = Table)))]
 async fn create_table(call: Call) -> ApiResult<Created<Table>> {
-    Ok(Created(Table::find(&call, call.ask(CreateTable(call.body()?)).await?)?))
+    Ok(Created(Table::find(&call, call.submit(CreateTable(call.body()?)).await?)?))
 }
 
 /// List tables
@@ -66,21 +69,21 @@ async fn list_tables(List(paging, _): List<TableId>, call: Call) -> ApiResult<Js
 
 /// Get a table
 #[utoipa::path(get, path = "/v1/tables/{id}", tag = "tables", responses((status = 200, body = Table)))]
-async fn get_table(Target(id): Target<TableId>, call: Call) -> ApiResult<Json<Table>> {
+async fn get_table(PathId(id): PathId<TableId>, call: Call) -> ApiResult<Json<Table>> {
     Ok(Json(Table::find(&call, id)?))
 }
 
 /// Rename a table
 #[utoipa::path(patch, path = "/v1/tables/{id}", tag = "tables", request_body = TableName,
     responses((status = 200, body = Table)))]
-async fn rename_table(Target(id): Target<TableId>, call: Call) -> ApiResult<Json<Table>> {
-    call.ask(RenameTable(id, call.body()?)).await?;
+async fn rename_table(PathId(id): PathId<TableId>, call: Call) -> ApiResult<Json<Table>> {
+    call.submit(RenameTable(id, call.body()?)).await?;
     Ok(Json(Table::find(&call, id)?))
 }
 
 /// Delete a table with its rows, which gives no events
 #[utoipa::path(delete, path = "/v1/tables/{id}", tag = "tables", responses((status = 204)))]
-async fn delete_table(Target(id): Target<TableId>, call: Call) -> ApiResult<NoContent> {
-    call.ask(DeleteTable(id)).await?;
+async fn delete_table(PathId(id): PathId<TableId>, call: Call) -> ApiResult<NoContent> {
+    call.submit(DeleteTable(id)).await?;
     Ok(NoContent)
 }

@@ -1,9 +1,11 @@
-use axum::Json;
+//! The route that counts the requests to integrations over time.
+
 use utoipa_axum::routes;
 use wakeline_core::intake::integrations::traffic::{Scope, Traffic};
 
 use super::Routes;
 use crate::http::ApiResult;
+use crate::http::answer::Encoded;
 use crate::http::call::Call;
 use crate::http::query::Query;
 
@@ -13,7 +15,7 @@ pub(crate) fn routes() -> Routes {
 
 /// Count the requests to the integrations that the caller manages, over time
 #[utoipa::path(get, path = "/v1/traffic", tag = "deliveries", params(Scope), responses((status = 200, body = Traffic)))]
-async fn get_traffic(Query(scope): Query<Scope>, call: Call) -> ApiResult<Json<Traffic>> {
-    call.app.meter.store(&call.app.engine).await;
-    Ok(Json(call.read(move |at, caller| scope.read(at, caller)).await?))
+async fn get_traffic(Query(scope): Query<Scope>, call: Call) -> ApiResult<Encoded<Traffic>> {
+    call.app.ingest.store_traffic().await;
+    call.answer(move |at, caller| scope.read(at, caller)).await
 }

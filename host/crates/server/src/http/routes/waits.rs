@@ -1,4 +1,6 @@
-use axum::{Extension, Json};
+//! The routes that park, read and cancel waits.
+
+use axum::Extension;
 use serde::Deserialize;
 use tokio::time::{Instant, timeout_at};
 use utoipa::IntoParams;
@@ -14,8 +16,9 @@ use wakeline_store::page::Page;
 
 use super::Routes;
 use crate::http::ApiResult;
-use crate::http::call::{Call, Created, Target};
-use crate::http::query::{List, Nothing, PageQuery, Query};
+use crate::http::answer::Encoded;
+use crate::http::call::{Call, PathId};
+use crate::http::query::{List, NoFields, PageQuery, Query};
 
 pub(crate) fn routes() -> Routes {
     Routes::new()
@@ -24,20 +27,33 @@ pub(crate) fn routes() -> Routes {
         .routes(routes!(cancel_wait))
 }
 
-async fn find(call: &Call, id: WaitId) -> Result<WaitView> {
-    call.read(move |at, caller| {
+async fn find(call: &Call, id: WaitId) -> ApiResult<Encoded<WaitView>> {
+    call.answer(move |at, caller| {
         waits::visible(&*at.rows, &at.directory, caller, id)?.view_with_hint(at, caller)
     })
     .await
 }
 
-/// The quick way to the answer that matters most. A time-out's hint has the log to read.
-async fn just_matched(call: &Call, id: WaitId) -> Result<Option<WaitView>> {
-    let credential = call.credential;
-    let read = call.app.engine.read_fresh(move |at| {
+async fn find_if_ended(call: &Call, id: WaitId) -> Result<Option<Encoded<WaitView>>> {
+    let pool = call.app.reader.pool().clone();
+    let read = call.read(move |at, caller| {
+        let wait = waits::visible(&*at.rows, &at.directory, caller, id)?;
+        (wait.status() != Status::Pending)
+            .then(|| Ok(Encoded::new(&wait.view_with_hint(at, caller)?, &pool)))
+            .transpose()
+    });
+    read.await
+}
+
+/// Reads a wait that has just matched, by the quickest way. Other endings need a hint, which reads the log.
+async fn find_if_matched(call: &Call, id: WaitId) -> Result<Option<Encoded<WaitView>>> {
+    let (credential, pool) = (call.credential, call.app.reader.pool().clone());
+    let read = call.app.reader.read_fresh(credential, move |at| {
         let caller = credential.caller(&*at.rows, &at.directory, at.now)?;
         let wait = waits::visible(&*at.rows, &at.directory, &caller, id)?;
-        (wait.status() == Status::Matched).then(|| wait.view(at, &caller)).transpose()
+        (wait.status() == Status::Matched)
+            .then(|| Ok(Encoded::new(&wait.view(at, &caller)?, &pool)))
+            .transpose()
     });
     read.await
 }
@@ -47,11 +63,11 @@ async fn just_matched(call: &Call, id: WaitId) -> Result<Option<WaitView>> {
 /// With `after` or `lookback`, it may have ended by the time that it is returned.
 #[utoipa::path(post, path = "/v1/waits", tag = "waits", request_body = NewWait,
     responses((status = 201, body = WaitView)))]
-async fn create_wait(reissue: Option<Extension<Reissue>>, call: Call) -> ApiResult<Created<WaitView>> {
+async fn create_wait(reissue: Option<Extension<Reissue>>, call: Call) -> ApiResult<Encoded<WaitView>> {
     let new: NewWait = call.body()?;
     let mut create = call.read(|at, caller| new.prepare(at, caller)).await?;
     create.reissue = reissue.map(|Extension(reissue)| reissue);
-    Ok(Created(find(&call, call.ask(create).await?).await?))
+    find(&call, call.submit(create).await?).await.map(Encoded::created)
 }
 
 /// List the waits that the caller can see
@@ -60,40 +76,43 @@ async fn create_wait(reissue: Option<Extension<Reissue>>, call: Call) -> ApiResu
 async fn list_waits(
     List(paging, listing): List<WaitId, Listing>,
     call: Call,
-) -> ApiResult<Json<Page<WaitView>>> {
-    let page = call.read(move |at, caller| {
+) -> ApiResult<Encoded<Page<WaitView>>> {
+    call.answer(move |at, caller| {
         let views = waits::listed(at, caller, &listing, paging).map(|wait| wait?.view(at, caller));
         paging.take_sized(views.map(|view| view.map(|view| (view.id, view))), WaitView::result_bytes)
-    });
-    Ok(Json(page.await?))
+    })
+    .await
 }
 
 #[derive(Deserialize, IntoParams)]
 #[serde(deny_unknown_fields)]
 #[into_params(parameter_in = Query)]
-struct Blocking {
+struct WaitQuery {
     /// How long to hold the answer back while the wait is pending. More than `5m` counts as `5m`.
     block: Option<Span>,
 }
 
 /// Get a wait, at once or as soon as it ends
-#[utoipa::path(get, path = "/v1/waits/{id}", tag = "waits", params(Blocking),
+#[utoipa::path(get, path = "/v1/waits/{id}", tag = "waits", params(WaitQuery),
     responses((status = 200, body = WaitView)))]
 async fn get_wait(
-    Target(id): Target<WaitId>,
-    Query(query): Query<Blocking>,
+    PathId(id): PathId<WaitId>,
+    Query(query): Query<WaitQuery>,
     call: Call,
-) -> ApiResult<Json<WaitView>> {
-    let mut deadline = query.block.map(|Span(block)| Instant::now() + block.min(limits::BLOCK_TIME));
+) -> ApiResult<Encoded<WaitView>> {
+    let Some(Span(block)) = query.block else { return find(&call, id).await };
+    let deadline = Instant::now() + block.min(limits::BLOCK_TIME);
     loop {
         let mut listener = call.app.engine.notices().listen(id);
-        let wait = find(&call, id).await?;
-        let (Status::Pending, Some(until)) = (wait.status, deadline) else { return Ok(Json(wait)) };
-        let noticed = call.app.stopping.run_until_cancelled(timeout_at(until, listener.noticed())).await;
+        if let Some(wait) = find_if_ended(&call, id).await? {
+            return Ok(wait);
+        }
+        let noticed = call.app.stopping.run_until_cancelled(timeout_at(deadline, listener.noticed())).await;
         if !matches!(noticed, Some(Ok(()))) {
-            deadline = None;
-        } else if let Some(wait) = just_matched(&call, id).await? {
-            return Ok(Json(wait));
+            return find(&call, id).await;
+        }
+        if let Some(wait) = find_if_matched(&call, id).await? {
+            return Ok(wait);
         }
     }
 }
@@ -102,8 +121,8 @@ async fn get_wait(
 ///
 /// One that has already ended is returned as it is.
 #[utoipa::path(post, path = "/v1/waits/{id}/cancel", tag = "waits", responses((status = 200, body = WaitView)))]
-async fn cancel_wait(Target(id): Target<WaitId>, call: Call) -> ApiResult<Json<WaitView>> {
-    call.body::<Nothing>()?;
-    call.ask(CancelWait(id)).await?;
-    Ok(Json(find(&call, id).await?))
+async fn cancel_wait(PathId(id): PathId<WaitId>, call: Call) -> ApiResult<Encoded<WaitView>> {
+    call.body::<NoFields>()?;
+    call.submit(CancelWait(id)).await?;
+    find(&call, id).await
 }

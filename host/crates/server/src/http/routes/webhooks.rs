@@ -1,4 +1,4 @@
-//! Managing a mob's incoming webhooks. Their requests come in at [`super::ingest`].
+//! The routes that manage a mob's incoming webhooks. Their requests come in at [`super::ingest`].
 
 use axum::Json;
 use axum::response::NoContent;
@@ -17,8 +17,9 @@ use wakeline_store::page::Page;
 
 use super::{Routes, ingest};
 use crate::http::ApiResult;
-use crate::http::call::{Call, Created, Target};
-use crate::http::query::{List, Nothing, PageQuery};
+use crate::http::answer::Created;
+use crate::http::call::{Call, PathId};
+use crate::http::query::{List, NoFields, PageQuery};
 
 pub(crate) fn routes() -> Routes {
     Routes::new()
@@ -78,10 +79,10 @@ impl IssuedWebhook {
 /// Create an incoming webhook, and show its address once
 #[utoipa::path(post, path = "/v1/mobs/{id}/webhooks", tag = "mobs", request_body = NewWebhook,
     responses((status = 201, body = IssuedWebhook)))]
-async fn create_webhook(Target(mob): Target<MobId>, call: Call) -> ApiResult<Created<IssuedWebhook>> {
+async fn create_webhook(PathId(mob): PathId<MobId>, call: Call) -> ApiResult<Created<IssuedWebhook>> {
     let (new, address) = (call.body::<NewWebhook>()?, NewAddress::new(&call.token));
     let create = new.seal(mob, address, &call.caller, &call.directory(), &call.app.master_key)?;
-    let (id, seed) = call.ask(create).await?;
+    let (id, seed) = call.submit(create).await?;
     Ok(Created(IssuedWebhook::find(&call, id, seed)?))
 }
 
@@ -89,7 +90,7 @@ async fn create_webhook(Target(mob): Target<MobId>, call: Call) -> ApiResult<Cre
 #[utoipa::path(get, path = "/v1/mobs/{id}/webhooks", tag = "mobs", params(PageQuery),
     responses((status = 200, body = Page<Webhook>)))]
 async fn list_webhooks(
-    Target(mob): Target<MobId>,
+    PathId(mob): PathId<MobId>,
     List(paging, _): List<WebhookId>,
     call: Call,
 ) -> ApiResult<Json<Page<Webhook>>> {
@@ -100,48 +101,48 @@ async fn list_webhooks(
 
 /// Get a webhook
 #[utoipa::path(get, path = "/v1/webhooks/{id}", tag = "mobs", responses((status = 200, body = Webhook)))]
-async fn get_webhook(Target(id): Target<WebhookId>, call: Call) -> ApiResult<Json<Webhook>> {
+async fn get_webhook(PathId(id): PathId<WebhookId>, call: Call) -> ApiResult<Json<Webhook>> {
     Ok(Json(Webhook::find(&call, id)?))
 }
 
-async fn update(call: &Call, id: WebhookId, patch: WebhookPatch) -> Result<Json<Webhook>> {
-    call.ask(UpdateWebhook(id, patch)).await?;
-    Webhook::find(call, id).map(Json)
+async fn update(call: &Call, id: WebhookId, patch: WebhookPatch) -> ApiResult<Json<Webhook>> {
+    call.submit(UpdateWebhook(id, patch)).await?;
+    Ok(Json(Webhook::find(call, id)?))
 }
 
 /// Change a webhook
 #[utoipa::path(patch, path = "/v1/webhooks/{id}", tag = "mobs", request_body = WebhookPatch,
     responses((status = 200, body = Webhook)))]
-async fn update_webhook(Target(id): Target<WebhookId>, call: Call) -> ApiResult<Json<Webhook>> {
-    Ok(update(&call, id, call.body()?).await?)
+async fn update_webhook(PathId(id): PathId<WebhookId>, call: Call) -> ApiResult<Json<Webhook>> {
+    update(&call, id, call.body()?).await
 }
 
 /// Refuse a webhook's requests for now
 #[utoipa::path(post, path = "/v1/webhooks/{id}/disable", tag = "mobs", responses((status = 200, body = Webhook)))]
-async fn disable_webhook(Target(id): Target<WebhookId>, call: Call) -> ApiResult<Json<Webhook>> {
-    call.body::<Nothing>()?;
-    Ok(update(&call, id, WebhookPatch { name: None, enabled: Some(false) }).await?)
+async fn disable_webhook(PathId(id): PathId<WebhookId>, call: Call) -> ApiResult<Json<Webhook>> {
+    call.body::<NoFields>()?;
+    update(&call, id, WebhookPatch { name: None, enabled: Some(false) }).await
 }
 
 /// Take a webhook's requests again
 #[utoipa::path(post, path = "/v1/webhooks/{id}/enable", tag = "mobs", responses((status = 200, body = Webhook)))]
-async fn enable_webhook(Target(id): Target<WebhookId>, call: Call) -> ApiResult<Json<Webhook>> {
-    call.body::<Nothing>()?;
-    Ok(update(&call, id, WebhookPatch { name: None, enabled: Some(true) }).await?)
+async fn enable_webhook(PathId(id): PathId<WebhookId>, call: Call) -> ApiResult<Json<Webhook>> {
+    call.body::<NoFields>()?;
+    update(&call, id, WebhookPatch { name: None, enabled: Some(true) }).await
 }
 
 /// Give a webhook a new address, and show it once. The old one stops at once.
 #[utoipa::path(post, path = "/v1/webhooks/{id}/rotate", tag = "mobs",
     responses((status = 200, body = IssuedWebhook)))]
-async fn rotate_webhook(Target(id): Target<WebhookId>, call: Call) -> ApiResult<Json<IssuedWebhook>> {
-    call.body::<Nothing>()?;
-    let seed = call.ask(RotateWebhook(id, NewAddress::new(&call.token))).await?;
+async fn rotate_webhook(PathId(id): PathId<WebhookId>, call: Call) -> ApiResult<Json<IssuedWebhook>> {
+    call.body::<NoFields>()?;
+    let seed = call.submit(RotateWebhook(id, NewAddress::new(&call.token))).await?;
     Ok(Json(IssuedWebhook::find(&call, id, seed)?))
 }
 
 /// Delete a webhook. Its posts stay.
 #[utoipa::path(delete, path = "/v1/webhooks/{id}", tag = "mobs", responses((status = 204)))]
-async fn delete_webhook(Target(id): Target<WebhookId>, call: Call) -> ApiResult<NoContent> {
-    call.ask(DeleteWebhook(id)).await?;
+async fn delete_webhook(PathId(id): PathId<WebhookId>, call: Call) -> ApiResult<NoContent> {
+    call.submit(DeleteWebhook(id)).await?;
     Ok(NoContent)
 }

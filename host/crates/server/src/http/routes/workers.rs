@@ -1,4 +1,4 @@
-//! The worker protocol: a claim with the agent's key, and then reports with the run's token.
+//! The routes for workers, which claim a run with the agent's key and then report with the run's token.
 
 use std::time::Duration;
 
@@ -8,7 +8,7 @@ use serde::Deserialize;
 use tokio::time::{Instant, timeout_at};
 use utoipa::ToSchema;
 use utoipa_axum::routes;
-use wakeline_base::error::{Error, Kind, Result};
+use wakeline_base::error::{Error, Kind};
 use wakeline_base::ids::{Id, PrincipalId};
 use wakeline_base::limits;
 use wakeline_base::time::Span;
@@ -19,11 +19,12 @@ use wakeline_core::work::runs::{
 };
 
 use super::Routes;
-use crate::http::ApiResult;
-use crate::http::call::{Call, Report};
-use crate::http::query::Nothing;
+use crate::http::answer::Encoded;
+use crate::http::call::{Call, WorkerCall};
+use crate::http::query::NoFields;
+use crate::http::{ApiResult, App};
 
-/// For which a new run's rows can be counted on to be in memory.
+/// A new run's rows are still in memory for at least this long.
 const FRESH_TIME: Duration = Duration::from_millis(250);
 
 pub(crate) fn routes() -> Routes {
@@ -40,7 +41,7 @@ pub(crate) fn routes() -> Routes {
 #[derive(Deserialize, ToSchema)]
 #[serde(deny_unknown_fields)]
 #[schema(as = Claim)]
-struct Claiming {
+struct NewClaim {
     /// How long the run is the worker's without a heartbeat. The default is 1 minute, and the most 1 hour.
     lease: Option<Span>,
     /// How long to hold the answer back while there is no run. More than `5m` counts as `5m`.
@@ -48,10 +49,10 @@ struct Claiming {
 }
 
 /// Take the agent's next run
-#[utoipa::path(post, path = "/v1/runs/claim", tag = "workers", request_body = Claiming,
+#[utoipa::path(post, path = "/v1/runs/claim", tag = "workers", request_body = NewClaim,
     responses((status = 200, body = Job), (status = 204, description = "No run wants a worker")))]
 async fn claim_run(call: Call) -> ApiResult<Response> {
-    let Claiming { lease, block } = call.body()?;
+    let NewClaim { lease, block } = call.body()?;
     let (Some(key), PrincipalId::Agent(agent)) = (call.credential.key(), call.caller.id()) else {
         return Err(Error::internal("a claim was admitted without an agent's key").into());
     };
@@ -60,7 +61,7 @@ async fn claim_run(call: Call) -> ApiResult<Response> {
 
     let lease = loop {
         let mut listener = call.app.engine.notices().listen(agent);
-        match call.ask(claim).await {
+        match call.submit(claim).await {
             Err(error) if error.code == NOTHING_QUEUED => {}
             claimed => break claimed?,
         }
@@ -69,18 +70,23 @@ async fn claim_run(call: Call) -> ApiResult<Response> {
             return Ok(NoContent.into_response());
         }
     };
-    let (engine, master_key) = (&call.app.engine, call.app.master_key.clone());
-    let read = move |at: &Snapshot| Job::read(at, lease, &master_key);
+    let App { engine, reader, master_key, .. } = &*call.app;
+    let (master_key, pool) = (master_key.clone(), reader.pool().clone());
+    let read = move |at: &Snapshot| Ok(Encoded::new(&Job::read(at, lease, &master_key)?, &pool));
     let is_fresh = lease.number == 1 && engine.now().since(lease.run.created_at()) < FRESH_TIME;
-    match if is_fresh { engine.read_fresh(read).await } else { engine.read(read).await } {
+    let job = match is_fresh {
+        true => reader.read_fresh(call.credential, read).await,
+        false => reader.read(Some(call.credential), read).await,
+    };
+    match job {
         // The run has been cancelled or has moved on since.
         Err(error) if error.kind == Kind::Unauthenticated => Ok(NoContent.into_response()),
-        job => Ok(Json(job?).into_response()),
+        job => Ok(job?.into_response()),
     }
 }
 
-async fn report(call: &Call<()>, change: impl Change<Output = Run>) -> Result<Json<RunView>> {
-    call.ask(change).await.map(Run::view).map(Json)
+async fn update_run(call: &Call<()>, change: impl Change<Output = Run>) -> ApiResult<Json<RunView>> {
+    Ok(Json(call.submit(change).await?.view()))
 }
 
 /// Renew a run's lease
@@ -88,41 +94,41 @@ async fn report(call: &Call<()>, change: impl Change<Output = Run>) -> Result<Js
 /// 401 with `lease_ended` means that the run is no longer this worker's, and that it should stop.
 #[utoipa::path(post, path = "/v1/runs/{id}/heartbeat", tag = "workers", request_body = Heartbeat,
     responses((status = 200, body = RunView)))]
-async fn renew_lease(Report(call): Report) -> ApiResult<Json<RunView>> {
-    Ok(report(&call, call.body::<Heartbeat>()?).await?)
+async fn renew_lease(WorkerCall(call): WorkerCall) -> ApiResult<Json<RunView>> {
+    update_run(&call, call.body::<Heartbeat>()?).await
 }
 
 /// Add any JSON object to a run's trace
 #[utoipa::path(post, path = "/v1/runs/{id}/trace", tag = "workers", request_body = Object,
     responses((status = 200, body = Entry)))]
-async fn append_trace(Report(call): Report) -> ApiResult<Json<Entry>> {
-    Ok(Json(call.ask(Append(call.object()?)).await?))
+async fn append_trace(WorkerCall(call): WorkerCall) -> ApiResult<Json<Entry>> {
+    Ok(Json(call.submit(Append(call.object()?)).await?))
 }
 
 /// Let go of a run until a wait ends
 #[utoipa::path(post, path = "/v1/runs/{id}/park", tag = "workers", request_body = Park,
     responses((status = 200, body = RunView)))]
-async fn park_run(Report(call): Report) -> ApiResult<Json<RunView>> {
-    Ok(report(&call, call.body::<Park>()?).await?)
+async fn park_run(WorkerCall(call): WorkerCall) -> ApiResult<Json<RunView>> {
+    update_run(&call, call.body::<Park>()?).await
 }
 
 /// End a run as succeeded
 #[utoipa::path(post, path = "/v1/runs/{id}/complete", tag = "workers", request_body = Complete,
     responses((status = 200, body = RunView)))]
-async fn complete_run(Report(call): Report) -> ApiResult<Json<RunView>> {
-    Ok(report(&call, call.body::<Complete>()?).await?)
+async fn complete_run(WorkerCall(call): WorkerCall) -> ApiResult<Json<RunView>> {
+    update_run(&call, call.body::<Complete>()?).await
 }
 
 /// End a run as failed
 #[utoipa::path(post, path = "/v1/runs/{id}/fail", tag = "workers", request_body = Fail,
     responses((status = 200, body = RunView)))]
-async fn fail_run(Report(call): Report) -> ApiResult<Json<RunView>> {
-    Ok(report(&call, call.body::<Fail>()?).await?)
+async fn fail_run(WorkerCall(call): WorkerCall) -> ApiResult<Json<RunView>> {
+    update_run(&call, call.body::<Fail>()?).await
 }
 
 /// Put a run back in the queue, at no cost of an attempt
 #[utoipa::path(post, path = "/v1/runs/{id}/release", tag = "workers", responses((status = 200, body = RunView)))]
-async fn release_run(Report(call): Report) -> ApiResult<Json<RunView>> {
-    call.body::<Nothing>()?;
-    Ok(report(&call, Release).await?)
+async fn release_run(WorkerCall(call): WorkerCall) -> ApiResult<Json<RunView>> {
+    call.body::<NoFields>()?;
+    update_run(&call, Release).await
 }

@@ -1,4 +1,4 @@
-//! How often one key, or one integration's provider, may call.
+//! Limits how often one key, or one integration's provider, may call.
 
 use std::hash::Hash;
 use std::sync::Arc;
@@ -10,9 +10,10 @@ use wakeline_base::error::{Error, Kind, Result};
 use wakeline_base::rate::Rate;
 use wakeline_base::time::Span;
 
-/// Past this many callers, the quietest start afresh.
+/// At most this many callers are tracked. Past that, the counts of the quietest are forgotten.
 const CALLERS: usize = 100_000;
 
+/// A rate limit that applies to each caller separately.
 pub(crate) struct Throttle<K> {
     rate: Option<Rate>,
     noun: &'static str,
@@ -20,10 +21,11 @@ pub(crate) struct Throttle<K> {
 }
 
 impl<K: Hash + Eq + Clone> Throttle<K> {
-    pub(super) fn new(noun: &'static str, rate: Option<Rate>) -> Self {
+    pub(crate) fn new(noun: &'static str, rate: Option<Rate>) -> Self {
         Self { rate, noun, callers: Cache::new(if rate.is_some() { CALLERS } else { 0 }) }
     }
 
+    /// Counts a request, and refuses it if the caller is over the rate.
     pub(crate) fn admit(&self, caller: &K) -> Result<()> {
         let Some(Rate { count, span }) = self.rate else { return Ok(()) };
         let quota =

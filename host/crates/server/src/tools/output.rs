@@ -1,6 +1,6 @@
-//! From the API's answer to a tool's result.
+//! Turns the API's answer into a tool's output.
 
-use axum::response::Response;
+use axum::http::StatusCode;
 use serde::Deserialize;
 use serde_json::{Value, json};
 use wakeline_base::error::{Error, Result};
@@ -13,10 +13,10 @@ use wakeline_base::time::Time;
 use wakeline_core::consumers::waits::Status;
 
 use super::Prefix;
-use super::definitions::Gives;
+use super::definitions::OutputKind;
 use crate::http::Failure;
 
-/// The rest of a wait repeats what the model asked for.
+/// Only these fields of a wait are shown, because the others repeat what the model asked for.
 const WAIT_FIELDS: [&str; 10] =
     ["id", "status", "result", "event_id", "branch", "cursor", "message", "error", "hint", "warnings"];
 
@@ -25,40 +25,39 @@ const STILL_PENDING: &str = "Nothing has matched yet. The wait goes on, and miss
 const ABRIDGED: &str = "It was too long, and `…` marks what was cut. A lower `limit`, or `payload_mapping` \
                         on a wait, gives less at a time.";
 
-pub(crate) struct Outcome {
-    /// Always an object.
+pub(crate) struct ToolOutput {
+    /// The content is always a JSON object.
     pub content: Value,
     pub(crate) is_error: bool,
-    /// It may hold what others wrote.
+    /// The content may hold what others wrote.
     pub(crate) is_from_outside: bool,
-    pub wait: Option<Waited>,
+    pub wait: Option<WaitSummary>,
 }
 
 #[derive(Clone, Copy, Deserialize)]
-pub(crate) struct Waited {
+pub(crate) struct WaitSummary {
     pub id: WaitId,
     pub status: Status,
     pub(crate) ended_at: Option<Time>,
 }
 
-impl Outcome {
-    pub(super) async fn of(response: Response, gives: Gives, prefix: &Prefix) -> Result<Self> {
-        let is_error = !response.status().is_success();
-        let body = axum::body::to_bytes(response.into_body(), usize::MAX).await.map_err(Error::internal)?;
-        let answer = match gives {
-            Gives::File if !is_error => Document::of(&json!({ "text": String::from_utf8_lossy(&body) })),
+impl ToolOutput {
+    pub(super) fn of(status: StatusCode, body: Vec<u8>, kind: OutputKind, prefix: &Prefix) -> Result<Self> {
+        let is_error = !status.is_success();
+        let answer = match kind {
+            OutputKind::File if !is_error => Document::of(&json!({ "text": String::from_utf8_lossy(&body) })),
             _ if body.is_empty() => Document::of(&json!({ "ok": !is_error })),
-            _ => Document::restore(body.into())?,
+            _ => Document::restore(body)?,
         };
         let mut content = answer.root().abridged(limits::TOOL_RESULT_BYTES);
-        let wait: Option<Waited> =
-            (gives == Gives::Wait && !is_error).then(|| json::decode(&answer)).transpose()?;
+        let wait: Option<WaitSummary> =
+            (kind == OutputKind::Wait && !is_error).then(|| json::decode(&answer)).transpose()?;
         if let (Some(wait), Some(fields)) = (wait, content.as_object_mut()) {
-            let is_said = |value: &Value| !value.is_null() && *value != json!([]);
-            fields.retain(|name, value| WAIT_FIELDS.contains(&name.as_str()) && is_said(value));
+            let is_set = |value: &Value| !value.is_null() && *value != json!([]);
+            fields.retain(|name, value| WAIT_FIELDS.contains(&name.as_str()) && is_set(value));
             fields.extend(
                 (wait.status == Status::Pending)
-                    .then(|| ("next".into(), prefix.within(STILL_PENDING).into())),
+                    .then(|| ("next".into(), prefix.apply_to(STILL_PENDING).into())),
             );
         }
         if answer.text().len() > limits::TOOL_RESULT_BYTES {
@@ -67,13 +66,13 @@ impl Outcome {
         Ok(Self {
             content,
             is_error: is_error || wait.is_some_and(|wait| wait.status == Status::Failed),
-            is_from_outside: gives == Gives::Action || gives != Gives::Receipt && !is_error,
+            is_from_outside: kind == OutputKind::Action || kind != OutputKind::Receipt && !is_error,
             wait,
         })
     }
 }
 
-impl From<Error> for Outcome {
+impl From<Error> for ToolOutput {
     fn from(refusal: Error) -> Self {
         Self { content: json!(Failure::from(refusal)), is_error: true, is_from_outside: false, wait: None }
     }

@@ -1,5 +1,6 @@
-//! Hyper closes a connection whose request was answered unread. Unless the answer says so, the
-//! client may send its next request down it.
+//! Adds `Connection: close` to the answer to a request whose body was not read.
+//!
+//! Hyper closes such a connection. Without the header, the client might send its next request on it.
 
 use std::pin::Pin;
 use std::sync::Arc;
@@ -16,19 +17,19 @@ use hyper::body::{Frame, SizeHint};
 pub(crate) async fn announce_close(request: Request, next: Next) -> Response {
     let has_ended = Arc::new(AtomicBool::new(request.body().is_end_stream()));
     let mut response =
-        next.run(request.map(|body| Body::new(Watched { body, has_ended: has_ended.clone() }))).await;
+        next.run(request.map(|body| Body::new(WatchedBody { body, has_ended: has_ended.clone() }))).await;
     if !has_ended.load(Ordering::Relaxed) {
         response.headers_mut().insert(header::CONNECTION, HeaderValue::from_static("close"));
     }
     response
 }
 
-struct Watched {
+struct WatchedBody {
     body: Body,
     has_ended: Arc<AtomicBool>,
 }
 
-impl HttpBody for Watched {
+impl HttpBody for WatchedBody {
     type Data = Bytes;
     type Error = axum::Error;
 

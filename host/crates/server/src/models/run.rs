@@ -1,4 +1,4 @@
-//! One lease on a run: ask the model, call its tools, and go round until it answers or waits.
+//! Works on a run for one lease: it asks the model and calls its tools, until the model answers or waits.
 
 use std::ops::ControlFlow;
 use std::sync::Arc;
@@ -19,46 +19,48 @@ use wakeline_core::work::runs::transcript::{
 use wakeline_core::work::runs::{Complete, Heartbeat, Job, LeaseId, Park, Reason, Release, Usage};
 
 use super::Models;
-use super::endpoint::{Endpoint, Trouble};
-use super::prompt::Prompt;
-use super::stop::{Reply, Unfinished};
-use crate::tools::{Outcome, Repeat, Tool, UNKNOWN_TOOL, User};
+use super::endpoint::{Endpoint, EndpointError};
+use super::prompt::{Briefing, Prompt};
+use super::stop::{ModelResponse, Unfinished};
+use crate::server::Services;
+use crate::tools::{Deduplication, Tool, ToolCaller, ToolOutput, UNKNOWN_TOOL};
 
 const HEARTBEATS_PER_LEASE: u32 = 4;
-/// How often a prompt that the model finds too long is halved.
+/// A prompt that the model finds too long is halved at most this many times.
 const HALVINGS: u32 = 5;
 
-struct Turn {
+struct ModelRun {
     models: Arc<Models>,
     agent: AgentId,
     lease: LeaseId,
-    user: User,
+    user: ToolCaller,
 }
 
-pub(super) async fn take(models: Arc<Models>, agent: AgentId, lease: LeaseId) {
-    let user = User { token: lease.token(&models.master_key), credential: Credential::Lease(lease) };
-    let turn = Turn { models, agent, lease, user };
-    // Being cut off anywhere is safe, since a crash must be.
+pub(super) async fn work_on(models: Arc<Models>, agent: AgentId, lease: LeaseId) {
+    let user =
+        ToolCaller { token: lease.token(&models.services.master_key), credential: Credential::Lease(lease) };
+    let run = ModelRun { models, agent, lease, user };
+    // The work can be dropped at any point, because it must survive a crash at any point.
     let ended = tokio::select! {
-        ended = turn.play() => ended,
-        () = turn.keep_lease() => Ok(()),
-        () = turn.until_lease_ends() => Ok(()),
-        () = turn.models.stopping.cancelled() => turn.ask(Release).await.map(drop),
+        ended = run.execute() => ended,
+        () = run.keep_lease() => Ok(()),
+        () = run.until_lease_ends() => Ok(()),
+        () = run.models.stopping.cancelled() => run.submit(Release).await.map(drop),
     };
     if let Some(error) = ended.err().filter(|error| error.kind != Kind::Unauthenticated) {
         tracing::error!(%error, "a model's run was left for its lease to end");
     }
 }
 
-impl Turn {
-    async fn ask<C: Change>(&self, change: C) -> Result<C::Output> {
-        self.models.engine.ask(self.user.credential, change).await
+impl ModelRun {
+    async fn submit<C: Change>(&self, change: C) -> Result<C::Output> {
+        self.models.services.engine.ask(self.user.credential, change).await
     }
 
     async fn until_lease_ends(&self) {
         loop {
-            let mut listener = self.models.engine.notices().listen(self.lease.run);
-            match self.models.engine.read_as(self.user.credential, |_, _| Ok(())).await {
+            let mut listener = self.models.services.engine.notices().listen(self.lease.run);
+            match self.models.services.reader.read_as(self.user.credential, |_, _| Ok(())).await {
                 Err(error) if error.kind == Kind::Unauthenticated => return,
                 _ => listener.noticed().await,
             }
@@ -68,81 +70,84 @@ impl Turn {
     async fn keep_lease(&self) {
         loop {
             tokio::time::sleep(limits::MODEL_LEASE_TIME / HEARTBEATS_PER_LEASE).await;
-            if self.ask(Heartbeat::default()).await.is_err_and(|error| error.kind == Kind::Unauthenticated) {
+            if self.submit(Heartbeat::default()).await.is_err_and(|error| error.kind == Kind::Unauthenticated)
+            {
                 return;
             }
         }
     }
 
-    async fn play(&self) -> Result<()> {
+    async fn execute(&self) -> Result<()> {
         let mut halvings = 0;
         loop {
-            // Afresh each time, so that a change to the agent or its grants holds from the next step.
-            let (job, steps) = self.read().await?;
-            let agent = self.models.engine.directory().agents.get(&self.agent).cloned();
+            // Each step reads again, so that a change to the agent or its grants applies to the next one.
+            let (briefing, steps) = self.read().await?;
+            let agent = self.models.services.engine.directory().agents.get(&self.agent).cloned();
             let Some(model) = agent.and_then(|agent| agent.model.clone()) else {
-                return self.ask(Release).await.map(drop);
+                return self.submit(Release).await.map(drop);
             };
             match steps.last() {
                 // The server stopped after it had recorded such a step, and before it failed the run.
                 Some(step) if step.answer.is_cut_short => {
                     let message = "the model did not finish its answer".into();
-                    return self.give_up(Reason::ModelFailed, message).await;
+                    return self.fail(Reason::ModelFailed, message).await;
                 }
                 Some(step) if step.answer.calls.is_empty() => return self.finish(&step.answer).await,
                 Some(_) if steps.len() >= model.max_steps as usize => {
                     let message =
                         format!("the model had not finished in its `max_steps` of {}", model.max_steps);
-                    return self.give_up(Reason::StepLimit, message).await;
+                    return self.fail(Reason::StepLimit, message).await;
                 }
-                Some(step) if step.answer.calls.iter().any(is_unmade) => {
+                Some(step) if step.answer.calls.iter().any(is_uncalled) => {
                     self.call_tools(step, &model).await?
                 }
                 Some(step) if step.answer.calls.iter().any(|call| call.result.is_none()) => {
-                    if self.collect_waits(step, &job).await?.is_break() {
+                    if self.collect_waits(step, &briefing).await?.is_break() {
                         return Ok(());
                     }
                 }
-                _ => match self.consult(&job, &steps, &model, halvings).await? {
-                    Ok(Reply { answer: Ok(answer), usage }) => {
-                        self.ask(Progress::Answered(answer, usage)).await?
+                _ => match self.ask_model(&briefing, &steps, &model, halvings).await? {
+                    Ok(ModelResponse { answer: Ok(answer), usage }) => {
+                        self.submit(Progress::Answered(answer, usage)).await?
                     }
-                    Ok(Reply { answer: Err(unfinished), usage }) => {
+                    Ok(ModelResponse { answer: Err(unfinished), usage }) => {
                         return self.discard(&unfinished, usage).await;
                     }
-                    Err(Trouble::TooLong(_)) if halvings < HALVINGS => halvings += 1,
-                    Err(Trouble::TooLong(why)) => return self.give_up(Reason::ContextExceeded, why).await,
-                    Err(Trouble::Passing { why, .. } | Trouble::Lasting(why)) => {
-                        return self.give_up(Reason::ModelFailed, why).await;
+                    Err(EndpointError::ContextOverflow(_)) if halvings < HALVINGS => halvings += 1,
+                    Err(EndpointError::ContextOverflow(why)) => {
+                        return self.fail(Reason::ContextExceeded, why).await;
+                    }
+                    Err(EndpointError::Transient { why, .. } | EndpointError::Permanent(why)) => {
+                        return self.fail(Reason::ModelFailed, why).await;
                     }
                 },
             }
         }
     }
 
-    async fn read(&self) -> Result<(Job, Vec<Step>)> {
-        let (lease, master_key) = (self.lease, self.models.master_key.clone());
+    async fn read(&self) -> Result<(Briefing, Vec<Step>)> {
+        let (lease, master_key) = (self.lease, self.models.services.master_key.clone());
         let read = move |at: &Snapshot| {
-            Ok((Job::read(at, lease, &master_key)?, transcript::read(&*at.rows, lease.run)?))
+            Ok((Job::read(at, lease, &master_key)?.into(), transcript::read(&*at.rows, lease.run)?))
         };
-        self.models.engine.read(read).await
+        self.models.services.reader.read(Some(self.user.credential), read).await
     }
 
     async fn finish(&self, answer: &Answer) -> Result<()> {
         let said = Some(answer.text.trim()).filter(|text| !text.is_empty());
         let output = said.map(|text| Document::of(&text::cut_to_passage(text)));
-        self.ask(Complete { output, usage: None }).await.map(drop)
+        self.submit(Complete { output, usage: None }).await.map(drop)
     }
 
     /// Records the step for its tokens alone, and fails the run.
     async fn discard(&self, unfinished: &Unfinished, usage: Usage) -> Result<()> {
-        self.ask(Progress::Answered(Answer { is_cut_short: true, ..Answer::default() }, usage)).await?;
+        self.submit(Progress::Answered(Answer { is_cut_short: true, ..Answer::default() }, usage)).await?;
         let (reason, message) = unfinished.failure();
-        self.give_up(reason, message).await
+        self.fail(reason, message).await
     }
 
-    async fn give_up(&self, reason: Reason, message: String) -> Result<()> {
-        self.ask(Progress::GaveUp(reason, message)).await
+    async fn fail(&self, reason: Reason, message: String) -> Result<()> {
+        self.submit(Progress::GaveUp(reason, message)).await
     }
 
     fn is_chosen(&self, model: &Model, name: &str) -> bool {
@@ -150,28 +155,28 @@ impl Turn {
         model.tools.as_ref().is_none_or(|chosen| chosen.iter().any(|plain| prefix.name(plain) == name))
     }
 
-    /// Asks the model, and again after a pause for as long as the trouble may pass.
-    async fn consult(
+    /// Asks the model, and retries after a pause while the failure is transient.
+    async fn ask_model(
         &self,
-        job: &Job,
+        briefing: &Briefing,
         steps: &[Step],
         model: &Model,
         halvings: u32,
-    ) -> Result<Result<Reply, Trouble>> {
-        let Models { engine, tools, outbound, master_key, .. } = &*self.models;
-        let mut offered: Vec<Tool> = tools.offered_to(&self.user).await?;
+    ) -> Result<Result<ModelResponse, EndpointError>> {
+        let Services { engine, outbound, master_key, .. } = &self.models.services;
+        let mut offered: Vec<Tool> = self.models.tools.offered_to(&self.user).await?;
         offered.retain(|tool| self.is_chosen(model, &tool.name));
-        let prompt = Prompt::new(job, steps, offered, &engine.directory(), model, halvings);
+        let prompt = Prompt::new(briefing, steps, offered, &engine.directory(), model, halvings);
         let endpoint = Endpoint { model, key: model.key(master_key)?, outbound };
 
         let mut pauses = limits::MODEL_PAUSE_SECONDS.into_iter().map(Duration::from_secs);
         loop {
             match (endpoint.ask(&prompt, steps).await, pauses.next()) {
-                (Err(Trouble::Passing { why, asked_pause }), Some(pause)) => {
+                (Err(EndpointError::Transient { why, asked_pause }), Some(pause)) => {
                     let pause = pause.mul_f64(rand::random_range(1.0..1.2));
                     let pause = asked_pause.map_or(pause, |asked| asked.min(limits::MODEL_PAUSE));
                     let note = json!({ "kind": "model_retry", "message": why, "after": Span(pause) });
-                    self.ask(Progress::Noted(note)).await?;
+                    self.submit(Progress::Noted(note)).await?;
                     tokio::time::sleep(pause).await;
                 }
                 (answered, _) => return Ok(answered),
@@ -181,14 +186,14 @@ impl Turn {
 
     async fn call_tools(&self, step: &Step, model: &Model) -> Result<()> {
         let mut calls: Vec<_> =
-            step.answer.calls.iter().enumerate().filter(|(_, it)| is_unmade(it)).collect();
+            step.answer.calls.iter().enumerate().filter(|(_, it)| is_uncalled(it)).collect();
         // Waits go last, since what they wait for may be what the others do.
         calls.sort_by_key(|(_, call)| self.models.tools.is_wait(&call.name));
-        for (place, call) in calls {
-            let outcome = self.call(place, call, model, &format!("{}-{place}", step.id)).await?;
-            self.ask(match outcome.wait {
-                Some(wait) => Progress::Waiting(place, wait.id),
-                None => Progress::Called(place, outcome.into()),
+        for (index, call) in calls {
+            let output = self.call(index, call, model, &format!("{}-{index}", step.id)).await?;
+            self.submit(match output.wait {
+                Some(wait) => Progress::Waiting(index, wait.id),
+                None => Progress::Called(index, output.into()),
             })
             .await?;
         }
@@ -196,22 +201,23 @@ impl Turn {
     }
 
     /// Gives each of the step's waits its result, and breaks off if the run has parked on one.
-    async fn collect_waits(&self, step: &Step, job: &Job) -> Result<ControlFlow<()>> {
-        for (place, call) in step.answer.calls.iter().enumerate() {
+    async fn collect_waits(&self, step: &Step, briefing: &Briefing) -> Result<ControlFlow<()>> {
+        for (index, call) in step.answer.calls.iter().enumerate() {
             let (Some(wait), None) = (call.wait, &call.result) else { continue };
-            let is_woken = job.resume.as_ref().is_some_and(|resume| resume.wait.id == wait);
-            // Even on one that has ended, since only parking makes its event this run's for good.
+            let is_woken = briefing.resumed_from == Some(wait);
+            // The run parks even on a wait that has ended, since only parking records that it has had the
+            // event.
             if !is_woken && self.park(wait).await? {
                 return Ok(ControlFlow::Break(()));
             }
-            let outcome = self.models.tools.wait(&self.user, wait, Duration::ZERO).await?;
-            self.ask(Progress::Called(place, outcome.into())).await?;
+            let output = self.models.tools.wait(&self.user, wait, Duration::ZERO).await?;
+            self.submit(Progress::Called(index, output.into())).await?;
         }
         Ok(ControlFlow::Continue(()))
     }
 
-    async fn call(&self, place: usize, call: &ToolCall, model: &Model, key: &str) -> Result<Outcome> {
-        let refusal = if place >= limits::MODEL_CALLS_PER_STEP {
+    async fn call(&self, index: usize, call: &ToolCall, model: &Model, key: &str) -> Result<ToolOutput> {
+        let refusal = if index >= limits::MODEL_CALLS_PER_STEP {
             let message =
                 format!("only {} calls are made at once; make this one again", limits::MODEL_CALLS_PER_STEP);
             Error::new(Kind::OverQuota, "too_many_calls", message)
@@ -219,9 +225,11 @@ impl Turn {
             let message = format!("`{}` is not among your tools", text::excerpt(&call.name));
             Error::new(Kind::NotFound, UNKNOWN_TOOL, message)
         } else {
-            let repeat = Repeat::Keyed(key.to_owned());
-            match async { self.models.tools.call(&self.user, &call.name, arguments(call)?, repeat).await }
-                .await
+            let deduplication = Deduplication::ByKey(key.to_owned());
+            match async {
+                self.models.tools.call(&self.user, &call.name, arguments(call)?, deduplication).await
+            }
+            .await
             {
                 Err(refusal) if matches!(refusal.kind, Kind::NotFound | Kind::Unreadable) => refusal,
                 called => return called,
@@ -230,21 +238,21 @@ impl Turn {
         Ok(refusal.into())
     }
 
-    /// Says whether it could. A wait that is another's can only be read.
+    /// Parks the run on a wait, and says whether it could. Another run's wait can only be read.
     async fn park(&self, wait_id: WaitId) -> Result<bool> {
-        match self.ask(Park { wait_id, checkpoint: None, usage: None }).await {
+        match self.submit(Park { wait_id, checkpoint: None, usage: None }).await {
             Err(refusal) if matches!(refusal.kind, Kind::NotFound | Kind::Conflict) => Ok(false),
             parked => parked.map(|_| true),
         }
     }
 }
 
-fn is_unmade(call: &ToolCall) -> bool {
+fn is_uncalled(call: &ToolCall) -> bool {
     call.wait.is_none() && call.result.is_none()
 }
 
-impl From<Outcome> for ToolResult {
-    fn from(Outcome { content, is_error, is_from_outside, .. }: Outcome) -> Self {
+impl From<ToolOutput> for ToolResult {
+    fn from(ToolOutput { content, is_error, is_from_outside, .. }: ToolOutput) -> Self {
         Self { content: Document::of(&content), is_error, is_from_outside }
     }
 }
