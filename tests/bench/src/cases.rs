@@ -33,6 +33,7 @@ pub enum Scenario {
     LateIngest,
     FanOut,
     Steady,
+    Stalls,
 }
 
 impl Scenario {
@@ -51,6 +52,7 @@ impl Scenario {
             Self::Upload => "Upload to live",
             Self::Pages | Self::CrowdedPages => "Console pages",
             Self::Failover => "The engine's node fails",
+            Self::Stalls => "Stall",
         }
     }
 
@@ -72,7 +74,7 @@ pub struct Case {
 
 impl Case {
     /// In running order: the two sides of each target are neighbours, so they meet the same machine.
-    const ALL: [Self; 21] = [
+    const ALL: [Self; 23] = [
         Self::new(Subject::Wakeline, Scenario::ParkedIngest),
         Self::new(Subject::Wakeline, Scenario::Ingest),
         Self::new(Subject::Restate, Scenario::Ingest),
@@ -94,6 +96,8 @@ impl Case {
         Self::new(Subject::Wakeline, Scenario::Upload),
         Self::new(Subject::Wakeline, Scenario::Pages),
         Self::new(Subject::Wakeline, Scenario::CrowdedPages),
+        Self::new(Subject::Wakeline, Scenario::Stalls),
+        Self::new(Subject::Cluster, Scenario::Stalls),
     ];
 
     pub const fn new(subject: Subject, scenario: Scenario) -> Self {

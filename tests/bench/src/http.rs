@@ -3,8 +3,11 @@
 use std::{mem, time::Duration};
 
 use anyhow::{Context, Result, bail};
+use futures_util::{StreamExt, TryStreamExt, stream};
 use reqwest::{Client, RequestBuilder, Response, header::HeaderMap, redirect::Policy};
 use serde::de::DeserializeOwned;
+
+use crate::wrk::CONNECTIONS;
 
 const TIMEOUT: Duration = Duration::from_secs(60);
 
@@ -15,6 +18,11 @@ pub fn client() -> Result<Client> {
 /// The whole body, which also frees the connection for the next request.
 pub async fn bytes(request: RequestBuilder) -> Result<Vec<u8>> {
     Ok(send(request).await?.bytes().await?.into())
+}
+
+/// Sends many requests, a few dozen at a time.
+pub async fn send_all(requests: impl Iterator<Item = RequestBuilder>) -> Result<()> {
+    stream::iter(requests).map(bytes).buffer_unordered(CONNECTIONS).map_ok(drop).try_collect().await
 }
 
 /// Given once the whole body has come.
@@ -31,7 +39,27 @@ pub async fn json<T: DeserializeOwned>(request: RequestBuilder) -> Result<T> {
     response.json().await.with_context(|| format!("reading the answer from {url}"))
 }
 
-async fn send(request: RequestBuilder) -> Result<Response> {
+/// Reads a body to its end without keeping it, and gives its length.
+pub async fn drain(mut response: Response) -> Result<usize> {
+    let mut length = 0;
+    while let Some(chunk) = response.chunk().await? {
+        length += chunk.len();
+    }
+    Ok(length)
+}
+
+/// Reads a body that may never end, until `marker` has come.
+pub async fn read_until(mut response: Response, marker: &str) -> Result<()> {
+    let mut recent = Vec::new();
+    while !String::from_utf8_lossy(&recent).contains(marker) {
+        recent.drain(..recent.len().saturating_sub(marker.len()));
+        recent.extend(response.chunk().await?.with_context(|| format!("a stream ended without {marker}"))?);
+    }
+    Ok(())
+}
+
+/// Gives the answer as soon as its headers have come, with its body unread.
+pub async fn send(request: RequestBuilder) -> Result<Response> {
     let response = request.send().await?;
     if !response.status().is_success() {
         let (url, status) = (response.url().clone(), response.status());

@@ -22,12 +22,13 @@ use clap::Parser;
 use tokio::signal::unix::{SignalKind, signal};
 
 use crate::{
-    cases::Case,
+    cases::{Case, Scenario},
     figures::Figures,
     machine::Machine,
     options::Options,
     payload::Payload,
     report::{Plot, Report, Setup},
+    scenarios::stalls,
 };
 
 // One thread, so that the harness takes little from the subject and adds no hand-off to a timed wake.
@@ -49,7 +50,9 @@ async fn run(options: &Options) -> Result<()> {
     let payload = Payload::choose(options.payload.as_deref(), options.corpus.as_deref())?;
     let setup = prepare(&cases, options, &payload)?;
 
-    let report = Report::new(setup, measure_rounds(&cases, options, &payload).await?);
+    let (stores, cases): (Vec<_>, Vec<_>) = cases.iter().partition(|case| case.scenario == Scenario::Stalls);
+    let rounds = measure_rounds(&cases, options, &payload).await?;
+    let report = Report::new(setup, rounds, stalls::measure_all(&stores, options).await);
     print!("{report}");
     let json = serde_json::to_string_pretty(&report)? + "\n";
     for (path, contents) in [(&options.json, json), (&options.plot, Plot(&report).to_string())] {

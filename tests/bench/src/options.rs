@@ -5,15 +5,15 @@ use std::path::PathBuf;
 use clap::{Args, Parser, value_parser};
 use serde::Serialize;
 
-use crate::cases::Pick;
+use crate::{cases::Pick, scenarios::stalls::Stall};
 
 /// Measures Wakeline beside Restate and adnanh/webhook, and prints a Markdown report.
 ///
-/// Fails if Wakeline loses an event or fails a request. A missed speed target is only reported.
+/// Fails if Wakeline loses an event, fails a request or leaves work undone. A missed speed target is only reported.
 #[derive(Parser)]
 #[command(bin_name = "tests/bench/run", args_override_self = true)]
 pub struct Options {
-    /// A smoke run of about a minute, whose figures mean little
+    /// A smoke run on a debug build, whose figures mean little
     #[arg(long)]
     pub quick: bool,
 
@@ -21,9 +21,23 @@ pub struct Options {
     pub effort: Effort,
 
     /// Subjects (wakeline, restate, webhook, cluster, pgbench) and scenarios (ingest, parked-ingest, wake, parked-wake, runs,
-    /// idle, idle-routines, upload, pages, crowded-pages, failover, late-ingest, steady, fan-out)
+    /// idle, idle-routines, upload, pages, crowded-pages, failover, late-ingest, steady, fan-out, stalls)
     #[arg(long, value_name = "NAMES", value_delimiter = ',')]
     pub only: Vec<Pick>,
+
+    /// The cases of the `stalls` scenario [default: all]
+    #[arg(long, value_name = "NAMES", value_delimiter = ',')]
+    pub stalls: Vec<Stall>,
+
+    /// The multiples of its usual size that each stall is measured at
+    #[arg(long, value_name = "NUMBERS", value_delimiter = ',', value_parser = scale)]
+    #[arg(default_value = "1,10", default_value_if("quick", "true", "0.01"))]
+    pub scales: Vec<f64>,
+
+    /// How long one stall may take, with its set-up, before it counts as failed
+    #[arg(long, default_value = "1800", default_value_if("quick", "true", "120"))]
+    #[arg(value_parser = value_parser!(u32).range(1..))]
+    pub stall_seconds: u32,
 
     /// An `issues.opened` payload, sent as it is [default: the corpus's, else a generated one]
     #[arg(long, value_name = "FILE")]
@@ -41,7 +55,7 @@ pub struct Options {
     #[arg(long, value_name = "FILE")]
     pub plot: Option<PathBuf>,
 
-    /// The server to measure, in place of a release build
+    /// The server to measure, in place of a build of this clone
     #[arg(long, value_name = "PATH")]
     pub wakeline: PathBuf,
 
@@ -52,6 +66,10 @@ pub struct Options {
     /// Where the subjects keep their data, which decides the disk that is measured
     #[arg(long, value_name = "DIR")]
     pub data: PathBuf,
+}
+
+fn scale(text: &str) -> Result<f64, &'static str> {
+    text.parse().ok().filter(|scale| (0.001..=100.0).contains(scale)).ok_or("not a number from 0.001 to 100")
 }
 
 #[derive(Args, Clone, Copy, Serialize)]

@@ -3,6 +3,7 @@
 use std::{
     env,
     ffi::OsStr,
+    fs,
     net::{Ipv4Addr, SocketAddr, TcpListener},
     process::{Child, Command, Stdio},
     time::{Duration, Instant},
@@ -56,6 +57,16 @@ impl Process {
 
     pub fn resident_mib(&self) -> Result<f64> {
         machine::proc_mib(&format!("/proc/{}/status", self.0.id()), "VmRSS").context("the server has ended")
+    }
+
+    /// The most that has been resident since the start, or since `reset_peak`.
+    pub fn peak_mib(&self) -> Result<f64> {
+        machine::proc_mib(&format!("/proc/{}/status", self.0.id()), "VmHWM").context("the server has ended")
+    }
+
+    pub fn reset_peak(&self) -> Result<()> {
+        // The code is from `proc_pid_clear_refs(5)`.
+        fs::write(format!("/proc/{}/clear_refs", self.0.id()), "5").context("resetting the peak of memory")
     }
 
     pub fn cpu_time(&self) -> Result<Duration> {

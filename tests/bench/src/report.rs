@@ -15,6 +15,7 @@ use crate::{
     figures::{self, Figures, Metric},
     machine::Machine,
     options::Effort,
+    scenarios::stalls::StallResult,
 };
 
 #[derive(Serialize)]
@@ -22,6 +23,7 @@ pub struct Report {
     #[serde(flatten)]
     setup: Setup,
     results: Vec<CaseResult>,
+    stalls: Vec<StallResult>,
     targets: Vec<Verdict>,
 }
 
@@ -49,23 +51,25 @@ fn figure(results: &[CaseResult], case: Case, metric: Metric) -> Option<f64> {
 }
 
 impl Report {
-    pub fn new(setup: Setup, measured: Vec<(Case, Vec<Figures>)>) -> Self {
+    pub fn new(setup: Setup, measured: Vec<(Case, Vec<Figures>)>, stalls: Vec<StallResult>) -> Self {
         let mut results: Vec<_> = measured
             .into_iter()
             .map(|(case, rounds)| CaseResult { case, combined: figures::combine(&rounds), rounds })
             .collect();
         results.sort_by_key(|result| result.case);
-        Self { targets: targets::judge(&results, setup.payload_bytes), setup, results }
+        Self { targets: targets::judge(&results, setup.payload_bytes), setup, results, stalls }
     }
 
     /// What Wakeline got wrong, as opposed to did slowly.
     pub fn faults(&self) -> Vec<String> {
+        let failed_stalls = self.stalls.iter().filter(|result| result.outcome.is_err());
         self.results
             .iter()
             .filter(|result| matches!(result.case.subject, Subject::Wakeline | Subject::Cluster))
             .flat_map(|result| result.combined.iter().map(|(metric, &count)| (result.case, metric, count)))
             .filter(|&(_, metric, count)| Metric::FAULTS.contains(metric) && count > 0.0)
             .map(|(case, metric, count)| format!("{count} {} ({case})", metric.label().to_lowercase()))
+            .chain(failed_stalls.map(StallResult::to_string))
             .collect()
     }
 }

@@ -9,6 +9,7 @@ mod ingest;
 mod pages;
 mod parked;
 mod runs;
+pub mod stalls;
 mod steady;
 mod upload;
 mod wake;
@@ -43,6 +44,11 @@ pub async fn measure(case: Case, options: &Options, payload: &Payload) -> Result
     figures.inspect_err(|_| eprintln!("The end of the server's log:\n{}\n", trial.scratch.log_tail()))
 }
 
+/// This setting spares all servers but the first the compiling of the built-in adapters.
+fn shared_cache(options: &Options) -> (&'static str, String) {
+    ("WAKELINE_CACHE", options.data.join("compiled-adapters").display().to_string())
+}
+
 struct Trial<'a> {
     options: &'a Options,
     payload: &'a Payload,
@@ -54,6 +60,7 @@ impl Trial<'_> {
         let settings = [
             database.map(|url| ("WAKELINE_DATABASE_URL", url.to_owned())),
             (scenario == Scenario::Steady).then(|| ("WAKELINE_RETENTION", steady::RETENTION.to_owned())),
+            self.options.quick.then(|| shared_cache(self.options)),
         ];
         let settings = settings.into_iter().flatten().collect();
         let wakeline = Wakeline::start(&self.options.wakeline, settings, &self.scratch).await?;
@@ -80,6 +87,7 @@ impl Trial<'_> {
             Scenario::Upload => upload::measure(&wakeline, self.payload).await,
             Scenario::Pages => pages::measure(&wakeline, pages::FEW_EVENTS).await,
             Scenario::CrowdedPages => pages::measure(&wakeline, self.options.effort.stored).await,
+            Scenario::Stalls => unreachable!("stalls are not measured in rounds"),
         }
     }
 

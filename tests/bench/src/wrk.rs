@@ -3,7 +3,7 @@
 use std::fs;
 
 use anyhow::{Context, Result, ensure};
-use reqwest::{Client, RequestBuilder};
+use reqwest::{Body, Client, RequestBuilder};
 use serde::Deserialize;
 use tokio::process::Command;
 
@@ -23,7 +23,7 @@ pub struct Endpoint {
 
 impl Endpoint {
     /// One request like those that `wrk` sends.
-    pub fn request(&self, client: &Client, body: Vec<u8>) -> RequestBuilder {
+    pub fn request(&self, client: &Client, body: impl Into<Body>) -> RequestBuilder {
         let request = client.post(&self.url).header(self.uuid_header, random::uuid()).body(body);
         self.headers.iter().fold(request, |request, (name, value)| request.header(*name, value))
     }

@@ -2,11 +2,14 @@
 
 use std::fmt::{self, Display, Formatter};
 
-use super::{Report, Setup, targets::Verdict};
+use super::{
+    Report, Setup,
+    targets::{self, Verdict},
+};
 use crate::{
     cases::{
         Case,
-        Scenario::{self, Failover, FanOut, Idle, Ingest, Pages, Runs, Steady, Upload, Wake},
+        Scenario::{self, Failover, FanOut, Idle, Ingest, Pages, Runs, Stalls, Steady, Upload, Wake},
     },
     figures::Metric::{self, *},
 };
@@ -30,6 +33,7 @@ impl Display for Report {
         self.write_figures(f, Upload.activity(), &[P50Ms, SlowestMs], Upload)?;
         self.write_figures(f, Pages.activity(), &[P50Ms, SlowestMs], Pages)?;
         self.write_figures(f, Failover.activity(), &[BackAfterKillMs, BackAfterFreezeMs], Failover)?;
+        self.write_stalls(f)?;
         self.write_targets(f)
     }
 }
@@ -50,6 +54,25 @@ impl Report {
         });
         let headings: Vec<_> = metrics.iter().map(|metric| metric.label()).collect();
         write_table(f, title, &headings, rows.collect())
+    }
+
+    fn write_stalls(&self, f: &mut Formatter) -> fmt::Result {
+        let metrics = [SlowestMs, PeakMib, CpuMs, WatchedMs];
+        let rows = self.stalls.iter().map(|result| {
+            let figures = result.outcome.as_ref().ok();
+            let verdict = match figures.map(|figures| targets::is_stall_met(result.subject, figures)) {
+                Some(true) => "met",
+                Some(false) => "**missed**",
+                None => "**failed**",
+            };
+            let size = format!("{} {}", grouped(result.size as u64), result.stall.unit());
+            let measured =
+                metrics.map(|metric| figures.map(|it| cell(metric, it[&metric])).unwrap_or_default());
+            let cells = [result.store().into(), size].into_iter().chain(measured).chain([verdict.into()]);
+            (format!("`{}`", result.stall), cells.collect())
+        });
+        let headings = [&["Store", "Size"][..], &metrics.map(Metric::label), &["Verdict"]].concat();
+        write_table(f, Stalls.activity(), &headings, rows.collect())
     }
 
     fn write_targets(&self, f: &mut Formatter) -> fmt::Result {

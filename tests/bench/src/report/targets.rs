@@ -7,7 +7,7 @@ use serde::Serialize;
 use super::CaseResult;
 use crate::{
     cases::{Case, Scenario, Subject},
-    figures::{MIB, Metric},
+    figures::{Figures, MIB, Metric},
 };
 
 type Side = (Subject, Scenario);
@@ -51,6 +51,12 @@ fn targets(payload_bytes: usize) -> [Target; 21] {
         figure("Ms until back after a node is killed", BackAfterKillMs, (Cluster, Failover), 5000.0),
         figure("Ms until back after a node freezes", BackAfterFreezeMs, (Cluster, Failover), 5000.0),
     ]
+}
+
+/// Every stall has the same two targets: the bystander's slowest webhook, and the server's peak of memory.
+pub fn is_stall_met(subject: Subject, figures: &Figures) -> bool {
+    let slowest_ms = if subject == Subject::Cluster { 500.0 } else { 100.0 };
+    figures[&Metric::SlowestMs] < slowest_ms && figures[&Metric::PeakMib] < 500e6 / MIB
 }
 
 #[derive(Serialize)]

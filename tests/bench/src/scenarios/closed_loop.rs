@@ -50,7 +50,7 @@ pub async fn run(
 }
 
 async fn post(client: &Client, endpoint: &Endpoint, body: &[u8]) -> Result<Option<String>> {
-    let headers = http::headers(endpoint.request(client, body.into())).await?;
+    let headers = http::headers(endpoint.request(client, body.to_vec())).await?;
     let receipt = endpoint.receipt_header.and_then(|name| headers.get(name));
     Ok(receipt.map(|value| value.to_str()).transpose()?.map(String::from))
 }

@@ -1,6 +1,6 @@
 //! How long one event takes to end many waits.
 
-use std::time::Instant;
+use std::time::{Duration, Instant};
 
 use anyhow::{Result, ensure};
 use futures_util::{StreamExt, TryStreamExt, stream};
@@ -13,6 +13,8 @@ use crate::{
     wrk::CONNECTIONS,
 };
 
+const PATIENCE: Duration = Duration::from_secs(60);
+
 pub async fn measure(wakeline: &Wakeline, payload: &Payload, waits: u32) -> Result<Figures> {
     let park = |_| wakeline.park(&payload.repository, payload.issue);
     let ids: Vec<_> = stream::iter(0..waits).map(park).buffered(CONNECTIONS).try_collect().await?;
@@ -24,8 +26,8 @@ pub async fn measure(wakeline: &Wakeline, payload: &Payload, waits: u32) -> Resu
     for caller in callers {
         Wakeline::delivered(&caller.answer().await?.0)?;
     }
-    let took = sent_at.elapsed();
-
-    ensure!(!wakeline.has_pending_waits().await?, "some waits had yet to end");
-    Ok([(Metric::SlowestMs, took.as_secs_f64() * 1e3)].into())
+    while wakeline.has_pending_waits().await? {
+        ensure!(sent_at.elapsed() < PATIENCE, "some waits had yet to end");
+    }
+    Ok([(Metric::SlowestMs, sent_at.elapsed().as_secs_f64() * 1e3)].into())
 }

@@ -3,14 +3,12 @@
 use std::time::Instant;
 
 use anyhow::Result;
-use futures_util::{StreamExt, TryStreamExt, stream};
 use serde_json::json;
 
 use crate::{
     figures::{Figures, Metric, quantile},
     http,
     subjects::wakeline::{Agent, Wakeline, issue_filter},
-    wrk::CONNECTIONS,
 };
 
 pub const FEW_EVENTS: u32 = 1000;
@@ -68,5 +66,5 @@ async fn fill(wakeline: &Wakeline, events: u32) -> Result<()> {
         })
     };
     let requests = (1..=events).map(|number| wakeline.webhook(opening(number).to_string().into()));
-    stream::iter(requests).map(http::bytes).buffer_unordered(CONNECTIONS).map_ok(drop).try_collect().await
+    http::send_all(requests).await
 }

@@ -24,6 +24,7 @@ use crate::{
     wrk::Endpoint,
 };
 
+const RECEIPT_HEADER: &str = "wakeline-event-id";
 const CONDITION: &str = "event.repository.full_name == params.repo && event.issue.number == params.number";
 
 /// For a wait or a routine that takes the opening of one issue.
@@ -79,12 +80,45 @@ impl Wakeline {
         Ok((Self { server, ..self }, started.elapsed()))
     }
 
+    /// A request to the API, from the administrator.
+    pub fn request(&self, method: Method, path: &str) -> RequestBuilder {
+        self.server.request(method, path)
+    }
+
+    pub fn request_as(&self, key: &str, method: Method, path: &str) -> RequestBuilder {
+        self.server.request_as(key, method, path)
+    }
+
+    /// Creates something as the administrator, and gives its id.
+    pub async fn create(&self, path: &str, body: &Value) -> Result<String> {
+        let Identified { id } = http::json(self.request(Method::POST, path).json(body)).await?;
+        Ok(id)
+    }
+
+    /// Adds an integration that takes any webhook with a token. Gives its id, and where to post.
+    pub async fn add_integration(&self, name: &str) -> Result<(String, Endpoint)> {
+        let token = random::secret();
+        let integration = json!({ "provider": "webhook", "name": name, "secrets": { "token": token } });
+        let Integration { id, ingest_path } =
+            http::json(self.request(Method::POST, "/v1/integrations").json(&integration)).await?;
+        let endpoint = Endpoint {
+            url: format!("{}{ingest_path}", self.server.url),
+            headers: vec![("Authorization", format!("Bearer {token}"))],
+            uuid_header: "Idempotency-Key",
+            receipt_header: Some(RECEIPT_HEADER),
+        };
+        Ok((id, endpoint))
+    }
+
+    pub async fn issue_key(&self, principal_id: &str) -> Result<String> {
+        let request = self.request(Method::POST, "/v1/keys").json(&json!({ "principal_id": principal_id }));
+        let Key { key } = http::json(request).await?;
+        Ok(key)
+    }
+
     /// Parks a wait for the opening of one issue, and gives its id.
     pub async fn park(&self, repository: &str, issue: u64) -> Result<String> {
-        let wait = issue_filter(repository, issue);
-        let Identified { id } =
-            http::json(self.server.request(Method::POST, "/v1/waits").json(&wait)).await?;
-        Ok(id)
+        self.create("/v1/waits", &issue_filter(repository, issue)).await
     }
 
     pub fn block_on(&self, wait_id: &str) -> RequestBuilder {
@@ -101,8 +135,7 @@ impl Wakeline {
 
     /// Creates something, and gives the path of its page in the console.
     pub async fn page_of_new(&self, collection: &str, body: &Value) -> Result<String> {
-        let request = self.server.request(Method::POST, &format!("/v1/{collection}"));
-        let Identified { id } = http::json(request.json(body)).await?;
+        let id = self.create(&format!("/v1/{collection}"), body).await?;
         Ok(format!("/{collection}/{id}"))
     }
 
@@ -140,7 +173,7 @@ impl Ingests for Wakeline {
             url: format!("{}{}", self.server.url, self.ingest_path),
             headers: github::signed_headers(&self.webhook_secret, body),
             uuid_header: github::DELIVERY_HEADER,
-            receipt_header: Some("wakeline-event-id"),
+            receipt_header: Some(RECEIPT_HEADER),
         }
     }
 }
@@ -184,7 +217,11 @@ impl Server {
     }
 
     fn request(&self, method: Method, path: &str) -> RequestBuilder {
-        self.client.request(method, format!("{}{path}", self.url)).bearer_auth(&self.admin_key)
+        self.request_as(&self.admin_key, method, path)
+    }
+
+    fn request_as(&self, key: &str, method: Method, path: &str) -> RequestBuilder {
+        self.client.request(method, format!("{}{path}", self.url)).bearer_auth(key)
     }
 
     async fn list<T: DeserializeOwned>(&self, path: &str) -> Result<Vec<T>> {
@@ -210,10 +247,15 @@ struct Integration {
 }
 
 #[derive(Deserialize)]
-struct Page<T> {
-    items: Vec<T>,
-    has_more: bool,
-    next_cursor: Option<String>,
+struct Key {
+    key: String,
+}
+
+#[derive(Deserialize)]
+pub struct Page<T> {
+    pub items: Vec<T>,
+    pub has_more: bool,
+    pub next_cursor: Option<String>,
 }
 
 #[derive(Deserialize)]

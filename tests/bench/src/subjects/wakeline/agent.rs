@@ -3,18 +3,18 @@
 use std::convert::Infallible;
 
 use anyhow::{Context, Result, ensure};
-use futures_util::{StreamExt, TryStreamExt, stream};
 use reqwest::{Method, RequestBuilder};
 use serde::Deserialize;
 use serde_json::{Value, json};
 
-use super::{Envelope, Identified, Wakeline};
-use crate::{http, wrk::CONNECTIONS};
+use super::{Envelope, Wakeline};
+use crate::http;
 
 pub struct Agent<'a> {
     wakeline: &'a Wakeline,
     pub id: String,
-    key: String,
+    pub grant_id: String,
+    pub key: String,
 }
 
 /// A row of the ledger.
@@ -26,13 +26,11 @@ pub struct Run {
 
 impl<'a> Agent<'a> {
     pub async fn deploy(wakeline: &'a Wakeline) -> Result<Self> {
-        let post = |path: &str, body: Value| wakeline.server.request(Method::POST, path).json(&body);
-        let Identified { id } =
-            http::json(post("/v1/agents", json!({ "handle": "bench", "state": "deployed" }))).await?;
+        let id = wakeline.create("/v1/agents", &json!({ "handle": "bench", "state": "deployed" })).await?;
         let grants = format!("/v1/integrations/{}/grants", wakeline.integration_id);
-        http::bytes(post(&grants, json!({ "agent_id": id }))).await?;
-        let Key { key } = http::json(post("/v1/keys", json!({ "principal_id": id }))).await?;
-        Ok(Self { wakeline, id, key })
+        let grant_id = wakeline.create(&grants, &json!({ "agent_id": id })).await?;
+        let key = wakeline.issue_key(&id).await?;
+        Ok(Self { wakeline, id, grant_id, key })
     }
 
     /// Each trigger is an object with a routine's `event` or `schedule`.
@@ -43,8 +41,7 @@ impl<'a> Agent<'a> {
             routine["prompt"] = "Draft a first reply to this issue.".into();
             self.wakeline.server.request(Method::POST, "/v1/routines").json(&routine)
         });
-        let answers = stream::iter(requests).map(http::bytes).buffer_unordered(CONNECTIONS);
-        answers.map_ok(drop).try_collect().await
+        http::send_all(requests).await
     }
 
     /// A worker that does nothing with its runs but complete them.
@@ -70,15 +67,11 @@ impl<'a> Agent<'a> {
     }
 
     fn post(&self, path: &str, bearer: &str, json: &'static str) -> RequestBuilder {
-        let server = &self.wakeline.server;
-        let request = server.client.post(format!("{}{path}", server.url));
-        request.bearer_auth(bearer).header("Content-Type", "application/json").body(json)
+        self.wakeline
+            .request_as(bearer, Method::POST, path)
+            .header("Content-Type", "application/json")
+            .body(json)
     }
-}
-
-#[derive(Deserialize)]
-struct Key {
-    key: String,
 }
 
 /// The rest of a job is skipped over, so that the workers take little from the server.
