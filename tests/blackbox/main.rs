@@ -5,6 +5,7 @@ mod support;
 mod actions;
 mod adapters;
 mod admission;
+mod architecture;
 mod backups;
 mod bad_input;
 mod balances;
