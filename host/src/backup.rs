@@ -1,9 +1,7 @@
-//! `wakeline backup`, `restore` and `verify`.
+//! `wakeline backup`, `restore` and `verify`: copy a store to a file and back, and check it for damage.
 
 use std::fs::File;
-use std::io::{
-    Read, Write, {self},
-};
+use std::io::{self, Read, Write};
 use std::path::{Path, PathBuf};
 use std::time::{Duration, Instant};
 
@@ -11,15 +9,16 @@ use anyhow::{Context, Result, ensure};
 use clap::Args;
 use serde_json::json;
 use tempfile::NamedTempFile;
-use wakeline_client::api::Answer;
-use wakeline_client::output::{note, say, say_json};
-use wakeline_client::terminal::Terminal;
+use wakeline_api as api;
+use wakeline_client::context::CommandContext;
+use wakeline_client::http::Json;
+use wakeline_client::output::{note, print_json, print_line};
 use wakeline_server::StoreLocation;
 use wakeline_store::{EmbeddedStore, backup};
 
 use crate::serve::Database;
 
-const BETWEEN_REPORTS: Duration = Duration::from_secs(1);
+const PROGRESS_INTERVAL: Duration = Duration::from_secs(1);
 
 #[derive(Args)]
 pub struct Backup {
@@ -28,13 +27,13 @@ pub struct Backup {
 }
 
 impl Backup {
-    pub async fn run(self, terminal: &Terminal) -> Result<()> {
+    pub async fn run(self, cx: &CommandContext) -> Result<()> {
         let (path, unwritable) =
             (std::path::absolute(&self.file)?, || format!("cannot write {}", self.file.display()));
         ensure!(!path.is_dir(), "{} is a folder; name a file", self.file.display());
         let mut file = NamedTempFile::new_in(path.parent().unwrap_or(&path)).with_context(unwritable)?;
 
-        let mut response = terminal.client.post(&["backups"]).open().await?;
+        let mut response = cx.client.call(api::take_backup()).open().await?;
         let mut progress = Progress::new("Received", None);
         while let Some(chunk) = response.chunk().await.context("the back-up was cut off")? {
             file.write_all(&chunk).with_context(unwritable)?;
@@ -45,12 +44,12 @@ impl Backup {
         file.as_file().sync_all().with_context(unwritable)?;
         file.persist(&path).with_context(unwritable)?;
 
-        if terminal.json {
-            return say_json(&Answer::of(
+        if cx.json {
+            return print_json(&Json::of(
                 &json!({ "taken_at": taken_at, "rows": rows, "bytes": progress.done }),
             ));
         }
-        say(format_args!(
+        print_line(format_args!(
             "Wrote {} with {rows} rows, in {}.",
             self.file.display(),
             megabytes(progress.done)
@@ -71,18 +70,18 @@ pub struct Restore {
 
 impl Restore {
     pub async fn run(self, data: PathBuf) -> Result<()> {
-        let (place, file) = (self.database.or_folder(&data)?, self.file);
-        tokio::task::spawn_blocking(move || restore(&file, &place)).await?
+        let (location, file) = (self.database.store_location(&data)?, self.file);
+        tokio::task::spawn_blocking(move || restore(&file, &location)).await?
     }
 }
 
-fn restore(file: &Path, place: &StoreLocation) -> Result<()> {
+fn restore(file: &Path, location: &StoreLocation) -> Result<()> {
     let (taken_at, rows) = verify(file).with_context(|| format!("cannot restore {}", file.display()))?;
-    note(format_args!("Restoring into {place}…"));
+    note(format_args!("Restoring into {location}…"));
     read(file, "Restored")?
-        .restore(&*place.open()?)
-        .with_context(|| format!("cannot restore into {place}"))?;
-    say(format_args!("Restored {rows} rows, as of {taken_at}, into {place}."))?;
+        .restore(&*location.open()?)
+        .with_context(|| format!("cannot restore into {location}"))?;
+    print_line(format_args!("Restored {rows} rows, as of {taken_at}, into {location}."))?;
     note("Serve it with the master key of the server that it came from.");
     Ok(())
 }
@@ -90,10 +89,10 @@ fn restore(file: &Path, place: &StoreLocation) -> Result<()> {
 pub fn verify_store(data: &Path) -> Result<()> {
     ensure!(data.join("store.redb").exists(), "there is no store in {}", data.display());
     EmbeddedStore::verify(data)?;
-    say("The store is whole.")
+    print_line("The store is whole.")
 }
 
-/// Gives when it was taken, and how many rows it has.
+/// Checks a back-up, and returns when it was taken and how many rows it has.
 fn verify(path: &Path) -> Result<(String, u64)> {
     let backup = read(path, "Checked")?;
     Ok((backup.taken_at.clone(), backup.verify()?))
@@ -102,9 +101,10 @@ fn verify(path: &Path) -> Result<(String, u64)> {
 fn read(path: &Path, verb: &'static str) -> Result<backup::Backup<impl Read>> {
     let file = File::open(path)?;
     let progress = Progress::new(verb, Some(file.metadata()?.len()));
-    Ok(backup::Backup::open(Watched(file, progress))?)
+    Ok(backup::Backup::open(ProgressReader(file, progress))?)
 }
 
+/// Tells the user from time to time how many bytes are done.
 struct Progress {
     verb: &'static str,
     done: u64,
@@ -119,7 +119,7 @@ impl Progress {
 
     fn advance(&mut self, bytes: usize) {
         self.done += bytes as u64;
-        if self.reported_at.elapsed() >= BETWEEN_REPORTS {
+        if self.reported_at.elapsed() >= PROGRESS_INTERVAL {
             self.reported_at = Instant::now();
             let total = self.total.map(|total| format!(" of {}", megabytes(total))).unwrap_or_default();
             note(format_args!("{} {}{total}…", self.verb, megabytes(self.done)));
@@ -127,9 +127,9 @@ impl Progress {
     }
 }
 
-struct Watched(File, Progress);
+struct ProgressReader(File, Progress);
 
-impl Read for Watched {
+impl Read for ProgressReader {
     fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
         self.0.read(buffer).inspect(|&bytes| self.1.advance(bytes))
     }

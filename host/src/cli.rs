@@ -1,4 +1,4 @@
-//! The arguments of the `wakeline` command, and which part takes each.
+//! Parses the arguments of the `wakeline` command, and dispatches to the subcommand.
 
 use std::path::PathBuf;
 use std::process::ExitCode;
@@ -6,10 +6,10 @@ use std::process::ExitCode;
 use anyhow::Result;
 use clap::{CommandFactory, FromArgMatches, Parser, Subcommand};
 use wakeline_base::data_folder::DataFolder;
-use wakeline_client::api::{Client, Endpoint};
-use wakeline_client::output::note;
-use wakeline_client::terminal::Terminal;
-use wakeline_client::{environment, output, pick, resources, wait, worker};
+use wakeline_client::context::CommandContext;
+use wakeline_client::http::{Client, Endpoint};
+use wakeline_client::output::{note, print_bytes};
+use wakeline_client::{environment, pick, resources, wait, worker};
 use wakeline_core::engine;
 
 use crate::{backup, demo, fixtures, scaffold, serve};
@@ -48,9 +48,9 @@ enum Command {
     /// See a signed GitHub webhook wake a wait, on a temporary store
     Demo(demo::Demo),
     /// Block until an event matches, and print the result
-    Wait(Box<wait::Wait>),
+    Wait(Box<wait::WaitCommand>),
     /// Do an agent's runs, by starting a command for each
-    Worker(worker::Options),
+    Worker(worker::WorkerCommand),
     #[command(hide = true)]
     Sandbox(worker::SandboxEntry),
     /// Print one field of the JSON on standard input, such as a worker's job
@@ -115,34 +115,39 @@ impl Cli {
     async fn run(self) -> Result<ExitCode> {
         let Self { command, data, url, json } = self;
         let folder = data.clone().unwrap_or_else(DataFolder::default_path);
-        let program = environment::program(data.as_deref(), url.as_deref());
-        let terminal = || -> Result<Terminal> {
+        // Only the commands that call a server need its address and a key.
+        let connect = || -> Result<CommandContext> {
             let client = Client::new(Endpoint::find(url.as_deref(), &folder)?)?;
-            Ok(Terminal { client, json, program })
+            Ok(CommandContext {
+                client,
+                json,
+                program: environment::program(data.as_deref(), url.as_deref()),
+            })
         };
         match command {
-            Command::Serve(serve) => serve.run(folder.clone()).await.map(|()| ExitCode::SUCCESS),
-            Command::Demo(demo) => demo.run().await.map(|()| ExitCode::SUCCESS),
-            Command::Wait(wait) => wait.run(&terminal()?).await,
-            Command::Worker(worker) => worker.run(&terminal()?, &folder).await.map(|()| ExitCode::SUCCESS),
+            Command::Wait(wait) => return wait.run(&connect()?).await,
+            Command::Plugin(Plugin::Test(test)) => return test.run(json).await,
+            Command::Resource(command) => return command.run(&connect()?).await,
+            Command::Serve(serve) => serve.run(folder).await?,
+            Command::Demo(demo) => demo.run().await?,
+            Command::Worker(worker) => worker.run(&connect()?, &folder).await?,
             Command::Sandbox(_) => unreachable!("it is started without a runtime"),
-            Command::Backup(backup) => backup.run(&terminal()?).await.map(|()| ExitCode::SUCCESS),
-            Command::Restore(restore) => restore.run(folder.clone()).await.map(|()| ExitCode::SUCCESS),
-            Command::Verify => backup::verify_store(&folder).map(|()| ExitCode::SUCCESS),
-            Command::Completions { shell } => {
-                let mut script = Vec::new();
-                clap_complete::generate(shell, &mut Self::command(), "wakeline", &mut script);
-                output::say_exactly(&script).map(|()| ExitCode::SUCCESS)
-            }
-            Command::Pick(pick) => pick.run(json).map(|()| ExitCode::SUCCESS),
-            Command::Plugin(Plugin::New(new)) => {
-                new.run(&environment::program(None, None)).map(|()| ExitCode::SUCCESS)
-            }
-            Command::Plugin(Plugin::Test(test)) => test.run(json).await,
-            Command::Plugin(Plugin::Served(verb)) => verb.run(&terminal()?).await.map(|()| ExitCode::SUCCESS),
-            Command::Resource(command) => command.run(&terminal()?).await,
+            Command::Backup(backup) => backup.run(&connect()?).await?,
+            Command::Restore(restore) => restore.run(folder).await?,
+            Command::Verify => backup::verify_store(&folder)?,
+            Command::Completions { shell } => print_completions(shell)?,
+            Command::Pick(pick) => pick.run(json)?,
+            Command::Plugin(Plugin::New(new)) => new.run(&environment::program(None, None))?,
+            Command::Plugin(Plugin::Served(verb)) => verb.run(&connect()?).await?,
         }
+        Ok(ExitCode::SUCCESS)
     }
+}
+
+fn print_completions(shell: clap_complete::Shell) -> Result<()> {
+    let mut script = Vec::new();
+    clap_complete::generate(shell, &mut Cli::command(), "wakeline", &mut script);
+    print_bytes(&script)
 }
 
 #[cfg(test)]

@@ -1,8 +1,6 @@
-//! The server's log, on standard error.
+//! Sets up the server's log, which goes to standard error.
 
-use std::io::{
-    IsTerminal, {self},
-};
+use std::io::{self, IsTerminal};
 
 use anyhow::{Context, Result};
 use clap::ValueEnum;
@@ -20,12 +18,12 @@ pub fn start(format: Option<Format>) -> Result<()> {
         EnvFilter::builder().with_env_var("WAKELINE_LOG").with_default_directive(LevelFilter::INFO.into());
     let filter =
         filter.from_env().context("WAKELINE_LOG is not a filter such as `debug` or `wakeline=debug`")?;
-    // It logs whole messages, which hold secrets and private chats.
+    // The MCP library logs whole messages, which hold secrets and private chats.
     let filter = filter.add_directive("rmcp=off".parse()?);
     let is_terminal = io::stderr().is_terminal();
     let is_coloured = is_terminal && std::env::var_os("NO_COLOR").is_none_or(|value| value.is_empty());
 
-    // It would report a closed standard error on standard error, and panic.
+    // With internal errors logged, a closed standard error would be reported on itself, which panics.
     let log =
         tracing_subscriber::fmt().log_internal_errors(false).with_env_filter(filter).with_writer(io::stderr);
     match format.unwrap_or(if is_terminal { Format::Text } else { Format::Json }) {

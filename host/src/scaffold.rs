@@ -1,20 +1,16 @@
-//! `wakeline plugin new`.
+//! `wakeline plugin new`: writes the project of a new adapter.
 
 mod templates;
 
-use std::fs::{
-    OpenOptions, {self},
-};
-use std::io::{
-    ErrorKind, Write, {self},
-};
+use std::fs::{self, OpenOptions};
+use std::io::{self, ErrorKind, Write};
 use std::os::unix::fs::OpenOptionsExt;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, ensure};
 use clap::Args;
 use wakeline_client::environment::quote_path;
-use wakeline_client::output::say;
+use wakeline_client::output::print_line;
 use wakeline_core::intake::plugins::manifest::{Role, check_provider};
 
 use self::templates::{File, Language};
@@ -39,8 +35,9 @@ impl New {
         check_provider(&provider, Role::Events).context("that cannot name a provider")?;
         let folder = self.dir.unwrap_or_else(|| provider.clone().into());
         let shown = quote_path(&folder);
-        let is_vacant = is_vacant(&folder).with_context(|| format!("cannot use {shown} as a folder"))?;
-        ensure!(is_vacant, "{shown} is not empty; name another folder with --dir");
+        let is_empty_or_absent =
+            is_empty_or_absent(&folder).with_context(|| format!("cannot use {shown} as a folder"))?;
+        ensure!(is_empty_or_absent, "{shown} is not empty; name another folder with --dir");
 
         for file in self.lang.project(&provider) {
             let path = folder.join(&file.path);
@@ -49,7 +46,7 @@ impl New {
         // The program may have been called by a relative path, so none of these changes folder.
         let [build, component, fixtures] =
             ["build", "adapter.wasm", "fixtures"].map(|name| quote_path(&folder.join(name)));
-        say(format_args!(
+        print_line(format_args!(
             "\
 Made the `{provider}` adapter. Its source is {source}.
 
@@ -62,7 +59,7 @@ Build it, test it with no server, and load it into a running one:
     }
 }
 
-fn is_vacant(folder: &Path) -> io::Result<bool> {
+fn is_empty_or_absent(folder: &Path) -> io::Result<bool> {
     match fs::read_dir(folder) {
         Err(error) if error.kind() == ErrorKind::NotFound => Ok(true),
         entries => Ok(entries?.next().is_none()),

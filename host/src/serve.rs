@@ -1,4 +1,4 @@
-//! `wakeline serve`.
+//! `wakeline serve`: starts the server from its flags and variables, and says how to reach it.
 
 use std::net::SocketAddr;
 use std::path::{Path, PathBuf};
@@ -12,9 +12,9 @@ use clap::builder::BoolishValueParser;
 use wakeline_base::data_folder::DataFolder;
 use wakeline_base::rate::Rate;
 use wakeline_base::time::{Clock, Span};
-use wakeline_client::api::{Address, DEFAULT_ADDRESS};
 use wakeline_client::environment;
-use wakeline_client::output::say;
+use wakeline_client::http::{Address, DEFAULT_ADDRESS};
+use wakeline_client::output::print_line;
 use wakeline_core::retention::Retention;
 use wakeline_server::{Options, Prefix, Server, Settings, StoreLocation, Traces};
 
@@ -31,7 +31,7 @@ Variables without a flag:
 pub struct Database {
     /// Keep the store in PostgreSQL, where several nodes can share it [default: in the data folder]
     #[arg(long, env = "WAKELINE_DATABASE_URL", hide_env_values = true, value_name = "URL")]
-    // Text, since an error of clap's would quote the password.
+    // This stays text, since an error of clap's would quote the password.
     database_url: Option<String>,
 }
 
@@ -40,7 +40,7 @@ impl Database {
         self.database_url != std::env::var("WAKELINE_DATABASE_URL").ok()
     }
 
-    pub fn or_folder(self, data: &Path) -> Result<StoreLocation> {
+    pub fn store_location(self, data: &Path) -> Result<StoreLocation> {
         let url = self.database_url.map(|url| url.parse()).transpose()?;
         Ok(url.map_or_else(|| StoreLocation::Folder(data.into()), StoreLocation::Database))
     }
@@ -74,7 +74,7 @@ pub struct Serve {
 
     /// How long events and ended work are kept, or `forever`
     #[arg(long, env = "WAKELINE_RETENTION", value_name = "DURATION", default_value = "30d", value_parser = age)]
-    retention: Age,
+    retention: MaxAge,
 
     /// Keep only this much of the latest writes, such as `20GB` [default: no limit]
     #[arg(long, env = "WAKELINE_RETENTION_SIZE", value_name = "SIZE", value_parser = size)]
@@ -93,10 +93,10 @@ pub struct Serve {
     log_format: Option<logging::Format>,
 }
 
-/// None for ever.
-type Age = Option<Duration>;
+/// How long records are kept. `None` keeps them for ever.
+type MaxAge = Option<Duration>;
 
-fn age(typed: &str) -> Result<Age> {
+fn age(typed: &str) -> Result<MaxAge> {
     if typed.trim().eq_ignore_ascii_case("forever") {
         return Ok(None);
     }
@@ -120,7 +120,7 @@ impl Serve {
         let is_key_given = admin_key.is_some();
 
         let is_url_an_argument = self.database.is_an_argument();
-        let store = self.database.or_folder(&data)?;
+        let store = self.database.store_location(&data)?;
         ensure!(
             !(is_url_an_argument && matches!(&store, StoreLocation::Database(url) if url.has_password())),
             "every process on this machine could read the password in --database-url; give the URL as \
@@ -145,22 +145,22 @@ impl Serve {
             master_key,
         };
         let server = Server::start(options).await?;
-        // An idle server would otherwise keep all that starting took.
+        // An idle server would otherwise hold on to all the memory that starting took.
         mimalloc::collect(true);
-        // Whether anyone can read this is no reason not to serve.
-        say(welcome(&server, &data, &store, is_key_given)?).ok();
+        // The server runs even if its standard output is closed.
+        print_line(welcome(&server, &data, &store, is_key_given)?).ok();
         server.run_until(stop).await
     }
 }
 
-fn welcome(server: &Server, data: &Path, place: &StoreLocation, is_key_given: bool) -> Result<String> {
+fn welcome(server: &Server, data: &Path, location: &StoreLocation, is_key_given: bool) -> Result<String> {
     let url = server.url();
     let wakeline = environment::program(Some(data).filter(|data| *data != DataFolder::default_path()), None);
     let key_file = environment::quote_path(&DataFolder::new(data).admin_key_path());
     let store = if server.is_new() { "A new store was made in" } else { "Its store is in" };
     let key = if is_key_given {
         "Clients need the administrator's key:\n  export WAKELINE_KEY=\"$WAKELINE_ADMIN_KEY\"".to_owned()
-    } else if !server.is_new() && matches!(place, StoreLocation::Database(_)) {
+    } else if !server.is_new() && matches!(location, StoreLocation::Database(_)) {
         "Clients need a key, as WAKELINE_KEY. The first node to start was given the administrator's, or made it.".to_owned()
     } else if url.parse::<Address>()?.is_loopback() {
         format!("The administrator's key is in {key_file}, where the commands below find it.")
@@ -171,7 +171,7 @@ fn welcome(server: &Server, data: &Path, place: &StoreLocation, is_key_given: bo
         "\
 Wakeline is listening on {url}
 
-{store} {place}.
+{store} {location}.
 {key}
 That address is also the console, where the same key signs you in.
 

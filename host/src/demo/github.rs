@@ -1,10 +1,11 @@
-//! Plays GitHub's part.
+//! Plays GitHub's part in the demo, by sending signed webhooks to an integration.
 
 use anyhow::Result;
 use reqwest::StatusCode;
 use serde_json::{Value, json};
+use wakeline_api::{self as api, Integration};
 use wakeline_base::crypto;
-use wakeline_client::api::Client;
+use wakeline_client::http::Client;
 
 use super::random_hex;
 
@@ -19,10 +20,13 @@ pub struct GitHub {
 impl GitHub {
     pub async fn connect(client: &Client, name: &str) -> Result<Self> {
         let secret = random_hex();
-        let new = json!({ "provider": "github", "name": name, "secrets": { "webhook_secret": secret } });
-        let integration = client.post(&["integrations"]).json(&new).send().await?;
-        let url = format!("{}{}", client.address, integration.text("ingest_path")?);
-        Ok(Self { http: client.http.clone(), id: integration.text("id")?, url, secret })
+        let create = api::create_integration()
+            .provider("github")
+            .name(name)
+            .secrets(json!({ "webhook_secret": secret }));
+        let integration = client.call(create).send().await?;
+        let url = format!("{}{}", client.address, integration.text(Integration::INGEST_PATH)?);
+        Ok(Self { http: client.http.clone(), id: integration.text(Integration::ID)?, url, secret })
     }
 
     pub fn with_wrong_secret(&self) -> Self {

@@ -1,8 +1,8 @@
 //! `wakeline demo`: a server on a temporary store, with nothing to set up.
 
-mod cast;
 mod github;
-mod story;
+mod scenario;
+mod team;
 mod tour;
 
 use std::net::{Ipv4Addr, SocketAddr};
@@ -12,13 +12,13 @@ use clap::Args;
 use tokio_util::sync::CancellationToken;
 use wakeline_base::crypto::Secret;
 use wakeline_base::time::Clock;
-use wakeline_client::api::{Client, Endpoint};
 use wakeline_client::environment;
-use wakeline_client::output::{note, say};
+use wakeline_client::http::{Client, Endpoint};
+use wakeline_client::output::{note, print_line};
 use wakeline_core::access::keys;
 use wakeline_server::{Options, Server, StoreLocation};
 
-use self::story::{Delay, Story};
+use self::scenario::{ClockOffset, Scenario};
 
 #[derive(Args)]
 pub struct Demo {
@@ -36,7 +36,7 @@ impl Demo {
         let stop = environment::stop_signal()?;
         let data = tempfile::Builder::new().prefix("wakeline-demo-").tempdir();
         let data = data.context("cannot make a temporary folder")?;
-        let (key, delay) = (keys::random_token(), self.serve.then(Delay::default));
+        let (key, offset) = (keys::random_token(), self.serve.then(ClockOffset::default));
         let server = Server::start(Options {
             data: data.path().into(),
             store: StoreLocation::Folder(data.path().into()),
@@ -46,7 +46,7 @@ impl Demo {
             allow_private_targets: false,
             http: Default::default(),
             retention: Default::default(),
-            clock: delay.as_ref().map_or_else(Clock::system, Delay::clock),
+            clock: offset.as_ref().map_or_else(Clock::system, ClockOffset::clock),
             admin_key: Some(key.clone()),
             master_key: None,
         })
@@ -55,8 +55,8 @@ impl Demo {
 
         let done = CancellationToken::new();
         let show = async {
-            match delay {
-                Some(delay) => showcase(client, &key, &delay).await,
+            match offset {
+                Some(offset) => serve_console(client, &key, &offset).await,
                 None => tour::run(&client).await,
             }
         };
@@ -72,15 +72,15 @@ impl Demo {
     }
 }
 
-async fn showcase(client: Client, key: &Secret, delay: &Delay) -> Result<()> {
+async fn serve_console(client: Client, key: &Secret, offset: &ClockOffset) -> Result<()> {
     note("Playing an hour of made-up work on a temporary store…");
     let address = client.address.clone();
-    let story = Story::play(client, delay).await?;
-    say(format_args!(
+    let scenario = Scenario::play(client, offset).await?;
+    print_line(format_args!(
         "The console is at {address}\nSign in with the key {}\n\nCtrl-C stops it, and leaves nothing behind.",
         key.expose()
     ))?;
-    story.go_on().await
+    scenario.keep_sending_events().await
 }
 
 fn random_hex() -> String {

@@ -23,7 +23,7 @@ const COMMON: Files = embed!("common": "README.md", "fixtures/accepted.json", "f
 
 const RUST: Template = Template {
     source: "src/lib.rs",
-    needs: "Rust, from rustup",
+    requirements: "Rust, from rustup",
     own: embed!("rust": "gitignore" as ".gitignore", "Cargo.toml.in" as "Cargo.toml", "build", "src/lib.rs"),
     sdk_folder: "sdk",
     sdk: embed!("rust/sdk":
@@ -34,7 +34,7 @@ const RUST: Template = Template {
 
 const PYTHON: Template = Template {
     source: "main.py",
-    needs: "Python 3.11 or later",
+    requirements: "Python 3.11 or later",
     own: embed!("python": "gitignore" as ".gitignore", "build", "main.py", "requirements.txt"),
     sdk_folder: "wakeline_sdk",
     sdk: embed!("python/wakeline_sdk":
@@ -45,7 +45,7 @@ const PYTHON: Template = Template {
 
 const JS: Template = Template {
     source: "main.js",
-    needs: "Node.js 20.19 or later",
+    requirements: "Node.js 20.19 or later",
     own: embed!("js": "gitignore" as ".gitignore", "build", "main.js", "package.json"),
     sdk_folder: "sdk",
     sdk: embed!("js/sdk":
@@ -84,8 +84,8 @@ pub enum Language {
 struct Template {
     source: &'static str,
     /// What `build` cannot install by itself.
-    needs: &'static str,
-    /// The files that are the author's to change. `{{name}}` marks a blank.
+    requirements: &'static str,
+    /// The files that are the author's to change. `{{name}}` marks a placeholder.
     own: Files,
     sdk_folder: &'static str,
     sdk: Files,
@@ -111,22 +111,24 @@ impl Language {
         }
     }
 
-    /// The adapter's own source file.
+    /// Returns the path of the adapter's own source file.
     pub fn source(self) -> &'static str {
         self.template().source
     }
 
     pub fn project(self, provider: &str) -> Vec<File> {
-        let Template { source, needs, own, sdk_folder, sdk } = self.template();
-        let blanks = [
+        let Template { source, requirements, own, sdk_folder, sdk } = self.template();
+        let placeholders = [
             ("{{provider}}", provider),
             ("{{source}}", source),
-            ("{{needs}}", needs),
+            ("{{needs}}", requirements),
             ("{{sdk}}", sdk_folder),
         ];
         let own = COMMON.iter().chain(own).map(|&(path, text)| File {
             path: path.into(),
-            text: blanks.iter().fold(text.into(), |text, (blank, word)| text.replace(blank, word)),
+            text: placeholders
+                .iter()
+                .fold(text.into(), |text, (placeholder, word)| text.replace(placeholder, word)),
         });
         let sdk = sdk.iter().chain(&[("wit/adapter.wit", WIT)]).map(|&(path, text)| File {
             path: format!("{sdk_folder}/{path}"),

@@ -1,28 +1,24 @@
-//! The flags that narrow an event's name, in a wait and in a routine.
+//! The flags that narrow down a filter, which waits, routines and `filter test` share.
 
 use anyhow::{Context, Result};
 use clap::Args;
-use serde::Serialize;
 use serde_json::Value;
+use wakeline_api::{Builder, Filter};
 
-use crate::input::{
-    Pair, {self},
-};
+use crate::input::{self, Object, Pair};
 
-#[derive(Args, Serialize)]
-pub(crate) struct Clauses {
+#[derive(Args)]
+pub(crate) struct FilterFlags {
     /// A CEL expression over `event`, `meta` and `params` that must be true
     #[arg(long, value_name = "CEL")]
     condition: Option<String>,
 
     /// A value that a dotted path must equal; repeatable
     #[arg(long = "match", value_name = "PATH=VALUE", value_parser = input::pair)]
-    #[serde(rename = "match", serialize_with = "input::as_object")]
     equalities: Vec<Pair>,
 
     /// One of the condition's `params`; repeatable
     #[arg(long, value_name = "KEY=VALUE", value_parser = input::pair)]
-    #[serde(skip)]
     param: Vec<Pair>,
 
     /// The condition's `params`, as an object
@@ -34,13 +30,15 @@ pub(crate) struct Clauses {
     source_id: Option<String>,
 }
 
-impl Clauses {
-    pub(crate) fn merge_params(&mut self) -> Result<()> {
-        if !self.param.is_empty() {
-            let params = self.params.get_or_insert_with(|| input::Object::new().into());
-            let params = params.as_object_mut().context("--params must be a JSON object")?;
-            params.extend(input::object(self.param.drain(..))?);
+impl FilterFlags {
+    /// Returns the parts of a filter that were given. The event's name and its integration are left to add.
+    pub(crate) fn build(self) -> Result<Builder<Filter>> {
+        let Self { condition, equalities, param, mut params, source_id } = self;
+        if let Some(more) = input::object_unless_empty(param)? {
+            let params = params.get_or_insert_with(|| Object::new().into());
+            params.as_object_mut().context("--params must be a JSON object")?.extend(more);
         }
-        Ok(())
+        let equalities = input::object_unless_empty(equalities)?;
+        Ok(Filter::builder().condition(condition).r#match(equalities).params(params).source_id(source_id))
     }
 }

@@ -1,4 +1,4 @@
-//! Flags' values, on their way to JSON.
+//! Parsers for the values of flags, some of which name a file or standard input.
 
 use std::io::Read;
 use std::path::Path;
@@ -6,15 +6,14 @@ use std::{fs, io};
 
 use anyhow::{Context, Result, bail, ensure};
 use clap::Args;
-use serde::{Serialize, Serializer};
 use serde_json::{Map, Value};
 use wakeline_base::json::Document;
 
-pub type Object = Map<String, Value>;
+pub(crate) type Object = Map<String, Value>;
 
-/// `KEY=VALUE`, where the value is JSON if it reads as JSON, and otherwise text.
+/// A flag's `KEY=VALUE`. The value is JSON if it reads as JSON, and otherwise text.
 #[derive(Clone)]
-pub(crate) struct Pair(pub String, pub Value);
+pub(crate) struct Pair(String, Value);
 
 pub(crate) fn pair(typed: &str) -> Result<Pair> {
     let (key, value) = split(typed).context("write it as KEY=VALUE")?;
@@ -26,7 +25,7 @@ fn split(typed: &str) -> Option<(&str, &str)> {
 }
 
 /// A key that comes twice is refused, since dropping either value would be a guess.
-pub(crate) fn object(pairs: impl IntoIterator<Item = Pair>) -> Result<Object> {
+fn object(pairs: impl IntoIterator<Item = Pair>) -> Result<Object> {
     let mut object = Object::new();
     for Pair(key, value) in pairs {
         ensure!(!object.contains_key(&key), "`{key}` is given twice");
@@ -35,14 +34,13 @@ pub(crate) fn object(pairs: impl IntoIterator<Item = Pair>) -> Result<Object> {
     Ok(object)
 }
 
-/// For `serialize_with`: a repeated flag as one object, or nothing if it was not given.
-pub(crate) fn as_object<S: Serializer>(pairs: &[Pair], serializer: S) -> Result<S::Ok, S::Error> {
-    let object = object(pairs.iter().cloned()).map_err(serde::ser::Error::custom)?;
-    Some(object).filter(|object| !object.is_empty()).serialize(serializer)
+/// Collects a repeated flag into one object, or returns `None` if the flag was not given.
+pub(crate) fn object_unless_empty(pairs: Vec<Pair>) -> Result<Option<Object>> {
+    Ok(Some(object(pairs)?).filter(|object| !object.is_empty()))
 }
 
-/// The text itself, or that of the file `@PATH`, or of standard input for `-`.
-pub fn text(typed: &str) -> Result<String> {
+/// Returns the argument itself, or the text of the file `@PATH`, or standard input for `-`.
+pub(crate) fn text(typed: &str) -> Result<String> {
     match typed.strip_prefix('@') {
         Some(path) => read(path),
         None if typed == "-" => read(typed),
@@ -50,51 +48,57 @@ pub fn text(typed: &str) -> Result<String> {
     }
 }
 
-/// The text itself, or that of standard input for `-`. Here an `@` starts a mention, and names no file.
-pub(crate) fn words(typed: &str) -> Result<String> {
+/// Returns the argument itself, or standard input for `-`. Here an `@` starts a mention, and names no file.
+pub(crate) fn message(typed: &str) -> Result<String> {
     if typed == "-" { read(typed) } else { Ok(typed.into()) }
 }
 
-pub fn json(typed: &str) -> Result<Value, String> {
+/// Parses the JSON that [`text`] finds.
+pub(crate) fn json(typed: &str) -> Result<Value, String> {
     let text = text(typed).map_err(|error| format!("{error:#}"))?;
     serde_json::from_str(&text).map_err(|error| format!("it is not JSON: {error}"))
 }
 
-/// Like [`json`], but kept as it was written.
+/// Like [`json`], but keeps the JSON as it was written.
 pub(crate) fn document(typed: &str) -> Result<Document> {
     Ok(Document::parse(text(typed)?)?)
 }
 
-/// Of a file, or of standard input for `-`.
-pub(crate) fn bytes(path: &Path, most: usize) -> Result<Vec<u8>> {
+/// Reads a file, or standard input for `-`, and refuses more than `limit` bytes.
+pub(crate) fn bytes(path: &Path, limit: usize) -> Result<Vec<u8>> {
     let mut bytes = Vec::new();
-    let mut take = |source: &mut dyn Read| source.take(most as u64 + 1).read_to_end(&mut bytes);
+    let mut take = |source: &mut dyn Read| source.take(limit as u64 + 1).read_to_end(&mut bytes);
     let read = match path.to_str() {
         Some("-") => take(&mut io::stdin()),
         _ => fs::File::open(path).and_then(|mut file| take(&mut file)),
     };
     read.with_context(|| format!("cannot read {}", path.display()))?;
-    ensure!(bytes.len() <= most, "it is larger than the {} MiB that the server takes", most >> 20);
+    ensure!(bytes.len() <= limit, "it is larger than the {} MiB that the server takes", limit >> 20);
     Ok(bytes)
 }
 
 fn read(path: &str) -> Result<String> {
     match path {
-        "-" => io::read_to_string(io::stdin()).map(without_mark).context("cannot read standard input"),
+        "-" => {
+            io::read_to_string(io::stdin()).map(without_byte_order_mark).context("cannot read standard input")
+        }
         _ => file(path.as_ref()),
     }
 }
 
+/// Reads a text file.
 pub fn file(path: &Path) -> Result<String> {
-    fs::read_to_string(path).map(without_mark).with_context(|| format!("cannot read {}", path.display()))
+    fs::read_to_string(path)
+        .map(without_byte_order_mark)
+        .with_context(|| format!("cannot read {}", path.display()))
 }
 
 /// Some editors start a file with a byte order mark.
-fn without_mark(text: String) -> String {
+fn without_byte_order_mark(text: String) -> String {
     text.trim_start_matches('\u{feff}').into()
 }
 
-/// `organization`, or people with commas between them.
+/// Parses `organization`, or a list of people with commas between them.
 pub(crate) fn audience(typed: &str) -> Result<Value> {
     let people: Vec<_> = typed.split(',').map(str::trim).filter(|person| !person.is_empty()).collect();
     match people[..] {
@@ -119,7 +123,7 @@ pub(crate) struct Secrets {
 }
 
 impl Secrets {
-    fn read(&self) -> Result<Object> {
+    pub(crate) fn read(&self) -> Result<Object> {
         let values = self.values.iter().map(|typed| {
             let (name, value) = split(typed).context("write --secret as NAME=VALUE")?;
             Ok(Pair(name.into(), value.into()))
@@ -131,13 +135,5 @@ impl Secrets {
             Ok(Pair(name.into(), value.trim().into()))
         });
         object(values.chain(files).collect::<Result<Vec<_>>>()?)
-    }
-}
-
-impl Serialize for Secrets {
-    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
-        self.read()
-            .map_err(|error| serde::ser::Error::custom(format_args!("{error:#}")))?
-            .serialize(serializer)
     }
 }

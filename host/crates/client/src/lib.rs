@@ -1,15 +1,17 @@
-//! The command line's side of the HTTP API: its client, a command for each resource, and the worker.
+//! The commands that call a server: one for each resource of the HTTP API, `wait`, and the worker.
+//!
+//! They name the API's operations and fields only through `wakeline_api`, so the compiler checks them.
 
-#![warn(unreachable_pub)]
+#![warn(missing_docs, unreachable_pub)]
 
-pub mod api;
+pub mod context;
 pub mod environment;
 mod filter;
+pub mod http;
 pub mod input;
 pub mod output;
 mod park;
 pub mod pick;
 pub mod resources;
-pub mod terminal;
 pub mod wait;
 pub mod worker;

@@ -1,12 +1,13 @@
-//! `wakeline pick`: one field of a job or an answer, for a shell script.
+//! `wakeline pick`: prints one field of a job or a response, for a shell script.
 
 use anyhow::{Context, Result, bail};
 use clap::Args;
 
-use crate::api::Answer;
+use crate::http::Json;
 use crate::input;
-use crate::output::{say_exactly, say_json};
+use crate::output::{print_bytes, print_json};
 
+/// The arguments of `wakeline pick`.
 #[derive(Args)]
 #[command(after_help = "Text is printed as it is, and anything else as JSON. With --json, text is JSON too.")]
 pub struct Pick {
@@ -20,13 +21,14 @@ pub struct Pick {
 }
 
 impl Pick {
+    /// Prints the field. With `json`, text is printed as JSON too.
     pub fn run(self, json: bool) -> Result<()> {
-        let whole: Answer = serde_json::from_str(&input::text("-")?).context("standard input is not JSON")?;
+        let whole: Json = serde_json::from_str(&input::text("-")?).context("standard input is not JSON")?;
         let field = whole.at(&self.path);
         match (field.as_text(), self.default) {
-            (Some(text), _) if !json => say_exactly(format!("{text}\n").as_bytes()),
-            _ if !field.is_null() => say_json(&field),
-            (_, Some(default)) => say_exactly(format!("{default}\n").as_bytes()),
+            (Some(text), _) if !json => print_bytes(format!("{text}\n").as_bytes()),
+            _ if !field.is_null() => print_json(&field),
+            (_, Some(default)) => print_bytes(format!("{default}\n").as_bytes()),
             (_, None) => bail!("there is nothing at `{}`", self.path),
         }
     }

@@ -6,22 +6,19 @@ use std::time::Duration;
 
 use anyhow::{Result, bail, ensure};
 use clap::Args;
-use serde::{Deserialize, Serialize};
 use serde_json::Value;
+use wakeline_api::{self as api, Builder, CreateWait, Hint, Message, Wait, WaitError};
 use wakeline_base::time::{Clock, Time};
 
-use crate::api::{
-    Answer, BLOCK, Backoff, Client, {self},
-};
-use crate::filter::Clauses;
-use crate::output::{note, say_json};
-use crate::resources::names;
-use crate::terminal::Terminal;
+use crate::context::CommandContext;
+use crate::filter::FilterFlags;
+use crate::http::{self, BLOCK_TIME, Backoff, Client, Json};
+use crate::output::{note, print_json};
 use crate::{environment, input, park};
 
-/// As `timeout(1)` has it.
+/// The exit status after a time-out, which is the one that `timeout(1)` uses.
 const TIMED_OUT: u8 = 124;
-/// How long a server may stay down past the time when it owed an answer.
+/// How long a server may stay down past the time when it owed a response.
 const GRACE: Duration = Duration::from_secs(300);
 
 const HELP: &str = "\
@@ -30,10 +27,11 @@ JSON can also come from a file, as @PATH, or from standard input, as -.
 
 Exits 0 on a match, 124 on a time-out, and otherwise 1. The wait outlives restarts of the server, and Ctrl-C.";
 
+/// The arguments of `wakeline wait`.
 #[derive(Args)]
-pub struct Wait {
+pub struct WaitCommand {
     #[command(flatten)]
-    new: NewWait,
+    flags: WaitFlags,
 
     /// Inside a run: do not block, but let go of the run until the wait ends. Exit straight afterwards
     #[arg(long)]
@@ -44,16 +42,16 @@ pub struct Wait {
     checkpoint: Option<String>,
 }
 
-#[derive(Args, Serialize)]
+/// The flags that describe a wait, which `wait` and `waits create` share.
+#[derive(Args)]
 #[command(after_help = HELP)]
-pub struct NewWait {
+pub struct WaitFlags {
     /// An event name, or one ending in `.*` for all that descend from it
     #[arg(value_name = "NAME", required_unless_present = "any_of")]
     event_type: Option<String>,
 
     #[command(flatten)]
-    #[serde(flatten)]
-    clauses: Clauses,
+    filter: FilterFlags,
 
     /// Only this integration's events, by id or name
     #[arg(long, visible_alias = "integration", value_name = "INTEGRATION")]
@@ -88,79 +86,72 @@ pub struct NewWait {
     session_id: Option<String>,
 }
 
-impl Wait {
-    pub async fn run(self, terminal: &Terminal) -> Result<ExitCode> {
-        let Terminal { client, program, .. } = terminal;
-        let Self { new, park, checkpoint } = self;
-        if let Some(verb @ ("cancel" | "create" | "get" | "list" | "resume")) = new.event_type.as_deref() {
+impl WaitCommand {
+    /// Makes the wait, and then blocks on it or parks the current run on it.
+    pub async fn run(self, cx: &CommandContext) -> Result<ExitCode> {
+        let (Self { flags, park, checkpoint }, program) = (self, &cx.program);
+        if let Some(verb @ ("cancel" | "create" | "get" | "list" | "resume")) = flags.event_type.as_deref() {
             bail!("`{verb}` is no event's name; did you mean `{program} waits {verb}`?");
         }
         ensure!(
-            new.event_type.as_deref() != Some("explain"),
+            flags.event_type.as_deref() != Some("explain"),
             "`explain` is no event's name; did you mean `{program} explain`?"
         );
-        let new = new.with_params_merged()?;
-        // The same key on every try, so that an answer that was lost makes no second wait.
-        let key = api::idempotency_key();
-        let create = async || {
-            let body = names::resolved(client, &new).await?;
-            client.post(&["waits"]).once(&key).json(&body).send().await
-        };
+        // Every try has the same key, so that a lost response leads to no second wait.
+        let (call, key) = (flags.build()?, http::idempotency_key());
+        let create = async || cx.request(call.clone()).await?.idempotency_key(&key).send().await;
         if park {
-            park::on_new_wait(terminal, checkpoint.as_deref(), create).await.map(|()| ExitCode::SUCCESS)
+            park::on_new_wait(cx, checkpoint.as_deref(), create).await.map(|()| ExitCode::SUCCESS)
         } else {
-            follow(terminal, create).await
+            follow(cx, create).await
         }
     }
 }
 
-impl NewWait {
-    pub(crate) fn with_params_merged(mut self) -> Result<Self> {
-        self.clauses.merge_params().map(|()| self)
+impl WaitFlags {
+    pub(crate) fn build(self) -> Result<Builder<CreateWait>> {
+        Ok(api::create_wait()
+            .event_type(self.event_type)
+            .merge(self.filter.build()?)
+            .integration_id(self.integration_id)
+            .any_of(self.any_of)
+            .payload_mapping(self.payload_mapping)
+            .timeout(self.timeout)
+            .after(self.after)
+            .lookback(self.lookback)
+            .interruptible(self.interruptible)
+            .session_id(self.session_id))
     }
 }
 
-/// As much of a wait as following it takes.
-#[derive(Deserialize)]
-struct Progress {
-    id: String,
-    status: String,
-    expires_at: Time,
-    warnings: Vec<String>,
-    cursor: Option<String>,
-    error: Option<Reason>,
-}
-
-#[derive(Deserialize)]
-struct Reason {
-    message: String,
-}
-
-/// Blocks until the wait that `fetch` gives has ended, and reports how. `fetch` may be repeated.
+/// Blocks until the wait that `fetch` returns has ended, and prints how. `fetch` may be called more than
+/// once.
 pub(crate) async fn follow(
-    terminal: &Terminal,
-    fetch: impl AsyncFnMut() -> Result<Answer>,
+    cx: &CommandContext,
+    fetch: impl AsyncFnMut() -> Result<Json<Wait>>,
 ) -> Result<ExitCode> {
-    let Terminal { client, program, .. } = terminal;
+    let CommandContext { client, program, .. } = cx;
     let mut stop = pin!(environment::stop_signal()?);
     let start = async {
-        client.make_contact().await?;
-        Backoff::lasting(GRACE).retry(fetch).await
+        client.wait_for_server().await?;
+        Backoff::up_to(GRACE).retry(fetch).await
     };
     let wait = tokio::select! {
         wait = start => wait?,
         () = &mut stop => bail!("stopped before the server answered; see `{program} waits list`"),
     };
 
-    let Progress { id, status, expires_at, warnings, .. } = wait.read()?;
-    warnings.iter().for_each(|warning| note(format_args!("warning: {warning}")));
-    if status != "pending" {
-        return report(terminal, &wait);
+    let (id, expires_at) = (wait.text(Wait::ID)?, wait.text(Wait::EXPIRES_AT)?.parse::<Time>()?);
+    for warning in wait.field(Wait::WARNINGS).read()? {
+        note(format_args!("warning: {warning}"));
+    }
+    if wait.text(Wait::STATUS)? != "pending" {
+        return print_outcome(cx, &wait);
     }
     note(format_args!("Waiting until {expires_at} as {id}"));
     let why = tokio::select! {
-        ended = ending(client, &id, expires_at) => match ended {
-            Ok(wait) => return report(terminal, &wait),
+        ended = until_ended(client, &id, expires_at) => match ended {
+            Ok(wait) => return print_outcome(cx, &wait),
             Err(error) => format!("lost track of {id}: {error:#}"),
         },
         () = stop => format!("stopped, but {id} goes on\nTo cancel it: {program} waits cancel {id}"),
@@ -168,32 +159,35 @@ pub(crate) async fn follow(
     bail!("{why}\nTo resume it: {program} waits resume {id}")
 }
 
-async fn ending(client: &Client, id: &str, expires_at: Time) -> Result<Answer> {
-    let block = async || client.get(&["waits", id]).query(&[("block", BLOCK)]).send().await;
+async fn until_ended(client: &Client, id: &str, expires_at: Time) -> Result<Json<Wait>> {
+    let block = async || client.call(api::get_wait(id).block(BLOCK_TIME)).send().await;
     loop {
-        let wait = Backoff::lasting(expires_at.since(Clock::system().now()) + GRACE).retry(block).await?;
-        if wait.text("status")? != "pending" {
+        let wait = Backoff::up_to(expires_at.since(Clock::system().now()) + GRACE).retry(block).await?;
+        if wait.text(Wait::STATUS)? != "pending" {
             return Ok(wait);
         }
     }
 }
 
-fn report(terminal: &Terminal, wait: &Answer) -> Result<ExitCode> {
-    let Progress { status, cursor, error, .. } = wait.read()?;
-    if terminal.json {
-        say_json(wait)?;
+fn print_outcome(cx: &CommandContext, wait: &Json<Wait>) -> Result<ExitCode> {
+    let (status, error) =
+        (wait.text(Wait::STATUS)?, wait.field(Wait::ERROR).optional_text(WaitError::MESSAGE));
+    if cx.json {
+        print_json(wait)?;
     } else if error.is_none() {
-        say_json(&wait.field("result"))?;
+        print_json(&wait.field(Wait::RESULT))?;
     }
-    if let Some(text) = wait.at("message.text").as_text() {
+    if let Some(text) = wait.field(Wait::MESSAGE).optional_text(Message::TEXT) {
         note(format_args!("{status}: a person wrote to its session: {text}"));
-    } else if let Some(Reason { message }) = &error {
+    } else if let Some(message) = &error {
         note(format_args!("{status}: {message}"));
     }
-    for line in ["hint.message", "hint.suggestion"].into_iter().filter_map(|path| wait.at(path).as_text()) {
-        note(line);
-    }
-    if let Some(cursor) = cursor {
+    let hint = wait.field(Wait::HINT);
+    [Hint::MESSAGE, Hint::SUGGESTION]
+        .into_iter()
+        .filter_map(|field| hint.optional_text(field))
+        .for_each(note);
+    if let Some(cursor) = wait.optional_text(Wait::CURSOR) {
         note(format_args!("To go on from here: --after {cursor}"));
     }
     Ok(match status.as_str() {

@@ -1,25 +1,32 @@
-//! JSON laid out for people.
+//! Lays out JSON for people, as tables and as lists of fields.
 
 use comfy_table::{Table, presets};
+use itertools::Itertools;
 use serde_json::Value;
 
-use super::inert;
+use super::escape;
 
 const NOTHING: &str = "-";
 
-/// A column is a dotted path, headed by its last name. In `a|b`, `b` stands in for a missing `a`.
-pub(crate) fn table(columns: &[&str], items: &[Value]) -> String {
-    let heading = |column: &&str| inert::line(&column.rsplit('.').next().unwrap_or(column).to_uppercase());
-    let rows = items.iter().map(|item| cells(columns, item));
-    align(std::iter::once(columns.iter().map(heading).collect()).chain(rows))
+/// Lays out a table. Each column is a dotted path, and is headed by the path's last name.
+pub(crate) fn table(columns: &[impl AsRef<str>], items: &[Value]) -> String {
+    let headings = columns.iter().map(heading).dedup().collect();
+    align(std::iter::once(headings).chain(items.iter().map(|item| cells(columns, item))))
 }
 
-pub(crate) fn cells(columns: &[&str], item: &Value) -> Vec<String> {
-    let find = |column: &str| column.split('|').map(|path| pluck(item, path)).find(|found| !found.is_null());
-    columns.iter().map(|column| cell(&find(column).unwrap_or_default())).collect()
+/// Returns one row. Neighbouring columns with the same heading share a cell, which shows their first value.
+pub(crate) fn cells(columns: &[impl AsRef<str>], item: &Value) -> Vec<String> {
+    let groups = columns.chunk_by(|a, b| heading(a) == heading(b));
+    let values =
+        groups.map(|paths| paths.iter().map(|path| pluck(item, path.as_ref())).find(|it| !it.is_null()));
+    values.map(|value| cell(&value.unwrap_or_default())).collect()
 }
 
-/// A field on each line, and after them a table for each field that lists objects.
+fn heading(column: &impl AsRef<str>) -> String {
+    escape::line(&column.as_ref().rsplit('.').next().unwrap_or_default().to_uppercase())
+}
+
+/// Lays out an object with a field on each line, and after them a table for each field that lists objects.
 pub(crate) fn fields(object: &Value) -> String {
     let mut rows = Vec::new();
     let mut tables = String::new();
@@ -29,27 +36,30 @@ pub(crate) fn fields(object: &Value) -> String {
             None if value.as_object().is_some_and(|members| !members.is_empty()) => {
                 let members = value.as_object().into_iter().flatten();
                 rows.extend(
-                    members.map(|(key, member)| vec![inert::line(&format!("{name}.{key}")), cell(member)]),
+                    members.map(|(key, member)| vec![escape::line(&format!("{name}.{key}")), cell(member)]),
                 );
             }
-            None => rows.push(vec![inert::line(name), cell(value)]),
+            None => rows.push(vec![escape::line(name), cell(value)]),
         }
     }
     align(rows) + &tables
 }
 
-pub(crate) fn cell(value: &Value) -> String {
+pub(crate) fn text_cell(text: &str) -> String {
+    if text.is_empty() { NOTHING.into() } else { escape::line(text) }
+}
+
+fn cell(value: &Value) -> String {
     match value {
         Value::Null => NOTHING.into(),
-        Value::String(text) if text.is_empty() => NOTHING.into(),
-        Value::String(text) => inert::line(text),
+        Value::String(text) => text_cell(text),
         Value::Array(items) if items.is_empty() => NOTHING.into(),
         Value::Array(items) => wakeline_base::text::list(items.iter().map(cell)),
-        other => inert::line(&other.to_string()),
+        other => escape::line(&other.to_string()),
     }
 }
 
-/// A path through a list leads to what each of its items has there.
+/// Follows a dotted path. A path through a list leads to what each of its items has there.
 fn pluck(value: &Value, path: &str) -> Value {
     match (value, path.split_once('.')) {
         (Value::Array(items), _) => items.iter().map(|item| pluck(item, path)).collect(),

@@ -1,26 +1,34 @@
+//! `wakeline account`: people's accounts, and their balances.
+
 use anyhow::Result;
 use clap::builder::BoolishValueParser;
 use clap::{Args, Subcommand};
-use serde::Serialize;
-use serde_json::json;
-use wakeline_base::ids::AccountId;
+use wakeline_api::{self as api, Account, LedgerEntry};
 
-use super::pages::Paging;
-use super::{Naming, Resource};
-use crate::terminal::Terminal;
+use super::pages::PageFlags;
+use super::resource::{Resource, columns};
+use crate::context::CommandContext;
 
-pub(crate) const ACCOUNTS: Resource = Resource {
+const ACCOUNTS: Resource<Account> = Resource {
     noun: "account",
-    collection: "accounts",
-    columns: &["id", "handle", "admin", "balance_micros", "created_at"],
-    naming: Naming::by::<AccountId>("handle"),
+    columns: columns![
+        Account::ID,
+        Account::HANDLE,
+        Account::ADMIN,
+        Account::BALANCE_MICROS,
+        Account::CREATED_AT
+    ],
 };
 
-const LEDGER: Resource = Resource {
+const LEDGER: Resource<LedgerEntry> = Resource {
     noun: "ledger entry",
-    collection: "ledger",
-    columns: &["id", "created_at", "kind", "amount_micros", "run_id"],
-    naming: None,
+    columns: columns![
+        LedgerEntry::ID,
+        LedgerEntry::CREATED_AT,
+        LedgerEntry::KIND,
+        LedgerEntry::AMOUNT_MICROS,
+        LedgerEntry::RUN_ID
+    ],
 };
 
 #[derive(Subcommand)]
@@ -28,7 +36,7 @@ pub enum Verb {
     /// Create an account
     Create(New),
     /// List accounts
-    List(Paging),
+    List(PageFlags),
     /// Show an account
     Get { account: String },
     /// Change an account
@@ -47,13 +55,13 @@ pub enum Verb {
     Ledger {
         account: String,
         #[command(flatten)]
-        paging: Paging,
+        paging: PageFlags,
     },
     /// Delete an account and its keys
     Delete { account: String },
 }
 
-#[derive(Args, Serialize)]
+#[derive(Args)]
 pub struct New {
     handle: String,
     /// Make it an administrator
@@ -61,7 +69,7 @@ pub struct New {
     admin: bool,
 }
 
-#[derive(Args, Serialize)]
+#[derive(Args)]
 pub struct Patch {
     /// A new handle
     #[arg(long)]
@@ -72,19 +80,21 @@ pub struct Patch {
 }
 
 impl Verb {
-    pub async fn run(self, terminal: &Terminal) -> Result<()> {
+    pub(super) async fn run(self, cx: &CommandContext) -> Result<()> {
         match self {
-            Self::Create(new) => ACCOUNTS.create(terminal, &new).await,
-            Self::List(paging) => ACCOUNTS.list(terminal, &(), paging).await,
-            Self::Get { account } => ACCOUNTS.get(terminal, &account).await,
-            Self::Update { account, patch } => ACCOUNTS.update(terminal, &account, &patch).await,
+            Self::Create(New { handle, admin }) => {
+                cx.show(api::create_account().handle(handle).admin(admin)).await
+            }
+            Self::List(paging) => ACCOUNTS.list(cx, api::list_accounts(), paging).await,
+            Self::Get { account } => cx.show(api::get_account(&account)).await,
+            Self::Update { account, patch } => {
+                cx.update(api::update_account(&account).handle(patch.handle).admin(patch.admin)).await
+            }
             Self::Credit { account, amount_micros } => {
-                ACCOUNTS.act(terminal, &account, "credits", &json!({ "amount_micros": amount_micros })).await
+                cx.show(api::give_credit(&account).amount_micros(amount_micros)).await
             }
-            Self::Ledger { account, paging } => {
-                LEDGER.list_under(terminal, (&ACCOUNTS, &account), &(), paging).await
-            }
-            Self::Delete { account } => ACCOUNTS.delete(terminal, &account).await,
+            Self::Ledger { account, paging } => LEDGER.list(cx, api::list_ledger(&account), paging).await,
+            Self::Delete { account } => ACCOUNTS.delete(cx, api::delete_account(&account)).await,
         }
     }
 }

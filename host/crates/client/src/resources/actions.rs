@@ -1,19 +1,25 @@
+//! `wakeline action`: calls an integration's actions, and shows past calls.
+
 use anyhow::Result;
 use clap::Subcommand;
-use serde_json::json;
+use wakeline_api::{self as api, Action};
 
-use super::Resource;
-use super::integrations::INTEGRATIONS;
-use super::pages::Paging;
+use super::pages::PageFlags;
+use super::resource::{Resource, columns};
+use crate::context::CommandContext;
 use crate::input;
-use crate::output::say_json;
-use crate::terminal::Terminal;
+use crate::output::print_json;
 
-const ACTIONS: Resource = Resource {
+const ACTIONS: Resource<Action> = Resource {
     noun: "action",
-    collection: "actions",
-    columns: &["id", "created_at", "integration_id", "name", "principal_id", "status"],
-    naming: None,
+    columns: columns![
+        Action::ID,
+        Action::CREATED_AT,
+        Action::INTEGRATION_ID,
+        Action::NAME,
+        Action::PRINCIPAL_ID,
+        Action::STATUS
+    ],
 };
 
 #[derive(Subcommand)]
@@ -41,31 +47,30 @@ pub enum Verb {
         #[arg(long, visible_alias = "run", value_name = "RUN")]
         run_id: Option<String>,
         #[command(flatten)]
-        paging: Paging,
+        paging: PageFlags,
     },
     /// Show what came of an action
     Get { id: String },
 }
 
 impl Verb {
-    pub async fn run(self, terminal: &Terminal) -> Result<()> {
+    pub(super) async fn run(self, cx: &CommandContext) -> Result<()> {
         match self {
             Self::Call { integration, name, input, idempotency_key, session_id } => {
-                let route =
-                    ["integrations", &INTEGRATIONS.id(terminal, &integration).await?, "actions", &name];
-                let mut request = terminal.client.post(&route).query(&[("session_id", session_id)]);
+                let mut request =
+                    cx.request(api::call_action(&integration, &name).session_id(session_id)).await?;
                 if let Some(key) = idempotency_key {
-                    request = request.once(&key);
+                    request = request.idempotency_key(&key);
                 }
-                let action = request.json_text(input::text(&input)?).send().await?;
-                say_json(&if terminal.json { action } else { action.field("output") })
+                let action = request.json(input::text(&input)?).send().await?;
+                if cx.json { print_json(&action) } else { print_json(&action.field(Action::OUTPUT)) }
             }
             Self::List { integration_id, run_id, paging } => {
                 ACTIONS
-                    .list(terminal, &json!({ "integration_id": integration_id, "run_id": run_id }), paging)
+                    .list(cx, api::list_actions().integration_id(integration_id).run_id(run_id), paging)
                     .await
             }
-            Self::Get { id } => ACTIONS.get(terminal, &id).await,
+            Self::Get { id } => cx.show(api::get_action(&id)).await,
         }
     }
 }

@@ -1,19 +1,17 @@
+//! `wakeline agent`: creates, changes, deploys and triggers agents.
+
 use anyhow::{Context, Result};
 use clap::{Args, Subcommand};
-use serde::Serialize;
-use serde_json::{Value, json};
-use wakeline_base::ids::AgentId;
+use wakeline_api::{self as api, Agent, AgentPatch, Builder, Prices, RunLimit, UpdateAgent};
 
-use super::pages::Paging;
-use super::runtime::Runtime;
-use super::{Naming, Resource, names};
-use crate::terminal::Terminal;
+use super::pages::PageFlags;
+use super::resource::{Resource, columns};
+use super::runtime::RuntimeFlags;
+use crate::context::CommandContext;
 
-pub(crate) const AGENTS: Resource = Resource {
+const AGENTS: Resource<Agent> = Resource {
     noun: "agent",
-    collection: "agents",
-    columns: &["id", "handle", "state", "owner_id", "created_at"],
-    naming: Naming::by::<AgentId>("handle"),
+    columns: columns![Agent::ID, Agent::HANDLE, Agent::STATE, Agent::OWNER_ID, Agent::CREATED_AT],
 };
 
 #[derive(Subcommand)]
@@ -21,7 +19,7 @@ pub enum Verb {
     /// Create an agent, which is yours unless an owner is given
     Create(New),
     /// List agents
-    List(Paging),
+    List(PageFlags),
     /// Show an agent
     Get { agent: String },
     /// Change an agent
@@ -52,26 +50,24 @@ pub enum Verb {
     Delete { agent: String },
 }
 
-#[derive(Args, Serialize)]
+#[derive(Args)]
 pub struct New {
     handle: String,
     #[command(flatten)]
-    #[serde(flatten)]
-    traits: Traits,
+    settings: Settings,
 }
 
-#[derive(Args, Serialize)]
+#[derive(Args)]
 pub struct Patch {
     /// A new handle
     #[arg(long)]
     handle: Option<String>,
     #[command(flatten)]
-    #[serde(flatten)]
-    traits: Traits,
+    settings: Settings,
 }
 
-#[derive(Args, Serialize)]
-struct Traits {
+#[derive(Args)]
+struct Settings {
     /// The person who owns it
     #[arg(long, visible_alias = "owner", value_name = "ACCOUNT")]
     owner_id: Option<String>,
@@ -85,61 +81,80 @@ struct Traits {
     #[arg(long, value_name = "DURATION")]
     active_time_limit: Option<String>,
     /// Whose direct messages start a run, besides its owner's, with commas between; '' for nobody's
-    #[arg(long, value_name = "PRINCIPALS", value_parser = |typed: &str| each(typed, |it| Ok(it.into())))]
-    allowed_senders: Option<Value>,
+    #[arg(long, value_name = "PRINCIPALS")]
+    #[arg(value_parser = |typed: &str| comma_separated(typed, |it| Ok(it.to_owned())))]
+    allowed_senders: Option<List<String>>,
     /// The most runs in any span of a length, such as 10/1m,500/1d; '' for no limit
-    #[arg(long, visible_alias = "run-limit", value_name = "RUNS/WINDOW", value_parser = |typed: &str| each(typed, run_limit))]
-    run_limits: Option<Value>,
+    #[arg(long, visible_alias = "run-limit", value_name = "RUNS/WINDOW")]
+    #[arg(value_parser = |typed: &str| comma_separated(typed, run_limit))]
+    run_limits: Option<List<Builder<RunLimit>>>,
     /// The most runs that may be unfinished at once
     #[arg(long, value_name = "COUNT")]
     max_concurrent: Option<u32>,
     /// Millionths for each token, such as 3,15. Only an administrator may set them
     #[arg(long, value_name = "INPUT,OUTPUT", value_parser = prices)]
-    prices: Option<Value>,
+    prices: Option<Builder<Prices>>,
     #[command(flatten)]
-    runtime: Runtime,
+    runtime: RuntimeFlags,
 }
 
-fn each(typed: &str, read: fn(&str) -> Result<Value>) -> Result<Value> {
+/// The items of one argument. If this were spelt `Vec`, clap would take it for a repeated flag.
+type List<T> = Vec<T>;
+
+fn comma_separated<T>(typed: &str, read: fn(&str) -> Result<T>) -> Result<List<T>> {
     typed.split(',').map(str::trim).filter(|item| !item.is_empty()).map(read).collect()
 }
 
-fn run_limit(typed: &str) -> Result<Value> {
+fn run_limit(typed: &str) -> Result<Builder<RunLimit>> {
     let limit = typed
         .split_once('/')
         .and_then(|(runs, window)| Some((runs.trim().parse::<u32>().ok()?, window.trim())));
     let (max_runs, window) = limit.context("write each as RUNS/WINDOW, such as 10/1h")?;
-    // As in `10/hour`.
+    // A window without a number, as in `10/hour`, is one of its unit.
     let one = if window.starts_with(|first: char| first.is_ascii_digit()) { "" } else { "1" };
-    Ok(json!({ "max_runs": max_runs, "window": format!("{one}{window}") }))
+    Ok(RunLimit::builder().max_runs(max_runs).window(format!("{one}{window}")))
 }
 
-fn prices(typed: &str) -> Result<Value> {
+fn prices(typed: &str) -> Result<Builder<Prices>> {
     let price = |typed: &str| typed.trim().parse::<f64>().ok().filter(|price| price.is_finite());
     let prices = typed.split_once(',').and_then(|(input, output)| price(input).zip(price(output)));
     let (input, output) = prices.context("write them as INPUT,OUTPUT, such as 0.25,1.25")?;
-    Ok(json!({ "input": input, "output": output }))
+    Ok(Prices::builder().input(input).output(output))
 }
 
 impl Verb {
-    pub async fn run(self, terminal: &Terminal) -> Result<()> {
+    pub(super) async fn run(self, cx: &CommandContext) -> Result<()> {
         match self {
-            Self::Create(new) => AGENTS.create(terminal, &new).await,
-            Self::List(paging) => AGENTS.list(terminal, &(), paging).await,
-            Self::Get { agent } => AGENTS.get(terminal, &agent).await,
-            Self::Update { agent, patch, no_max_concurrent } => {
-                let mut patch = names::resolved(&terminal.client, &patch).await?;
-                patch.extend(no_max_concurrent.then(|| ("max_concurrent".into(), Value::Null)));
-                AGENTS.patch(terminal, &agent, &patch).await
+            Self::Create(New { handle, settings }) => {
+                cx.show(api::create_agent().handle(handle).merge(settings.build()?)).await
             }
-            Self::Deploy { agent } => AGENTS.act(terminal, &agent, "deploy", &()).await,
-            Self::Pause { agent } => AGENTS.act(terminal, &agent, "pause", &()).await,
-            Self::Undeploy { agent } => AGENTS.act(terminal, &agent, "undeploy", &()).await,
-            Self::Reset { agent } => AGENTS.act(terminal, &agent, "reset", &()).await,
-            Self::Trigger { agent, prompt } => {
-                AGENTS.act(terminal, &agent, "trigger", &json!({ "prompt": prompt })).await
+            Self::List(paging) => AGENTS.list(cx, api::list_agents(), paging).await,
+            Self::Get { agent } => cx.show(api::get_agent(&agent)).await,
+            Self::Update { agent, patch: Patch { handle, settings }, no_max_concurrent } => {
+                let patch = api::update_agent(&agent).handle(handle).merge(settings.build()?);
+                cx.update(patch.set_null_if(no_max_concurrent, UpdateAgent::MAX_CONCURRENT)).await
             }
-            Self::Delete { agent } => AGENTS.delete(terminal, &agent).await,
+            Self::Deploy { agent } => cx.show(api::deploy_agent(&agent)).await,
+            Self::Pause { agent } => cx.show(api::pause_agent(&agent)).await,
+            Self::Undeploy { agent } => cx.show(api::undeploy_agent(&agent)).await,
+            Self::Reset { agent } => cx.show(api::reset_agent(&agent)).await,
+            Self::Trigger { agent, prompt } => cx.show(api::trigger_agent(&agent).prompt(prompt)).await,
+            Self::Delete { agent } => AGENTS.delete(cx, api::delete_agent(&agent)).await,
         }
+    }
+}
+
+impl Settings {
+    fn build(self) -> Result<Builder<AgentPatch>> {
+        Ok(AgentPatch::builder()
+            .owner_id(self.owner_id)
+            .system_prompt(self.system_prompt)
+            .state(self.state)
+            .active_time_limit(self.active_time_limit)
+            .allowed_senders(self.allowed_senders)
+            .run_limits(self.run_limits)
+            .max_concurrent(self.max_concurrent)
+            .prices(self.prices)
+            .runtime(self.runtime.build()?))
     }
 }

@@ -1,18 +1,23 @@
+//! `wakeline binding`: says which agent answers in which chats.
+
 use anyhow::Result;
 use clap::builder::BoolishValueParser;
 use clap::{Args, Subcommand};
-use serde::Serialize;
-use serde_json::{Value, json};
+use wakeline_api::{self as api, Binding, BindingPatch, Builder, UpdateBinding};
 
-use super::pages::Paging;
-use super::{Resource, names};
-use crate::terminal::Terminal;
+use super::pages::PageFlags;
+use super::resource::{Resource, columns};
+use crate::context::CommandContext;
 
-const BINDINGS: Resource = Resource {
+const BINDINGS: Resource<Binding> = Resource {
     noun: "binding",
-    collection: "bindings",
-    columns: &["id", "agent_id", "integration_id", "conversations", "turned_away"],
-    naming: None,
+    columns: columns![
+        Binding::ID,
+        Binding::AGENT_ID,
+        Binding::INTEGRATION_ID,
+        Binding::CONVERSATIONS,
+        Binding::TURNED_AWAY
+    ],
 };
 
 #[derive(Subcommand)]
@@ -28,7 +33,7 @@ pub enum Verb {
         #[arg(long, visible_alias = "integration", value_name = "INTEGRATION")]
         integration_id: Option<String>,
         #[command(flatten)]
-        paging: Paging,
+        paging: PageFlags,
     },
     /// Show a binding
     Get { id: String },
@@ -36,7 +41,7 @@ pub enum Verb {
     Update {
         id: String,
         #[command(flatten)]
-        terms: Terms,
+        settings: Settings,
         /// Take every chat that no other binding names
         #[arg(long, conflicts_with = "conversations")]
         any_conversation: bool,
@@ -51,19 +56,18 @@ pub enum Verb {
     Delete { id: String },
 }
 
-#[derive(Args, Serialize)]
+#[derive(Args)]
 pub struct New {
     #[arg(value_name = "INTEGRATION")]
     integration_id: String,
     #[arg(value_name = "AGENT")]
     agent_id: String,
     #[command(flatten)]
-    #[serde(flatten)]
-    terms: Terms,
+    settings: Settings,
 }
 
-#[derive(Args, Serialize)]
-pub struct Terms {
+#[derive(Args)]
+pub struct Settings {
     /// Only these chats, by id, with commas between
     #[arg(
         long,
@@ -102,22 +106,45 @@ pub struct Terms {
 }
 
 impl Verb {
-    pub async fn run(self, terminal: &Terminal) -> Result<()> {
+    pub(super) async fn run(self, cx: &CommandContext) -> Result<()> {
         match self {
-            Self::Create(new) => BINDINGS.create(terminal, &new).await,
+            Self::Create(New { integration_id, agent_id, settings }) => {
+                cx.show(
+                    api::create_binding()
+                        .agent_id(agent_id)
+                        .integration_id(integration_id)
+                        .merge(settings.build()),
+                )
+                .await
+            }
             Self::List { agent_id, integration_id, paging } => {
-                let filter = json!({ "agent_id": agent_id, "integration_id": integration_id });
-                BINDINGS.list(terminal, &filter, paging).await
+                BINDINGS
+                    .list(cx, api::list_bindings().agent_id(agent_id).integration_id(integration_id), paging)
+                    .await
             }
-            Self::Get { id } => BINDINGS.get(terminal, &id).await,
-            Self::Update { id, terms, any_conversation, no_tables, any_sender } => {
-                let mut patch = names::resolved(&terminal.client, &terms).await?;
-                patch.extend(any_conversation.then(|| ("conversations".into(), Value::Null)));
-                patch.extend(any_sender.then(|| ("senders".into(), Value::Null)));
-                patch.extend(no_tables.then(|| ("tables".into(), Value::Null)));
-                BINDINGS.patch(terminal, &id, &patch).await
+            Self::Get { id } => cx.show(api::get_binding(&id)).await,
+            Self::Update { id, settings, any_conversation, no_tables, any_sender } => {
+                let patch = api::update_binding(&id)
+                    .merge(settings.build())
+                    .set_null_if(any_conversation, UpdateBinding::CONVERSATIONS)
+                    .set_null_if(any_sender, UpdateBinding::SENDERS)
+                    .set_null_if(no_tables, UpdateBinding::TABLES);
+                cx.update(patch).await
             }
-            Self::Delete { id } => BINDINGS.delete(terminal, &id).await,
+            Self::Delete { id } => BINDINGS.delete(cx, api::delete_binding(&id)).await,
         }
+    }
+}
+
+impl Settings {
+    fn build(self) -> Builder<BindingPatch> {
+        BindingPatch::builder()
+            .conversations(self.conversations)
+            .senders(self.senders)
+            .direct_messages(self.direct_messages)
+            .mentions(self.mentions)
+            .all_messages(self.all_messages)
+            .outsiders(self.outsiders)
+            .tables(self.tables)
     }
 }

@@ -1,16 +1,22 @@
+//! `wakeline callback`: shows and retries the posts of questions' outcomes to subscribers.
+
 use anyhow::Result;
 use clap::Subcommand;
-use serde_json::json;
+use wakeline_api::{self as api, Callback};
 
-use super::Resource;
-use super::pages::Paging;
-use crate::terminal::Terminal;
+use super::pages::PageFlags;
+use super::resource::{Resource, columns};
+use crate::context::CommandContext;
 
-const CALLBACKS: Resource = Resource {
+const CALLBACKS: Resource<Callback> = Resource {
     noun: "callback",
-    collection: "callbacks",
-    columns: &["id", "status", "interaction_id", "next_attempt_at", "url"],
-    naming: None,
+    columns: columns![
+        Callback::ID,
+        Callback::STATUS,
+        Callback::INTERACTION_ID,
+        Callback::NEXT_ATTEMPT_AT,
+        Callback::URL
+    ],
 };
 
 #[derive(Subcommand)]
@@ -24,7 +30,7 @@ pub enum Verb {
         #[arg(long)]
         status: Option<String>,
         #[command(flatten)]
-        paging: Paging,
+        paging: PageFlags,
     },
     /// Show a callback, with its attempts
     Get { id: String },
@@ -33,15 +39,15 @@ pub enum Verb {
 }
 
 impl Verb {
-    pub async fn run(self, terminal: &Terminal) -> Result<()> {
+    pub(super) async fn run(self, cx: &CommandContext) -> Result<()> {
         match self {
             Self::List { interaction_id, status, paging } => {
                 CALLBACKS
-                    .list(terminal, &json!({ "interaction_id": interaction_id, "status": status }), paging)
+                    .list(cx, api::list_callbacks().interaction_id(interaction_id).status(status), paging)
                     .await
             }
-            Self::Get { id } => CALLBACKS.get(terminal, &id).await,
-            Self::Retry { id } => CALLBACKS.act(terminal, &id, "retry", &()).await,
+            Self::Get { id } => cx.show(api::get_callback(&id)).await,
+            Self::Retry { id } => cx.show(api::retry_callback(&id)).await,
         }
     }
 }

@@ -1,16 +1,21 @@
+//! `wakeline catalog`: lists the event names that the server knows.
+
 use anyhow::Result;
 use clap::Subcommand;
-use serde_json::json;
+use wakeline_api::{self as api, CatalogEntry};
 
-use super::Resource;
-use super::pages::Paging;
-use crate::terminal::Terminal;
+use super::pages::PageFlags;
+use super::resource::{Resource, columns};
+use crate::context::CommandContext;
 
-const CATALOG: Resource = Resource {
+const CATALOG: Resource<CatalogEntry> = Resource {
     noun: "event name",
-    collection: "catalog",
-    columns: &["name", "can_wait", "can_start_routine", "description"],
-    naming: None,
+    columns: columns![
+        CatalogEntry::NAME,
+        CatalogEntry::CAN_WAIT,
+        CatalogEntry::CAN_START_ROUTINE,
+        CatalogEntry::DESCRIPTION
+    ],
 };
 
 #[derive(Subcommand)]
@@ -21,13 +26,13 @@ pub enum Verb {
         #[arg(long)]
         provider: Option<String>,
         #[command(flatten)]
-        paging: Paging,
+        paging: PageFlags,
     },
 }
 
 impl Verb {
-    pub async fn run(self, terminal: &Terminal) -> Result<()> {
+    pub(super) async fn run(self, cx: &CommandContext) -> Result<()> {
         let Self::List { provider, paging } = self;
-        CATALOG.list(terminal, &json!({ "provider": provider }), paging.whole_by_default()).await
+        CATALOG.list(cx, api::list_catalog().provider(provider), paging.all_by_default()).await
     }
 }

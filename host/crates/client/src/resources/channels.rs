@@ -1,23 +1,18 @@
+//! `wakeline channel`: manages the channels of mobs.
+
 use anyhow::{Context, Result};
 use clap::{Args, Subcommand};
-use serde::Serialize;
-use serde_json::Value;
-use wakeline_base::ids::ChannelId;
+use wakeline_api::{self as api, Channel, UpdateChannel};
 use wakeline_base::text::fold;
 
-use super::mobs::MOBS;
-use super::pages::{
-    Paging, {self},
-};
-use super::{Naming, Resource, names};
-use crate::input::Object;
-use crate::terminal::Terminal;
+use super::names;
+use super::pages::{self, PageFlags};
+use super::resource::{Resource, columns};
+use crate::context::CommandContext;
 
-pub(crate) const CHANNELS: Resource = Resource {
+const CHANNELS: Resource<Channel> = Resource {
     noun: "channel",
-    collection: "channels",
-    columns: &["id", "name", "mob_id", "readers"],
-    naming: Naming::by::<ChannelId>("name"),
+    columns: columns![Channel::ID, Channel::NAME, Channel::MOB_ID, Channel::READERS],
 };
 
 #[derive(Subcommand)]
@@ -34,7 +29,7 @@ pub enum Verb {
         /// Only this mob's
         mob: Option<String>,
         #[command(flatten)]
-        paging: Paging,
+        paging: PageFlags,
     },
     /// Show a channel; `post list` shows its posts
     Get { channel: String },
@@ -51,7 +46,7 @@ pub enum Verb {
     Delete { channel: String },
 }
 
-#[derive(Args, Serialize)]
+#[derive(Args)]
 pub struct New {
     name: String,
     /// People and agents, with commas between [default: every member]
@@ -59,7 +54,7 @@ pub struct New {
     readers: Option<Vec<String>>,
 }
 
-#[derive(Args, Serialize)]
+#[derive(Args)]
 pub struct Patch {
     /// A new name
     #[arg(long)]
@@ -69,32 +64,36 @@ pub struct Patch {
     readers: Option<Vec<String>>,
 }
 
-/// `typed` is an id, a name, or `MOB/NAME`.
-pub(crate) async fn id(terminal: &Terminal, typed: &str) -> Result<String> {
+/// Returns the id of a channel that was given as an id, a name, or `MOB/NAME`.
+pub(super) async fn id(cx: &CommandContext, typed: &str) -> Result<String> {
     let bare = |name: &str| name.trim().trim_start_matches('#').to_owned();
-    let by_name = CHANNELS.id(terminal, &bare(typed)).await;
+    let by_name = names::CHANNELS.id(&cx.client, &bare(typed)).await;
     let Some((mob, name)) = typed.split_once('/').filter(|_| by_name.is_err()) else { return by_name };
-    let route = [MOBS.collection, &MOBS.id(terminal, mob).await?, CHANNELS.collection];
-    let channels = pages::read(&terminal.client, &route, &Object::new(), Paging::all()).await?.items;
-    let named = channels.iter().find(|it| it.text("name").is_ok_and(|it| fold(&it) == fold(&bare(name))));
-    named.with_context(|| format!("`{mob}` has no channel `{name}`"))?.text("id")
+    let channels = pages::read(cx, api::list_mob_channels(mob), PageFlags::all()).await?.items;
+    let named =
+        channels.iter().find(|it| it.text(Channel::NAME).is_ok_and(|it| fold(&it) == fold(&bare(name))));
+    named.with_context(|| format!("`{mob}` has no channel `{name}`"))?.text(Channel::ID)
 }
 
 impl Verb {
-    pub async fn run(self, terminal: &Terminal) -> Result<()> {
+    pub(super) async fn run(self, cx: &CommandContext) -> Result<()> {
         match self {
-            Self::Create { mob, new } => MOBS.act(terminal, &mob, CHANNELS.collection, &new).await,
+            Self::Create { mob, new } => {
+                cx.show(api::create_channel(&mob).name(new.name).readers(new.readers)).await
+            }
             Self::List { mob: Some(mob), paging } => {
-                CHANNELS.list_under(terminal, (&MOBS, &mob), &(), paging).await
+                CHANNELS.list(cx, api::list_mob_channels(&mob), paging).await
             }
-            Self::List { mob: None, paging } => CHANNELS.list(terminal, &(), paging).await,
-            Self::Get { channel } => CHANNELS.get(terminal, &id(terminal, &channel).await?).await,
+            Self::List { mob: None, paging } => CHANNELS.list(cx, api::list_channels(), paging).await,
+            Self::Get { channel } => cx.show(api::get_channel(&id(cx, &channel).await?)).await,
             Self::Update { channel, patch, every_member } => {
-                let mut patch = names::resolved(&terminal.client, &patch).await?;
-                patch.extend(every_member.then(|| ("readers".into(), Value::Null)));
-                CHANNELS.patch(terminal, &id(terminal, &channel).await?, &patch).await
+                let patch =
+                    api::update_channel(&id(cx, &channel).await?).name(patch.name).readers(patch.readers);
+                cx.update(patch.set_null_if(every_member, UpdateChannel::READERS)).await
             }
-            Self::Delete { channel } => CHANNELS.delete(terminal, &id(terminal, &channel).await?).await,
+            Self::Delete { channel } => {
+                CHANNELS.delete(cx, api::delete_channel(&id(cx, &channel).await?)).await
+            }
         }
     }
 }

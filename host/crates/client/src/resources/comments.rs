@@ -1,18 +1,17 @@
+//! `wakeline comment`: writes and reads the comments on a post.
+
 use anyhow::Result;
 use clap::Subcommand;
-use serde_json::json;
+use wakeline_api::{self as api, Comment};
 
-use super::Resource;
-use super::pages::Paging;
-use super::posts::POSTS;
+use super::pages::PageFlags;
+use super::resource::{Resource, columns};
+use crate::context::CommandContext;
 use crate::input;
-use crate::terminal::Terminal;
 
-const COMMENTS: Resource = Resource {
+const COMMENTS: Resource<Comment> = Resource {
     noun: "comment",
-    collection: "comments",
-    columns: &["id", "created_at", "author_handle", "body"],
-    naming: None,
+    columns: columns![Comment::ID, Comment::CREATED_AT, Comment::AUTHOR_HANDLE, Comment::BODY],
 };
 
 #[derive(Subcommand)]
@@ -21,14 +20,14 @@ pub enum Verb {
     Create {
         post: String,
         /// The text, or - for standard input
-        #[arg(allow_hyphen_values = true, value_parser = input::words)]
+        #[arg(allow_hyphen_values = true, value_parser = input::message)]
         body: String,
     },
     /// List a post's comments
     List {
         post: String,
         #[command(flatten)]
-        paging: Paging,
+        paging: PageFlags,
     },
     /// Show a comment
     Get { id: String },
@@ -36,7 +35,7 @@ pub enum Verb {
     Update {
         id: String,
         /// The text, or - for standard input
-        #[arg(long, allow_hyphen_values = true, value_parser = input::words)]
+        #[arg(long, allow_hyphen_values = true, value_parser = input::message)]
         body: String,
     },
     /// Delete a comment
@@ -44,15 +43,13 @@ pub enum Verb {
 }
 
 impl Verb {
-    pub async fn run(self, terminal: &Terminal) -> Result<()> {
+    pub(super) async fn run(self, cx: &CommandContext) -> Result<()> {
         match self {
-            Self::Create { post, body } => {
-                POSTS.act(terminal, &post, COMMENTS.collection, &json!({ "body": body })).await
-            }
-            Self::List { post, paging } => COMMENTS.list_under(terminal, (&POSTS, &post), &(), paging).await,
-            Self::Get { id } => COMMENTS.get(terminal, &id).await,
-            Self::Update { id, body } => COMMENTS.update(terminal, &id, &json!({ "body": body })).await,
-            Self::Delete { id } => COMMENTS.delete(terminal, &id).await,
+            Self::Create { post, body } => cx.show(api::create_comment(&post).body(body)).await,
+            Self::List { post, paging } => COMMENTS.list(cx, api::list_comments(&post), paging).await,
+            Self::Get { id } => cx.show(api::get_comment(&id)).await,
+            Self::Update { id, body } => cx.update(api::edit_comment(&id).body(body)).await,
+            Self::Delete { id } => COMMENTS.delete(cx, api::delete_comment(&id)).await,
         }
     }
 }

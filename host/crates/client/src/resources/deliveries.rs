@@ -1,18 +1,25 @@
+//! `wakeline delivery`: shows and replays the requests that providers sent.
+
 use anyhow::Result;
 use clap::Subcommand;
-use serde_json::json;
+use serde_json::Value;
+use wakeline_api::{self as api, Delivery, Replay};
 
-use super::Resource;
-use super::integrations::INTEGRATIONS;
-use super::pages::Paging;
-use crate::output::{layout, say, say_json};
-use crate::terminal::Terminal;
+use super::pages::PageFlags;
+use super::resource::{Resource, columns};
+use crate::context::CommandContext;
+use crate::output::{layout, print_json, print_line};
 
-const DELIVERIES: Resource = Resource {
+const DELIVERIES: Resource<Delivery> = Resource {
     noun: "delivery",
-    collection: "deliveries",
-    columns: &["id", "received_at", "outcome", "status", "event_ids", "reason"],
-    naming: None,
+    columns: columns![
+        Delivery::ID,
+        Delivery::RECEIVED_AT,
+        Delivery::OUTCOME,
+        Delivery::STATUS,
+        Delivery::EVENT_IDS,
+        Delivery::REASON
+    ],
 };
 
 #[derive(Subcommand)]
@@ -24,7 +31,7 @@ pub enum Verb {
         #[arg(long, value_parser = ["accepted", "duplicate", "handshake", "ignored", "rejected", "adapter_failed"])]
         outcome: Option<String>,
         #[command(flatten)]
-        paging: Paging,
+        paging: PageFlags,
     },
     /// Show a delivery
     Get { id: String },
@@ -38,30 +45,27 @@ pub enum Verb {
 }
 
 impl Verb {
-    pub async fn run(self, terminal: &Terminal) -> Result<()> {
+    pub(super) async fn run(self, cx: &CommandContext) -> Result<()> {
         match self {
             Self::List { integration, outcome, paging } => {
-                let filter = json!({ "outcome": outcome });
-                DELIVERIES.list_under(terminal, (&INTEGRATIONS, &integration), &filter, paging).await
+                DELIVERIES.list(cx, api::list_deliveries(&integration).outcome(outcome), paging).await
             }
-            Self::Get { id } => DELIVERIES.get(terminal, &id).await,
-            Self::Replay { id, dry_run } => replay(terminal, &id, dry_run).await,
+            Self::Get { id } => cx.show(api::get_delivery(&id)).await,
+            Self::Replay { id, dry_run } => replay(cx, &id, dry_run).await,
         }
     }
 }
 
-async fn replay(terminal: &Terminal, id: &str, dry_run: bool) -> Result<()> {
-    let request = terminal.client.post(&["deliveries", id, "replay"]).json(&json!({ "dry_run": dry_run }));
-    let report = request.send().await?;
-    if terminal.json {
-        return say_json(&report);
+async fn replay(cx: &CommandContext, id: &str, dry_run: bool) -> Result<()> {
+    let replay = cx.send(api::replay_delivery(id).dry_run(dry_run)).await?;
+    if cx.json {
+        return print_json(&replay);
     }
-    let mut report = report.to_value();
-    let events = report.as_object_mut().and_then(|fields| fields.shift_remove("events")).unwrap_or_default();
-    say(layout::fields(&report))?;
-    events
-        .as_array()
-        .into_iter()
-        .flatten()
-        .try_for_each(|event| say(format_args!("\n{}", layout::fields(event))))
+    let mut summary = replay.to_value();
+    let events = summary.as_object_mut().and_then(|fields| fields.shift_remove(Replay::EVENTS.name));
+    print_line(layout::fields(&summary))?;
+    for event in events.iter().filter_map(Value::as_array).flatten() {
+        print_line(format_args!("\n{}", layout::fields(event)))?;
+    }
+    Ok(())
 }

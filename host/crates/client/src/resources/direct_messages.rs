@@ -1,18 +1,23 @@
+//! `wakeline direct-message`: sends and reads messages between two people or agents.
+
 use anyhow::Result;
 use clap::{Args, Subcommand};
-use serde::Serialize;
-use serde_json::json;
+use wakeline_api::{self as api, DirectMessage};
 
-use super::Resource;
-use super::pages::Paging;
+use super::pages::PageFlags;
+use super::resource::{Resource, columns};
+use crate::context::CommandContext;
 use crate::input;
-use crate::terminal::Terminal;
 
-const DIRECT_MESSAGES: Resource = Resource {
+const DIRECT_MESSAGES: Resource<DirectMessage> = Resource {
     noun: "direct message",
-    collection: "direct-messages",
-    columns: &["id", "created_at", "from", "to", "body"],
-    naming: None,
+    columns: columns![
+        DirectMessage::ID,
+        DirectMessage::CREATED_AT,
+        DirectMessage::FROM,
+        DirectMessage::TO,
+        DirectMessage::BODY
+    ],
 };
 
 #[derive(Subcommand)]
@@ -23,22 +28,22 @@ pub enum Verb {
         #[arg(value_name = "PRINCIPAL")]
         to: String,
         /// The text, or - for standard input
-        #[arg(allow_hyphen_values = true, value_parser = input::words)]
+        #[arg(allow_hyphen_values = true, value_parser = input::message)]
         body: String,
     },
     /// List your direct messages
     List {
         #[command(flatten)]
-        filter: Filter,
+        filter: ListFilter,
         #[command(flatten)]
-        paging: Paging,
+        paging: PageFlags,
     },
     /// Show a direct message
     Get { id: String },
 }
 
-#[derive(Args, Serialize)]
-pub struct Filter {
+#[derive(Args)]
+pub struct ListFilter {
     /// Only those with this person or agent
     #[arg(long, value_name = "PRINCIPAL")]
     with: Option<String>,
@@ -48,13 +53,14 @@ pub struct Filter {
 }
 
 impl Verb {
-    pub async fn run(self, terminal: &Terminal) -> Result<()> {
+    pub(super) async fn run(self, cx: &CommandContext) -> Result<()> {
         match self {
-            Self::Send { to, body } => {
-                DIRECT_MESSAGES.create(terminal, &json!({ "to": to, "body": body })).await
+            Self::Send { to, body } => cx.show(api::send_direct_message().to(to).body(body)).await,
+            Self::List { filter, paging } => {
+                let list = api::list_direct_messages().with(filter.with).principal_id(filter.principal_id);
+                DIRECT_MESSAGES.list(cx, list, paging).await
             }
-            Self::List { filter, paging } => DIRECT_MESSAGES.list(terminal, &filter, paging).await,
-            Self::Get { id } => DIRECT_MESSAGES.get(terminal, &id).await,
+            Self::Get { id } => cx.show(api::get_direct_message(&id)).await,
         }
     }
 }

@@ -1,21 +1,17 @@
-//! `wakeline explain` and `wakeline filter test`.
+//! `wakeline explain` and `wakeline filter test`: show why a filter takes an event, or does not.
 
-use anyhow::{Context, Result, bail, ensure};
+use anyhow::{Context, Result, ensure};
 use clap::{Args, Subcommand};
-use serde::Serialize;
-use serde_json::Value;
+use wakeline_api::{self as api, Clause, Comment, ExplainMember, Explanation, Object, Post, Trial};
 use wakeline_base::ids::{CommentId, PostId, WaitId};
 use wakeline_base::text::list;
 
 use super::names;
-use super::routines::ROUTINES;
-use crate::api::Answer;
-use crate::filter::Clauses;
-use crate::output::layout::{
-    cell, {self},
-};
-use crate::output::{note, say, say_json};
-use crate::terminal::Terminal;
+use crate::context::CommandContext;
+use crate::filter::FilterFlags;
+use crate::http::Json;
+use crate::output::layout::{self, text_cell};
+use crate::output::{note, print_json, print_line};
 
 #[derive(Args)]
 pub struct Explain {
@@ -32,42 +28,45 @@ pub struct Explain {
 }
 
 impl Explain {
-    pub async fn run(self, terminal: &Terminal) -> Result<()> {
-        let explanation = self.fetch(terminal).await?;
-        if terminal.json {
-            return say_json(&explanation);
+    pub(super) async fn run(self, cx: &CommandContext) -> Result<()> {
+        let explanation = self.fetch(cx).await?;
+        if cx.json {
+            return print_json(&explanation);
         }
-        let explanation = explanation.to_value();
-        say(format_args!("{}: {}", cell(&explanation["verdict"]), cell(&explanation["message"])))?;
-        say_suggestion(&explanation)?;
-        if let Some(id) = explanation["delivery_id"].as_str() {
-            say(format_args!("To see the request: {} delivery get {id}", terminal.program))?;
+        let explanation = explanation.to_object();
+        print_line(format_args!(
+            "{}: {}",
+            text_cell(explanation.verdict()),
+            text_cell(explanation.message())
+        ))?;
+        print_suggestion(explanation.suggestion())?;
+        if explanation.has(Explanation::DELIVERY_ID) {
+            let id = explanation.delivery_id();
+            print_line(format_args!("To see the request: {} delivery get {id}", cx.program))?;
         }
-        say_trials(&explanation)
+        explanation.events().into_iter().try_for_each(print_trial)
     }
 
-    async fn fetch(&self, terminal: &Terminal) -> Result<Answer> {
-        let (client, id) = (&terminal.client, self.id.trim());
-        let writing = match (id.parse::<PostId>(), id.parse::<CommentId>()) {
-            (Ok(_), _) => Some(("posts", "post_id")),
-            (_, Ok(_)) => Some(("comments", "comment_id")),
-            _ => None,
-        };
-        if let Some((collection, field)) = writing {
+    async fn fetch(&self, cx: &CommandContext) -> Result<Json<Explanation>> {
+        let id = self.id.trim();
+        let is_post = id.parse::<PostId>().is_ok();
+        if is_post || id.parse::<CommentId>().is_ok() {
             let agent = self.agent_id.as_deref().context("say whose rules to explain, with --agent")?;
-            let mob = client.get(&[collection, id]).send().await?.text("mob_id")?;
-            let route = ["mobs", &mob, "members", agent.trim(), "explain"];
-            return client.get(&route).query(&[(field, id)]).send().await;
+            let (mob, subject) = if is_post {
+                (cx.send(api::get_post(id)).await?.text(Post::MOB_ID)?, ExplainMember::POST_ID)
+            } else {
+                (cx.send(api::get_comment(id)).await?.text(Comment::MOB_ID)?, ExplainMember::COMMENT_ID)
+            };
+            return cx.send(api::explain_member(&mob, agent.trim()).set(subject, id)).await;
         }
         ensure!(self.agent_id.is_none(), "--agent goes with the id of a post or a comment");
-        let (collection, id) = match ROUTINES.id(terminal, id) {
-            _ if id.parse::<WaitId>().is_ok() => ("waits", id.to_owned()),
-            _ if id.starts_with("sevt_") => bail!("give the wait or the routine, and the event as --event"),
-            routine => {
-                ("routines", routine.await.context("`explain` takes a wait, a routine, a post or a comment")?)
-            }
-        };
-        client.get(&[collection, &id, "explain"]).query(&[("event_id", &self.event_id)]).send().await
+        ensure!(!id.starts_with("sevt_"), "give the wait or the routine, and the event as --event");
+        if id.parse::<WaitId>().is_ok() {
+            return cx.send(api::explain_wait(id).event_id(&self.event_id)).await;
+        }
+        let routine = names::ROUTINES.id(&cx.client, id).await;
+        let routine = routine.context("`explain` takes a wait, a routine, a post or a comment")?;
+        cx.send(api::explain_routine(&routine).event_id(&self.event_id)).await
     }
 }
 
@@ -77,15 +76,14 @@ pub enum FilterVerb {
     Test(Box<FilterTest>),
 }
 
-#[derive(Args, Serialize)]
+#[derive(Args)]
 pub struct FilterTest {
     /// An event name, or one ending in `.*` for all that descend from it
     #[arg(value_name = "NAME")]
     event_type: String,
 
     #[command(flatten)]
-    #[serde(flatten)]
-    clauses: Clauses,
+    filter: FilterFlags,
 
     /// Only this integration's events, by id or name
     #[arg(long, visible_alias = "integration", value_name = "INTEGRATION")]
@@ -101,46 +99,47 @@ pub struct FilterTest {
 }
 
 impl FilterVerb {
-    pub async fn run(self, terminal: &Terminal) -> Result<()> {
-        let (Self::Test(mut test), client) = (self, &terminal.client);
-        test.clauses.merge_params()?;
-        let result =
-            client.post(&["filters", "test"]).json(&names::resolved(client, &test).await?).send().await?;
-        if terminal.json {
-            return say_json(&result);
+    pub(super) async fn run(self, cx: &CommandContext) -> Result<()> {
+        let Self::Test(test) = self;
+        let test = api::test_filter()
+            .event_type(test.event_type)
+            .merge(test.filter.build()?)
+            .integration_id(test.integration_id)
+            .limit(test.limit)
+            .session_id(test.session_id);
+        let result = cx.send(test).await?;
+        if cx.json {
+            return print_json(&result);
         }
-        let result = result.to_value();
-        items(&result["warnings"]).for_each(|warning| note(format_args!("warning: {}", cell(warning))));
-        let (taken, rejected, errors) = (&result["taken"], &result["rejected"], &result["errors"]);
-        say(format_args!("It takes {taken}, rejects {rejected} and fails on {errors}."))?;
-        say_suggestion(&result)?;
-        say_trials(&result)
+        let result = result.to_object();
+        for warning in result.warnings() {
+            note(format_args!("warning: {}", text_cell(warning)));
+        }
+        let (taken, rejected, errors) = (result.taken(), result.rejected(), result.errors());
+        print_line(format_args!("It takes {taken}, rejects {rejected} and fails on {errors}."))?;
+        print_suggestion(result.suggestion())?;
+        result.events().into_iter().try_for_each(print_trial)
     }
 }
 
-fn say_suggestion(answer: &Value) -> Result<()> {
-    Some(&answer["suggestion"]).filter(|it| !it.is_null()).map_or(Ok(()), |suggestion| say(cell(suggestion)))
+fn print_suggestion(suggestion: &str) -> Result<()> {
+    if suggestion.is_empty() { Ok(()) } else { print_line(text_cell(suggestion)) }
 }
 
-fn say_trials(answer: &Value) -> Result<()> {
-    items(&answer["events"]).try_for_each(|trial| {
-        let heading = layout::cells(&["event_id", "event_type", "received_at", "outcome"], trial).join("  ");
-        say(format_args!("\n{heading}\n{}", layout::align(items(&trial["clauses"]).map(clause_row))))
-    })
+fn print_trial(trial: &Trial) -> Result<()> {
+    let heading = [trial.event_id(), trial.event_type(), trial.received_at(), trial.outcome()].map(text_cell);
+    let clauses = layout::align(trial.clauses().into_iter().map(clause_row));
+    print_line(format_args!("\n{}\n{clauses}", heading.join("  ")))
 }
 
-fn clause_row(clause: &Value) -> Vec<String> {
-    let mark = match (&clause["holds"], &clause["error"]) {
-        (Value::Bool(true), _) => "  yes",
-        (_, Value::Null) => "  no",
-        _ => "  error",
+fn clause_row(clause: &Clause) -> Vec<String> {
+    let mark = match (clause.holds(), clause.has(Clause::ERROR)) {
+        (true, _) => "  yes",
+        (false, false) => "  no",
+        (false, true) => "  error",
     };
-    let missing = items(&clause["missing"]).map(|path| format!("there is no {}", cell(path)));
+    let missing = clause.missing().into_iter().map(|path| format!("there is no {}", text_cell(path)));
     let found =
-        clause["actual"].as_object().into_iter().flatten().map(|(path, value)| format!("{path} is {value}"));
-    vec![mark.into(), cell(&clause["text"]), cell(&list(missing.chain(found)).into())]
-}
-
-fn items(list: &Value) -> impl Iterator<Item = &Value> {
-    list.as_array().into_iter().flatten()
+        clause.actual().as_object().into_iter().flatten().map(|(path, value)| format!("{path} is {value}"));
+    vec![mark.into(), text_cell(clause.text()), text_cell(&list(missing.chain(found)))]
 }

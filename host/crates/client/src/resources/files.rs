@@ -1,34 +1,36 @@
+//! `wakeline file`: stores and reads a session's files.
+
 use std::path::PathBuf;
 
 use anyhow::{Context, Result};
 use clap::Subcommand;
-use reqwest::Method;
+use wakeline_api::{self as api, File};
 use wakeline_base::limits;
 
-use super::Resource;
-use super::pages::Paging;
-use super::sessions::InSession;
+use super::pages::PageFlags;
+use super::resource::{Resource, columns};
+use super::sessions::SessionFlag;
+use crate::context::CommandContext;
 use crate::input;
-use crate::output::{note, say_exactly};
-use crate::terminal::Terminal;
+use crate::output::print_bytes;
 
-const FILES: Resource =
-    Resource { noun: "file", collection: "files", columns: &["name", "bytes", "updated_at"], naming: None };
+const FILES: Resource<File> =
+    Resource { noun: "file", columns: columns![File::NAME, File::BYTES, File::UPDATED_AT] };
 
 #[derive(Subcommand)]
 pub enum Verb {
     /// List a session's files
     List {
         #[command(flatten)]
-        session: InSession,
+        session: SessionFlag,
         #[command(flatten)]
-        paging: Paging,
+        paging: PageFlags,
     },
     /// Print a file's bytes
     Get {
         name: String,
         #[command(flatten)]
-        session: InSession,
+        session: SessionFlag,
     },
     /// Save a file in a session
     Put {
@@ -36,33 +38,33 @@ pub enum Verb {
         /// Where to read it from, or - for standard input
         path: PathBuf,
         #[command(flatten)]
-        session: InSession,
+        session: SessionFlag,
     },
     /// Delete a file
     Delete {
         name: String,
         #[command(flatten)]
-        session: InSession,
+        session: SessionFlag,
     },
 }
 
 impl Verb {
-    pub async fn run(self, terminal: &Terminal) -> Result<()> {
+    pub(super) async fn run(self, cx: &CommandContext) -> Result<()> {
         match self {
-            Self::List { session, paging } => session.list(terminal, &FILES, paging).await,
+            Self::List { session, paging } => {
+                FILES.list(cx, api::list_files(&session.id(cx).await?), paging).await
+            }
             Self::Get { name, session } => {
-                let response = session.request(terminal, Method::GET, &FILES, &name).await?.open().await?;
-                say_exactly(&response.bytes().await.context("the file did not arrive whole")?)
+                let response = cx.client.call(api::get_file(&session.id(cx).await?, &name)).open().await?;
+                print_bytes(&response.bytes().await.context("the file did not arrive whole")?)
             }
             Self::Put { name, path, session } => {
                 let bytes = input::bytes(&path, limits::API_BODY_BYTES)?;
-                let request = session.request(terminal, Method::PUT, &FILES, &name).await?;
-                terminal.show(&request.bytes(bytes).send().await?)
+                let request = cx.client.call(api::put_file(&session.id(cx).await?, &name));
+                cx.print(&request.body("application/octet-stream", bytes).send().await?)
             }
             Self::Delete { name, session } => {
-                session.request(terminal, Method::DELETE, &FILES, &name).await?.send().await?;
-                note(format_args!("Deleted file {name}"));
-                Ok(())
+                FILES.delete(cx, api::delete_file(&session.id(cx).await?, &name)).await
             }
         }
     }

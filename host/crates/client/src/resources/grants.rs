@@ -1,19 +1,25 @@
+//! `wakeline grant`: manages the permissions that let an agent use an integration.
+
 use anyhow::Result;
 use clap::{Args, Subcommand};
-use serde::Serialize;
-use serde_json::{Value, json};
+use serde_json::Value;
+use wakeline_api::{self as api, Builder, Grant, GrantPatch};
 
-use super::Resource;
-use super::integrations::INTEGRATIONS;
-use super::pages::Paging;
+use super::pages::PageFlags;
+use super::resource::{Resource, columns};
+use crate::context::CommandContext;
 use crate::input;
-use crate::terminal::Terminal;
 
-const GRANTS: Resource = Resource {
+const GRANTS: Resource<Grant> = Resource {
     noun: "grant",
-    collection: "grants",
-    columns: &["id", "integration_id", "agent_id", "uses", "modes", "audience"],
-    naming: None,
+    columns: columns![
+        Grant::ID,
+        Grant::INTEGRATION_ID,
+        Grant::AGENT_ID,
+        Grant::USES,
+        Grant::MODES,
+        Grant::AUDIENCE
+    ],
 };
 
 #[derive(Subcommand)]
@@ -33,7 +39,7 @@ pub enum Verb {
         #[arg(long, visible_alias = "agent", value_name = "AGENT")]
         agent_id: Option<String>,
         #[command(flatten)]
-        paging: Paging,
+        paging: PageFlags,
     },
     /// Show a grant
     Get { id: String },
@@ -41,24 +47,23 @@ pub enum Verb {
     Update {
         id: String,
         #[command(flatten)]
-        terms: Terms,
+        settings: Settings,
     },
     /// Revoke a grant, which cancels the waits that need it
     #[command(visible_alias = "revoke")]
     Delete { id: String },
 }
 
-#[derive(Args, Serialize)]
+#[derive(Args)]
 pub struct New {
     #[arg(value_name = "AGENT")]
     agent_id: String,
     #[command(flatten)]
-    #[serde(flatten)]
-    terms: Terms,
+    settings: Settings,
 }
 
-#[derive(Args, Serialize)]
-pub struct Terms {
+#[derive(Args)]
+pub struct Settings {
     /// What the agent may do, with commas between
     #[arg(long, value_delimiter = ',', value_parser = ["watch", "act"])]
     uses: Option<Vec<String>>,
@@ -71,20 +76,27 @@ pub struct Terms {
 }
 
 impl Verb {
-    pub async fn run(self, terminal: &Terminal) -> Result<()> {
+    pub(super) async fn run(self, cx: &CommandContext) -> Result<()> {
         match self {
             Self::Create { integration, new } => {
-                INTEGRATIONS.act(terminal, &integration, "grants", &new).await
+                cx.show(api::create_grant(&integration).agent_id(new.agent_id).merge(new.settings.build()))
+                    .await
             }
             Self::List { integration_id: Some(integration), paging, .. } => {
-                GRANTS.list_under(terminal, (&INTEGRATIONS, &integration), &(), paging).await
+                GRANTS.list(cx, api::list_integration_grants(&integration), paging).await
             }
             Self::List { agent_id, paging, .. } => {
-                GRANTS.list(terminal, &json!({ "agent_id": agent_id }), paging).await
+                GRANTS.list(cx, api::list_grants().agent_id(agent_id), paging).await
             }
-            Self::Get { id } => GRANTS.get(terminal, &id).await,
-            Self::Update { id, terms } => GRANTS.update(terminal, &id, &terms).await,
-            Self::Delete { id } => GRANTS.delete(terminal, &id).await,
+            Self::Get { id } => cx.show(api::get_grant(&id)).await,
+            Self::Update { id, settings } => cx.update(api::update_grant(&id).merge(settings.build())).await,
+            Self::Delete { id } => GRANTS.delete(cx, api::delete_grant(&id)).await,
         }
+    }
+}
+
+impl Settings {
+    fn build(self) -> Builder<GrantPatch> {
+        GrantPatch::builder().uses(self.uses).audience(self.audience).modes(self.modes)
     }
 }

@@ -1,18 +1,17 @@
+//! `wakeline identity`: links people's accounts to their users in chat apps.
+
 use anyhow::Result;
 use clap::Subcommand;
-use serde_json::json;
+use wakeline_api::{self as api, Identity, Me};
 
-use super::Resource;
-use super::accounts::ACCOUNTS;
-use super::pages::Paging;
-use crate::output;
-use crate::terminal::Terminal;
+use super::pages::PageFlags;
+use super::resource::{Resource, columns};
+use crate::context::CommandContext;
+use crate::output::note;
 
-const IDENTITIES: Resource = Resource {
+const IDENTITIES: Resource<Identity> = Resource {
     noun: "identity",
-    collection: "identities",
-    columns: &["id", "integration_id", "author_id", "created_at"],
-    naming: None,
+    columns: columns![Identity::ID, Identity::INTEGRATION_ID, Identity::AUTHOR_ID, Identity::CREATED_AT],
 };
 
 #[derive(Subcommand)]
@@ -37,7 +36,7 @@ pub enum Verb {
     List {
         account: String,
         #[command(flatten)]
-        paging: Paging,
+        paging: PageFlags,
     },
     /// Show an identity
     Get { id: String },
@@ -47,28 +46,25 @@ pub enum Verb {
 }
 
 impl Verb {
-    pub async fn run(self, terminal: &Terminal) -> Result<()> {
+    pub(super) async fn run(self, cx: &CommandContext) -> Result<()> {
         match self {
             Self::Code { integration, account } => {
                 let account = match account {
                     Some(account) => account,
-                    None => terminal.client.me().await?.id,
+                    None => cx.client.me().await?.text(Me::ID)?,
                 };
-                ACCOUNTS
-                    .act(terminal, &account, "link-codes", &json!({ "integration_id": integration }))
-                    .await?;
-                output::note("Send the code to the assistant in a direct message. It works once.");
+                cx.show(api::create_link_code(&account).integration_id(integration)).await?;
+                note("Send the code to the assistant in a direct message. It works once.");
                 Ok(())
             }
             Self::Create { account, integration, author_id } => {
-                let new = json!({ "integration_id": integration, "author_id": author_id });
-                ACCOUNTS.act(terminal, &account, IDENTITIES.collection, &new).await
+                cx.show(api::link_identity(&account).integration_id(integration).author_id(author_id)).await
             }
             Self::List { account, paging } => {
-                IDENTITIES.list_under(terminal, (&ACCOUNTS, &account), &(), paging).await
+                IDENTITIES.list(cx, api::list_identities(&account), paging).await
             }
-            Self::Get { id } => IDENTITIES.get(terminal, &id).await,
-            Self::Delete { id } => IDENTITIES.delete(terminal, &id).await,
+            Self::Get { id } => cx.show(api::get_identity(&id)).await,
+            Self::Delete { id } => IDENTITIES.delete(cx, api::unlink_identity(&id)).await,
         }
     }
 }

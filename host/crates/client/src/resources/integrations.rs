@@ -1,20 +1,23 @@
+//! `wakeline integration`: manages the connections to providers.
+
 use anyhow::Result;
 use clap::{Args, Subcommand};
-use serde::Serialize;
-use wakeline_base::ids::IntegrationId;
+use wakeline_api::{self as api, Integration};
 
-use super::pages::Paging;
-use super::{Naming, Resource};
-use crate::input::{
-    Pair, Secrets, {self},
-};
-use crate::terminal::Terminal;
+use super::pages::PageFlags;
+use super::resource::{Resource, columns};
+use crate::context::CommandContext;
+use crate::input::{self, Pair, Secrets};
 
-pub(crate) const INTEGRATIONS: Resource = Resource {
+const INTEGRATIONS: Resource<Integration> = Resource {
     noun: "integration",
-    collection: "integrations",
-    columns: &["id", "provider", "name", "owner_id", "created_at"],
-    naming: Naming::by::<IntegrationId>("name"),
+    columns: columns![
+        Integration::ID,
+        Integration::PROVIDER,
+        Integration::NAME,
+        Integration::OWNER_ID,
+        Integration::CREATED_AT
+    ],
 };
 
 #[derive(Subcommand)]
@@ -22,7 +25,7 @@ pub enum Verb {
     /// Connect a provider, and show the URL to give it
     Create(New),
     /// List integrations
-    List(Paging),
+    List(PageFlags),
     /// Show an integration
     Get { integration: String },
     /// Change an integration
@@ -41,7 +44,7 @@ pub enum Verb {
     Delete { integration: String },
 }
 
-#[derive(Args, Serialize)]
+#[derive(Args)]
 pub struct New {
     /// Such as `github`; `plugin get PROVIDER` shows its secrets and settings
     provider: String,
@@ -51,28 +54,26 @@ pub struct New {
     secrets: Secrets,
     /// A setting; repeatable
     #[arg(long, value_name = "NAME=VALUE", value_parser = input::pair)]
-    #[serde(serialize_with = "input::as_object")]
     config: Vec<Pair>,
     /// The person who owns it [default: the organisation, if you are an administrator]
     #[arg(long, visible_alias = "owner", value_name = "ACCOUNT")]
     owner_id: Option<String>,
 }
 
-#[derive(Args, Serialize)]
+#[derive(Args)]
 pub struct Patch {
     /// A new name
     #[arg(long)]
     name: Option<String>,
     /// A setting to change, or to remove with NAME=null; repeatable
     #[arg(long, value_name = "NAME=VALUE", value_parser = input::pair)]
-    #[serde(serialize_with = "input::as_object")]
     config: Vec<Pair>,
     /// A new owner
     #[arg(long, visible_alias = "owner", value_name = "ACCOUNT")]
     owner_id: Option<String>,
 }
 
-#[derive(Args, Serialize)]
+#[derive(Args)]
 pub struct Rotation {
     #[command(flatten)]
     secrets: Secrets,
@@ -82,16 +83,32 @@ pub struct Rotation {
 }
 
 impl Verb {
-    pub async fn run(self, terminal: &Terminal) -> Result<()> {
+    pub(super) async fn run(self, cx: &CommandContext) -> Result<()> {
         match self {
-            Self::Create(new) => INTEGRATIONS.create(terminal, &new).await,
-            Self::List(paging) => INTEGRATIONS.list(terminal, &(), paging).await,
-            Self::Get { integration } => INTEGRATIONS.get(terminal, &integration).await,
-            Self::Update { integration, patch } => INTEGRATIONS.update(terminal, &integration, &patch).await,
-            Self::Rotate { integration, rotation } => {
-                INTEGRATIONS.act(terminal, &integration, "secrets", &rotation).await
+            Self::Create(new) => {
+                let create = api::create_integration()
+                    .provider(new.provider)
+                    .name(new.name)
+                    .secrets(new.secrets.read()?)
+                    .config(input::object_unless_empty(new.config)?)
+                    .owner_id(new.owner_id);
+                cx.show(create).await
             }
-            Self::Delete { integration } => INTEGRATIONS.delete(terminal, &integration).await,
+            Self::List(paging) => INTEGRATIONS.list(cx, api::list_integrations(), paging).await,
+            Self::Get { integration } => cx.show(api::get_integration(&integration)).await,
+            Self::Update { integration, patch } => {
+                let patch = api::update_integration(&integration)
+                    .name(patch.name)
+                    .config(input::object_unless_empty(patch.config)?)
+                    .owner_id(patch.owner_id);
+                cx.update(patch).await
+            }
+            Self::Rotate { integration, rotation: Rotation { secrets, overlap } } => {
+                cx.show(api::replace_secrets(&integration).secrets(secrets.read()?).overlap(overlap)).await
+            }
+            Self::Delete { integration } => {
+                INTEGRATIONS.delete(cx, api::delete_integration(&integration)).await
+            }
         }
     }
 }

@@ -1,20 +1,26 @@
+//! `wakeline interaction`: asks and answers questions.
+
 use std::path::PathBuf;
 
 use anyhow::Result;
 use clap::{Args, Subcommand};
-use serde::Serialize;
-use serde_json::json;
+use wakeline_api::{self as api, Interaction};
 
-use super::pages::Paging;
-use super::{Resource, names};
+use super::pages::PageFlags;
+use super::resource::{Resource, columns};
+use crate::context::CommandContext;
 use crate::input;
-use crate::terminal::Terminal;
 
-const INTERACTIONS: Resource = Resource {
+const INTERACTIONS: Resource<Interaction> = Resource {
     noun: "question",
-    collection: "interactions",
-    columns: &["id", "status", "kind", "options", "answer", "prompt"],
-    naming: None,
+    columns: columns![
+        Interaction::ID,
+        Interaction::STATUS,
+        Interaction::KIND,
+        Interaction::OPTIONS,
+        Interaction::ANSWER,
+        Interaction::PROMPT
+    ],
 };
 
 #[derive(Subcommand)]
@@ -25,9 +31,9 @@ pub enum Verb {
     /// List questions
     List {
         #[command(flatten)]
-        filter: Filter,
+        filter: ListFilter,
         #[command(flatten)]
-        paging: Paging,
+        paging: PageFlags,
     },
     /// Show a question
     Get { id: String },
@@ -43,7 +49,7 @@ pub enum Verb {
     Cancel { id: String },
 }
 
-#[derive(Args, Serialize)]
+#[derive(Args)]
 pub struct New {
     #[arg(value_parser = ["approval", "choice", "text"])]
     kind: String,
@@ -70,19 +76,17 @@ pub struct New {
     callback_url: Option<String>,
     /// A file with the secret that signs that post: `whsec_` and the base64 of 24 to 64 bytes
     #[arg(long, value_name = "PATH", requires = "callback_url")]
-    #[serde(skip)]
     callback_secret_file: Option<PathBuf>,
     /// The session that asks [default: that of the run whose token is in use]
     #[arg(long, visible_alias = "session", value_name = "SESSION")]
     session_id: Option<String>,
     /// With the same key, a repeat gives the first question and asks nobody again
     #[arg(long, value_name = "KEY")]
-    #[serde(skip)]
     idempotency_key: Option<String>,
 }
 
-#[derive(Args, Serialize)]
-pub struct Filter {
+#[derive(Args)]
+pub struct ListFilter {
     /// Only those that are `pending`, `completed`, `cancelled` or `expired`
     #[arg(long)]
     status: Option<String>,
@@ -101,29 +105,41 @@ pub struct Filter {
 }
 
 impl Verb {
-    pub async fn run(self, terminal: &Terminal) -> Result<()> {
+    pub(super) async fn run(self, cx: &CommandContext) -> Result<()> {
         match self {
-            Self::Create(new) => new.ask(terminal).await,
-            Self::List { filter, paging } => INTERACTIONS.list(terminal, &filter, paging).await,
-            Self::Get { id } => INTERACTIONS.get(terminal, &id).await,
-            Self::Respond { id, answer } => {
-                INTERACTIONS.act(terminal, &id, "respond", &json!({ "answer": answer })).await
+            Self::Create(new) => new.ask(cx).await,
+            Self::List { filter, paging } => {
+                let list = api::list_interactions()
+                    .status(filter.status)
+                    .target_id(filter.target_id)
+                    .agent_id(filter.agent_id)
+                    .session_id(filter.session_id)
+                    .run_id(filter.run_id);
+                INTERACTIONS.list(cx, list, paging).await
             }
-            Self::Cancel { id } => INTERACTIONS.act(terminal, &id, "cancel", &()).await,
+            Self::Get { id } => cx.show(api::get_interaction(&id)).await,
+            Self::Respond { id, answer } => cx.show(api::respond_to_interaction(&id).answer(answer)).await,
+            Self::Cancel { id } => cx.show(api::cancel_interaction(&id)).await,
         }
     }
 }
 
 impl New {
-    async fn ask(self, terminal: &Terminal) -> Result<()> {
-        let mut fields = names::resolved(&terminal.client, &self).await?;
-        if let Some(path) = &self.callback_secret_file {
-            fields.insert("callback_secret".into(), input::file(path)?.trim().into());
-        }
-        let mut request = terminal.client.post(&[INTERACTIONS.collection]).json(&fields);
+    async fn ask(self, cx: &CommandContext) -> Result<()> {
+        let secret = self.callback_secret_file.as_deref().map(input::file).transpose()?;
+        let create = api::create_interaction()
+            .kind(self.kind)
+            .prompt(self.prompt)
+            .targets(self.targets)
+            .options(self.options)
+            .expires_in(self.expires_in)
+            .callback_url(self.callback_url)
+            .callback_secret(secret.as_deref().map(str::trim))
+            .session_id(self.session_id);
+        let mut request = cx.request(create).await?;
         if let Some(key) = &self.idempotency_key {
-            request = request.once(key);
+            request = request.idempotency_key(key);
         }
-        terminal.show(&request.send().await?)
+        cx.print(&request.send().await?)
     }
 }

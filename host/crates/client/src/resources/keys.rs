@@ -1,19 +1,16 @@
+//! `wakeline key`: issues and revokes API keys.
+
 use anyhow::Result;
 use clap::{Args, Subcommand};
-use serde::Serialize;
-use serde_json::json;
+use wakeline_api::{self as api, Key};
 
-use super::Resource;
-use super::pages::Paging;
+use super::pages::PageFlags;
+use super::resource::{Resource, columns};
+use crate::context::CommandContext;
 use crate::output::note;
-use crate::terminal::Terminal;
 
-const KEYS: Resource = Resource {
-    noun: "key",
-    collection: "keys",
-    columns: &["id", "principal_id", "name", "created_at"],
-    naming: None,
-};
+const KEYS: Resource<Key> =
+    Resource { noun: "key", columns: columns![Key::ID, Key::PRINCIPAL_ID, Key::NAME, Key::CREATED_AT] };
 
 #[derive(Subcommand)]
 pub enum Verb {
@@ -25,7 +22,7 @@ pub enum Verb {
         #[arg(long, visible_alias = "principal", value_name = "PRINCIPAL")]
         principal_id: Option<String>,
         #[command(flatten)]
-        paging: Paging,
+        paging: PageFlags,
     },
     /// Show whose a key is
     Get { id: String },
@@ -41,7 +38,7 @@ pub enum Verb {
     Delete { id: String },
 }
 
-#[derive(Args, Serialize)]
+#[derive(Args)]
 pub struct New {
     /// The account or agent that the key acts as
     #[arg(value_name = "PRINCIPAL")]
@@ -52,19 +49,19 @@ pub struct New {
 }
 
 impl Verb {
-    pub async fn run(self, terminal: &Terminal) -> Result<()> {
+    pub(super) async fn run(self, cx: &CommandContext) -> Result<()> {
         match self {
-            Self::Create(new) => {
-                KEYS.create(terminal, &new).await?;
+            Self::Create(New { principal_id, name }) => {
+                cx.show(api::create_key().principal_id(principal_id).name(name)).await?;
                 note("Keep the key now: the server does not store it. Clients take it as WAKELINE_KEY.");
                 Ok(())
             }
             Self::List { principal_id, paging } => {
-                KEYS.list(terminal, &json!({ "principal_id": principal_id }), paging).await
+                KEYS.list(cx, api::list_keys().principal_id(principal_id), paging).await
             }
-            Self::Get { id } => KEYS.get(terminal, &id).await,
-            Self::Update { id, name } => KEYS.update(terminal, &id, &json!({ "name": name })).await,
-            Self::Delete { id } => KEYS.delete(terminal, &id).await,
+            Self::Get { id } => cx.show(api::get_key(&id)).await,
+            Self::Update { id, name } => cx.update(api::update_key(&id).name(name)).await,
+            Self::Delete { id } => KEYS.delete(cx, api::delete_key(&id)).await,
         }
     }
 }

@@ -1,23 +1,20 @@
+//! `wakeline member`: manages the people and agents in a mob.
+
 use anyhow::Result;
 use clap::builder::BoolishValueParser;
 use clap::{Args, Subcommand};
-use reqwest::Method;
-use serde::Serialize;
 use serde_json::Value;
+use wakeline_api::{self as api, Member};
 
-use super::mobs::MOBS;
-use super::pages::Paging;
-use super::{Resource, names};
-use crate::api::Request;
+use super::pages::PageFlags;
+use super::resource::{Resource, columns};
+use crate::context::CommandContext;
 use crate::input;
 use crate::output::note;
-use crate::terminal::Terminal;
 
-const MEMBERS: Resource = Resource {
+const MEMBERS: Resource<Member> = Resource {
     noun: "member",
-    collection: "members",
-    columns: &["handle", "principal_id", "can_read_posts", "participation"],
-    naming: None,
+    columns: columns![Member::HANDLE, Member::PRINCIPAL_ID, Member::CAN_READ_POSTS, Member::PARTICIPATION],
 };
 
 #[derive(Subcommand)]
@@ -26,32 +23,32 @@ pub enum Verb {
     #[command(visible_aliases = ["add", "create", "update"])]
     Put {
         #[command(flatten)]
-        member: Which,
+        member: MemberArgs,
         #[command(flatten)]
-        terms: Terms,
+        settings: Settings,
     },
     /// List a mob's members
     List {
         mob: String,
         #[command(flatten)]
-        paging: Paging,
+        paging: PageFlags,
     },
     /// Show a member, with an agent's rules
-    Get(Which),
+    Get(MemberArgs),
     /// Take a member out of a mob
     #[command(visible_alias = "remove")]
-    Delete(Which),
+    Delete(MemberArgs),
 }
 
 #[derive(Args)]
-pub struct Which {
+pub struct MemberArgs {
     mob: String,
     /// A person or an agent
     principal: String,
 }
 
-#[derive(Args, Serialize)]
-pub struct Terms {
+#[derive(Args)]
+pub struct Settings {
     /// [default: true]
     #[arg(long, value_name = "BOOL", value_parser = BoolishValueParser::new())]
     can_read_posts: Option<bool>,
@@ -63,25 +60,21 @@ pub struct Terms {
     rules: Option<Value>,
 }
 
-impl Which {
-    async fn request<'a>(&self, terminal: &'a Terminal, method: Method) -> Result<Request<'a>> {
-        let mob = MOBS.id(terminal, &self.mob).await?;
-        Ok(terminal.client.request(method, &[MOBS.collection, &mob, MEMBERS.collection, &self.principal]))
-    }
-}
-
 impl Verb {
-    pub async fn run(self, terminal: &Terminal) -> Result<()> {
+    pub(super) async fn run(self, cx: &CommandContext) -> Result<()> {
         match self {
-            Self::Put { member, terms } => {
-                let terms = names::resolved(&terminal.client, &terms).await?;
-                terminal.show(&member.request(terminal, Method::PUT).await?.json(&terms).send().await?)
+            Self::Put { member, settings } => {
+                let put = api::put_member(&member.mob, &member.principal)
+                    .can_read_posts(settings.can_read_posts)
+                    .participation(settings.participation)
+                    .rules(settings.rules);
+                cx.show(put).await
             }
-            Self::List { mob, paging } => MEMBERS.list_under(terminal, (&MOBS, &mob), &(), paging).await,
-            Self::Get(member) => terminal.show(&member.request(terminal, Method::GET).await?.send().await?),
-            Self::Delete(member) => {
-                member.request(terminal, Method::DELETE).await?.send().await?;
-                note(format_args!("Took {} out of {}", member.principal, member.mob));
+            Self::List { mob, paging } => MEMBERS.list(cx, api::list_members(&mob), paging).await,
+            Self::Get(MemberArgs { mob, principal }) => cx.show(api::get_member(&mob, &principal)).await,
+            Self::Delete(MemberArgs { mob, principal }) => {
+                cx.send(api::remove_member(&mob, &principal)).await?;
+                note(format_args!("Took {principal} out of {mob}"));
                 Ok(())
             }
         }

@@ -1,31 +1,33 @@
+//! `wakeline memory`: stores and reads the JSON that a session remembers.
+
 use anyhow::Result;
 use clap::Subcommand;
-use reqwest::Method;
+use wakeline_api::{self as api, Memory};
 
-use super::Resource;
-use super::pages::Paging;
-use super::sessions::InSession;
+use super::pages::PageFlags;
+use super::resource::{Resource, columns};
+use super::sessions::SessionFlag;
+use crate::context::CommandContext;
 use crate::input;
-use crate::output::{note, say_json};
-use crate::terminal::Terminal;
+use crate::output::{note, print_json};
 
-const MEMORY: Resource =
-    Resource { noun: "memory", collection: "memory", columns: &["key", "updated_at", "value"], naming: None };
+const MEMORY: Resource<Memory> =
+    Resource { noun: "memory", columns: columns![Memory::KEY, Memory::UPDATED_AT, Memory::VALUE] };
 
 #[derive(Subcommand)]
 pub enum Verb {
     /// List what a session remembers
     List {
         #[command(flatten)]
-        session: InSession,
+        session: SessionFlag,
         #[command(flatten)]
-        paging: Paging,
+        paging: PageFlags,
     },
     /// Print what is under a key, as JSON
     Get {
         key: String,
         #[command(flatten)]
-        session: InSession,
+        session: SessionFlag,
     },
     /// Remember something under a key
     #[command(visible_alias = "set")]
@@ -35,31 +37,33 @@ pub enum Verb {
         #[arg(value_name = "JSON", allow_negative_numbers = true)]
         value: String,
         #[command(flatten)]
-        session: InSession,
+        session: SessionFlag,
     },
     /// Forget a key
     Delete {
         key: String,
         #[command(flatten)]
-        session: InSession,
+        session: SessionFlag,
     },
 }
 
 impl Verb {
-    pub async fn run(self, terminal: &Terminal) -> Result<()> {
+    pub(super) async fn run(self, cx: &CommandContext) -> Result<()> {
         match self {
-            Self::List { session, paging } => session.list(terminal, &MEMORY, paging).await,
+            Self::List { session, paging } => {
+                MEMORY.list(cx, api::list_memory(&session.id(cx).await?), paging).await
+            }
             Self::Get { key, session } => {
-                let entry = session.request(terminal, Method::GET, &MEMORY, &key).await?.send().await?;
-                say_json(&if terminal.json { entry } else { entry.field("value") })
+                let entry = cx.send(api::get_memory(&session.id(cx).await?, &key)).await?;
+                if cx.json { print_json(&entry) } else { print_json(&entry.field(Memory::VALUE)) }
             }
             Self::Put { key, value, session } => {
                 let value = input::document(&value)?;
-                let request = session.request(terminal, Method::PUT, &MEMORY, &key).await?;
-                terminal.show(&request.json(&value).send().await?)
+                let request = cx.client.call(api::put_memory(&session.id(cx).await?, &key));
+                cx.print(&request.json(value.text()).send().await?)
             }
             Self::Delete { key, session } => {
-                session.request(terminal, Method::DELETE, &MEMORY, &key).await?.send().await?;
+                cx.send(api::delete_memory(&session.id(cx).await?, &key)).await?;
                 note(format_args!("Forgot {key}"));
                 Ok(())
             }

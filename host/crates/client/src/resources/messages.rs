@@ -1,17 +1,17 @@
+//! `wakeline message`: writes to a session's thread, and reads it.
+
 use anyhow::Result;
 use clap::Subcommand;
-use serde_json::json;
+use wakeline_api::{self as api, Message};
 
-use super::Resource;
-use super::pages::Paging;
-use super::sessions::{InSession, SESSIONS};
-use crate::terminal::Terminal;
+use super::pages::PageFlags;
+use super::resource::{Resource, columns};
+use super::sessions::SessionFlag;
+use crate::context::CommandContext;
 
-const MESSAGES: Resource = Resource {
+const MESSAGES: Resource<Message> = Resource {
     noun: "message",
-    collection: "messages",
-    columns: &["id", "created_at", "role", "text"],
-    naming: None,
+    columns: columns![Message::ID, Message::CREATED_AT, Message::ROLE, Message::TEXT],
 };
 
 #[derive(Subcommand)]
@@ -26,19 +26,19 @@ pub enum Verb {
     /// List a session's thread
     List {
         #[command(flatten)]
-        session: InSession,
+        session: SessionFlag,
         #[command(flatten)]
-        paging: Paging,
+        paging: PageFlags,
     },
 }
 
 impl Verb {
-    pub async fn run(self, terminal: &Terminal) -> Result<()> {
+    pub(super) async fn run(self, cx: &CommandContext) -> Result<()> {
         match self {
-            Self::Send { session_id, text } => {
-                SESSIONS.act(terminal, &session_id, MESSAGES.collection, &json!({ "text": text })).await
+            Self::Send { session_id, text } => cx.show(api::send_message(&session_id).text(text)).await,
+            Self::List { session, paging } => {
+                MESSAGES.list(cx, api::list_messages(&session.id(cx).await?), paging).await
             }
-            Self::List { session, paging } => session.list(terminal, &MESSAGES, paging).await,
         }
     }
 }

@@ -1,25 +1,22 @@
+//! `wakeline mob`: manages the spaces that people and agents share.
+
 use anyhow::Result;
 use clap::Subcommand;
-use serde_json::json;
-use wakeline_base::ids::MobId;
+use wakeline_api::{self as api, Mob};
 
-use super::pages::Paging;
-use super::{Naming, Resource};
-use crate::terminal::Terminal;
+use super::pages::PageFlags;
+use super::resource::{Resource, columns};
+use crate::context::CommandContext;
 
-pub(crate) const MOBS: Resource = Resource {
-    noun: "mob",
-    collection: "mobs",
-    columns: &["id", "name", "creator_id", "created_at"],
-    naming: Naming::by::<MobId>("name"),
-};
+const MOBS: Resource<Mob> =
+    Resource { noun: "mob", columns: columns![Mob::ID, Mob::NAME, Mob::CREATOR_ID, Mob::CREATED_AT] };
 
 #[derive(Subcommand)]
 pub enum Verb {
     /// Create a mob, with you as its first member
     Create { name: String },
     /// List mobs
-    List(Paging),
+    List(PageFlags),
     /// Show a mob
     Get { mob: String },
     /// Rename a mob
@@ -34,13 +31,13 @@ pub enum Verb {
 }
 
 impl Verb {
-    pub async fn run(self, terminal: &Terminal) -> Result<()> {
+    pub(super) async fn run(self, cx: &CommandContext) -> Result<()> {
         match self {
-            Self::Create { name } => MOBS.create(terminal, &json!({ "name": name })).await,
-            Self::List(paging) => MOBS.list(terminal, &(), paging).await,
-            Self::Get { mob } => MOBS.get(terminal, &mob).await,
-            Self::Update { mob, name } => MOBS.update(terminal, &mob, &json!({ "name": name })).await,
-            Self::Delete { mob } => MOBS.delete(terminal, &mob).await,
+            Self::Create { name } => cx.show(api::create_mob().name(name)).await,
+            Self::List(paging) => MOBS.list(cx, api::list_mobs(), paging).await,
+            Self::Get { mob } => cx.show(api::get_mob(&mob)).await,
+            Self::Update { mob, name } => cx.update(api::rename_mob(&mob).name(name)).await,
+            Self::Delete { mob } => MOBS.delete(cx, api::delete_mob(&mob)).await,
         }
     }
 }

@@ -1,11 +1,10 @@
-//! `wakeline <resource> <verb>`.
+//! The commands of the form `wakeline <resource> <verb>`.
 //!
-//! A resource's file holds a [`Resource`], its verbs, and their flags. Flags serialise to the
-//! request's fields, and [`verbs`] does the rest.
+//! Each resource has a file with its verbs, their flags, and the operation of the API that each verb calls.
 
 mod accounts;
 mod actions;
-pub mod agents;
+mod agents;
 mod bindings;
 mod callbacks;
 mod catalog;
@@ -30,7 +29,7 @@ mod pages;
 pub mod plugins;
 mod posts;
 mod replies;
-mod reports;
+mod resource;
 mod routines;
 mod rows;
 mod runs;
@@ -39,28 +38,19 @@ mod sessions;
 mod signals;
 mod subscriptions;
 mod tables;
-mod verbs;
 mod waits;
 mod webhooks;
+mod worker_protocol;
 
 use std::process::ExitCode;
 
 use anyhow::Result;
 use clap::Subcommand;
+use wakeline_api as api;
 
-use self::names::Naming;
-use crate::terminal::Terminal;
+use crate::context::CommandContext;
 
-pub struct Resource {
-    noun: &'static str,
-    /// Its route under `/v1`.
-    collection: &'static str,
-    /// What a list shows of it.
-    columns: &'static [&'static str],
-    /// What it goes by besides its id.
-    naming: Option<Naming>,
-}
-
+/// The commands for the resources of the API.
 #[derive(Subcommand)]
 pub enum Command {
     /// Print the log's head, for `wait --after`
@@ -172,44 +162,45 @@ pub enum Command {
 }
 
 impl Command {
-    pub async fn run(self, terminal: &Terminal) -> Result<ExitCode> {
+    /// Runs the command.
+    pub async fn run(self, cx: &CommandContext) -> Result<ExitCode> {
         match self {
-            Self::Cursor => events::show_head(terminal).await,
-            Self::Whoami => terminal.show(&terminal.client.get(&["me"]).send().await?),
-            Self::Explain(explain) => explain.run(terminal).await,
-            Self::Account(verb) => verb.run(terminal).await,
-            Self::Action(verb) => verb.run(terminal).await,
-            Self::Agent(verb) => verb.run(terminal).await,
-            Self::Binding(verb) => verb.run(terminal).await,
-            Self::Callback(verb) => verb.run(terminal).await,
-            Self::Catalog(verb) => verb.run(terminal).await,
-            Self::Channel(verb) => verb.run(terminal).await,
-            Self::Comment(verb) => verb.run(terminal).await,
-            Self::Delivery(verb) => verb.run(terminal).await,
-            Self::DirectMessage(verb) => verb.run(terminal).await,
-            Self::Event(verb) => verb.run(terminal).await,
-            Self::File(verb) => verb.run(terminal).await,
-            Self::Filter(verb) => verb.run(terminal).await,
-            Self::Grant(verb) => verb.run(terminal).await,
-            Self::Identity(verb) => verb.run(terminal).await,
-            Self::Integration(verb) => verb.run(terminal).await,
-            Self::Interaction(verb) => verb.run(terminal).await,
-            Self::Key(verb) => verb.run(terminal).await,
-            Self::Member(verb) => verb.run(terminal).await,
-            Self::Memory(verb) => verb.run(terminal).await,
-            Self::Message(verb) => verb.run(terminal).await,
-            Self::Mob(verb) => verb.run(terminal).await,
-            Self::Post(verb) => verb.run(terminal).await,
-            Self::Reply(verb) => verb.run(terminal).await,
-            Self::Routine(verb) => verb.run(terminal).await,
-            Self::Row(verb) => verb.run(terminal).await,
-            Self::Run(verb) => verb.run(terminal).await,
-            Self::Session(verb) => verb.run(terminal).await,
-            Self::Signal(verb) => verb.run(terminal).await,
-            Self::Subscription(verb) => verb.run(terminal).await,
-            Self::Table(verb) => verb.run(terminal).await,
-            Self::Waits(verb) => return verb.run(terminal).await,
-            Self::Webhook(verb) => verb.run(terminal).await,
+            Self::Cursor => events::print_head(cx).await,
+            Self::Whoami => cx.show(api::get_me()).await,
+            Self::Explain(explain) => explain.run(cx).await,
+            Self::Account(verb) => verb.run(cx).await,
+            Self::Action(verb) => verb.run(cx).await,
+            Self::Agent(verb) => verb.run(cx).await,
+            Self::Binding(verb) => verb.run(cx).await,
+            Self::Callback(verb) => verb.run(cx).await,
+            Self::Catalog(verb) => verb.run(cx).await,
+            Self::Channel(verb) => verb.run(cx).await,
+            Self::Comment(verb) => verb.run(cx).await,
+            Self::Delivery(verb) => verb.run(cx).await,
+            Self::DirectMessage(verb) => verb.run(cx).await,
+            Self::Event(verb) => verb.run(cx).await,
+            Self::File(verb) => verb.run(cx).await,
+            Self::Filter(verb) => verb.run(cx).await,
+            Self::Grant(verb) => verb.run(cx).await,
+            Self::Identity(verb) => verb.run(cx).await,
+            Self::Integration(verb) => verb.run(cx).await,
+            Self::Interaction(verb) => verb.run(cx).await,
+            Self::Key(verb) => verb.run(cx).await,
+            Self::Member(verb) => verb.run(cx).await,
+            Self::Memory(verb) => verb.run(cx).await,
+            Self::Message(verb) => verb.run(cx).await,
+            Self::Mob(verb) => verb.run(cx).await,
+            Self::Post(verb) => verb.run(cx).await,
+            Self::Reply(verb) => verb.run(cx).await,
+            Self::Routine(verb) => verb.run(cx).await,
+            Self::Row(verb) => verb.run(cx).await,
+            Self::Run(verb) => verb.run(cx).await,
+            Self::Session(verb) => verb.run(cx).await,
+            Self::Signal(verb) => verb.run(cx).await,
+            Self::Subscription(verb) => verb.run(cx).await,
+            Self::Table(verb) => verb.run(cx).await,
+            Self::Waits(verb) => return verb.run(cx).await,
+            Self::Webhook(verb) => verb.run(cx).await,
         }
         .map(|()| ExitCode::SUCCESS)
     }

@@ -1,31 +1,34 @@
+//! The verbs of `wakeline plugin` that manage a running server's adapters.
+
 use std::fs;
 use std::path::PathBuf;
 
 use anyhow::{Context, Result};
 use clap::{Args, Subcommand};
+use wakeline_api::{self as api, Plugin, PluginHealth};
 
-use super::Resource;
-use super::pages::Paging;
-use crate::api::Request;
-use crate::output::{say, say_json};
-use crate::terminal::Terminal;
+use super::pages::PageFlags;
+use super::resource::{Resource, columns};
+use crate::context::CommandContext;
+use crate::http::Json;
+use crate::output::{print_json, print_line};
 
-const PLUGINS: Resource = Resource {
+const PLUGINS: Resource<Plugin> = Resource {
     noun: "plugin",
-    collection: "plugins",
-    columns: &[
-        "provider",
-        "version",
-        "builtin",
-        "health.calls",
-        "health.failures",
-        "health.p50_ms",
-        "description",
+    columns: columns![
+        Plugin::PROVIDER,
+        Plugin::VERSION,
+        Plugin::BUILTIN,
+        Plugin::HEALTH.dot(PluginHealth::CALLS),
+        Plugin::HEALTH.dot(PluginHealth::FAILURES),
+        Plugin::HEALTH.dot(PluginHealth::P50_MS),
+        Plugin::DESCRIPTION
     ],
-    naming: None,
 };
 
+/// The verbs that need a server.
 #[derive(Subcommand)]
+#[expect(missing_docs, reason = "a doc comment on an argument would become its help")]
 pub enum Verb {
     /// Load a component into the running server, in place of its provider's present one
     Load {
@@ -34,7 +37,7 @@ pub enum Verb {
         consent: Consent,
     },
     /// List the adapters that serve
-    List(Paging),
+    List(PageFlags),
     /// Show an adapter, with its secrets, settings, actions and health
     Get { provider: String },
     /// Go back to the version that served before
@@ -51,6 +54,7 @@ pub enum Verb {
     Unload { provider: String },
 }
 
+/// The flag with which a user lets an adapter call more origins.
 #[derive(Args)]
 pub struct Consent {
     /// Let it call these origins, which the present version cannot; with commas between
@@ -59,29 +63,33 @@ pub struct Consent {
 }
 
 impl Verb {
-    pub async fn run(self, terminal: &Terminal) -> Result<()> {
+    /// Runs the verb.
+    pub async fn run(self, cx: &CommandContext) -> Result<()> {
         match self {
             Self::Load { component, consent } => {
                 let bytes =
                     fs::read(&component).with_context(|| format!("cannot read {}", component.display()))?;
-                swap(terminal, terminal.client.post(&["plugins"]).component(bytes), consent).await
+                let request =
+                    cx.client.call(api::load_plugin().allow_origins(consent.allow_origins.join(",")));
+                print_serving(cx, &request.body("application/wasm", bytes).send().await?)
             }
-            Self::List(paging) => PLUGINS.list(terminal, &(), paging).await,
-            Self::Get { provider } => PLUGINS.get(terminal, &provider).await,
+            Self::List(paging) => PLUGINS.list(cx, api::list_plugins(), paging).await,
+            Self::Get { provider } => cx.show(api::get_plugin(&provider)).await,
             Self::Rollback { provider, to, consent } => {
-                let request = terminal.client.post(&["plugins", &provider, "rollback"]);
-                swap(terminal, request.query(&[("to", to)]), consent).await
+                let roll_back =
+                    api::roll_back_plugin(&provider).to(to).allow_origins(consent.allow_origins.join(","));
+                print_serving(cx, &cx.send(roll_back).await?)
             }
-            Self::Unload { provider } => PLUGINS.delete(terminal, &provider).await,
+            Self::Unload { provider } => PLUGINS.delete(cx, api::unload_plugin(&provider)).await,
         }
     }
 }
 
-async fn swap(terminal: &Terminal, request: Request<'_>, consent: Consent) -> Result<()> {
-    let plugin = request.query(&[("allow_origins", consent.allow_origins.join(","))]).send().await?;
-    if terminal.json {
-        return say_json(&plugin);
+fn print_serving(cx: &CommandContext, plugin: &Json<Plugin>) -> Result<()> {
+    if cx.json {
+        return print_json(plugin);
     }
-    let [provider, version, digest] = ["provider", "version", "digest"].map(|field| plugin.text(field));
-    say(format_args!("`{}` is now served by version {} ({:.12})", provider?, version?, digest?))
+    let [provider, version, digest] =
+        [Plugin::PROVIDER, Plugin::VERSION, Plugin::DIGEST].map(|field| plugin.text(field));
+    print_line(format_args!("`{}` is now served by version {} ({:.12})", provider?, version?, digest?))
 }

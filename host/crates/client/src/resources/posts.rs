@@ -1,20 +1,18 @@
+//! `wakeline post`: writes and reads the posts in a channel.
+
 use anyhow::Result;
 use clap::Subcommand;
-use serde_json::json;
+use wakeline_api::{self as api, Post};
 
-use super::Resource;
-use super::channels::{
-    CHANNELS, {self},
-};
-use super::pages::Paging;
+use super::channels;
+use super::pages::PageFlags;
+use super::resource::{Resource, columns};
+use crate::context::CommandContext;
 use crate::input;
-use crate::terminal::Terminal;
 
-pub(crate) const POSTS: Resource = Resource {
+const POSTS: Resource<Post> = Resource {
     noun: "post",
-    collection: "posts",
-    columns: &["id", "created_at", "author_handle", "title", "body"],
-    naming: None,
+    columns: columns![Post::ID, Post::CREATED_AT, Post::AUTHOR_HANDLE, Post::TITLE, Post::BODY],
 };
 
 #[derive(Subcommand)]
@@ -24,7 +22,7 @@ pub enum Verb {
         /// An id, a name, or MOB/NAME
         channel: String,
         /// The text, or - for standard input
-        #[arg(allow_hyphen_values = true, value_parser = input::words)]
+        #[arg(allow_hyphen_values = true, value_parser = input::message)]
         body: String,
         #[arg(long, allow_hyphen_values = true)]
         title: Option<String>,
@@ -34,7 +32,7 @@ pub enum Verb {
         /// An id, a name, or MOB/NAME
         channel: String,
         #[command(flatten)]
-        paging: Paging,
+        paging: PageFlags,
     },
     /// Show a post; `comment list` shows its comments
     Get { id: String },
@@ -44,7 +42,7 @@ pub enum Verb {
         #[arg(long, allow_hyphen_values = true)]
         title: Option<String>,
         /// The text, or - for standard input
-        #[arg(long, allow_hyphen_values = true, value_parser = input::words)]
+        #[arg(long, allow_hyphen_values = true, value_parser = input::message)]
         body: Option<String>,
     },
     /// Delete a post with its comments
@@ -52,23 +50,17 @@ pub enum Verb {
 }
 
 impl Verb {
-    pub async fn run(self, terminal: &Terminal) -> Result<()> {
+    pub(super) async fn run(self, cx: &CommandContext) -> Result<()> {
         match self {
             Self::Create { channel, body, title } => {
-                let (channel, new) =
-                    (channels::id(terminal, &channel).await?, json!({ "title": title, "body": body }));
-                CHANNELS.act(terminal, &channel, POSTS.collection, &new).await
+                cx.show(api::create_post(&channels::id(cx, &channel).await?).title(title).body(body)).await
             }
             Self::List { channel, paging } => {
-                POSTS
-                    .list_under(terminal, (&CHANNELS, &channels::id(terminal, &channel).await?), &(), paging)
-                    .await
+                POSTS.list(cx, api::list_posts(&channels::id(cx, &channel).await?), paging).await
             }
-            Self::Get { id } => POSTS.get(terminal, &id).await,
-            Self::Update { id, title, body } => {
-                POSTS.update(terminal, &id, &json!({ "title": title, "body": body })).await
-            }
-            Self::Delete { id } => POSTS.delete(terminal, &id).await,
+            Self::Get { id } => cx.show(api::get_post(&id)).await,
+            Self::Update { id, title, body } => cx.update(api::edit_post(&id).title(title).body(body)).await,
+            Self::Delete { id } => POSTS.delete(cx, api::delete_post(&id)).await,
         }
     }
 }

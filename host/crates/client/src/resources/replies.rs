@@ -1,16 +1,23 @@
+//! `wakeline reply`: shows what runs have sent to their chats.
+
 use anyhow::Result;
 use clap::Subcommand;
-use serde_json::json;
+use wakeline_api::{self as api, Reply};
 
-use super::Resource;
-use super::pages::Paging;
-use crate::terminal::Terminal;
+use super::pages::PageFlags;
+use super::resource::{Resource, columns};
+use crate::context::CommandContext;
 
-const REPLIES: Resource = Resource {
+const REPLIES: Resource<Reply> = Resource {
     noun: "reply",
-    collection: "replies",
-    columns: &["id", "status", "run_id", "conversation_id", "attempts", "created_at"],
-    naming: None,
+    columns: columns![
+        Reply::ID,
+        Reply::STATUS,
+        Reply::RUN_ID,
+        Reply::CONVERSATION_ID,
+        Reply::ATTEMPTS,
+        Reply::CREATED_AT
+    ],
 };
 
 #[derive(Subcommand)]
@@ -24,19 +31,19 @@ pub enum Verb {
         #[arg(long)]
         status: Option<String>,
         #[command(flatten)]
-        paging: Paging,
+        paging: PageFlags,
     },
     /// Show what became of a reply
     Get { id: String },
 }
 
 impl Verb {
-    pub async fn run(self, terminal: &Terminal) -> Result<()> {
+    pub(super) async fn run(self, cx: &CommandContext) -> Result<()> {
         match self {
             Self::List { run_id, status, paging } => {
-                REPLIES.list(terminal, &json!({ "run_id": run_id, "status": status }), paging).await
+                REPLIES.list(cx, api::list_replies().run_id(run_id).status(status), paging).await
             }
-            Self::Get { id } => REPLIES.get(terminal, &id).await,
+            Self::Get { id } => cx.show(api::get_reply(&id)).await,
         }
     }
 }

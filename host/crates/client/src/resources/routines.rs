@@ -1,21 +1,29 @@
+//! `wakeline routine`: manages what starts runs on events, or on a schedule.
+
 use anyhow::{Context, Result, ensure};
 use clap::{ArgGroup, Args, Subcommand};
-use serde::Serialize;
-use serde_json::{Value, json};
-use wakeline_base::ids::RoutineId;
+use wakeline_api::{
+    self as api, ActionBinding, Builder, Filter, Routine, RoutinePatch, Schedule, UpdateRoutine,
+};
 
-use super::integrations::INTEGRATIONS;
-use super::pages::Paging;
-use super::{Naming, Resource, names};
-use crate::filter::Clauses;
-use crate::input::Object;
-use crate::terminal::Terminal;
+use super::names;
+use super::pages::PageFlags;
+use super::resource::{Resource, columns};
+use crate::context::CommandContext;
+use crate::filter::FilterFlags;
+use crate::http::Client;
 
-pub(crate) const ROUTINES: Resource = Resource {
+const ROUTINES: Resource<Routine> = Resource {
     noun: "routine",
-    collection: "routines",
-    columns: &["id", "name", "status", "pause_reason", "agent_id", "next_run_at", "event.event_type"],
-    naming: Naming::by::<RoutineId>("name"),
+    columns: columns![
+        Routine::ID,
+        Routine::NAME,
+        Routine::STATUS,
+        Routine::PAUSE_REASON,
+        Routine::AGENT_ID,
+        Routine::NEXT_RUN_AT,
+        Routine::EVENT.dot(Filter::EVENT_TYPE)
+    ],
 };
 
 const TRIGGERS: [&str; 4] = ["event", "cron", "interval", "at"];
@@ -33,7 +41,7 @@ pub enum Verb {
         #[arg(long)]
         status: Option<String>,
         #[command(flatten)]
-        paging: Paging,
+        paging: PageFlags,
     },
     /// Show a routine
     Get { routine: String },
@@ -63,7 +71,7 @@ pub struct New {
     #[arg(long, value_name = "TEXT", allow_hyphen_values = true)]
     prompt: String,
     #[command(flatten)]
-    terms: Terms,
+    settings: Settings,
 }
 
 #[derive(Args)]
@@ -76,7 +84,7 @@ pub struct Patch {
     #[arg(long, value_name = "TEXT", allow_hyphen_values = true)]
     prompt: Option<String>,
     #[command(flatten)]
-    terms: Terms,
+    settings: Settings,
     /// Go back to one run at a time
     #[arg(long, conflicts_with = "concurrency_key")]
     no_concurrency_key: bool,
@@ -86,12 +94,12 @@ pub struct Patch {
 }
 
 #[derive(Args)]
-struct Terms {
+struct Settings {
     /// A provider's event name, or one ending in `.*` for all that descend from it
     #[arg(long, value_name = "NAME")]
     event: Option<String>,
     #[command(flatten)]
-    clauses: Clauses,
+    filter: FilterFlags,
     /// An integration to watch; repeatable [default: the only eligible one]
     #[arg(long = "integration", alias = "integration-id", value_name = "INTEGRATION")]
     sources: Vec<String>,
@@ -99,14 +107,14 @@ struct Terms {
     #[arg(long, value_name = "CEL")]
     concurrency_key: Option<String>,
     #[command(flatten)]
-    schedule: Schedule,
+    schedule: ScheduleFlags,
     /// Actions that its runs may call, such as my-repos:get_issue,comment_on_issue; repeatable
-    #[arg(long = "action", value_name = "INTEGRATION:NAMES", value_parser = binding)]
-    actions: Vec<Binding>,
+    #[arg(long = "action", value_name = "INTEGRATION:NAMES", value_parser = action_flag)]
+    actions: Vec<ActionFlag>,
 }
 
-#[derive(Args, Serialize)]
-struct Schedule {
+#[derive(Args)]
+struct ScheduleFlags {
     /// Fire by the clock, such as '30 9 * * MON-FRI'
     #[arg(long, value_name = "PATTERN")]
     cron: Option<String>,
@@ -121,77 +129,80 @@ struct Schedule {
     at: Option<String>,
 }
 
-#[derive(Clone, Serialize)]
-struct Binding {
-    integration_id: String,
+#[derive(Clone)]
+struct ActionFlag {
+    integration: String,
     names: Vec<String>,
 }
 
-fn binding(typed: &str) -> Result<Binding> {
+fn action_flag(typed: &str) -> Result<ActionFlag> {
     let (integration, names) = typed.rsplit_once(':').context("write it as INTEGRATION:NAME")?;
-    Ok(Binding {
-        integration_id: integration.into(),
+    Ok(ActionFlag {
+        integration: integration.into(),
         names: names.split(',').map(|it| it.trim().into()).collect(),
     })
 }
 
 impl Verb {
-    pub async fn run(self, terminal: &Terminal) -> Result<()> {
+    pub(super) async fn run(self, cx: &CommandContext) -> Result<()> {
         match self {
             Self::Create(new) => {
-                let New { name, agent_id, prompt, terms } = *new;
-                let own = json!({ "name": name, "agent_id": agent_id, "prompt": prompt });
-                ROUTINES.create(terminal, &terms.beside(terminal, own).await?).await
+                let create = api::create_routine().name(new.name).agent_id(new.agent_id).prompt(new.prompt);
+                cx.show(create.merge(new.settings.build(&cx.client).await?)).await
             }
             Self::List { agent_id, status, paging } => {
-                ROUTINES.list(terminal, &json!({ "agent_id": agent_id, "status": status }), paging).await
+                ROUTINES.list(cx, api::list_routines().agent_id(agent_id).status(status), paging).await
             }
-            Self::Get { routine } => ROUTINES.get(terminal, &routine).await,
+            Self::Get { routine } => cx.show(api::get_routine(&routine)).await,
             Self::Update { routine, patch } => {
-                patch.send(terminal, &ROUTINES.id(terminal, &routine).await?).await
+                patch.send(cx, &names::ROUTINES.id(&cx.client, &routine).await?).await
             }
-            Self::Pause { routine } => ROUTINES.act(terminal, &routine, "pause", &()).await,
-            Self::Resume { routine } => ROUTINES.act(terminal, &routine, "resume", &()).await,
-            Self::Delete { routine } => ROUTINES.delete(terminal, &routine).await,
+            Self::Pause { routine } => cx.show(api::pause_routine(&routine)).await,
+            Self::Resume { routine } => cx.show(api::resume_routine(&routine)).await,
+            Self::Delete { routine } => ROUTINES.delete(cx, api::delete_routine(&routine)).await,
         }
     }
 }
 
 impl Patch {
-    async fn send(self, terminal: &Terminal, id: &str) -> Result<()> {
-        let Self { name, prompt, mut terms, no_concurrency_key, no_actions } = self;
-        if let Schedule { cron: Some(_), timezone: timezone @ None, .. } = &mut terms.schedule {
-            *timezone = ROUTINES.fetch(terminal, id).await?.at("schedule.timezone").as_text();
+    async fn send(self, cx: &CommandContext, id: &str) -> Result<()> {
+        let Self { name, prompt, mut settings, no_concurrency_key, no_actions } = self;
+        // The API replaces a schedule whole, so a new pattern would otherwise lose the time zone.
+        if let ScheduleFlags { cron: Some(_), timezone: timezone @ None, .. } = &mut settings.schedule {
+            let schedule = cx.send(api::get_routine(id)).await?.field(Routine::SCHEDULE);
+            *timezone = schedule.optional_text(Schedule::TIMEZONE);
         }
-        let mut fields = terms.beside(terminal, json!({ "name": name, "prompt": prompt })).await?;
-        fields.extend(no_concurrency_key.then(|| ("concurrency_key".into(), Value::Null)));
-        fields.extend(no_actions.then(|| ("actions".into(), json!([]))));
-        ROUTINES.patch(terminal, id, &fields).await
+        let patch = api::update_routine(id)
+            .name(name)
+            .prompt(prompt)
+            .merge(settings.build(&cx.client).await?)
+            .set_null_if(no_concurrency_key, UpdateRoutine::CONCURRENCY_KEY)
+            .actions(no_actions.then(Vec::new));
+        cx.update(patch).await
     }
 }
 
-impl Terms {
-    /// The request's fields: these flags, and those that the verb has of its own.
-    async fn beside(self, terminal: &Terminal, own: Value) -> Result<Object> {
-        let Self { event, mut clauses, mut sources, concurrency_key, schedule, mut actions } = self;
-        clauses.merge_params()?;
-        let mut filter = names::resolved(&terminal.client, &clauses).await?;
-        ensure!(event.is_some() || filter.is_empty(), "a filter is given whole, so add --event");
-        filter.extend(event.map(|name| ("event_type".into(), name.into())));
-        for typed in sources.iter_mut().chain(actions.iter_mut().map(|binding| &mut binding.integration_id)) {
-            *typed = INTEGRATIONS.id(terminal, typed).await?;
+impl Settings {
+    async fn build(self, client: &Client) -> Result<Builder<RoutinePatch>> {
+        let Self { event, filter, mut sources, concurrency_key, schedule, actions } = self;
+        let filter = filter.build()?.event_type(&event).unless_empty();
+        ensure!(event.is_some() || filter.is_none(), "a filter is given whole, so add --event");
+        for source in &mut sources {
+            *source = names::INTEGRATIONS.id(client, source).await?;
         }
-
-        let schedule = names::resolved(&terminal.client, &schedule).await?;
-        let terms = json!({
-            "event": (!filter.is_empty()).then_some(filter),
-            "sources": (!sources.is_empty()).then_some(sources),
-            "concurrency_key": concurrency_key,
-            "schedule": (!schedule.is_empty()).then_some(schedule),
-            "actions": (!actions.is_empty()).then_some(actions),
-        });
-        let mut fields = names::resolved(&terminal.client, &own).await?;
-        fields.extend(names::resolved(&terminal.client, &terms).await?);
-        Ok(fields)
+        let mut bindings = Vec::new();
+        for ActionFlag { integration, names } in actions {
+            let id = names::INTEGRATIONS.id(client, &integration).await?;
+            bindings.push(ActionBinding::builder().integration_id(id).names(names));
+        }
+        let ScheduleFlags { cron, timezone, interval, at } = schedule;
+        Ok(RoutinePatch::builder()
+            .event(filter)
+            .sources((!sources.is_empty()).then_some(sources))
+            .concurrency_key(concurrency_key)
+            .schedule(
+                Schedule::builder().cron(cron).timezone(timezone).interval(interval).at(at).unless_empty(),
+            )
+            .actions((!bindings.is_empty()).then_some(bindings)))
     }
 }

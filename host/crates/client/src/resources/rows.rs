@@ -1,23 +1,17 @@
+//! `wakeline row`: reads and writes the rows of a table.
+
 use anyhow::Result;
 use clap::{Args, Subcommand};
-use reqwest::Method;
-use serde::Serialize;
+use wakeline_api::{self as api, Row};
 use wakeline_base::json::Document;
 
-use super::Resource;
-use super::pages::Paging;
-use super::tables::TABLES;
-use crate::api::Answer;
+use super::pages::PageFlags;
+use super::resource::{Resource, columns};
+use crate::context::CommandContext;
 use crate::input;
-use crate::output::note;
-use crate::terminal::Terminal;
 
-const ROWS: Resource = Resource {
-    noun: "row",
-    collection: "rows",
-    columns: &["id", "version", "updated_at", "data"],
-    naming: None,
-};
+const ROWS: Resource<Row> =
+    Resource { noun: "row", columns: columns![Row::ID, Row::VERSION, Row::UPDATED_AT, Row::DATA] };
 
 #[derive(Subcommand)]
 pub enum Verb {
@@ -32,7 +26,7 @@ pub enum Verb {
     List {
         table: String,
         #[command(flatten)]
-        paging: Paging,
+        paging: PageFlags,
     },
     /// Show a row
     Get { table: String, id: String },
@@ -41,7 +35,7 @@ pub enum Verb {
     /// Replace all of a row's data
     Replace(Edit),
     /// Delete a row
-    Delete(Meant),
+    Delete(RowArgs),
 }
 
 #[derive(Args)]
@@ -52,7 +46,7 @@ pub struct Data {
 }
 
 #[derive(Args)]
-pub struct Meant {
+pub struct RowArgs {
     table: String,
     id: String,
     /// Fail unless the row is at this version
@@ -63,62 +57,33 @@ pub struct Meant {
 #[derive(Args)]
 pub struct Edit {
     #[command(flatten)]
-    row: Meant,
+    row: RowArgs,
     #[command(flatten)]
     data: Data,
 }
 
-#[derive(Serialize)]
-struct Body {
-    #[serde(skip_serializing_if = "Option::is_none")]
-    data: Option<Document>,
-    version: Option<u64>,
-}
-
 impl Verb {
-    pub async fn run(self, terminal: &Terminal) -> Result<()> {
-        let row = match self {
-            Self::List { table, paging } => {
-                return ROWS.list_under(terminal, (&TABLES, &table), &(), paging).await;
+    pub(super) async fn run(self, cx: &CommandContext) -> Result<()> {
+        match self {
+            Self::Create { table, data } => cx.show(api::insert_row(&table).data(data.read()?)).await,
+            Self::List { table, paging } => ROWS.list(cx, api::list_rows(&table), paging).await,
+            Self::Get { table, id } => cx.show(api::get_row(&table, &id)).await,
+            Self::Update(Edit { row, data }) => {
+                cx.show(api::patch_row(&row.table, &row.id).data(data.read()?).version(row.if_version)).await
             }
-            Self::Create { table, data } => {
-                let route = ["tables", &TABLES.id(terminal, &table).await?, "rows"];
-                terminal
-                    .client
-                    .post(&route)
-                    .json(&Body { data: Some(data.read()?), version: None })
-                    .send()
-                    .await?
-            }
-            Self::Get { table, id } => {
-                terminal
-                    .client
-                    .get(&["tables", &TABLES.id(terminal, &table).await?, "rows", &id])
-                    .send()
-                    .await?
-            }
-            Self::Update(Edit { row, data }) => row.send(terminal, Method::PATCH, Some(data.read()?)).await?,
-            Self::Replace(Edit { row, data }) => row.send(terminal, Method::PUT, Some(data.read()?)).await?,
-            Self::Delete(row) => {
-                return row
-                    .send(terminal, Method::DELETE, None)
+            Self::Replace(Edit { row, data }) => {
+                cx.show(api::replace_row(&row.table, &row.id).data(data.read()?).version(row.if_version))
                     .await
-                    .map(|_| note(format_args!("Deleted row {}", row.id)));
             }
-        };
-        terminal.show(&row)
+            Self::Delete(row) => {
+                ROWS.delete(cx, api::delete_row(&row.table, &row.id).version(row.if_version)).await
+            }
+        }
     }
 }
 
 impl Data {
     fn read(&self) -> Result<Document> {
         input::document(&self.object)
-    }
-}
-
-impl Meant {
-    async fn send(&self, terminal: &Terminal, method: Method, data: Option<Document>) -> Result<Answer> {
-        let route = ["tables", &TABLES.id(terminal, &self.table).await?, "rows", &self.id];
-        terminal.client.request(method, &route).json(&Body { data, version: self.if_version }).send().await
     }
 }

@@ -1,22 +1,20 @@
+//! `wakeline run`: shows, cancels and retries runs.
+
 use anyhow::{Context, Result};
 use clap::{Args, Subcommand};
-use serde::Serialize;
 use serde_json::{Value, json};
+use wakeline_api::{self as api, Me, Run, TraceEntry};
 
-use super::pages::{
-    Paging, {self},
-};
-use super::{Resource, reports};
-use crate::api::{Answer, Client};
-use crate::input::Object;
-use crate::output::{layout, note, say, say_json};
-use crate::terminal::Terminal;
+use super::pages::{self, PageFlags};
+use super::resource::{Resource, columns};
+use super::worker_protocol;
+use crate::context::CommandContext;
+use crate::http::Json;
+use crate::output::{layout, note, print_json, print_line};
 
-const RUNS: Resource = Resource {
+const RUNS: Resource<Run> = Resource {
     noun: "run",
-    collection: "runs",
-    columns: &["id", "state", "reason", "source", "agent_id", "created_at"],
-    naming: None,
+    columns: columns![Run::ID, Run::STATE, Run::REASON, Run::SOURCE, Run::AGENT_ID, Run::CREATED_AT],
 };
 
 #[derive(Subcommand)]
@@ -24,35 +22,35 @@ pub enum Verb {
     /// List runs
     List {
         #[command(flatten)]
-        filter: Filter,
+        filter: ListFilter,
         #[command(flatten)]
-        paging: Paging,
+        paging: PageFlags,
     },
     /// Show a run, with its history
-    Get(Which),
+    Get(RunArg),
     /// Show what happened within a run
     Trace {
         #[command(flatten)]
-        run: Which,
+        run: RunArg,
         #[command(flatten)]
-        paging: Paging,
+        paging: PageFlags,
     },
     /// Cancel a run, and its waits
     Cancel { id: String },
     /// Queue a failed or skipped run again, from its start
     Retry { id: String },
     #[command(flatten)]
-    Report(reports::Verb),
+    WorkerProtocol(worker_protocol::Verb),
 }
 
 #[derive(Args)]
-pub struct Which {
+pub struct RunArg {
     /// [default: the run whose token is in use]
     id: Option<String>,
 }
 
-#[derive(Args, Serialize)]
-pub struct Filter {
+#[derive(Args)]
+pub struct ListFilter {
     /// Only this agent's
     #[arg(long, visible_alias = "agent", value_name = "AGENT")]
     agent_id: Option<String>,
@@ -71,50 +69,58 @@ pub struct Filter {
 }
 
 impl Verb {
-    pub async fn run(self, terminal: &Terminal) -> Result<()> {
+    pub(super) async fn run(self, cx: &CommandContext) -> Result<()> {
         match self {
-            Self::List { filter, paging } => RUNS.list(terminal, &filter, paging).await,
-            Self::Get(run) => RUNS.get(terminal, &run.id(&terminal.client).await?).await,
-            Self::Trace { run, paging } => {
-                show_trace(terminal, &run.id(&terminal.client).await?, paging).await
+            Self::List { filter, paging } => {
+                let list = api::list_runs()
+                    .agent_id(filter.agent_id)
+                    .routine_id(filter.routine_id)
+                    .session_id(filter.session_id)
+                    .state(filter.state)
+                    .event_id(filter.event_id);
+                RUNS.list(cx, list, paging).await
             }
-            Self::Cancel { id } => RUNS.act(terminal, &id, "cancel", &()).await,
-            Self::Retry { id } => RUNS.act(terminal, &id, "retry", &()).await,
-            Self::Report(verb) => verb.run(terminal).await,
+            Self::Get(run) => cx.show(api::get_run(&run.id(cx).await?)).await,
+            Self::Trace { run, paging } => print_trace(cx, &run.id(cx).await?, paging).await,
+            Self::Cancel { id } => cx.show(api::cancel_run(&id)).await,
+            Self::Retry { id } => cx.show(api::retry_run(&id)).await,
+            Self::WorkerProtocol(verb) => verb.run(cx).await,
         }
     }
 }
 
-impl Which {
-    pub(crate) async fn id(self, client: &Client) -> Result<String> {
+impl RunArg {
+    pub(super) async fn id(self, cx: &CommandContext) -> Result<String> {
         match self.id {
             Some(id) => Ok(id),
-            None => client.me().await?.run_id.context("outside a run, give the run's id"),
+            None => {
+                cx.client.me().await?.optional_text(Me::RUN_ID).context("outside a run, give the run's id")
+            }
         }
     }
 }
 
-async fn show_trace(terminal: &Terminal, id: &str, paging: Paging) -> Result<()> {
-    let route = ["runs", id, "trace"];
-    let page = pages::read(&terminal.client, &route, &Object::new(), paging.whole_by_default()).await?;
-    if terminal.json {
-        return say_json(&Answer::of(&page));
+async fn print_trace(cx: &CommandContext, id: &str, paging: PageFlags) -> Result<()> {
+    let trace = pages::read(cx, api::list_trace(id), paging.all_by_default()).await?;
+    if cx.json {
+        return print_json(&Json::of(&trace));
     }
-    let rows: Vec<_> = page.items.iter().flat_map(|entry| trace_rows(&entry.to_value())).collect();
+    let rows: Vec<_> = trace.items.iter().flat_map(|entry| trace_rows(&entry.to_object())).collect();
     if rows.is_empty() {
         note("The trace is empty");
     } else {
-        say(layout::table(&["at", "by", "entry"], &rows))?;
+        print_line(layout::table(&["at", "by", "entry"], &rows))?;
     }
-    page.mention_more();
+    trace.note_if_more();
     Ok(())
 }
 
-/// A command's standard error reads best as the lines that it wrote.
-fn trace_rows(entry: &Value) -> Vec<Value> {
-    let row = |said: Value| json!({ "at": entry["at"], "by": entry["by"], "entry": said });
-    match entry["data"]["text"].as_str().filter(|_| entry["data"]["kind"] == "stderr") {
+/// Returns an entry's rows. A command's standard error has a row for each line that it wrote.
+fn trace_rows(entry: &TraceEntry) -> Vec<Value> {
+    let data = entry.data();
+    let row = |content: Value| json!({ "at": entry.at(), "by": entry.by(), "entry": content });
+    match data["text"].as_str().filter(|_| data["kind"] == "stderr") {
         Some(text) => text.lines().map(|line| row(line.replace('\t', "    ").into())).collect(),
-        None => vec![row(entry["data"].clone())],
+        None => vec![row(data.clone())],
     }
 }

@@ -2,15 +2,15 @@
 
 use std::path::PathBuf;
 
+use anyhow::Result;
 use clap::Args;
-use serde::{Serialize, Serializer};
-use serde_json::{Value, json};
+use wakeline_api::{Builder, RuntimeSpec};
 
 use crate::input;
 
 #[derive(Args)]
 #[command(next_help_heading = "Runtime")]
-pub(crate) struct Runtime {
+pub(crate) struct RuntimeFlags {
     /// Who does its runs: your workers, or the server. Any flag below implies `model` [default: worker]
     #[arg(long, value_name = "KIND", value_parser = ["worker", "model"], ignore_case = true)]
     runtime: Option<String>,
@@ -40,35 +40,32 @@ pub(crate) struct Runtime {
     tools: Option<String>,
 }
 
-impl Runtime {
-    /// Null if no flag is given.
-    fn to_json(&self) -> anyhow::Result<Value> {
+impl RuntimeFlags {
+    /// Returns `None` if no flag was given.
+    pub(super) fn build(self) -> Result<Option<Builder<RuntimeSpec>>> {
         let key = self.api_key_file.as_deref().map(|path| match path.to_str() {
-            Some("-") => input::words("-"),
+            Some("-") => input::message("-"),
             _ => input::file(path),
         });
-        let tools = self.tools.as_deref().map(|typed| {
-            let names = typed.split(',').map(str::trim).filter(|name| !name.is_empty());
-            if typed.trim().eq_ignore_ascii_case("all") { Value::Null } else { names.collect() }
-        });
-        let fields = [
-            ("model", self.model.clone().map(Value::from)),
-            ("api", self.api.clone().map(Value::from)),
-            ("base_url", self.base_url.clone().map(Value::from)),
-            ("api_key", key.transpose()?.map(|key| json!(Some(key).filter(|key| !key.trim().is_empty())))),
-            ("max_steps", self.max_steps.map(Value::from)),
-            ("max_tokens", self.max_tokens.map(Value::from)),
-            ("context_tokens", self.context_tokens.map(Value::from)),
-            ("tools", tools),
-        ];
-        let given: Vec<_> = fields.into_iter().filter_map(|(name, value)| Some((name, value?))).collect();
-        let kind = self.runtime.as_deref().or(given.first().map(|_| "model"));
-        Ok(kind.map_or(Value::Null, |kind| given.into_iter().chain([("kind", kind.into())]).collect()))
-    }
-}
-
-impl Serialize for Runtime {
-    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
-        self.to_json().map_err(|error| serde::ser::Error::custom(format!("{error:#}")))?.serialize(serializer)
+        let (key, tools) = (key.transpose()?, self.tools.as_deref().map(str::trim));
+        let is_key_removed = key.as_ref().is_some_and(|key| key.trim().is_empty());
+        let has_all_tools = tools.is_some_and(|typed| typed.eq_ignore_ascii_case("all"));
+        let tools = tools
+            .map(|typed| Vec::from_iter(typed.split(',').map(str::trim).filter(|name| !name.is_empty())));
+        let runtime = RuntimeSpec::builder()
+            .model(self.model)
+            .api(self.api)
+            .base_url(self.base_url)
+            .api_key(key)
+            .set_null_if(is_key_removed, RuntimeSpec::API_KEY)
+            .max_steps(self.max_steps)
+            .max_tokens(self.max_tokens)
+            .context_tokens(self.context_tokens)
+            .tools(tools)
+            .set_null_if(has_all_tools, RuntimeSpec::TOOLS);
+        Ok(match self.runtime {
+            Some(kind) => Some(runtime.kind(kind)),
+            None => runtime.unless_empty().map(|runtime| runtime.kind("model")),
+        })
     }
 }

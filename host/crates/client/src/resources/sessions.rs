@@ -1,20 +1,24 @@
+//! `wakeline session`: opens, shows and deletes agents' sessions.
+
 use anyhow::{Context, Result};
 use clap::{Args, Subcommand};
-use reqwest::Method;
-use serde::Serialize;
-use serde_json::{Value, json};
+use serde_json::Value;
+use wakeline_api::{self as api, Me, Session};
 
-use super::Resource;
-use super::pages::Paging;
-use crate::api::Request;
+use super::pages::PageFlags;
+use super::resource::{Resource, columns};
+use crate::context::CommandContext;
 use crate::input;
-use crate::terminal::Terminal;
 
-pub(crate) const SESSIONS: Resource = Resource {
+const SESSIONS: Resource<Session> = Resource {
     noun: "session",
-    collection: "sessions",
-    columns: &["id", "agent_id", "routine_id", "created_at", "audience"],
-    naming: None,
+    columns: columns![
+        Session::ID,
+        Session::AGENT_ID,
+        Session::ROUTINE_ID,
+        Session::CREATED_AT,
+        Session::AUDIENCE
+    ],
 };
 
 #[derive(Subcommand)]
@@ -27,7 +31,7 @@ pub enum Verb {
         #[arg(long, visible_alias = "agent", value_name = "AGENT")]
         agent_id: Option<String>,
         #[command(flatten)]
-        paging: Paging,
+        paging: PageFlags,
     },
     /// Show a session
     Get { id: String },
@@ -35,7 +39,7 @@ pub enum Verb {
     Delete { id: String },
 }
 
-#[derive(Args, Serialize)]
+#[derive(Args)]
 pub struct New {
     #[arg(value_name = "AGENT")]
     agent_id: String,
@@ -46,45 +50,34 @@ pub struct New {
 
 /// The session that a thread, memory or a file belongs to.
 #[derive(Args)]
-pub struct InSession {
+pub struct SessionFlag {
     /// [default: that of the run whose token is in use]
     #[arg(long, visible_alias = "session", value_name = "SESSION")]
     session_id: Option<String>,
 }
 
-impl InSession {
-    async fn id(self, terminal: &Terminal) -> Result<String> {
+impl SessionFlag {
+    pub(super) async fn id(self, cx: &CommandContext) -> Result<String> {
         match self.session_id {
-            Some(id) => Ok(id),
-            None => terminal.client.me().await?.session_id.context("outside a run, give --session"),
+            Some(id) => Ok(id.trim().into()),
+            None => {
+                cx.client.me().await?.optional_text(Me::SESSION_ID).context("outside a run, give --session")
+            }
         }
-    }
-
-    pub(crate) async fn list(self, terminal: &Terminal, resource: &Resource, paging: Paging) -> Result<()> {
-        resource.list_under(terminal, (&SESSIONS, &self.id(terminal).await?), &(), paging).await
-    }
-
-    pub async fn request<'a>(
-        self,
-        terminal: &'a Terminal,
-        method: Method,
-        resource: &Resource,
-        name: &str,
-    ) -> Result<Request<'a>> {
-        let id = self.id(terminal).await?;
-        Ok(terminal.client.request(method, &[SESSIONS.collection, &id, resource.collection, name]))
     }
 }
 
 impl Verb {
-    pub async fn run(self, terminal: &Terminal) -> Result<()> {
+    pub(super) async fn run(self, cx: &CommandContext) -> Result<()> {
         match self {
-            Self::Create(new) => SESSIONS.create(terminal, &new).await,
-            Self::List { agent_id, paging } => {
-                SESSIONS.list(terminal, &json!({ "agent_id": agent_id }), paging).await
+            Self::Create(New { agent_id, audience }) => {
+                cx.show(api::create_session().agent_id(agent_id).audience(audience)).await
             }
-            Self::Get { id } => SESSIONS.get(terminal, &id).await,
-            Self::Delete { id } => SESSIONS.delete(terminal, &id).await,
+            Self::List { agent_id, paging } => {
+                SESSIONS.list(cx, api::list_sessions().agent_id(agent_id), paging).await
+            }
+            Self::Get { id } => cx.show(api::get_session(&id)).await,
+            Self::Delete { id } => SESSIONS.delete(cx, api::delete_session(&id)).await,
         }
     }
 }

@@ -1,8 +1,12 @@
+//! `wakeline signal`: records an event of the user's own.
+
 use anyhow::Result;
 use clap::Subcommand;
+use wakeline_api::{self as api, Envelope};
 
+use crate::context::CommandContext;
 use crate::input;
-use crate::terminal::Terminal;
+use crate::output::print_json;
 
 #[derive(Subcommand)]
 pub enum Verb {
@@ -19,10 +23,10 @@ pub enum Verb {
 }
 
 impl Verb {
-    pub async fn run(self, terminal: &Terminal) -> Result<()> {
+    pub(super) async fn run(self, cx: &CommandContext) -> Result<()> {
         let Self::Send { name, payload, source_id } = self;
-        let request = terminal.client.post(&["signals", &name]).query(&[("source_id", source_id)]);
-        let envelope = request.json_text(input::text(&payload)?).send().await?;
-        terminal.show(&if terminal.json { envelope } else { envelope.field("meta") })
+        let request = cx.client.call(api::send_signal(&name).source_id(source_id));
+        let envelope = request.json(input::text(&payload)?).send().await?;
+        if cx.json { print_json(&envelope) } else { cx.print(&envelope.field(Envelope::META)) }
     }
 }

@@ -1,21 +1,29 @@
+//! `wakeline subscription`: shows and ends the webhook subscriptions of MCP clients.
+
 use anyhow::Result;
 use clap::Subcommand;
+use wakeline_api::{self as api, Subscription};
 
-use super::Resource;
-use super::pages::Paging;
-use crate::terminal::Terminal;
+use super::pages::PageFlags;
+use super::resource::{Resource, columns};
+use crate::context::CommandContext;
 
-const SUBSCRIPTIONS: Resource = Resource {
+const SUBSCRIPTIONS: Resource<Subscription> = Resource {
     noun: "subscription",
-    collection: "subscriptions",
-    columns: &["id", "name", "suspended", "last_error", "expires_at", "url"],
-    naming: None,
+    columns: columns![
+        Subscription::ID,
+        Subscription::NAME,
+        Subscription::SUSPENDED,
+        Subscription::LAST_ERROR,
+        Subscription::EXPIRES_AT,
+        Subscription::URL
+    ],
 };
 
 #[derive(Subcommand)]
 pub enum Verb {
     /// List subscriptions
-    List(Paging),
+    List(PageFlags),
     /// Show a subscription, with how its deliveries are going
     Get { id: String },
     /// End a subscription
@@ -23,11 +31,11 @@ pub enum Verb {
 }
 
 impl Verb {
-    pub async fn run(self, terminal: &Terminal) -> Result<()> {
+    pub(super) async fn run(self, cx: &CommandContext) -> Result<()> {
         match self {
-            Self::List(paging) => SUBSCRIPTIONS.list(terminal, &(), paging).await,
-            Self::Get { id } => SUBSCRIPTIONS.get(terminal, &id).await,
-            Self::Delete { id } => SUBSCRIPTIONS.delete(terminal, &id).await,
+            Self::List(paging) => SUBSCRIPTIONS.list(cx, api::list_subscriptions(), paging).await,
+            Self::Get { id } => cx.show(api::get_subscription(&id)).await,
+            Self::Delete { id } => SUBSCRIPTIONS.delete(cx, api::delete_subscription(&id)).await,
         }
     }
 }

@@ -1,18 +1,16 @@
+//! `wakeline table`: manages the tables whose changes are events.
+
 use anyhow::Result;
 use clap::Subcommand;
-use serde_json::json;
-use wakeline_base::ids::TableId;
+use wakeline_api::{self as api, Table};
 
-use super::Resource;
-use super::names::Naming;
-use super::pages::Paging;
-use crate::terminal::Terminal;
+use super::pages::PageFlags;
+use super::resource::{Resource, columns};
+use crate::context::CommandContext;
 
-pub(crate) const TABLES: Resource = Resource {
+const TABLES: Resource<Table> = Resource {
     noun: "table",
-    collection: "tables",
-    columns: &["id", "name", "creator_id", "created_at"],
-    naming: Naming::by::<TableId>("name"),
+    columns: columns![Table::ID, Table::NAME, Table::CREATOR_ID, Table::CREATED_AT],
 };
 
 #[derive(Subcommand)]
@@ -20,7 +18,7 @@ pub enum Verb {
     /// Create a table
     Create { name: String },
     /// List tables
-    List(Paging),
+    List(PageFlags),
     /// Show a table; `row list` shows its rows
     Get { table: String },
     /// Rename a table
@@ -35,13 +33,13 @@ pub enum Verb {
 }
 
 impl Verb {
-    pub async fn run(self, terminal: &Terminal) -> Result<()> {
+    pub(super) async fn run(self, cx: &CommandContext) -> Result<()> {
         match self {
-            Self::Create { name } => TABLES.create(terminal, &json!({ "name": name })).await,
-            Self::List(paging) => TABLES.list(terminal, &(), paging).await,
-            Self::Get { table } => TABLES.get(terminal, &table).await,
-            Self::Update { table, name } => TABLES.update(terminal, &table, &json!({ "name": name })).await,
-            Self::Delete { table } => TABLES.delete(terminal, &table).await,
+            Self::Create { name } => cx.show(api::create_table().name(name)).await,
+            Self::List(paging) => TABLES.list(cx, api::list_tables(), paging).await,
+            Self::Get { table } => cx.show(api::get_table(&table)).await,
+            Self::Update { table, name } => cx.update(api::rename_table(&table).name(name)).await,
+            Self::Delete { table } => TABLES.delete(cx, api::delete_table(&table)).await,
         }
     }
 }

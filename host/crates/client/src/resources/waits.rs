@@ -1,31 +1,38 @@
+//! `wakeline waits`: shows, resumes and cancels waits.
+
 use std::process::ExitCode;
 
 use anyhow::Result;
 use clap::{Args, Subcommand};
-use serde::Serialize;
+use wakeline_api::{self as api, Filter, Wait};
 
-use super::Resource;
-use super::pages::Paging;
-use crate::terminal::Terminal;
+use super::pages::PageFlags;
+use super::resource::{Resource, columns};
+use crate::context::CommandContext;
 use crate::wait;
 
-const WAITS: Resource = Resource {
+const WAITS: Resource<Wait> = Resource {
     noun: "wait",
-    collection: "waits",
-    columns: &["id", "status", "principal_id", "expires_at", "event_type|any_of.event_type"],
-    naming: None,
+    columns: columns![
+        Wait::ID,
+        Wait::STATUS,
+        Wait::PRINCIPAL_ID,
+        Wait::EXPIRES_AT,
+        Wait::EVENT_TYPE,
+        Wait::ANY_OF.each(Filter::EVENT_TYPE)
+    ],
 };
 
 #[derive(Subcommand)]
 pub enum Verb {
     /// Make a wait as `wait` does, without blocking on it
-    Create(Box<wait::NewWait>),
+    Create(Box<wait::WaitFlags>),
     /// List waits
     List {
         #[command(flatten)]
-        filter: Filter,
+        filter: ListFilter,
         #[command(flatten)]
-        paging: Paging,
+        paging: PageFlags,
     },
     /// Show a wait as it is now
     Get { id: String },
@@ -35,8 +42,8 @@ pub enum Verb {
     Cancel { id: String },
 }
 
-#[derive(Args, Serialize)]
-pub struct Filter {
+#[derive(Args)]
+pub struct ListFilter {
     /// Only those in this state, such as `pending`, `matched` or `timed_out`
     #[arg(long)]
     status: Option<String>,
@@ -55,15 +62,21 @@ pub struct Filter {
 }
 
 impl Verb {
-    pub async fn run(self, terminal: &Terminal) -> Result<ExitCode> {
+    pub(super) async fn run(self, cx: &CommandContext) -> Result<ExitCode> {
         match self {
-            Self::Create(new) => WAITS.create(terminal, &new.with_params_merged()?).await,
-            Self::List { filter, paging } => WAITS.list(terminal, &filter, paging).await,
-            Self::Get { id } => WAITS.get(terminal, &id).await,
-            Self::Resume { id } => {
-                return wait::follow(terminal, async || WAITS.fetch(terminal, &id).await).await;
+            Self::Create(flags) => cx.show(flags.build()?).await,
+            Self::List { filter, paging } => {
+                let list = api::list_waits()
+                    .status(filter.status)
+                    .principal_id(filter.principal_id)
+                    .session_id(filter.session_id)
+                    .run_id(filter.run_id)
+                    .event_id(filter.event_id);
+                WAITS.list(cx, list, paging).await
             }
-            Self::Cancel { id } => WAITS.act(terminal, &id, "cancel", &()).await,
+            Self::Get { id } => cx.show(api::get_wait(&id)).await,
+            Self::Resume { id } => return wait::follow(cx, async || cx.send(api::get_wait(&id)).await).await,
+            Self::Cancel { id } => cx.show(api::cancel_wait(&id)).await,
         }
         .map(|()| ExitCode::SUCCESS)
     }

@@ -1,28 +1,22 @@
+//! `wakeline webhook`: manages the addresses whose requests are posted in a mob's channel.
+
 use anyhow::Result;
 use clap::{Args, Subcommand};
-use serde::Serialize;
-use serde_json::json;
+use wakeline_api::{self as api, Channel, Webhook};
 
-use super::Resource;
-use super::channels::{
-    CHANNELS, {self},
-};
-use super::mobs::MOBS;
-use super::pages::Paging;
-use crate::input::{
-    Pair, Secrets, {self},
-};
+use super::channels;
+use super::pages::PageFlags;
+use super::resource::{Resource, columns};
+use crate::context::CommandContext;
+use crate::input::{self, Pair, Secrets};
 use crate::output::note;
-use crate::terminal::Terminal;
 
-const WEBHOOKS: Resource = Resource {
+const WEBHOOKS: Resource<Webhook> = Resource {
     noun: "webhook",
-    collection: "webhooks",
-    columns: &["id", "name", "channel_id", "provider", "enabled"],
-    naming: None,
+    columns: columns![Webhook::ID, Webhook::NAME, Webhook::CHANNEL_ID, Webhook::PROVIDER, Webhook::ENABLED],
 };
 
-const KEEP_IT: &str = "Keep the address now: it is a secret, and the server does not store it.";
+const KEEP_THE_ADDRESS: &str = "Keep the address now: it is a secret, and the server does not store it.";
 
 #[derive(Subcommand)]
 pub enum Verb {
@@ -32,7 +26,7 @@ pub enum Verb {
     List {
         mob: String,
         #[command(flatten)]
-        paging: Paging,
+        paging: PageFlags,
     },
     /// Show a webhook
     Get { id: String },
@@ -53,7 +47,7 @@ pub enum Verb {
     Delete { id: String },
 }
 
-#[derive(Args, Serialize)]
+#[derive(Args)]
 pub struct New {
     /// An id, a name, or MOB/NAME
     #[arg(value_name = "CHANNEL")]
@@ -66,28 +60,29 @@ pub struct New {
     secrets: Secrets,
     /// A setting of that adapter's
     #[arg(long, value_name = "NAME=VALUE", value_parser = input::pair)]
-    #[serde(serialize_with = "input::as_object")]
     config: Vec<Pair>,
 }
 
 impl Verb {
-    pub async fn run(self, terminal: &Terminal) -> Result<()> {
+    pub(super) async fn run(self, cx: &CommandContext) -> Result<()> {
         match self {
             Self::Create(new) => {
-                let channel =
-                    CHANNELS.fetch(terminal, &channels::id(terminal, &new.channel_id).await?).await?;
-                let new = New { channel_id: channel.text("id")?, ..new };
-                MOBS.act(terminal, &channel.text("mob_id")?, WEBHOOKS.collection, &new)
-                    .await
-                    .map(|()| note(KEEP_IT))
+                let channel = cx.send(api::get_channel(&channels::id(cx, &new.channel_id).await?)).await?;
+                let create = api::create_webhook(&channel.text(Channel::MOB_ID)?)
+                    .channel_id(channel.text(Channel::ID)?)
+                    .name(new.name)
+                    .provider(new.provider)
+                    .secrets(new.secrets.read()?)
+                    .config(input::object_unless_empty(new.config)?);
+                cx.show(create).await.map(|()| note(KEEP_THE_ADDRESS))
             }
-            Self::List { mob, paging } => WEBHOOKS.list_under(terminal, (&MOBS, &mob), &(), paging).await,
-            Self::Get { id } => WEBHOOKS.get(terminal, &id).await,
-            Self::Update { id, name } => WEBHOOKS.update(terminal, &id, &json!({ "name": name })).await,
-            Self::Rotate { id } => WEBHOOKS.act(terminal, &id, "rotate", &()).await.map(|()| note(KEEP_IT)),
-            Self::Disable { id } => WEBHOOKS.act(terminal, &id, "disable", &()).await,
-            Self::Enable { id } => WEBHOOKS.act(terminal, &id, "enable", &()).await,
-            Self::Delete { id } => WEBHOOKS.delete(terminal, &id).await,
+            Self::List { mob, paging } => WEBHOOKS.list(cx, api::list_webhooks(&mob), paging).await,
+            Self::Get { id } => cx.show(api::get_webhook(&id)).await,
+            Self::Update { id, name } => cx.update(api::update_webhook(&id).name(name)).await,
+            Self::Rotate { id } => cx.show(api::rotate_webhook(&id)).await.map(|()| note(KEEP_THE_ADDRESS)),
+            Self::Disable { id } => cx.show(api::disable_webhook(&id)).await,
+            Self::Enable { id } => cx.show(api::enable_webhook(&id)).await,
+            Self::Delete { id } => WEBHOOKS.delete(cx, api::delete_webhook(&id)).await,
         }
     }
 }

@@ -1,6 +1,7 @@
 //! `wakeline worker`: claims an agent's runs, and starts a command for each.
 
 mod claim;
+mod credentials;
 pub(crate) mod handover;
 mod lease;
 mod output;
@@ -8,8 +9,7 @@ mod pipe;
 mod process;
 mod run;
 mod sandbox;
-mod sign_in;
-mod stop;
+mod shutdown;
 mod trace;
 mod variables;
 
@@ -24,16 +24,16 @@ use wakeline_base::data_folder::DataFolder;
 use wakeline_base::limits;
 use wakeline_base::time::Span;
 
+use self::credentials::Credentials;
 use self::process::Program;
 use self::sandbox::Sandbox;
-pub use self::sandbox::entry::Entry as SandboxEntry;
-use self::sign_in::SignedIn;
-use self::stop::Stop;
-use crate::api::Client;
+pub use self::sandbox::entry::SandboxEntry;
+use self::shutdown::Shutdown;
+use crate::context::CommandContext;
+use crate::http::Client;
 use crate::output::note;
-use crate::terminal::Terminal;
 
-/// A shorter one could run out while its heartbeat is on the way.
+/// A shorter lease could run out while its heartbeat is on the way.
 const SHORTEST_LEASE: Duration = Duration::from_secs(1);
 
 const HELP: &str = "\
@@ -45,9 +45,10 @@ It runs in a sandbox, which hides the server's data folder and the variables of 
 
 SIGINT and SIGTERM end the commands, and put their runs back in the queue.";
 
+/// The arguments of `wakeline worker`.
 #[derive(Args)]
 #[command(after_help = HELP)]
-pub struct Options {
+pub struct WorkerCommand {
     /// Whose runs to do. The key in use must be the agent's, its owner's or an administrator's
     #[arg(long, alias = "agent-id", value_name = "AGENT")]
     agent: String,
@@ -85,39 +86,40 @@ fn existing_path(typed: &str) -> std::io::Result<PathBuf> {
 }
 
 struct Worker<'a> {
-    /// With the agent's key.
+    /// This client has the agent's key.
     client: &'a Client,
     program: Program,
     lease_time: Duration,
-    stop: &'a Stop,
+    shutdown: &'a Shutdown,
 }
 
-impl Options {
-    pub async fn run(self, terminal: &Terminal, data: &Path) -> Result<()> {
+impl WorkerCommand {
+    /// Does runs until it is stopped. `data` is the server's data folder, which is hidden from commands.
+    pub async fn run(self, cx: &CommandContext, data: &Path) -> Result<()> {
         let Self { agent, concurrency, lease, hide, no_sandbox, command } = self;
-        let mut program = Program::find(command, variables::withheld(terminal.client.key()))?;
-        let stop = Stop::at_signal()?;
+        let mut program = Program::find(command, variables::withheld(cx.client.key()))?;
+        let shutdown = Shutdown::at_signal()?;
         // The server must be up for its data folder to be found.
-        terminal.client.make_contact().await?;
+        cx.client.wait_for_server().await?;
         if !no_sandbox {
             program.confine(Sandbox::new(&[data.into(), DataFolder::default_path()], &hide).await?);
         }
-        let agent = SignedIn::as_agent(terminal, &agent).await?;
+        let agent = Credentials::of_agent(cx, &agent).await?;
         note(format_args!("Waiting for the runs of {}", agent.handle));
 
-        let worker = Worker { client: &agent.client, program, lease_time: lease, stop: &stop };
+        let worker = Worker { client: &agent.client, program, lease_time: lease, shutdown: &shutdown };
         let outcomes = join_all((0..concurrency).map(|_| worker.take_runs())).await;
-        agent.sign_out(terminal, &stop).await;
+        agent.revoke(cx, &shutdown).await;
         outcomes.into_iter().collect()
     }
 }
 
 impl Worker<'_> {
-    /// One at a time. What goes wrong with no run in particular stops the whole worker.
+    /// Does one run after another. An error that belongs to no run in particular stops the whole worker.
     async fn take_runs(&self) -> Result<()> {
-        let _stop_the_others = self.stop.on_drop();
+        let _stop_the_others = self.shutdown.on_drop();
         while let Some(job) = self.claim().await? {
-            self.attend(&job).await?;
+            self.handle(&job).await?;
         }
         Ok(())
     }

@@ -1,14 +1,14 @@
-//! A command's standard output, which is the run's result.
+//! Collects a command's standard output, which is the run's result.
 
 use std::cell::RefCell;
 
-use serde_json::{Value, json};
 use tokio_util::sync::CancellationToken;
+use wakeline_api::{self as api, Call};
 use wakeline_base::limits;
 
 use super::pipe::Pipe;
 
-const MOST_BYTES: usize = limits::API_BODY_BYTES;
+const LIMIT_BYTES: usize = limits::API_BODY_BYTES;
 
 pub(super) struct Output {
     pipe: Pipe,
@@ -27,7 +27,7 @@ impl Output {
 
     fn keep(&self, chunk: &[u8]) {
         let mut bytes = self.bytes.borrow_mut();
-        if bytes.len() + chunk.len() > MOST_BYTES {
+        if bytes.len() + chunk.len() > LIMIT_BYTES {
             self.overflow.cancel();
         } else {
             bytes.extend(chunk);
@@ -38,14 +38,18 @@ impl Output {
         self.overflow.cancelled().await;
     }
 
-    /// The body that completes the run, unless it is too large. As in a shell, the last line's end is dropped.
-    pub(crate) fn completion(&self) -> Option<Value> {
+    /// Returns the call that completes the run, unless its body would be too large.
+    pub(crate) fn completion(&self, run: &str) -> Option<Call> {
         self.keep(&self.pipe.unread());
-        let body = json!({ "output": String::from_utf8_lossy(&self.bytes.borrow()).trim_end_matches('\n') });
-        Some(body).filter(|body| !self.overflow.is_cancelled() && body.to_string().len() <= MOST_BYTES)
+        let bytes = self.bytes.borrow();
+        // The last line's end is dropped, as it is in a shell.
+        let call =
+            Call::from(api::complete_run(run).output(String::from_utf8_lossy(&bytes).trim_end_matches('\n')));
+        let fits = call.body().is_some_and(|body| body.len() <= LIMIT_BYTES);
+        (fits && !self.overflow.is_cancelled()).then_some(call)
     }
 }
 
 pub(crate) fn too_large() -> String {
-    format!("the command's output is over the {} MiB that a result holds", MOST_BYTES >> 20)
+    format!("the command's output is over the {} MiB that a result holds", LIMIT_BYTES >> 20)
 }

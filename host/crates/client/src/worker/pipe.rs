@@ -1,8 +1,6 @@
-//! What a command writes to, read without counting on its ever being closed.
+//! Reads a pipe that a command writes to, without counting on the pipe ever being closed.
 
-use std::io::{
-    ErrorKind, {self},
-};
+use std::io::{self, ErrorKind};
 use std::os::fd::OwnedFd;
 
 use tokio::net::unix::pipe::Receiver;
@@ -17,7 +15,7 @@ impl Pipe {
         Ok((Self(Receiver::from_owned_fd(reader.into())?), writer.into()))
     }
 
-    /// Ends when every writer has gone.
+    /// Passes each chunk to `take`, until every writer has gone.
     pub(crate) async fn follow(&self, mut take: impl FnMut(&[u8])) {
         let mut chunk = vec![0; CHUNK_BYTES];
         while self.0.readable().await.is_ok() {
@@ -31,7 +29,7 @@ impl Pipe {
         }
     }
 
-    /// What has been written and not yet read. It asks the kernel, which the runtime may be behind.
+    /// Reads what is in the pipe now. It asks the kernel, since the runtime may not have noticed it yet.
     pub(crate) fn unread(&self) -> Vec<u8> {
         let count = rustix::io::ioctl_fionread(&self.0).unwrap_or(0);
         let mut bytes = vec![0; count.try_into().unwrap_or(0)];

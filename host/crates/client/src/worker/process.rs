@@ -1,4 +1,4 @@
-//! The command: starting it, and ending it with all that it started.
+//! Starts a run's command, and ends it along with all that it started.
 
 use std::ffi::{OsStr, OsString};
 use std::os::unix::fs::PermissionsExt;
@@ -19,14 +19,14 @@ use super::sandbox::Sandbox;
 const POLL_PAUSE: Duration = Duration::from_millis(10);
 
 pub(crate) struct Program {
-    /// Its name, and then its arguments.
-    words: Vec<OsString>,
+    /// The program's name, and then its arguments.
+    argv: Vec<OsString>,
     /// The worker's variables that it does not inherit.
     withheld: Vec<OsString>,
     sandbox: Option<Sandbox>,
 }
 
-/// The leader of a process group of its own, which a terminal's Ctrl-C does not reach.
+/// A running command. It leads a process group of its own, which a terminal's Ctrl-C does not reach.
 pub(crate) struct Process {
     child: Child,
     group: Pid,
@@ -39,9 +39,9 @@ pub(crate) struct Streams {
 }
 
 impl Program {
-    /// Catches a slip now, and not when the first run comes.
-    pub(super) fn find(words: Vec<OsString>, withheld: Vec<OsString>) -> Result<Self> {
-        let name = words.first().context("give a command after `--`")?;
+    /// Checks that the program exists, so that a typo shows now and not when the first run comes.
+    pub(super) fn find(argv: Vec<OsString>, withheld: Vec<OsString>) -> Result<Self> {
+        let name = argv.first().context("give a command after `--`")?;
         if name.as_encoded_bytes().contains(&b'/') {
             ensure!(
                 is_executable(name.as_ref()),
@@ -52,7 +52,7 @@ impl Program {
             let is_found = env::split_paths(&folders).any(|folder| is_executable(&folder.join(name)));
             ensure!(is_found, "cannot start `{}`: it is not on the PATH", name.display());
         }
-        Ok(Self { words, withheld, sandbox: None })
+        Ok(Self { argv, withheld, sandbox: None })
     }
 
     pub(crate) fn confine(&mut self, sandbox: Sandbox) {
@@ -60,7 +60,7 @@ impl Program {
     }
 
     pub(super) async fn start(&self, variables: &[(&str, &OsStr)]) -> Result<(Process, Streams)> {
-        self.spawn(variables).await.with_context(|| format!("cannot start `{}`", self.words[0].display()))
+        self.spawn(variables).await.with_context(|| format!("cannot start `{}`", self.argv[0].display()))
     }
 
     async fn spawn(&self, variables: &[(&str, &OsStr)]) -> Result<(Process, Streams)> {
@@ -74,11 +74,11 @@ impl Program {
             command.envs(variables.iter().copied()).stdout(its_stdout).stderr(its_stderr).kill_on_drop(true);
         };
         let child = match &self.sandbox {
-            Some(sandbox) => sandbox.spawn(&self.words, its_stdin, configure).await?,
+            Some(sandbox) => sandbox.spawn(&self.argv, its_stdin, configure).await?,
             None => {
-                let mut command = Command::new(&self.words[0]);
+                let mut command = Command::new(&self.argv[0]);
                 configure(&mut command);
-                command.args(&self.words[1..]).stdin(its_stdin).process_group(0).spawn()?
+                command.args(&self.argv[1..]).stdin(its_stdin).process_group(0).spawn()?
             }
         };
         let group = child.id().and_then(|id| Pid::from_raw(id.try_into().ok()?)).context("it has no id")?;
@@ -97,7 +97,7 @@ impl Process {
 
     /// Ends whatever is left of the group.
     pub(crate) async fn end(mut self, grace: Duration) {
-        // One that is stopped acts on no TERM until it goes on.
+        // A stopped process does not act on TERM until it is continued.
         for signal in [Signal::TERM, Signal::CONT] {
             kill_process_group(self.group, signal).ok();
         }

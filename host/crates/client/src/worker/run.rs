@@ -1,4 +1,4 @@
-//! One run, from its claim to the report of how its command ended.
+//! Takes one run from its claim to the report of how its command ended.
 
 use std::io;
 use std::os::unix::process::ExitStatusExt;
@@ -8,69 +8,66 @@ use std::time::Duration;
 use anyhow::Result;
 use futures_util::FutureExt;
 use futures_util::future::join;
-use serde_json::{Value, json};
 use tokio::io::AsyncWriteExt;
 use tokio::time::{sleep, timeout};
+use wakeline_api::{self as api, Call, Job};
 
 use super::Worker;
-use super::handover::{
-    Socket, {self},
-};
-use super::lease::{
-    Lease, Loss, {self},
-};
-use super::output::{
-    Output, {self},
-};
+use super::handover::{self, Socket};
+use super::lease::{self, Lease, LeaseLoss};
+use super::output::{self, Output};
 use super::process::{Process, Streams};
 use super::trace::Trace;
-use crate::api::Answer;
+use crate::http::Json;
 use crate::output::note;
 
-/// For something like `tee` to finish, once the command has exited.
+/// How long something like `tee` has to finish, once the command has exited.
 const PIPE_TIME: Duration = Duration::from_secs(1);
-/// For a command to exit, once it is known to have parked.
+/// How long a command has to exit, once it is known to have parked.
 const EXIT_TIME: Duration = Duration::from_secs(10);
 
-enum Ending {
+/// Why the worker stopped waiting for a command.
+enum StopCause {
     Exited(io::Result<ExitStatus>),
     Overflowed,
-    Stopped,
-    Lost(Loss),
+    ShuttingDown,
+    Lost(LeaseLoss),
 }
 
-enum Report {
-    Complete(Value),
+/// What the worker tells the server about a run.
+enum RunOutcome {
+    Complete(Call),
     Fail(String),
     Release,
-    Nothing(Loss),
+    /// There is nothing to tell, since the run is no longer this worker's.
+    Lost(LeaseLoss),
 }
 
 impl Worker<'_> {
-    /// Fails only if no other run would fare better.
-    pub(super) async fn attend(&self, job: &Answer) -> Result<()> {
+    /// Does a run and reports it. This fails only if no other run would fare better.
+    pub(super) async fn handle(&self, job: &Json<Job>) -> Result<()> {
         let lease = Lease::of(job, self)?;
-        let (report, outcome) = match self.perform(job, &lease).await {
-            Ok(report) => (report, Ok(())),
-            Err(error) => (Report::Release, Err(error)),
+        let (outcome, result) = match self.execute(job, &lease).await {
+            Ok(outcome) => (outcome, Ok(())),
+            Err(error) => (RunOutcome::Release, Err(error)),
         };
-        note(format_args!("{} {}", lease.run, self.deliver(report, &lease).await));
-        outcome
+        note(format_args!("{} {}", lease.run, self.report(outcome, &lease).await));
+        result
     }
 
-    async fn perform(&self, job: &Answer, lease: &Lease<'_>) -> Result<Report> {
-        // A claim's answer does not say how long ago the lease began.
+    async fn execute(&self, job: &Json<Job>, lease: &Lease<'_>) -> Result<RunOutcome> {
+        // A claim's response does not say how long ago the lease began.
         let renewed = tokio::select! {
             biased;
-            () = self.stop.asked() => return Ok(Report::Release),
+            () = self.shutdown.requested() => return Ok(RunOutcome::Release),
             renewed = lease.renew() => renewed,
         };
         if let Err(loss) = renewed {
-            return Ok(Report::Nothing(loss));
+            return Ok(RunOutcome::Lost(loss));
         }
 
         let (url, socket) = (self.client.address.to_string(), Socket::open());
-        let (session, agent) = (job.text("session_id")?, job.text("agent_id")?);
+        let (session, agent) = (job.text(Job::SESSION_ID)?, job.text(Job::AGENT_ID)?);
         let mut variables = vec![
             ("WAKELINE_URL", url.as_ref()),
             ("WAKELINE_KEY", lease.token.as_ref()),
@@ -83,22 +80,22 @@ impl Worker<'_> {
         note(format_args!(
             "{} {}",
             lease.run,
-            if job.field("resume").is_null() { "started" } else { "resumed" }
+            if job.field(Job::RESUME).is_null() { "started" } else { "resumed" }
         ));
         Ok(self.supervise(job, lease, process, streams, socket).await)
     }
 
     async fn supervise(
         &self,
-        job: &Answer,
+        job: &Json<Job>,
         lease: &Lease<'_>,
         mut process: Process,
         Streams { mut stdin, stdout, stderr }: Streams,
         socket: Option<Socket>,
-    ) -> Report {
+    ) -> RunOutcome {
         let (output, trace) = (Output::new(stdout), Trace::new(lease, stderr));
-        let (lost, closed) = (lease.keep().shared(), join(output.collect(), trace.collect()).shared());
-        let maintenance = async {
+        let (lost, closed) = (lease.keep_alive().shared(), join(output.collect(), trace.collect()).shared());
+        let background = async {
             // A command is free not to read its job.
             let feed = async move { stdin.write_all(format!("{job}\n").as_bytes()).await.ok() };
             let hand_over = async {
@@ -109,75 +106,77 @@ impl Worker<'_> {
             tokio::join!(feed, hand_over, lost.clone(), closed.clone(), trace.send_lines_as_they_come());
             std::future::pending().await
         };
-        let course = async {
-            let ending = tokio::select! {
+        let foreground = async {
+            let cause = tokio::select! {
                 biased;
-                status = process.exit() => Ending::Exited(status),
-                loss = lost.clone() => Ending::Lost(loss),
-                () = self.stop.asked() => Ending::Stopped,
-                () = output.overflowed() => Ending::Overflowed,
+                status = process.exit() => StopCause::Exited(status),
+                loss = lost.clone() => StopCause::Lost(loss),
+                () = self.shutdown.requested() => StopCause::ShuttingDown,
+                () = output.overflowed() => StopCause::Overflowed,
             };
-            match &ending {
-                Ending::Exited(_) => tokio::select! {
+            match &cause {
+                StopCause::Exited(_) => tokio::select! {
                     _ = timeout(PIPE_TIME, closed.clone()) => {}
                     _ = lost.clone() => {}
                 },
-                Ending::Lost(Loss::HandedBack(_)) => tokio::select! {
+                StopCause::Lost(LeaseLoss::EndedByCommand(_)) => tokio::select! {
                     _ = process.exit() => {}
                     () = sleep(EXIT_TIME) => {}
-                    () = self.stop.asked() => {}
+                    () = self.shutdown.requested() => {}
                 },
                 _ => {}
             }
             process.end(lease.grace()).await;
             tokio::select! {
-                _ = self.stop.hurry(trace.flush().map(Ok)) => {}
+                _ = self.shutdown.with_deadline(trace.flush().map(Ok)) => {}
                 _ = lost.clone() => {}
             }
-            self.judge(ending, &output, &trace)
+            self.outcome_of(&lease.run, cause, &output, &trace)
         };
         tokio::select! {
-            report = course => report,
-            never = maintenance => never,
+            outcome = foreground => outcome,
+            never = background => never,
         }
     }
 
-    fn judge(&self, ending: Ending, output: &Output, trace: &Trace) -> Report {
-        match ending {
-            Ending::Exited(Ok(status)) if status.success() => {
-                output.completion().map_or_else(|| Report::Fail(output::too_large()), Report::Complete)
-            }
+    fn outcome_of(&self, run: &str, cause: StopCause, output: &Output, trace: &Trace) -> RunOutcome {
+        match cause {
+            StopCause::Exited(Ok(status)) if status.success() => output
+                .completion(run)
+                .map_or_else(|| RunOutcome::Fail(output::too_large()), RunOutcome::Complete),
             // A service manager signals the command along with the worker.
-            Ending::Exited(_) if self.stop.is_asked() => Report::Release,
-            Ending::Exited(status) => Report::Fail(failure(status, &trace.ending())),
-            Ending::Overflowed => Report::Fail(output::too_large()),
-            Ending::Stopped => Report::Release,
-            Ending::Lost(loss) => Report::Nothing(loss),
+            StopCause::Exited(_) if self.shutdown.is_requested() => RunOutcome::Release,
+            StopCause::Exited(status) => RunOutcome::Fail(failure_message(status, &trace.tail())),
+            StopCause::Overflowed => RunOutcome::Fail(output::too_large()),
+            StopCause::ShuttingDown => RunOutcome::Release,
+            StopCause::Lost(loss) => RunOutcome::Lost(loss),
         }
     }
 
-    /// Gives what became of the run, in words.
-    async fn deliver(&self, report: Report, lease: &Lease<'_>) -> String {
-        let (verb, body, done) = match report {
-            Report::Complete(body) => ("complete", body, "succeeded".into()),
-            Report::Fail(message) => ("fail", json!({ "message": message }), format!("failed: {message}")),
-            Report::Release => ("release", json!({}), "released".into()),
-            Report::Nothing(loss) => return loss.to_string(),
+    /// Tells the server the outcome, and returns what became of the run, in words.
+    async fn report(&self, outcome: RunOutcome, lease: &Lease<'_>) -> String {
+        let (verb, call, done) = match outcome {
+            RunOutcome::Complete(call) => ("complete", call, "succeeded".into()),
+            RunOutcome::Fail(message) => {
+                ("fail", api::fail_run(&lease.run).message(&message).into(), format!("failed: {message}"))
+            }
+            RunOutcome::Release => ("release", api::release_run(&lease.run).into(), "released".into()),
+            RunOutcome::Lost(loss) => return loss.to_string(),
         };
-        match self.stop.hurry(lease.report(verb, &body)).await {
+        match self.shutdown.with_deadline(lease.end_with(&call)).await {
             Ok(()) => done,
-            Err(error) if lease::is_over(&error) => lease.loss(&error).await.to_string(),
+            Err(error) if lease::has_ended(&error) => lease.find_loss(&error).await.to_string(),
             Err(error) => format!("is left to its lease, since `{verb}` failed: {error:#}"),
         }
     }
 }
 
-fn failure(status: io::Result<ExitStatus>, last_words: &str) -> String {
+fn failure_message(status: io::Result<ExitStatus>, stderr_tail: &str) -> String {
     let how = match status.map(|status| (status.code(), status.signal())) {
         Ok((Some(code), _)) => format!("exited with status {code}"),
         Ok((None, signal)) => format!("was killed by signal {}", signal.unwrap_or_default()),
         Err(error) => format!("could not be waited for ({error})"),
     };
-    let separator = if last_words.is_empty() { "" } else { ": " };
-    format!("the command {how}{separator}{last_words}")
+    let separator = if stderr_tail.is_empty() { "" } else { ": " };
+    format!("the command {how}{separator}{stderr_tail}")
 }

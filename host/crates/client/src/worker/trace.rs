@@ -1,33 +1,33 @@
-//! A command's standard error, on its way into the run's trace. The command never waits for it.
+//! Copies a command's standard error into the run's trace, without ever making the command wait.
 
 use std::cell::{Cell, RefCell};
 use std::time::Duration;
 
 use serde_json::json;
 use tokio::sync::{Mutex, Notify};
+use wakeline_api as api;
 use wakeline_base::limits;
 
-use super::lease::{
-    Lease, {self},
-};
+use super::lease::{self, Lease};
 use super::pipe::Pipe;
+use crate::http::Client;
 use crate::output::note;
 
-/// Well within a request's body, even if every byte needs escaping.
+/// A batch of this size fits well within a request's body, even if every byte needs escaping.
 const BATCH_BYTES: usize = 64 * 1024;
 const BATCH_PAUSE: Duration = Duration::from_millis(250);
-/// Of the end, for the message of a failure.
-const ENDING_BYTES: usize = 2000;
+/// How much of the end of standard error is kept for a failure's message.
+const TAIL_BYTES: usize = 2000;
 
 pub(crate) struct Trace<'a> {
     lease: &'a Lease<'a>,
     pipe: Pipe,
     unsent: RefCell<Vec<u8>>,
-    ending: RefCell<Vec<u8>>,
-    /// How much more could fit in a trace.
-    room: Cell<usize>,
+    tail: RefCell<Vec<u8>>,
+    /// How many more bytes could fit in a trace.
+    bytes_left: Cell<usize>,
     written: Notify,
-    /// Keeps the batches in order.
+    /// Whoever sends holds this lock, which keeps the batches in order.
     sending: Mutex<()>,
 }
 
@@ -37,8 +37,8 @@ impl<'a> Trace<'a> {
             lease,
             pipe,
             unsent: RefCell::default(),
-            ending: RefCell::default(),
-            room: limits::TRACE_BYTES.into(),
+            tail: RefCell::default(),
+            bytes_left: limits::TRACE_BYTES.into(),
             written: Notify::new(),
             sending: Mutex::new(()),
         }
@@ -49,19 +49,19 @@ impl<'a> Trace<'a> {
     }
 
     fn add(&self, chunk: &[u8]) {
-        let fitting = &chunk[..chunk.len().min(self.room.get())];
-        self.room.set(self.room.get() - fitting.len());
+        let fitting = &chunk[..chunk.len().min(self.bytes_left.get())];
+        self.bytes_left.set(self.bytes_left.get() - fitting.len());
         self.unsent.borrow_mut().extend(fitting);
         self.written.notify_one();
 
-        let mut ending = self.ending.borrow_mut();
-        ending.extend(chunk);
-        let excess = ending.len().saturating_sub(ENDING_BYTES);
-        ending.drain(..excess);
+        let mut tail = self.tail.borrow_mut();
+        tail.extend(chunk);
+        let excess = tail.len().saturating_sub(TAIL_BYTES);
+        tail.drain(..excess);
     }
 
-    pub(crate) fn ending(&self) -> String {
-        self.text(&self.ending.borrow()).trim().into()
+    pub(crate) fn tail(&self) -> String {
+        self.text(&self.tail.borrow()).trim().into()
     }
 
     pub(crate) async fn send_lines_as_they_come(&self) {
@@ -78,43 +78,45 @@ impl<'a> Trace<'a> {
         self.send(true).await;
     }
 
-    async fn send(&self, with_open_line: bool) {
-        let _turn = self.sending.lock().await;
-        // Only what is there now, so that it ends while the command writes on.
+    async fn send(&self, with_partial_line: bool) {
+        let _lock = self.sending.lock().await;
+        // Only what is there now is sent, so that this ends even if the command keeps writing.
         let mut due = self.unsent.borrow().len();
-        while let Some(batch) = self.take_batch(due, with_open_line) {
+        while let Some(batch) = self.take_batch(due, with_partial_line) {
             due -= batch.len();
-            let entry = json!({ "kind": "stderr", "text": self.text(&batch) });
-            if let Err(error) = self.lease.post("trace", &entry).await {
-                if !lease::is_over(&error) {
+            let entry = json!({ "kind": "stderr", "text": self.text(&batch) }).to_string();
+            let append = |client: &'a Client| client.call(api::append_trace(&self.lease.run)).json(&entry);
+            if let Err(error) = self.lease.send(append).await {
+                if !lease::has_ended(&error) {
                     note(format_args!(
                         "{}: the rest of its standard error is dropped: {error:#}",
                         self.lease.run
                     ));
                 }
-                self.room.set(0);
+                self.bytes_left.set(0);
                 return self.unsent.borrow_mut().clear();
             }
         }
     }
 
-    fn take_batch(&self, due: usize, with_open_line: bool) -> Option<Vec<u8>> {
+    fn take_batch(&self, due: usize, with_partial_line: bool) -> Option<Vec<u8>> {
         let mut unsent = self.unsent.borrow_mut();
-        let length = batch_length(&unsent[..due], with_open_line);
+        let length = batch_length(&unsent[..due], with_partial_line);
         (length > 0).then(|| unsent.drain(..length).collect())
     }
 
-    /// More people can read a trace than may act as its run, and `sh -x` prints the token.
+    /// Decodes bytes, and masks the token. More people can read a trace than may act as its run, and `sh
+    /// -x` prints the token.
     fn text(&self, bytes: &[u8]) -> String {
         String::from_utf8_lossy(bytes).replace(&self.lease.token, "[token]")
     }
 }
 
-/// Whole lines, or else whole characters of a line that is too long.
-fn batch_length(unsent: &[u8], with_open_line: bool) -> usize {
+/// Returns the length of the next batch: whole lines, or else whole characters of a line that is too long.
+fn batch_length(unsent: &[u8], with_partial_line: bool) -> usize {
     let lines = |bytes| memchr::memrchr(b'\n', bytes).map(|at| at + 1);
     if unsent.len() <= BATCH_BYTES {
-        return if with_open_line { unsent.len() } else { lines(unsent).unwrap_or(0) };
+        return if with_partial_line { unsent.len() } else { lines(unsent).unwrap_or(0) };
     }
     let starts_character = |at: &usize| unsent[*at] & 0xc0 != 0x80;
     let characters = || (BATCH_BYTES - 3..=BATCH_BYTES).rfind(starts_character);

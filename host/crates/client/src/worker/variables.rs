@@ -1,4 +1,4 @@
-//! Which of the worker's variables a command does not inherit.
+//! Chooses which of the worker's environment variables a command does not inherit.
 
 use std::env;
 use std::ffi::{OsStr, OsString};
@@ -12,12 +12,12 @@ const SECRETS: [&str; 4] =
 const PREFIXES: [&str; 5] =
     ["PGSSLCERT", "PGSSLKEY", "PGSSLPASSWORD", "OTEL_EXPORTER_OTLP_", handover::VARIABLE];
 /// A shorter secret could be part of another variable by chance.
-const SHORTEST_SOUGHT: usize = 16;
+const SHORTEST_SECRET: usize = 16;
 
-/// The names of those variables, and of any that holds a copy of one of the secrets or of the worker's key.
+/// Returns the names of the variables above, and of any that holds a copy of a secret or of the worker's key.
 pub(crate) fn withheld(key: &str) -> Vec<OsString> {
     let secrets = SECRETS.iter().filter_map(|name| env::var(name).ok()).chain([key.to_owned()]);
-    let secrets: Vec<_> = secrets.filter(|secret| secret.trim().len() >= SHORTEST_SOUGHT).collect();
+    let secrets: Vec<_> = secrets.filter(|secret| secret.trim().len() >= SHORTEST_SECRET).collect();
     let is_withheld = |name: &OsStr, value: &OsStr| {
         let (name, value) = (name.to_string_lossy(), value.to_string_lossy());
         SECRETS.contains(&&*name)

@@ -11,7 +11,7 @@ use base64::prelude::BASE64_STANDARD;
 use xxhash_rust::xxh3::xxh3_64;
 
 pub(crate) struct Asset {
-    /// It changes with the content, so a browser may keep that for good.
+    /// The path changes with the content, so a browser may cache the content for ever.
     pub(crate) path: String,
     pub(crate) content: &'static str,
     media_type: &'static str,
@@ -28,7 +28,7 @@ pub(crate) static STYLE: LazyLock<Asset> = LazyLock::new(|| {
     style
 });
 
-/// Modules, which import one another by name. The first is the one that a page loads.
+/// The scripts are modules, which import one another by name. The first is the one that a page loads.
 pub(crate) static SCRIPTS: LazyLock<[Asset; 8]> = LazyLock::new(|| {
     let files = [
         ("console.js", include_str!("assets/scripts/console.js")),
@@ -43,7 +43,8 @@ pub(crate) static SCRIPTS: LazyLock<[Asset; 8]> = LazyLock::new(|| {
     Asset::in_one_folder("text/javascript; charset=utf-8", files)
 });
 
-/// The hash is for the sign-in page, which has the style within it so that no asset need be public.
+/// The content security policy. Its hash is for the sign-in page, which has the style within it so that no
+/// asset need be public.
 pub(crate) static POLICY: LazyLock<String> = LazyLock::new(|| {
     let style = BASE64_STANDARD.encode(digest(&SHA256, STYLE.content.as_bytes()));
     format!(

@@ -3,12 +3,11 @@
 //! Pages are made here, with everything escaped. Scripts keep them fresh and send their forms.
 
 mod assets;
-mod frame;
+mod context;
+mod layout;
 mod names;
 mod pages;
-mod record;
 mod sign_in;
-mod visit;
 mod widgets;
 
 use std::sync::Arc;
@@ -34,14 +33,14 @@ impl Console {
         pages::routes()
             .merge(assets::routes())
             .route_layer(middleware::from_fn_with_state(console.clone(), sign_in::require))
-            .route(sign_in::PATH, get(sign_in::ask).post(sign_in::begin))
-            .route("/sign-out", post(sign_in::end))
-            .route_layer(middleware::map_response(harden))
+            .route(sign_in::PATH, get(sign_in::show_form).post(sign_in::submit_form))
+            .route("/sign-out", post(sign_in::sign_out))
+            .route_layer(middleware::map_response(add_security_headers))
             .with_state(console)
     }
 }
 
-async fn harden(mut response: Response) -> Response {
+async fn add_security_headers(mut response: Response) -> Response {
     for (name, value) in [
         (header::CONTENT_SECURITY_POLICY, assets::POLICY.as_str()),
         (header::CACHE_CONTROL, "no-store"),

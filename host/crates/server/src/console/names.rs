@@ -1,53 +1,71 @@
-//! What an id is called, and where its page is.
+//! Knows, for each kind of id, where its name comes from and where its page is.
 
 use serde_json::Value;
+use wakeline_api::{
+    self as api, Account, Agent, Call, Channel, Envelope, Explanation, Field, Grant, Integration,
+    Interaction, Member, Mob, Page, Routine, Rule, Table, Webhook,
+};
 
-/// The fields of an answer under which ids are found, besides those that end in `_id`.
-const HOLDERS: [&str; 12] = [
-    "actions",
-    "allowed_senders",
-    "audience",
-    "authors",
-    "channels",
-    "events",
-    "items",
-    "meta",
-    "readers",
-    "rules",
-    "sources",
-    "targets",
+/// The fields of a response under which ids are found, besides those that end in `_id`.
+const ID_HOLDERS: [&str; 12] = [
+    Agent::ALLOWED_SENDERS.name,
+    Channel::READERS.name,
+    Envelope::META.name,
+    Explanation::EVENTS.name,
+    Grant::AUDIENCE.name,
+    Interaction::TARGETS.name,
+    Member::RULES.name,
+    Page::<Value>::ITEMS.name,
+    Routine::ACTIONS.name,
+    Routine::SOURCES.name,
+    Rule::AUTHORS.name,
+    Rule::CHANNELS.name,
 ];
 const ULID_CHARACTERS: usize = 26;
 const SHOWN_CHARACTERS: usize = 6;
 
-pub(crate) struct Kind {
+pub(crate) struct IdKind {
     prefix: &'static str,
-    /// In the API, if it has a name there.
-    pub(crate) collection: Option<&'static str>,
-    /// In the console.
+    /// The first segment of the path of its page in the console, if it has a page.
     pub(crate) section: Option<&'static str>,
+    /// This is `None` for a kind of object that has no name.
+    pub(crate) naming: Option<Naming>,
 }
 
-const fn kind(prefix: &'static str, collection: Option<&'static str>, section: Option<&'static str>) -> Kind {
-    Kind { prefix, collection, section }
+/// How to find the name of an object.
+pub(crate) struct Naming {
+    /// Returns the call that fetches the object with an id.
+    pub(crate) get: fn(&str) -> Call,
+    id_field: &'static str,
+    name_field: &'static str,
 }
 
-const KINDS: [Kind; 15] = [
-    kind("acct", Some("accounts"), None),
-    kind("agent", Some("agents"), Some("agents")),
-    kind("chan", Some("channels"), Some("channels")),
-    kind("dlv", None, Some("deliveries")),
-    kind("hook", Some("webhooks"), None),
-    kind("int", Some("integrations"), Some("integrations")),
-    kind("ixn", None, Some("questions")),
-    kind("mob", Some("mobs"), Some("mobs")),
-    kind("post", None, Some("posts")),
-    kind("rtn", Some("routines"), Some("routines")),
-    kind("run", None, Some("runs")),
-    kind("sess", None, Some("sessions")),
-    kind("sevt", None, Some("events")),
-    kind("tbl", Some("tables"), Some("tables")),
-    kind("wait", None, Some("waits")),
+const fn naming<S>(get: fn(&str) -> Call, id: Field<S>, name: Field<S>) -> Option<Naming> {
+    Some(Naming { get, id_field: id.name, name_field: name.name })
+}
+
+const fn kind(prefix: &'static str, section: Option<&'static str>, naming: Option<Naming>) -> IdKind {
+    IdKind { prefix, section, naming }
+}
+
+#[rustfmt::skip]
+static KINDS: [IdKind; 15] = [
+    kind("acct", None, naming(|id| api::get_account(id).into(), Account::ID, Account::HANDLE)),
+    kind("agent", Some("agents"), naming(|id| api::get_agent(id).into(), Agent::ID, Agent::HANDLE)),
+    kind("chan", Some("channels"), naming(|id| api::get_channel(id).into(), Channel::ID, Channel::NAME)),
+    kind("dlv", Some("deliveries"), None),
+    kind("hook", None, naming(|id| api::get_webhook(id).into(), Webhook::ID, Webhook::NAME)),
+    kind("int", Some("integrations"),
+        naming(|id| api::get_integration(id).into(), Integration::ID, Integration::NAME)),
+    kind("ixn", Some("questions"), None),
+    kind("mob", Some("mobs"), naming(|id| api::get_mob(id).into(), Mob::ID, Mob::NAME)),
+    kind("post", Some("posts"), None),
+    kind("rtn", Some("routines"), naming(|id| api::get_routine(id).into(), Routine::ID, Routine::NAME)),
+    kind("run", Some("runs"), None),
+    kind("sess", Some("sessions"), None),
+    kind("sevt", Some("events"), None),
+    kind("tbl", Some("tables"), naming(|id| api::get_table(id).into(), Table::ID, Table::NAME)),
+    kind("wait", Some("waits"), None),
 ];
 
 fn split(text: &str) -> Option<(&str, &str)> {
@@ -56,28 +74,37 @@ fn split(text: &str) -> Option<(&str, &str)> {
     text.split_once('_').filter(|(_, rest)| is_ulid(rest))
 }
 
-/// None for text that is no id, as a `source_id` may be.
-pub(crate) fn kind_of(text: &str) -> Option<&'static Kind> {
+/// Returns `None` for text that is no id, as a `source_id` may be.
+pub(crate) fn kind_of(text: &str) -> Option<&'static IdKind> {
     let (prefix, _) = split(text)?;
     KINDS.iter().find(|kind| kind.prefix == prefix)
 }
 
-/// Its end, since ids that were made together start alike.
-pub(crate) fn short(text: &str) -> String {
+/// Returns an object's id and name, if it is of a kind that has names.
+pub(crate) fn id_and_name(object: &Value) -> Option<(&str, &str)> {
+    KINDS.iter().find_map(|kind| {
+        let Naming { id_field, name_field, .. } = kind.naming.as_ref()?;
+        let id = object[id_field].as_str().filter(|id| split(id).is_some_and(|it| it.0 == kind.prefix))?;
+        Some((id, object[name_field].as_str()?))
+    })
+}
+
+/// Shortens an id to its end, since ids that were made together start alike.
+pub(crate) fn shorten(text: &str) -> String {
     split(text).map_or_else(
         || text.into(),
         |(prefix, ulid)| format!("{prefix}…{}", &ulid[ULID_CHARACTERS - SHOWN_CHARACTERS..]),
     )
 }
 
-/// What may be ids of other things. Payloads are not looked into.
-pub(crate) fn references<'a>(answer: &'a Value, found: &mut Vec<&'a str>) {
-    match answer {
+/// Collects the strings in a response that may be ids of other objects. It does not look into payloads.
+pub(crate) fn references<'a>(response: &'a Value, found: &mut Vec<&'a str>) {
+    match response {
         Value::String(text) => found.push(text),
         Value::Array(items) => items.iter().for_each(|item| references(item, found)),
         Value::Object(fields) => {
             let holders =
-                fields.iter().filter(|(key, _)| key.ends_with("_id") || HOLDERS.contains(&key.as_str()));
+                fields.iter().filter(|(key, _)| key.ends_with("_id") || ID_HOLDERS.contains(&key.as_str()));
             holders.for_each(|(_, value)| references(value, found));
         }
         _ => {}

@@ -3,9 +3,7 @@
 use std::convert::Infallible;
 use std::ffi::OsString;
 use std::fs::File;
-use std::io::{
-    Write, {self},
-};
+use std::io::{self, Write};
 use std::os::fd::AsFd;
 use std::os::unix::process::CommandExt;
 use std::path::PathBuf;
@@ -14,10 +12,12 @@ use std::process::{Command, ExitCode};
 use anyhow::{Context, Result};
 use clap::Args;
 
-use super::{Hidden, Method};
+use super::{HiddenPaths, Method};
 
+/// The arguments of the hidden `wakeline sandbox`.
 #[derive(Args)]
-pub struct Entry {
+#[command(about = None, long_about = None)]
+pub struct SandboxEntry {
     #[arg(long)]
     method: Method,
 
@@ -32,7 +32,7 @@ pub struct Entry {
     command: Vec<OsString>,
 }
 
-impl Entry {
+impl SandboxEntry {
     /// Returns only if the command could not be started. The process must have no other thread.
     pub fn run(self) -> Result<ExitCode> {
         let mut failures = File::from(io::stdin().as_fd().try_clone_to_owned()?);
@@ -46,13 +46,13 @@ impl Entry {
         // A process could otherwise type into the terminal that the worker was started from.
         rustix::process::setsid()?;
         // A server may have started since the worker did.
-        restrict(self.method, &Hidden::find(&[], &self.hide)?)?;
+        restrict(self.method, &HiddenPaths::find(&[], &self.hide)?)?;
         Err(Command::new(&self.command[0]).args(&self.command[1..]).stdin(stdin).exec().into())
     }
 }
 
 #[cfg(target_os = "linux")]
-fn restrict(method: Method, hidden: &Hidden) -> Result<()> {
+fn restrict(method: Method, hidden: &HiddenPaths) -> Result<()> {
     use rustix::thread::{CapabilitySet, CapabilitySets, set_capabilities, set_no_new_privs};
 
     use super::{landlock, namespace};
@@ -71,6 +71,6 @@ fn restrict(method: Method, hidden: &Hidden) -> Result<()> {
 }
 
 #[cfg(not(target_os = "linux"))]
-fn restrict(_: Method, _: &Hidden) -> Result<()> {
+fn restrict(_: Method, _: &HiddenPaths) -> Result<()> {
     anyhow::bail!("the sandbox needs Linux")
 }

@@ -1,4 +1,4 @@
-//! Which files and folders a command must not reach.
+//! Finds the files and folders that a command must not reach.
 
 use std::collections::BTreeSet;
 use std::env;
@@ -10,10 +10,11 @@ use rustix::process::geteuid;
 use wakeline_base::data_folder::DataFolder;
 
 /// Paths that exist and have no symbolic links in them. They are sorted, and none is within another.
-pub(crate) struct Hidden(Vec<PathBuf>);
+pub(crate) struct HiddenPaths(Vec<PathBuf>);
 
-impl Hidden {
-    /// The private paths of these data folders and of every running server's, and the other paths given.
+impl HiddenPaths {
+    /// Finds the private paths of these data folders and of every running server's, and the other paths
+    /// given.
     pub(super) fn find(data_folders: &[PathBuf], other_paths: &[PathBuf]) -> Result<Self> {
         let folders = data_folders.iter().map(|path| DataFolder::new(path)).chain(DataFolder::all_in_use());
         let private: Vec<_> = folders.flat_map(|folder| folder.private_paths()).collect();
@@ -32,13 +33,13 @@ impl Hidden {
         &self.0
     }
 
-    /// The folders above the hidden paths, each before those within it.
+    /// Returns the folders above the hidden paths, each before those within it.
     pub(crate) fn ancestors(&self) -> BTreeSet<&Path> {
         self.0.iter().flat_map(|path| path.ancestors().skip(1)).collect()
     }
 }
 
-/// What to hide so that `path` cannot be reached. That is nothing if it is absent, or a device.
+/// Returns what to hide so that `path` cannot be reached. That is nothing if it is absent, or a device.
 fn resolve(path: &Path) -> Option<PathBuf> {
     // A command could lock one of its user's folders, so that the path is missed, and unlock it next time.
     let is_locked = |folder: &&Path| {

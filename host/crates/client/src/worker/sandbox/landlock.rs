@@ -11,9 +11,9 @@ use landlock::{
 };
 use rustix::fs::{Mode, OFlags, open};
 
-use super::Hidden;
+use super::HiddenPaths;
 
-/// The first version that lets a file be moved between folders.
+/// This is the first version that lets a file be moved between folders.
 const NEEDED: ABI = ABI::V2;
 /// This version adds control of truncation.
 const WANTED: ABI = ABI::V3;
@@ -25,7 +25,7 @@ pub(crate) fn confine_signals() -> Result<()> {
 }
 
 /// Allows everything that is beside a hidden path or beside a folder above one. Any folder can be listed.
-pub(crate) fn hide(hidden: &Hidden) -> Result<()> {
+pub(crate) fn hide(hidden: &HiddenPaths) -> Result<()> {
     let all = |abi| AccessFs::from_all(abi) & !AccessFs::ReadDir;
     let mut rules = Ruleset::default()
         .set_compatibility(CompatLevel::HardRequirement)

@@ -12,14 +12,10 @@ mod landlock;
 mod namespace;
 
 use std::ffi::OsString;
-use std::io::{
-    PipeReader, {self},
-};
+use std::io::{self, PipeReader};
 use std::os::fd::AsRawFd;
 use std::path::PathBuf;
-use std::process::{
-    Stdio, {self},
-};
+use std::process::{self, Stdio};
 
 use anyhow::{Context, Result, ensure};
 use clap::ValueEnum;
@@ -28,7 +24,7 @@ use tokio::io::AsyncReadExt;
 use tokio::net::unix::pipe::Receiver;
 use tokio::process::{Child, Command};
 
-use self::hidden::Hidden;
+use self::hidden::HiddenPaths;
 use crate::output::note;
 
 /// Unlike the program's path, this cannot be replaced by an earlier command.
@@ -46,8 +42,8 @@ enum Method {
 
 pub(super) struct Sandbox {
     method: Method,
-    /// What was found when the worker started, which stays hidden while its server is down.
-    hidden: Hidden,
+    /// The paths that were found when the worker started. They stay hidden while their server is down.
+    hidden: HiddenPaths,
 }
 
 impl Sandbox {
@@ -55,10 +51,10 @@ impl Sandbox {
     pub(super) async fn new(data_folders: &[PathBuf], other_paths: &[PathBuf]) -> Result<Self> {
         ensure!(cfg!(target_os = "linux"), NO_SANDBOX);
         let mut sandbox =
-            Self { method: Method::Namespace, hidden: Hidden::find(data_folders, other_paths)? };
-        if let Err(cause) = sandbox.try_out().await {
+            Self { method: Method::Namespace, hidden: HiddenPaths::find(data_folders, other_paths)? };
+        if let Err(cause) = sandbox.probe().await {
             sandbox.method = Method::Landlock;
-            sandbox.try_out().await.with_context(|| format!("{cause:#}")).context(NO_SANDBOX)?;
+            sandbox.probe().await.with_context(|| format!("{cause:#}")).context(NO_SANDBOX)?;
             let closed = sandbox.hidden.ancestors();
             if !closed.is_empty() {
                 note(format_args!(
@@ -73,10 +69,10 @@ impl Sandbox {
         Ok(sandbox)
     }
 
-    async fn try_out(&self) -> Result<()> {
-        let words = [THIS_PROGRAM.into(), "--version".into()];
+    async fn probe(&self) -> Result<()> {
+        let argv = [THIS_PROGRAM.into(), "--version".into()];
         let (stdin, _writer) = io::pipe()?;
-        let mut child = self.spawn(&words, stdin, |command| _ = command.stdout(Stdio::null())).await?;
+        let mut child = self.spawn(&argv, stdin, |command| _ = command.stdout(Stdio::null())).await?;
         let status = child.wait().await?;
         ensure!(status.success(), "a trial of the sandbox ended with {status}");
         Ok(())
@@ -85,7 +81,7 @@ impl Sandbox {
     /// Returns once the command is running, as the leader of a new session and process group.
     pub(crate) async fn spawn(
         &self,
-        words: &[OsString],
+        argv: &[OsString],
         stdin: PipeReader,
         configure: impl FnOnce(&mut Command),
     ) -> Result<Child> {
@@ -96,7 +92,7 @@ impl Sandbox {
             command.arg("--hide").arg(path);
         }
         command.arg(format!("--stdin=/proc/{}/fd/{}", process::id(), stdin.as_raw_fd()));
-        command.arg("--").args(words);
+        command.arg("--").args(argv);
         configure(&mut command);
 
         // The subcommand writes its failure to this pipe, and a successful `exec` closes it.

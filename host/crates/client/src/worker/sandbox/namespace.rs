@@ -10,9 +10,9 @@ use rustix::mount::{MountFlags, mount, mount_bind, mount_bind_recursive};
 use rustix::process::{getegid, geteuid};
 use rustix::thread::UnshareFlags;
 
-use super::Hidden;
+use super::HiddenPaths;
 
-pub(crate) fn hide(hidden: &Hidden) -> Result<()> {
+pub(crate) fn hide(hidden: &HiddenPaths) -> Result<()> {
     let working = env::current_dir()?;
     enter()?;
     // A mount point cannot be renamed, so no command can move a hidden path to where the next would see it.
@@ -32,7 +32,7 @@ pub(crate) fn hide(hidden: &Hidden) -> Result<()> {
     Ok(env::set_current_dir(working)?)
 }
 
-/// The user and the group keep their ids.
+/// Enters new namespaces, in which the user and the group keep their ids.
 fn enter() -> Result<()> {
     let (user, group) = (geteuid().as_raw(), getegid().as_raw());
     #[expect(deprecated, reason = "it is unsound only with `UnshareFlags::FILES`")]

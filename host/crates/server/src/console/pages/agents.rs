@@ -1,110 +1,129 @@
+//! The list of agents, and an agent's page.
+
+use wakeline_api::{
+    Agent, CreateAgent, Grant, IssuedKey, ListRoutines, ListRuns, Run, RunLimit, Runtime, RuntimeSpec,
+    TriggerAgent, UpdateAgent,
+};
+
 use super::prelude::*;
 use super::{grants, routines, runs};
 
-pub(crate) async fn list(mut visit: Visit) -> Result<Page> {
-    let page = visit.page("agents", &[]).await?;
-    let table = Table::of(&visit, &page)
-        .link("Handle", "id")
-        .column("State", |it| badge(it.text("state")))
+pub(crate) async fn list(mut cx: PageContext) -> Result<Page> {
+    let page = cx.page(api::list_agents()).await?;
+    let table = Table::of(&cx, &page)
+        .link("Handle", Agent::ID)
+        .column("State", |it| badge(it.state()))
         .column("Run by", runtime)
-        .link("Owner", "owner_id")
-        .time("Made", "created_at")
+        .link("Owner", Agent::OWNER_ID)
+        .time("Made", Agent::CREATED_AT)
         .paged_or("You have no agents yet.");
-    let new = Form::post("agents", "Create").then("/agents/{id}").of(html! {
-        (Field::text("handle", "Handle").example("helper").required(true))
-        (Field::passage("system_prompt", "System prompt"))
-    });
-    Ok(Page::new("Agents", html! { (Card::untitled(table)) (Card::untitled(folded("New agent", new))) })
+    let new = Form::new(api::create_agent(), "Create")
+        .then_open("/agents", Agent::ID)
+        .input(Input::text(CreateAgent::HANDLE, "Handle").example("helper").required(true))
+        .input(Input::multiline(CreateAgent::SYSTEM_PROMPT, "System prompt"));
+    Ok(Page::new("Agents", html! { (Card::untitled(table)) (Card::untitled(collapsed("New agent", new))) })
         .lead("Only one that is deployed gets runs.")
         .live())
 }
 
-fn runtime(agent: &Value) -> Markup {
-    html! { @if agent.has("runtime.model") { (code(agent.text("runtime.model"))) } @else { "Workers" } }
+fn has_model(agent: &Agent) -> bool {
+    agent.runtime().has(Runtime::MODEL)
 }
 
-pub(crate) async fn show(mut visit: Visit) -> Result<Page> {
-    let route = format!("agents/{}", visit.id());
-    let agent = visit.get(&route).await?;
-    let own = |collection: &str| format!("{collection}?agent_id={}", agent.id());
-    let (latest, granted) = (visit.latest(&own("runs"), 10).await?, visit.latest(&own("grants"), 50).await?);
-    let duties = visit.latest(&own("routines"), 10).await?;
+fn runtime(agent: &Agent) -> Markup {
+    html! { @if has_model(agent) { (code(agent.runtime().model())) } @else { "Workers" } }
+}
 
-    let trigger = Form::post(&format!("{route}/trigger"), "Start a run").then("/runs/{id}");
-    let trigger = trigger.of(Field::passage("prompt", "Prompt").required(true).render());
-    let key = Form::post("keys", "Make a key").sending(json!({ "principal_id": agent.id() })).showing("key");
-    let key = key.of(html! { p.hint { "For a worker or an MCP client. It is shown once." } });
+pub(crate) async fn show(mut cx: PageContext) -> Result<Page> {
+    let agent = cx.get(api::get_agent(&cx.id())).await?;
+    let id = agent.id();
+    let its_runs = cx.latest(api::list_runs().agent_id(id), 10).await?;
+    let its_grants = cx.latest(api::list_grants().agent_id(id), 50).await?;
+    let its_routines = cx.latest(api::list_routines().agent_id(id), 10).await?;
+
+    let trigger = Form::new(api::trigger_agent(id), "Start a run")
+        .then_open("/runs", Run::ID)
+        .input(Input::multiline(TriggerAgent::PROMPT, "Prompt").required(true));
+    let key = Form::new(api::create_key().principal_id(id), "Make a key")
+        .then_show(IssuedKey::KEY)
+        .hint("For a worker or an MCP client. It is shown once.");
     let body = html! {
         div.columns {
             div.stack {
-                (Card::new("Runs").all_at(&format!("/{}", own("runs"))).of(html! {
-                    (runs::table(&visit, &latest).or("It has had no run."))
-                    (folded("Ask it for something", trigger))
+                (Card::new("Runs").see_all(&address("/runs", [(ListRuns::AGENT_ID, id)])).of(html! {
+                    (runs::table(&cx, &its_runs).or("It has had no run."))
+                    (collapsed("Ask it for something", trigger))
                 }))
                 (Card::new("Routines")
-                    .all_at(&format!("/{}", own("routines")))
-                    .of(routines::table(&visit, &duties).or("It has no routine.")))
-                (Card::new("Grants").of(grants::table(&visit, &granted, ("Integration", "integration_id"))
+                    .see_all(&address("/routines", [(ListRoutines::AGENT_ID, id)]))
+                    .of(routines::table(&cx, &its_routines).or("It has no routine.")))
+                (Card::new("Grants").of(grants::table(&cx, &its_grants, "Integration", Grant::INTEGRATION_ID)
                     .or("It may use no integration. Grant one from that integration's page.")))
             }
             (Card::new("Details").of(html! {
-                (facts(&visit, &agent))
-                (folded("Edit", edit(&route, &agent)))
-                @if visit.visitor.is_admin || agent.has("runtime.model") {
-                    (folded("Run it on a model", model(&route, &agent)))
+                (details(&cx, &agent))
+                (collapsed("Edit", edit_form(&agent)))
+                @if cx.user.is_admin || has_model(&agent) {
+                    (collapsed("Run it on a model", model_form(&agent)))
                 }
-                (folded("Connect a worker", key))
+                (collapsed("Connect a worker", key))
             }))
         }
     };
-    let state = agent.text("state");
+    let state = agent.state();
     let actions = html! {
-        @if state != "deployed" { (Form::post(&format!("{route}/deploy"), "Deploy").primary()) }
-        @if state == "deployed" { (Form::post(&format!("{route}/pause"), "Pause")) }
+        @if state != "deployed" { (Form::new(api::deploy_agent(id), "Deploy").primary()) }
+        @if state == "deployed" { (Form::new(api::pause_agent(id), "Pause")) }
         @if state != "undeployed" {
-            (Form::post(&format!("{route}/undeploy"), "Undeploy")
-                .asking("Undeploy it? It will get no more runs."))
+            (Form::new(api::undeploy_agent(id), "Undeploy")
+                .confirm("Undeploy it? It will get no more runs."))
         }
     };
-    Ok(Page::new(agent.text("handle"), body).badge(badge(state)).actions(actions).live())
+    Ok(Page::new(agent.handle(), body).badge(badge(state)).actions(actions).live())
 }
 
-fn facts(visit: &Visit, agent: &Value) -> Facts {
-    let limit = |it: &Value| format!("{} in {}", count(it.number("max_runs")), it.text("window"));
-    Facts::default()
+fn details(cx: &PageContext, agent: &Agent) -> Details {
+    let limit = |it: &RunLimit| format!("{} in {}", count(it.max_runs()), it.window());
+    Details::default()
         .and("Id", code(agent.id()))
-        .and("Owner", visit.link(agent.text("owner_id")))
+        .and("Owner", cx.link(agent.owner_id()))
         .and("Run by", runtime(agent))
-        .and("At", code(agent.text("runtime.base_url")))
-        .and("Prompt", passage(agent.text("system_prompt")))
-        .and("Senders", visit.links(agent, "allowed_senders"))
-        .and("Run limits", joined(agent.list("run_limits").iter().map(limit)))
-        .and("Active time", format!("{} for each run", agent.text("active_time_limit")))
+        .and("At", code(agent.runtime().base_url()))
+        .and("Prompt", multiline(agent.system_prompt()))
+        .and("Senders", cx.links(agent.allowed_senders()))
+        .and("Run limits", joined(agent.run_limits().into_iter().map(limit)))
+        .and("Active time", format!("{} for each run", agent.active_time_limit()))
 }
 
-fn edit(route: &str, agent: &Value) -> Form {
-    Form::edit("PATCH", route).of(html! {
-        (Field::passage("system_prompt", "System prompt")
-            .value(agent.text("system_prompt"))
-            .when_empty(r#""""#))
-        (Field::text("active_time_limit", "Active time for each run")
-            .value(agent.text("active_time_limit"))
-            .required(true))
-        (Field::json("run_limits", "Run limits", agent.at("run_limits"))
+fn edit_form(agent: &Agent) -> Form<UpdateAgent> {
+    Form::edit(api::update_agent(agent.id())).inputs([
+        Input::multiline(UpdateAgent::SYSTEM_PROMPT, "System prompt")
+            .value(agent.system_prompt())
+            .when_empty(r#""""#),
+        Input::text(UpdateAgent::ACTIVE_TIME_LIMIT, "Active time for each run")
+            .value(agent.active_time_limit())
+            .required(true),
+        Input::json(UpdateAgent::RUN_LIMITS, "Run limits", agent.json_of(Agent::RUN_LIMITS))
             .when_empty("[]")
-            .example(r#"[{"max_runs": 20, "window": "1h"}]"#))
-    })
+            .example(r#"[{"max_runs": 20, "window": "1h"}]"#),
+    ])
 }
 
-fn model(route: &str, agent: &Value) -> Form {
-    let text = |name, label| Field::text(name, label).value(agent.text(name));
+fn model_form(agent: &Agent) -> Form<UpdateAgent> {
+    let runtime = agent.runtime();
     let apis = [("openai", "OpenAI-compatible"), ("anthropic", "Anthropic")];
+    let inputs = [
+        Input::one_of(RuntimeSpec::API, "API", &apis).value(runtime.api()),
+        Input::text(RuntimeSpec::BASE_URL, "Base URL")
+            .value(runtime.base_url())
+            .example("http://localhost:11434/v1")
+            .required(true),
+        Input::text(RuntimeSpec::MODEL, "Model").value(runtime.model()).required(true),
+        Input::secret(RuntimeSpec::API_KEY, "API key"),
+    ];
+    let form = Form::edit(api::update_agent(agent.id()))
+        .fixing(UpdateAgent::RUNTIME.dot(RuntimeSpec::KIND), "model")
+        .inputs(inputs.map(|input| input.within(UpdateAgent::RUNTIME)));
     // A first model needs every field, even one that is left at its default.
-    let whole: &[_] = if agent.has("runtime.model") { &[] } else { &["runtime"] };
-    Form::edit("PATCH", route).replacing(whole).sending(json!({ "runtime.kind": "model" })).of(html! {
-        (Field::one_of("runtime.api", "API", &apis).value(agent.text("runtime.api")))
-        (text("runtime.base_url", "Base URL").example("http://localhost:11434/v1").required(true))
-        (text("runtime.model", "Model").required(true))
-        (Field::secret("runtime.api_key", "API key"))
-    })
+    if has_model(agent) { form } else { form.replacing(UpdateAgent::RUNTIME) }
 }

@@ -1,83 +1,89 @@
+//! The page of bindings, with a card for each.
+
+use wakeline_api::{Agent, Binding, BindingPatch, CreateBinding, Field, Includes, TurnedAway};
+
 use super::prelude::*;
 
-const OCCASIONS: [(&str, &str); 3] =
-    [("direct_messages", "Direct messages"), ("mentions", "Mentions"), ("all_messages", "All messages")];
+/// The kinds of message that a binding can answer, with their labels.
+const MESSAGE_KINDS: [(Field<BindingPatch, bool>, &str); 3] = [
+    (BindingPatch::DIRECT_MESSAGES, "Direct messages"),
+    (BindingPatch::MENTIONS, "Mentions"),
+    (BindingPatch::ALL_MESSAGES, "All messages"),
+];
 
-pub(crate) async fn list(mut visit: Visit) -> Result<Page> {
-    let page = visit.page("bindings", &[]).await?;
-    let (agents, integrations) = (visit.all("agents").await?, chat_apps(&mut visit).await?);
-    let new = Form::post("bindings", "Bind").of(html! {
-        (Field::item("agent_id", "Agent", &agents, "handle", None))
-        (Field::item("integration_id", "Chat app", &integrations, "name", None))
-        (terms(&visit, &json!({ "direct_messages": true, "mentions": true })))
-    });
+pub(crate) async fn list(mut cx: PageContext) -> Result<Page> {
+    let page = cx.page(api::list_bindings()).await?;
+    let agents = cx.all(api::list_agents()).await?;
+    let (plugins, integrations) =
+        (cx.all(api::list_plugins()).await?, cx.all(api::list_integrations()).await?);
+    let is_chat =
+        |provider| plugins.items().iter().any(|it| it.provider() == provider && it.role() == "chat");
+    let chat_apps = integrations.items().into_iter().filter(|it| is_chat(it.provider()));
+    let chat_apps = Vec::from_iter(chat_apps.map(|it| (it.id(), it.name())));
+
+    let new = Form::new(api::create_binding(), "Bind")
+        .input(Input::item(CreateBinding::AGENT_ID, "Agent", &agents, [Agent::ID, Agent::HANDLE], None))
+        .input(Input::one_of(CreateBinding::INTEGRATION_ID, "Chat app", &chat_apps).required(true));
+    let new = with_settings(&cx, new, &BindingPatch::builder().direct_messages(true).mentions(true).build());
     let body = html! {
         @if page.items().is_empty() { (Card::placeholder("No agent is bound to a chat app.")) }
-        div.halves { @for binding in page.items() { (card(&visit, binding)) } }
-        (visit.pager(&page))
-        (Card::untitled(folded("New binding", new)))
+        div.halves { @for binding in page.items() { (card(&cx, binding)) } }
+        (cx.pager(&page))
+        (Card::untitled(collapsed("New binding", new)))
     };
     Ok(Page::new("Bindings", body).lead("Which agent answers in which chats.").live())
 }
 
-async fn chat_apps(visit: &mut Visit) -> Result<Value> {
-    let (plugins, integrations) = (visit.all("plugins").await?, visit.all("integrations").await?);
-    let is_chat = |provider| {
-        plugins.items().iter().any(|it| it.text("provider") == provider && it.text("role") == "chat")
+fn card(cx: &PageContext, binding: &Binding) -> Markup {
+    let settings: &BindingPatch = binding.as_part();
+    let listed = |ids: Vec<&str>, all| {
+        html! { @if ids.is_empty() { (all) } @else { (joined(ids.into_iter().map(code))) } }
     };
-    Ok(json!({
-        "items": Vec::from_iter(integrations.items().iter().filter(|it| is_chat(it.text("provider")))),
-    }))
+    let answered = MESSAGE_KINDS.iter().filter(|(field, _)| settings.get(*field)).map(|(_, label)| label);
+    let anyone = if binding.outsiders() { "Anyone" } else { "Anyone but outsiders" };
+    let details = Details::default()
+        .and("Agent", cx.link(binding.agent_id()))
+        .and("Chat app", cx.link(binding.integration_id()))
+        .and("Answers", joined(answered))
+        .and("In", listed(binding.conversations(), "Every conversation"))
+        .and("From", listed(binding.senders(), anyone))
+        .and("Tables open to outsiders", cx.links(binding.tables()))
+        .and("Turned away", turned_away(binding.turned_away()));
+    let title = format!("{} in {}", cx.name(binding.agent_id()), cx.name(binding.integration_id()));
+    let unbind = Form::new(api::delete_binding(binding.id()), "Unbind")
+        .confirm("Stop this agent from answering there?");
+    let edit = with_settings(cx, Form::edit(api::update_binding(binding.id())), settings);
+    Card::new(title).keyed(binding.id()).aside(unbind).of(html! { (details) (collapsed("Edit", edit)) })
 }
 
-fn card(visit: &Visit, binding: &Value) -> Markup {
-    let route = format!("bindings/{}", binding.id());
-    let listed = |field, all| {
-        html! {
-            @if binding.list(field).is_empty() { (all) } @else { (joined(binding.texts(field).map(code))) }
-        }
-    };
-    let facts = Facts::default()
-        .and("Agent", visit.link(binding.text("agent_id")))
-        .and("Chat app", visit.link(binding.text("integration_id")))
-        .and(
-            "Answers",
-            joined(OCCASIONS.iter().filter(|(field, _)| binding.is(field)).map(|(_, label)| label)),
-        )
-        .and("In", listed("conversations", "Every conversation"))
-        .and(
-            "From",
-            listed("senders", if binding.is("outsiders") { "Anyone" } else { "Anyone but outsiders" }),
-        )
-        .and("Tables open to outsiders", visit.links(binding, "tables"))
-        .and("Turned away", turned_away(binding.at("turned_away")));
-    let title =
-        format!("{} in {}", visit.name(binding.text("agent_id")), visit.name(binding.text("integration_id")));
-    let unbind = Form::delete(&route, "Unbind", "Stop this agent from answering there?");
-    let edit = folded("Edit", Form::edit("PATCH", &route).of(terms(visit, binding)));
-    Card::new(title).keyed(binding.id()).aside(unbind).of(html! { (facts) (edit) })
-}
-
-fn turned_away(messages: &Value) -> Markup {
+fn turned_away(messages: &TurnedAway) -> Markup {
     html! {
-        @if messages.has("last_at") {
-            (count(messages.number("count"))) ", most recently " (time(messages.text("last_at"))) ". "
+        @if messages.has(TurnedAway::LAST_AT) {
+            (count(messages.count())) ", most recently " (time(messages.last_at())) ". "
             span.hint { "Their senders were outsiders, or not among those above." }
         }
     }
 }
 
-fn terms(visit: &Visit, binding: &Value) -> Markup {
-    let list = |name, label| {
-        Field::list(name, label).value(wakeline_base::text::list(binding.texts(name))).when_empty("null")
+/// Adds the inputs that making a binding and editing one share.
+fn with_settings<O: Includes<BindingPatch>>(
+    cx: &PageContext,
+    form: Form<O>,
+    settings: &BindingPatch,
+) -> Form<O> {
+    let list = |field: Field<BindingPatch, Vec<String>>, label| {
+        Input::list(field, label).value(settings.get(field).join(", ")).when_empty("null")
     };
-    html! {
-        div.ticks { @for (field, label) in OCCASIONS { (Field::flag(field, label, binding.is(field))) } }
-        (list("conversations", "Conversations").example("All").hint("The app's own ids, with commas between."))
-        (list("senders", "Senders").example("Anyone"))
-        (Field::flag("outsiders", "Hear guests and strangers too", binding.is("outsiders")))
-        @if visit.visitor.is_admin {
-            (list("tables", "Tables open to outsiders").example("None").hint("Names or ids, for reading only."))
-        }
-    }
+    let tables = list(BindingPatch::TABLES, "Tables open to outsiders")
+        .example("None")
+        .hint("Names or ids, for reading only.");
+    form.checkboxes(MESSAGE_KINDS.map(|(field, label)| Input::checkbox(field, label, settings.get(field))))
+        .inputs([
+            list(BindingPatch::CONVERSATIONS, "Conversations")
+                .example("All")
+                .hint("The app's own ids, with commas between."),
+            list(BindingPatch::SENDERS, "Senders").example("Anyone"),
+            Input::checkbox(BindingPatch::OUTSIDERS, "Hear guests and strangers too", settings.outsiders()),
+        ])
+        .inputs(cx.user.is_admin.then_some(tables))
 }

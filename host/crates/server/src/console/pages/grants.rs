@@ -1,44 +1,50 @@
+//! The grants that the pages of an integration and of an agent show.
+
+use wakeline_api::{Agent, CreateGrant, Field, Grant};
+
 use super::prelude::*;
 
-pub(crate) async fn card(visit: &mut Visit, integration: &str, grants: &Value) -> Result<Markup> {
-    let agents = visit.all("agents").await?;
-    let form = Form::post(&format!("integrations/{integration}/grants"), "Grant").of(html! {
-        (Field::item("agent_id", "Agent", &agents, "handle", None))
-        (Field::any_of("uses", "It may", [("watch", "Watch events", true), ("act", "Call actions", false)])
-            .when_empty("[]"))
-        (Field::any_of("modes", "When", [("interactive", "A person asks", true), ("background", "It runs by itself", true)])
-            .when_empty("[]"))
-        (Field::list("audience", "On behalf of")
-            .hint("People's handles, with commas between. Leave it empty for everyone."))
-    });
-    let list = table(visit, grants, ("Agent", "agent_id")).or("No agent may use it yet.");
+pub(crate) async fn card(
+    cx: &mut PageContext,
+    integration: &str,
+    grants: &api::Page<Grant>,
+) -> Result<Markup> {
+    let agents = cx.all(api::list_agents()).await?;
+    let uses = [("watch", "Watch events", true), ("act", "Call actions", false)];
+    let modes = [("interactive", "A person asks", true), ("background", "It runs by itself", true)];
+    let form = Form::new(api::create_grant(integration), "Grant").inputs([
+        Input::item(CreateGrant::AGENT_ID, "Agent", &agents, [Agent::ID, Agent::HANDLE], None),
+        Input::any_of(CreateGrant::USES, "It may", uses).when_empty("[]"),
+        Input::any_of(CreateGrant::MODES, "When", modes).when_empty("[]"),
+        Input::list(CreateGrant::AUDIENCE, "On behalf of")
+            .hint("People's handles, with commas between. Leave it empty for everyone."),
+    ]);
+    let list = table(cx, grants, "Agent", Grant::AGENT_ID).or("No agent may use it yet.");
     Ok(Card::new("Grants").of(html! {
         (list)
         @if agents.items().is_empty() {
             p.footer { a href="/agents" { "Make an agent" } }
         } @else {
-            (folded("Grant it to an agent", form))
+            (collapsed("Grant it to an agent", form))
         }
     }))
 }
 
-/// The first column is the side of the grant that the page is not about.
+/// Makes a table whose first column is `other_side`, the side of the grant that the page is not about.
 pub(crate) fn table<'a>(
-    visit: &'a Visit,
-    grants: &'a Value,
-    (heading, other_side): (&'static str, &str),
-) -> Table<'a> {
-    let revoke = |it: &Value| {
-        Form::delete(
-            &format!("grants/{}", it.id()),
-            "Revoke",
-            "Revoke it? Waits and routines that rest on it will stop.",
-        )
+    cx: &'a PageContext,
+    grants: &'a api::Page<Grant>,
+    heading: &'static str,
+    other_side: Field<Grant>,
+) -> Table<'a, Grant> {
+    let revoke = |it: &Grant| {
+        Form::new(api::delete_grant(it.id()), "Revoke")
+            .confirm("Revoke it? Waits and routines that rest on it will stop.")
     };
-    Table::of(visit, grants)
+    Table::of(cx, grants)
         .link(heading, other_side)
-        .column("May", |it| joined(it.texts("uses")))
-        .column("For", |it| visit.links(it, "audience"))
-        .column("Modes", |it| joined(it.texts("modes")))
+        .column("May", |it| joined(it.uses()))
+        .column("For", |it| cx.audience(it.audience()))
+        .column("Modes", |it| joined(it.modes()))
         .column("", revoke)
 }

@@ -1,4 +1,4 @@
-//! A file for each kind of thing, with its list, its own page and its forms.
+//! The pages. Each kind of object has a file, with its list, its own page and its forms.
 
 mod agents;
 mod bindings;
@@ -21,13 +21,14 @@ mod set_up;
 mod tables;
 mod waits;
 
+/// What nearly every page uses.
 mod prelude {
     pub(crate) use maud::{Markup, Render, html};
-    pub(crate) use serde_json::{Value, json};
+    pub(crate) use serde_json::Value;
+    pub(crate) use wakeline_api::{self as api, Object};
 
-    pub(crate) use crate::console::frame::Page;
-    pub(crate) use crate::console::record::Record;
-    pub(crate) use crate::console::visit::{Result, Visit, encoded};
+    pub(crate) use crate::console::context::{PageContext, Result, address};
+    pub(crate) use crate::console::layout::Page;
     pub(crate) use crate::console::widgets::*;
 }
 

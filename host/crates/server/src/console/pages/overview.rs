@@ -1,27 +1,30 @@
-//! How things are going, and what needs attention.
+//! The front page, which shows how things are going and what needs attention.
 
 use std::time::Duration;
 
+use wakeline_api::{GetTraffic, Integration, Interaction, Run};
 use wakeline_base::time::Time;
 
 use super::prelude::*;
-use super::{deliveries, events, waits};
+use super::{deliveries, events, repair, waits};
 
-/// Of each kind of thing that needs attention.
+/// How many objects of each kind are shown as needing attention.
 const SHOWN: usize = 4;
-/// How many are looked through for them.
+/// How many objects of each kind are looked through to find those.
 const SEARCHED: usize = 50;
 const RECENT: Duration = Duration::from_secs(24 * 60 * 60);
 const LONG_QUEUED: Duration = Duration::from_secs(10 * 60);
 
-pub(crate) async fn show(mut visit: Visit) -> Result<Page> {
-    let counts = visit.get(&format!("traffic?{}", visit.passing(&["window"]))).await?;
+pub(crate) async fn show(mut cx: PageContext) -> Result<Page> {
+    let counts = cx.get(cx.forward(api::get_traffic(), &[GetTraffic::WINDOW])).await?;
     let (integrations, latest) =
-        (visit.latest("integrations", SEARCHED).await?, visit.latest("events", 8).await?);
-    let mut concerns = unanswered(&mut visit).await?;
-    concerns.extend(refusing(&mut visit, &integrations).await?);
-    concerns.extend(broken(&mut visit).await?);
-    concerns.extend(gone_wrong(&mut visit).await?);
+        (cx.latest(api::list_integrations(), SEARCHED).await?, cx.latest(api::list_events(), 8).await?);
+    let mut concerns = unanswered_questions(&mut cx).await?;
+    concerns.extend(refusing_integrations(&mut cx, &integrations).await?);
+    concerns.extend(broken_routines(&mut cx).await?);
+    concerns.extend(failing_plugins(&mut cx).await?);
+    concerns.extend(failed_and_unclaimed_runs(&mut cx).await?);
+    concerns.extend(timed_out_waits(&mut cx).await?);
 
     let attention = html! {
         @if concerns.is_empty() {
@@ -35,10 +38,10 @@ pub(crate) async fn show(mut visit: Visit) -> Result<Page> {
         (traffic(&counts))
         (Card::new("Needs attention").of(attention))
         (Card::new("Latest events")
-            .all_at("/events")
-            .of(events::table(&visit, &latest).or("No event has arrived yet.")))
+            .see_all("/events")
+            .of(events::table(&cx, &latest).or("No event has arrived yet.")))
     };
-    Ok(Page::new("Overview", body).actions(tabs(&visit, "window", "1h", &["6h", "24h"])).live())
+    Ok(Page::new("Overview", body).actions(tabs(&cx, GetTraffic::WINDOW, "1h", &["6h", "24h"])).live())
 }
 
 fn first_steps() -> Markup {
@@ -60,96 +63,98 @@ fn first_steps() -> Markup {
     })
 }
 
-fn concern(state: &str, address: String, words: Markup, at: &str) -> Markup {
+fn concern(state: &str, address: String, message: Markup, at: &str) -> Markup {
     html! {
         li {
             div.byline {
                 span.fixed { (badge(state)) }
-                a.grows.clipped.quiet href=(address) { (words) }
+                a.grows.clipped.quiet href=(address) { (message) }
                 (time(at))
             }
         }
     }
 }
 
-fn named(visit: &Visit, id: &str) -> Markup {
-    html! { strong { (visit.name(id)) } }
+fn named(cx: &PageContext, id: &str) -> Markup {
+    html! { strong { (cx.name(id)) } }
 }
 
-async fn unanswered(visit: &mut Visit) -> Result<Vec<Markup>> {
+async fn unanswered_questions(cx: &mut PageContext) -> Result<Vec<Markup>> {
     let questions =
-        visit.latest(&format!("interactions?status=pending&target_id={}", visit.visitor.id), SHOWN).await?;
-    let asks = |it: &Value| {
-        let words = html! { (named(visit, it.text("agent_id"))) " asks: " (it.text("prompt")) };
-        concern("pending", format!("/questions/{}", it.id()), words, it.text("created_at"))
+        cx.latest(api::list_interactions().status("pending").target_id(&cx.user.id), SHOWN).await?;
+    let asks = |it: &Interaction| {
+        let message = html! { (named(cx, it.agent_id())) " asks: " (it.prompt()) };
+        concern("pending", format!("/questions/{}", it.id()), message, it.created_at())
     };
-    Ok(questions.items().iter().map(asks).collect())
+    Ok(questions.items().into_iter().map(asks).collect())
 }
 
-async fn refusing(visit: &mut Visit, integrations: &Value) -> Result<Vec<Markup>> {
+async fn refusing_integrations(
+    cx: &mut PageContext,
+    integrations: &api::Page<Integration>,
+) -> Result<Vec<Markup>> {
     let mut concerns = Vec::new();
-    for id in integrations.items().iter().map(Record::id) {
-        let last = deliveries::last(visit, id).await?;
+    for integration in integrations.items() {
+        let id = integration.id();
+        let last = deliveries::last(cx, id).await?;
         if deliveries::is_refused(&last) && concerns.len() < SHOWN {
-            let words =
-                html! { (named(visit, id)) " refused its last request: " (prose(last.text("reason"))) };
+            let message = html! { (named(cx, id)) " refused its last request: " (prose(last.reason())) };
             concerns.push(concern(
-                last.text("outcome"),
+                last.outcome(),
                 format!("/integrations/{id}"),
-                words,
-                last.text("received_at"),
+                message,
+                last.received_at(),
             ));
         }
     }
     Ok(concerns)
 }
 
-async fn broken(visit: &mut Visit) -> Result<Vec<Markup>> {
-    let (routines, plugins) =
-        (visit.latest("routines?status=paused", SEARCHED).await?, visit.all("plugins").await?);
-    let routines = routines.items().iter().filter(|it| it.text("pause_reason") == "needs_repair").map(|it| {
-        let words = html! { (named(visit, it.id())) " is paused: " (prose(it.text("pause_message"))) };
-        concern("needs_repair", format!("/routines/{}", it.id()), words, "")
+async fn broken_routines(cx: &mut PageContext) -> Result<Vec<Markup>> {
+    let paused = cx.latest(api::list_routines().status("paused"), SEARCHED).await?;
+    let concerns = paused.items().into_iter().filter(|it| repair::is_needed(it)).map(|it| {
+        let message = html! { (named(cx, it.id())) " is paused: " (prose(it.pause_message())) };
+        concern("needs_repair", format!("/routines/{}", it.id()), message, "")
     });
-    let plugins =
-        plugins.items().iter().filter(|it| is_within(visit, it, "health.last_failed_at", RECENT)).map(|it| {
-            let words = html! {
-                "The " strong { (it.text("provider")) } " adapter failed: "
-                (it.text("health.last_failure"))
-            };
-            concern(
-                "adapter_failed",
-                format!("/plugins/{}", it.text("provider")),
-                words,
-                it.text("health.last_failed_at"),
-            )
-        });
-    Ok(routines.take(SHOWN).chain(plugins.take(SHOWN)).collect())
+    Ok(concerns.take(SHOWN).collect())
 }
 
-async fn gone_wrong(visit: &mut Visit) -> Result<Vec<Markup>> {
-    let failed = visit.latest("runs?state=failed", SHOWN).await?;
-    let queued = visit.get(&format!("runs?state=queued&limit={SEARCHED}")).await?;
-    let timed_out = visit.latest("waits?status=timed_out", SHOWN).await?;
-    let of_run = |it: &Value, words: Markup| {
-        let words = html! { "A run of " (named(visit, it.text("agent_id"))) (words) };
-        concern(it.text("state"), format!("/runs/{}", it.id()), words, it.text("created_at"))
+async fn failing_plugins(cx: &mut PageContext) -> Result<Vec<Markup>> {
+    let plugins = cx.all(api::list_plugins()).await?;
+    let failing =
+        plugins.items().into_iter().filter(|it| is_within(cx, it.health().last_failed_at(), RECENT));
+    let concerns = failing.map(|it| {
+        let (provider, health) = (it.provider(), it.health());
+        let message = html! { "The " strong { (provider) } " adapter failed: " (health.last_failure()) };
+        concern("adapter_failed", format!("/plugins/{provider}"), message, health.last_failed_at())
+    });
+    Ok(concerns.take(SHOWN).collect())
+}
+
+async fn failed_and_unclaimed_runs(cx: &mut PageContext) -> Result<Vec<Markup>> {
+    let failed = cx.latest(api::list_runs().state("failed"), SHOWN).await?;
+    let queued = cx.get(api::list_runs().state("queued").limit(SEARCHED)).await?;
+    let of_run = |it: &Run, what: Markup| {
+        let message = html! { "A run of " (named(cx, it.agent_id())) (what) };
+        concern(it.state(), format!("/runs/{}", it.id()), message, it.created_at())
     };
-    let is_recent = |it: &&Value| is_within(visit, it, "ended_at", RECENT);
-    let is_left_waiting =
-        |it: &&Value| it.number("attempts") == 0.0 && !is_within(visit, it, "created_at", LONG_QUEUED);
-
-    let failed = failed.items().iter().filter(is_recent);
-    let failed = failed.map(|it| of_run(it, html! { " failed: " (prose(it.text("error.message"))) }));
-    let queued =
-        queued.items().iter().find(is_left_waiting).map(|it| of_run(it, html! { " has yet to be claimed" }));
-    let timed_out = timed_out.items().iter().filter(is_recent).map(|it| {
-        let words = html! { "A wait for " (code(&waits::awaited(it))) " timed out" };
-        concern("timed_out", format!("/waits/{}", it.id()), words, it.text("ended_at"))
-    });
-    Ok(failed.chain(queued).chain(timed_out).collect())
+    let failed = failed.items().into_iter().filter(|it| is_within(cx, it.ended_at(), RECENT));
+    let failed = failed.map(|it| of_run(it, html! { " failed: " (prose(it.error().message())) }));
+    let is_unclaimed = |it: &&Run| it.attempts() == 0.0 && !is_within(cx, it.created_at(), LONG_QUEUED);
+    let unclaimed = queued.items().into_iter().find(is_unclaimed);
+    Ok(failed.chain(unclaimed.map(|it| of_run(it, html! { " has yet to be claimed" }))).collect())
 }
 
-fn is_within(visit: &Visit, record: &Value, path: &str, span: Duration) -> bool {
-    record.text(path).parse::<Time>().is_ok_and(|at| visit.now().since(at) < span)
+async fn timed_out_waits(cx: &mut PageContext) -> Result<Vec<Markup>> {
+    let timed_out = cx.latest(api::list_waits().status("timed_out"), SHOWN).await?;
+    let concerns =
+        timed_out.items().into_iter().filter(|it| is_within(cx, it.ended_at(), RECENT)).map(|it| {
+            let message = html! { "A wait for " (code(&waits::event_names(it))) " timed out" };
+            concern("timed_out", format!("/waits/{}", it.id()), message, it.ended_at())
+        });
+    Ok(concerns.collect())
+}
+
+fn is_within(cx: &PageContext, time: &str, span: Duration) -> bool {
+    time.parse::<Time>().is_ok_and(|at| cx.now().since(at) < span)
 }

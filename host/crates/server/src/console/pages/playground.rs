@@ -1,31 +1,32 @@
-//! Trying a filter on history. The filter is in the page's address, so it can be shared.
+//! The playground, which tries a filter on past events. The filter is in its address, so it can be shared.
 
-use std::collections::BTreeMap;
-
+use wakeline_api::{Builder, Field, Filter, FilterTestResult, Integration};
 use wakeline_base::error::At;
 use wakeline_base::json::Document;
 
 use super::prelude::*;
 
-const TEXTS: [&str; 4] = ["event_type", "integration_id", "source_id", "condition"];
-const OBJECTS: [&str; 2] = ["match", "params"];
+const TEXTS: [Field<Filter>; 4] =
+    [Filter::EVENT_TYPE, Filter::INTEGRATION_ID, Filter::SOURCE_ID, Filter::CONDITION];
+const OBJECTS: [Field<Filter, Value>; 2] = [Filter::MATCH, Filter::PARAMS];
 
-pub(crate) async fn show(mut visit: Visit) -> Result<Page> {
-    let integrations = visit.all("integrations").await?;
-    let outcome = match visit.param("event_type") {
+pub(crate) async fn show(mut cx: PageContext) -> Result<Page> {
+    let integrations = cx.all(api::list_integrations()).await?;
+    let outcome = match cx.param(Filter::EVENT_TYPE) {
         "" => empty("Give an event's name, and see which of the latest events the filter would take."),
-        _ => match test(&mut visit).await {
-            Ok(result) => outcome(&visit, &result),
+        _ => match test(&mut cx).await {
+            Ok(result) => outcome(&cx, &result),
             Err(refusal) => padded(alert(&refusal.message)),
         },
     };
+    let by = [Integration::ID, Integration::NAME];
     let body = html! {
         div.columns.reversed {
             (Card::new("Filter").of(html! {
                 form.form method="get" {
-                    (fields("", &as_typed(&visit)))
-                    (Field::item("integration_id", "Integration", &integrations, "name", Some("Any"))
-                        .value(visit.param("integration_id")))
+                    @for input in inputs(&as_typed(&cx).build()) { (input) }
+                    (Input::item(Filter::INTEGRATION_ID, "Integration", &integrations, by, Some("Any"))
+                        .value(cx.param(Filter::INTEGRATION_ID)))
                     div.actions {
                         button.primary { "Try it" }
                         button formaction="/routines/new" { "Make a routine of it" }
@@ -39,61 +40,60 @@ pub(crate) async fn show(mut visit: Visit) -> Result<Page> {
         .lead("Try a filter on history before anything rests on it. Nothing is saved."))
 }
 
-/// The filter in the page's address, with its objects still text.
-pub(crate) fn as_typed(visit: &Visit) -> Value {
-    TEXTS.iter().chain(&OBJECTS).map(|name| (*name, visit.param(name))).collect()
-}
-
-/// Each name has `prefix` before it.
-pub(crate) fn fields(prefix: &str, filter: &Value) -> Markup {
-    let name = |field: &str| format!("{prefix}{field}");
-    let object = |field: &str, label| match filter.at(field) {
-        Value::String(typed) => Field::json(&name(field), label, &Value::Null).value(typed),
-        object => Field::json(&name(field), label, object),
-    };
-    html! {
-        (Field::text(&name("event_type"), "Event")
-            .example("github.issues.opened")
-            .value(filter.text("event_type"))
-            .required(true))
-        (Field::code(&name("condition"), "Condition")
-            .example("event.issue.comments > 3")
-            .value(filter.text("condition"))
-            .hint("CEL, over `event`, `meta` and `params`."))
-        (object("match", "Match").example(r#"{"issue.state": "open"}"#))
-        (object("params", "Params"))
-        (Field::text(&name("source_id"), "Source").example("acme/rocket").value(filter.text("source_id")))
-    }
-}
-
-async fn test(visit: &mut Visit) -> Result<Value> {
-    let is_given = |name: &&str| !visit.param(name).is_empty();
-    let texts =
-        TEXTS.into_iter().filter(is_given).map(|name| Ok((name, Document::of(&visit.param(name).trim()))));
-    let objects = OBJECTS
+/// Returns the filter in the page's address, with its objects still text.
+pub(crate) fn as_typed(cx: &PageContext) -> Builder<Filter> {
+    OBJECTS
         .into_iter()
-        .filter(is_given)
-        .map(|name| Ok((name, Document::parse(visit.param(name)).at(name)?)));
-    let filter = texts.chain(objects).collect::<Result<BTreeMap<_, _>>>()?;
-    visit.post("filters/test", Document::of(&filter)).await
+        .fold(cx.forward(Filter::builder(), &TEXTS), |it, field| it.set(field, cx.param(field)))
 }
 
-fn outcome(visit: &Visit, result: &Value) -> Markup {
+/// Returns the inputs for a filter, apart from its integration.
+pub(crate) fn inputs(filter: &Filter) -> [Input<Filter>; 5] {
+    let object = |field: Field<Filter, Value>, label| match filter.get(field) {
+        Value::String(typed) => Input::json(field, label, &Value::Null).value(typed),
+        object => Input::json(field, label, object),
+    };
+    [
+        Input::text(Filter::EVENT_TYPE, "Event")
+            .example("github.issues.opened")
+            .value(filter.event_type())
+            .required(true),
+        Input::code(Filter::CONDITION, "Condition")
+            .example("event.issue.comments > 3")
+            .value(filter.condition())
+            .hint("CEL, over `event`, `meta` and `params`."),
+        object(Filter::MATCH, "Match").example(r#"{"issue.state": "open"}"#),
+        object(Filter::PARAMS, "Params"),
+        Input::text(Filter::SOURCE_ID, "Source").example("acme/rocket").value(filter.source_id()),
+    ]
+}
+
+async fn test(cx: &mut PageContext) -> Result<FilterTestResult> {
+    let mut filter = Filter::builder();
+    for field in TEXTS.into_iter().filter(|field| !cx.param(field).is_empty()) {
+        filter = filter.set(field, cx.param(field).trim());
+    }
+    for field in OBJECTS.into_iter().filter(|field| !cx.param(field).is_empty()) {
+        filter = filter.set(field, Document::parse(cx.param(field)).at(field.name)?);
+    }
+    cx.post(api::test_filter().merge(filter)).await
+}
+
+fn outcome(cx: &PageContext, result: &FilterTestResult) -> Markup {
     html! {
         div.verdict {
             p.message {
-                @if result.list("events").is_empty() {
+                @if result.events().is_empty() {
                     "No event of that name has arrived."
                 } @else {
-                    "It takes " strong { (result.number("taken")) }
-                    ", rejects " strong { (result.number("rejected")) }
-                    " and fails on " strong { (result.number("errors")) } "."
+                    "It takes " strong { (result.taken()) }
+                    ", rejects " strong { (result.rejected()) }
+                    " and fails on " strong { (result.errors()) } "."
                 }
             }
-            @for advice in result.texts("warnings").chain(result.at("suggestion").as_str()) {
-                p.suggestion { (prose(advice)) }
-            }
+            @for warning in result.warnings() { p.suggestion { (prose(warning)) } }
+            @if result.has(FilterTestResult::SUGGESTION) { p.suggestion { (prose(result.suggestion())) } }
         }
-        (trials(visit, result))
+        (trials(cx, result.events()))
     }
 }

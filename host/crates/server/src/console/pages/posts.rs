@@ -1,91 +1,91 @@
-//! A channel's posts, and a post's thread.
+//! A channel's page, which lists its posts, and a post's page, with its comments.
+
+use wakeline_api::{Comment, CreateComment, CreatePost, ExplainMember, Post, Writing};
 
 use super::members;
 use super::prelude::*;
 
 const MEMBERS_EXPLAINED: usize = 20;
 
-pub(crate) async fn list(mut visit: Visit) -> Result<Page> {
-    let route = format!("channels/{}", visit.id());
-    let channel = visit.get(&route).await?;
-    let page = visit.page(&format!("{route}/posts"), &[]).await?;
-    let table = Table::of(&visit, &page)
+pub(crate) async fn list(mut cx: PageContext) -> Result<Page> {
+    let channel = cx.get(api::get_channel(&cx.id())).await?;
+    let page = cx.page(api::list_posts(channel.id())).await?;
+    let table = Table::of(&cx, &page)
         .column("Post", |it| {
             html! {
                 a.clipped href={ "/posts/" (it.id()) } {
-                    (it.text(if it.has("title") { "title" } else { "body" }))
+                    @if it.has(Post::TITLE) { (it.title()) } @else { (it.body()) }
                 }
             }
         })
-        .column("Author", |it| it.text("author_handle"))
-        .time("Posted", "created_at")
+        .column("Author", |it| it.author_handle())
+        .time("Posted", Post::CREATED_AT)
         .paged_or("Nothing has been posted.");
-    let new = Form::post(&format!("{route}/posts"), "Post").then("/posts/{id}").of(html! {
-        (Field::text("title", "Title"))
-        (Field::passage("body", "Body").required(true).hint("Mention an agent as `@handle`."))
-    });
-    let body = html! { (Card::untitled(folded("New post", new))) (Card::untitled(table)) };
-    Ok(Page::new(format!("#{}", channel.text("name")), body)
-        .actions(up_to(&visit, channel.text("mob_id")))
-        .live())
+    let new = Form::new(api::create_post(channel.id()), "Post").then_open("/posts", Post::ID).inputs([
+        Input::text(CreatePost::TITLE, "Title"),
+        Input::multiline(CreatePost::BODY, "Body").required(true).hint("Mention an agent as `@handle`."),
+    ]);
+    let body = html! { (Card::untitled(collapsed("New post", new))) (Card::untitled(table)) };
+    Ok(Page::new(format!("#{}", channel.name()), body).actions(parent_link(&cx, channel.mob_id())).live())
 }
 
-fn up_to(visit: &Visit, id: &str) -> Markup {
-    html! { span.hint { "In " (visit.link(id)) } }
+fn parent_link(cx: &PageContext, id: &str) -> Markup {
+    html! { span.hint { "In " (cx.link(id)) } }
 }
 
-pub(crate) async fn show(mut visit: Visit) -> Result<Page> {
-    let route = format!("posts/{}", visit.id());
-    let post = visit.get(&route).await?;
-    let (comments, effects) =
-        (visit.page(&format!("{route}/comments"), &[]).await?, effects(&mut visit, &post).await?);
-    let writing = |it: &Value| {
-        let comment = if it.has("post_id") { it.id() } else { "" };
-        html! {
-            div.byline {
-                strong { (it.text("author_handle")) }
-                span.hint { (visit.link(it.text("run_id"))) }
-                @if comment != visit.param("comment_id") {
-                    a.aside href=(visit.address_with("comment_id", comment)) { "Whom did it wake?" }
-                }
-                (time(it.text("created_at")))
-            }
-            (passage(it.text("body")))
-        }
-    };
-    let comment =
-        Form::post(&format!("{route}/comments"), "Comment")
-            .of(Field::passage("body", "Your comment").required(true).render());
+pub(crate) async fn show(mut cx: PageContext) -> Result<Page> {
+    let post = cx.get(api::get_post(&cx.id())).await?;
+    let comments = cx.page(api::list_comments(post.id())).await?;
+    let explanations = explanations(&mut cx, &post).await?;
+    let comment = |it: &Comment| writing(&cx, it.as_part(), it.id());
+    let new_comment = Form::new(api::create_comment(post.id()), "Comment")
+        .input(Input::multiline(CreateComment::BODY, "Your comment").required(true));
     let body = html! {
         div.columns {
             div.stack {
-                (Card::untitled(padded(writing(&post))))
+                (Card::untitled(padded(writing(&cx, post.as_part(), ""))))
                 (Card::new("Comments")
-                    .of(html! { (entries(&comments, "There are none yet.", writing)) (visit.pager(&comments)) }))
-                (Card::untitled(comment))
+                    .of(html! { (entries(&comments, "There are none yet.", comment)) (cx.pager(&comments)) }))
+                (Card::untitled(new_comment))
             }
-            div.stack { (effects) }
+            div.stack { (explanations) }
         }
     };
-    let title = post.at("title").as_str().unwrap_or("A post");
-    Ok(Page::new(title, body).actions(up_to(&visit, post.text("channel_id"))).live())
+    let title = if post.has(Post::TITLE) { post.title() } else { "A post" };
+    Ok(Page::new(title, body).actions(parent_link(&cx, post.channel_id())).live())
 }
 
-/// What each agent made of the post, or of the comment that was asked about.
-async fn effects(visit: &mut Visit, post: &Value) -> Result<Markup> {
-    let route = format!("mobs/{}/members", post.text("mob_id"));
-    let (subject, query) = match visit.param("comment_id") {
-        "" => ("post", encoded([("post_id", post.id())])),
-        id => ("comment", encoded([("comment_id", id)])),
+/// Renders a comment, or with an empty `comment_id` the post itself.
+fn writing(cx: &PageContext, writing: &Writing, comment_id: &str) -> Markup {
+    html! {
+        div.byline {
+            strong { (writing.author_handle()) }
+            span.hint { (cx.link(writing.run_id())) }
+            @if comment_id != cx.param(ExplainMember::COMMENT_ID) {
+                a.aside href=(cx.address_with(ExplainMember::COMMENT_ID, comment_id)) { "Whom did it wake?" }
+            }
+            (time(writing.created_at()))
+        }
+        (multiline(writing.body()))
+    }
+}
+
+/// Explains what each agent made of the post, or of the comment that was asked about.
+async fn explanations(cx: &mut PageContext, post: &Post) -> Result<Markup> {
+    let (noun, field, id) = match cx.param(ExplainMember::COMMENT_ID) {
+        "" => ("post", ExplainMember::POST_ID, post.id().to_owned()),
+        id => ("comment", ExplainMember::COMMENT_ID, id.to_owned()),
     };
+    let members = cx.all(api::list_members(post.mob_id())).await?;
+    let mut agents = members.items();
+    agents.retain(|member| members::is_agent(member));
     let mut cards = Vec::new();
-    for member in
-        visit.all(&route).await?.items().iter().filter(|it| members::is_agent(it)).take(MEMBERS_EXPLAINED)
-    {
-        let why =
-            visit.get_if_allowed(&format!("{route}/{}/explain?{query}", member.text("principal_id"))).await?;
-        let title = format!("Did the {subject} wake {}?", member.text("handle"));
-        cards.extend((!why.is_null()).then(|| explanation(visit, &title, &why)));
+    for agent in agents.into_iter().take(MEMBERS_EXPLAINED) {
+        let why = cx
+            .get_if_allowed(api::explain_member(post.mob_id(), agent.principal_id()).set(field, &id))
+            .await?;
+        let title = format!("Did the {noun} wake {}?", agent.handle());
+        cards.extend((!why.is_null()).then(|| explanation(cx, &title, &why)));
     }
     Ok(html! { @for card in cards { (card) } })
 }

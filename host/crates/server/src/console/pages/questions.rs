@@ -1,19 +1,22 @@
+//! The list of questions, and a question's page, on which it can be answered.
+
+use wakeline_api::{Interaction, ListInteractions, RespondToInteraction};
+
 use super::prelude::*;
 
-pub(crate) async fn list(mut visit: Visit) -> Result<Page> {
-    let mine =
-        visit.latest(&format!("interactions?status=pending&target_id={}", visit.visitor.id), 10).await?;
-    let page = visit.page("interactions", &["status"]).await?;
-    let table = Table::of(&visit, &page)
-        .column("Question", |it| html! { a.clipped href={ "/questions/" (it.id()) } { (it.text("prompt")) } })
-        .column("State", |it| badge(it.text("status")))
-        .link("From", "agent_id")
-        .column("Answer", |it| html! { @if it.has("answer") { span.clipped { (it.text("answer")) } } })
-        .time("Asked", "created_at")
+pub(crate) async fn list(mut cx: PageContext) -> Result<Page> {
+    let mine = cx.latest(api::list_interactions().status("pending").target_id(&cx.user.id), 10).await?;
+    let page = cx.page(cx.forward(api::list_interactions(), &[ListInteractions::STATUS])).await?;
+    let table = Table::of(&cx, &page)
+        .column("Question", |it| html! { a.clipped href={ "/questions/" (it.id()) } { (it.prompt()) } })
+        .column("State", |it| badge(it.status()))
+        .link("From", Interaction::AGENT_ID)
+        .column("Answer", |it| html! { @if it.has(Interaction::ANSWER) { span.clipped { (it.answer()) } } })
+        .time("Asked", Interaction::CREATED_AT)
         .paged_or("There are no such questions.");
-    let states = tabs(&visit, "status", "all", &["pending", "completed", "expired"]);
+    let states = tabs(&cx, ListInteractions::STATUS, "all", &["pending", "completed", "expired"]);
     let body = html! {
-        @for question in mine.items().iter().rev() { (card(&visit, question)) }
+        @for question in mine.items().into_iter().rev() { (card(&cx, question)) }
         (Card::new("All questions").aside(states).of(table))
     };
     Ok(Page::new("Questions", body)
@@ -21,50 +24,46 @@ pub(crate) async fn list(mut visit: Visit) -> Result<Page> {
         .live())
 }
 
-pub(crate) async fn show(mut visit: Visit) -> Result<Page> {
-    let question = visit.get(&format!("interactions/{}", visit.id())).await?;
-    let facts = Facts::default()
+pub(crate) async fn show(mut cx: PageContext) -> Result<Page> {
+    let question = cx.get(api::get_interaction(&cx.id())).await?;
+    let details = Details::default()
         .and("Id", code(question.id()))
-        .and("Asked of", visit.links(&question, "targets"))
-        .and("Answered by", visit.link(question.text("responder_id")))
-        .and("Run", visit.link(question.text("run_id")))
-        .and("Session", visit.link(question.text("session_id")))
-        .and("Asked", time(question.text("created_at")))
-        .and("Ended", time(question.text("ended_at")));
-    let body = html! { div.columns { (card(&visit, &question)) (Card::new("Details").of(facts)) } };
-    Ok(Page::new("Question", body).badge(badge(question.text("status"))).live())
+        .and("Asked of", cx.links(question.targets()))
+        .and("Answered by", cx.link(question.responder_id()))
+        .and("Run", cx.link(question.run_id()))
+        .and("Session", cx.link(question.session_id()))
+        .and("Asked", time(question.created_at()))
+        .and("Ended", time(question.ended_at()));
+    let body = html! { div.columns { (card(&cx, &question)) (Card::new("Details").of(details)) } };
+    Ok(Page::new("Question", body).badge(badge(question.status())).live())
 }
 
-fn card(visit: &Visit, question: &Value) -> Markup {
-    let (route, is_pending) =
-        (format!("interactions/{}", question.id()), question.text("status") == "pending");
-    let is_mine = question.texts("targets").any(|id| id == visit.visitor.id);
-    let respond = |label: &str| Form::post(&format!("{route}/respond"), label);
-    let button = |label: &str, answer: &str| respond(label).sending(json!({ "answer": answer }));
-    let dismiss = Form::post(&format!("{route}/cancel"), "Dismiss").asking("End it without an answer?");
+fn card(cx: &PageContext, question: &Interaction) -> Markup {
+    let (is_pending, is_mine) = (question.status() == "pending", question.targets().contains(&&*cx.user.id));
+    let respond = || api::respond_to_interaction(question.id());
+    let button = |label: &str, answer: &str| Form::new(respond().answer(answer), label);
+    let free_text = Form::new(respond(), "Answer")
+        .input(Input::multiline(RespondToInteraction::ANSWER, "Your answer").required(true));
+    let dismiss =
+        Form::new(api::cancel_interaction(question.id()), "Dismiss").confirm("End it without an answer?");
     let body = html! {
         div.verdict {
-            div.message { (passage(question.text("prompt"))) }
-            @if question.has("answer") { p.suggestion.passage { (question.text("answer")) } }
+            div.message { (multiline(question.prompt())) }
+            @if question.has(Interaction::ANSWER) { p.suggestion.passage { (question.answer()) } }
             @if is_pending {
-                @if is_mine && question.text("kind") == "text" {
-                    (respond("Answer").of(Field::passage("answer", "Your answer").required(true).render()))
-                }
+                @if is_mine && question.kind() == "text" { (free_text) }
                 div.actions {
                     @if is_mine {
-                        @if question.text("kind") == "approval" {
+                        @if question.kind() == "approval" {
                             (button("Approve", "approved").primary()) (button("Reject", "rejected"))
                         }
-                        @for option in question.texts("options") { (button(option, option)) }
+                        @for option in question.options() { (button(option, option)) }
                     }
                     (dismiss)
                 }
             }
         }
     };
-    let expiry = html! { @if is_pending { span.hint { "Expires " (time(question.text("expires_at"))) } } };
-    Card::new(format!("{} asks", visit.name(question.text("agent_id"))))
-        .keyed(question.id())
-        .aside(expiry)
-        .of(body)
+    let expiry = html! { @if is_pending { span.hint { "Expires " (time(question.expires_at())) } } };
+    Card::new(format!("{} asks", cx.name(question.agent_id()))).keyed(question.id()).aside(expiry).of(body)
 }

@@ -1,37 +1,39 @@
-//! What a routine that was paused for repair lacks, with a button for each thing that can be given back.
+//! Shows what a routine that was paused for repair lacks, with a button for each grant that can be restored.
+
+use wakeline_api::{Grant, Routine};
 
 use super::prelude::*;
 
-pub(crate) fn is_needed(routine: &Value) -> bool {
-    routine.text("pause_reason") == "needs_repair"
+pub(crate) fn is_needed(routine: &Routine) -> bool {
+    routine.pause_reason() == "needs_repair"
 }
 
-pub(crate) async fn card(visit: &mut Visit, routine: &Value) -> Result<Markup> {
+pub(crate) async fn card(cx: &mut PageContext, routine: &Routine) -> Result<Markup> {
     if !is_needed(routine) {
         return Ok(html! {});
     }
-    let agent = visit.get(&format!("agents/{}", routine.text("agent_id"))).await?;
-    let grants = visit.all(&format!("grants?agent_id={}", agent.id())).await?;
-    let watched = routine.texts("sources").map(|id| (id, "watch"));
-    let acted_on = routine.list("actions").iter().map(|it| (it.text("integration_id"), "act"));
+    let agent = cx.get(api::get_agent(routine.agent_id())).await?;
+    let grants = cx.all(api::list_grants().agent_id(agent.id())).await?;
+    let mut needs = Vec::from_iter(routine.sources().into_iter().map(|id| (id, "watch")));
+    needs.extend(routine.actions().into_iter().map(|it| (it.integration_id(), "act")));
 
     let mut steps = Vec::new();
-    for (integration, needed) in watched.chain(acted_on) {
-        let is_given = grants.items().iter().any(|it| gives(it, integration, needed, agent.text("owner_id")));
-        let may_grant = !visit.latest(&format!("integrations/{integration}/grants"), 1).await?.is_null();
-        let terms = json!({
-            "agent_id": agent.id(), "uses": [needed], "audience": [agent.at("owner_id")],
-            "modes": ["background"],
-        });
+    for (integration, needed) in needs {
+        let is_given = grants.items().into_iter().any(|it| gives(it, integration, needed, agent.owner_id()));
+        let may_grant = !cx.latest(api::list_integration_grants(integration), 1).await?.is_null();
+        let grant = api::create_grant(integration)
+            .agent_id(agent.id())
+            .uses([needed])
+            .audience([agent.owner_id()])
+            .modes(["background"]);
         steps.push(html! {
             li.done[is_given] {
                 h3 {
-                    "Let " (agent.text("handle")) " " (needed) @if needed == "act" { " on" } " "
-                    (visit.link(integration))
+                    "Let " (agent.handle()) " " (needed) @if needed == "act" { " on" } " "
+                    (cx.link(integration))
                 }
                 @if !is_given && may_grant {
-                    (Form::post(&format!("integrations/{integration}/grants"), "Grant it, for its owner alone")
-                        .sending(terms))
+                    (Form::new(grant, "Grant it, for its owner alone"))
                 } @else if !is_given {
                     p {
                         "It is gone, or is not yours to grant. Ask its owner, or edit the routine to use another."
@@ -40,15 +42,14 @@ pub(crate) async fn card(visit: &mut Visit, routine: &Value) -> Result<Markup> {
             }
         });
     }
-    let resume = Form::post(&format!("routines/{}/resume", routine.id()), "Resume the routine").primary();
+    let resume = Form::new(api::resume_routine(routine.id()), "Resume the routine").primary();
     Ok(Card::new("Repair").of(html! { ol.steps { @for step in steps { (step) } li { (resume) } } }))
 }
 
-/// Only to tick a step off. Resuming makes the check that counts.
-fn gives(grant: &Value, integration: &str, needed: &str, owner: &str) -> bool {
-    let lists = |field, wanted| grant.texts(field).any(|it| it == wanted);
-    grant.text("integration_id") == integration
-        && lists("uses", needed)
-        && lists("modes", "background")
-        && (grant.at("audience").is_string() || lists("audience", owner))
+/// Returns whether a grant seems to cover a need. This only ticks a step off: resuming makes the real check.
+fn gives(grant: &Grant, integration: &str, needed: &str, owner: &str) -> bool {
+    grant.integration_id() == integration
+        && grant.uses().contains(&needed)
+        && grant.modes().contains(&"background")
+        && grant.audience().as_array().is_none_or(|accounts| accounts.iter().any(|account| account == owner))
 }

@@ -1,132 +1,171 @@
+//! The list of routines, a routine's page, and the form for a new one.
+
+use wakeline_api::{
+    ActionBinding, Agent, CreateRoutine, ExplainRoutine, Field, Filter, Integration, ListRoutines, ListRuns,
+    Routine, RoutinePatch, Schedule, UpdateRoutine,
+};
+
 use super::prelude::*;
 use super::{playground, repair, runs};
 
-pub(crate) async fn list(mut visit: Visit) -> Result<Page> {
-    let page = visit.page("routines", &["agent_id", "status"]).await?;
-    let table = table(&visit, &page).paged_or("There are no such routines.");
+pub(crate) async fn list(mut cx: PageContext) -> Result<Page> {
+    let page =
+        cx.page(cx.forward(api::list_routines(), &[ListRoutines::AGENT_ID, ListRoutines::STATUS])).await?;
+    let table = table(&cx, &page).paged_or("There are no such routines.");
     let actions = html! {
-        (tabs(&visit, "status", "all", &["active", "paused"]))
+        (tabs(&cx, ListRoutines::STATUS, "all", &["active", "paused"]))
         a.button.primary href="/routines/new" { "New routine" }
     };
-    Ok(Page::new("Routines", html! { (visit.narrowing(&["agent_id"])) (Card::untitled(table)) })
-        .lead("Each gives an agent a run on an event, or on a schedule.")
-        .actions(actions)
-        .live())
+    Ok(Page::new(
+        "Routines",
+        html! { (cx.active_filters(&[ListRoutines::AGENT_ID])) (Card::untitled(table)) },
+    )
+    .lead("Each gives an agent a run on an event, or on a schedule.")
+    .actions(actions)
+    .live())
 }
 
-pub(crate) fn table<'a>(visit: &'a Visit, page: &'a Value) -> Table<'a> {
-    Table::of(visit, page)
-        .link("Name", "id")
+pub(crate) fn table<'a>(cx: &'a PageContext, page: &'a api::Page<Routine>) -> Table<'a, Routine> {
+    Table::of(cx, page)
+        .link("Name", Routine::ID)
         .column("State", state)
-        .column("Fires", |it| html! { (code(it.text("event.event_type"))) (schedule(it.at("schedule"))) })
-        .link("Agent", "agent_id")
+        .column("Fires", |it| html! { (code(it.event().event_type())) (schedule(it.schedule())) })
+        .link("Agent", Routine::AGENT_ID)
 }
 
-fn state(routine: &Value) -> Markup {
-    badge(if repair::is_needed(routine) { "needs_repair" } else { routine.text("status") })
+fn state(routine: &Routine) -> Markup {
+    badge(if repair::is_needed(routine) { "needs_repair" } else { routine.status() })
 }
 
-fn schedule(schedule: &Value) -> Markup {
+fn schedule(schedule: &Schedule) -> Markup {
     html! {
-        @if schedule.has("cron") { (code(schedule.text("cron"))) " " (schedule.text("timezone")) }
-        @if schedule.has("interval") { "Every " (schedule.text("interval")) }
-        (time(schedule.text("at")))
+        @if schedule.has(Schedule::CRON) { (code(schedule.cron())) " " (schedule.timezone()) }
+        @if schedule.has(Schedule::INTERVAL) { "Every " (schedule.interval()) }
+        (time(schedule.at()))
     }
 }
 
-pub(crate) async fn new(mut visit: Visit) -> Result<Page> {
-    let (agents, integrations) = (visit.all("agents").await?, visit.all("integrations").await?);
-    let draft = match visit.param("on") {
-        "schedule" => json!({ "schedule": {} }),
-        _ => json!({ "event": playground::as_typed(&visit), "sources": [visit.param("integration_id")] }),
+pub(crate) async fn new(mut cx: PageContext) -> Result<Page> {
+    let (agents, integrations) = (cx.all(api::list_agents()).await?, cx.all(api::list_integrations()).await?);
+    let draft = match cx.param("on") {
+        "schedule" => RoutinePatch::builder().schedule(Schedule::builder()),
+        _ => RoutinePatch::builder()
+            .event(playground::as_typed(&cx))
+            .sources([cx.param(Filter::INTEGRATION_ID)]),
     };
-    let form = Form::post("routines", "Create").then("/routines/{id}").of(html! {
-        (Field::item("agent_id", "Agent", &agents, "handle", None))
-        (fields(&draft, &integrations))
-    });
+    let form = Form::new(api::create_routine(), "Create")
+        .then_open("/routines", Routine::ID)
+        .input(Input::item(CreateRoutine::AGENT_ID, "Agent", &agents, [Agent::ID, Agent::HANDLE], None))
+        .inputs(inputs(&draft.build(), &integrations));
     let body = html! {
         @if agents.items().is_empty() {
             (Card::untitled(html! {
                 p.empty { "A routine needs an agent. " a href="/agents" { "Make one" } " first." }
             }))
         } @else {
-            div.slim.stack { (tabs(&visit, "on", "event", &["schedule"])) (Card::untitled(form)) }
+            div.slim.stack { (tabs(&cx, "on", "event", &["schedule"])) (Card::untitled(form)) }
         }
     };
     Ok(Page::new("New routine", body))
 }
 
-fn fields(routine: &Value, integrations: &Value) -> Markup {
-    let text = |name, label| Field::text(name, label).value(routine.text(name));
-    let is_source = |id| routine.texts("sources").any(|source| source == id);
-    let sources = integrations.items().iter().map(|it| (it.id(), it.text("name"), is_source(it.id())));
-    html! {
-        (text("name", "Name").required(true))
-        (Field::passage("prompt", "Prompt").value(routine.text("prompt")).required(true))
-        @if routine.has("schedule") {
-            (text("schedule.cron", "Cron")
-                .example("30 9 * * MON-FRI")
-                .hint("Give this, an interval or a time."))
-            (text("schedule.timezone", "Its time zone").example("Europe/Berlin"))
-            (text("schedule.interval", "Interval").example("15m"))
-            (text("schedule.at", "Once, at").example("2027-01-04T09:00:00Z"))
-        } @else {
-            (playground::fields("event.", routine.at("event")))
-            (Field::any_of("sources", "Integrations", sources).hint("The agent needs a grant to watch each."))
-            (text("concurrency_key", "Concurrency key").example("event.issue.number").when_empty("null")
-                .hint("Runs go one at a time for each value of it."))
-        }
-        (Field::json("actions", "Actions", routine.at("actions")).when_empty("[]")
-            .example(r#"[{"integration_id": "int_…", "names": ["comment_on_issue"]}]"#))
+/// Returns the inputs that making a routine and editing one share.
+fn inputs(routine: &RoutinePatch, integrations: &api::Page<Integration>) -> Vec<Input<RoutinePatch>> {
+    let mut inputs = vec![
+        Input::text(RoutinePatch::NAME, "Name").value(routine.name()).required(true),
+        Input::multiline(RoutinePatch::PROMPT, "Prompt").value(routine.prompt()).required(true),
+    ];
+    if routine.has(RoutinePatch::SCHEDULE) {
+        inputs.extend(schedule_inputs(routine.schedule()).map(|input| input.within(RoutinePatch::SCHEDULE)));
+    } else {
+        let watched = routine.sources();
+        let sources =
+            integrations.items().into_iter().map(|it| (it.id(), it.name(), watched.contains(&it.id())));
+        inputs.extend(playground::inputs(routine.event()).map(|input| input.within(RoutinePatch::EVENT)));
+        inputs.extend([
+            Input::any_of(RoutinePatch::SOURCES, "Integrations", sources)
+                .hint("The agent needs a grant to watch each."),
+            Input::text(RoutinePatch::CONCURRENCY_KEY, "Concurrency key")
+                .value(routine.concurrency_key())
+                .example("event.issue.number")
+                .when_empty("null")
+                .hint("Runs go one at a time for each value of it."),
+        ]);
     }
+    let actions = Input::json(RoutinePatch::ACTIONS, "Actions", routine.json_of(RoutinePatch::ACTIONS));
+    inputs.push(
+        actions.when_empty("[]").example(r#"[{"integration_id": "int_…", "names": ["comment_on_issue"]}]"#),
+    );
+    inputs
 }
 
-pub(crate) async fn show(mut visit: Visit) -> Result<Page> {
-    let route = format!("routines/{}", visit.id());
-    let routine = visit.get(&route).await?;
-    let why = visit.get(&format!("{route}/explain?{}", visit.passing(&["event_id"]))).await?;
-    let (ledger, integrations) =
-        (format!("runs?routine_id={}", routine.id()), visit.all("integrations").await?);
-    let (latest, repair) = (visit.latest(&ledger, 10).await?, repair::card(&mut visit, &routine).await?);
+fn schedule_inputs(schedule: &Schedule) -> [Input<Schedule>; 4] {
+    let text = |field: Field<Schedule>, label| Input::text(field, label).value(schedule.get(field));
+    [
+        text(Schedule::CRON, "Cron").example("30 9 * * MON-FRI").hint("Give this, an interval or a time."),
+        text(Schedule::TIMEZONE, "Its time zone").example("Europe/Berlin"),
+        text(Schedule::INTERVAL, "Interval").example("15m"),
+        text(Schedule::AT, "Once, at").example("2027-01-04T09:00:00Z"),
+    ]
+}
 
-    let edit =
-        Form::edit("PATCH", &route).replacing(&["event", "schedule"]).of(fields(&routine, &integrations));
-    let title = if why.text("verdict") == "matched" { "Why it fired" } else { "Why didn't it fire?" };
+pub(crate) async fn show(mut cx: PageContext) -> Result<Page> {
+    let routine = cx.get(api::get_routine(&cx.id())).await?;
+    let id = routine.id();
+    let why = cx.get(cx.forward(api::explain_routine(id), &[ExplainRoutine::EVENT_ID])).await?;
+    let integrations = cx.all(api::list_integrations()).await?;
+    let latest = cx.latest(api::list_runs().routine_id(id), 10).await?;
+    let repair = repair::card(&mut cx, &routine).await?;
+
+    let edit = Form::edit(api::update_routine(id))
+        .replacing(UpdateRoutine::EVENT)
+        .replacing(UpdateRoutine::SCHEDULE)
+        .inputs(inputs(routine.as_part(), &integrations));
+    let title = if why.verdict() == "matched" { "Why it fired" } else { "Why didn't it fire?" };
     let body = html! {
         div.columns {
             div.stack {
                 (repair)
-                (explanation(&visit, title, &why))
+                (explanation(&cx, title, &why))
                 (Card::new("Runs")
-                    .all_at(&format!("/{ledger}"))
-                    .of(runs::table(&visit, &latest).or("It has started no run.")))
+                    .see_all(&address("/runs", [(ListRuns::ROUTINE_ID, id)]))
+                    .of(runs::table(&cx, &latest).or("It has started no run.")))
             }
             div.stack {
-                @if routine.has("event") { (Card::new("Filter").of(filter_facts(&visit, routine.at("event")))) }
-                (Card::new("Details").of(html! { (facts(&visit, &routine)) (folded("Edit", edit)) }))
+                @if routine.has(Routine::EVENT) {
+                    (Card::new("Filter").of(filter_details(&cx, routine.event())))
+                }
+                (Card::new("Details").of(html! { (details(&cx, &routine)) (collapsed("Edit", edit)) }))
             }
         }
     };
-    let name = routine.text("name");
-    let (verb, label) =
-        if routine.text("status") == "paused" { ("resume", "Resume") } else { ("pause", "Pause") };
-    let delete = Form::delete(&route, "Delete", format!("Delete {name}, and cancel its unfinished runs?"));
-    let actions = html! { (Form::post(&format!("{route}/{verb}"), label)) (delete.then("/routines")) };
+    let name = routine.name();
+    let delete = Form::new(api::delete_routine(id), "Delete")
+        .confirm(format!("Delete {name}, and cancel its unfinished runs?"))
+        .then_go_to("/routines");
+    let actions = html! {
+        @if routine.status() == "paused" {
+            (Form::new(api::resume_routine(id), "Resume"))
+        } @else {
+            (Form::new(api::pause_routine(id), "Pause"))
+        }
+        (delete)
+    };
     Ok(Page::new(name, body).badge(state(&routine)).actions(actions).live())
 }
 
-fn facts(visit: &Visit, routine: &Value) -> Facts {
-    let binding = |it: &Value| {
-        html! { (joined(it.texts("names").map(code))) " on " (visit.link(it.text("integration_id"))) }
+fn details(cx: &PageContext, routine: &Routine) -> Details {
+    let binding = |it: &ActionBinding| {
+        html! { (joined(it.names().into_iter().map(code))) " on " (cx.link(it.integration_id())) }
     };
-    Facts::default()
+    Details::default()
         .and("Id", code(routine.id()))
-        .and("Agent", visit.link(routine.text("agent_id")))
-        .and("Prompt", passage(routine.text("prompt")))
-        .and("Schedule", schedule(routine.at("schedule")))
-        .and("Next due", time(routine.text("next_run_at")))
-        .and("Watches", visit.links(routine, "sources"))
-        .and("Keyed by", code(routine.text("concurrency_key")))
-        .and("Actions", joined(routine.list("actions").iter().map(binding)))
-        .and("Warnings", joined(routine.texts("warnings").map(prose)))
+        .and("Agent", cx.link(routine.agent_id()))
+        .and("Prompt", multiline(routine.prompt()))
+        .and("Schedule", schedule(routine.schedule()))
+        .and("Next due", time(routine.next_run_at()))
+        .and("Watches", cx.links(routine.sources()))
+        .and("Keyed by", code(routine.concurrency_key()))
+        .and("Actions", joined(routine.actions().into_iter().map(binding)))
+        .and("Warnings", joined(routine.warnings().into_iter().map(prose)))
 }

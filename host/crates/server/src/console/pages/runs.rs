@@ -1,104 +1,103 @@
+//! The list of runs, and a run's page, with its trace and its history.
+
+use wakeline_api::{Field, GetEvent, ListRuns, Run, TraceEntry};
+
 use super::prelude::*;
 use super::waits;
 
-const NARROWED_BY: [&str; 4] = ["agent_id", "routine_id", "session_id", "event_id"];
+const FILTERS: [Field<ListRuns>; 4] =
+    [ListRuns::AGENT_ID, ListRuns::ROUTINE_ID, ListRuns::SESSION_ID, ListRuns::EVENT_ID];
 
-pub(crate) async fn list(mut visit: Visit) -> Result<Page> {
-    let page = visit.page("runs", &[&NARROWED_BY[..], &["state"]].concat()).await?;
-    let table = table(&visit, &page).paged_or("There are no such runs.");
+pub(crate) async fn list(mut cx: PageContext) -> Result<Page> {
+    let list = cx.forward(api::list_runs(), &FILTERS);
+    let page = cx.page(cx.forward(list, &[ListRuns::STATE])).await?;
+    let table = table(&cx, &page).paged_or("There are no such runs.");
     let states = ["queued", "running", "succeeded", "failed", "suppressed", "skipped"];
-    Ok(Page::new("Runs", html! { (visit.narrowing(&NARROWED_BY)) (Card::untitled(table)) })
+    Ok(Page::new("Runs", html! { (cx.active_filters(&FILTERS)) (Card::untitled(table)) })
         .lead("The ledger of agents' work.")
-        .actions(tabs(&visit, "state", "all", &states))
+        .actions(tabs(&cx, ListRuns::STATE, "all", &states))
         .live())
 }
 
-pub(crate) fn table<'a>(visit: &'a Visit, page: &'a Value) -> Table<'a> {
-    Table::of(visit, page)
-        .link("Run", "id")
+pub(crate) fn table<'a>(cx: &'a PageContext, page: &'a api::Page<Run>) -> Table<'a, Run> {
+    Table::of(cx, page)
+        .link("Run", Run::ID)
         .column("State", |it| {
             html! {
                 (state(it))
-                @if it.has("ended_at") { " " span.hint { (spoken(it.text("reason"))) } }
-                @if it.number("count") > 1.0 { " " span.hint { "× " (count(it.number("count"))) } }
+                @if it.has(Run::ENDED_AT) { " " span.hint { (humanise(it.reason())) } }
+                @if it.count() > 1.0 { " " span.hint { "× " (count(it.count())) } }
             }
         })
-        .link("Agent", "agent_id")
-        .column("Source", |it| source(visit, it))
-        .time("Queued", "created_at")
+        .link("Agent", Run::AGENT_ID)
+        .column("Source", |it| source(cx, it))
+        .time("Queued", Run::CREATED_AT)
 }
 
-pub(crate) fn state(run: &Value) -> Markup {
-    badge(if run.has("parked_on") { "parked" } else { run.text("state") })
+pub(crate) fn state(run: &Run) -> Markup {
+    badge(if run.has(Run::PARKED_ON) { "parked" } else { run.state() })
 }
 
-fn source(visit: &Visit, run: &Value) -> Markup {
+fn source(cx: &PageContext, run: &Run) -> Markup {
     html! {
-        @if run.has("routine_id") {
-            (visit.link(run.text("routine_id")))
+        @if run.has(Run::ROUTINE_ID) {
+            (cx.link(run.routine_id()))
         } @else {
-            (spoken(run.text("source")))
+            (humanise(run.source()))
         }
     }
 }
 
-/// The call that a run is parked in, and why it has not come back.
-pub(crate) async fn parked_call(visit: &mut Visit, run: &Value) -> Result<Markup> {
-    let Some(id) = run.at("parked_on").as_str() else { return Ok(html! {}) };
-    let wait = visit.get_if_allowed(&format!("waits/{id}")).await?;
-    let why = visit.get_if_allowed(&format!("waits/{id}/explain")).await?;
+/// Shows the wait that a run is parked on, and why it has not ended.
+pub(crate) async fn parked_wait(cx: &mut PageContext, run: &Run) -> Result<Markup> {
+    let Some(id) = run.json_of(Run::PARKED_ON).as_str() else { return Ok(html! {}) };
+    let wait = cx.get_if_allowed(api::get_wait(id)).await?;
+    let why = cx.get_if_allowed(api::explain_wait(id)).await?;
     let card =
         Card::new("Parked in event_wait").aside(html! { a href={ "/waits/" (id) } { "See the wait" } });
     Ok(card.of(html! {
         @if !wait.is_null() {
-            (waits::filters(visit, &wait))
-            (Facts::default().and("Run", visit.link(run.id())).and("Times out", time(wait.text("expires_at"))))
-            (hint(visit, &why))
+            (waits::filters(cx, &wait))
+            (Details::default().and("Run", cx.link(run.id())).and("Times out", time(wait.expires_at())))
+            (hint(cx, &why))
         }
     }))
 }
 
-pub(crate) async fn show(mut visit: Visit) -> Result<Page> {
-    let route = format!("runs/{}", visit.id());
-    let run = visit.get(&route).await?;
-    let (traced, parked) =
-        (visit.page(&format!("{route}/trace"), &[]).await?, parked_call(&mut visit, &run).await?);
-    let output =
-        run.at("output").as_str().map_or_else(|| json(run.at("output")), |text| padded(passage(text)));
+pub(crate) async fn show(mut cx: PageContext) -> Result<Page> {
+    let run = cx.get(api::get_run(&cx.id())).await?;
+    let (traced, parked) = (cx.page(api::list_trace(run.id())).await?, parked_wait(&mut cx, &run).await?);
+    let output = run.output().as_str().map_or_else(|| json(run.output()), |text| padded(multiline(text)));
     let body = html! {
         div.columns {
             div.stack {
-                @if run.has("error") {
+                @if run.has(Run::ERROR) {
                     (Card::new("Error")
-                        .of(padded(html! { p.alert.passage { (prose(run.text("error.message"))) } })))
+                        .of(padded(html! { p.alert.passage { (prose(run.error().message())) } })))
                 }
                 (parked)
-                (Card::new("Prompt").of(padded(passage(run.text("prompt")))))
+                (Card::new("Prompt").of(padded(multiline(run.prompt()))))
                 (Card::new("Output").of(output))
-                (Card::new("Trace").of(trace(&visit, &traced)))
+                (Card::new("Trace").of(trace(&cx, &traced)))
             }
             div.stack {
-                (Card::new("Details").of(facts(&visit, &run)))
-                (Card::new("History").of(history(&visit, &run)))
+                (Card::new("Details").of(details(&cx, &run)))
+                (Card::new("History").of(history(&cx, &run)))
             }
         }
     };
-    let actions = match run.text("state") {
+    let actions = match run.state() {
         "queued" | "running" => {
-            Form::post(&format!("{route}/cancel"), "Cancel").asking("Cancel this run?").render()
+            Form::new(api::cancel_run(run.id()), "Cancel").confirm("Cancel this run?").render()
         }
-        "failed" | "skipped" => Form::post(&format!("{route}/retry"), "Retry").primary().render(),
+        "failed" | "skipped" => Form::new(api::retry_run(run.id()), "Retry").primary().render(),
         _ => html! {},
     };
-    let title = format!("A run of {}", visit.name(run.text("agent_id")));
-    Ok(Page::new(title, body)
-        .badge(state(&run))
-        .lead(why_not_run(run.text("reason")))
-        .actions(actions)
-        .live())
+    let title = format!("A run of {}", cx.name(run.agent_id()));
+    Ok(Page::new(title, body).badge(state(&run)).lead(explain_reason(run.reason())).actions(actions).live())
 }
 
-fn why_not_run(reason: &str) -> &'static str {
+fn explain_reason(reason: &str) -> &'static str {
     match reason {
         "sender_not_allowed" => "Whoever wrote is not among the agent's allowed senders.",
         "run_limit" => "The agent had reached one of its run limits.",
@@ -114,65 +113,65 @@ fn why_not_run(reason: &str) -> &'static str {
     }
 }
 
-fn facts(visit: &Visit, run: &Value) -> Facts {
-    let tokens = ["usage.input_tokens", "usage.output_tokens"].map(|path| run.number(path));
+fn details(cx: &PageContext, run: &Run) -> Details {
+    let tokens = [run.usage().input_tokens(), run.usage().output_tokens()];
     let event = html! {
-        @if run.has("event_id") {
-            a.id href={ "/events/" (run.text("event_id")) "?session_id=" (run.text("session_id")) } {
-                (visit.name(run.text("event_id")))
+        @if run.has(Run::EVENT_ID) {
+            a.id href={ "/events/" (run.event_id()) "?" (GetEvent::SESSION_ID.name) "=" (run.session_id()) } {
+                (cx.name(run.event_id()))
             }
         }
     };
-    Facts::default()
+    Details::default()
         .and("Id", code(run.id()))
-        .and("Reason", code(run.text("reason")))
-        .and("Agent", visit.link(run.text("agent_id")))
-        .and("Source", source(visit, run))
+        .and("Reason", code(run.reason()))
+        .and("Agent", cx.link(run.agent_id()))
+        .and("Source", source(cx, run))
         .and("Event", event)
-        .and("Mob", visit.link(run.text("mob_id")))
-        .and("Key", code(run.text("concurrency_key")))
-        .and("Session", visit.link(run.text("session_id")))
-        .and("Mode", run.text("mode"))
+        .and("Mob", cx.link(run.mob_id()))
+        .and("Key", code(run.concurrency_key()))
+        .and("Session", cx.link(run.session_id()))
+        .and("Mode", run.mode())
         .and(
             "Tokens",
             html! { @if tokens != [0.0; 2] { (count(tokens[0])) " in, " (count(tokens[1])) " out" } },
         )
-        .and("Active for", millis(run.number("active_millis")))
-        .and("Queued", time(run.text("created_at")))
-        .and("Ended", time(run.text("ended_at")))
+        .and("Active for", millis(run.active_millis()))
+        .and("Queued", time(run.created_at()))
+        .and("Ended", time(run.ended_at()))
 }
 
-fn history(visit: &Visit, run: &Value) -> Markup {
+fn history(cx: &PageContext, run: &Run) -> Markup {
     html! {
         ol.entries {
-            @for step in run.list("history") {
+            @for step in run.history() {
                 li { div.byline {
-                    (badge(step.text("state")))
-                    span.hint { (spoken(step.text("reason"))) " " (visit.link(step.text("wait_id"))) }
-                    (time(step.text("at")))
+                    (badge(step.state()))
+                    span.hint { (humanise(step.reason())) " " (cx.link(step.wait_id())) }
+                    (time(step.at()))
                 } }
             }
         }
     }
 }
 
-fn trace(visit: &Visit, page: &Value) -> Markup {
-    let entry = |entry: &Value| {
-        let mut rest = entry.at("data").as_object().cloned().unwrap_or_default();
+fn trace(cx: &PageContext, page: &api::Page<TraceEntry>) -> Markup {
+    let entry = |entry: &TraceEntry| {
+        let mut rest = entry.data().as_object().cloned().unwrap_or_default();
         let mut take =
             |field| rest.get(field).is_some_and(Value::is_string).then(|| rest.shift_remove(field)).flatten();
         let [kind, text, question] =
             ["kind", "text", "interaction_id"].map(&mut take).map(Option::unwrap_or_default);
         html! {
             div.byline {
-                strong { (spoken(kind.as_str().unwrap_or("note"))) }
-                span.hint { "by the " (entry.text("by")) }
-                (visit.link(question.as_str().unwrap_or_default()))
-                (time(entry.text("at")))
+                strong { (humanise(kind.as_str().unwrap_or("note"))) }
+                span.hint { "by the " (entry.by()) }
+                (cx.link(question.as_str().unwrap_or_default()))
+                (time(entry.at()))
             }
-            (passage(text.as_str().unwrap_or_default()))
+            (multiline(text.as_str().unwrap_or_default()))
             @if !rest.is_empty() { p { (code(&Value::from(rest).to_string())) } }
         }
     };
-    html! { (entries(page, "Nothing has been traced.", entry)) (visit.pager(page)) }
+    html! { (entries(page, "Nothing has been traced.", entry)) (cx.pager(page)) }
 }

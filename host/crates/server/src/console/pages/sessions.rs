@@ -1,86 +1,90 @@
+//! The list of sessions, and a session's page, with its thread, its memory and its files.
+
+use std::collections::HashMap;
+
+use wakeline_api::{ListRuns, ListSessions, Message, Run, SendMessage, Session};
+
 use super::prelude::*;
 use super::runs;
 
-pub(crate) async fn list(mut visit: Visit) -> Result<Page> {
-    let page = visit.page("sessions", &["agent_id"]).await?;
-    let mut last = json!({});
-    for id in page.items().iter().map(Record::id) {
-        last[id] = visit.latest(&format!("runs?session_id={id}"), 1).await?["items"][0].clone();
+pub(crate) async fn list(mut cx: PageContext) -> Result<Page> {
+    let page = cx.page(cx.forward(api::list_sessions(), &[ListSessions::AGENT_ID])).await?;
+    let mut last = HashMap::new();
+    for session in page.items() {
+        last.insert(session.id(), cx.newest(api::list_runs().session_id(session.id())).await?);
     }
-    let table = Table::of(&visit, &page)
-        .link("Session", "id")
+    let table = Table::of(&cx, &page)
+        .link("Session", Session::ID)
         .column("Last run", |it| runs::state(&last[it.id()]))
-        .link("Agent", "agent_id")
-        .column("Place", |it| place(&visit, it))
-        .column("Audience", |it| visit.links(it, "audience"))
-        .time("Began", "created_at")
+        .link("Agent", Session::AGENT_ID)
+        .column("Place", |it| place(&cx, it))
+        .column("Audience", |it| cx.audience(it.audience()))
+        .time("Began", Session::CREATED_AT)
         .paged_or("No agent has a session that you may see.");
-    Ok(Page::new("Sessions", html! { (visit.narrowing(&["agent_id"])) (Card::untitled(table)) })
-        .lead("An agent's lines of work, each with its thread, its memory and its files.")
-        .live())
+    Ok(Page::new(
+        "Sessions",
+        html! { (cx.active_filters(&[ListSessions::AGENT_ID])) (Card::untitled(table)) },
+    )
+    .lead("An agent's lines of work, each with its thread, its memory and its files.")
+    .live())
 }
 
-fn place(visit: &Visit, session: &Value) -> Markup {
+fn place(cx: &PageContext, session: &Session) -> Markup {
     let ids =
-        ["routine_id", "channel_id", "integration_id", "conversation_id"].map(|field| session.text(field));
-    joined(ids.into_iter().filter(|id| !id.is_empty()).map(|id| visit.link(id)))
+        [session.routine_id(), session.channel_id(), session.integration_id(), session.conversation_id()];
+    joined(ids.into_iter().filter(|id| !id.is_empty()).map(|id| cx.link(id)))
 }
 
-pub(crate) async fn show(mut visit: Visit) -> Result<Page> {
-    let route = format!("sessions/{}", visit.id());
-    let session = visit.get(&route).await?;
-    let (ledger, thread) =
-        (format!("runs?session_id={}", session.id()), visit.page(&format!("{route}/messages"), &[]).await?);
-    let latest = visit.latest(&ledger, 10).await?;
-    let parked = latest.items().iter().find(|run| run.has("parked_on")).unwrap_or(&Value::Null);
-    let parked = runs::parked_call(&mut visit, parked).await?;
-    let (memory, files) = (
-        visit.latest(&format!("{route}/memory"), 50).await?,
-        visit.latest(&format!("{route}/files"), 50).await?,
-    );
+pub(crate) async fn show(mut cx: PageContext) -> Result<Page> {
+    let session = cx.get(api::get_session(&cx.id())).await?;
+    let id = session.id();
+    let thread = cx.page(api::list_messages(id)).await?;
+    let latest = cx.latest(api::list_runs().session_id(id), 10).await?;
+    let parked = match latest.items().into_iter().find(|run| run.has(Run::PARKED_ON)) {
+        Some(run) => runs::parked_wait(&mut cx, run).await?,
+        None => html! {},
+    };
+    let (memory, files) =
+        (cx.latest(api::list_memory(id), 50).await?, cx.latest(api::list_files(id), 50).await?);
 
-    let message = |it: &Value| {
+    let message = |it: &Message| {
         html! {
             div.byline {
-                strong { (visit.name(it.text("author_id"))) (it.text("chat_author_id")) }
-                span.hint { (it.text("role")) }
-                (time(it.text("created_at")))
+                strong { (cx.name(it.author_id())) (it.chat_author_id()) }
+                span.hint { (it.role()) }
+                (time(it.created_at()))
             }
-            (passage(it.text("text")))
+            (multiline(it.text()))
         }
     };
-    let write =
-        Form::post(&format!("{route}/messages"), "Send")
-            .of(Field::passage("text", "Write to the agent").required(true).render());
-    let facts = Facts::default()
+    let write = Form::new(api::send_message(id), "Send")
+        .input(Input::multiline(SendMessage::TEXT, "Write to the agent").required(true));
+    let details = Details::default()
         .and("Id", code(session.id()))
-        .and("Agent", visit.link(session.text("agent_id")))
-        .and("Place", place(&visit, &session))
-        .and("Audience", visit.links(&session, "audience"))
-        .and("Began", time(session.text("created_at")));
-    let memory = Table::of(&visit, &memory)
-        .column("Key", |it| it.text("key"))
-        .column("Value", |it| json_line(it.at("value")));
-    let files = Table::of(&visit, &files)
-        .column("Name", |it| it.text("name"))
-        .column("Bytes", |it| count(it.number("bytes")));
+        .and("Agent", cx.link(session.agent_id()))
+        .and("Place", place(&cx, &session))
+        .and("Audience", cx.audience(session.audience()))
+        .and("Began", time(session.created_at()));
+    let memory =
+        Table::of(&cx, &memory).column("Key", |it| it.key()).column("Value", |it| json_line(it.value()));
+    let files = Table::of(&cx, &files).column("Name", |it| it.name()).column("Bytes", |it| count(it.bytes()));
     let body = html! {
         div.columns {
             div.stack {
                 (parked)
                 (Card::new("Thread")
-                    .of(html! { (entries(&thread, "Nothing has been said.", message)) (visit.pager(&thread)) }))
+                    .of(html! { (entries(&thread, "Nothing has been said.", message)) (cx.pager(&thread)) }))
                 (Card::untitled(write))
                 (Card::new("Runs")
-                    .all_at(&format!("/{ledger}"))
-                    .of(runs::table(&visit, &latest).or("It has had no run.")))
+                    .see_all(&address("/runs", [(ListRuns::SESSION_ID, id)]))
+                    .of(runs::table(&cx, &latest).or("It has had no run.")))
             }
             div.stack {
-                (Card::new("Details").of(facts))
+                (Card::new("Details").of(details))
                 (Card::new("Memory").of(memory.or("It remembers nothing.")))
                 (Card::new("Files").of(files.or("It has no files.")))
             }
         }
     };
-    Ok(Page::new(format!("A session of {}", visit.name(session.text("agent_id"))), body).live())
+    Ok(Page::new(format!("A session of {}", cx.name(session.agent_id())), body).live())
 }

@@ -1,88 +1,91 @@
-//! Connecting a provider. What it needs comes from its adapter's manifest.
+//! The form and the steps for connecting a provider. What that needs comes from its adapter's manifest.
+
+use wakeline_api::{CreateIntegration, Field, Grant, Integration, Plugin, PluginSecret, PluginSetting};
 
 use super::deliveries;
 use super::prelude::*;
+use crate::console::context::User;
 
-pub(crate) async fn new(mut visit: Visit) -> Result<Page> {
-    let provider = visit.param("provider").to_owned();
-    let plugins = visit.all("plugins").await?;
-    let Some(plugin) = plugins.items().iter().find(|it| it.text("provider") == provider) else {
+pub(crate) async fn new(mut cx: PageContext) -> Result<Page> {
+    let provider = cx.param("provider").to_owned();
+    let plugins = cx.all(api::list_plugins()).await?;
+    let Some(plugin) = plugins.items().into_iter().find(|it| it.provider() == provider) else {
         return Ok(Page::new("New integration", choices(&plugins)).lead("Where will the events come from?"));
     };
-    let mut fixed = json!({ "provider": provider });
-    if !visit.visitor.is_admin {
-        fixed["owner_id"] = visit.visitor.id.clone().into();
-    }
-    let form = Form::post("integrations", "Create").sending(fixed).then("/integrations/{id}").of(html! {
-        (Field::text("name", "Name").example(&format!("my-{provider}")).required(true))
-        @for secret in plugin.list("secrets") { (secret_field(secret)) }
-        @for setting in plugin.list("settings") { (setting_field(setting)) }
-        @if visit.visitor.is_admin {
-            (Field::one_of("owner_id", "Belongs to", &[("", "The organisation"), (&visit.visitor.id, "Me")]))
-        }
-    });
+    // Only an administrator may leave an integration to the organisation.
+    let User { id: me, is_admin, .. } = &cx.user;
+    let create = api::create_integration().provider(&provider).owner_id((!is_admin).then_some(me));
+    let owner =
+        Input::one_of(CreateIntegration::OWNER_ID, "Belongs to", &[("", "The organisation"), (me, "Me")]);
+    let form = Form::new(create, "Create")
+        .then_open("/integrations", Integration::ID)
+        .input(Input::text(CreateIntegration::NAME, "Name").example(&format!("my-{provider}")).required(true))
+        .inputs(plugin.secrets().into_iter().map(|it| secret_input(CreateIntegration::SECRETS, it)))
+        .inputs(plugin.settings().into_iter().map(|it| setting_input(CreateIntegration::CONFIG, it)))
+        .inputs(is_admin.then_some(owner));
     let body = html! { div.slim { (Card::untitled(form)) } };
     Ok(Page::new(format!("Connect {provider}"), body)
         .lead("Secrets are encrypted, and are never shown again."))
 }
 
-fn choices(plugins: &Value) -> Markup {
-    let plugins = plugins.items().iter().filter(|it| it.text("role") != "posts");
+fn choices(plugins: &api::Page<Plugin>) -> Markup {
+    let plugins = plugins.items().into_iter().filter(|it| it.role() != "posts");
     html! {
         div.choices {
             @for plugin in plugins {
-                a.card href={ "?" (encoded([("provider", plugin.text("provider"))])) } {
-                    h2 { (plugin.text("provider")) }
-                    p.hint { (prose(plugin.text("description"))) }
+                a.card href=(address("", [("provider", plugin.provider())])) {
+                    h2 { (plugin.provider()) }
+                    p.hint { (prose(plugin.description())) }
                 }
             }
         }
     }
 }
 
-fn described(field: Field, declared: &Value) -> Field {
-    let optional = if declared.is("required") { "" } else { "Optional. " };
-    field.hint(&format!("{optional}{}", declared.text("description"))).required(declared.is("required"))
+fn described<O>(input: Input<O>, description: &str, is_required: bool) -> Input<O> {
+    let optional = if is_required { "" } else { "Optional. " };
+    input.hint(&format!("{optional}{description}")).required(is_required)
 }
 
-pub(crate) fn secret_field(secret: &Value) -> Field {
-    let name = secret.text("name");
-    described(Field::secret(&format!("secrets.{name}"), name), secret)
+pub(crate) fn secret_input<O>(secrets: Field<O, Value>, secret: &PluginSecret) -> Input<O> {
+    described(
+        Input::secret(secrets.key(secret.name()), secret.name()),
+        secret.description(),
+        secret.required(),
+    )
 }
 
-pub(crate) fn setting_field(setting: &Value) -> Field {
-    let (name, field) = (
-        setting.text("name"),
-        if setting.text("kind").ends_with("_list") { Field::list } else { Field::text },
-    );
-    described(field(&format!("config.{name}"), name), setting).example(setting.text("default"))
+pub(crate) fn setting_input<O>(config: Field<O, Value>, setting: &PluginSetting) -> Input<O> {
+    let input = if setting.kind().ends_with("_list") { Input::list } else { Input::text };
+    let input = input(config.key(setting.name()), setting.name());
+    described(input, setting.description(), setting.required()).example(setting.default())
 }
 
-/// A setting's value, as it would be typed.
-pub(crate) fn typed(value: &Value) -> String {
+/// Returns a setting's value as it would be typed.
+pub(crate) fn as_typed(value: &Value) -> String {
     match value {
-        Value::Array(items) => wakeline_base::text::list(items.iter().map(typed)),
+        Value::Array(items) => wakeline_base::text::list(items.iter().map(as_typed)),
         _ => value.as_str().unwrap_or_default().into(),
     }
 }
 
-/// Once they are all done, only the URL is left.
+/// Renders the steps of the set-up. Once they are all done, only the URL is left.
 pub(crate) async fn steps(
-    visit: &mut Visit,
-    integration: &Value,
-    plugin: &Value,
-    grants: &Value,
+    cx: &mut PageContext,
+    integration: &Integration,
+    plugin: &Plugin,
+    grants: &api::Page<Grant>,
 ) -> Result<Markup> {
-    let last = deliveries::last(visit, integration.id()).await?;
+    let last = deliveries::last(cx, integration.id()).await?;
     let (is_reached, is_granted) = (!last.is_null(), !grants.items().is_empty());
-    let is_verified = is_reached && !deliveries::is_refused(&last) && last.text("outcome") != "handshake";
-    let path = integration.text("ingest_path");
+    let is_verified = is_reached && !deliveries::is_refused(&last) && last.outcome() != "handshake";
+    let path = integration.ingest_path();
     let url =
         html! { div.address { code data-path=(path) { (path) } button type="button" data-copy { "Copy" } } };
     if is_verified && is_granted {
         return Ok(Card::new("URL").of(padded(url)));
     }
-    let is_set = |secret: &&Value| integration.texts("secret_names").any(|name| name == secret.text("name"));
+    let is_set = |secret: &&PluginSecret| integration.secret_names().contains(&secret.name());
     Ok(Card::new("Set-up").of(html! {
         ol.steps {
             li.done[is_reached] {
@@ -92,14 +95,14 @@ pub(crate) async fn steps(
             }
             li.done[is_verified] {
                 h3 { "See that both sides have the same secrets" }
-                @for secret in plugin.list("secrets").iter().filter(is_set) {
-                    p { (code(secret.text("name"))) " " (prose(secret.text("description"))) }
+                @for secret in plugin.secrets().into_iter().filter(is_set) {
+                    p { (code(secret.name())) " " (prose(secret.description())) }
                 }
             }
             li.done[is_verified] {
                 h3 { "Have it send an event" }
                 @if deliveries::is_refused(&last) {
-                    p.alert { "The last request was refused: " (prose(last.text("reason"))) }
+                    p.alert { "The last request was refused: " (prose(last.reason())) }
                 } @else if !is_verified {
                     p { "It will show here as soon as it comes." }
                 }

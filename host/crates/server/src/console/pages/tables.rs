@@ -1,47 +1,43 @@
+//! The list of tables, and a table's page, with its rows.
+
+use wakeline_api::{CreateTable, InsertRow, ListEvents, Row};
+
 use super::prelude::*;
 
-pub(crate) async fn list(mut visit: Visit) -> Result<Page> {
-    let page = visit.page("tables", &[]).await?;
-    let table = Table::of(&visit, &page)
-        .link("Name", "id")
-        .link("Creator", "creator_id")
-        .time("Made", "created_at")
+pub(crate) async fn list(mut cx: PageContext) -> Result<Page> {
+    let page = cx.page(api::list_tables()).await?;
+    let table = Table::of(&cx, &page)
+        .link("Name", api::Table::ID)
+        .link("Creator", api::Table::CREATOR_ID)
+        .time("Made", api::Table::CREATED_AT)
         .paged_or("There are no tables.");
-    let new = Form::post("tables", "Create")
-        .then("/tables/{id}")
-        .of(Field::text("name", "Name").required(true).render());
-    Ok(Page::new("Tables", html! { (Card::untitled(table)) (Card::untitled(folded("New table", new))) })
+    let new = Form::new(api::create_table(), "Create")
+        .then_open("/tables", api::Table::ID)
+        .input(Input::text(CreateTable::NAME, "Name").required(true));
+    Ok(Page::new("Tables", html! { (Card::untitled(table)) (Card::untitled(collapsed("New table", new))) })
         .lead("Shared rows of JSON. Each change is an event that an agent can wait for.")
         .live())
 }
 
-pub(crate) async fn show(mut visit: Visit) -> Result<Page> {
-    let route = format!("tables/{}", visit.id());
-    let table = visit.get(&route).await?;
-    let page = visit.page(&format!("{route}/rows"), &[]).await?;
-    let delete = |it: &Value| {
-        Form::delete(&format!("{route}/rows/{}", it.id()), "Delete", "Delete this row?")
-            .sending(json!({ "version": it.at("version") }))
+pub(crate) async fn show(mut cx: PageContext) -> Result<Page> {
+    let table = cx.get(api::get_table(&cx.id())).await?;
+    let page = cx.page(api::list_rows(table.id())).await?;
+    let delete = |it: &Row| {
+        let call = api::delete_row(table.id(), it.id()).version(it.json_of(Row::VERSION));
+        Form::new(call, "Delete").confirm("Delete this row?")
     };
-    let rows = Table::of(&visit, &page)
-        .column(
-            "Data",
-            |it| html! { details { summary { (json_line(it.at("data"))) } (json(it.at("data"))) } },
-        )
-        .column("Version", |it| it.number("version"))
-        .time("Changed", "updated_at")
+    let rows = Table::of(&cx, &page)
+        .column("Data", |it| html! { details { summary { (json_line(it.data())) } (json(it.data())) } })
+        .column("Version", |it| it.version())
+        .time("Changed", Row::UPDATED_AT)
         .column("", delete)
         .paged_or("It has no rows.");
-    let new = Form::post(&format!("{route}/rows"), "Insert");
-    let new = new.of(Field::json("data", "Data", &Value::Null)
-        .example(r#"{"status": "open"}"#)
-        .required(true)
-        .render());
-    let events = html! { a.button href={ "/events?source_id=" (table.id()) } { "Its events" } };
-    Ok(Page::new(
-        table.text("name"),
-        html! { (Card::untitled(rows)) (Card::untitled(folded("New row", new))) },
-    )
-    .actions(events)
-    .live())
+    let data =
+        Input::json(InsertRow::DATA, "Data", &Value::Null).example(r#"{"status": "open"}"#).required(true);
+    let new = Form::new(api::insert_row(table.id()), "Insert").input(data);
+    let events = address("/events", [(ListEvents::SOURCE_ID, table.id())]);
+    let events = html! { a.button href=(events) { "Its events" } };
+    Ok(Page::new(table.name(), html! { (Card::untitled(rows)) (Card::untitled(collapsed("New row", new))) })
+        .actions(events)
+        .live())
 }

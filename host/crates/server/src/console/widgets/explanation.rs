@@ -1,84 +1,83 @@
-//! A filter, why it did or did not fire, and the events that came nearest.
+//! Renders a filter, why it did or did not fire, and the events that came nearest.
 
 use maud::{Markup, html};
-use serde_json::Value;
+use wakeline_api::{Clause, Explanation, Filter, Object, Trial};
 
-use super::{Card, Facts, badge, code, json_line, prose, time};
-use crate::console::record::Record;
-use crate::console::visit::{Visit, encoded};
+use super::{Card, Details, badge, code, json_line, prose, time};
+use crate::console::context::{PageContext, address};
 
-pub(crate) fn explanation(visit: &Visit, title: &str, explanation: &Value) -> Markup {
-    let body = html! { (hint(visit, explanation)) (trials(visit, explanation)) };
-    Card::new(title).aside(badge(explanation.text("verdict"))).of(body)
+pub(crate) fn explanation(cx: &PageContext, title: &str, explanation: &Explanation) -> Markup {
+    let body = html! { (hint(cx, explanation)) (trials(cx, explanation.events())) };
+    Card::new(title).aside(badge(explanation.verdict())).of(body)
 }
 
-pub(crate) fn hint(visit: &Visit, explanation: &Value) -> Markup {
+pub(crate) fn hint(cx: &PageContext, explanation: &Explanation) -> Markup {
+    let related = [("The request: ", explanation.delivery_id()), ("The run: ", explanation.run_id())];
     html! {
         div.verdict {
-            p.message { (prose(explanation.text("message"))) }
-            @if explanation.has("suggestion") { p.suggestion { (prose(explanation.text("suggestion"))) } }
-            @for (field, label) in [("delivery_id", "The request: "), ("run_id", "The run: ")] {
-                @if explanation.has(field) { p.hint { (label) (visit.link(explanation.text(field))) } }
+            p.message { (prose(explanation.message())) }
+            @if explanation.has(Explanation::SUGGESTION) {
+                p.suggestion { (prose(explanation.suggestion())) }
+            }
+            @for (label, id) in related {
+                @if !id.is_empty() { p.hint { (label) (cx.link(id)) } }
             }
         }
     }
 }
 
-pub(crate) fn trials(visit: &Visit, answer: &Value) -> Markup {
+pub(crate) fn trials(cx: &PageContext, trials: Vec<&Trial>) -> Markup {
     html! {
-        @for trial in answer.list("events") {
+        @for trial in trials {
             article.trial {
                 header {
-                    a.name href={ "/events/" (trial.text("event_id")) } { (trial.text("event_type")) }
-                    span.hint { (visit.link(trial.text("source_id"))) }
-                    @if trial.has("branch") { span.hint { "tried on no. " (trial.number("branch") + 1.0) } }
-                    (time(trial.text("received_at")))
-                    (badge(trial.text("outcome")))
+                    a.name href={ "/events/" (trial.event_id()) } { (trial.event_type()) }
+                    span.hint { (cx.link(trial.source_id())) }
+                    @if trial.has(Trial::BRANCH) { span.hint { "tried on no. " (trial.branch() + 1.0) } }
+                    (time(trial.received_at()))
+                    (badge(trial.outcome()))
                 }
-                ul { @for it in trial.list("clauses") { (clause(it)) } }
+                ul { @for it in trial.clauses() { (clause(it)) } }
             }
         }
     }
 }
 
-fn clause(clause: &Value) -> Markup {
-    let (class, mark, word) =
-        if clause.is("holds") { ("holds", "✓", "holds") } else { ("fails", "✕", "fails") };
+fn clause(clause: &Clause) -> Markup {
+    let (word, mark) = if clause.holds() { ("holds", "✓") } else { ("fails", "✕") };
     html! {
-        li.(class) {
+        li.(word) {
             span.mark role="img" aria-label=(word) { (mark) }
-            code { (clause.text("text")) }
+            code { (clause.text()) }
             div.actual {
-                @for path in clause.texts("missing") { p { "There is no " (code(path)) } }
-                @for (path, value) in clause.at("actual").as_object().into_iter().flatten() {
+                @for path in clause.missing() { p { "There is no " (code(path)) } }
+                @for (path, value) in clause.actual().as_object().into_iter().flatten() {
                     p { (code(path)) " is " (code(&value.to_string())) }
                 }
-                @if clause.list("missing").is_empty() && clause.has("error") {
-                    p { (prose(clause.text("error"))) }
-                }
+                @if clause.missing().is_empty() && clause.has(Clause::ERROR) { p { (prose(clause.error())) } }
             }
         }
     }
 }
 
-/// With a way to try it in the playground.
-pub(crate) fn filter_facts(visit: &Visit, filter: &Value) -> Facts {
-    let object = |field| html! { @if filter.has(field) { (json_line(filter.at(field))) } };
-    let fields = ["event_type", "integration_id", "source_id", "match", "condition", "params"];
-    let typed = |value: &Value| value.as_str().map_or_else(|| value.to_string(), String::from);
-    let query = encoded(fields.into_iter().filter(|it| filter.has(it)).map(|it| (it, typed(filter.at(it)))));
-    Facts::default()
-        .and(
-            "Event",
-            html! {
-                (code(filter.text("event_type")))
-                " "
-                a.aside href={ "/playground?" (query) } { "Try it" }
-            },
-        )
-        .and("Integration", visit.link(filter.text("integration_id")))
-        .and("Source", visit.link(filter.text("source_id")))
-        .and("Match", object("match"))
-        .and("Condition", code(filter.text("condition")))
-        .and("Params", object("params"))
+/// Lists a filter's parts, with a link that tries it in the playground.
+pub(crate) fn filter_details(cx: &PageContext, filter: &Filter) -> Details {
+    let object = |field| html! { @if filter.has(field) { (json_line(filter.get(field))) } };
+    let as_typed = |field| if filter.has(field) { filter.json_of(field).to_string() } else { String::new() };
+    let parts = [
+        (Filter::EVENT_TYPE.name, filter.event_type()),
+        (Filter::INTEGRATION_ID.name, filter.integration_id()),
+        (Filter::SOURCE_ID.name, filter.source_id()),
+        (Filter::MATCH.name, &as_typed(Filter::MATCH)),
+        (Filter::CONDITION.name, filter.condition()),
+        (Filter::PARAMS.name, &as_typed(Filter::PARAMS)),
+    ];
+    let playground = address("/playground", parts.into_iter().filter(|(_, value)| !value.is_empty()));
+    Details::default()
+        .and("Event", html! { (code(filter.event_type())) " " a.aside href=(playground) { "Try it" } })
+        .and("Integration", cx.link(filter.integration_id()))
+        .and("Source", cx.link(filter.source_id()))
+        .and("Match", object(Filter::MATCH))
+        .and("Condition", code(filter.condition()))
+        .and("Params", object(Filter::PARAMS))
 }

@@ -1,4 +1,4 @@
-//! JSON, coloured and cut to fit.
+//! Renders JSON, coloured and cut to fit.
 
 use maud::{Markup, html};
 use serde_json::Value;
@@ -33,8 +33,8 @@ fn coloured(value: &Value, indent: &str) -> Markup {
     let deeper = format!("{indent}  ");
     html! {
         (brackets[0])
-        @for (place, (key, member)) in members.iter().enumerate() {
-            @if place > 0 { "," }
+        @for (index, (key, member)) in members.iter().enumerate() {
+            @if index > 0 { "," }
             "\n" (deeper)
             @if let Some(key) = key { span.key { (Value::from(key.as_str())) } ": " }
             (coloured(member, &deeper))

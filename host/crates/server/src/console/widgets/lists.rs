@@ -1,74 +1,75 @@
-//! Tables, and the ways to narrow them and page through them.
+//! Tables, and the controls that filter them and page through them.
 
 use maud::{Markup, Render, html};
-use serde_json::Value;
+use wakeline_api::{Field, Object, Page, Paging};
 
-use super::{empty, spoken, time};
-use crate::console::record::Record;
-use crate::console::visit::Visit;
+use super::{empty, humanise, time};
+use crate::console::context::PageContext;
 
-pub(crate) struct Table<'a> {
-    visit: &'a Visit,
-    page: &'a Value,
+/// A table with a row for each object of the schema `S`.
+pub(crate) struct Table<'a, S> {
+    cx: &'a PageContext,
+    rows: Vec<&'a S>,
     columns: Vec<(&'static str, Vec<Markup>)>,
+    pager: Markup,
 }
 
-impl<'a> Table<'a> {
-    pub(crate) fn of(visit: &'a Visit, page: &'a Value) -> Self {
-        Self { visit, page, columns: Vec::new() }
+impl<'a, S: Object> Table<'a, S> {
+    pub(crate) fn new(cx: &'a PageContext, rows: Vec<&'a S>) -> Self {
+        Self { cx, rows, columns: Vec::new(), pager: html! {} }
     }
 
-    pub(crate) fn column<R: Render>(mut self, heading: &'static str, cell: impl Fn(&'a Value) -> R) -> Self {
-        self.columns.push((heading, self.page.items().iter().map(|item| cell(item).render()).collect()));
+    pub(crate) fn of(cx: &'a PageContext, page: &'a Page<S>) -> Self {
+        Self { pager: cx.pager(page), ..Self::new(cx, page.items()) }
+    }
+
+    pub(crate) fn column<R: Render>(mut self, heading: &'static str, cell: impl Fn(&'a S) -> R) -> Self {
+        self.columns.push((heading, self.rows.iter().map(|row| cell(row).render()).collect()));
         self
     }
 
-    pub(crate) fn link(self, heading: &'static str, path: &str) -> Self {
-        let visit = self.visit;
-        self.column(heading, |item| visit.link(item.text(path)))
+    pub(crate) fn link(self, heading: &'static str, id: Field<S>) -> Self {
+        let cx = self.cx;
+        self.column(heading, |row| cx.link(row.get(id)))
     }
 
-    pub(crate) fn time(self, heading: &'static str, path: &str) -> Self {
-        self.column(heading, |item| time(item.text(path)))
+    pub(crate) fn time(self, heading: &'static str, field: Field<S>) -> Self {
+        self.column(heading, |row| time(row.get(field)))
     }
 
-    /// The table, or these words if it has no rows.
-    pub(crate) fn or(self, words: &str) -> Markup {
-        if self.page.items().is_empty() {
-            return empty(words);
-        }
-        html! {
-            table {
-                thead { tr { @for (heading, _) in &self.columns { th scope="col" { (heading) } } } }
-                tbody {
-                    @for row in 0..self.page.items().len() {
-                        tr {
-                            @for (heading, cells) in &self.columns {
-                                td data-label=(heading) { (cells[row]) }
-                            }
-                        }
-                    }
+    /// Renders the table, or this message if it has no rows.
+    pub(crate) fn or(&self, message: &str) -> Markup {
+        if self.rows.is_empty() { empty(message) } else { table(self.rows.len(), &self.columns) }
+    }
+
+    /// Like [`Self::or`], for a page's main list, which links to its other pages.
+    pub(crate) fn paged_or(&self, message: &str) -> Markup {
+        html! { (self.or(message)) (self.pager) }
+    }
+}
+
+fn table(rows: usize, columns: &[(&str, Vec<Markup>)]) -> Markup {
+    html! {
+        table {
+            thead { tr { @for (heading, _) in columns { th scope="col" { (heading) } } } }
+            tbody {
+                @for row in 0..rows {
+                    tr { @for (heading, cells) in columns { td data-label=(heading) { (cells[row]) } } }
                 }
             }
         }
     }
-
-    /// The same for a page's own list, with the way to the rest of it.
-    pub(crate) fn paged_or(self, words: &str) -> Markup {
-        let pager = self.visit.pager(self.page);
-        html! { (self.or(words)) (pager) }
-    }
 }
 
-impl Visit {
-    pub(crate) fn pager(&self, page: &Value) -> Markup {
-        let (is_first, is_last) = (self.param("cursor").is_empty(), !page.is("has_more"));
+impl PageContext {
+    pub(crate) fn pager<S: Object>(&self, page: &Page<S>) -> Markup {
+        let (is_first, is_last) = (self.param(Paging::CURSOR).is_empty(), !page.has_more());
         html! {
             @if !(is_first && is_last) {
                 nav.footer aria-label="Pages" {
-                    @if !is_first { a.button href=(self.address_with("cursor", "")) { "Newest" } }
+                    @if !is_first { a.button href=(self.address_with(Paging::CURSOR, "")) { "Newest" } }
                     @if !is_last {
-                        a.button href=(self.address_with("cursor", page.text("next_cursor"))) rel="next" {
+                        a.button href=(self.address_with(Paging::CURSOR, page.next_cursor())) rel="next" {
                             "Older"
                         }
                     }
@@ -77,8 +78,8 @@ impl Visit {
         }
     }
 
-    /// Which of these parameters narrow the list, each with a way to drop it.
-    pub(crate) fn narrowing(&self, parameters: &[&str]) -> Markup {
+    /// Says which of these parameters narrow the list, each with a link that drops it.
+    pub(crate) fn active_filters<O>(&self, parameters: &[Field<O>]) -> Markup {
         html! {
             @for name in parameters.iter().filter(|name| !self.param(name).is_empty()) {
                 p.hint {
@@ -90,32 +91,34 @@ impl Visit {
     }
 }
 
-/// A page that was fetched newest first, shown in the order of its writing.
-pub(crate) fn entries(page: &Value, when_empty: &str, entry: impl Fn(&Value) -> Markup) -> Markup {
+/// Renders a page that was fetched newest first, in the order in which it was written.
+pub(crate) fn entries<S: Object>(page: &Page<S>, when_empty: &str, entry: impl Fn(&S) -> Markup) -> Markup {
     html! {
         @if page.items().is_empty() {
             (empty(when_empty))
         } @else {
-            ol.entries { @for item in page.items().iter().rev() { li { (entry(item)) } } }
+            ol.entries { @for item in page.items().into_iter().rev() { li { (entry(item)) } } }
         }
     }
 }
 
-/// The values of one parameter. The first tab is for its absence.
-pub(crate) fn tabs(visit: &Visit, parameter: &str, first: &str, others: &[&str]) -> Markup {
+/// Renders a tab for each value of one of the page's parameters. The first tab is for its absence.
+pub(crate) fn tabs(cx: &PageContext, parameter: impl AsRef<str>, first: &str, others: &[&str]) -> Markup {
+    let parameter = parameter.as_ref();
     let tabs = [("", first)].into_iter().chain(others.iter().map(|value| (*value, *value)));
     html! {
         nav.tabs aria-label=(parameter) {
             @for (value, label) in tabs {
-                a href=(visit.address_with(parameter, value)) aria-current=[(visit.param(parameter) == value).then_some("true")] {
-                    (spoken(label))
+                @let is_current = cx.param(parameter) == value;
+                a href=(cx.address_with(parameter, value)) aria-current=[is_current.then_some("true")] {
+                    (humanise(label))
                 }
             }
         }
     }
 }
 
-/// A form that asks for this page again, with other parameters.
-pub(crate) fn search(label: &str, fields: Markup) -> Markup {
-    html! { form.search method="get" role="search" { (fields) button { (label) } } }
+/// Renders a form that asks for this page again, with other parameters.
+pub(crate) fn search(label: &str, inputs: Markup) -> Markup {
+    html! { form.search method="get" role="search" { (inputs) button { (label) } } }
 }

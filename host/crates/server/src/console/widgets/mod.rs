@@ -1,17 +1,19 @@
-//! The parts that pages are made of. Given nothing, each is empty.
+//! The parts that pages are made of. A part that is given an empty value renders nothing.
 
-mod boxes;
+mod cards;
 mod explanation;
 mod forms;
+mod inputs;
 mod json;
 mod lists;
 mod plots;
-mod words;
+mod text;
 
-pub(crate) use self::boxes::{Card, Facts, alert, empty, padded};
-pub(crate) use self::explanation::{explanation, filter_facts, hint, trials};
-pub(crate) use self::forms::{Field, Form, folded};
+pub(crate) use self::cards::{Card, Details, alert, empty, padded};
+pub(crate) use self::explanation::{explanation, filter_details, hint, trials};
+pub(crate) use self::forms::{Form, collapsed, placeholder};
+pub(crate) use self::inputs::Input;
 pub(crate) use self::json::{json, json_line};
 pub(crate) use self::lists::{Table, entries, search, tabs};
 pub(crate) use self::plots::traffic;
-pub(crate) use self::words::{badge, code, count, joined, millis, passage, prose, spoken, time};
+pub(crate) use self::text::{badge, code, count, humanise, joined, millis, multiline, prose, time};

@@ -53,7 +53,7 @@ function rest(form) {
 async function showSuccess(form, answer) {
   const { show, then } = form.dataset;
   if (then) {
-    location.assign(then.replace("{id}", encodeURIComponent(answer.id ?? answer.provider)));
+    location.assign(then.replace(/{(\w+)}/, (_, field) => encodeURIComponent(answer[field])));
     await sleep(LEAVING_MILLIS);
     form.reset();
   } else if (show !== undefined) {

@@ -1,20 +1,20 @@
-//! Text that a terminal shows and does not obey.
+//! Escapes the characters that a terminal would obey instead of showing.
 //!
 //! The escapes are JSON's, so JSON that passes through here keeps its meaning.
 
 pub(crate) fn lines(text: &str) -> String {
-    let mut inert = String::with_capacity(text.len());
+    let mut escaped = String::with_capacity(text.len());
     for c in text.chars() {
         if c != '\n' && (c.is_control() || reorders_text(c)) {
-            inert.push_str(&format!("\\u{:04x}", u32::from(c)));
+            escaped.push_str(&format!("\\u{:04x}", u32::from(c)));
         } else {
-            inert.push(c);
+            escaped.push(c);
         }
     }
-    inert
+    escaped
 }
 
-/// For a cell, which must not pass for a row of its own.
+/// Like [`lines`], but escapes line ends too, so that a cell cannot pass for a row of its own.
 pub(crate) fn line(text: &str) -> String {
     lines(&text.replace('\n', "\\n"))
 }

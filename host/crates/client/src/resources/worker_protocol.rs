@@ -1,16 +1,14 @@
-//! The worker protocol, a call at a time, for a worker of one's own.
+//! The verbs of `wakeline run` that make one call of the worker protocol each, for a worker of one's own.
 
 use anyhow::Result;
 use clap::{Args, Subcommand};
-use serde::Serialize;
-use serde_json::json;
+use wakeline_api::{self as api, Builder, Operation, Usage};
 use wakeline_base::json::Document;
 
-use super::runs::Which;
-use crate::api::Answer;
+use super::runs::RunArg;
+use crate::context::CommandContext;
 use crate::input;
-use crate::output::{note, say_json};
-use crate::terminal::Terminal;
+use crate::output::{note, print_json};
 use crate::worker::handover;
 
 #[derive(Subcommand)]
@@ -27,7 +25,7 @@ pub enum Verb {
     /// With the run's token, as are the rest, renew its lease
     Heartbeat {
         #[command(flatten)]
-        run: Which,
+        run: RunArg,
         /// For how long [default: as long as last time]
         #[arg(long, value_name = "DURATION")]
         lease: Option<String>,
@@ -35,7 +33,7 @@ pub enum Verb {
     /// Add to a run's trace
     Note {
         #[command(flatten)]
-        run: Which,
+        run: RunArg,
         /// A JSON object, or @PATH for a file, or - for standard input
         #[arg(long, value_name = "JSON")]
         entry: String,
@@ -43,19 +41,19 @@ pub enum Verb {
     /// Let go of a run until a wait that exists ends
     Park {
         #[command(flatten)]
-        run: Which,
+        run: RunArg,
         #[arg(long, visible_alias = "wait", value_name = "WAIT")]
         wait_id: String,
         /// For whoever resumes it: any JSON, or @PATH for a file, or - for standard input
         #[arg(long, value_name = "JSON")]
         checkpoint: Option<String>,
         #[command(flatten)]
-        usage: Usage,
+        usage: UsageFlags,
     },
     /// End a run as succeeded
     Complete {
         #[command(flatten)]
-        run: Which,
+        run: RunArg,
         /// The result, as text
         #[arg(long, value_name = "TEXT", allow_hyphen_values = true)]
         output: Option<String>,
@@ -63,24 +61,24 @@ pub enum Verb {
         #[arg(long, value_name = "JSON", conflicts_with = "output")]
         output_json: Option<String>,
         #[command(flatten)]
-        usage: Usage,
+        usage: UsageFlags,
     },
     /// End a run as failed
     Fail {
         #[command(flatten)]
-        run: Which,
+        run: RunArg,
         /// What went wrong
         #[arg(long, value_name = "TEXT", allow_hyphen_values = true)]
         message: String,
         #[command(flatten)]
-        usage: Usage,
+        usage: UsageFlags,
     },
     /// Put a run back in the queue, at no cost of an attempt
-    Release(Which),
+    Release(RunArg),
 }
 
-#[derive(Args, Serialize)]
-pub struct Usage {
+#[derive(Args)]
+pub struct UsageFlags {
     /// The tokens that a model read since the claim
     #[arg(long, value_name = "COUNT", default_value_t = 0)]
     input_tokens: u64,
@@ -89,56 +87,52 @@ pub struct Usage {
     output_tokens: u64,
 }
 
-/// A `Value` would round the numbers in a checkpoint or an output.
-#[derive(Serialize)]
-#[serde(untagged)]
-enum LastReport {
-    Park { wait_id: String, checkpoint: Option<Document>, usage: Usage },
-    Complete { output: Option<Document>, usage: Usage },
-    Fail { message: String, usage: Usage },
-    Release {},
-}
-
 impl Verb {
-    pub async fn run(self, terminal: &Terminal) -> Result<()> {
+    pub(super) async fn run(self, cx: &CommandContext) -> Result<()> {
         let document = |typed: Option<String>| typed.as_deref().map(input::document).transpose();
-        let (run, verb, report) = match self {
-            Self::Claim { lease, block } => return claim(terminal, lease, block).await,
+        match self {
+            Self::Claim { lease, block } => claim(cx, lease, block).await,
             Self::Heartbeat { run, lease } => {
-                return terminal.show(&post(terminal, run, "heartbeat", &json!({ "lease": lease })).await?);
+                cx.show(api::renew_lease(&run.id(cx).await?).lease(lease)).await
             }
             Self::Note { run, entry } => {
-                return terminal.show(&post(terminal, run, "trace", &input::document(&entry)?).await?);
+                let entry = input::document(&entry)?;
+                let request = cx.client.call(api::append_trace(&run.id(cx).await?));
+                cx.print(&request.json(entry.text()).send().await?)
             }
             Self::Park { run, wait_id, checkpoint, usage } => {
-                (run, "park", LastReport::Park { wait_id, checkpoint: document(checkpoint)?, usage })
+                let checkpoint = document(checkpoint)?;
+                let park = api::park_run(&run.id(cx).await?).wait_id(wait_id).checkpoint(checkpoint);
+                end_lease(cx, park.usage(usage.build())).await
             }
             Self::Complete { run, output, output_json, usage } => {
                 let output = document(output_json)?.or(output.map(|text| Document::of(&text)));
-                (run, "complete", LastReport::Complete { output, usage })
+                end_lease(cx, api::complete_run(&run.id(cx).await?).output(output).usage(usage.build())).await
             }
-            Self::Fail { run, message, usage } => (run, "fail", LastReport::Fail { message, usage }),
-            Self::Release(run) => (run, "release", LastReport::Release {}),
-        };
-        handover::let_worker_catch_up().await;
-        terminal.show(&post(terminal, run, verb, &report).await?)
+            Self::Fail { run, message, usage } => {
+                end_lease(cx, api::fail_run(&run.id(cx).await?).message(message).usage(usage.build())).await
+            }
+            Self::Release(run) => end_lease(cx, api::release_run(&run.id(cx).await?)).await,
+        }
     }
 }
 
-async fn claim(terminal: &Terminal, lease: Option<String>, block: Option<String>) -> Result<()> {
-    let claim = json!({ "lease": lease, "block": block });
-    let job = terminal.client.post(&["runs", "claim"]).json(&claim).send().await?;
+impl UsageFlags {
+    fn build(self) -> Builder<Usage> {
+        Usage::builder().input_tokens(self.input_tokens).output_tokens(self.output_tokens)
+    }
+}
+
+async fn claim(cx: &CommandContext, lease: Option<String>, block: Option<String>) -> Result<()> {
+    let job = cx.send(api::claim_run().lease(lease).block(block)).await?;
     if job.is_null() {
         note("No run wants a worker");
     }
-    if job.is_null() && !terminal.json { Ok(()) } else { say_json(&job) }
+    if job.is_null() && !cx.json { Ok(()) } else { print_json(&job) }
 }
 
-async fn post(
-    Terminal { client, .. }: &Terminal,
-    run: Which,
-    verb: &str,
-    body: &impl Serialize,
-) -> Result<Answer> {
-    client.post(&["runs", &run.id(client).await?, verb]).json(body).send().await
+/// Makes a call that ends the run's token, once the worker has sent the trace with that token.
+async fn end_lease(cx: &CommandContext, call: Builder<impl Operation>) -> Result<()> {
+    handover::flush_trace().await;
+    cx.show(call).await
 }

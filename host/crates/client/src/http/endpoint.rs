@@ -1,4 +1,4 @@
-//! Which server to call, and with which key.
+//! Works out which server to call, and with which key.
 
 use std::path::Path;
 
@@ -9,13 +9,16 @@ use wakeline_base::data_folder::DataFolder;
 use super::{Address, DEFAULT_ADDRESS};
 use crate::environment;
 
+/// A server, with the key to call it with.
 pub struct Endpoint {
+    /// The server.
     pub address: Address,
+    /// A person's or an agent's key, or a run's token.
     pub key: Secret,
 }
 
 impl Endpoint {
-    /// What was given, or else what a server left in its data folder.
+    /// Takes the URL and the key that were given, or else those that a server left in its data folder.
     pub fn find(url: Option<&str>, data: &Path) -> Result<Self> {
         let key = environment::secret("WAKELINE_KEY")?;
         ensure!(

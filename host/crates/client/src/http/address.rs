@@ -1,4 +1,4 @@
-//! A server's URL, from however it was typed.
+//! Parses a server's URL, in any of the forms that people type.
 
 use std::fmt;
 use std::net::{Ipv4Addr, Ipv6Addr};
@@ -7,13 +7,15 @@ use std::str::FromStr;
 use anyhow::{Context, Error, Result, ensure};
 use url::{Host, Url};
 
+/// Where a server listens, and a client calls, unless they are told otherwise.
 pub const DEFAULT_ADDRESS: &str = "127.0.0.1:7420";
 
-/// It may have a path, for a server behind a proxy.
+/// A server's base URL. It may have a path, for a server behind a proxy.
 #[derive(Clone, Debug)]
 pub struct Address(Url);
 
 impl Address {
+    /// Returns whether the server is on this machine.
     pub fn is_loopback(&self) -> bool {
         match self.0.host() {
             Some(Host::Ipv4(ip)) => ip.is_loopback(),
@@ -22,13 +24,13 @@ impl Address {
         }
     }
 
-    pub(crate) fn is_plain(&self) -> bool {
+    pub(crate) fn is_plain_http(&self) -> bool {
         self.0.scheme() == "http"
     }
 
-    /// Each segment stays one segment, whatever it holds.
-    pub(crate) fn route(&self, segments: &[&str]) -> Result<Url> {
-        for segment in segments {
+    /// Returns the URL of a route under `/v1`. Each segment stays one segment, whatever it holds.
+    pub(crate) fn route(&self, segments: &[impl AsRef<str>]) -> Result<Url> {
+        for segment in segments.iter().map(AsRef::as_ref) {
             ensure!(!matches!(segment.trim(), "" | "." | ".."), "`{segment}` is not an id or a name");
         }
         let mut url = self.0.clone();

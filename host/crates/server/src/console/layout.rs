@@ -5,13 +5,13 @@ use axum::response::{IntoResponse, Response};
 use maud::{DOCTYPE, Markup, Render, html};
 
 use super::assets::{SCRIPTS, STYLE};
-use super::visit::{Refusal, Visitor};
+use super::context::{PageError, User};
 use super::widgets::{Form, alert, prose};
 use crate::http::cookie;
 
 struct Section {
     label: &'static str,
-    /// The first segments of its pages' paths. The first is its own.
+    /// The first segments of its pages' paths. The first of them is that of the page it links to.
     segments: &'static [&'static str],
     /// An SVG path, 16 units square.
     icon: &'static str,
@@ -45,8 +45,9 @@ const MENU: [(&str, &[Section]); 4] = [
     ]),
 ];
 
-const MARK: &str = "M2 9h3l2-5 2.5 8L11 9h3";
+const LOGO: &str = "M2 9h3l2-5 2.5 8L11 9h3";
 
+/// What a handler returns: the parts of a page that are its own.
 #[derive(Clone)]
 pub(crate) struct Page {
     title: String,
@@ -66,7 +67,7 @@ impl Page {
         Self { badge, ..self }
     }
 
-    /// A line under the title.
+    /// Adds a line under the title.
     pub(crate) fn lead(self, lead: &str) -> Self {
         Self { lead: prose(lead), ..self }
     }
@@ -75,24 +76,24 @@ impl Page {
         Self { actions: actions.render(), ..self }
     }
 
-    /// It fetches itself again every few seconds.
+    /// Makes the page fetch itself again every few seconds.
     pub(crate) fn live(self) -> Self {
         Self { is_live: true, ..self }
     }
 
-    pub(crate) fn framed(self, path: &str, visitor: &Visitor, proof: &str) -> Markup {
+    pub(crate) fn in_layout(self, path: &str, user: &User, csrf_token: &str) -> Markup {
         let segment = path.split('/').nth(1).unwrap_or_default();
         let mut sections = MENU.iter().flat_map(|(_, sections)| *sections);
         let parent = sections.find(|it| it.segments.contains(&segment)).filter(|it| it.address() != path);
         let head = html! {
-            meta name=(cookie::PROOF) content=(proof);
+            meta name=(cookie::PROOF) content=(csrf_token);
             link rel="stylesheet" href=(STYLE.path);
             script type="module" src=(SCRIPTS[0].path) {}
             @for module in &SCRIPTS[1..] { link rel="modulepreload" href=(module.path); }
         };
         let body = html! {
             a.skip href="#main" { "Skip to the content" }
-            (sidebar(segment, visitor))
+            (sidebar(segment, user))
             main #main tabindex="-1" data-live[self.is_live] {
                 header.heading data-region="heading" {
                     div {
@@ -110,14 +111,14 @@ impl Page {
     }
 }
 
-/// It travels beside the response, until the layer that knows the visitor frames it.
+/// A page travels beside the response, until the layer that knows the user puts it in the layout.
 impl IntoResponse for Page {
     fn into_response(self) -> Response {
         Extension(self).into_response()
     }
 }
 
-impl IntoResponse for Refusal {
+impl IntoResponse for PageError {
     fn into_response(self) -> Response {
         let title = self.status.canonical_reason().unwrap_or_default();
         (self.status, Page::new(title, alert(&self.message))).into_response()
@@ -130,7 +131,7 @@ impl Section {
     }
 }
 
-fn sidebar(segment: &str, visitor: &Visitor) -> Markup {
+fn sidebar(segment: &str, user: &User) -> Markup {
     html! {
         aside.sidebar {
             (brand())
@@ -145,8 +146,8 @@ fn sidebar(segment: &str, visitor: &Visitor) -> Markup {
                 }
             }
             div.visitor {
-                span { (visitor.handle) }
-                (Form::outside_api("POST /sign-out", "Sign out").then(super::sign_in::PATH))
+                span { (user.handle) }
+                (Form::outside_api("POST /sign-out", "Sign out").then_go_to(super::sign_in::PATH))
             }
         }
     }
@@ -157,13 +158,13 @@ fn icon(path: &str) -> Markup {
 }
 
 pub(crate) fn brand() -> Markup {
-    html! { p.brand { (icon(MARK)) "Wakeline" } }
+    html! { p.brand { (icon(LOGO)) "Wakeline" } }
 }
 
 pub(crate) fn document(title: &str, head: Markup, body: Markup) -> Markup {
     let favicon = format!(
         "data:image/svg+xml,<svg xmlns='http://www.w3.org/2000/svg' viewBox='0 0 16 16'>\
-         <rect width='16' height='16' rx='4' fill='teal'/><path d='{MARK}' fill='none' stroke='white' stroke-width='1.5'/></svg>"
+         <rect width='16' height='16' rx='4' fill='teal'/><path d='{LOGO}' fill='none' stroke='white' stroke-width='1.5'/></svg>"
     );
     html! {
         (DOCTYPE)

@@ -1,10 +1,10 @@
-//! What groups a page's content.
+//! Cards, and the other boxes that group a page's content.
 
 use maud::{Markup, Render, html};
 
 use super::prose;
 
-/// The unit in which a live page is refreshed.
+/// A titled box. A live page is refreshed one card at a time.
 pub(crate) struct Card {
     title: String,
     key: Option<String>,
@@ -16,30 +16,31 @@ impl Card {
         Self { title: title.into(), key: None, aside: html! {} }
     }
 
-    /// For the one list of a page, whose heading says what it is.
+    /// Renders a card without a title, for content that the page's heading already names.
     pub(crate) fn untitled(body: impl Render) -> Markup {
         html! { section.card data-region="list" tabindex="-1" { (body) } }
     }
 
     /// Stands in for a page's cards while there are none.
-    pub(crate) fn placeholder(words: &str) -> Markup {
-        html! { section.card data-region="placeholder" tabindex="-1" { (empty(words)) } }
+    pub(crate) fn placeholder(message: &str) -> Markup {
+        html! { section.card data-region="placeholder" tabindex="-1" { (empty(message)) } }
     }
 
-    /// Where its title does not tell it from the others on its page.
+    /// Gives the card a key, for when its title does not tell it from the others on its page.
     pub(crate) fn keyed(self, key: &str) -> Self {
         Self { key: Some(key.into()), ..self }
     }
 
-    /// What goes across from the title.
+    /// Puts something across from the title.
     pub(crate) fn aside(self, aside: impl Render) -> Self {
         Self { aside: aside.render(), ..self }
     }
 
-    pub(crate) fn all_at(self, address: &str) -> Self {
+    pub(crate) fn see_all(self, address: &str) -> Self {
         self.aside(html! { a href=(address) { "See all" } })
     }
 
+    /// Renders the card around a body. If that is empty, there is no card.
     pub(crate) fn of(self, body: impl Render) -> Markup {
         let body = body.render();
         html! {
@@ -53,18 +54,18 @@ impl Card {
     }
 }
 
-/// Labelled values, less those that are empty.
+/// A list of labelled values, which leaves out those that are empty.
 #[derive(Default)]
-pub(crate) struct Facts(Vec<(String, Markup)>);
+pub(crate) struct Details(Vec<(String, Markup)>);
 
-impl Facts {
+impl Details {
     pub(crate) fn and(mut self, label: &str, value: impl Render) -> Self {
         self.0.extend(Some((label.into(), value.render())).filter(|(_, value)| !value.0.is_empty()));
         self
     }
 }
 
-impl Render for Facts {
+impl Render for Details {
     fn render(&self) -> Markup {
         html! {
             @if !self.0.is_empty() {
@@ -83,7 +84,8 @@ pub(crate) fn empty(what_to_do: &str) -> Markup {
     html! { p.empty { (prose(what_to_do)) } }
 }
 
-/// It is there even when it is empty, so that a screen reader announces what the script puts in it.
+/// Renders an error. The element is there even when it is empty, so that a screen reader announces what the
+/// script puts in it.
 pub(crate) fn alert(message: &str) -> Markup {
     html! { p.alert role="alert" { (prose(message)) } }
 }

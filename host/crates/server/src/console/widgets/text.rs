@@ -1,8 +1,8 @@
-//! Small pieces of text.
+//! Small pieces of text: badges, times, code and numbers.
 
 use maud::{Markup, Render, html};
 
-/// A state, a verdict or an outcome.
+/// Renders a state, a verdict or an outcome, in a colour that says how good it is.
 pub(crate) fn badge(word: &str) -> Markup {
     let tone = match word {
         "accepted" | "active" | "completed" | "deployed" | "done" | "matched" | "succeeded" | "taken" => {
@@ -29,15 +29,15 @@ pub(crate) fn badge(word: &str) -> Markup {
         "parked" | "pending" | "queued" | "running" => "busy",
         _ => "plain",
     };
-    html! { @if !word.is_empty() { span.badge.(tone) { (spoken(word)) } } }
+    html! { @if !word.is_empty() { span.badge.(tone) { (humanise(word)) } } }
 }
 
-/// One of the API's words, such as `timed_out`, as it is said.
-pub(crate) fn spoken(word: &str) -> String {
+/// Turns one of the API's values, such as `timed_out`, into ordinary words.
+pub(crate) fn humanise(word: &str) -> String {
     word.replace('_', " ")
 }
 
-/// The script tells it in the reader's terms.
+/// Renders a time, which the script then rewrites for the reader's locale.
 pub(crate) fn time(rfc_3339: &str) -> Markup {
     html! { @if !rfc_3339.is_empty() { time datetime=(rfc_3339) { (rfc_3339) } } }
 }
@@ -46,25 +46,25 @@ pub(crate) fn code(text: &str) -> Markup {
     html! { @if !text.is_empty() { code { (text) } } }
 }
 
-/// One of the server's sentences, which have code between backticks.
+/// Renders one of the server's sentences, which have code between backticks.
 pub(crate) fn prose(text: &str) -> Markup {
     html! {
-        @for (place, part) in text.split('`').enumerate() {
-            @if place % 2 == 1 { (code(part)) } @else { (part) }
+        @for (index, part) in text.split('`').enumerate() {
+            @if index % 2 == 1 { (code(part)) } @else { (part) }
         }
     }
 }
 
-/// What someone wrote, with its line ends.
-pub(crate) fn passage(text: &str) -> Markup {
+/// Renders what someone wrote, keeping its line ends.
+pub(crate) fn multiline(text: &str) -> Markup {
     html! { @if !text.is_empty() { p.passage dir="auto" { (text) } } }
 }
 
 pub(crate) fn joined(parts: impl IntoIterator<Item = impl Render>) -> Markup {
-    html! { @for (place, part) in parts.into_iter().enumerate() { @if place > 0 { ", " } (part) } }
+    html! { @for (index, part) in parts.into_iter().enumerate() { @if index > 0 { ", " } (part) } }
 }
 
-/// With its thousands set apart.
+/// Formats a whole number, with commas between its thousands.
 pub(crate) fn count(number: f64) -> String {
     let digits = format!("{number:.0}");
     let groups: Vec<_> = digits.as_bytes().rchunks(3).rev().map(String::from_utf8_lossy).collect();

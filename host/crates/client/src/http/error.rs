@@ -1,29 +1,21 @@
-//! Why a call got no good answer.
+//! The error of a request that the server refused, or did not answer.
 
 use std::error::Error;
 use std::fmt;
 
 use reqwest::{Response, StatusCode, header};
-use serde::Deserialize;
+use wakeline_api::{Failure, Problem};
+
+use super::Json;
 
 #[derive(Debug)]
-pub(crate) struct Failure {
+pub(crate) struct RequestError {
     message: String,
-    /// None if no whole answer came.
-    pub status: Option<StatusCode>,
+    /// This is `None` if no whole response came.
+    status: Option<StatusCode>,
 }
 
-#[derive(Deserialize)]
-struct ErrorBody {
-    error: Refusal,
-}
-
-#[derive(Deserialize)]
-struct Refusal {
-    message: String,
-}
-
-impl Failure {
+impl RequestError {
     pub(crate) fn unreachable(server: impl fmt::Display, error: &(dyn Error + 'static)) -> Self {
         // The outer layers only say that a request failed.
         let cause = anyhow::Chain::new(error).last().unwrap_or(error);
@@ -36,32 +28,33 @@ impl Failure {
             Some(target) => {
                 format!("{server} redirects to {target}; keys follow no redirect, so give that server's URL")
             }
-            None => Self::explanation(&response.bytes().await.unwrap_or_default())
+            None => Self::message_in(&response.bytes().await.unwrap_or_default())
                 .unwrap_or_else(|| format!("{server} answered {status}")),
         };
         Self { message, status: Some(status) }
     }
 
-    /// The words of the API's error object, if that is what this is.
-    pub(crate) fn explanation(body: &[u8]) -> Option<String> {
-        Some(serde_json::from_slice::<ErrorBody>(body).ok()?.error.message)
+    /// Returns the message of the API's error object, if `body` is one.
+    pub(crate) fn message_in(body: &[u8]) -> Option<String> {
+        let failure: Json<Failure> = serde_json::from_slice(body).ok()?;
+        failure.field(Failure::ERROR).optional_text(Problem::MESSAGE)
     }
 
-    /// A proxy answers 502 or 504 for a server that is down.
-    pub(crate) fn may_pass(&self) -> bool {
+    /// Returns whether another try may succeed. A proxy answers 502 or 504 for a server that is down.
+    pub(crate) fn is_transient(&self) -> bool {
         self.status.is_none_or(|status| matches!(status.as_u16(), 408 | 502..=504))
     }
 }
 
-/// The HTTP status behind an error, if the server refused.
-pub fn status(error: &anyhow::Error) -> Option<u16> {
-    Some(error.downcast_ref::<Failure>()?.status?.as_u16())
+/// Returns the HTTP status behind an error, if the server refused the request.
+pub(crate) fn status(error: &anyhow::Error) -> Option<u16> {
+    Some(error.downcast_ref::<RequestError>()?.status?.as_u16())
 }
 
-impl fmt::Display for Failure {
+impl fmt::Display for RequestError {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.write_str(&self.message)
     }
 }
 
-impl Error for Failure {}
+impl Error for RequestError {}

@@ -1,31 +1,31 @@
-//! Carrying on through restarts and outages.
+//! Retries, which carry a command through a server's restarts and outages.
 
 use std::time::{Duration, Instant};
 
 use anyhow::{Error, Result};
 
-use super::{Client, Failure};
+use super::{Client, RequestError, status};
 use crate::output::note;
 
 const FIRST_PAUSE: Duration = Duration::from_millis(50);
 const LONGEST_PAUSE: Duration = Duration::from_secs(2);
-/// Enough for a server that is starting, and soon enough for a URL that is wrong.
+/// This is long enough for a server that is starting, and short enough for a URL that is wrong.
 const FIRST_CONTACT_TIME: Duration = Duration::from_secs(5);
 
-/// The pauses of one outage.
+/// The growing pauses between the tries of one request.
 pub(crate) struct Backoff {
     started: Instant,
-    patience: Duration,
+    time_limit: Duration,
     pause: Duration,
 }
 
 impl Backoff {
-    pub(crate) fn lasting(patience: Duration) -> Self {
-        Self { started: Instant::now(), patience, pause: FIRST_PAUSE }
+    pub(crate) fn up_to(time_limit: Duration) -> Self {
+        Self { started: Instant::now(), time_limit, pause: FIRST_PAUSE }
     }
 
     pub(crate) fn endless() -> Self {
-        Self::lasting(Duration::MAX)
+        Self::up_to(Duration::MAX)
     }
 
     /// Repeats a call until it succeeds, fails for good, or has been failing for too long.
@@ -44,23 +44,24 @@ impl Backoff {
     }
 
     fn is_worth_another_try(&self, error: &Error) -> bool {
-        error.downcast_ref().is_some_and(Failure::may_pass) && self.started.elapsed() < self.patience
+        error.downcast_ref().is_some_and(RequestError::is_transient)
+            && self.started.elapsed() < self.time_limit
     }
 
     pub(crate) async fn pause(&mut self) {
-        // At random, so that everyone who was waiting does not come back at once.
+        // The jitter keeps all who were waiting from coming back at once.
         tokio::time::sleep(self.pause.mul_f64(rand::random_range(0.5..=1.0))).await;
         self.pause = LONGEST_PAUSE.min(self.pause * 2);
     }
 }
 
 impl Client {
-    /// Makes sure that there is a server at all, before anything is patient with it.
-    pub(crate) async fn make_contact(&self) -> Result<()> {
-        let call = async || match self.get(&["me"]).send().await {
-            Err(error) if error.downcast_ref().is_some_and(|it: &Failure| it.status.is_some()) => Ok(()),
+    /// Makes sure that there is a server at all, before a command starts retrying for longer.
+    pub(crate) async fn wait_for_server(&self) -> Result<()> {
+        let call = async || match self.me().await {
+            Err(error) if status(&error).is_some() => Ok(()),
             outcome => outcome.map(drop),
         };
-        Backoff::lasting(FIRST_CONTACT_TIME).retry(call).await
+        Backoff::up_to(FIRST_CONTACT_TIME).retry(call).await
     }
 }
