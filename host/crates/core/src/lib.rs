@@ -6,6 +6,7 @@
 #![warn(unreachable_pub)]
 
 pub mod access;
+mod cleanup;
 pub mod consumers;
 pub mod engine;
 pub mod events;
@@ -15,4 +16,6 @@ pub mod places;
 pub mod retention;
 #[cfg(test)]
 mod testing;
+mod texts;
+mod wiring;
 pub mod work;

@@ -16,7 +16,7 @@ impl Adapters {
             KeptBody::Bytes(bytes) => bytes.unpack(),
             KeptBody::Payload => {
                 let event = event.map(|id| log::get(&*at.rows, id)).transpose()?.flatten();
-                event.ok_or_else(Rerun::not_kept)?.payload.unpack()
+                event.ok_or_else(Rerun::not_kept)?.read_payload(&*at.rows)
             }
         });
         let inbound =

@@ -24,7 +24,7 @@ use self::format::check_format;
 pub use self::format::{MIGRATION, Migration, prefetch_format, recheck_format};
 pub use self::postgres::{DatabaseUrl, PostgresStore};
 pub use self::table::{Table, decode, encode};
-pub use self::transaction::Transaction;
+pub use self::transaction::{Transaction, Work};
 pub use self::writes::Writes;
 
 /// A key and its value, as they are stored.
@@ -47,6 +47,11 @@ pub trait Store: Send + Sync {
     /// Takes the write lock, waiting until no other node holds it. Within a node, the caller must make sure
     /// that there is only one writer.
     fn begin(&self, prefetch: &PrefetchSet) -> Result<Box<dyn WriteLock>>;
+
+    /// Whether it is so far behind with its upkeep that more writes could soon make a commit wait.
+    fn is_congested(&self) -> bool {
+        false
+    }
 
     /// The store's support for several nodes, or `None` if only this process can open it.
     fn cluster(&self) -> Option<&dyn Cluster> {

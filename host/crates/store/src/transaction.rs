@@ -1,5 +1,7 @@
 //! A transaction: writes that are gathered under the write lock, and can be undone in part before the commit.
 
+use std::cell::Cell;
+
 use bytes::Bytes;
 use wakeline_base::error::Result;
 use wakeline_base::order::Order;
@@ -12,6 +14,22 @@ pub struct Transaction {
     writes: Writes,
     /// What each write since the last [`Self::keep`] replaced.
     undo: Vec<Replaced>,
+    work: Cell<Work>,
+}
+
+/// What a transaction has asked of the store so far, including writes that were taken back.
+#[derive(Clone, Copy, Default)]
+pub struct Work {
+    /// The reads, each of which may be a round trip.
+    pub lookups: u64,
+    /// The rows that those returned.
+    pub rows_read: u64,
+    /// The size of those rows' values.
+    pub bytes_read: u64,
+    /// The rows that were put or deleted.
+    pub rows_written: u64,
+    /// The size of the values that were put.
+    pub bytes_written: u64,
 }
 
 struct Replaced {
@@ -23,7 +41,7 @@ struct Replaced {
 impl Transaction {
     /// Starts a transaction under a write lock that is already held.
     pub fn new(lock: Box<dyn WriteLock>) -> Self {
-        Self { lock, writes: Writes::default(), undo: Vec::new() }
+        Self { lock, writes: Writes::default(), undo: Vec::new(), work: Cell::default() }
     }
 
     /// Takes the store's write lock, with no prefetch, and starts a transaction.
@@ -36,6 +54,9 @@ impl Transaction {
     }
 
     pub(super) fn write(&mut self, table: &'static str, key: Bytes, value: Option<Bytes>) {
+        let work = self.work.get_mut();
+        work.rows_written += 1;
+        work.bytes_written += value.as_ref().map_or(0, Bytes::len) as u64;
         let write = self.writes.table_mut(table).insert(key.clone(), value);
         self.undo.push(Replaced { table, key, write });
     }
@@ -61,6 +82,21 @@ impl Transaction {
         &self.writes
     }
 
+    /// Lets the engine hold each command to a budget.
+    pub fn work(&self) -> Work {
+        self.work.get()
+    }
+
+    fn count_lookup<'a>(&self, values: impl IntoIterator<Item = &'a Bytes>) {
+        let mut work = self.work.get();
+        work.lookups += 1;
+        for value in values {
+            work.rows_read += 1;
+            work.bytes_read += value.len() as u64;
+        }
+        self.work.set(work);
+    }
+
     /// Makes all of the writes durable, or none, and releases the write lock.
     pub fn commit(self) -> Result<()> {
         self.lock.commit(&self.writes)
@@ -69,15 +105,17 @@ impl Transaction {
 
 impl Rows for Transaction {
     fn get(&self, table: &str, key: &[u8]) -> Result<Option<Bytes>> {
-        self.writes.get_over(self.lock.rows(), table, key)
+        self.writes.get_over(self.lock.rows(), table, key).inspect(|value| self.count_lookup(value))
     }
 
     fn get_many(&self, table: &str, keys: &[Vec<u8>]) -> Result<Vec<Option<Bytes>>> {
-        self.writes.get_many_over(self.lock.rows(), table, keys)
+        let values = self.writes.get_many_over(self.lock.rows(), table, keys);
+        values.inspect(|values| self.count_lookup(values.iter().flatten()))
     }
 
     fn range(&self, table: &str, keys: KeyRange<'_>, order: Order, limit: usize) -> Result<Vec<Row>> {
-        self.writes.range_over(self.lock.rows(), table, keys, order, limit)
+        let rows = self.writes.range_over(self.lock.rows(), table, keys, order, limit);
+        rows.inspect(|rows| self.count_lookup(rows.iter().map(|(_, value)| value)))
     }
 
     fn tables(&self) -> Result<Vec<String>> {

@@ -2,42 +2,39 @@
 
 use std::fmt;
 use std::ops::Range;
-use std::sync::OnceLock;
+use std::sync::{Arc, OnceLock};
 
-use serde::de::{Deserialize, Deserializer, IgnoredAny, Visitor};
+use bytes::Bytes;
+use serde::de::{Deserialize, Deserializer, IgnoredAny};
 use serde::{Serialize, Serializer};
 use serde_json::value::RawValue;
 use serde_json::{Number, Value};
 
-use super::split;
+use super::children::{Children, unescape};
 use crate::error::{Error, Kind, Result};
 
 /// Valid JSON of bounded depth, kept as it was written. Each value is decoded once, the first
-/// time that someone looks inside it.
-pub struct Document {
+/// time that someone looks inside it. Its clones share the text and all that has been decoded.
+#[derive(Clone)]
+pub struct Document(Arc<Parsed>);
+
+struct Parsed {
     text: Box<str>,
     root: Slot,
 }
 
-struct Slot {
+pub(super) struct Slot {
     span: Range<usize>,
     decoded: OnceLock<Decoded>,
 }
 
 enum Decoded {
-    /// An object's members sorted by key, or an array's items with empty keys.
-    Children(Vec<(Key, Slot)>),
+    Children(Children),
     /// A string that has escapes.
     Text(Box<str>),
     Number(Number),
     /// The JSON says it all.
     Plain,
-}
-
-enum Key {
-    /// Where it stands in the document, between its quotes.
-    Plain(Range<usize>),
-    Unescaped(Box<str>),
 }
 
 /// A value within a [`Document`].
@@ -88,15 +85,26 @@ impl Document {
 
     fn from_valid(text: impl Into<Box<str>>) -> Self {
         let text = text.into();
-        Self {
-            root: Slot::new(text.len() - text.trim_ascii_start().len()..text.trim_ascii_end().len()),
-            text,
-        }
+        let root = Slot::new(text.len() - text.trim_ascii_start().len()..text.trim_ascii_end().len());
+        Self(Arc::new(Parsed { text, root }))
     }
 
     /// The JSON as it was written, without the white space around it.
     pub fn text(&self) -> &str {
-        &self.text[self.root.span.clone()]
+        self.root().text()
+    }
+
+    /// The same text, for a body that shares it and makes no copy.
+    pub fn bytes(&self) -> Bytes {
+        struct Text(Document);
+
+        impl AsRef<[u8]> for Text {
+            fn as_ref(&self) -> &[u8] {
+                self.0.text().as_bytes()
+            }
+        }
+
+        Bytes::from_owner(Text(self.clone()))
     }
 
     /// A string as it reads, and anything else as JSON.
@@ -106,29 +114,13 @@ impl Document {
 
     /// The top-level value, from which the others are reached.
     pub fn root(&self) -> Node<'_> {
-        Node { document: &self.text, slot: &self.root }
+        Node { document: &self.0.text, slot: &self.0.root }
     }
 }
 
 impl Slot {
-    fn new(span: Range<usize>) -> Self {
+    pub(super) fn new(span: Range<usize>) -> Self {
         Self { span, decoded: OnceLock::new() }
-    }
-}
-
-impl Key {
-    fn new(document: &str, quoted: Range<usize>) -> serde_json::Result<Self> {
-        Ok(match &document[quoted.clone()] {
-            escaped if escaped.contains('\\') => Self::Unescaped(unescape(escaped)?),
-            _ => Self::Plain(quoted.start + 1..quoted.end - 1),
-        })
-    }
-
-    fn text<'a>(&'a self, document: &'a str) -> &'a str {
-        match self {
-            Self::Plain(span) => &document[span.clone()],
-            Self::Unescaped(text) => text,
-        }
     }
 }
 
@@ -163,21 +155,18 @@ impl<'a> Node<'a> {
 
     /// An object's member, or an array's item if `key` is a number.
     pub fn get(self, key: &str) -> Option<Self> {
-        let children = self.slots();
-        let (_, slot) = if self.is_object() {
-            // Of repeated keys the last counts, as in most parsers.
-            children[..children.partition_point(|(name, _)| name.text(self.document) <= key)]
-                .last()
-                .filter(|(name, _)| name.text(self.document) == key)
+        let slot = if self.is_object() {
+            self.split().member(self.document, key)
         } else {
-            children.get(key.parse::<usize>().ok()?)
+            // The key is read first, so that asking an array for a name does not split it.
+            key.parse().ok().and_then(|place| self.split().item(self.document, place))
         }?;
         Some(Self { slot, ..self })
     }
 
     /// An object's members, or an array's items with empty keys.
     pub fn children(self) -> impl ExactSizeIterator<Item = (&'a str, Self)> {
-        self.slots().iter().map(move |(key, slot)| (key.text(self.document), Self { slot, ..self }))
+        self.split().iter(self.document).map(move |(key, slot)| (key, Self { slot, ..self }))
     }
 
     /// Like [`Self::children`], in the order of the text, and with only the last of a repeated key.
@@ -231,8 +220,9 @@ impl<'a> Node<'a> {
         }
     }
 
-    fn slots(self) -> &'a [(Key, Slot)] {
-        if let Decoded::Children(children) = self.decoded() { children } else { &[] }
+    fn split(self) -> &'a Children {
+        static NONE: Children = Children::NONE;
+        if let Decoded::Children(children) = self.decoded() { children } else { &NONE }
     }
 
     fn decoded(self) -> &'a Decoded {
@@ -241,47 +231,12 @@ impl<'a> Node<'a> {
 
     fn decode(self) -> serde_json::Result<Decoded> {
         let text = self.text();
-        let (document, start) = (self.document, self.slot.span.start);
-        let mut children = split::children(text).map(|span| start + span.start..start + span.end);
         Ok(match text.as_bytes()[0] {
-            b'{' => {
-                let mut members = Vec::new();
-                while let Some((key, value)) = children.next().zip(children.next()) {
-                    members.push((Key::new(document, key)?, Slot::new(value)));
-                }
-                members.sort_by(|(a, _), (b, _)| a.text(document).cmp(b.text(document)));
-                Decoded::Children(members)
-            }
-            b'[' => Decoded::Children(children.map(|item| (Key::Plain(0..0), Slot::new(item))).collect()),
+            b'{' | b'[' => Decoded::Children(Children::of(self.document, self.slot.span.clone())),
             b'"' if text.contains('\\') => Decoded::Text(unescape(text)?),
             b'-' | b'0'..=b'9' => Decoded::Number(text.parse()?),
             _ => Decoded::Plain,
         })
-    }
-}
-
-/// Half a surrogate pair, which JSON allows, becomes U+FFFD.
-fn unescape(quoted: &str) -> serde_json::Result<Box<str>> {
-    struct Lossy;
-
-    impl Visitor<'_> for Lossy {
-        type Value = Box<str>;
-
-        fn expecting(&self, f: &mut fmt::Formatter) -> fmt::Result {
-            f.write_str("a string")
-        }
-
-        fn visit_bytes<E>(self, bytes: &[u8]) -> Result<Box<str>, E> {
-            Ok(String::from_utf8_lossy(bytes).into())
-        }
-    }
-
-    serde_json::Deserializer::from_str(quoted).deserialize_bytes(Lossy)
-}
-
-impl Clone for Document {
-    fn clone(&self) -> Self {
-        Self::from_valid(self.text())
     }
 }
 
@@ -337,6 +292,26 @@ mod tests {
             matches!(root.get("a!").unwrap().shape(), Shape::Text(text) if text.starts_with("x\u{fffd}"))
         );
         assert!(root.get("z").is_none() && root.get("a").unwrap().get("0").is_none());
+    }
+
+    #[test]
+    fn a_container_with_very_many_children_reads_like_any_other() {
+        let members: Vec<_> = (0..5000).rev().map(|n| format!(r#""k\u0021{n}": [{n}]"#)).collect();
+        let text = format!(
+            r#"{{"o": {{"k!7": 0, {}}}, "a": {}}}"#,
+            members.join(","),
+            json!(Vec::from_iter(0..5000))
+        );
+        let document = Document::parse(text).unwrap();
+        let [object, array] = ["o", "a"].map(|key| document.root().get(key).unwrap());
+
+        for n in [0, 7, 63, 64, 4999] {
+            assert_eq!(object.get(&format!("k!{n}")).unwrap().text(), format!("[{n}]"));
+            assert_eq!(array.get(&n.to_string()).unwrap().text(), n.to_string());
+        }
+        assert!(object.get("k!5000").is_none() && array.get("5000").is_none() && array.get("x").is_none());
+        assert_eq!((object.children().len(), object.as_written()[0].0), (5001, "k!4999"));
+        assert!(array.is_same_as(&json!(Vec::from_iter(0..5000))));
     }
 
     #[test]

@@ -1,6 +1,7 @@
 //! JSON that stays text until someone asks for a part of it.
 
 mod abridge;
+mod children;
 mod document;
 mod merge;
 mod split;

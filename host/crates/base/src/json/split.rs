@@ -4,9 +4,9 @@
 use std::iter;
 use std::ops::Range;
 
-/// Where an array's items are, or an object's keys and values by turns.
-pub(super) fn children(container: &str) -> impl Iterator<Item = Range<usize>> {
-    let (bytes, mut at) = (container.as_bytes(), 1);
+/// Where the rest of an array's items are from this point, or of an object's keys and values by turns.
+pub(super) fn values_from(text: &str, mut at: usize) -> impl Iterator<Item = Range<usize>> {
+    let bytes = text.as_bytes();
     iter::from_fn(move || {
         let start = at + bytes.get(at..)?.iter().position(|&byte| !is_between_values(byte))?;
         at = match bytes[start] {
@@ -86,7 +86,7 @@ mod tests {
             };
             for text in [format!("{container}"), format!("{container:#}")] {
                 let parse = |span| serde_json::from_str::<Value>(&text[span]).unwrap();
-                assert_eq!(super::children(&text).map(parse).collect::<Vec<_>>(), expected, "{text}");
+                assert_eq!(super::values_from(&text, 1).map(parse).collect::<Vec<_>>(), expected, "{text}");
             }
         }
     }

@@ -8,11 +8,10 @@ use wakeline_base::error::{Error, Result};
 use wakeline_base::ids::{AccountId, PrincipalId};
 use wakeline_store::Table;
 
-use super::{Caller, Directory, DirectoryRecord, Records, keys};
-use crate::consumers::waits;
-use crate::engine::{Change, Context};
-use crate::places::chats::identities;
-use crate::places::mobs::members;
+use super::{Caller, Directory, DirectoryRecord, Records};
+use crate::access::Change;
+use crate::engine::Context;
+use crate::wiring::Cascade;
 
 #[derive(Clone, Serialize, Deserialize)]
 pub struct Account {
@@ -91,11 +90,7 @@ impl Change for UpdateAccount {
         account.admin = patch.admin.unwrap_or(account.admin);
         account.save(cx);
         require_an_admin(&cx.directory)?;
-        // Their rank let them put their agents in any mob, and they could read on through those.
-        for agent in cx.directory.clone().agents.values().filter(|agent| is_demoted && agent.owner == id) {
-            members::confine_to_owner(cx, agent.id)?;
-        }
-        waits::cancel_unauthorized(cx, Some(PrincipalId::Account(id)))
+        if is_demoted { cx.cascade(Cascade::AccountDemoted(id)) } else { Ok(()) }
     }
 }
 
@@ -120,10 +115,7 @@ impl Change for DeleteAccount {
         }
         account.delete(cx);
         require_an_admin(&cx.directory)?;
-        keys::revoke_all(cx, PrincipalId::Account(id));
-        identities::unlink_all(cx, id);
-        members::remove_everywhere(cx, PrincipalId::Account(id))?;
-        waits::cancel_unauthorized(cx, Some(PrincipalId::Account(id)))
+        cx.cascade(Cascade::AccountDeleted(id))
     }
 }
 

@@ -14,20 +14,14 @@ use wakeline_base::time::Span;
 use wakeline_base::{limits, text};
 use wakeline_store::Table;
 
-use super::handover::{
-    Handover, {self},
-};
+use super::handover::Handover;
 use super::runtime::{Model, RuntimeSpec};
-use super::{Caller, Directory, DirectoryRecord, Records, keys};
-use crate::consumers::{routines, waits};
-use crate::engine::{Change, Context, Effect, Topic};
-use crate::places::chats::bindings;
-use crate::places::mobs::members;
+use super::{Caller, Directory, DirectoryRecord, Records};
+use crate::access::Change;
+use crate::engine::{Context, Effect, Topic};
+use crate::wiring::Cascade;
 use crate::work::balances::Prices;
-use crate::work::runs::{
-    Reason, RunLimit, RunScope, {self},
-};
-use crate::work::{questions, sessions};
+use crate::work::runs::RunLimit;
 
 #[derive(Clone, Serialize, Deserialize)]
 pub struct Agent {
@@ -226,22 +220,19 @@ impl Change for UpdateAgent {
         let old = managed(caller, &cx.directory, id)?;
         let (keeps_senders, mut new) =
             (patch.allowed_senders.is_none(), Agent::clone(&old).with(patch, caller, &cx.directory)?);
-        if new.state != old.state {
-            routines::note_terms_of_all(cx, id)?;
-        }
         // Its queued runs may have been holding, or have been for another runtime.
         cx.cause(new.call_for_work());
         if new.owner == old.owner {
             new.save(cx);
-            return runs::release_held(cx, id);
+        } else {
+            if keeps_senders {
+                // The former owner chose who may spend their balance, and has no say over the new one's.
+                new.allowed_senders.clear();
+            }
+            Agent { handover: Some(Handover::now(cx)), ..new }.save(cx);
+            cx.cascade(Cascade::AgentHandedOver { agent: id, former_owner: old.owner })?;
         }
-        if keeps_senders {
-            // The former owner chose who may spend their balance, and has no say over the new one's.
-            new.allowed_senders.clear();
-        }
-        Agent { handover: Some(Handover::now(cx)), ..new }.save(cx);
-        handover::hand_over_agent(cx, id, old.owner)?;
-        runs::release_held(cx, id)
+        cx.cascade(Cascade::AgentUpdated { agent: id, was_deployed: old.state == AgentState::Deployed })
     }
 }
 
@@ -268,14 +259,6 @@ impl Change for DeleteAgent {
     fn apply(self, caller: &Caller, cx: &mut Context) -> Result<()> {
         let Self(id) = self;
         managed(caller, &cx.directory, id)?.delete(cx);
-        cx.directory.clone().grants_of(id).for_each(|grant| grant.delete(cx));
-        keys::revoke_all(cx, PrincipalId::Agent(id));
-        routines::delete_all(cx, id)?;
-        runs::cancel_all(cx, RunScope::Agent(id), Reason::AgentDeleted)?;
-        bindings::delete_all(cx, id);
-        members::remove_everywhere(cx, PrincipalId::Agent(id))?;
-        waits::cancel_unauthorized(cx, Some(PrincipalId::Agent(id)))?;
-        questions::cancel_where(cx, id, |_| true)?;
-        sessions::purge_agent(cx, id)
+        cx.cascade(Cascade::AgentDeleted(id))
     }
 }

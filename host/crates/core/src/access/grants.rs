@@ -10,7 +10,9 @@ use wakeline_base::ids::{AgentId, GrantId, Id, IntegrationId};
 use wakeline_store::Table;
 
 use super::{Audience, AudienceSpec, Caller, Directory, DirectoryRecord, Records};
-use crate::engine::{Change, Context};
+use crate::access::Change;
+use crate::engine::Context;
+use crate::wiring::Cascade;
 
 #[derive(Clone, Serialize, Deserialize)]
 pub struct Grant {
@@ -138,6 +140,7 @@ impl Change for CreateGrant {
         if !cx.directory.agents.contains_key(&agent_id) {
             return Err(agent_id.not_found().at("agent_id"));
         }
+        cx.directory.require_cleaned_up(agent_id)?;
         let id = cx.new_id();
         let default = Grant {
             id,
@@ -169,8 +172,15 @@ impl Change for UpdateGrant {
         let grant = Arc::unwrap_or_clone(caller.managed_grant(&cx.directory, self.0)?);
         let agent = grant.agent;
         grant.revoke(cx);
-        grant.with(self.1, &cx.directory)?.save_if_unique(cx)?;
-        super::reconsider(cx, Some(agent))
+        let new = grant.clone().with(self.1, &cx.directory)?;
+        if !(grant.uses.is_superset(&new.uses)
+            && grant.modes.is_superset(&new.modes)
+            && grant.audience.covers(&new.audience))
+        {
+            cx.directory.require_cleaned_up(agent)?;
+        }
+        new.save_if_unique(cx)?;
+        cx.cascade(Cascade::AccessChanged(agent))
     }
 }
 
@@ -183,6 +193,12 @@ impl Change for RevokeGrant {
     fn apply(self, caller: &Caller, cx: &mut Context) -> Result<()> {
         let grant = caller.managed_grant(&cx.directory, self.0)?;
         grant.revoke(cx);
-        super::reconsider(cx, Some(grant.agent))
+        cx.cascade(Cascade::AccessChanged(grant.agent))
     }
+}
+
+/// Deletes the grants that join these agents and integrations.
+pub(crate) fn delete_where(cx: &mut Context, is_meant: impl Fn(AgentId, IntegrationId) -> bool) {
+    let grants = cx.directory.grants.clone();
+    grants.values().filter(|it| is_meant(it.agent, it.integration)).for_each(|grant| grant.delete(cx));
 }

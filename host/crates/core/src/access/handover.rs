@@ -1,21 +1,15 @@
-//! What ends when an agent or an integration gets a new owner.
+//! What an agent's new owner may not see.
 //!
 //! An owner can make an agent's keys and read its work. So the former owner must lose both, and the new one
 //! must not gain what was private to the former.
 
 use serde::{Deserialize, Serialize};
 use wakeline_base::cursor::Cursor;
-use wakeline_base::error::Result;
-use wakeline_base::ids::{AccountId, AgentId, Id, IntegrationId, PrincipalId, SessionId};
+use wakeline_base::ids::{AccountId, Id, PrincipalId, SessionId};
 
 use super::agents::Agent;
-use super::{Caller, Directory, DirectoryRecord, keys};
+use super::{Caller, Directory};
 use crate::engine::Context;
-use crate::places::mobs;
-use crate::work::questions;
-use crate::work::runs::{
-    Reason, RunScope, {self},
-};
 
 /// The point in the order of ids, and in the log, at which an agent last changed hands.
 #[derive(Clone, Copy, Serialize, Deserialize)]
@@ -52,40 +46,4 @@ impl Caller {
         let agent = principal.agent().and_then(|id| directory.agents.get(&id));
         self.is_admin() || agent.is_none_or(|agent| !agent.had_other_owner_at(record))
     }
-}
-
-/// Ends all that rested on the former owner of an agent, which has been saved with its new one.
-pub(super) fn hand_over_agent(cx: &mut Context, agent: AgentId, former_owner: AccountId) -> Result<()> {
-    keys::revoke_all(cx, PrincipalId::Agent(agent));
-    let directory = cx.directory.clone();
-    let is_formers = |id| directory.integrations.get(&id).is_some_and(|it| it.owner == Some(former_owner));
-    disconnect(cx, |its_agent, integration| its_agent == agent && is_formers(integration));
-    mobs::members::confine_to_owner(cx, agent)?;
-
-    let directory = cx.directory.clone();
-    runs::cancel_where(cx, RunScope::Agent(agent), Reason::HandedOver, |run| {
-        run.session.is_withheld(&directory)
-    })?;
-    questions::cancel_where(cx, agent, |session| session.is_withheld(&directory))?;
-    super::reconsider(cx, Some(agent))
-}
-
-/// Takes an integration from the agents of everyone but its new owner, who has given them no permission.
-/// One that becomes the organisation's keeps its grants, since an administrator has just chosen that.
-pub(crate) fn hand_over_integration(
-    cx: &mut Context,
-    id: IntegrationId,
-    owner: Option<AccountId>,
-) -> Result<()> {
-    let directory = cx.directory.clone();
-    let is_anothers = |agent| owner.is_some() && directory.person_behind(PrincipalId::Agent(agent)) != owner;
-    disconnect(cx, |agent, integration| integration == id && is_anothers(agent));
-    super::reconsider(cx, None)
-}
-
-/// Deletes the grants and the bindings that join these agents and integrations.
-fn disconnect(cx: &mut Context, is_meant: impl Fn(AgentId, IntegrationId) -> bool) {
-    let directory = cx.directory.clone();
-    directory.grants.values().filter(|it| is_meant(it.agent, it.integration)).for_each(|it| it.delete(cx));
-    directory.bindings.values().filter(|it| is_meant(it.agent, it.integration)).for_each(|it| it.remove(cx));
 }

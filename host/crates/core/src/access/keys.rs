@@ -11,7 +11,8 @@ use wakeline_base::text;
 use wakeline_store::Table;
 
 use super::{Caller, Directory, DirectoryRecord, Records};
-use crate::engine::{Change, Context};
+use crate::access::Change;
+use crate::engine::Context;
 
 #[derive(Clone, Serialize, Deserialize)]
 pub struct ApiKey {
@@ -155,7 +156,7 @@ impl Change for RevokeKey {
     }
 }
 
-pub(super) fn revoke_all(cx: &mut Context, principal: PrincipalId) {
+pub(crate) fn revoke_all(cx: &mut Context, principal: PrincipalId) {
     let keys = cx.directory.keys.clone();
     keys.values().filter(|key| key.principal == principal).for_each(|key| key.delete(cx));
 }

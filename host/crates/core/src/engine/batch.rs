@@ -8,55 +8,50 @@ use std::panic::{
 
 use bytes::Bytes;
 use wakeline_base::error::{Error, Kind, Result};
-use wakeline_base::ids::{Id, IdSource, Moment};
+use wakeline_base::ids::{IdSource, Moment};
 use wakeline_base::time::Time;
 use wakeline_store::{Transaction, Writes};
 
+use super::budget::CommandBudget;
 use super::change_record::ChangeRecord;
+use super::shared::Shared;
 use super::state::{LAST_ID, Moves, State};
-use super::{Context, Effect, eras, timers};
-use crate::access::Directory;
-use crate::consumers::{routines, waits};
-use crate::retention;
-use crate::work::runs::Queue;
+use super::{Context, Effect, Scope, eras, timers};
+use crate::wiring::{Directory, Recording};
 
 pub(crate) struct Batch<'a> {
     now: Time,
     rows: Transaction,
     state: &'a mut State,
     ids: &'a mut IdSource,
+    budget: CommandBudget,
+    /// The steps that its commands have spent on anything but the store.
+    steps_computed: u64,
     noticed: Vec<u128>,
-    has_laggards: bool,
-    /// Only in a cluster.
-    record: Option<Record>,
-}
-
-/// What the other nodes will need.
-struct Record {
-    queue_before: Queue,
-    waits: Vec<waits::Move>,
-    routines: Vec<routines::Move>,
+    /// In a cluster, what the other nodes will need.
+    recording: Option<Recording>,
 }
 
 impl<'a> Batch<'a> {
     pub(super) fn new(
-        now: Time,
+        shared: &Shared,
         rows: Transaction,
         state: &'a mut State,
         ids: &'a mut IdSource,
-        is_shared: bool,
     ) -> Self {
-        let record = is_shared.then(|| Record {
-            queue_before: state.queue.clone(),
-            waits: Vec::new(),
-            routines: Vec::new(),
-        });
-        Self { now, rows, state, ids, noticed: Vec::new(), has_laggards: false, record }
+        let recording = shared.is_in_cluster().then(|| state.memory.start_recording());
+        let (now, budget) = (shared.clock.now(), shared.budget);
+        Self { now, rows, state, ids, budget, steps_computed: 0, noticed: Vec::new(), recording }
     }
 
-    /// In a cluster, where a commit that is lost on its way is made anew.
-    pub(crate) fn may_be_repeated(&self) -> bool {
-        self.record.is_some()
+    /// In a cluster, a commit that is lost on its way is made anew.
+    pub(super) fn may_be_repeated(&self) -> bool {
+        self.recording.is_some()
+    }
+
+    /// Whether it has cost as much as one commit should.
+    pub(super) fn is_full(&self) -> bool {
+        self.budget.cost_of(self.rows.work()) + self.steps_computed >= self.budget.steps
     }
 
     /// Brings the ids to the clock's time, whichever way that has moved.
@@ -76,56 +71,57 @@ impl<'a> Batch<'a> {
         Ok(())
     }
 
-    pub(crate) fn fire_due_timers(&mut self) -> Result<()> {
-        if self.state.next_due.is_none_or(|due| due > self.now) {
-            return Ok(());
+    /// Fires as many as fit. The rest are still due at the next batch.
+    pub(super) fn fire_due_timers(&mut self) -> Result<()> {
+        let mut may_fire = true;
+        while let Some(from) = self.state.next_due.filter(|due| *due <= self.now && may_fire) {
+            let (due, next_due) = timers::due_from(&self.rows, from, self.now)?;
+            self.state.next_due = next_due;
+            for (key, timer) in due {
+                if !may_fire {
+                    self.take_effect(Effect::TimerSet(key.0));
+                    break;
+                }
+                if !self.attempt_own_work(timer, |cx| timers::fire(cx, key))? {
+                    self.attempt(|cx| timers::put_off(cx, key, timer))?;
+                }
+                may_fire = !self.is_full();
+            }
         }
-        for (due, timer) in timers::take_due(&mut self.rows, self.now)? {
-            self.attempt_own_work(timer, |cx| timer.fire(cx, due))?;
-        }
-        self.state.next_due = timers::next_due(&self.rows)?;
         Ok(())
     }
 
-    /// Applies work that has no caller to tell of a failure.
+    /// Applies work that has no caller to tell of a failure, and says whether it succeeded.
     fn attempt_own_work(
         &mut self,
         work: impl Debug,
         apply: impl FnOnce(&mut Context) -> Result<()>,
-    ) -> Result<()> {
+    ) -> Result<bool> {
         match self.attempt(apply) {
-            Ok(()) => {}
+            Ok(()) => Ok(true),
             // The batch fails with it, which leaves the work to be done again.
-            Err(error) if error.kind == Kind::Unavailable => return Err(error),
-            Err(error) => tracing::error!(?work, %error, "the engine's own work failed"),
+            Err(error) if error.kind == Kind::Unavailable => Err(error),
+            Err(error) => {
+                tracing::error!(?work, %error, "the engine's own work failed");
+                Ok(false)
+            }
         }
-        Ok(())
     }
 
     /// Keeps all that `apply` does, or none of it.
     pub(super) fn attempt<T>(&mut self, apply: impl FnOnce(&mut Context) -> Result<T>) -> Result<T> {
-        let mut cx = Context {
-            now: self.now,
-            rows: &mut self.rows,
-            directory: self.state.directory.clone(),
-            head: self.state.head,
-            queue: self.state.queue.clone(),
-            parked: &self.state.parked,
-            triggers: &self.state.triggers,
-            ids: self.ids,
-            effects: Vec::new(),
-        };
+        let scope = Scope::new(self.ids, self.budget, &self.rows);
+        let mut cx = self.state.memory.context(self.now, &mut self.rows, scope);
         let output = panic::catch_unwind(AssertUnwindSafe(|| apply(&mut cx)))
             .unwrap_or_else(|_| Err(Error::internal("a command panicked")));
-        let Context { directory, head, queue, effects, .. } = cx;
+        self.steps_computed += cx.scope.steps_computed;
+        let (effects, draft) = (mem::take(&mut cx.scope.effects), cx.into_draft());
         if output.is_err() {
             self.rows.discard();
             return output;
         }
         self.rows.keep();
-        self.state.directory = directory;
-        self.state.head = head;
-        self.state.queue = queue;
+        self.state.memory.keep(draft, self.recording.as_mut());
         effects.into_iter().for_each(|effect| self.take_effect(effect));
         output
     }
@@ -136,41 +132,21 @@ impl<'a> Batch<'a> {
                 self.state.next_due = Some(self.state.next_due.map_or(due, |next| next.min(due)))
             }
             Effect::Notice(id) => self.noticed.push(id),
-            Effect::Routine(step) => {
-                self.has_laggards |= matches!(step, routines::Move::Lagging(_));
-                self.state.triggers.follow(&step);
-                if let Some(record) = &mut self.record {
-                    record.routines.push(step);
-                }
-            }
-            Effect::Wait(step) => {
-                match step {
-                    waits::Move::Ended(ref wait) => self.noticed.push(wait.id.bits()),
-                    waits::Move::Lagging(_) => self.has_laggards = true,
-                    waits::Move::Opened(_) | waits::Move::Parked(_) => {}
-                }
-                self.state.parked.follow(&step);
-                if let Some(record) = &mut self.record {
-                    record.waits.push(step);
-                }
-            }
         }
     }
 
     /// Gives what is to be committed, and what is to be told once it has been.
     pub(super) fn finish(self) -> (Transaction, ChangeRecord) {
-        let Self { mut rows, state, ids, noticed, has_laggards, record, .. } = self;
-        retention::note_growth(&mut rows, &mut state.unnoted_bytes, ids.moment());
+        let Self { mut rows, state, ids, noticed, recording, .. } = self;
+        state.memory.before_commit(&mut rows, ids.moment());
         if !rows.writes().is_empty() {
             LAST_ID.put(&mut rows, &(), &ids.last());
         }
         let (previous, next_due, directory, moves) =
             (state.mark, state.next_due, Writes::default(), Bytes::new());
-        let mut changes =
-            ChangeRecord { previous, mark: previous, directory, noticed, has_laggards, next_due, moves };
-        if let Some(Record { queue_before, waits, routines }) = record.filter(|_| !rows.writes().is_empty()) {
-            let queue = state.queue.changes_since(&queue_before);
-            let moves = Moves { last_id: ids.last(), head: state.head, queue, waits, routines };
+        let mut changes = ChangeRecord { previous, mark: previous, directory, noticed, next_due, moves };
+        if let Some(recording) = recording.filter(|_| !rows.writes().is_empty()) {
+            let moves = Moves { last_id: ids.last(), memory: state.memory.changes_in(recording) };
             state.mark = previous.next();
             changes.mark = state.mark;
             changes.directory = Directory::part_of(rows.writes());

@@ -28,7 +28,6 @@ pub(crate) struct ChangeRecord {
     pub mark: CommitId,
     pub directory: Writes,
     pub noticed: Vec<u128>,
-    pub(crate) has_laggards: bool,
     pub(crate) next_due: Option<Time>,
     /// Encoded, since only an engine reads them.
     pub(crate) moves: Bytes,

@@ -15,7 +15,7 @@ use wakeline_store::Cluster;
 use super::change_record::CommitId;
 use super::shared::{PAUSE_WHILE_CUT_OFF, Published, Shared, cut_off};
 use super::timers;
-use crate::access::Directory;
+use crate::wiring::Directory;
 
 /// With whoever wants to know when it has been done.
 type Request = Option<oneshot::Sender<()>>;
@@ -84,7 +84,8 @@ fn read_changes(shared: &Shared, is_expected: bool) -> Result<()> {
         return changes.iter().try_for_each(|changes| shared.publish(changes));
     }
     let rows = &*shared.store.snapshot()?;
-    let fresh = Published { mark: CommitId::latest(rows)?, directory: Directory::load(rows)?.into() };
+    let fresh =
+        Published { mark: CommitId::latest(rows)?, directory: Directory::load(rows)?.into(), coming: None };
     shared.publish_afresh(fresh, timers::next_due(rows)?, known);
     Ok(())
 }

@@ -2,7 +2,6 @@
 
 use std::time::Duration;
 
-use futures_util::future::join;
 use tokio::time::sleep;
 use wakeline_base::error::Result;
 use wakeline_base::time::Time;
@@ -10,7 +9,7 @@ use wakeline_store::{Membership, Table};
 
 use super::writer::Message;
 use super::{Command, Context, Engine, timers};
-use crate::consumers::{routines, waits};
+use crate::wiring;
 
 const PROBES: Table<(), Time> = Table::new("_probes");
 
@@ -33,10 +32,9 @@ impl Command for Probe {
 impl Engine {
     /// Goes on until it is dropped.
     pub async fn run_maintenance(&self) {
-        let follow_lagging = || join(waits::follow_lagging(self), routines::follow_lagging(self));
         tokio::join!(
             timers::fire_on_time(self),
-            self.on_one_node(follow_lagging),
+            wiring::run_in_background(self),
             self.recover(),
             self.stay_warm()
         );

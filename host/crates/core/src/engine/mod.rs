@@ -1,48 +1,60 @@
 //! The one writer. Every change is a [`Command`], applied in one order and answered once it is on disk.
+//!
+//! The engine knows nothing of what the commands are about. [`crate::wiring`] gives it the state to keep in
+//! memory, the timers and the background work.
 
 mod batch;
-mod change;
+mod budget;
 mod change_record;
-mod context;
+mod directory;
 mod eras;
-mod follow;
 mod follower;
+mod idempotency;
 mod job;
 mod maintenance;
 mod notices;
+mod scope;
 mod shared;
 mod state;
 #[cfg(test)]
 mod tests;
 mod timers;
+mod walk;
 mod writer;
 
 use std::sync::Arc;
 use std::thread;
 
 use parking_lot::RwLock;
-use tokio::sync::{mpsc, oneshot, watch};
+use tokio::sync::{Mutex, mpsc, oneshot, watch};
 use wakeline_base::error::{Error, Result};
 use wakeline_base::limits;
 use wakeline_base::time::{Clock, Time};
 use wakeline_store::{Membership, PrefetchSet, Store};
 
-pub use self::change::{CallerCommand, Change, Idempotency};
-pub use self::context::Context;
-pub(crate) use self::context::Effect;
+pub(crate) use self::budget::COMMAND_STEPS;
+use self::budget::CommandBudget;
+pub(crate) use self::directory::{DirectoryRecord, RecordKind, Records};
 pub(crate) use self::eras::{Setback, horizon_at, moment_at};
-pub(crate) use self::follow::{Round, follow_log};
 use self::follower::Follower;
+pub use self::idempotency::Idempotency;
+pub(crate) use self::idempotency::forget_answer;
 use self::job::Submitted;
-pub(crate) use self::notices::Notices;
-pub use self::notices::Topic;
+pub use self::notices::Notices;
+pub(crate) use self::scope::{Effect, Scope};
 use self::shared::Shared;
 pub use self::shared::Snapshot;
-pub(crate) use self::timers::Timer;
+pub(crate) use self::timers::{TimerKey, fire as fire_timer, fire_early};
+pub(crate) use self::walk::{Position, Walk};
 use self::writer::{Message, Writer};
-use crate::access::{Caller, Credential, Directory};
+pub(crate) use crate::wiring::Timer;
+pub use crate::wiring::{Context, Topic};
+use crate::wiring::{
+    Directory, Services, {self},
+};
 
 const QUEUED_COMMANDS: usize = 4096;
+const PAUSE_WHILE_CONGESTED: std::time::Duration = std::time::Duration::from_millis(5);
 /// Enough for the deepest condition in an unoptimised build, with room to spare.
 pub const STACK_BYTES: usize = 16 << 20;
 
@@ -79,9 +91,17 @@ impl Command for Tick {
 impl Engine {
     /// Loads what is kept in memory, and starts the writer's thread. It blocks.
     pub fn start(store: Box<dyn Store>, clock: Clock) -> Result<Self> {
-        crate::events::log::create(&*store)?;
+        Self::start_with_budget(store, clock, COMMAND_STEPS)
+    }
+
+    /// Like [`Self::start`], with this many steps for each command.
+    pub(crate) fn start_with_budget(store: Box<dyn Store>, clock: Clock, steps: u64) -> Result<Self> {
+        wiring::prepare_store(&*store)?;
         let shared = Arc::new(Shared {
+            budget: CommandBudget::new(steps, store.cluster().is_some()),
             store,
+            follow_up: Mutex::default(),
+            services: Services::default(),
             clock,
             published: RwLock::default(),
             notices: Notices::default(),
@@ -106,6 +126,16 @@ impl Engine {
     /// Takes a snapshot on this thread. In a cluster, that blocks the thread.
     pub fn snapshot(&self) -> Result<Snapshot> {
         self.shared.snapshot()
+    }
+
+    /// Submits one step of work that goes on over many commits. Such steps go one at a time, and only while the
+    /// store keeps up, so that a request never queues behind more than one.
+    pub(crate) async fn follow_up<C: Command>(&self, step: C) -> Result<C::Output> {
+        let _alone = self.shared.follow_up.lock().await;
+        while self.shared.store.is_congested() {
+            tokio::time::sleep(PAUSE_WHILE_CONGESTED).await;
+        }
+        self.submit(step).await
     }
 
     /// Reads a snapshot, on a thread where that may take a while. It starts again if its connection is lost.
@@ -145,20 +175,6 @@ impl Engine {
         answer.await.unwrap_or_else(|_| Err(Error::internal("a read panicked")))
     }
 
-    /// Reads with the permissions that the caller has in that same snapshot.
-    pub async fn read_as<T: Send + 'static>(
-        &self,
-        credential: Credential,
-        read: impl FnOnce(&Snapshot, &Caller) -> Result<T> + Clone + Send + 'static,
-    ) -> Result<T> {
-        self.read(move |at| read(at, &credential.caller(&*at.rows, &at.directory, at.now)?)).await
-    }
-
-    /// A change in a caller's name that has no idempotency key.
-    pub async fn ask<C: Change>(&self, credential: Credential, change: C) -> Result<C::Output> {
-        self.submit(CallerCommand { credential, idempotency: None, change }).await
-    }
-
     /// Returns once [`Self::directory`] has all that any node acknowledged before this call.
     pub async fn catch_up(&self) -> Result<()> {
         match &self.follower {
@@ -177,6 +193,10 @@ impl Engine {
 
     pub fn notices(&self) -> &Notices {
         &self.shared.notices
+    }
+
+    pub(crate) fn services(&self) -> &Services {
+        &self.shared.services
     }
 
     pub fn now(&self) -> Time {
@@ -204,6 +224,11 @@ impl Engine {
         if self.queue.send(Message::Stop).await.is_ok() {
             self.queue.closed().await;
         }
+    }
+
+    #[cfg(test)]
+    pub(crate) fn has_due_timers(&self) -> bool {
+        self.notices().next_due.borrow().is_some_and(|due| due <= self.now())
     }
 
     #[cfg(test)]

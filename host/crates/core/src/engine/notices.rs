@@ -8,26 +8,15 @@ use tokio::sync::watch;
 use wakeline_base::ids::Id;
 use wakeline_base::time::Time;
 
+use super::Topic;
 use super::change_record::ChangeRecord;
 
 #[derive(Default)]
 pub struct Notices {
     committed: watch::Sender<()>,
-    /// A wait or a routine has fallen behind the log.
-    lagging: watch::Sender<()>,
     /// No timer is due before this.
     pub(super) next_due: watch::Sender<Option<Time>>,
     by_id: Mutex<HashMap<u128, watch::Sender<()>>>,
-}
-
-/// What a notice is about, where that has no id. No real id is this small.
-#[derive(Clone, Copy)]
-pub enum Topic {
-    DueCallbacks,
-    DueReplies,
-    RunsForModels,
-    Subscriptions,
-    Plugins,
 }
 
 /// Listens for the next notice about one thing: that a wait has ended, or that an agent has work.
@@ -40,10 +29,6 @@ pub struct Listener<'a> {
 impl Notices {
     pub fn commits(&self) -> watch::Receiver<()> {
         self.committed.subscribe()
-    }
-
-    pub(crate) fn laggards(&self) -> watch::Receiver<()> {
-        self.lagging.subscribe()
     }
 
     /// Listen first and read second, and a change in between is not missed.
@@ -63,18 +48,17 @@ impl Notices {
         let mut listened = self.by_id.lock();
         // Dropping the sender is the notice.
         changes.noticed.iter().for_each(|id| drop(listened.remove(id)));
-        self.announce_commit(changes.has_laggards, changes.next_due);
+        self.announce_commit(changes.next_due);
     }
 
     /// For when it is not known what has changed.
     pub(super) fn announce_everything(&self, next_due: Option<Time>) {
         self.by_id.lock().clear();
-        self.announce_commit(true, next_due);
+        self.announce_commit(next_due);
     }
 
-    fn announce_commit(&self, has_laggards: bool, next_due: Option<Time>) {
+    fn announce_commit(&self, next_due: Option<Time>) {
         self.committed.send_replace(());
-        self.lagging.send_if_modified(|()| has_laggards);
         self.next_due.send_if_modified(|due| mem::replace(due, next_due) != next_due);
     }
 }

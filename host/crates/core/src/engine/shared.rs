@@ -5,19 +5,27 @@ use std::thread;
 use std::time::{Duration, Instant};
 
 use parking_lot::RwLock;
-use tokio::sync::watch;
+use tokio::sync::{Mutex, watch};
 use wakeline_base::error::{Error, Kind, Result};
 use wakeline_base::limits;
 use wakeline_base::time::{Clock, Time};
-use wakeline_store::{Rows, Store};
+use wakeline_store::{Rows, Store, Table};
 
 use super::Notices;
+use super::budget::CommandBudget;
 use super::change_record::{ChangeRecord, CommitId};
-use crate::access::Directory;
+use crate::wiring::{Directory, Services};
 
 pub(crate) const PAUSE_WHILE_CUT_OFF: Duration = Duration::from_millis(100);
 
+/// Changes with the directory, in a store that is one server's alone.
+pub(super) const DIRECTORY_STAMP: Table<(), u64> = Table::new("_directory_stamp");
+
 pub(super) struct Shared {
+    pub(super) budget: CommandBudget,
+    /// Held by the one step of follow-up work that is on its way.
+    pub(super) follow_up: Mutex<()>,
+    pub(super) services: Services,
     pub store: Box<dyn Store>,
     pub clock: Clock,
     pub published: RwLock<Published>,
@@ -31,6 +39,8 @@ pub(super) struct Shared {
 pub(crate) struct Published {
     pub mark: CommitId,
     pub directory: Arc<Directory>,
+    /// The directory of a commit that is being written, with the stamp by which a snapshot shows that it has it.
+    pub(super) coming: Option<(u64, Arc<Directory>)>,
 }
 
 /// The store and the directory as of one commit.
@@ -52,13 +62,13 @@ impl Shared {
 
     pub(crate) fn snapshot(&self) -> Result<Snapshot> {
         if !self.is_in_cluster() {
-            // A commit that changes the directory holds this lock, so the two always agree.
-            let Published { directory, .. } = &*self.published.read();
-            return Ok(Snapshot {
-                rows: self.store.snapshot()?,
-                directory: directory.clone(),
-                now: self.clock.now(),
-            });
+            let Published { directory, coming, .. } = &*self.published.read();
+            let rows = self.store.snapshot()?;
+            let directory = match coming {
+                Some((stamp, coming)) if DIRECTORY_STAMP.get(&*rows, &())? == Some(*stamp) => coming,
+                _ => directory,
+            };
+            return Ok(Snapshot { rows, directory: directory.clone(), now: self.clock.now() });
         }
         let started = Instant::now();
         loop {
@@ -73,7 +83,7 @@ impl Shared {
 
     /// The rows may have commits that this node has yet to hear of, and then they have their news too.
     fn snapshot_of_cluster(&self) -> Result<Snapshot> {
-        let Published { mark, directory } = self.published.read().clone();
+        let Published { mark, directory, .. } = self.published.read().clone();
         let rows = self.store.snapshot()?;
         let directory = match mark.changes_since(&*rows)? {
             Some(changes) => changes
@@ -88,8 +98,8 @@ impl Shared {
     pub(crate) fn publish(&self, changes: &ChangeRecord) -> Result<()> {
         let mut published = self.published.write();
         if published.mark == changes.previous {
-            *published =
-                Published { mark: changes.mark, directory: published.directory.after(&changes.directory)? };
+            published.directory = published.directory.after(&changes.directory)?;
+            published.mark = changes.mark;
             self.notices.announce(changes);
         }
         Ok(())

@@ -4,13 +4,15 @@ use std::sync::{Arc, Mutex};
 
 use tempfile::TempDir;
 use tokio::sync::watch;
-use wakeline_base::ids::EventId;
+use wakeline_base::ids::{EventId, WaitId};
 use wakeline_base::json::Document;
-use wakeline_store::{Cluster, CommitCallback, EmbeddedStore, Rows, SoleWriteLock, WriteLock, Writes};
+use wakeline_store::{Cluster, CommitCallback, EmbeddedStore, Rows, SoleWriteLock, Table, WriteLock, Writes};
 
 use super::*;
-use crate::access::{InstallAdminKey, keys};
+use crate::access::{Credential, InstallAdminKey, keys};
+use crate::consumers::waits::{self, Wait};
 use crate::events::{SendSignal, log};
+use crate::testing::{MINUTE, World};
 
 #[derive(Clone, Copy)]
 enum Loss {
@@ -114,4 +116,37 @@ async fn a_node_that_missed_more_news_than_is_kept_loads_everything_and_wakes_ev
     assert!(futures_util::FutureExt::now_or_never(listener.noticed()).is_some());
     assert_eq!(other.directory().keys.len(), 1);
     assert_eq!(signal(&other, admin).await.cursor(), last.cursor().next());
+}
+
+/// Makes a wait's record unreadable, or puts it back.
+#[derive(Clone)]
+struct Damage(WaitId, Option<Wait>);
+
+impl Command for Damage {
+    type Output = ();
+
+    fn apply(self, cx: &mut Context) -> Result<()> {
+        match self.1 {
+            Some(wait) => Table::new("waits").put(cx.rows, &self.0, &wait),
+            None => Table::new("waits").put(cx.rows, &self.0, &"damaged".to_owned()),
+        }
+        Ok(())
+    }
+}
+
+#[tokio::test]
+async fn a_timer_that_fails_is_tried_again_and_holds_up_no_other() {
+    let world = World::new().await;
+    let request = r#"{"event_type": "signal.go", "timeout": "1m"}"#;
+    let (failing, other) = (world.wait(request).await.unwrap(), world.wait(request).await.unwrap());
+    let whole = waits::visible(&*world.rows(), &world.engine.directory(), &world.admin(), failing).unwrap();
+    world.engine.submit(Damage(failing, None)).await.unwrap();
+
+    world.pass(MINUTE).await;
+    world.pass(MINUTE).await;
+    assert_eq!(world.status(other), "timed_out");
+    world.engine.submit(Damage(failing, Some(whole))).await.unwrap();
+    world.pass(MINUTE).await;
+
+    assert_eq!(world.status(failing), "timed_out");
 }

@@ -2,128 +2,34 @@
 
 use std::time::Duration;
 
-use serde::{Deserialize, Serialize};
-use wakeline_base::error::Result;
-use wakeline_base::ids::{
-    ActionId, AgentId, CallbackId, ChannelId, Id, IntegrationId, InteractionId, PostId, ReplyId, RoutineId,
-    RuleId, RunId, SessionId, SubscriptionId, TableId, WaitId,
-};
+use wakeline_base::error::{Kind, Result};
 use wakeline_base::order::Order;
 use wakeline_base::time::Time;
-use wakeline_store::{Rows, Table, Transaction};
+use wakeline_store::{Rows, Table};
 
-use super::{Context, Effect, Engine, Setback, change, eras};
-use crate::access;
-use crate::consumers::{routines, subscriptions, waits};
-use crate::intake::integrations;
-use crate::places::{chats, mobs};
-use crate::work::{actions, chains, outbox, questions, runs, sessions, tables};
+use super::{Context, Effect, Engine, Setback, Timer, eras};
 
-const TIMERS: Table<(Time, u128), Timer> = Table::new("timers");
+/// When a timer is due, and its subject.
+pub(crate) type TimerKey = (Time, u128);
 
-/// So that a backlog, as after downtime, shares the engine with requests.
-const TIMERS_PER_BATCH: usize = 1000;
+const TIMERS: Table<TimerKey, Timer> = Table::new("timers");
+
+const TIMERS_PER_READ: usize = 120;
+const BETWEEN_TRIES: Duration = Duration::from_secs(60);
 /// Sleeps do not follow the wall clock when it is set, or the machine suspended.
 const LONGEST_SLEEP: Duration = Duration::from_secs(1);
 /// The engine sees the clock this often even when idle, so that it can tell a jump from a quiet spell.
 const LONGEST_QUIET: Duration = eras::TOLERANCE.checked_div(3).unwrap();
 const PAUSE_AFTER_FAILURE: Duration = Duration::from_secs(1);
 
-#[derive(Clone, Copy, Debug, Serialize, Deserialize)]
-#[serde(rename_all = "snake_case")]
-pub(crate) enum Timer {
-    WaitDeadline(WaitId),
-    EndSecretOverlap(IntegrationId),
-    ForgetAnswer(u128),
-    ActionDeadline(ActionId),
-    PurgeTable(TableId),
-    PurgeSession(SessionId),
-    PurgeAgent(AgentId),
-    LeaseEnd(RunId),
-    RunStale(RunId),
-    Occurrence(RoutineId),
-    QuestionDeadline(InteractionId),
-    CallbackDue(CallbackId),
-    ReplyDue(ReplyId),
-    Beat(RuleId),
-    PurgeChannel(ChannelId),
-    PurgePost(PostId),
-    ForgetRequest(WaitId),
-    SubscriptionEnd(SubscriptionId),
-    SignInEnd(u128),
-    ForgetTrail(u128),
-    ReleaseHeld(AgentId),
-    /// Fires the timer with this key before it is due, since the clock has gone back from `clock_was`.
-    Early {
-        key: (Time, u128),
-        clock_was: Time,
-    },
-}
-
 impl Timer {
     pub(crate) fn set(self, cx: &mut Context, due: Time) {
-        TIMERS.put(cx.rows, &self.key(due), &self);
+        TIMERS.put(cx.rows, &(due, self.subject()), &self);
         cx.cause(Effect::TimerSet(due));
     }
 
     pub(crate) fn cancel(self, cx: &mut Context, due: Time) {
-        TIMERS.delete(cx.rows, &self.key(due));
-    }
-
-    fn key(self, due: Time) -> (Time, u128) {
-        match self {
-            Self::WaitDeadline(id) => (due, id.bits()),
-            Self::EndSecretOverlap(id) => (due, id.bits()),
-            Self::ForgetAnswer(slot) => (due, slot),
-            Self::ActionDeadline(id) => (due, id.bits()),
-            Self::PurgeTable(id) => (due, id.bits()),
-            Self::PurgeSession(id) => (due, id.bits()),
-            Self::PurgeAgent(id) => (due, id.bits()),
-            Self::LeaseEnd(id) => (due, id.bits()),
-            // Inverted, to keep it apart from the same run's lease.
-            Self::RunStale(id) => (due, !id.bits()),
-            Self::Occurrence(id) => (due, id.bits()),
-            Self::QuestionDeadline(id) => (due, id.bits()),
-            Self::CallbackDue(id) => (due, id.bits()),
-            Self::ReplyDue(id) => (due, id.bits()),
-            Self::Beat(id) => (due, id.bits()),
-            Self::PurgeChannel(id) => (due, id.bits()),
-            Self::PurgePost(id) => (due, id.bits()),
-            Self::ForgetRequest(id) => (due, !id.bits()),
-            Self::SubscriptionEnd(id) => (due, id.bits()),
-            Self::SignInEnd(digest) => (due, digest),
-            Self::ForgetTrail(key) => (due, key),
-            Self::ReleaseHeld(id) => (due, !id.bits()),
-            Self::Early { key: (_, subject), .. } => (due, subject),
-        }
-    }
-
-    pub(super) fn fire(self, cx: &mut Context, due: Time) -> Result<()> {
-        match self {
-            Self::WaitDeadline(id) => waits::reach_deadline(cx, id)?,
-            Self::EndSecretOverlap(id) => integrations::drop_retired_secrets(cx, id, due),
-            Self::ForgetAnswer(slot) => change::forget_answer(cx, slot),
-            Self::ActionDeadline(id) => actions::reach_deadline(cx, id)?,
-            Self::PurgeTable(id) => tables::rows::purge(cx, id)?,
-            Self::PurgeSession(id) => sessions::purge(cx, id)?,
-            Self::PurgeAgent(id) => sessions::purge_agent(cx, id)?,
-            Self::LeaseEnd(id) => runs::reach_lease_end(cx, id)?,
-            Self::RunStale(id) => runs::go_stale(cx, id)?,
-            Self::Occurrence(id) => routines::reach_occurrence(cx, id)?,
-            Self::QuestionDeadline(id) => questions::reach_deadline(cx, id)?,
-            Self::CallbackDue(id) => outbox::fall_due(cx, id)?,
-            Self::ReplyDue(id) => chats::replies::fall_due(cx, id)?,
-            Self::Beat(id) => mobs::reach_schedule(cx, id)?,
-            Self::PurgeChannel(id) => mobs::posts::purge_channel(cx, id)?,
-            Self::PurgePost(id) => mobs::posts::purge_post(cx, id)?,
-            Self::ForgetRequest(id) => waits::forget_request(cx, id)?,
-            Self::SubscriptionEnd(id) => subscriptions::lapse(cx, id),
-            Self::SignInEnd(digest) => access::sign_ins::end(cx, digest),
-            Self::ForgetTrail(key) => chains::forget_trail(cx, key),
-            Self::ReleaseHeld(id) => runs::release_held(cx, id)?,
-            Self::Early { key, clock_was } => fire_early(cx, key, clock_was)?,
-        }
-        Ok(())
+        TIMERS.delete(cx.rows, &(due, self.subject()));
     }
 }
 
@@ -134,40 +40,58 @@ pub(super) fn follow_setback(cx: &mut Context, setback: Setback) -> Result<()> {
     let soon = setback.from - eras::TOLERANCE..setback.from + setback.length();
     let timers = TIMERS.scan(cx.rows, (cx.now, 0).., Order::Asc).collect::<Result<Vec<_>>>()?;
     for (key @ (due, _), timer) in timers {
-        match timer {
-            Timer::Occurrence(id) => routines::Routine::reschedule(cx, id)?,
-            // These were set before the clock was ahead, so they are right as they are.
-            Timer::WaitDeadline(id) if id.created_at() <= cx.now => {}
-            Timer::QuestionDeadline(id) if id.created_at() <= cx.now => {}
-            _ if soon.contains(&due) => {
-                Timer::Early { key, clock_was: setback.from }.set(cx, due - setback.length());
-            }
-            _ => {}
+        if !timer.follow_setback(cx)? && soon.contains(&due) {
+            Timer::Early { key, clock_was: setback.from }.set(cx, due - setback.length());
         }
     }
     Ok(())
 }
 
-/// Does nothing if the timer has been cancelled, or the clock has come back.
-fn fire_early(cx: &mut Context, key @ (due, _): (Time, u128), clock_was: Time) -> Result<()> {
-    let Some(timer) = TIMERS.get(cx.rows, &key)?.filter(|_| cx.now < clock_was) else { return Ok(()) };
+/// Does nothing if the timer has been cancelled, as an earlier one of the same batch may have done.
+pub(crate) fn fire(cx: &mut Context, key @ (due, _): TimerKey) -> Result<()> {
+    let Some(timer) = TIMERS.get(cx.rows, &key)? else { return Ok(()) };
     TIMERS.delete(cx.rows, &key);
-    timer.fire(cx, due)
+    match timer.fire(cx, due) {
+        // Its record has gone, so there is nothing left to do.
+        Err(error) if error.kind == Kind::NotFound => Ok(()),
+        fired => fired,
+    }
+}
+
+/// Does nothing if the clock has come back.
+pub(crate) fn fire_early(cx: &mut Context, key: TimerKey, clock_was: Time) -> Result<()> {
+    if cx.now < clock_was { fire(cx, key) } else { Ok(()) }
+}
+
+/// Has a timer that failed tried again later. It stays where it is, so that its record can still cancel it.
+pub(super) fn put_off(cx: &mut Context, mut key: TimerKey, timer: Timer) -> Result<()> {
+    if let Timer::Again { key: first } = timer {
+        TIMERS.delete(cx.rows, &std::mem::replace(&mut key, first));
+    }
+    Timer::Again { key }.set(cx, cx.now + BETWEEN_TRIES);
+    Ok(())
 }
 
 pub(super) fn next_due(rows: &dyn Rows) -> Result<Option<Time>> {
     Ok(TIMERS.first(rows, .., Order::Asc)?.map(|((due, _), _)| due))
 }
 
-/// Removes timers that are due, for the caller to fire.
-pub(super) fn take_due(rows: &mut Transaction, now: Time) -> Result<Vec<(Time, Timer)>> {
-    let due = TIMERS
-        .scan(rows, ..=(now, u128::MAX), Order::Asc)
-        .take(TIMERS_PER_BATCH)
-        .collect::<Result<Vec<_>>>()?;
-    due.iter().for_each(|(key, _)| TIMERS.delete(rows, key));
-    rows.keep();
-    Ok(due.into_iter().map(|((due, _), timer)| (due, timer)).collect())
+/// The first few timers that are due, and when the one after them is. Starting `from` a time, and not from
+/// the first row, passes over the timers that have failed and the many that were lately deleted.
+pub(super) fn due_from(
+    rows: &dyn Rows,
+    from: Time,
+    now: Time,
+) -> Result<(Vec<(TimerKey, Timer)>, Option<Time>)> {
+    let mut due = Vec::new();
+    for row in TIMERS.scan(rows, (from, 0).., Order::Asc) {
+        let (key @ (time, _), timer) = row?;
+        if time > now || due.len() == TIMERS_PER_READ {
+            return Ok((due, Some(time)));
+        }
+        due.push((key, timer));
+    }
+    Ok((due, None))
 }
 
 pub(super) async fn fire_on_time(engine: &Engine) {

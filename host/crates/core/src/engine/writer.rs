@@ -14,7 +14,7 @@ use super::change_record::{
     CommitId, {self},
 };
 use super::job::QueuedCommand;
-use super::shared::{PAUSE_WHILE_CUT_OFF, Published, Shared, cut_off};
+use super::shared::{DIRECTORY_STAMP, PAUSE_WHILE_CUT_OFF, Published, Shared, cut_off};
 use super::state::State;
 
 const COMMANDS_PER_BATCH: usize = 512;
@@ -29,6 +29,8 @@ pub(super) enum Message {
 pub(super) struct Writer {
     shared: Arc<Shared>,
     ids: IdSource,
+    /// The commands that have been taken from the queue, and are for the next batch.
+    queued: Vec<Box<dyn QueuedCommand>>,
     /// None after a failed commit, which left it ahead of the store.
     state: Option<State>,
     /// The commit that was on its way when the connection was lost.
@@ -37,26 +39,29 @@ pub(super) struct Writer {
 
 impl Writer {
     pub(super) fn new(shared: Arc<Shared>, seed: [u8; 32]) -> Result<Self> {
-        let mut writer = Self { shared, ids: IdSource::new(seed), state: None, in_doubt: None };
-        writer.write(&mut [])?;
+        let mut writer =
+            Self { shared, ids: IdSource::new(seed), queued: Vec::new(), state: None, in_doubt: None };
+        writer.write(&mut Vec::new())?;
         Ok(writer)
     }
 
     pub(super) fn run(mut self, mut queue: mpsc::Receiver<Message>) {
         let (mut messages, mut stopping) = (Vec::new(), false);
-        while !stopping && queue.blocking_recv_many(&mut messages, COMMANDS_PER_BATCH) > 0 {
-            let mut jobs = Vec::with_capacity(messages.len());
+        while !self.queued.is_empty()
+            || !stopping && queue.blocking_recv_many(&mut messages, COMMANDS_PER_BATCH) > 0
+        {
             for message in messages.drain(..) {
                 match message {
-                    Message::Apply(job) => jobs.push(job),
+                    Message::Apply(job) => self.queued.push(job),
                     Message::CatchUp => {}
                     Message::Stop => stopping = true,
                 }
             }
-            if jobs.is_empty() {
+            if self.queued.is_empty() {
                 // If it fails, the next batch catches up instead.
                 _ = self.catch_up();
             } else {
+                let jobs = mem::take(&mut self.queued);
                 self.carry_out(jobs);
             }
         }
@@ -86,7 +91,7 @@ impl Writer {
     }
 
     /// Unless the last try landed after all, and then the jobs' outputs stand.
-    fn write_again(&mut self, jobs: &mut [Box<dyn QueuedCommand>]) -> Result<()> {
+    fn write_again(&mut self, jobs: &mut Vec<Box<dyn QueuedCommand>>) -> Result<()> {
         if let Some(mark) = self.in_doubt {
             if mark.has_landed(self.shared.store.begin(&PrefetchSet::new())?.rows())? {
                 return self.load().map(|state| self.state = Some(state));
@@ -96,24 +101,32 @@ impl Writer {
         self.write(jobs)
     }
 
-    fn write(&mut self, jobs: &mut [Box<dyn QueuedCommand>]) -> Result<()> {
+    /// Commits as many of the jobs as fit in one batch, and at least one. It moves the rest to the next.
+    fn write(&mut self, jobs: &mut Vec<Box<dyn QueuedCommand>>) -> Result<()> {
         let (lock, mut state) = self.lock_for_writing(jobs)?;
-        let (shared, directory_before) = (&*self.shared, state.directory.clone());
-        let rows = Transaction::new(lock);
-        let mut batch =
-            Batch::new(shared.clock.now(), rows, &mut state, &mut self.ids, shared.is_in_cluster());
+        let (shared, directory_before) = (&*self.shared, state.memory.directory.clone());
+        let mut batch = Batch::new(shared, Transaction::new(lock), &mut state, &mut self.ids);
         batch.follow_clock()?;
         batch.fire_due_timers()?;
-        jobs.iter_mut().for_each(|job| job.apply(&mut batch));
-        let (rows, changes) = batch.finish();
+        let filled_by = jobs.iter_mut().position(|job| {
+            job.apply(&mut batch);
+            batch.is_full()
+        });
+        self.queued.splice(..0, jobs.drain(filled_by.map_or(jobs.len(), |last| last + 1)..));
+        let (mut rows, changes) = batch.finish();
 
-        if shared.is_in_cluster() || Arc::ptr_eq(&directory_before, &state.directory) {
+        let directory = &state.memory.directory;
+        if shared.is_in_cluster() || Arc::ptr_eq(&directory_before, directory) {
             let doubt = Some(changes.mark).filter(|mark| *mark != changes.previous);
             rows.commit().inspect_err(|_| self.in_doubt = doubt)?;
         } else {
-            let mut published = shared.published.write();
+            // Readers go on during the sync, and each takes the directory that goes with its rows.
+            let stamp = rand::random();
+            DIRECTORY_STAMP.put(&mut rows, &(), &stamp);
+            shared.published.write().coming = Some((stamp, directory.clone()));
             rows.commit()?;
-            published.directory = state.directory.clone();
+            *shared.published.write() =
+                Published { mark: state.mark, directory: directory.clone(), coming: None };
         }
         self.state = Some(state);
         shared.publish(&changes)
@@ -147,7 +160,7 @@ impl Writer {
     fn load(&mut self) -> Result<State> {
         let known = self.shared.published.read().mark;
         let state = State::load(&*self.shared.store.snapshot()?, &mut self.ids)?;
-        let fresh = Published { mark: state.mark, directory: state.directory.clone() };
+        let fresh = Published { mark: state.mark, directory: state.memory.directory.clone(), coming: None };
         self.shared.publish_afresh(fresh, state.next_due, known);
         Ok(state)
     }
@@ -179,7 +192,8 @@ mod tests {
     use wakeline_base::error::{Error, Result};
     use wakeline_base::json::Document;
 
-    use crate::engine::{Change, Context};
+    use crate::access::Change;
+    use crate::engine::Context;
     use crate::events::{SendSignal, log};
     use crate::testing::World;
 

@@ -5,38 +5,32 @@ use std::sync::Arc;
 
 use wakeline_base::cursor::Cursor;
 use wakeline_base::error::{At, Error, Result};
-use wakeline_base::ids::{EventId, Id, IntegrationId, Moment};
+use wakeline_base::ids::{EventId, Id, Moment};
 use wakeline_base::json::Document;
 use wakeline_base::order::Order;
 use wakeline_base::time::Time;
 use wakeline_store::page::{Page, Paging};
 use wakeline_store::{Rows, Store, Table, Transaction, backup};
 
-use super::{Compressed, Event, Facts, NamePattern, NewEvent, OpenEvent};
+use super::{Compressed, Event, Facts, NewEvent, OpenEvent, Selection};
 use crate::access::{Envelope, Viewer};
-use crate::consumers::waits::MatchedWait;
-use crate::consumers::{routines, waits};
 use crate::engine::{
     Context, {self},
 };
-use crate::places::chats;
+use crate::wiring::{
+    Cascade, {self},
+};
 use crate::work::chains;
 
 /// Every event after the tail, and before it those that retention holds for a run, a wait or a callback.
-const EVENTS: Table<Cursor, Event> = Table::new("events");
+pub(super) const EVENTS: Table<Cursor, Event> = Table::new("events");
 /// Each event under its name, its source and its integration or family.
-const EVENTS_BY_FACET: Table<(String, Cursor), ()> = Table::new("events_by_facet");
+pub(super) const EVENTS_BY_FACET: Table<(String, Cursor), ()> = Table::new("events_by_facet");
 /// The oldest cursor after which the log is whole.
 const TAIL: Table<(), Cursor> = Table::new("log_tail");
 
 /// When the last event that was dropped had come.
 const DROPPED_UNTIL: Table<(), Time> = Table::new("log_dropped_until");
-
-/// The most names that one reading of a wildcard merges.
-const MERGED_NAMES: usize = 256;
-
-type Cursors = (Bound<Cursor>, Bound<Cursor>);
-type Events<'a> = Box<dyn Iterator<Item = Result<Event>> + 'a>;
 
 /// Gives a new store its log.
 pub fn create(store: &dyn Store) -> Result<()> {
@@ -51,15 +45,16 @@ pub fn create(store: &dyn Store) -> Result<()> {
 /// Records an event and hands it to everything that it wakes, in the caller's transaction.
 pub(crate) fn append(cx: &mut Context, new: NewEvent) -> Result<EventId> {
     let event = record(cx, new);
-    offer(cx, &event).map(|_| event.id)
+    wiring::offer(cx, &event).map(|_| event.id)
 }
 
-/// The first half of [`append`]. The second must follow before any other event is recorded.
+/// The first half of [`append`]. The second, [`wiring::offer`], must follow before any other event is recorded.
 pub fn record(cx: &mut Context, new: NewEvent) -> Arc<OpenEvent> {
     let cursor = cx.head.next();
     let id = cursor.stamp(cx.new_id());
     let NewEvent { facts, payload, packed, identity } = new;
-    let event = Event { id, facts, payload: packed, identity };
+    let mut event = Event { id, facts, payload: Compressed::default(), apart: None, identity };
+    event.set_payload(cx, packed);
 
     EVENTS.put(cx.rows, &cursor, &event);
     for facet in facets(&event.facts) {
@@ -69,25 +64,16 @@ pub fn record(cx: &mut Context, new: NewEvent) -> Arc<OpenEvent> {
     Arc::new(OpenEvent::new(id, event.facts, payload))
 }
 
-/// Gives the waits in sessions that took it.
-pub fn offer(cx: &mut Context, event: &Arc<OpenEvent>) -> Result<Vec<MatchedWait>> {
-    let matched_waits = waits::offer(cx, event)?;
-    chats::offer(cx, event, &matched_waits)?;
-    // Last, since a run that fails here is an event itself, and waits must get the two in order.
-    routines::offer(cx, event).map(|()| matched_waits)
-}
-
-/// Replaces some fields of a recorded event's payload, and drops what waits made of it. Gives the old payload.
-pub(crate) fn amend(cx: &mut Context, event: Event, fields: serde_json::Value) -> Result<Document> {
-    let old = Document::restore(event.payload.unpack()?)?;
+/// Replaces some fields of a recorded event's payload, and all that was made of it. Gives the old payload.
+pub(crate) fn amend(cx: &mut Context, mut event: Event, fields: serde_json::Value) -> Result<Document> {
+    let old = Document::restore(event.read_payload(cx.rows)?)?;
     let mut amended = old.root().to_value();
     for (name, value) in fields.as_object().into_iter().flatten() {
         amended[name] = value.clone();
     }
-    let amended = Document::of(&amended);
-    let event = Event { payload: Compressed::new(amended.text().as_bytes()), ..event };
+    event.set_payload(cx, Compressed::new(Document::of(&amended).text().as_bytes()));
     EVENTS.put(cx.rows, &event.id.cursor(), &event);
-    waits::drop_mapped(cx, event.id.cursor()).map(|()| old)
+    cx.cascade(Cascade::EventAmended(event.id)).map(|()| old)
 }
 
 /// Moves the tail over some of the events up to a cursor, and gives them. Each can still be read by its id
@@ -102,7 +88,9 @@ pub(crate) fn move_tail(cx: &mut Context, until: Cursor, most: usize) -> Result<
 }
 
 /// Deletes an event that the tail has passed, with all that hangs on it.
-pub(crate) fn erase(cx: &mut Context, Event { id, facts, identity, .. }: &Event) -> Result<()> {
+pub(crate) fn erase(cx: &mut Context, event: &Event) -> Result<()> {
+    let Event { id, facts, identity, .. } = event;
+    event.erase_payload(cx);
     let cursor = id.cursor();
     EVENTS.delete(cx.rows, &cursor);
     for facet in facets(facts) {
@@ -187,96 +175,6 @@ pub(crate) fn cursor_before(rows: &dyn Rows, moment: Moment) -> Result<Cursor> {
     Ok(low)
 }
 
-/// A part of the log that can be told without looking at payloads.
-#[derive(Clone, PartialEq)]
-pub struct Selection {
-    pub name: NamePattern,
-    pub integration: Option<IntegrationId>,
-    pub source_id: Option<String>,
-}
-
-impl Selection {
-    pub fn everything() -> Self {
-        Self::named(NamePattern::everything())
-    }
-
-    pub fn named(name: NamePattern) -> Self {
-        Self { name, integration: None, source_id: None }
-    }
-
-    pub(crate) fn holds(&self, facts: &Facts) -> bool {
-        self.name.takes(facts.name.as_str())
-            && self.integration.is_none_or(|id| facts.origin.integration() == Some(id))
-            && self.source_id.as_ref().is_none_or(|id| *id == facts.source_id)
-    }
-
-    /// The facet that is likely to hold the fewest events besides the selected ones.
-    fn narrowest_facet(&self) -> Option<String> {
-        let by_source = self.source_id.as_ref().map(|id| format!("source {id}"));
-        let by_name = || self.name.is_exact().then(|| format!("name {}", self.name.key()));
-        let by_integration = || self.integration.map(|id| format!("origin {id}"));
-        let by_family =
-            || self.name.family().filter(|_| self.name.is_for_host_events()).map(|f| format!("origin {f}"));
-        by_source.or_else(by_name).or_else(by_integration).or_else(by_family)
-    }
-
-    /// The selected events within `cursors`, among others that the indexes cannot rule out.
-    pub fn candidates<'a>(&self, rows: &'a dyn Rows, cursors: Cursors, order: Order) -> Events<'a> {
-        match self.narrowest_facet() {
-            Some(facet) => fetch(rows, under(facet, rows, cursors, order)),
-            None => Box::new(EVENTS.scan(rows, cursors, order).map(|row| Ok(row?.1))),
-        }
-    }
-
-    /// Like [`Self::candidates`], but slower to start and quick to reach a rare name under a wildcard.
-    pub(crate) fn candidates_by_name<'a>(
-        &self,
-        rows: &'a dyn Rows,
-        cursors: Cursors,
-        order: Order,
-    ) -> Result<Events<'a>> {
-        let key = self.name.key();
-        let is_whole_family = key.matches('.').count() < 2;
-        let is_narrow = self.source_id.is_some() || is_whole_family && self.narrowest_facet().is_some();
-        let stem = key.strip_suffix('*').filter(|stem| !stem.is_empty() && !is_narrow);
-        let facets = stem.map(|stem| facets_starting(rows, &format!("name {stem}"))).transpose()?.flatten();
-        let Some(facets) = facets else { return Ok(self.candidates(rows, cursors, order)) };
-        Ok(fetch(
-            rows,
-            order.merge(facets.into_iter().map(|facet| under(facet, rows, cursors, order)).collect()),
-        ))
-    }
-}
-
-fn under(
-    facet: String,
-    rows: &dyn Rows,
-    (start, end): Cursors,
-    order: Order,
-) -> impl Iterator<Item = Result<Cursor>> {
-    let keys = (start.map(|cursor| (facet.clone(), cursor)), end.map(|cursor| (facet, cursor)));
-    EVENTS_BY_FACET.scan(rows, keys, order).map(|row| row.map(|((_, cursor), ())| cursor))
-}
-
-fn fetch<'a>(rows: &'a dyn Rows, cursors: impl Iterator<Item = Result<Cursor>> + 'a) -> Events<'a> {
-    Box::new(cursors.filter_map(|cursor| cursor.and_then(|cursor| EVENTS.get(rows, &cursor)).transpose()))
-}
-
-/// None if there are too many.
-fn facets_starting(rows: &dyn Rows, stem: &str) -> Result<Option<Vec<String>>> {
-    let mut facets = Vec::new();
-    while facets.len() <= MERGED_NAMES {
-        // A text sorts after all that start with it.
-        let after = facets.last().cloned().unwrap_or_else(|| format!("{stem}\0"));
-        let rest = (Bound::Excluded((after, Cursor::MAX)), Bound::Included((stem.to_owned(), Cursor::MAX)));
-        match EVENTS_BY_FACET.first(rows, rest, Order::Asc)? {
-            Some(((facet, _), ())) => facets.push(facet),
-            None => return Ok(Some(facets)),
-        }
-    }
-    Ok(None)
-}
-
 /// One page of the selected events that the viewer may see.
 pub fn page(
     rows: &dyn Rows,
@@ -288,9 +186,9 @@ pub fn page(
         check_cursor(rows, cursor).at("cursor")?;
     }
     let envelopes = selection
-        .candidates_by_name(rows, paging.remaining(tail(rows)?.next(), Cursor::MAX), paging.order)?
+        .candidates_for(rows, Some(viewer), paging.remaining(tail(rows)?.next(), Cursor::MAX), paging.order)?
         .filter(|event| event.as_ref().map_or(true, |event| selection.holds(&event.facts)))
-        .filter_map(|event| event.and_then(|event| viewer.open(event)).transpose())
+        .filter_map(|event| event.and_then(|event| viewer.open(rows, event)).transpose())
         .map(|envelope| envelope.map(|envelope| (envelope.id.cursor(), envelope)));
     paging.take_sized(envelopes, |envelope| envelope.payload().text().len())
 }

@@ -6,23 +6,24 @@ pub mod filters;
 pub mod log;
 mod name;
 mod open;
+mod payload;
+mod selection;
 mod signal;
 
-use std::cell::RefCell;
 use std::collections::BTreeSet;
 
-use bytes::Bytes;
 use serde::{Deserialize, Serialize};
-use wakeline_base::error::{Error, Result};
 use wakeline_base::ids::{AccountId, ChannelId, EventId, IntegrationId};
 use wakeline_base::json::Document;
 use wakeline_base::time::Time;
-use zstd::bulk::{Compressor, Decompressor};
 
 pub use self::chat::{Chat, ChatAction, MovedChat, Visibility};
 pub(crate) use self::name::HOST_FAMILIES;
 pub use self::name::{EventName, NamePattern};
 pub use self::open::{HOST_META_FIELDS, OpenEvent};
+use self::payload::Apart;
+pub use self::payload::Compressed;
+pub use self::selection::Selection;
 pub use self::signal::SendSignal;
 use crate::intake::integrations::EventIdentity;
 use crate::places::mobs::Pair;
@@ -33,7 +34,10 @@ use crate::work::sessions::Session;
 pub struct Event {
     pub id: EventId,
     pub facts: Facts,
-    pub payload: Compressed,
+    /// It is empty if the payload is stored apart.
+    payload: Compressed,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    apart: Option<Apart>,
     /// By which a repeat of it is known, for as long as it is kept.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     identity: Option<EventIdentity>,
@@ -106,8 +110,10 @@ pub struct NewEvent {
 
 impl NewEvent {
     pub fn new(facts: Facts, payload: Document) -> Self {
-        // Splitting it here spares the engine that much.
-        _ = payload.root().children();
+        // Splitting it here spares the engine that much. The engine does not look into a large one.
+        if payload.text().len() <= open::LARGE_PAYLOAD_BYTES {
+            _ = payload.root().children();
+        }
         Self { facts, packed: Compressed::new(payload.text().as_bytes()), payload, identity: None }
     }
 
@@ -118,36 +124,5 @@ impl NewEvent {
     /// As it would be read, had it this id.
     pub fn preview(&self, id: EventId) -> OpenEvent {
         OpenEvent::new(id, self.facts.clone(), self.payload.clone())
-    }
-}
-
-/// Bytes compressed with zstd.
-#[derive(Clone, Serialize, Deserialize)]
-pub struct Compressed(Bytes);
-
-// Setting either up costs as much as using it on a payload.
-thread_local! {
-    static COMPRESSOR: RefCell<Compressor<'static>> = Compressor::new(1).expect("1 is a level").into();
-    static DECOMPRESSOR: RefCell<Decompressor<'static>> = RefCell::default();
-}
-
-impl Compressed {
-    pub fn new(bytes: &[u8]) -> Self {
-        let packed = COMPRESSOR.with_borrow_mut(|compressor| compressor.compress(bytes));
-        Self(packed.expect("the buffer is sized for the worst case").into())
-    }
-
-    pub fn unpack(&self) -> Result<Vec<u8>> {
-        DECOMPRESSOR
-            .with_borrow_mut(|decompressor| decompressor.decompress(&self.0, self.unpacked_len()))
-            .map_err(|cause| Error::internal(format!("stored bytes cannot be unpacked: {cause}")))
-    }
-
-    pub(crate) fn packed_len(&self) -> usize {
-        self.0.len()
-    }
-
-    pub(crate) fn unpacked_len(&self) -> usize {
-        zstd::zstd_safe::get_frame_content_size(&self.0).ok().flatten().map_or(0, |len| len as usize)
     }
 }

@@ -1,11 +1,19 @@
-use std::sync::OnceLock;
+use std::collections::BTreeMap;
+use std::sync::{Arc, OnceLock, Weak};
 
+use parking_lot::Mutex;
 use serde::ser::{Serialize, SerializeMap, Serializer};
 use wakeline_base::error::Result;
 use wakeline_base::ids::{EventId, Id};
 use wakeline_base::json::Document;
+use wakeline_store::Rows;
 
 use super::{Event, Facts, Origin};
+
+pub(super) const LARGE_PAYLOAD_BYTES: usize = 512 << 10;
+
+/// The large events that someone holds unpacked, or is unpacking.
+static SHARED: Mutex<BTreeMap<u128, Arc<Mutex<Weak<OpenEvent>>>>> = Mutex::new(BTreeMap::new());
 
 /// The fields of `meta` that only the host sets.
 pub const HOST_META_FIELDS: [&str; 16] = [
@@ -41,9 +49,31 @@ impl OpenEvent {
         Self { id, facts, payload, meta: OnceLock::new() }
     }
 
-    pub fn unpack(event: Event) -> Result<Self> {
-        let payload = Document::restore(event.payload.unpack()?)?;
-        Ok(Self::new(event.id, event.facts, payload))
+    /// All who hold one large event at the same time share one copy of it, which is unpacked once.
+    pub(crate) fn unpack(rows: &dyn Rows, event: Event) -> Result<Arc<Self>> {
+        let key = event.sharing_key();
+        let unpack = || {
+            let payload = Document::restore(event.read_payload(rows)?)?;
+            Ok(Arc::new(Self::new(event.id, event.facts, payload)))
+        };
+        let Some(key) = key else { return unpack() };
+        let slot = {
+            let mut shared = SHARED.lock();
+            shared.retain(|_, slot| Arc::strong_count(slot) > 1 || slot.lock().strong_count() > 0);
+            shared.entry(key).or_default().clone()
+        };
+        let mut held = slot.lock();
+        held.upgrade().map_or_else(|| unpack().inspect(|event| *held = Arc::downgrade(event)), Ok)
+    }
+
+    /// For looking at its `meta` alone.
+    pub(crate) fn without_payload(event: Event) -> Self {
+        Self::new(event.id, event.facts, Document::of(&()))
+    }
+
+    /// Whether looking into its payload could take longer than the writer may spend.
+    pub(crate) fn is_large(&self) -> bool {
+        self.payload.text().len() > LARGE_PAYLOAD_BYTES
     }
 
     pub fn payload(&self) -> &Document {

@@ -5,8 +5,8 @@ use wakeline_base::json::Document;
 use wakeline_base::text;
 
 use super::{Facts, NewEvent, Origin, log};
-use crate::access::Caller;
-use crate::engine::{Change, Context};
+use crate::access::{Caller, Change};
+use crate::engine::Context;
 
 /// Records an event that a caller makes up, for anyone in the organisation to wait on.
 #[derive(Clone)]

@@ -14,11 +14,9 @@ use wakeline_base::ids::{EventId, Moment};
 use wakeline_base::order::Order;
 use wakeline_store::{Rows, Table};
 
-use crate::consumers::waits::Wait;
-use crate::consumers::{routines, subscriptions, waits};
 use crate::engine::{Command, Context, Engine};
-use crate::events::{Event, Origin, log};
-use crate::work::{outbox, questions, runs};
+use crate::events::log;
+use crate::wiring::{first_event_held, first_event_unread, is_event_held};
 
 const HELD: Table<Cursor, EventId> = Table::new("held_events");
 /// Where the tail would be if no reader were in its way. There is no row while none is.
@@ -35,7 +33,7 @@ pub(crate) fn overdue_until(rows: &dyn Rows) -> Result<Cursor> {
 
 pub(super) async fn shorten(engine: &Engine, horizon: Moment) -> Result<()> {
     let until = engine.read(move |at| log::cursor_before(&*at.rows, horizon)).await?;
-    while engine.submit(MoveTail { until }).await? {}
+    while engine.follow_up(MoveTail { until }).await? {}
     Ok(())
 }
 
@@ -46,7 +44,7 @@ pub(super) async fn release(engine: &Engine) -> Result<()> {
         let events = engine.read(move |at| unclaimed(&*at.rows, start)).await?;
         let Some(last) = events.last() else { return Ok(()) };
         start = Excluded(last.cursor());
-        engine.submit(Release(events)).await?;
+        engine.follow_up(Release(events)).await?;
     }
 }
 
@@ -54,24 +52,10 @@ pub(super) async fn release(engine: &Engine) -> Result<()> {
 fn unclaimed(rows: &dyn Rows, start: Bound<Cursor>) -> Result<Vec<EventId>> {
     let unclaimed = |row: Result<(Cursor, EventId)>| {
         let (cursor, id) = row?;
-        Ok((first_claimed(rows, cursor)? != cursor).then_some(id))
+        Ok((first_event_held(rows, cursor)? != cursor).then_some(id))
     };
     let held = HELD.scan(rows, (start, Unbounded), Order::Asc);
     held.filter_map(|row| unclaimed(row).transpose()).take(RELEASES_PER_STEP).collect()
-}
-
-/// The first event, at this cursor or after it, that started a kept run or ended a kept wait.
-fn first_claimed(rows: &dyn Rows, from: Cursor) -> Result<Cursor> {
-    let before = from.previous();
-    let claimed = [runs::needed_after(rows, before)?, Wait::first_result_after(rows, before)?];
-    Ok(claimed.into_iter().flatten().min().unwrap_or(Cursor::MAX))
-}
-
-/// A callback's body is its question's ending, and even a callback that has ended can be sent again.
-fn is_body_of_callback(rows: &dyn Rows, event: &Event) -> Result<bool> {
-    let Origin::Question { .. } = event.facts.origin else { return Ok(false) };
-    let question = questions::find(rows, event.facts.source_id.parse()?)?;
-    question.and_then(|question| question.callback()).map_or(Ok(false), |id| outbox::is_kept(rows, id))
 }
 
 #[derive(Clone, Copy)]
@@ -85,11 +69,8 @@ impl Command for MoveTail {
 
     fn apply(self, cx: &mut Context) -> Result<bool> {
         // A reader can go back to an old event at any time, so they are asked at each step.
-        let readers = [waits::needed_after, routines::needed_after, subscriptions::needed_after];
-        let mut until = self.until;
-        for needed_after in readers {
-            until = needed_after(cx.rows)?.map_or(until, |reader| reader.min(until));
-        }
+        let until =
+            first_event_unread(cx.rows, &cx.directory)?.map_or(self.until, |reader| reader.min(self.until));
         let overdue = if until < self.until { self.until } else { Cursor::MIN };
         match overdue {
             _ if overdue == overdue_until(cx.rows)? => {}
@@ -101,9 +82,9 @@ impl Command for MoveTail {
         for event in &passed {
             let cursor = event.id.cursor();
             if claimed < cursor {
-                claimed = first_claimed(cx.rows, cursor)?;
+                claimed = first_event_held(cx.rows, cursor)?;
             }
-            if claimed == cursor || is_body_of_callback(cx.rows, event)? {
+            if claimed == cursor || is_event_held(cx.rows, event)? {
                 HELD.put(cx.rows, &cursor, &event.id);
             } else {
                 log::erase(cx, event)?;
@@ -123,9 +104,7 @@ impl Command for Release {
         for id in self.0 {
             if let Some(event) = log::get(cx.rows, id)? {
                 // A wait on a question may have taken it since the snapshot.
-                if first_claimed(cx.rows, id.cursor())? == id.cursor()
-                    || is_body_of_callback(cx.rows, &event)?
-                {
+                if first_event_held(cx.rows, id.cursor())? == id.cursor() || is_event_held(cx.rows, &event)? {
                     continue;
                 }
                 log::erase(cx, &event)?;

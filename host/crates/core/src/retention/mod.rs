@@ -20,7 +20,7 @@ use std::time::{Duration, Instant};
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 use wakeline_base::error::Result;
-use wakeline_base::ids::{DeliveryId, Id, Moment};
+use wakeline_base::ids::{Id, Moment};
 use wakeline_base::key::Key;
 use wakeline_base::order::Order;
 use wakeline_base::time::Time;
@@ -28,18 +28,9 @@ use wakeline_store::{Table, page};
 
 pub(crate) use self::growth::note_growth;
 pub(crate) use self::log::overdue_until;
-use crate::consumers::waits::Wait;
 use crate::engine::{Command, Context, Engine, Snapshot, horizon_at, moment_at};
-use crate::intake::integrations::deliveries::{
-    Delivery, {self},
-};
-use crate::places::chats::replies::Reply;
-use crate::work::actions::Action;
-use crate::work::outbox::Callback;
-use crate::work::questions::Question;
-use crate::work::runs::{
-    Run, {self},
-};
+use crate::work::runs;
+use crate::{events, wiring};
 
 /// However much has been written, so that whoever was woken has time to read why.
 const ALWAYS_KEPT: Duration = Duration::from_secs(10);
@@ -57,11 +48,11 @@ pub struct Retention {
 
 /// What came before this is old enough to go.
 #[derive(Clone, Copy)]
-struct Horizon {
+pub(crate) struct Horizon {
     /// For a record's id.
-    moment: Moment,
+    pub(crate) moment: Moment,
     /// For the time at which it ended.
-    time: Time,
+    pub(crate) time: Time,
 }
 
 pub(crate) trait Expiring: Serialize + DeserializeOwned + 'static {
@@ -101,7 +92,8 @@ impl Retention {
     /// The later of the two horizons. `aged_to` is the time by retention's own clock.
     fn horizon(self, at: &Snapshot, aged_to: Time) -> Result<Option<Horizon>> {
         let (rows, latest) = (&*at.rows, at.now - ALWAYS_KEPT);
-        let by_age = self.age.map(|age| horizon_at(rows, aged_to, age)).transpose()?;
+        let oldest = events::log::oldest(rows)?.map(Id::moment);
+        let by_age = self.age.map(|age| horizon_at(rows, aged_to, age, oldest)).transpose()?;
         let by_size = self.bytes.map(|bytes| growth::start_of_latest(rows, bytes)).transpose()?.flatten();
         let Some(moment) = by_age.max(by_size) else { return Ok(None) };
         let moment = moment.min(moment_at(rows, latest)?);
@@ -114,38 +106,25 @@ impl Retention {
         let skipped = runs::skip_unclaimed(engine, aged_to).await;
         let Some(horizon) = engine.read(move |at| self.horizon(at, aged_to)).await? else { return skipped };
 
-        // Each checks for itself what is still needed, so one that fails need not stop the rest.
-        let stages = [
-            skipped,
-            sweep_by_id::<Wait>(engine, horizon).await,
-            sweep_by_id::<Run>(engine, horizon).await,
-            sweep_by_id::<Callback>(engine, horizon).await,
-            sweep_by_id::<Action>(engine, horizon).await,
-            sweep_by_id::<Reply>(engine, horizon).await,
-            sweep_deliveries(engine, horizon).await,
-            // After all that refers to events, and before the questions, which go once their events have.
-            log::shorten(engine, horizon.moment).await,
-            log::release(engine).await,
-            sweep_by_id::<Question>(engine, horizon).await,
-            sweep::<growth::Growth>(engine, (Moment::default(), 0)..(horizon.moment, 0), horizon.time).await,
-        ];
-        stages.into_iter().collect()
+        skipped.and(wiring::sweep(engine, horizon).await)
     }
 }
 
-async fn sweep_deliveries(engine: &Engine, horizon: Horizon) -> Result<()> {
-    for id in engine.read(|at| deliveries::integrations_with_any(&*at.rows)).await? {
-        let keys = (id, DeliveryId::MIN)..(id, DeliveryId::first_of(horizon.moment));
-        sweep::<Delivery>(engine, keys, horizon.time).await?;
-    }
-    Ok(())
+/// Shortens the log, and erases the held events that nothing refers to any more.
+pub(crate) async fn sweep_log(engine: &Engine, horizon: Horizon) -> Result<()> {
+    log::shorten(engine, horizon.moment).await.and(log::release(engine).await)
 }
 
-async fn sweep_by_id<T: Expiring<Key: Id>>(engine: &Engine, horizon: Horizon) -> Result<()> {
+/// Forgets how much was written before the horizon.
+pub(crate) async fn sweep_growth(engine: &Engine, horizon: Horizon) -> Result<()> {
+    sweep::<growth::Growth>(engine, (Moment::default(), 0)..(horizon.moment, 0), horizon.time).await
+}
+
+pub(crate) async fn sweep_by_id<T: Expiring<Key: Id>>(engine: &Engine, horizon: Horizon) -> Result<()> {
     sweep::<T>(engine, T::Key::MIN..T::Key::first_of(horizon.moment), horizon.time).await
 }
 
-async fn sweep<T: Expiring>(engine: &Engine, keys: Range<T::Key>, horizon: Time) -> Result<()> {
+pub(crate) async fn sweep<T: Expiring>(engine: &Engine, keys: Range<T::Key>, horizon: Time) -> Result<()> {
     let (mut start, end) = (Included(keys.start), Excluded(keys.end));
     loop {
         let first = engine.read(move |at| {
@@ -154,7 +133,7 @@ async fn sweep<T: Expiring>(engine: &Engine, keys: Range<T::Key>, horizon: Time)
         });
         let Some(first) = first.await? else { return Ok(()) };
         let step = Step::<T> { keys: (Included(first), end), horizon, kind: PhantomData };
-        let Some(last) = engine.submit(step).await? else { return Ok(()) };
+        let Some(last) = engine.follow_up(step).await? else { return Ok(()) };
         start = Excluded(last);
     }
 }
@@ -177,8 +156,14 @@ impl<T: Expiring> Command for Step<T> {
 
     fn apply(self, cx: &mut Context) -> Result<Self::Output> {
         let records = T::TABLE.some(cx.rows, self.keys, T::PER_STEP)?;
-        records
-            .into_iter()
-            .try_fold(None, |_, (key, record)| record.expire(cx, self.horizon).map(|()| Some(key)))
+        let mut last = None;
+        for (key, record) in records {
+            if last.is_some() && !cx.has_budget() {
+                break;
+            }
+            record.expire(cx, self.horizon)?;
+            last = Some(key);
+        }
+        Ok(last)
     }
 }

@@ -7,6 +7,7 @@ use super::*;
 use crate::consumers::subscriptions::{
     Advance, Arguments, Feed, Next, RecordProgress, Subscribe, {self},
 };
+use crate::consumers::waits::Wait;
 use crate::events::log::{check_cursor, get, head};
 use crate::testing::{DAY, HOUR, MINUTE, Team, World, body};
 use crate::work::outbox::Subscriber;
@@ -207,7 +208,7 @@ async fn a_subscription_that_nothing_matches_holds_back_nothing() {
         }
     };
     let courier = async {
-        let (mut commits, mut watch) = (team.engine.notices().commits(), subscriptions::Watch::new());
+        let (mut commits, mut watch) = (team.engine.notices().commits(), subscriptions::Watch::default());
         loop {
             for id in watch.look(&team.snapshot()).unwrap() {
                 if let Some((_, Next::Pass { cursor, .. })) =

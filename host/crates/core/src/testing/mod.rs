@@ -1,11 +1,13 @@
 //! The real engine on a real store, with a clock that moves by hand and a disk that can be broken.
 
+mod disk;
 mod fuzz;
 mod simulation;
+mod stalls;
 mod team;
 
 use std::sync::Arc;
-use std::sync::atomic::{AtomicBool, AtomicU64, Ordering};
+use std::sync::atomic::{AtomicU64, Ordering};
 use std::time::Duration;
 
 use serde::de::DeserializeOwned;
@@ -13,20 +15,22 @@ use serde_json::{Value, json};
 use tempfile::TempDir;
 use tokio::sync::oneshot;
 use tokio_util::task::AbortOnDropHandle;
-use wakeline_base::error::{Error, Kind, Result};
+use wakeline_base::error::Result;
 use wakeline_base::ids::{EventId, KeyId, WaitId};
 use wakeline_base::json::{
     Document, {self},
 };
 use wakeline_base::time::{Clock, Time};
-use wakeline_store::{EmbeddedStore, PrefetchSet, Rows, SoleWriteLock, Store, WriteLock, Writes};
+use wakeline_store::Rows;
 
+use self::disk::{Disk, Load};
 pub(crate) use self::team::{Team, Worker, id_of};
-use crate::access::{Caller, Credential, InstallAdminKey, keys};
+use crate::access::{Caller, CallerCommand, Change, Credential, InstallAdminKey, keys};
+use crate::consumers::dispatch;
 use crate::consumers::waits::{
-    NewWait, {self},
+    NewWait, Wait, {self},
 };
-use crate::engine::{CallerCommand, Change, Engine, Snapshot};
+use crate::engine::{COMMAND_STEPS, Engine, Snapshot};
 use crate::events::SendSignal;
 
 /// 2027-01-15T08:00:00Z
@@ -42,60 +46,44 @@ pub(crate) fn body<T: DeserializeOwned>(json: Value) -> T {
 }
 
 pub(crate) struct World {
-    pub engine: Engine,
+    pub(crate) engine: Engine,
     /// The administrator's, with which everything is asked.
-    pub key: KeyId,
-    millis: Arc<AtomicU64>,
-    is_broken: Arc<AtomicBool>,
+    pub(crate) key: KeyId,
+    machine: Machine,
     store_closed: oneshot::Receiver<()>,
+}
+
+/// What outlasts a restart.
+struct Machine {
+    millis: Arc<AtomicU64>,
+    disk: Arc<Disk>,
+    command_steps: u64,
     folder: TempDir,
 }
 
-struct Breakable {
-    store: EmbeddedStore,
-    is_broken: Arc<AtomicBool>,
-    /// Dropped after the store.
-    _is_open: oneshot::Sender<()>,
-}
-
-impl Store for Breakable {
-    fn snapshot(&self) -> Result<Box<dyn Rows>> {
-        self.store.snapshot()
+impl Machine {
+    fn start(&self) -> (Engine, oneshot::Receiver<()>) {
+        let (hands, (is_open, store_closed)) = (self.millis.clone(), oneshot::channel());
+        let clock = Clock::new(move || Time::from_millis(hands.load(Ordering::SeqCst)));
+        let store = self.disk.open(self.folder.path(), is_open);
+        (Engine::start_with_budget(store, clock, self.command_steps).unwrap(), store_closed)
     }
-
-    fn begin(&self, wanted: &PrefetchSet) -> Result<Box<dyn WriteLock>> {
-        if !self.is_broken.load(Ordering::SeqCst) {
-            return self.store.begin(wanted);
-        }
-        let fail = |_: &Writes| Err(Error::new(Kind::Unavailable, "store_unavailable", "the disk is broken"));
-        Ok(Box::new(SoleWriteLock(self.snapshot()?, fail)))
-    }
-}
-
-fn start(
-    folder: &TempDir,
-    millis: &Arc<AtomicU64>,
-    is_broken: &Arc<AtomicBool>,
-) -> (Engine, oneshot::Receiver<()>) {
-    let (hands, (_is_open, store_closed)) = (millis.clone(), oneshot::channel());
-    let clock = Clock::new(move || Time::from_millis(hands.load(Ordering::SeqCst)));
-    let store = EmbeddedStore::open(folder.path()).unwrap();
-    (
-        Engine::start(Box::new(Breakable { store, is_broken: is_broken.clone(), _is_open }), clock).unwrap(),
-        store_closed,
-    )
 }
 
 impl World {
     pub(crate) async fn new() -> Self {
-        let folder = tempfile::tempdir().unwrap();
-        let (millis, is_broken) = (Arc::new(AtomicU64::new(START_MILLIS)), Arc::new(AtomicBool::new(false)));
-        let (engine, store_closed) = start(&folder, &millis, &is_broken);
+        Self::with_budget(COMMAND_STEPS).await
+    }
+
+    pub(crate) async fn with_budget(command_steps: u64) -> Self {
+        let (millis, folder) = (Arc::new(AtomicU64::new(START_MILLIS)), tempfile::tempdir().unwrap());
+        let machine = Machine { millis, disk: Arc::default(), command_steps, folder };
+        let (engine, store_closed) = machine.start();
 
         let token = keys::random_token();
         engine.submit(InstallAdminKey::new(&token)).await.unwrap();
         let key = engine.directory().authenticate(&token).unwrap();
-        Self { engine, key, millis, is_broken, store_closed, folder }
+        Self { engine, key, machine, store_closed }
     }
 
     /// Stops, lets some time go by, and starts again with nothing but the store.
@@ -106,16 +94,51 @@ impl World {
 
     /// Stops, and starts again with the clock at this time, which may be an earlier one.
     pub(crate) async fn restart_at(self, time: Time) -> Self {
-        let Self { engine, key, millis, is_broken, store_closed, folder } = self;
+        let Self { engine, key, machine, store_closed } = self;
         engine.stop().await;
-        millis.store(time.millis(), Ordering::SeqCst);
+        machine.millis.store(time.millis(), Ordering::SeqCst);
         drop(engine);
         _ = store_closed.await;
-        let (engine, store_closed) = start(&folder, &millis, &is_broken);
-        Self { engine, key, millis, is_broken, store_closed, folder }
+        let (engine, store_closed) = machine.start();
+        let world = Self { engine, key, machine, store_closed };
+        world.fire_due_timers().await;
+        world
     }
 
-    /// Until the handle is dropped, lagging waits and routines follow the log.
+    async fn fire_due_timers(&self) {
+        while self.engine.has_due_timers() {
+            self.engine.tick().await.unwrap();
+        }
+    }
+
+    /// Whether an event is in the backlog, a clean-up is unfinished or a wait is lagging.
+    pub(crate) fn has_work_left(&self) -> bool {
+        let at = self.snapshot();
+        !(at.directory.backlog.is_empty() && at.directory.cleanups.is_empty())
+            || dispatch::is_any_behind::<Wait>(&*at.rows, &at.directory).unwrap()
+    }
+
+    /// Lets the work that has been left for later commits go on until something holds.
+    pub(crate) async fn work_until(&self, holds: impl Fn() -> bool) {
+        let (mut commits, maintenance) = (self.engine.notices().commits(), self.start_maintenance());
+        while !holds() {
+            tokio::time::timeout(MINUTE, commits.changed()).await.expect("the work goes on").unwrap();
+        }
+        drop(maintenance);
+        // A step may still be in the queue.
+        self.engine.tick().await.unwrap();
+    }
+
+    pub(crate) async fn settle(&self) {
+        self.work_until(|| !self.has_work_left()).await;
+    }
+
+    /// The most that one commit has asked of the store since this was last called.
+    pub(crate) fn heaviest_commit(&self) -> Load {
+        self.machine.disk.take_heaviest()
+    }
+
+    /// Until the handle is dropped, the work that commands leave for later is done.
     pub(crate) fn start_maintenance(&self) -> AbortOnDropHandle<()> {
         let engine = self.engine.clone();
         AbortOnDropHandle::new(tokio::spawn(async move { engine.run_maintenance().await }))
@@ -134,15 +157,16 @@ impl World {
     pub(crate) async fn set_clock(&self, time: Time) {
         self.set_clock_unnoticed(time);
         self.engine.tick().await.unwrap();
+        self.fire_due_timers().await;
     }
 
     /// Sets the clock, which the engine sees only at its next command.
     pub(crate) fn set_clock_unnoticed(&self, time: Time) {
-        self.millis.store(time.millis(), Ordering::SeqCst);
+        self.machine.millis.store(time.millis(), Ordering::SeqCst);
     }
 
     pub(crate) fn break_disk(&self, is_broken: bool) {
-        self.is_broken.store(is_broken, Ordering::SeqCst);
+        self.machine.disk.set_broken(is_broken);
     }
 
     pub(crate) fn rows(&self) -> Box<dyn Rows> {
@@ -162,7 +186,7 @@ impl World {
     }
 
     pub(crate) fn snapshot(&self) -> Snapshot {
-        Snapshot { rows: self.rows(), directory: self.engine.directory(), now: self.now() }
+        self.engine.snapshot().unwrap()
     }
 
     pub(crate) async fn signal(&self, name: &str, payload: &str) -> EventId {

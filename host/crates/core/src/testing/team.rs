@@ -84,7 +84,10 @@ impl Deref for Team {
 
 impl Team {
     pub(crate) async fn new() -> Self {
-        let world = World::new().await;
+        Self::in_world(World::new().await).await
+    }
+
+    pub(crate) async fn in_world(world: World) -> Self {
         let master_key: MasterKey = MasterKey::generate().expose().parse().unwrap();
         for (provider, role) in [("shop", "events"), ("mob", "posts")] {
             let manifest = body(json!({
@@ -151,7 +154,7 @@ impl Team {
     }
 
     pub(crate) fn routine_view(&self, id: RoutineId) -> Value {
-        json!(routines::get(&*self.rows(), id).unwrap().unwrap().view())
+        json!(routines::get(&*self.rows(), id).unwrap().unwrap().view(&*self.rows()).unwrap())
     }
 
     pub(crate) async fn trigger(&self) -> RunId {
@@ -164,11 +167,16 @@ impl Team {
 
     pub(crate) fn runs(&self, listing: Value) -> Vec<Value> {
         let page = runs::page(&self.snapshot(), &self.admin(), body(listing), everything()).unwrap();
-        page.items.into_iter().map(|run| json!(run.view())).collect()
+        page.items.into_iter().map(|run| json!(run.view(&*self.rows()).unwrap())).collect()
     }
 
     pub(crate) fn run(&self, id: RunId) -> Value {
-        json!(runs::visible(&*self.rows(), &self.engine.directory(), &self.admin(), id).unwrap().view())
+        json!(
+            runs::visible(&*self.rows(), &self.engine.directory(), &self.admin(), id)
+                .unwrap()
+                .view(&*self.rows())
+                .unwrap()
+        )
     }
 
     /// Each run's state, and its reason if it has one.

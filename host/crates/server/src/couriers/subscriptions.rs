@@ -51,7 +51,7 @@ pub(crate) async fn deliver(Services { engine, reader, outbound, master_key, .. 
         let mut first = engine.notices().listen_on(Topic::Subscriptions);
         let has_any = !engine.directory().subscriptions.is_empty();
         if let Some(mut last) =
-            Some(watch.take()).filter(|_| has_any).map(|last| last.unwrap_or_else(Watch::new))
+            Some(watch.take()).filter(|_| has_any).map(|last| last.unwrap_or_else(Watch::default))
         {
             match engine.read_once(move |at| Ok((last.look(at)?, last))).await {
                 Ok((found, looked)) => {

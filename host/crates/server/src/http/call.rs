@@ -16,8 +16,8 @@ use wakeline_base::json::{
     Document, {self},
 };
 use wakeline_base::{limits, text};
-use wakeline_core::access::{Caller, Credential, Directory};
-use wakeline_core::engine::{CallerCommand, Change, Idempotency, Snapshot};
+use wakeline_core::access::{Caller, CallerCommand, Change, Credential, Directory};
+use wakeline_core::engine::{Idempotency, Snapshot};
 
 use super::App;
 use super::answer::Encoded;
@@ -133,14 +133,16 @@ impl<C> Call<C> {
 
     /// Submits a change in the caller's name, under the request's idempotency key.
     pub(crate) async fn submit<T: Change>(&self, change: T) -> Result<T::Output> {
-        self.app
-            .engine
-            .submit(CallerCommand {
-                credential: self.credential,
-                idempotency: self.idempotency.clone(),
-                change,
-            })
-            .await
+        self.app.engine.submit(self.command(change)).await
+    }
+
+    /// Like [`Self::submit`], for a change that may give an agent more access.
+    pub(crate) async fn submit_after_cleanup<T: Change>(&self, change: T) -> Result<T::Output> {
+        self.app.engine.submit_after_cleanup(self.command(change)).await
+    }
+
+    fn command<T>(&self, change: T) -> CallerCommand<T> {
+        CallerCommand { credential: self.credential, idempotency: self.idempotency.clone(), change }
     }
 
     /// Reads with the permissions that the caller has in that same snapshot.

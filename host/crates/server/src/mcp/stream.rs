@@ -10,6 +10,7 @@ use serde_json::{Value, json};
 use tokio::time::{Instant, timeout_at};
 use wakeline_base::cursor::Cursor;
 use wakeline_base::error::{Kind, Result};
+use wakeline_base::ids::PrincipalId;
 use wakeline_base::limits;
 use wakeline_core::consumers::subscriptions::{Feed, Start};
 
@@ -28,6 +29,7 @@ struct EventStream<'a> {
     handler: &'a Handler,
     context: &'a Context,
     feed: Arc<Feed>,
+    principal: PrincipalId,
     cursor: Cursor,
     heartbeat: Duration,
     last_sent_at: Instant,
@@ -51,11 +53,18 @@ impl Handler {
         let heartbeat = params.number("heartbeatMs").map_or(limits::DEFAULT_HEARTBEAT, Duration::from_millis);
         let heartbeat = heartbeat.clamp(*limits::HEARTBEATS.start(), *limits::HEARTBEATS.end());
         let open = self.mcp.reader.read_as(self.user.credential, |at, caller| feed_params.open(at, caller));
-        let (feed, _, start) = open.await?;
+        let (feed, viewer, start) = open.await?;
 
-        let (feed, cursor) = (feed.into(), start.cursor);
-        let mut stream =
-            EventStream { handler: self, context, feed, cursor, heartbeat, last_sent_at: Instant::now() };
+        let (feed, principal, cursor) = (feed.into(), viewer.principal(), start.cursor);
+        let mut stream = EventStream {
+            handler: self,
+            context,
+            feed,
+            principal,
+            cursor,
+            heartbeat,
+            last_sent_at: Instant::now(),
+        };
         tokio::select! {
             _ = stream.follow(start) => {}
             () = context.ct.cancelled() => {}
@@ -67,10 +76,8 @@ impl Handler {
 
 impl EventStream<'_> {
     async fn follow(&mut self, start: Start) -> Result<Infallible, StreamEnded> {
-        let mut commits = self.handler.mcp.engine.notices().commits();
         self.announce(start).await?;
         loop {
-            commits.mark_unchanged();
             let has_more = match self.read().await {
                 Ok(Batch { start, occurrences, cursor, has_more }) => {
                     if start.is_truncated {
@@ -93,7 +100,9 @@ impl EventStream<'_> {
                 self.send("heartbeat", json!({ "cursor": self.cursor })).await?;
             }
             if !has_more {
-                _ = timeout_at(self.last_sent_at + self.heartbeat, commits.changed()).await;
+                let event =
+                    self.handler.mcp.engine.until_event(self.feed.selector(), self.principal, self.cursor);
+                _ = timeout_at(self.last_sent_at + self.heartbeat, event).await;
             }
         }
     }

@@ -10,9 +10,9 @@ use wakeline_base::ids::{AgentId, WaitId};
 use wakeline_base::json::{Document, Object};
 use wakeline_base::time::Span;
 use wakeline_base::{limits, text};
-use wakeline_core::access::Credential;
 use wakeline_core::access::runtime::Model;
-use wakeline_core::engine::{Change, Snapshot};
+use wakeline_core::access::{Change, Credential};
+use wakeline_core::engine::Snapshot;
 use wakeline_core::work::runs::transcript::{
     Answer, Progress, Step, ToolCall, ToolResult, {self},
 };

@@ -18,9 +18,8 @@ use wakeline_base::order::Order;
 use wakeline_base::time::Time;
 use wakeline_core::consumers::explain::word;
 use wakeline_core::engine::{Engine, Snapshot};
-use wakeline_core::events::log::{
-    Selection, {self},
-};
+use wakeline_core::events::Selection;
+use wakeline_core::events::log::{self};
 use wakeline_core::intake::integrations::Integration;
 use wakeline_core::work::runs::{
     State, Timeline, {self},

@@ -18,7 +18,7 @@ use std::sync::Arc;
 use std::thread::{self, JoinHandle};
 use std::{io, mem};
 
-use parking_lot::{Mutex, RwLock};
+use parking_lot::{Mutex, MutexGuard, RwLock};
 use wakeline_base::error::{Error, Result};
 
 use self::journal::{Journal, JournalGeneration};
@@ -172,6 +172,14 @@ impl Store for EmbeddedStore {
     fn begin(&self, _: &PrefetchSet) -> Result<Box<dyn WriteLock>> {
         let store = self.0.clone();
         Ok(Box::new(SoleWriteLock(self.snapshot()?, move |writes: &Writes| store.commit(writes))))
+    }
+
+    /// It is congested once the next checkpoint is due while the last is still being written.
+    fn is_congested(&self) -> bool {
+        let is_next_due =
+            |writer: MutexGuard<JournalWriter>| writer.journal.generation_bytes() >= self.0.checkpoint_bytes;
+        let is_checkpointing = self.0.layers.memtables.read().frozen.is_some();
+        is_checkpointing && self.0.writer.try_lock().is_none_or(is_next_due)
     }
 }
 

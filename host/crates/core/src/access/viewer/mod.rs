@@ -152,10 +152,14 @@ impl Viewer {
     }
 
     /// A session's subscriber is sent the endings of that session's questions, even once it is gone.
-    pub(crate) fn open_for_subscriber(of: &Session, event: Event) -> Result<Option<Envelope>> {
+    pub(crate) fn open_for_subscriber(
+        rows: &dyn Rows,
+        of: &Session,
+        event: Event,
+    ) -> Result<Option<Envelope>> {
         let is_theirs =
             matches!(&event.facts.origin, Origin::Question { session, .. } if session.id == of.id);
-        is_theirs.then(|| Envelope::unpack(event)).transpose()
+        is_theirs.then(|| Envelope::unpack(rows, event)).transpose()
     }
 
     pub fn admit(&self, event: &Arc<OpenEvent>) -> Option<Envelope> {
@@ -163,12 +167,15 @@ impl Viewer {
     }
 
     /// Like [`Self::admit`], but unpacks only what is admitted.
-    pub fn open(&self, event: Event) -> Result<Option<Envelope>> {
-        self.may_see_at(&event.facts.origin, event.id.cursor()).then(|| Envelope::unpack(event)).transpose()
+    pub fn open(&self, rows: &dyn Rows, event: Event) -> Result<Option<Envelope>> {
+        self.may_see_at(&event.facts.origin, event.id.cursor())
+            .then(|| Envelope::unpack(rows, event))
+            .transpose()
     }
 }
 
 /// An event that someone may see, which serialises as `{event, meta}`.
+#[derive(Clone)]
 pub struct Envelope(Arc<OpenEvent>);
 
 /// Proof that an event was handed over. Whoever may read the record that holds it may read the event.
@@ -176,8 +183,8 @@ pub struct Envelope(Arc<OpenEvent>);
 pub struct Receipt(EventId);
 
 impl Envelope {
-    fn unpack(event: Event) -> Result<Self> {
-        OpenEvent::unpack(event).map(|event| Self(Arc::new(event)))
+    fn unpack(rows: &dyn Rows, event: Event) -> Result<Self> {
+        OpenEvent::unpack(rows, event).map(Self)
     }
 
     pub(crate) fn receipt(&self) -> Receipt {
@@ -191,7 +198,7 @@ impl Receipt {
     }
 
     pub(crate) fn redeem(self, rows: &dyn Rows) -> Result<Option<Envelope>> {
-        log::get(rows, self.0)?.map(Envelope::unpack).transpose()
+        log::get(rows, self.0)?.map(|event| Envelope::unpack(rows, event)).transpose()
     }
 }
 

@@ -36,6 +36,17 @@ impl Viewer {
         }
     }
 
+    /// Whether no origin is wholly hidden from it, even an integration that has been deleted.
+    pub(crate) fn sees_every_origin(&self) -> bool {
+        matches!(&self.principal, Caller::Person(account) if account.admin)
+    }
+
+    /// The integrations of which it may see any event.
+    pub(crate) fn visible_integrations(&self) -> impl Iterator<Item = IntegrationId> {
+        let own = self.own_room().map(|room| room.integration);
+        self.directory.integrations.keys().copied().filter(move |&id| own == Some(id) || self.may_watch(id))
+    }
+
     /// The chat that its session is in, while its agent still has that.
     pub(super) fn own_room(&self) -> Option<&Room> {
         let session = self.session()?;

@@ -11,11 +11,9 @@ use wakeline_base::order::Order;
 
 use crate::access::{Caller, Envelope, Viewer};
 use crate::engine::Snapshot;
-use crate::events::Event;
 use crate::events::filters::{BYTES_PER_STEP, STEPS_PER_RECORD};
-use crate::events::log::{
-    Selection, {self},
-};
+use crate::events::log::{self};
+use crate::events::{Event, Selection};
 
 /// After the first, and up to the second.
 pub(crate) type Stretch = [Cursor; 2];
@@ -63,7 +61,7 @@ impl<'a> History<'a> {
     /// The selected events at one end of a stretch, less those that were given before.
     pub fn events(&self, selection: Selection, [after, until]: Stretch, order: Order) -> Result<Events<'a>> {
         let records =
-            selection.candidates_by_name(&*self.at.rows, (Excluded(after), Included(until)), order)?;
+            selection.candidates_for(&*self.at.rows, None, (Excluded(after), Included(until)), order)?;
         Ok(Events { records: Box::new(records.take(limits::EXPLAINED_EVENTS)), selection })
     }
 
@@ -76,8 +74,8 @@ impl<'a> History<'a> {
         let Some(viewer) = self.viewers.iter().find(|viewer| viewer.may_see(&event.facts.origin)) else {
             return Ok(None);
         };
-        let bytes = event.payload.unpacked_len() as u64;
-        let envelope = viewer.open(event);
+        let bytes = event.payload_bytes() as u64;
+        let envelope = viewer.open(&*self.at.rows, event);
         self.spend(bytes / BYTES_PER_STEP);
         envelope
     }

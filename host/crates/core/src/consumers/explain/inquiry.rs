@@ -14,8 +14,7 @@ use super::refusals::Refusal;
 use super::{Explanation, History, Reach, Stretch, Trial, Verdict};
 use crate::access::{Envelope, Viewer};
 use crate::events::filters::{Clause, Filter};
-use crate::events::log::Selection;
-use crate::events::{NamePattern, Origin, catalog};
+use crate::events::{NamePattern, Origin, Selection, catalog};
 
 /// How long before its start an event still counts as one that a filter was meant for.
 pub(crate) const JUST_BEFORE: Duration = Duration::from_secs(15 * 60);

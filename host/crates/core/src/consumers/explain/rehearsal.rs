@@ -15,33 +15,29 @@ use super::trial::Outcome;
 use super::{History, Trial};
 use crate::access::{Caller, Viewer};
 use crate::engine::Snapshot;
-use crate::events::catalog;
-use crate::events::filters::{Filter, FilterSpec};
-use crate::events::log::Selection;
+use crate::events::filters::{Filter, with_filter_fields};
+use crate::events::{Selection, catalog};
 
 const DEFAULT_EVENTS: usize = 20;
 
-/// A filter's fields, and how much history to try them on.
-#[derive(Clone, Deserialize, ToSchema)]
-#[serde(deny_unknown_fields)]
-pub struct FilterTest {
-    /// An event name, or one ending in `.*` for all that descend from it.
-    event_type: String,
-    integration_id: Option<IntegrationId>,
-    source_id: Option<String>,
-    /// Values that dotted paths must equal.
-    #[serde(rename = "match")]
-    #[schema(value_type = Option<Object>)]
-    equalities: Option<Object>,
-    /// A CEL expression over `event`, `meta` and `params`.
-    condition: Option<String>,
-    #[schema(value_type = Option<Object>)]
-    params: Option<Object>,
-    /// How many of the latest events to try. The default is 20, and the most is 300.
-    #[schema(value_type = Option<u16>, minimum = 1)]
-    limit: Option<NonZeroUsize>,
-    /// Reads as this session's agent, under the grants that cover its audience.
-    session_id: Option<SessionId>,
+with_filter_fields! {
+    /// A filter's fields, and how much history to try them on.
+    #[derive(Clone, Deserialize, ToSchema)]
+    #[serde(deny_unknown_fields)]
+    pub struct FilterTest {
+        [
+            /// An event name, or one ending in `.*` for all that descend from it.
+            event_type: String,
+        ]
+        ..filter
+        [
+            /// How many of the latest events to try. The default is 20, and the most is 300.
+            #[schema(value_type = Option<u16>, minimum = 1)]
+            limit: Option<NonZeroUsize>,
+            /// Reads as this session's agent, under the grants that cover its audience.
+            session_id: Option<SessionId>,
+        ]
+    }
 }
 
 #[derive(Serialize, ToSchema)]
@@ -58,22 +54,14 @@ pub struct Rehearsal {
 }
 
 impl FilterTest {
-    pub fn run(self, at: &Snapshot, caller: &Caller) -> Result<Rehearsal> {
-        let Self { event_type, integration_id, source_id, equalities, condition, params, limit, session_id } =
-            self;
+    pub fn run(mut self, at: &Snapshot, caller: &Caller) -> Result<Rehearsal> {
+        let Self { limit, session_id, .. } = self;
         let limit = limit.map_or(DEFAULT_EVENTS, usize::from);
         if limit > limits::EXPLAINED_EVENTS {
             return Err(Error::invalid(format!("the most is {}", limits::EXPLAINED_EVENTS)).at("limit"));
         }
         let viewer = Viewer::of_caller(&*at.rows, &at.directory, caller, session_id)?;
-        let filter = viewer.pinned(FilterSpec {
-            event_type,
-            integration_id,
-            source_id,
-            equalities,
-            condition,
-            params,
-        })?;
+        let filter = viewer.pinned(self.take_filter(self.event_type.clone()))?;
         let (mut history, name) = (History::seen_by(at, caller, viewer), &filter.selector.name);
 
         let mut events = try_latest(&filter, filter.selection(), limit, &mut history)?;

@@ -2,21 +2,22 @@
 
 use serde::Deserialize;
 use utoipa::ToSchema;
+use wakeline_base::cursor::Cursor;
 use wakeline_base::error::{At, Error, Result};
 use wakeline_base::ids::{AgentId, Id, IntegrationId, RoutineId};
 use wakeline_base::json::given;
 use wakeline_base::text;
 use wakeline_base::time::Time;
 
+use super::consumer::LAGGING;
 use super::schedule::ScheduleSpec;
 use super::spec::{TriggerSpec, check_actions};
-use super::{ActionBinding, EventTrigger, Pause, ROUTINES, ROUTINES_BY_AGENT, Routine, Trigger};
-use crate::access::Caller;
-use crate::engine::{Change, Context, Snapshot, Timer};
+use super::{ActionBinding, EventTrigger, Pause, ROUTINES, ROUTINES_BY_AGENT, Routine, Trigger, history};
+use crate::access::{Caller, Change};
+use crate::engine::{Context, Snapshot, Timer, Walk};
 use crate::events::filters::FilterSpec;
-use crate::work::runs::{
-    Reason, RunScope, {self},
-};
+use crate::texts::SharedText;
+use crate::wiring::Cascade;
 
 /// It has either `event` or `schedule`.
 #[derive(Clone, Deserialize, ToSchema)]
@@ -77,12 +78,13 @@ impl NewRoutine {
             id: RoutineId::MIN,
             agent,
             name: text::label(&name).at("name")?,
-            prompt: text::passage(&prompt).at("prompt")?,
+            prompt: text::passage(&prompt).at("prompt")?.as_str().into(),
             trigger,
             actions: check_actions(actions.unwrap_or_default(), at, caller, agent)?,
             pause: None,
             next_run_at: None,
             warnings,
+            registered_after: Cursor::MIN,
         }))
     }
 }
@@ -96,6 +98,7 @@ impl Change for CreateRoutine {
         caller.agent(&cx.directory, routine.agent).at("agent_id")?;
         routine.check_grants(&cx.directory)?;
         routine.take_name(cx, routine.name.clone())?;
+        routine.prompt.hold(cx, routine.id)?;
         ROUTINES_BY_AGENT.put(cx.rows, &(routine.agent, routine.id), &());
         routine.arm_anew(cx).map(|()| routine.id)
     }
@@ -105,7 +108,7 @@ impl Change for CreateRoutine {
 pub struct UpdateRoutine {
     id: RoutineId,
     name: Option<String>,
-    prompt: Option<String>,
+    prompt: Option<SharedText>,
     trigger: Option<NewTrigger>,
     actions: Option<Vec<ActionBinding>>,
 }
@@ -143,7 +146,13 @@ impl RoutinePatch {
         Ok(UpdateRoutine {
             id,
             name: name.as_deref().map(text::label).transpose().at("name")?,
-            prompt: prompt.as_deref().map(text::passage).transpose().at("prompt")?,
+            prompt: prompt
+                .as_deref()
+                .map(text::passage)
+                .transpose()
+                .at("prompt")?
+                .as_deref()
+                .map(SharedText::from),
             trigger: trigger.map(|(trigger, warnings)| NewTrigger {
                 trigger,
                 warnings,
@@ -162,7 +171,10 @@ impl Change for UpdateRoutine {
         if let Some(name) = self.name {
             routine.take_name(cx, name)?;
         }
-        routine.prompt = self.prompt.unwrap_or(routine.prompt);
+        if let Some(prompt) = self.prompt {
+            std::mem::replace(&mut routine.prompt, prompt).release(cx, routine.id)?;
+            routine.prompt.hold(cx, routine.id)?;
+        }
         routine.actions = self.actions.unwrap_or(routine.actions);
         // Saving the same trigger again must not move an interval, or fire a single time twice.
         match self.trigger.filter(|new| !new.trigger.is_same_as(&new.replaces)) {
@@ -230,7 +242,9 @@ impl Routine {
         ROUTINES.delete(cx.rows, &self.id);
         ROUTINES_BY_AGENT.delete(cx.rows, &(self.agent, self.id));
         self.unlist_name(cx);
-        self.stop_lagging(cx)
+        self.prompt.release(cx, self.id)?;
+        LAGGING.delete(cx.rows, &self.id);
+        self.forget_terms(cx, Cursor::MAX)
     }
 }
 
@@ -275,12 +289,14 @@ impl Change for DeleteRoutine {
 
     fn apply(self, caller: &Caller, cx: &mut Context) -> Result<()> {
         let routine = managed(caller, cx, self.0)?;
-        let its_runs = RunScope::Routine(routine.agent, routine.id);
+        let deleted = Cascade::RoutineDeleted(routine.agent, routine.id);
         routine.delete(cx)?;
-        runs::cancel_all(cx, its_runs, Reason::RoutineDeleted)
+        cx.cascade(deleted)
     }
 }
 
-pub(crate) fn delete_all(cx: &mut Context, agent: AgentId) -> Result<()> {
-    super::all_of(cx.rows, Some(agent))?.into_iter().try_for_each(|routine| routine.delete(cx))
+/// For an agent that has been deleted.
+pub(crate) fn delete_all(cx: &mut Context, walk: &mut Walk, agent: AgentId) -> Result<()> {
+    super::each_of(cx, walk, agent, |cx, routine| routine.delete(cx))?;
+    history::forget_deployments(cx, walk, agent)
 }

@@ -5,9 +5,9 @@ use wakeline_base::ids::{EventId, Id};
 use wakeline_base::order::Order;
 use wakeline_base::time::Span;
 
-use super::lagging::LAGGING;
 use super::{EventTrigger, Pause, Routine};
 use crate::access::Caller;
+use crate::consumers::dispatch;
 use crate::consumers::explain::{Explanation, History, Inquiry, JUST_BEFORE, Period, Reach, Trial, Verdict};
 use crate::engine::Snapshot;
 use crate::events::filters::Filter;
@@ -120,7 +120,7 @@ impl Routine {
                     .because(format!("{event} that fits arrived {gap} before the routine was made."))
             }
             Some(out_of_force) => out_of_force,
-            None if LAGGING.get(&*at.rows, &self.id)?.is_some() => Verdict::Matched
+            None if dispatch::clear_to(&*at.rows, &at.directory, self)?.is_some() => Verdict::Matched
                 .because(format!("{event} fits, and the routine will take it once it has read that far.")),
             None => Verdict::Paused.because(format!(
                 "{event} fits, but when it arrived the routine was paused or different, or its agent was not deployed."

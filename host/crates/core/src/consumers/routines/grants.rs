@@ -1,4 +1,4 @@
-//! What a routine needs leave for, and what it holds its runs to.
+//! The grants that a routine needs, and what it holds its runs to.
 
 use std::sync::Arc;
 
@@ -7,20 +7,15 @@ use wakeline_base::ids::{AgentId, Id, IntegrationId, RoutineId};
 use wakeline_base::text;
 use wakeline_store::Rows;
 
-use super::{ActionBinding, EventTrigger, Pause, Routine};
+use super::{ActionBinding, Pause, Routine};
 use crate::access::grants::Use;
 use crate::access::{Directory, Viewer};
-use crate::engine::Context;
+use crate::engine::{Context, Walk};
 
 impl Routine {
     /// Its runs are in the background and for the agent's owner, as is the agent outside any session.
     pub(super) fn viewer(&self, directory: &Arc<Directory>) -> Result<Viewer> {
         Viewer::of_agent(directory, self.agent).ok_or_else(|| self.agent.not_found())
-    }
-
-    /// What the trigger sees, which takes in the private chats that it names.
-    pub(super) fn trigger_viewer(&self, watch: &EventTrigger, directory: &Arc<Directory>) -> Result<Viewer> {
-        Ok(self.viewer(directory)?.naming(watch.filter.selector.named_chats()))
     }
 
     pub(super) fn check_grants(&self, directory: &Arc<Directory>) -> Result<()> {
@@ -39,14 +34,12 @@ impl Routine {
     }
 }
 
-/// After a change to who may do what, pauses the routines of one agent, or of all, that lost out.
-pub(crate) fn pause_unauthorized(cx: &mut Context, agent: Option<AgentId>) -> Result<()> {
-    for mut routine in super::all_of(cx.rows, agent)? {
-        if let Err(lack) = routine.check_grants(&cx.directory) {
-            routine.pause(cx, Pause::NeedsRepair(lack.located()))?;
-        }
-    }
-    Ok(())
+/// Pauses an agent's routines that have lost a grant which they need.
+pub(crate) fn pause_unauthorized(cx: &mut Context, walk: &mut Walk, agent: AgentId) -> Result<()> {
+    super::each_of(cx, walk, agent, |cx, mut routine| match routine.check_grants(&cx.directory) {
+        Err(lack) => routine.pause(cx, Pause::NeedsRepair(lack.located())),
+        Ok(()) => Ok(()),
+    })
 }
 
 /// A routine that has been deleted binds none.

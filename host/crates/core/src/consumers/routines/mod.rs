@@ -1,9 +1,10 @@
 //! Routines: a standing order for a run, on each event that a filter takes or on a schedule.
 
 mod changes;
+mod consumer;
 mod explain;
 mod grants;
-mod lagging;
+mod history;
 mod moved_chats;
 mod names;
 mod schedule;
@@ -11,14 +12,13 @@ mod spec;
 mod start;
 #[cfg(test)]
 mod tests;
-mod triggers;
 mod view;
 
 use serde::{Deserialize, Serialize};
 use utoipa::{IntoParams, ToSchema};
+use wakeline_base::cursor::Cursor;
 use wakeline_base::error::Result;
 use wakeline_base::ids::{AgentId, Id, IntegrationId, PrincipalId, RoutineId};
-use wakeline_base::order::Order;
 use wakeline_base::time::Time;
 use wakeline_store::page::{Page, Paging};
 use wakeline_store::{Rows, Table};
@@ -26,18 +26,17 @@ use wakeline_store::{Rows, Table};
 pub(crate) use self::changes::delete_all;
 pub use self::changes::{DeleteRoutine, NewRoutine, PauseRoutine, ResumeRoutine, RoutinePatch};
 pub(crate) use self::grants::{bound_actions, pause_unauthorized, require_action};
-pub(crate) use self::lagging::{follow_lagging, needed_after, note_terms_of_all};
+pub(crate) use self::history::{note_deployment, note_former_deployments};
 pub(crate) use self::moved_chats::note_moved_chat;
 pub(crate) use self::names::list_names;
 use self::schedule::Schedule;
 pub(crate) use self::start::{reach_occurrence, turn_for};
-pub use self::triggers::offer;
-pub(crate) use self::triggers::{Move, Triggers};
 pub use self::view::RoutineView;
 use crate::access::agents::AgentState;
 use crate::access::{Caller, Directory};
-use crate::engine::Snapshot;
+use crate::engine::{Context, Snapshot, Walk};
 use crate::events::filters::{Filter, Formula};
+use crate::texts::SharedText;
 
 const ROUTINES: Table<RoutineId, Routine> = Table::new("routines");
 const ROUTINES_BY_AGENT: Table<(AgentId, RoutineId), ()> = Table::new("routines_by_agent");
@@ -47,13 +46,16 @@ pub struct Routine {
     pub id: RoutineId,
     agent: AgentId,
     name: String,
-    prompt: String,
+    prompt: SharedText,
     trigger: Trigger,
     actions: Vec<ActionBinding>,
     pause: Option<Pause>,
     /// When its schedule next fires, while it is active.
     next_run_at: Option<Time>,
     warnings: Vec<String>,
+    /// The head of the log when it last entered the registry.
+    #[serde(default)]
+    registered_after: Cursor,
 }
 
 #[derive(Clone, Serialize, Deserialize)]
@@ -112,11 +114,6 @@ impl Routine {
         directory.agents.get(&self.agent).is_some_and(|agent| agent.state == AgentState::Deployed)
     }
 
-    /// What an event that came now would be judged by.
-    fn watch_in_force(&self, directory: &Directory) -> Option<&EventTrigger> {
-        self.watch().filter(|_| self.is_active() && self.has_deployed_agent(directory))
-    }
-
     fn is_visible_to(&self, caller: &Caller, directory: &Directory) -> bool {
         caller.speaks_for(directory, PrincipalId::Agent(self.agent))
     }
@@ -130,12 +127,16 @@ pub fn visible(rows: &dyn Rows, directory: &Directory, caller: &Caller, id: Rout
     get(rows, id)?.filter(|routine| routine.is_visible_to(caller, directory)).ok_or_else(|| id.not_found())
 }
 
-/// The routines of one agent, or of all.
-fn all_of(rows: &dyn Rows, agent: Option<AgentId>) -> Result<Vec<Routine>> {
-    let (first, last) = (agent.unwrap_or(Id::MIN), agent.unwrap_or(Id::MAX));
-    let ids = ROUTINES_BY_AGENT.scan(rows, (first, Id::MIN)..=(last, Id::MAX), Order::Asc);
-    let ids = ids.map(|row| row.map(|((_, id), ())| id)).collect::<Result<Vec<_>>>()?;
-    Ok(ROUTINES.get_many(rows, &ids)?.into_iter().flatten().collect())
+/// Visits each of an agent's routines.
+fn each_of(
+    cx: &mut Context,
+    walk: &mut Walk,
+    agent: AgentId,
+    mut visit: impl FnMut(&mut Context, Routine) -> Result<()>,
+) -> Result<()> {
+    walk.under(cx, &ROUTINES_BY_AGENT, agent, |cx, id| {
+        get(cx.rows, id)?.map_or(Ok(()), |routine| visit(cx, routine))
+    })
 }
 
 /// Which routines a list is narrowed to.

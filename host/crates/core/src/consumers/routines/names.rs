@@ -7,8 +7,7 @@ use wakeline_base::{crypto, text};
 use wakeline_store::{Table, page};
 
 use super::{ROUTINES, Routine};
-use crate::engine::Context;
-use crate::migration::Walk;
+use crate::engine::{Context, Walk};
 
 /// By a digest of the agent and the name. It can hold twins, since a store may have them already.
 const ROUTINES_BY_NAME: Table<(u128, RoutineId), ()> = Table::new("routines_by_name");
@@ -39,6 +38,8 @@ impl Routine {
 
 /// A step of the migration from format 1, which had no such index.
 pub(crate) fn list_names(cx: &mut Context, walk: &mut Walk) -> Result<()> {
-    walk.next(cx, &ROUTINES)?.iter().for_each(|(_, routine)| routine.list_name(cx));
-    Ok(())
+    walk.all(cx, &ROUTINES, |cx, _, routine| {
+        routine.list_name(cx);
+        Ok(())
+    })
 }

@@ -1,21 +1,24 @@
 //! From a trigger that has fired to a run in the ledger.
 
+use std::borrow::Cow;
+
 use wakeline_base::error::Result;
 use wakeline_base::ids::{EventId, Id, RoutineId};
 use wakeline_base::text;
 
 use super::{EventTrigger, Routine, Trigger};
-use crate::access::Envelope;
 use crate::access::grants::Mode;
+use crate::access::{Envelope, Viewer};
+use crate::consumers::dispatch::{Allowance, Matcher, Verdict};
 use crate::engine::{Context, Snapshot};
-use crate::events::filters::{BYTES_PER_STEP, Budget, Fault};
-use crate::events::{Origin, log};
+use crate::events::filters::{Budget, Fault};
+use crate::events::{Origin, Selection, log};
 use crate::places::chats::Room;
 use crate::work::runs::{
     Cause, Lane, NewRun, Reason, RoutineLane, Run, Source, Venue, {self},
 };
 use crate::work::sessions::Session;
-use crate::work::sessions::messages::{Message, Role};
+use crate::work::sessions::messages::{Role, StoredMessage};
 
 /// An event that a trigger did not turn down.
 #[derive(Clone)]
@@ -27,8 +30,11 @@ pub(crate) struct Firing {
     confinement: Option<Box<(Room, Venue)>>,
 }
 
-/// A hurried evaluation ran out, and a full one might not.
-pub(crate) struct Undecided;
+/// A routine's trigger, with what it may see.
+pub(super) struct Judge<'a> {
+    pub(super) trigger: Cow<'a, EventTrigger>,
+    pub(super) viewer: Viewer,
+}
 
 impl EventTrigger {
     /// A routine that answers in a chat would otherwise start itself again.
@@ -36,39 +42,52 @@ impl EventTrigger {
         !self.filter.mentions("from_self")
     }
 
-    pub(super) fn judge(&self, event: &Envelope, budget: &mut Budget) -> Result<Option<Firing>, Undecided> {
-        let origin = &event.facts.origin;
-        let integration = origin.integration().filter(|id| self.sources.contains(id));
+    fn key_of(&self, event: &Envelope, budget: &mut Budget) -> Result<Option<String>, Fault> {
+        let Some(formula) = &self.concurrency_key else { return Ok(None) };
+        Ok(Some(formula.evaluate(&self.filter, event, budget)?.plain_text().to_owned()))
+    }
+}
+
+impl Matcher for Judge<'_> {
+    type Match = Firing;
+
+    fn viewer(&self) -> &Viewer {
+        &self.viewer
+    }
+
+    fn selection(&self) -> Selection {
+        self.trigger.filter.selection()
+    }
+
+    fn reads_payload(&self) -> bool {
+        self.trigger.concurrency_key.is_some() || self.trigger.filter.reads_payload()
+    }
+
+    fn judge(&self, event: &Envelope, allowance: &mut Allowance) -> Verdict<Firing> {
+        let (trigger, origin) = (&self.trigger, &event.facts.origin);
+        let integration = origin.integration().filter(|id| trigger.sources.contains(id));
         let is_echo = matches!(origin, Origin::Chat { chat, .. } if chat.from_self);
-        if integration.is_none() || is_echo && self.refuses_echoes() {
-            return Ok(None);
+        if integration.is_none() || is_echo && trigger.refuses_echoes() {
+            return Verdict::Miss;
         }
-        let key = match self.filter.takes_strictly(event, budget) {
-            Ok(false) => return Ok(None),
-            Ok(true) => self.key_of(event, budget).map_err(|fault| ("`concurrency_key`", fault)),
-            Err(fault) => Err(("the condition", fault)),
+        let (part, key) = match allowance.evaluate(|budget| trigger.filter.takes_strictly(event, budget)) {
+            Some(Ok(false)) => return Verdict::Miss,
+            Some(Ok(true)) => {
+                ("`concurrency_key`", allowance.evaluate(|budget| trigger.key_of(event, budget)))
+            }
+            failed => ("the condition", failed.map(|failed| failed.map(|_| None))),
         };
-        let key = match key {
-            Err((_, Fault::OverBudget)) if budget.is_hurried() => return Err(Undecided),
-            key => key.map_err(|(part, fault)| format!("{part} failed on {}: {fault}", event.id)),
-        };
+        let Some(key) = key else { return Verdict::Undecided };
+        let key = key.map_err(|fault| format!("{part} failed on {}: {fault}", event.id));
         let confinement = match origin {
             // Nobody could be shown the failed run.
-            _ if origin.is_private() && key.is_err() => return Ok(None),
+            _ if origin.is_private() && key.is_err() => return Verdict::Miss,
             Origin::Chat { integration, chat } if origin.is_private() => {
                 Some((Room::of(*integration, chat), chat.venue()).into())
             }
             _ => None,
         };
-        Ok(Some(Firing { cause: Cause { event: event.id, integration }, key, confinement }))
-    }
-
-    fn key_of(&self, event: &Envelope, budget: &mut Budget) -> Result<Option<String>, Fault> {
-        let Some(formula) = &self.concurrency_key else { return Ok(None) };
-        // In a hurry the two share what there is. Otherwise each has the whole limit.
-        let mut own = Budget::full();
-        let budget = if budget.is_hurried() { budget } else { &mut own };
-        Ok(Some(formula.evaluate(&self.filter, event, budget)?.plain_text().to_owned()))
+        Verdict::Match(Firing { cause: Cause { event: event.id, integration }, key, confinement })
     }
 }
 
@@ -85,11 +104,6 @@ impl Routine {
         }
     }
 
-    /// What writing one of its runs costs the engine, beyond what any run does.
-    pub(super) fn steps_per_firing(&self) -> u64 {
-        self.prompt.len() as u64 / BYTES_PER_STEP
-    }
-
     fn turn(&self, key: Option<&str>) -> RoutineLane {
         RoutineLane { routine: self.id, key: key.map(text::excerpt), lane: Lane::of_routine(self.id, key) }
     }
@@ -97,9 +111,10 @@ impl Routine {
     fn record_run(&self, cx: &mut Context, cause: Option<Cause>, key: Option<&str>) -> Result<Run> {
         let agent = cx.directory.agents.get(&self.agent).cloned().ok_or_else(|| self.agent.not_found())?;
         let session = Session::for_run(cx, &agent, Some(self.id));
-        let message = Message::new(cx, session.id, Role::Routine, self.prompt.clone());
-        let run = self.new_run(session, cause, self.turn(key)).record(cx);
-        Message { run_id: Some(run.id), event_id: cause.map(|cause| cause.event), ..message }.save(cx);
+        let message = StoredMessage::new(cx, session.id, Role::Routine, self.prompt.clone());
+        let run = self.new_run(session, cause, self.turn(key)).record(cx)?;
+        StoredMessage { run_id: Some(run.id), event_id: cause.map(|cause| cause.event), ..message }
+            .save(cx)?;
         Ok(run)
     }
 
@@ -113,7 +128,7 @@ impl Routine {
     ) -> Result<Run> {
         let (session, mut turn) = (room.session_of(cx, self.agent)?, self.turn(key));
         turn.lane = turn.lane.within(session.id);
-        Ok(NewRun { venue, ..self.new_run(session, Some(cause), turn) }.record(cx))
+        NewRun { venue, ..self.new_run(session, Some(cause), turn) }.record(cx)
     }
 
     fn new_run(&self, session: Session, cause: Option<Cause>, turn: RoutineLane) -> NewRun {
@@ -128,7 +143,7 @@ pub(crate) fn turn_for(at: &Snapshot, id: RoutineId, event: EventId) -> Result<O
     let Some((routine, event)) = super::get(&*at.rows, id)?.zip(log::get(&*at.rows, event)?) else {
         return Ok(None);
     };
-    let judged = routine.watch().zip(routine.viewer(&at.directory)?.open(event)?);
+    let judged = routine.watch().zip(routine.viewer(&at.directory)?.open(&*at.rows, event)?);
     let key = judged.and_then(|(watch, event)| watch.key_of(&event, &mut Budget::full()).ok());
     Ok(key.map(|key| routine.turn(key.as_deref())))
 }
@@ -142,7 +157,11 @@ pub(crate) fn reach_occurrence(cx: &mut Context, id: RoutineId) -> Result<()> {
     routine.save(cx);
 
     let agent = cx.directory.agents.get(&routine.agent).cloned();
-    let Some(agent) = agent.filter(|_| routine.has_deployed_agent(&cx.directory)) else { return Ok(()) };
+    let Some(agent) = agent.filter(|_| {
+        routine.has_deployed_agent(&cx.directory) && routine.unauthorized_since(&cx.directory).is_none()
+    }) else {
+        return Ok(());
+    };
     let overlap = cx.queue.is_busy(Lane::of_routine(id, None)).then_some(Reason::Overlap);
     let last = runs::latest_of_routine(cx.rows, id)?;
     runs::occur(cx, &agent, last, overlap, |cx| routine.record_run(cx, None, None)).map(drop)

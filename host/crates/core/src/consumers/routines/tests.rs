@@ -5,7 +5,7 @@ use wakeline_base::ids::RoutineId;
 use wakeline_base::limits;
 use wakeline_base::time::Time;
 
-use super::lagging::LAGGING;
+use super::consumer::LAGGING;
 use super::{PauseRoutine, ResumeRoutine, RoutinePatch};
 use crate::testing::{DAY, HOUR, MILLISECOND, MINUTE, Team, body, id_of};
 
@@ -259,17 +259,19 @@ async fn a_lagging_routine_judges_each_event_by_the_terms_under_which_it_came() 
 }
 
 #[tokio::test]
-async fn routines_whose_prompts_are_too_much_for_one_commit_get_their_runs_a_little_later() {
-    let team = Team::new().await;
+async fn a_long_prompt_costs_a_firing_no_more_than_a_short_one() {
+    let (team, prompt) = (Team::new().await, "x".repeat(limits::PASSAGE_BYTES));
     for _ in 0..4 {
         let routine = on_orders(&team, None, None).await;
-        change(&team, routine, json!({ "prompt": "x".repeat(limits::PASSAGE_BYTES) })).await;
+        change(&team, routine, json!({ "prompt": prompt })).await;
     }
+    team.heaviest_commit();
 
     let event = json!(team.order(0, json!({})).await.unwrap());
 
-    assert_eq!(team.ledger().len(), 2);
+    assert!(team.heaviest_commit().bytes < prompt.len() / 4);
     assert_eq!(follow_until(&team, 4).await, vec![event; 4]);
+    assert_eq!(team.claim().await.unwrap().job["prompt"], prompt);
 }
 
 #[tokio::test]

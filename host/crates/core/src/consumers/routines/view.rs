@@ -2,8 +2,10 @@
 
 use serde::Serialize;
 use utoipa::ToSchema;
+use wakeline_base::error::Result;
 use wakeline_base::ids::{AgentId, Id, IntegrationId, RoutineId};
 use wakeline_base::time::Time;
+use wakeline_store::Rows;
 
 use super::schedule::ScheduleSpec;
 use super::{ActionBinding, EventTrigger, Pause, Routine, Status, Trigger};
@@ -43,14 +45,15 @@ impl Routine {
         if let Trigger::Schedule(schedule) = &self.trigger { Some(schedule.to_spec()) } else { None }
     }
 
-    pub fn view(self) -> RoutineView {
+    /// The routine as callers see it, with its prompt read from the store.
+    pub fn view(self, rows: &dyn Rows) -> Result<RoutineView> {
         let watch = self.watch();
         let (pause_reason, pause_message) = match &self.pause {
             None => (None, None),
             Some(Pause::Requested) => (Some("requested"), None),
             Some(Pause::NeedsRepair(lack)) => (Some("needs_repair"), Some(lack.clone())),
         };
-        RoutineView {
+        Ok(RoutineView {
             id: self.id,
             agent_id: self.agent,
             status: self.status(),
@@ -63,9 +66,9 @@ impl Routine {
             next_run_at: self.next_run_at,
             created_at: self.id.created_at(),
             name: self.name,
-            prompt: self.prompt,
+            prompt: self.prompt.read(rows)?,
             actions: self.actions,
             warnings: self.warnings,
-        }
+        })
     }
 }

@@ -9,8 +9,8 @@ use wakeline_base::limits;
 use wakeline_base::time::Time;
 
 use super::{DeliveryError, Feed, PROGRESS, Progress, Subscription};
-use crate::access::{Caller, DirectoryRecord};
-use crate::engine::{Change, Command, Context, Effect, Timer, Topic};
+use crate::access::{Caller, Change, DirectoryRecord};
+use crate::engine::{Command, Context, Effect, Timer, Topic};
 use crate::work::outbox::Subscriber;
 
 /// Makes a subscription, or refreshes it.

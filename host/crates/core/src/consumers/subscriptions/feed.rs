@@ -1,6 +1,5 @@
 //! The events of the log that one filter takes, as one viewer may see them.
 
-use std::ops::Bound::{Excluded, Included};
 use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
@@ -11,35 +10,31 @@ use wakeline_base::error::{At, Error, Kind, Result};
 use wakeline_base::ids::{Id, IntegrationId, SessionId};
 use wakeline_base::json::{Document, Object};
 use wakeline_base::limits;
-use wakeline_base::order::Order;
 
 use crate::access::grants::Use;
 use crate::access::{Caller, Envelope, Viewer};
+use crate::consumers::dispatch::{Allowance, Matcher, Scanner, Verdict};
 use crate::engine::Snapshot;
-use crate::events::filters::{BYTES_PER_STEP, Budget, Filter, FilterSpec, STEPS_PER_RECORD};
-use crate::events::{NamePattern, catalog, log};
+use crate::events::filters::{Filter, Selector, with_filter_fields};
+use crate::events::{NamePattern, Selection, catalog, log};
 
 pub const UNKNOWN_EVENT: &str = "unknown_event";
 
 /// One read stops after this much work, and says that there is more.
 const STEPS_PER_READ: u64 = 2_000_000;
 
-/// Which events of a name are wanted. All the parts that are given must hold.
-#[derive(Clone, Default, Deserialize, ToSchema)]
-#[serde(deny_unknown_fields)]
-pub struct Arguments {
-    integration_id: Option<IntegrationId>,
-    source_id: Option<String>,
-    /// Values that dotted paths must equal, as in `{"event.number": 7}`.
-    #[serde(rename = "match")]
-    #[schema(value_type = Option<Object>)]
-    equalities: Option<Object>,
-    /// A CEL expression over `event`, `meta` and `params`.
-    condition: Option<String>,
-    #[schema(value_type = Option<Object>)]
-    params: Option<Object>,
-    /// Reads as this session's agent, under the grants that cover its audience.
-    session_id: Option<SessionId>,
+with_filter_fields! {
+    /// Which events of a name are wanted. All the parts that are given must hold.
+    #[derive(Clone, Default, Deserialize, ToSchema)]
+    #[serde(deny_unknown_fields)]
+    pub struct Arguments {
+        []
+        ..filter
+        [
+            /// Reads as this session's agent, under the grants that cover its audience.
+            session_id: Option<SessionId>,
+        ]
+    }
 }
 
 #[derive(Clone, Serialize, Deserialize)]
@@ -71,13 +66,12 @@ fn require_known(at: &Snapshot, name: &NamePattern) -> Result<()> {
 }
 
 impl Feed {
-    pub fn new(name: &str, arguments: Arguments, at: &Snapshot, caller: &Caller) -> Result<Self> {
-        let Arguments { integration_id, source_id, equalities, condition, params, session_id } = arguments;
+    pub fn new(name: &str, mut arguments: Arguments, at: &Snapshot, caller: &Caller) -> Result<Self> {
+        let session_id = arguments.session_id;
         let pattern =
             name.parse().map_err(|error: Error| Error::new(Kind::NotFound, UNKNOWN_EVENT, error.message))?;
         require_known(at, &pattern)?;
-        let spec =
-            FilterSpec { event_type: name.into(), integration_id, source_id, equalities, condition, params };
+        let spec = arguments.take_filter(name.into());
         let filter =
             Viewer::of_caller(&*at.rows, &at.directory, caller, session_id)?.pinned(spec).at("arguments")?;
         Ok(Self { name: name.into(), filter, session: session_id })
@@ -118,21 +112,20 @@ impl Feed {
         [after, until]: [Cursor; 2],
         most: usize,
     ) -> Result<FeedPage> {
-        let (selection, mut events, mut steps) = (self.filter.selection(), Vec::new(), 0);
-        for event in selection.candidates(&*at.rows, (Excluded(after), Included(until)), Order::Asc) {
-            // What the viewer may not see counts for nothing, or `has_more` would tell of it.
-            let event = Some(event?).filter(|event| selection.holds(&event.facts));
-            let Some(envelope) = event.map_or(Ok(None), |event| viewer.open(event))? else { continue };
-            let mut budget = Budget::full();
-            let takes = self.filter.takes(&envelope, &mut budget) == Ok(true);
-            if steps >= STEPS_PER_READ || takes && events.len() == most {
-                return Ok(FeedPage { events, cursor: envelope.id.cursor().previous(), has_more: true });
-            }
-            steps +=
-                STEPS_PER_RECORD + budget.spent() + envelope.payload().text().len() as u64 / BYTES_PER_STEP;
-            events.extend(takes.then_some(envelope));
-        }
-        Ok(FeedPage { events, cursor: until, has_more: false })
+        // One more than is wanted shows whether there are more.
+        let (reader, mut allowance) =
+            (Reader { filter: &self.filter, viewer }, Allowance::patient(STEPS_PER_READ));
+        let mut scan =
+            Scanner::new(&*at.rows).scan(&reader, [after, until], most.saturating_add(1), &mut allowance)?;
+        let surplus = scan.matches.split_off(most.min(scan.matches.len()));
+        let cursor = surplus.first().map_or(scan.clear_to, |(next, _)| next.previous());
+        let events = scan.matches.into_iter().map(|(_, envelope)| envelope).collect();
+        Ok(FeedPage { events, cursor, has_more: cursor < until })
+    }
+
+    /// What an event must be like for a read to be worth making.
+    pub fn selector(&self) -> Selector {
+        self.filter.selector.clone()
     }
 
     /// An event in the form that MCP's Events give it, less the cursor.
@@ -155,5 +148,37 @@ impl Feed {
         let mut occurrence = self.occurrence(envelope);
         occurrence["cursor"] = json!(envelope.id.cursor());
         occurrence
+    }
+}
+
+/// A feed's filter, with what its reader may see.
+struct Reader<'a> {
+    filter: &'a Filter,
+    viewer: &'a Viewer,
+}
+
+impl Matcher for Reader<'_> {
+    type Match = Envelope;
+
+    const COUNTS_HIDDEN: bool = false;
+
+    fn viewer(&self) -> &Viewer {
+        self.viewer
+    }
+
+    fn selection(&self) -> Selection {
+        self.filter.selection()
+    }
+
+    fn reads_payload(&self) -> bool {
+        self.filter.reads_payload()
+    }
+
+    fn judge(&self, event: &Envelope, allowance: &mut Allowance) -> Verdict<Envelope> {
+        match allowance.evaluate(|budget| self.filter.takes(event, budget)) {
+            Some(Ok(true)) => Verdict::Match(event.clone()),
+            Some(_) => Verdict::Miss,
+            None => Verdict::Undecided,
+        }
     }
 }

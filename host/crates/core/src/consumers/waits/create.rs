@@ -12,53 +12,51 @@ use wakeline_base::limits;
 use wakeline_base::time::Span;
 use wakeline_store::Rows;
 
-use super::judge::Effort;
-use super::lagging::Lag;
+use super::judge::Judge;
 use super::reissue::{Reissue, uncollected};
-use super::scan::{Progress, Scanner};
 use super::session::question_of;
-use super::{Terms, Wait};
-use crate::access::{Caller, Viewer};
-use crate::engine::{Change, Context, Snapshot};
-use crate::events::filters::{Filter, FilterSpec, Mapping};
+use super::{Take, Terms, Wait};
+use crate::access::{Caller, Change, Viewer};
+use crate::consumers::dispatch::{
+    Allowance, Consumer, Lag, Scan, Scanner, {self},
+};
+use crate::engine::{Context, Snapshot};
+use crate::events::filters::{Filter, FilterSpec, Mapping, with_filter_fields};
 use crate::events::{NamePattern, catalog, log};
 use crate::work::questions;
 
 /// A look-back that needs more than this answers `pending`, and goes on in the background.
 const LOOK_BACK_STEPS: u64 = 1_000_000;
 
-/// One filter's fields, or `any_of`, and how long and from where to wait.
-#[derive(Clone, Deserialize, ToSchema)]
-#[serde(deny_unknown_fields)]
-pub struct NewWait {
-    /// An event name, or one ending in `.*` for all that descend from it.
-    event_type: Option<String>,
-    integration_id: Option<IntegrationId>,
-    source_id: Option<String>,
-    /// Values that dotted paths must equal.
-    #[serde(rename = "match")]
-    #[schema(value_type = Option<Object>)]
-    equalities: Option<Object>,
-    /// A CEL expression over `event`, `meta` and `params`.
-    condition: Option<String>,
-    #[schema(value_type = Option<Object>)]
-    params: Option<Object>,
-    /// Filters in place of the one. The first event that any of them takes ends the wait.
-    any_of: Option<Vec<FilterSpec>>,
-    /// The result's shape, whose strings may hold `${expression}`. The default is the envelope.
-    #[schema(value_type = Option<Object>)]
-    payload_mapping: Option<Object>,
-    /// The default and the most is 24 hours, or 7 days on a question.
-    timeout: Option<Span>,
-    /// A cursor, or `now`. The wait takes the first match after it, even one that has already come.
-    after: Option<String>,
-    /// Like `after`, from this long ago.
-    lookback: Option<Span>,
-    /// Whether a person's message to the session ends the wait. On a question and in a chat, the default is true.
-    interruptible: Option<bool>,
-    /// Waits as this session's agent, under the grants that cover its audience. A run's token
-    /// stands in for it.
-    session_id: Option<SessionId>,
+with_filter_fields! {
+    /// One filter's fields, or `any_of`, and how long and from where to wait.
+    #[derive(Clone, Deserialize, ToSchema)]
+    #[serde(deny_unknown_fields)]
+    pub struct NewWait {
+        [
+            /// An event name, or one ending in `.*` for all that descend from it.
+            event_type: Option<String>,
+        ]
+        ..filter
+        [
+            /// Filters in place of the one. The first event that any of them takes ends the wait.
+            any_of: Option<Vec<FilterSpec>>,
+            /// The result's shape, whose strings may hold `${expression}`. The default is the envelope.
+            #[schema(value_type = Option<Object>)]
+            payload_mapping: Option<Object>,
+            /// The default and the most is 24 hours, or 7 days on a question.
+            timeout: Option<Span>,
+            /// A cursor, or `now`. The wait takes the first match after it, even one that has already come.
+            after: Option<String>,
+            /// Like `after`, from this long ago.
+            lookback: Option<Span>,
+            /// Whether a person's message to the session ends the wait. On a question and in a chat, the default is true.
+            interruptible: Option<bool>,
+            /// Waits as this session's agent, under the grants that cover its audience. A run's token
+            /// stands in for it.
+            session_id: Option<SessionId>,
+        ]
+    }
 }
 
 #[derive(Clone)]
@@ -68,7 +66,7 @@ pub struct CreateWait {
     interruptible: bool,
     warnings: Vec<String>,
     /// Where it starts, if that is in the past, and what was found from there.
-    look_back: Option<(Cursor, Progress)>,
+    look_back: Option<(Cursor, Scan<Take>)>,
     pub reissue: Option<Reissue>,
 }
 
@@ -111,17 +109,17 @@ impl NewWait {
         }
         // A question may end between this snapshot and the engine, so "now" is this snapshot's.
         let now = is_on_question.then(|| log::head(rows)).transpose()?;
-        let look_back =
-            |after| self.look_back(rows, &terms, &viewer, after).map(|progress| (after, progress));
-        let look_back = self.start(at)?.or(run_start).or(now).map(look_back).transpose()?;
         let is_in_chat = viewer.session().is_some_and(|session| session.room().is_some());
+        let judge = Judge { terms: &terms, viewer };
+        let look_back = |after| self.look_back(rows, &judge, after).map(|scanned| (after, scanned));
+        let look_back = self.start(at)?.or(run_start).or(now).map(look_back).transpose()?;
         let interruptible = self.interruptible.unwrap_or(is_on_question || is_in_chat);
         Ok(CreateWait { terms, timeout, interruptible, warnings, look_back, reissue: None })
     }
 
-    fn look_back(&self, rows: &dyn Rows, terms: &Terms, viewer: &Viewer, after: Cursor) -> Result<Progress> {
-        let mut scanner = Scanner::new(rows);
-        let mut scan = |cursors| scanner.scan(terms, viewer, cursors, &mut Effort::patient(LOOK_BACK_STEPS));
+    fn look_back(&self, rows: &dyn Rows, judge: &Judge, after: Cursor) -> Result<Scan<Take>> {
+        let (terms, mut scanner) = (judge.terms, Scanner::new(rows));
+        let mut scan = |cursors| scanner.scan(judge, cursors, 1, &mut Allowance::patient(LOOK_BACK_STEPS));
         // A question that ended before the start still counts, except to a loop that is going on from it.
         let goes_on = terms.is_any_of && self.after.as_ref().is_some_and(|after| !is_now(after));
         let mut endings = Vec::new();
@@ -133,8 +131,9 @@ impl NewWait {
         // A run that an ending started has had that one.
         let is_had = |ending| terms.is_any_of && terms.skips_received && ending == after;
         for ending in endings.into_iter().filter(|&ending| ending <= start && !is_had(ending)) {
-            if let found @ Progress::Found(_) = scan([ending.previous(), ending])? {
-                return Ok(found);
+            let scanned = scan([ending.previous(), ending])?;
+            if !scanned.matches.is_empty() {
+                return Ok(scanned);
             }
         }
         scan([start, log::head(rows)?])
@@ -144,24 +143,10 @@ impl NewWait {
         let Some(branches) = self.any_of.take() else {
             let missing =
                 || Error::invalid("give `event_type`, or `any_of` with a list of filters").at("event_type");
-            return Ok(vec![FilterSpec {
-                event_type: self.event_type.take().ok_or_else(missing)?,
-                integration_id: self.integration_id,
-                source_id: self.source_id.take(),
-                equalities: self.equalities.take(),
-                condition: self.condition.take(),
-                params: self.params.take(),
-            }]);
+            let event_type = self.event_type.take().ok_or_else(missing)?;
+            return Ok(vec![self.take_filter(event_type)]);
         };
-        let beside = [
-            ("event_type", self.event_type.is_some()),
-            ("integration_id", self.integration_id.is_some()),
-            ("source_id", self.source_id.is_some()),
-            ("match", self.equalities.is_some()),
-            ("condition", self.condition.is_some()),
-            ("params", self.params.is_some()),
-        ];
-        if let Some((field, _)) = beside.into_iter().find(|&(_, is_given)| is_given) {
+        if let Some(field) = self.event_type.as_ref().map(|_| "event_type").or(self.given_filter_field()) {
             return Err(Error::invalid("with `any_of`, it belongs inside each of the filters").at(field));
         }
         if !(1..=limits::WAIT_BRANCHES).contains(&branches.len()) {
@@ -207,6 +192,15 @@ fn check_run_start(rows: &dyn Rows, start: Cursor) -> Result<()> {
          set `after` to {tail} to start at the oldest that is kept, or to `now`"
     );
     Err(Error::invalid(message).code("cursor_expired").at("after"))
+}
+
+fn too_many_unindexed() -> Error {
+    let message = format!(
+        "at most {} pending filters may go unindexed; give this one a `source_id`, a `match` or an `==` joined by \
+         `&&`, on the same paths as your other filters for this name",
+        limits::UNINDEXED_FILTERS_PER_PRINCIPAL
+    );
+    Error::new(Kind::OverQuota, "too_many_unindexed_filters", message)
 }
 
 fn is_now(after: &str) -> bool {
@@ -264,18 +258,21 @@ impl Change for CreateWait {
             return Ok(first);
         }
         // Retention may have overtaken the look back.
-        match &look_back {
-            Some((_, Progress::Found(take))) if log::get(cx.rows, take.event.event_id())?.is_some() => {}
-            Some((_, scanned)) => log::check_kept(cx.rows, scanned.clear_to()).at("after")?,
-            None => {}
+        if let Some((_, scanned)) = &look_back {
+            match scanned.matches.first() {
+                Some((_, take)) if log::get(cx.rows, take.event.event_id())?.is_some() => {}
+                Some((found_at, _)) => log::check_kept(cx.rows, found_at.previous()).at("after")?,
+                None => log::check_kept(cx.rows, scanned.clear_to).at("after")?,
+            }
         }
-        let (after, scanned) = look_back.unwrap_or((cx.head, Progress::ClearTo(cx.head)));
+        let (after, scanned) = look_back.unwrap_or((cx.head, Scan::empty(cx.head)));
         let viewer = Viewer::of_caller(cx.rows, &cx.directory, caller, terms.session)?;
         let id = cx.new_id();
         let wait = Wait {
             id,
             terms,
             after,
+            made_at: cx.head,
             expires_at: cx.now + timeout,
             interruptible,
             warnings,
@@ -284,8 +281,10 @@ impl Change for CreateWait {
         };
 
         wait.check_access(&viewer).at("integration_id")?;
-        cx.parked.check_quota(&wait.entry())?;
+        if wait.registration().is_some_and(|new| !cx.registries.has_room_for::<Wait>(&new)) {
+            return Err(too_many_unindexed());
+        }
         wait.open(cx);
-        wait.resume(cx, &viewer, scanned, Lag::default()).map(|()| id)
+        dispatch::resume(cx, wait, Lag::after(Cursor::MIN), scanned).map(|()| id)
     }
 }

@@ -9,8 +9,9 @@ use wakeline_base::time::Span;
 use wakeline_store::page::Paging;
 
 use super::lists::WAITS_BY_EVENT;
-use super::{Cancellation, Ending, LAGGING, Mapped, Outcome, Status, Take, WAITS, Wait};
+use super::{Cancellation, Ending, Mapped, Outcome, Status, Take, WAITS, Wait};
 use crate::access::Caller;
+use crate::consumers::dispatch;
 use crate::consumers::explain::{Explanation, History, Inquiry, JUST_BEFORE, Period, Reach, Trial, Verdict};
 use crate::engine::Snapshot;
 use crate::events::{Origin, log};
@@ -158,8 +159,10 @@ impl Wait {
             }
             _ if self.terms.passes_over(rows, cursor)? => Verdict::ArrivedBeforeWait
                 .because(format!("{came}, but an earlier wait of this run took it.")),
-            None if LAGGING.get(rows, &self.id)?.is_some_and(|lag| lag.clear_to < cursor) => Verdict::Matched
-                .because(format!("{came}, and the wait will take it once it has read that far.")),
+            None if dispatch::clear_to(rows, &at.directory, self)?.is_some_and(|it| it < cursor) => {
+                Verdict::Matched
+                    .because(format!("{came}, and the wait will take it once it has read that far."))
+            }
             _ => Verdict::NoAccess
                 .because(format!("{came} at a time when whoever is waiting was not allowed to see it."))
                 .suggesting(format!("{wait_again}.")),

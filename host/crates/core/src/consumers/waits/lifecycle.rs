@@ -1,22 +1,20 @@
 //! Every step that a wait can take, from opening to ending.
 
-use itertools::Itertools;
+use std::sync::Arc;
+
 use wakeline_base::cursor::Cursor;
 use wakeline_base::error::{Error, Result};
-use wakeline_base::ids::{Id, PrincipalId, WaitId};
-use wakeline_base::order::Order;
+use wakeline_base::ids::{IntegrationId, PrincipalId, WaitId};
+use wakeline_store::Rows;
 
-use super::judge::Effort;
-use super::lagging::Lag;
-use super::scan::{Progress, Scanner};
-use super::{Cancellation, Ending, LAGGING, Move, Outcome, PENDING, WAITS, Wait};
+use super::lists::PENDING_BY_INTEGRATION;
+use super::{Cancellation, Ending, LAGGING, Outcome, PENDING, WAITS, Wait};
 use crate::access::grants::Use;
-use crate::access::{Caller, Directory, Viewer};
-use crate::engine::{Change, Context, Effect, Timer};
-use crate::events::log;
-
-/// For the events that came between a scan's snapshot and its command.
-const TAIL_STEPS: u64 = 20_000;
+use crate::access::{Caller, Change, Directory, Viewer};
+use crate::consumers::dispatch::{
+    Consumer, Step, {self},
+};
+use crate::engine::{Context, Effect, Timer, Walk};
 
 impl Wait {
     pub(super) fn open(&self, cx: &mut Context) {
@@ -27,51 +25,7 @@ impl Wait {
         self.tie(cx);
         self.remember_request(cx);
         Timer::WaitDeadline(self.id).set(cx, self.expires_at);
-        cx.cause(Effect::Wait(Move::Opened(self.entry())));
-    }
-
-    /// Goes on from a scan made elsewhere. Reading the rest of the log and parking happen in this
-    /// one command, so no event can fall between them.
-    pub(super) fn resume(self, cx: &mut Context, viewer: &Viewer, scanned: Progress, lag: Lag) -> Result<()> {
-        let clear_to = match scanned {
-            Progress::ClearTo(cursor) => cursor,
-            Progress::Found(take) => {
-                let id = take.event.event_id();
-                if log::get(cx.rows, id)?.is_some_and(|event| viewer.may_see(&event.facts.origin)) {
-                    return self.end(cx, id.cursor(), Outcome::Took(take));
-                }
-                id.cursor()
-            }
-        };
-        let until = lag.deadline.unwrap_or(cx.head);
-        match Scanner::new(cx.rows).scan(
-            &self.terms,
-            viewer,
-            [clear_to, until],
-            &mut Effort::hurried(TAIL_STEPS),
-        )? {
-            Progress::Found(take) => self.end(cx, take.event.event_id().cursor(), Outcome::Took(take))?,
-            Progress::ClearTo(clear_to) if clear_to < until => self.lag(cx, Lag { clear_to, ..lag }),
-            Progress::ClearTo(clear_to) if lag.deadline.is_some() => {
-                self.end(cx, clear_to, Outcome::TimedOut)?
-            }
-            Progress::ClearTo(clear_to) if lag.is_costly => self.lag(cx, Lag { clear_to, ..lag }),
-            Progress::ClearTo(_) => {
-                LAGGING.delete(cx.rows, &self.id);
-                cx.cause(Effect::Wait(Move::Parked(self.entry())));
-            }
-        }
-        Ok(())
-    }
-
-    /// For good, since the next event would cost as much.
-    pub(super) fn leave_index(&self, cx: &mut Context, clear_to: Cursor) {
-        self.lag(cx, Lag { clear_to, deadline: None, is_costly: true });
-    }
-
-    pub(super) fn lag(&self, cx: &mut Context, lag: Lag) {
-        LAGGING.put(cx.rows, &self.id, &lag);
-        cx.cause(Effect::Wait(Move::Lagging(self.entry())));
+        cx.register::<Self>(Step::Open, self.registration());
     }
 
     pub(super) fn end(mut self, cx: &mut Context, cursor: Cursor, outcome: Outcome) -> Result<()> {
@@ -82,7 +36,8 @@ impl Wait {
         PENDING.delete(cx.rows, &(self.terms.principal, self.id));
         LAGGING.delete(cx.rows, &self.id);
         Timer::WaitDeadline(self.id).cancel(cx, self.expires_at);
-        cx.cause(Effect::Wait(Move::Ended(self.entry())));
+        cx.register::<Self>(Step::Close, self.registration());
+        cx.cause(Effect::notice(self.id));
         self.leave_for_collection(cx);
         self.untie(cx)
     }
@@ -92,8 +47,36 @@ impl Wait {
     }
 
     pub(super) fn cut_short(self, cx: &mut Context, outcome: Outcome) -> Result<()> {
-        let cursor = LAGGING.get(cx.rows, &self.id)?.map_or(cx.head, |lag| lag.clear_to);
+        let cursor = dispatch::clear_to(cx.rows, &cx.directory, &self)?.unwrap_or(cx.head);
         self.end(cx, cursor, outcome)
+    }
+
+    /// Whoever is waiting, or else why the wait must be cancelled.
+    pub(super) fn viewer_unless_lost(
+        &self,
+        rows: &dyn Rows,
+        directory: &Arc<Directory>,
+    ) -> Result<Result<Viewer, Cancellation>> {
+        Ok(match self.terms.viewer(rows, directory)? {
+            None => Err(Cancellation::WaiterGone),
+            Some(viewer) if self.is_former_owners(&viewer, directory) => Err(Cancellation::WaiterGone),
+            Some(viewer) if self.is_under_review(directory) && self.check_access(&viewer).is_err() => {
+                Err(Cancellation::GrantRevoked)
+            }
+            Some(viewer) => Ok(viewer),
+        })
+    }
+
+    /// Whether a clean-up is looking for waits like this that have lost their access. At other times a wait that
+    /// lacks it is left pending, since its session's audience may change back.
+    fn is_under_review(&self, directory: &Directory) -> bool {
+        let mut pinned = self.terms.branches.iter().filter_map(|filter| filter.selector.integration);
+        match self.terms.principal {
+            PrincipalId::Agent(agent) => directory.access_lost_at(agent).is_some(),
+            PrincipalId::Account(id) => {
+                directory.is_cleaning_up(id) || pinned.any(|it| directory.is_cleaning_up(it))
+            }
+        }
     }
 
     /// Whether its agent has since been handed to someone who may not see it.
@@ -118,37 +101,26 @@ pub(super) fn pending(cx: &Context, id: WaitId) -> Result<Option<Wait>> {
 
 pub(crate) fn reach_deadline(cx: &mut Context, id: WaitId) -> Result<()> {
     let Some(wait) = pending(cx, id)? else { return Ok(()) };
-    match LAGGING.get(cx.rows, &id)? {
-        // Its event may have come in time and not been looked at yet.
-        Some(lag) => wait.lag(cx, Lag { deadline: Some(cx.head), ..lag }),
-        None => wait.end(cx, cx.head, Outcome::TimedOut)?,
-    }
+    let Some(mut lag) = dispatch::fall_behind(cx, &wait)? else { return wait.time_out(cx, cx.head) };
+    // Its event may have come in time and not been looked at yet.
+    lag.deadline = Some(cx.head);
+    dispatch::start_lagging(cx, &wait, lag);
     Ok(())
 }
 
-/// After a change to who may see what, cancels the waits of one principal, or of all, that lost out.
-pub(crate) fn cancel_unauthorized(cx: &mut Context, principal: Option<PrincipalId>) -> Result<()> {
-    let first = principal.unwrap_or(PrincipalId::Account(Id::MIN));
-    let last = principal.unwrap_or(PrincipalId::Agent(Id::MAX));
-    let keys = PENDING.scan(cx.rows, (first, WaitId::MIN)..=(last, WaitId::MAX), Order::Asc);
-    // A change for everyone is to an integration, which takes nothing from a wait that is tied to none.
-    let at_risk = keys.filter_ok(|(_, selectors)| {
-        principal.is_some() || selectors.iter().any(|it| it.integration.is_some())
-    });
-    for id in at_risk.map_ok(|((_, id), _)| id).collect::<Result<Vec<_>>>()? {
-        let Some(wait) = pending(cx, id)? else { continue };
-        match wait.terms.viewer(cx.rows, &cx.directory)? {
-            None => wait.cancel(cx, Cancellation::WaiterGone)?,
-            Some(viewer) if wait.is_former_owners(&viewer, &cx.directory) => {
-                wait.cancel(cx, Cancellation::WaiterGone)?
-            }
-            Some(viewer) if wait.check_access(&viewer).is_err() => {
-                wait.cancel(cx, Cancellation::GrantRevoked)?
-            }
-            Some(_) => {}
-        }
-    }
-    Ok(())
+/// Cancels a principal's waits that have lost their waiter or their access.
+pub(crate) fn cancel_lost(cx: &mut Context, walk: &mut Walk, principal: PrincipalId) -> Result<()> {
+    walk.under(cx, &PENDING, principal, cancel_if_lost)
+}
+
+/// The same, for people's waits on an integration.
+pub(crate) fn cancel_lost_on(cx: &mut Context, walk: &mut Walk, integration: IntegrationId) -> Result<()> {
+    walk.under(cx, &PENDING_BY_INTEGRATION, integration, cancel_if_lost)
+}
+
+fn cancel_if_lost(cx: &mut Context, id: WaitId) -> Result<()> {
+    let Some(wait) = pending(cx, id)? else { return Ok(()) };
+    wait.viewer_unless_lost(cx.rows, &cx.directory)?.map_or_else(|why| wait.cancel(cx, why), |_| Ok(()))
 }
 
 /// A wait that has already ended is left as it is.

@@ -4,7 +4,7 @@ use serde::Deserialize;
 use utoipa::IntoParams;
 use wakeline_base::cursor::Cursor;
 use wakeline_base::error::Result;
-use wakeline_base::ids::{EventId, PrincipalId, RunId, SessionId, WaitId};
+use wakeline_base::ids::{EventId, IntegrationId, PrincipalId, RunId, SessionId, WaitId};
 use wakeline_store::Table;
 use wakeline_store::page::Paging;
 
@@ -12,11 +12,26 @@ use super::session::WAITS_BY_RUN;
 use super::{Status, WAITS, Wait};
 use crate::access::Caller;
 use crate::engine::{Context, Snapshot};
+use crate::events::filters::Selector;
 
 const WAITS_BY_PRINCIPAL: Table<(PrincipalId, WaitId), ()> = Table::new("waits_by_principal");
 /// All but the matched ones, which are most.
 const WAITS_BY_STATUS: Table<(u8, WaitId), ()> = Table::new("waits_by_status");
 pub(super) const WAITS_BY_EVENT: Table<(Cursor, WaitId), ()> = Table::new("waits_by_event");
+
+/// People's pending waits, under each integration that they are tied to. An agent's are found through its grants.
+pub(super) const PENDING_BY_INTEGRATION: Table<(IntegrationId, WaitId), ()> =
+    Table::new("pending_waits_by_integration");
+
+pub(super) fn integration_keys<'a>(
+    principal: PrincipalId,
+    id: WaitId,
+    selectors: impl IntoIterator<Item = &'a Selector>,
+) -> impl Iterator<Item = (IntegrationId, WaitId)> {
+    selectors
+        .into_iter()
+        .filter_map(move |selector| principal.account().and(selector.integration).zip(Some(id)))
+}
 
 /// Which waits a list is narrowed to.
 #[derive(Clone, Copy, Deserialize, IntoParams)]
@@ -32,13 +47,23 @@ pub struct Listing {
 }
 
 impl Wait {
+    fn integration_keys(&self) -> impl Iterator<Item = (IntegrationId, WaitId)> {
+        integration_keys(
+            self.terms.principal,
+            self.id,
+            self.terms.branches.iter().map(|filter| &filter.selector),
+        )
+    }
+
     pub(super) fn list_as_open(&self, cx: &mut Context) {
         WAITS_BY_PRINCIPAL.put(cx.rows, &(self.terms.principal, self.id), &());
         WAITS_BY_STATUS.put(cx.rows, &(Status::Pending as u8, self.id), &());
+        self.integration_keys().for_each(|key| PENDING_BY_INTEGRATION.put(cx.rows, &key, &()));
     }
 
     pub(super) fn list_as_ended(&self, cx: &mut Context) {
         WAITS_BY_STATUS.delete(cx.rows, &(Status::Pending as u8, self.id));
+        self.integration_keys().for_each(|key| PENDING_BY_INTEGRATION.delete(cx.rows, &key));
         if self.status() != Status::Matched {
             WAITS_BY_STATUS.put(cx.rows, &(self.status() as u8, self.id), &());
         }

@@ -1,20 +1,15 @@
 //! Waits: a filter, parked until an event matches it or its time is up.
-//!
-//! A pending wait is in one of two places. *Parked*, it is in the engine's index and is offered
-//! each event as that is recorded. *Lagging*, it follows the log from a cursor on another thread,
-//! because it has far to look back or costs too much for ingest to wait on.
 
+mod consumer;
 mod create;
 mod explain;
 mod judge;
-mod lagging;
 mod lifecycle;
 mod lists;
-mod parked;
+pub(crate) mod migration;
 mod reissue;
 mod retention;
 mod revision;
-mod scan;
 mod session;
 #[cfg(test)]
 mod tests;
@@ -29,23 +24,21 @@ use wakeline_base::json::Document;
 use wakeline_base::time::Time;
 use wakeline_store::{Rows, Table};
 
+pub(crate) use self::consumer::{MatchedWait, offer};
 pub use self::create::NewWait;
-pub(crate) use self::lagging::follow_lagging;
 pub use self::lifecycle::CancelWait;
-pub(crate) use self::lifecycle::{cancel_unauthorized, reach_deadline};
+pub(crate) use self::lifecycle::{cancel_lost, cancel_lost_on, reach_deadline};
 pub use self::lists::{Listing, listed};
-pub(crate) use self::parked::{MatchedWait, Move, widen_waits_on_questions};
-pub use self::parked::{Parked, offer};
 pub(crate) use self::reissue::forget_request;
 pub use self::reissue::{Collect, Reissue};
-pub(crate) use self::retention::needed_after;
 pub(crate) use self::revision::drop_mapped;
 pub(crate) use self::session::{
-    adopt, any_pending_in, end_with_lease, end_with_run, interrupt, was_interrupted,
+    abandon_with_run, adopt, any_pending_in, end_with_lease, end_with_run, interrupt, was_interrupted,
 };
 pub use self::view::WaitView;
 use crate::access::grants::Mode;
 use crate::access::{Caller, Directory, Receipt};
+use crate::consumers::dispatch::Lag;
 use crate::events::filters::{Filter, Mapping, Selector};
 use crate::work::runs::LeaseId;
 use crate::work::sessions;
@@ -53,7 +46,7 @@ use crate::work::sessions;
 const WAITS: Table<WaitId, Wait> = Table::new("waits");
 /// All that the index needs, so that a restart parses no condition.
 const PENDING: Table<(PrincipalId, WaitId), Vec<Selector>> = Table::new("pending_waits");
-const LAGGING: Table<WaitId, lagging::Lag> = Table::new("lagging_waits");
+const LAGGING: Table<WaitId, Lag> = Table::new("lagging_waits");
 
 #[derive(Clone, Serialize, Deserialize)]
 pub struct Wait {
@@ -61,7 +54,10 @@ pub struct Wait {
     pub terms: Terms,
     /// It takes the first match after this.
     pub after: Cursor,
-    pub expires_at: Time,
+    /// The head of the log when it was made. It is later than `after` if the wait looked back.
+    #[serde(default)]
+    made_at: Cursor,
+    pub(crate) expires_at: Time,
     pub(crate) interruptible: bool,
     pub warnings: Vec<String>,
     pub ending: Option<Ending>,
@@ -121,7 +117,7 @@ pub enum Mapped {
     /// There is no mapping, so the result is read from the log.
     Envelope,
     Value(Document),
-    /// The event has been amended, so the mapping is applied whenever the result is read.
+    /// The result is large, or the event has been amended, so the mapping is applied whenever the result is read.
     OnReading,
     Failed(String),
     /// The event is the ending of the question that the branch is on, which the filter turned down. This is

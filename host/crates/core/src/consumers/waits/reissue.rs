@@ -10,8 +10,8 @@ use wakeline_base::{crypto, limits};
 use wakeline_store::{Rows, Table};
 
 use super::{Outcome, WAITS, Wait};
-use crate::access::Caller;
-use crate::engine::{Change, Context, Timer};
+use crate::access::{Caller, Change};
+use crate::engine::{Context, Timer};
 
 const UNCOLLECTED: Table<u128, WaitId> = Table::new("uncollected_waits");
 

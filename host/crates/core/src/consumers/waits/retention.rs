@@ -9,7 +9,7 @@ use wakeline_store::{Rows, Table};
 
 use super::lists::WAITS_BY_EVENT;
 use super::session::WAITS_BY_RUN;
-use super::{LAGGING, WAITS, Wait, reissue};
+use super::{WAITS, Wait, reissue};
 use crate::engine::Context;
 use crate::retention::{
     Expiring, {self},
@@ -51,11 +51,4 @@ impl Wait {
             .first(rows, (cursor.next(), WaitId::MIN).., Order::Asc)?
             .map(|((event, _), ())| event))
     }
-}
-
-/// The earliest cursor from which a lagging wait has yet to read.
-pub(crate) fn needed_after(rows: &dyn Rows) -> Result<Option<Cursor>> {
-    itertools::process_results(LAGGING.scan(rows, .., Order::Asc), |lags| {
-        lags.map(|(_, lag)| lag.clear_to).min()
-    })
 }

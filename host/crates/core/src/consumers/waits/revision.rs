@@ -2,24 +2,23 @@
 
 use wakeline_base::cursor::Cursor;
 use wakeline_base::error::Result;
-use wakeline_store::page;
 
 use super::lists::WAITS_BY_EVENT;
 use super::{Ending, Mapped, Outcome, WAITS};
-use crate::engine::Context;
+use crate::engine::{Context, Walk};
 
 /// Drops what the mappings of the waits that took an event made of it. No wait changes its status.
-pub(crate) fn drop_mapped(cx: &mut Context, event: Cursor) -> Result<()> {
-    for id in page::all_under(&WAITS_BY_EVENT, cx.rows, event)? {
-        let Some(mut wait) = WAITS.get(cx.rows, &id)? else { continue };
-        let Some(Ending { outcome: Outcome::Took(take), .. }) = &mut wait.ending else { continue };
+pub(crate) fn drop_mapped(cx: &mut Context, walk: &mut Walk, event: Cursor) -> Result<()> {
+    walk.under(cx, &WAITS_BY_EVENT, event, |cx, id| {
+        let Some(mut wait) = WAITS.get(cx.rows, &id)? else { return Ok(()) };
+        let Some(Ending { outcome: Outcome::Took(take), .. }) = &mut wait.ending else { return Ok(()) };
         take.result = match take.result {
             Mapped::Value(_) => Mapped::OnReading,
             // The reason may quote the old words.
             Mapped::Failed(_) => Mapped::Failed("the event has been changed since".into()),
-            _ => continue,
+            _ => return Ok(()),
         };
         WAITS.put(cx.rows, &id, &wait);
-    }
-    Ok(())
+        Ok(())
+    })
 }

@@ -3,13 +3,15 @@
 use wakeline_base::cursor::Cursor;
 use wakeline_base::error::{Error, Result};
 use wakeline_base::ids::{Id, InteractionId, MessageId, RunId, SessionId, WaitId};
+use wakeline_base::order::Order;
 use wakeline_store::{Rows, Table, page};
 
 use super::lifecycle::pending;
 use super::{Cancellation, Mapped, Outcome, Status, Terms, WAITS, Wait};
 use crate::access::Running;
-use crate::engine::Context;
+use crate::engine::{Context, Walk};
 use crate::events::filters::Filter;
+use crate::wiring::Cascade;
 use crate::work::runs::{
     LeaseId, {self},
 };
@@ -23,6 +25,9 @@ const RECEIVED: Table<(RunId, Cursor), WaitId> = Table::new("received_events");
 const RUNLESS: Table<(SessionId, WaitId), ()> = Table::new("runless_waits");
 /// By thread.
 const INTERRUPTIBLE: Table<(u128, WaitId), ()> = Table::new("interruptible_waits");
+
+/// Nearly every run has fewer, and ends without the cost of a cascade.
+const WAITS_ENDED_AT_ONCE: usize = 64;
 
 /// The question that a filter is on, if it is on one.
 pub(crate) fn question_of(filter: &Filter) -> Option<InteractionId> {
@@ -147,11 +152,25 @@ pub(crate) fn was_interrupted(rows: &dyn Rows, id: WaitId) -> Result<bool> {
     Ok(WAITS.get(rows, &id)?.is_some_and(|wait| wait.status() == Status::Interrupted))
 }
 
+/// Cancels a run's pending waits, and forgets what the others received.
 pub(crate) fn end_with_run(cx: &mut Context, run: RunId) -> Result<()> {
-    for id in page::all_under(&WAITS_BY_RUN, cx.rows, run)? {
-        WAITS.get(cx.rows, &id)?.map_or(Ok(()), |wait| wait.abandon(cx, Cancellation::RunEnded))?;
-    }
-    Ok(())
+    let newest_first = WAITS_BY_RUN.scan(cx.rows, (run, WaitId::MIN)..=(run, WaitId::MAX), Order::Desc);
+    let mut ids =
+        newest_first.take(WAITS_ENDED_AT_ONCE + 1).map(|row| Ok(row?.0.1)).collect::<Result<Vec<_>>>()?;
+    let older = ids.split_off(ids.len().min(WAITS_ENDED_AT_ONCE)).pop();
+    ids.into_iter().try_for_each(|id| abandon_for_run(cx, id))?;
+    older.map_or(Ok(()), |last| cx.cascade(Cascade::RunEnded(run, last)))
+}
+
+/// The same, for the waits up to one. Any later ones are from after a retry.
+pub(crate) fn abandon_with_run(cx: &mut Context, walk: &mut Walk, run: RunId, last: WaitId) -> Result<()> {
+    walk.each(cx, &WAITS_BY_RUN, ((run, WaitId::MIN)..=(run, last), Order::Desc), |cx, (_, id), ()| {
+        abandon_for_run(cx, id)
+    })
+}
+
+fn abandon_for_run(cx: &mut Context, id: WaitId) -> Result<()> {
+    WAITS.get(cx.rows, &id)?.map_or(Ok(()), |wait| wait.abandon(cx, Cancellation::RunEnded))
 }
 
 pub(crate) fn end_with_lease(cx: &mut Context, lease: LeaseId) -> Result<()> {

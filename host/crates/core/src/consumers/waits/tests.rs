@@ -117,6 +117,7 @@ async fn one_event_ends_every_wait_on_it_however_many() {
     let waits = futures_util::future::try_join_all((0..1500).map(|_| world.wait(request))).await.unwrap();
 
     world.signal("go", r#"{"n": 1}"#).await;
+    world.settle().await;
 
     assert!(waits.into_iter().all(|wait| world.view(wait)["result"] == json!({ "n": 2 })));
 }

@@ -10,57 +10,56 @@ use wakeline_base::time::{Span, Time};
 use wakeline_store::Rows;
 
 use super::{Cancellation, Ending, Mapped, Outcome, Status, Take, Terms, Wait};
-use crate::access::Caller;
+use crate::access::{Caller, Directory, Envelope};
 use crate::consumers::explain::Hint;
 use crate::engine::Snapshot;
-use crate::events::filters::{Budget, Filter, FilterSpec, Mapping};
+use crate::events::filters::{Budget, Filter, FilterSpec, Mapping, with_filter_fields};
 use crate::events::log;
 use crate::work::sessions::messages::{
     Message, {self},
 };
 
-/// It has either one filter's fields or `any_of`. The fields from `ended_at` on are null while it is pending.
-#[derive(Serialize, ToSchema)]
-#[schema(as = Wait)]
-pub struct WaitView {
-    pub id: WaitId,
-    pub status: Status,
-    principal_id: PrincipalId,
-    session_id: Option<SessionId>,
-    run_id: Option<RunId>,
-    event_type: Option<String>,
-    integration_id: Option<IntegrationId>,
-    source_id: Option<String>,
-    #[serde(rename = "match")]
-    #[schema(value_type = Option<Object>)]
-    equalities: Option<Object>,
-    condition: Option<String>,
-    #[schema(value_type = Option<Object>)]
-    params: Option<Object>,
-    any_of: Option<Vec<FilterSpec>>,
-    #[schema(value_type = Option<Object>)]
-    payload_mapping: Option<Mapping>,
-    /// It takes the first match after this.
-    after: Cursor,
-    interruptible: bool,
-    warnings: Vec<String>,
-    created_at: Time,
-    expires_at: Time,
-    ended_at: Option<Time>,
-    /// The event's envelope, or what `payload_mapping` made of it.
-    #[schema(value_type = Option<Object>)]
-    result: Option<Document>,
-    event_id: Option<EventId>,
-    /// Which of `any_of` took the event, counting from 0.
-    branch: Option<usize>,
-    /// Where the next wait should start, so that nothing falls between the two.
-    cursor: Option<Cursor>,
-    /// What interrupted it.
-    message: Option<Message>,
-    /// Why it ended with no result.
-    error: Option<WaitError>,
-    /// If it timed out, why nothing woke it. Null in lists.
-    hint: Option<Hint>,
+with_filter_fields! {
+    /// It has either one filter's fields or `any_of`. The fields from `ended_at` on are null while it is pending.
+    #[derive(Serialize, ToSchema)]
+    #[schema(as = Wait)]
+    pub struct WaitView {
+        [
+            pub id: WaitId,
+            pub status: Status,
+            principal_id: PrincipalId,
+            session_id: Option<SessionId>,
+            run_id: Option<RunId>,
+            event_type: Option<String>,
+        ]
+        ..filter
+        [
+            any_of: Option<Vec<FilterSpec>>,
+            #[schema(value_type = Option<Object>)]
+            payload_mapping: Option<Mapping>,
+            /// It takes the first match after this.
+            after: Cursor,
+            interruptible: bool,
+            warnings: Vec<String>,
+            created_at: Time,
+            expires_at: Time,
+            ended_at: Option<Time>,
+            /// The event's envelope, or what `payload_mapping` made of it.
+            #[schema(value_type = Option<Object>)]
+            result: Option<WaitResult>,
+            event_id: Option<EventId>,
+            /// Which of `any_of` took the event, counting from 0.
+            branch: Option<usize>,
+            /// Where the next wait should start, so that nothing falls between the two.
+            cursor: Option<Cursor>,
+            /// What interrupted it.
+            message: Option<Message>,
+            /// Why it ended with no result.
+            error: Option<WaitError>,
+            /// If it timed out, why nothing woke it. Null in lists.
+            hint: Option<Hint>,
+        ]
+    }
 }
 
 #[derive(Serialize, ToSchema)]
@@ -71,9 +70,25 @@ struct WaitError {
     message: String,
 }
 
+#[derive(Serialize)]
+#[serde(untagged)]
+enum WaitResult {
+    Envelope(Envelope),
+    Mapped(Document),
+}
+
+impl WaitResult {
+    fn bytes(&self) -> usize {
+        match self {
+            Self::Envelope(envelope) => envelope.payload().text().len(),
+            Self::Mapped(value) => value.text().len(),
+        }
+    }
+}
+
 impl WaitView {
     pub fn result_bytes(&self) -> usize {
-        self.result.as_ref().map_or(0, |result| result.text().len())
+        self.result.as_ref().map_or(0, WaitResult::bytes)
     }
 }
 
@@ -89,12 +104,15 @@ impl Wait {
             let message = "it took an event that this run may not see".into();
             (None, Some(WaitError { code: "grant_revoked", message }))
         } else {
-            (self.take().map_or(Ok(None), |take| take.result(rows, &self.terms))?, self.error())
+            (
+                self.take().map_or(Ok(None), |take| take.result(rows, &at.directory, &self.terms))?,
+                self.error(),
+            )
         };
         let taken = self.take().map(|take| (take.event.event_id(), take.branch));
         let message = match (&self.ending, self.terms.session) {
             (Some(Ending { outcome: Outcome::Interrupted(by), .. }), Some(session)) => {
-                messages::get(rows, session, *by)?
+                messages::get(rows, session, *by)?.map(|message| message.view(rows)).transpose()?
             }
             _ => None,
         };
@@ -176,13 +194,19 @@ impl Wait {
 }
 
 impl Take {
-    fn result(&self, rows: &dyn Rows, terms: &Terms) -> Result<Option<Document>> {
+    fn result(&self, rows: &dyn Rows, directory: &Directory, terms: &Terms) -> Result<Option<WaitResult>> {
         Ok(match &self.result {
-            Mapped::Envelope => self.event.redeem(rows)?.map(|envelope| Document::of(&envelope)),
-            Mapped::Value(value) => Some(value.clone()),
-            Mapped::OnReading => {
+            Mapped::Envelope => self.event.redeem(rows)?.map(WaitResult::Envelope),
+            // Unless the event has been amended, and the clean-up of that has yet to come to this wait.
+            Mapped::Value(value) if !directory.is_cleaning_up(self.event.event_id()) => {
+                Some(WaitResult::Mapped(value.clone()))
+            }
+            Mapped::Value(_) | Mapped::OnReading => {
                 self.event.redeem(rows)?.zip(terms.mapping.as_ref()).and_then(|(event, mapping)| {
-                    mapping.apply(&terms.branches[self.branch], &event, &mut Budget::full()).ok()
+                    mapping
+                        .apply(&terms.branches[self.branch], &event, &mut Budget::full())
+                        .ok()
+                        .map(WaitResult::Mapped)
                 })
             }
             Mapped::Failed(_) | Mapped::TurnedDown(_) => None,

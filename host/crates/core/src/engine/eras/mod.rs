@@ -12,14 +12,13 @@ use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
 use wakeline_base::error::Result;
-use wakeline_base::ids::{Id, Moment};
+use wakeline_base::ids::Moment;
 use wakeline_base::order::Order;
 use wakeline_base::time::Time;
 use wakeline_store::{Rows, Table};
 
 use super::{Context, timers};
-use crate::events::log;
-use crate::work::runs::RunLimit;
+use crate::wiring;
 
 /// How each era but the first began.
 const ERAS: Table<u8, Setback> = Table::new("clock_eras");
@@ -66,9 +65,15 @@ pub(crate) fn moment_at(rows: &dyn Rows, time: Time) -> Result<Moment> {
 
 /// Like [`moment_at`], for a horizon past which records are removed. Whatever the eras since suggest, one that
 /// still has events, and whose last times could be true and within `age`, is judged by its own times.
-pub(crate) fn horizon_at(rows: &dyn Rows, now: Time, age: Duration) -> Result<Moment> {
+/// `oldest` is the moment of the oldest event that is kept.
+pub(crate) fn horizon_at(
+    rows: &dyn Rows,
+    now: Time,
+    age: Duration,
+    oldest: Option<Moment>,
+) -> Result<Moment> {
     let (time, horizon) = (now - age, moment_at(rows, now - age)?);
-    let oldest_kept = log::oldest(rows)?.map_or(u8::MAX, |event| event.moment().era());
+    let oldest_kept = oldest.map_or(u8::MAX, Moment::era);
     for row in ERAS.scan(rows, (Bound::Excluded(oldest_kept), Bound::Unbounded), Order::Asc) {
         let (next_era, setback) = row?;
         if (time..now + age).contains(&setback.from) {
@@ -80,21 +85,21 @@ pub(crate) fn horizon_at(rows: &dyn Rows, now: Time, age: Duration) -> Result<Mo
 
 /// Begins an era, and moves back what would otherwise wait for the clock to make up the difference.
 pub(super) fn begin(cx: &mut Context) -> Result<()> {
-    let last = cx.ids.moment();
+    let last = cx.scope.ids.moment();
     let setback = Setback { from: last.time(), to: cx.now, undone_at: None };
     let first = last.in_next_era(cx.now)?;
     ERAS.put(cx.rows, &first.era(), &setback);
     timers::follow_setback(cx, setback)?;
-    RunLimit::backdate_admissions(cx, setback)?;
+    wiring::follow_setback(cx, setback)?;
     // This comes last, since a failure would not take it back.
-    cx.ids.advance_to(first);
+    cx.scope.ids.advance_to(first);
     tracing::warn!(from = %setback.from, to = %setback.to, "the clock has gone back");
     Ok(())
 }
 
 /// Notes each setback that the clock has undone since the last batch.
 pub(super) fn note_jump_forward(cx: &mut Context) -> Result<()> {
-    let last = cx.ids.moment().time();
+    let last = cx.scope.ids.moment().time();
     for (era, setback) in ERAS.scan(cx.rows, .., Order::Asc).collect::<Result<Vec<_>>>()? {
         if setback.is_undone_by(last, cx.now) {
             ERAS.put(cx.rows, &era, &Setback { undone_at: Some(cx.now), ..setback });

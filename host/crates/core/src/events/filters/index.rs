@@ -6,12 +6,13 @@
 use std::collections::{BTreeSet, HashMap};
 use std::hash::{BuildHasher, RandomState};
 
+use itertools::Itertools;
 use serde_json::Value;
-use wakeline_base::ids::{Id, IntegrationId, PrincipalId};
+use wakeline_base::ids::{IntegrationId, PrincipalId};
 use wakeline_base::json;
 
 use super::{Path, Selector};
-use crate::events::OpenEvent;
+use crate::events::{Facts, OpenEvent};
 
 /// Past this, a principal's new sets of paths go unindexed, since each costs every event a look-up.
 const MAX_SHAPES_PER_PRINCIPAL_IN_SCOPE: usize = 64;
@@ -19,17 +20,20 @@ const MAX_PATHS_PER_SHAPE: usize = 16;
 const HASHED_BYTES_OF_TEXT: usize = 1024;
 /// A filter with alternatives, as from `in`, is filed under every combination of them.
 const MAX_HASHES_PER_FILTER: usize = 256;
+/// The hash of an event that lacks one of a shape's paths.
+const DOUBT: u64 = u64::MAX;
 
-pub(crate) struct Index<T> {
+#[derive(Default)]
+pub(crate) struct Index {
     /// By the hash of a name pattern and an integration.
-    scopes: HashMap<u64, Vec<Shape<T>>>,
+    scopes: HashMap<u64, Vec<Shape>>,
     hasher: RandomState,
 }
 
-struct Shape<T> {
+struct Shape {
     paths: Vec<Path>,
     opened_by: PrincipalId,
-    entries: BTreeSet<(u64, T)>,
+    entries: BTreeSet<(u64, u128)>,
 }
 
 /// Where a filter goes within its scope.
@@ -47,29 +51,28 @@ enum Scalar<'a> {
     Text(&'a [u8]),
 }
 
-impl<T: Id> Index<T> {
-    pub(crate) fn new() -> Self {
-        Self { scopes: HashMap::new(), hasher: RandomState::new() }
-    }
-
+impl Index {
     /// Whether the filter would be looked at for events that nothing says it wants.
     pub(crate) fn cannot_index(&self, selector: &Selector, owner: PrincipalId) -> bool {
         let takes_whole_scope = selector.is_exact() && selector.choices.is_empty();
         !takes_whole_scope && self.filing_with_room(selector, owner).paths.is_empty()
     }
 
-    pub(crate) fn insert(&mut self, selector: &Selector, id: T, owner: PrincipalId) {
+    /// With `wants_doubts`, it is also a candidate for an event that has no value where it wants one.
+    pub(crate) fn insert(&mut self, selector: &Selector, id: u128, owner: PrincipalId, wants_doubts: bool) {
         let Filing { paths, hashes } = self.filing_with_room(selector, owner);
         let shapes = self.scopes.entry(self.scope_of(selector)).or_default();
         let place = shapes.iter().position(|shape| shape.paths == paths).unwrap_or_else(|| {
             shapes.push(Shape { paths, opened_by: owner, entries: BTreeSet::new() });
             shapes.len() - 1
         });
-        shapes[place].entries.extend(hashes.into_iter().map(|hash| (hash, id)));
+        shapes[place]
+            .entries
+            .extend(hashes.into_iter().chain(wants_doubts.then_some(DOUBT)).map(|hash| (hash, id)));
     }
 
     /// Selectors that share an id must be removed together, since they may share entries.
-    pub(crate) fn remove(&mut self, selector: &Selector, id: T) {
+    pub(crate) fn remove(&mut self, selector: &Selector, id: u128) {
         let (scope, filings) = (self.scope_of(selector), [self.filing(selector), Filing::unindexed()]);
         let Some(shapes) = self.scopes.get_mut(&scope) else { return };
         shapes.retain_mut(|shape| {
@@ -78,6 +81,7 @@ impl<T: Id> Index<T> {
             {
                 shape.entries.remove(&(*hash, id));
             }
+            shape.entries.remove(&(DOUBT, id));
             !shape.entries.is_empty()
         });
         if shapes.is_empty() {
@@ -85,35 +89,30 @@ impl<T: Id> Index<T> {
         }
     }
 
-    /// Every filter that takes the event, and few that do not, oldest first.
-    pub(crate) fn candidates(&self, event: &OpenEvent) -> Vec<T> {
-        self.find(event, false)
+    /// Every filter from this id on that takes the event, and few that do not, in the order of their ids.
+    pub(crate) fn candidates(&self, event: &OpenEvent, from: u128) -> impl Iterator<Item = u128> {
+        let filed = self.shapes_for(&event.facts).map(move |shape| {
+            let hash = self.hash_event(&shape.paths, event).unwrap_or(DOUBT);
+            shape.entries.range((hash, from)..=(hash, u128::MAX)).map(|&(_, id)| id)
+        });
+        filed.kmerge().dedup()
     }
 
-    /// The candidates, and also every filter that wants a value where the event has none.
-    pub(crate) fn candidates_or_doubts(&self, event: &OpenEvent) -> Vec<T> {
-        self.find(event, true)
+    /// How many shapes an event is looked up in, and whether any of them looks into its payload.
+    pub(crate) fn survey(&self, facts: &Facts) -> (usize, bool) {
+        let add =
+            |(count, reads), shape: &Shape| (count + 1, reads || shape.paths.iter().any(Path::is_in_payload));
+        self.shapes_for(facts).fold((0, false), add)
     }
 
-    fn find(&self, event: &OpenEvent, with_doubts: bool) -> Vec<T> {
-        let mut found = Vec::new();
-        if self.scopes.is_empty() {
-            return found;
-        }
-        for name in event.facts.name.pattern_keys() {
-            for integration in event.facts.origin.integration().map(Some).into_iter().chain([None]) {
-                for shape in self.scopes.get(&self.scope(&name, integration)).into_iter().flatten() {
-                    if let Some(hash) = self.hash_event(&shape.paths, event) {
-                        found.extend(shape.entries.range((hash, T::MIN)..=(hash, T::MAX)).map(|&(_, id)| id));
-                    } else if with_doubts {
-                        found.extend(shape.entries.iter().map(|&(_, id)| id));
-                    }
-                }
-            }
-        }
-        found.sort_unstable();
-        found.dedup();
-        found
+    /// The parts of an event's payload that looking it up reads.
+    pub(crate) fn payload_paths(&self, facts: &Facts) -> impl Iterator<Item = &Path> {
+        self.shapes_for(facts).flat_map(|shape| &shape.paths).filter(|path| path.is_in_payload())
+    }
+
+    fn shapes_for(&self, facts: &Facts) -> impl Iterator<Item = &Shape> {
+        let scopes = (!self.scopes.is_empty()).then(|| scopes_of(facts)).into_iter().flatten();
+        scopes.filter_map(|(name, integration)| self.scopes.get(&self.scope(&name, integration))).flatten()
     }
 
     fn scope(&self, name: &str, integration: Option<IntegrationId>) -> u64 {
@@ -155,6 +154,12 @@ impl<T: Id> Index<T> {
             Some(self.hasher.hash_one((hash, &Scalar::of_shape(&shape)?)))
         })
     }
+}
+
+/// Each name pattern and integration under which a filter that takes an event may be filed.
+pub(crate) fn scopes_of(facts: &Facts) -> impl Iterator<Item = (String, Option<IntegrationId>)> + use<> {
+    let integrations = facts.origin.integration().map(Some).into_iter().chain([None]);
+    facts.name.pattern_keys().into_iter().cartesian_product(integrations)
 }
 
 impl Filing {

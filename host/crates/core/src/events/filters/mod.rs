@@ -2,6 +2,7 @@
 
 mod cel;
 mod clauses;
+mod fields;
 mod formula;
 mod index;
 mod mapping;
@@ -12,42 +13,25 @@ mod slips;
 mod tests;
 
 use serde::{Deserialize, Serialize};
-use utoipa::ToSchema;
 use wakeline_base::error::{At, Error, Result};
 use wakeline_base::ids::IntegrationId;
 use wakeline_base::json::{Document, Object};
 use wakeline_base::{limits, text};
 
-pub(crate) use self::cel::{BYTES_PER_STEP, Budget, Fault, HURRIED_STEPS, STEPS_PER_RECORD};
+pub(crate) use self::cel::{
+    BYTES_PER_SPLITTING_STEP, BYTES_PER_STEP, Budget, Fault, HURRIED_STEPS, STEPS_PER_RECORD,
+};
 use self::cel::{Expression, Inputs};
 pub(crate) use self::clauses::Clause;
+pub use self::fields::FilterSpec;
+pub(crate) use self::fields::with_filter_fields;
 pub(crate) use self::formula::Formula;
-pub(crate) use self::index::Index;
+pub(crate) use self::index::{Index, scopes_of};
 pub use self::mapping::Mapping;
-use self::path::Path;
+pub(crate) use self::path::Path;
 use self::selector::Demands;
-pub(crate) use self::selector::Selector;
-use crate::events::log::Selection;
-use crate::events::{NamePattern, OpenEvent};
-
-/// Which events are wanted. All the parts that are given must hold.
-#[derive(Clone, Debug, Default, Serialize, Deserialize, ToSchema)]
-#[serde(deny_unknown_fields)]
-#[schema(as = Filter)]
-pub struct FilterSpec {
-    /// An event name, or one ending in `.*` for all that descend from it.
-    pub event_type: String,
-    pub integration_id: Option<IntegrationId>,
-    pub source_id: Option<String>,
-    /// Values that dotted paths must equal.
-    #[serde(rename = "match")]
-    #[schema(value_type = Option<Object>)]
-    pub(crate) equalities: Option<Object>,
-    /// A CEL expression over `event`, `meta` and `params`.
-    pub condition: Option<String>,
-    #[schema(value_type = Option<Object>)]
-    pub params: Option<Object>,
-}
+pub use self::selector::Selector;
+use crate::events::{NamePattern, OpenEvent, Selection};
 
 /// A filter that has been checked, with all that can be known of it ahead of any event.
 #[derive(Clone, Serialize, Deserialize)]
@@ -157,6 +141,11 @@ impl Filter {
         is_in_condition
             || matched
                 .any(|(key, _)| Path::of_match_key(key).is_ok_and(|path| path.meta_field() == Some(field)))
+    }
+
+    /// Whether judging an event may look into its payload.
+    pub(crate) fn reads_payload(&self) -> bool {
+        self.has_condition() || self.selector.choices.iter().any(|(path, _)| path.is_in_payload())
     }
 
     fn inputs<'a>(&'a self, event: &'a OpenEvent) -> Inputs<'a> {

@@ -10,7 +10,7 @@ use crate::events::OpenEvent;
 
 /// A root, such as `event`, and the keys that lead from it to a value.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
-pub(super) struct Path(Vec<String>);
+pub(crate) struct Path(Vec<String>);
 
 impl Path {
     pub(super) fn root(name: &str) -> Self {
@@ -58,7 +58,11 @@ impl Path {
         self.0.strip_prefix(&ancestor.0[..])
     }
 
-    pub(super) fn find<'a>(&self, event: &'a OpenEvent) -> Option<Node<'a>> {
+    pub(super) fn is_in_payload(&self) -> bool {
+        self.root_name() != "meta"
+    }
+
+    pub(crate) fn find<'a>(&self, event: &'a OpenEvent) -> Option<Node<'a>> {
         let root = if self.root_name() == "meta" { event.meta() } else { event.payload() };
         self.keys().iter().try_fold(root.root(), |node, key| node.get(key))
     }

@@ -11,8 +11,9 @@ use wakeline_base::json::same;
 use wakeline_base::text::{excerpt, list};
 
 use super::Path;
-use crate::events::{NamePattern, OpenEvent};
+use crate::events::{NamePattern, OpenEvent, Selection};
 
+/// What an event must be like for a filter to take it, as far as an index can tell.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Selector {
     pub name: NamePattern,
@@ -21,6 +22,13 @@ pub struct Selector {
     pub(super) choices: Vec<(Path, Vec<Value>)>,
     /// Nothing else is required, so the condition need not run.
     exact: bool,
+}
+
+impl From<Selection> for Selector {
+    fn from(Selection { name, integration, source_id }: Selection) -> Self {
+        let choices = source_id.map(|id| (Path::meta("source_id"), vec![id.into()])).into_iter().collect();
+        Self { name, integration, choices, exact: true }
+    }
 }
 
 impl Selector {

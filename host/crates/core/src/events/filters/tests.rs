@@ -148,12 +148,12 @@ proptest! {
         specs in vec((specs(), proptest::bool::weighted(0.2)), 1..40),
         events in vec(events(), 1..60),
     ) {
-        let mut index = Index::new();
+        let mut index = Index::default();
         let (mut filters, mut standing) = (Vec::new(), Vec::new());
         for (id, (spec, is_removed)) in (0..).map(WaitId::from_bits).zip(&specs) {
             match Filter::new(spec.clone()) {
                 Ok(filter) => {
-                    index.insert(&filter.selector, id, OWNER);
+                    index.insert(&filter.selector, id.bits(), OWNER, false);
                     filters.push((id, filter, *is_removed));
                     standing.extend((!is_removed).then_some((id, spec)));
                 }
@@ -163,11 +163,11 @@ proptest! {
             }
         }
         for (id, filter, _) in filters.iter().filter(|(_, _, is_removed)| *is_removed) {
-            index.remove(&filter.selector, *id);
+            index.remove(&filter.selector, id.bits());
         }
 
         for event in &events {
-            let candidates = index.candidates(event);
+            let candidates = Vec::from_iter(index.candidates(event, 0).map(WaitId::from_bits));
             let picked = filters.iter().filter(|(id, filter, _)| {
                 candidates.contains(id) && filter.takes(event, &mut Budget::full()) == Ok(true)
             });
@@ -186,33 +186,33 @@ fn filter(spec: Value) -> Filter {
 
 #[test]
 fn filters_that_differ_in_one_of_their_equalities_are_not_each_others_candidates() {
-    let mut index = Index::new();
+    let mut index = Index::default();
     for number in 0..1000 {
         let condition =
             "event.repo == 'rocket' && event.number == params.number && event.title.contains('fix')";
         let filter =
             filter(json!({ "event_type": "app.a", "condition": condition, "params": { "number": number } }));
-        index.insert(&filter.selector, WaitId::from_bits(number), OWNER);
+        index.insert(&filter.selector, number, OWNER, false);
     }
 
-    let candidates = |payload| index.candidates(&event("app.a", 0, "one", payload));
-    assert_eq!(candidates(r#"{"repo": "rocket", "number": 7.0}"#), [WaitId::from_bits(7)]);
-    assert_eq!(candidates(r#"{"repo": "anvil", "number": 7}"#), []);
+    let candidates = |payload| Vec::from_iter(index.candidates(&event("app.a", 0, "one", payload), 0));
+    assert_eq!(candidates(r#"{"repo": "rocket", "number": 7.0}"#), [7]);
+    assert_eq!(candidates(r#"{"repo": "anvil", "number": 7}"#), [0; 0]);
 }
 
 #[test]
 fn a_filter_with_no_room_in_the_index_is_still_found_and_removed() {
     let on_own_path =
         |number: u128| filter(json!({ "event_type": "app.a", "match": { format!("k{number}"): 1 } }));
-    let mut index = Index::new();
-    (0..100).for_each(|number| index.insert(&on_own_path(number).selector, WaitId::from_bits(number), OWNER));
+    let mut index = Index::default();
+    (0..100).for_each(|number| index.insert(&on_own_path(number).selector, number, OWNER, false));
     let (last, event) = (WaitId::from_bits(99), event("app.a", 0, "one", r#"{"k99": 1}"#));
 
     assert!(index.cannot_index(&on_own_path(100).selector, OWNER));
     assert!(!index.cannot_index(&on_own_path(100).selector, PrincipalId::Account(AccountId::MAX)));
-    assert!(index.candidates(&event).contains(&last));
-    (0..100).for_each(|number| index.remove(&on_own_path(number).selector, WaitId::from_bits(number)));
-    assert_eq!(index.candidates(&event), []);
+    assert!(index.candidates(&event, 0).any(|id| id == last.bits()));
+    (0..100).for_each(|number| index.remove(&on_own_path(number).selector, number));
+    assert_eq!(index.candidates(&event, 0).count(), 0);
 }
 
 #[test]

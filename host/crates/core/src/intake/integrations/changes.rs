@@ -13,14 +13,11 @@ use wakeline_base::text;
 
 use super::secrets::SealedChanges;
 use super::{Config, Integration, Secrets, unverified};
-use crate::access::{
-    Caller, Directory, DirectoryRecord, {self},
-};
-use crate::engine::{Change, Context};
+use crate::access::{Caller, Change, Directory, DirectoryRecord};
+use crate::engine::{Context, Walk};
 use crate::intake::plugins::Manifest;
 use crate::intake::plugins::manifest::Role;
-use crate::places::chats;
-use crate::work::runs;
+use crate::wiring::Cascade;
 
 #[derive(Deserialize, ToSchema)]
 #[serde(deny_unknown_fields)]
@@ -156,9 +153,9 @@ impl Change for UpdateIntegration {
         integration.require_unique(&cx.directory)?;
         integration.save_if_whole(cx)?;
         match new_owner {
-            Some(owner) => access::hand_over_integration(cx, id, owner),
+            Some(_) => cx.cascade(Cascade::IntegrationHandedOver(id)),
             // Its settings can mark a chat as external.
-            None if is_reconfigured => runs::skip_unauthorized(cx, None),
+            None if is_reconfigured => cx.cascade(Cascade::ChatsChanged(id)),
             None => Ok(()),
         }
     }
@@ -174,11 +171,12 @@ impl Change for DeleteIntegration {
     fn apply(self, caller: &Caller, cx: &mut Context) -> Result<()> {
         let Self(id) = self;
         caller.managed_integration(&cx.directory, id)?.delete(cx);
-        let grants = cx.directory.grants.clone();
-        grants.values().filter(|grant| grant.integration == id).for_each(|grant| grant.delete(cx));
-        chats::forget_integration(cx, id)?;
-        unverified::drop_all(cx, id)?;
-        super::traffic::drop_all(cx, id)?;
-        access::reconsider(cx, None)
+        cx.cascade(Cascade::IntegrationDeleted(id))
     }
+}
+
+/// Drops what a deleted integration kept besides its events and their deliveries.
+pub(crate) fn forget(cx: &mut Context, walk: &mut Walk, id: IntegrationId) -> Result<()> {
+    unverified::drop_all(cx, walk, id)?;
+    super::traffic::drop_all(cx, walk, id)
 }

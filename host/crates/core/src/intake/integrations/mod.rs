@@ -16,6 +16,7 @@ use wakeline_base::error::{Error, Result};
 use wakeline_base::ids::{AccountId, IntegrationId};
 use wakeline_store::Table;
 
+pub(crate) use self::changes::forget;
 pub use self::changes::{DeleteIntegration, IntegrationPatch, NewIntegration, UpdateIntegration};
 pub use self::receive::{Arrival, EventIdentity, Receive, TranslationResult};
 pub(crate) use self::secrets::drop_retired_secrets;

@@ -13,8 +13,8 @@ use wakeline_base::time::{Span, Time};
 use wakeline_base::{limits, text};
 
 use super::Integration;
-use crate::access::{Caller, Directory, DirectoryRecord};
-use crate::engine::{Change, Context, Timer};
+use crate::access::{Caller, Change, Directory, DirectoryRecord};
+use crate::engine::{Context, Timer};
 use crate::intake::plugins::Manifest;
 
 #[derive(Clone, Default, Serialize, Deserialize)]

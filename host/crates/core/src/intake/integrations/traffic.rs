@@ -17,7 +17,7 @@ use wakeline_store::Table;
 
 use super::deliveries::Outcome;
 use crate::access::Caller;
-use crate::engine::{Command, Context, Engine, Snapshot};
+use crate::engine::{Command, Context, Engine, Snapshot, Walk};
 
 /// A ring for each integration, by the minute of the day.
 const MINUTES: Table<(IntegrationId, u32), (u64, Tally)> = Table::new("traffic");
@@ -153,10 +153,11 @@ impl Command for Store {
     }
 }
 
-pub(super) fn drop_all(cx: &mut Context, integration: IntegrationId) -> Result<()> {
-    let rows = MINUTES.scan(cx.rows, (integration, 0)..(integration, MINUTES_KEPT), Order::Asc);
-    rows.collect::<Result<Vec<_>>>()?.iter().for_each(|(key, _)| MINUTES.delete(cx.rows, key));
-    Ok(())
+pub(super) fn drop_all(cx: &mut Context, walk: &mut Walk, integration: IntegrationId) -> Result<()> {
+    walk.each(cx, &MINUTES, ((integration, 0)..(integration, MINUTES_KEPT), Order::Asc), |cx, key, _| {
+        MINUTES.delete(cx.rows, &key);
+        Ok(())
+    })
 }
 
 #[derive(Clone, Deserialize, IntoParams)]

@@ -12,7 +12,7 @@ use wakeline_store::Table;
 use super::deliveries::{
     Delivery, KeptRequest, Outcome, {self},
 };
-use crate::engine::Context;
+use crate::engine::{Context, Walk};
 
 /// An integration, and the number of one of its [`BINS`].
 type UnverifiedEntry = (IntegrationId, u8);
@@ -95,10 +95,14 @@ impl Total {
     }
 }
 
-pub(super) fn drop_all(cx: &mut Context, integration: IntegrationId) -> Result<()> {
+pub(super) fn drop_all(cx: &mut Context, walk: &mut Walk, integration: IntegrationId) -> Result<()> {
     for place in (0..BINS.len() as u8).map(|bin| (integration, bin)) {
-        TOTALS.get(cx.rows, &place)?.unwrap_or_default().cut_to(cx, place, 0, 0)?;
         TOTALS.delete(cx.rows, &place);
+        walk.under(cx, &MEMBERS, place, |cx, id| {
+            MEMBERS.delete(cx.rows, &(place, id));
+            deliveries::delete(cx, (integration, id));
+            Ok(())
+        })?;
     }
     Ok(())
 }

@@ -8,8 +8,8 @@ use super::succession::{
     Consent, {self},
 };
 use super::{COMPONENTS, Plugin, Version};
-use crate::access::{Caller, DirectoryRecord};
-use crate::engine::{Change, Command, Context, Effect, Topic};
+use crate::access::{Caller, Change, DirectoryRecord};
+use crate::engine::{Command, Context, Effect, Topic};
 use crate::events::Compressed;
 
 /// By name, the digest that each file of the watched folder had when it was last tried.

@@ -16,12 +16,11 @@ use wakeline_base::time::Time;
 use wakeline_store::{Rows, Table};
 
 use super::Room;
-use crate::access::{
-    Caller, Directory, DirectoryRecord, Records, {self},
-};
-use crate::engine::{Change, Context};
+use crate::access::{Caller, Change, Directory, DirectoryRecord, Records};
+use crate::engine::Context;
 use crate::events::Chat;
 use crate::intake::integrations::Integration;
+use crate::wiring::Cascade;
 
 const TURNED_AWAY: Table<BindingId, TurnedAway> = Table::new("turned_away");
 
@@ -182,7 +181,7 @@ impl Binding {
         let others = rest.and_then(|id| cx.directory.bindings.get(id)).map(|rest| rest.agent);
         let agents = [Some(self.agent), others.filter(|other| *other != self.agent)];
         self.save(cx);
-        agents.into_iter().flatten().try_for_each(|agent| access::reconsider(cx, Some(agent)))
+        agents.into_iter().flatten().try_for_each(|agent| cx.cascade(Cascade::AccessChanged(agent)))
     }
 }
 
@@ -256,6 +255,7 @@ impl Change for NewBinding {
         } = self;
         let integration = caller.integration(&cx.directory, integration_id).at("integration_id")?;
         require_chats(&cx.directory, &integration).at("integration_id")?;
+        cx.directory.require_cleaned_up(agent_id)?;
         let default = Binding {
             id: cx.new_id(),
             agent: caller.agent(&cx.directory, agent_id).at("agent_id")?.id,
@@ -329,11 +329,12 @@ impl Change for DeleteBinding {
         };
         let binding = visible(&cx.directory, caller, self.0)?;
         binding.remove(cx);
-        access::reconsider(cx, Some(binding.agent))
+        cx.cascade(Cascade::AccessChanged(binding.agent))
     }
 }
 
-pub(crate) fn delete_all(cx: &mut Context, agent: AgentId) {
+/// Deletes the bindings that join these agents and integrations.
+pub(crate) fn delete_where(cx: &mut Context, is_meant: impl Fn(AgentId, IntegrationId) -> bool) {
     let bindings = cx.directory.bindings.clone();
-    bindings.values().filter(|binding| binding.agent == agent).for_each(|binding| binding.remove(cx));
+    bindings.values().filter(|it| is_meant(it.agent, it.integration)).for_each(|binding| binding.remove(cx));
 }

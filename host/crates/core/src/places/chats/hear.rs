@@ -15,14 +15,15 @@ use crate::access::grants::Mode;
 use crate::consumers::waits::MatchedWait;
 use crate::engine::Context;
 use crate::events::{Chat, OpenEvent, Origin, log};
+use crate::texts::SharedText;
 use crate::work::runs::{Cause, NewRun, Source};
 use crate::work::sessions::messages::{
-    Message, Role, {self},
+    Role, StoredMessage, {self},
 };
 use crate::work::sessions::{Session, Thread};
 
 /// Gives the event, which has just been recorded, to the agent whose chat it came from.
-pub fn offer(cx: &mut Context, event: &Arc<OpenEvent>, matched_waits: &[MatchedWait]) -> Result<()> {
+pub(crate) fn offer(cx: &mut Context, event: &Arc<OpenEvent>, matched_waits: &[MatchedWait]) -> Result<()> {
     let Origin::Chat { integration, chat } = &event.facts.origin else { return Ok(()) };
     let (directory, room) = (cx.directory.clone(), Room::of(*integration, chat));
     let Some(binding) = directory.binding_of(&room).filter(|_| chat.is_new_message()) else { return Ok(()) };
@@ -47,12 +48,13 @@ pub fn offer(cx: &mut Context, event: &Arc<OpenEvent>, matched_waits: &[MatchedW
         Some(Shape::Text(words)) => text::cut_to_passage(words),
         _ => String::new(),
     };
-    let message = Message {
+    let words = SharedText::from(words.as_str());
+    let message = StoredMessage {
         author_id: chat.author(&directory, *integration).map(PrincipalId::Account),
         chat_author_id: chat.author_id.clone(),
         thread_id: chat.thread().map(String::from),
         event_id: Some(event.id),
-        ..Message::new(cx, session.id, role, words.clone())
+        ..StoredMessage::new(cx, session.id, role, words.clone())
     };
     let new = NewRun {
         prompt: Some(words),

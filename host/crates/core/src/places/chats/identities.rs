@@ -12,8 +12,9 @@ use wakeline_base::text::{
 use wakeline_store::Table;
 
 use super::bindings::require_chats;
-use crate::access::{Caller, Directory, DirectoryRecord, Records};
-use crate::engine::{Change, Context};
+use crate::access::{Caller, Change, Directory, DirectoryRecord, Records};
+use crate::engine::Context;
+use crate::wiring::Cascade;
 
 #[derive(Clone, Serialize, Deserialize)]
 pub struct Identity {
@@ -108,12 +109,18 @@ impl Change for Unlink {
     type Output = ();
 
     fn apply(self, caller: &Caller, cx: &mut Context) -> Result<()> {
-        visible(&cx.directory, caller, self.0)?.delete(cx);
-        crate::work::runs::skip_unauthorized(cx, None)
+        visible(&cx.directory, caller, self.0)?.unlink(cx)
     }
 }
 
-pub(crate) fn unlink_all(cx: &mut Context, account: AccountId) {
+impl Identity {
+    fn unlink(&self, cx: &mut Context) -> Result<()> {
+        self.delete(cx);
+        cx.cascade(Cascade::ChatsChanged(self.integration))
+    }
+}
+
+pub(crate) fn unlink_all(cx: &mut Context, account: AccountId) -> Result<()> {
     let identities = cx.directory.identities.clone();
-    identities.values().filter(|identity| identity.account == account).for_each(|it| it.delete(cx));
+    identities.values().filter(|identity| identity.account == account).try_for_each(|it| it.unlink(cx))
 }

@@ -19,9 +19,9 @@ use wakeline_store::Table;
 use super::bindings::require_chats;
 use super::replies::Speaker;
 use super::{Room, identities};
-use crate::access::Caller;
 use crate::access::keys::Seed;
-use crate::engine::{Change, Context};
+use crate::access::{Caller, Change};
+use crate::engine::Context;
 use crate::events::{Chat, NewEvent, Origin};
 
 /// A person has one code at a time for each integration.

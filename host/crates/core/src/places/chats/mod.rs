@@ -5,7 +5,7 @@ mod buttons;
 mod hear;
 pub mod identities;
 pub mod link_codes;
-pub mod migration;
+pub(crate) mod migration;
 pub(crate) mod moves;
 pub mod replies;
 mod room;
@@ -16,8 +16,7 @@ use wakeline_base::ids::IntegrationId;
 
 pub use self::buttons::Button;
 pub(crate) use self::buttons::press;
-pub(crate) use self::hear::is_author_shut_out;
-pub use self::hear::offer;
+pub(crate) use self::hear::{is_author_shut_out, offer};
 pub use self::room::Room;
 use crate::access::DirectoryRecord;
 use crate::engine::Context;
@@ -25,7 +24,6 @@ use crate::engine::Context;
 /// For an integration that has been deleted.
 pub(crate) fn forget_integration(cx: &mut Context, id: IntegrationId) -> Result<()> {
     let directory = cx.directory.clone();
-    directory.bindings.values().filter(|it| it.integration == id).for_each(|binding| binding.remove(cx));
     directory.identities.values().filter(|it| it.integration == id).for_each(|identity| identity.delete(cx));
     directory.chat_moves.values().filter(|it| it.integration == id).for_each(|moved| moved.delete(cx));
     link_codes::delete_all(cx, id)

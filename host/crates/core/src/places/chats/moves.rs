@@ -2,14 +2,15 @@
 //!
 //! Sessions and standings stay under a chat's first id, and a binding or a mark may name either.
 
+use itertools::Itertools;
 use serde::{Deserialize, Serialize};
 use wakeline_base::error::Result;
 use wakeline_base::ids::IntegrationId;
 use wakeline_store::Table;
 
 use crate::access::{Directory, DirectoryRecord, Records};
-use crate::consumers::routines;
 use crate::engine::Context;
+use crate::wiring::Cascade;
 
 #[derive(Clone, Serialize, Deserialize)]
 pub(crate) struct ChatMove {
@@ -65,5 +66,9 @@ pub(super) fn record(cx: &mut Context, integration: IntegrationId, from: &str, t
         return Ok(());
     }
     ChatMove { integration, first_id: ids.first.into(), new_id: to.into() }.save(cx);
-    routines::note_moved_chat(cx, integration, from, to)
+    let directory = cx.directory.clone();
+    let granted =
+        directory.grants.values().filter(|grant| grant.integration == integration).map(|grant| grant.agent);
+    let moved = |agent| Cascade::ChatMoved { agent, integration, from: from.into(), to: to.into() };
+    granted.unique().try_for_each(|agent| cx.cascade(moved(agent)))
 }

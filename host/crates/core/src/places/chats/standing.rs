@@ -17,7 +17,7 @@ use crate::access::{Audience, Directory};
 use crate::engine::Context;
 use crate::events::{Chat, ChatAction, MovedChat, Visibility};
 use crate::intake::plugins::manifest::Role;
-use crate::work::runs;
+use crate::wiring::Cascade;
 
 const CHAT_STATES: Table<u128, ChatState> = Table::new("chat_standings");
 /// The outsiders who have been seen in a chat and not seen to leave, by its standing's key and their id.
@@ -84,12 +84,16 @@ impl ChatState {
         self.visibility == Visibility::Private && !self.is_shared && self.outsiders == 0
     }
 
-    fn replace(&self, cx: &mut Context, key: u128, new: Self) -> Result<()> {
+    fn replace(&self, cx: &mut Context, integration: IntegrationId, key: u128, new: Self) -> Result<()> {
         if new != *self {
             CHAT_STATES.put(cx.rows, &key, &new);
         }
         // Confined runs are the only ones that may not start in front of outsiders.
-        if self.is_private() && !new.is_private() { runs::skip_unauthorized(cx, None) } else { Ok(()) }
+        if self.is_private() && !new.is_private() {
+            cx.cascade(Cascade::ChatsChanged(integration))
+        } else {
+            Ok(())
+        }
     }
 }
 
@@ -119,7 +123,7 @@ pub(crate) fn learn(cx: &mut Context, integration: IntegrationId, chat: &Chat) -
     if is_found_clear && new.outsiders > 0 && cx.now > new.outsider_added_at + limits::OUTSIDER_TIME {
         new.forget_outsiders(cx, key)?;
     }
-    known.replace(cx, key, new)
+    known.replace(cx, integration, key, new)
 }
 
 impl ChatState {
@@ -159,7 +163,12 @@ pub(super) fn learn_move(cx: &mut Context, room: &Room, moved: &MovedChat) -> Re
     let key = ChatState::key(&cx.directory, integration, id);
     // A look-up can find outsiders of whom the chat's later events will say nothing.
     let is_shared = known.is_shared || moved.visibility == Visibility::External;
-    known.replace(cx, key, ChatState { visibility: moved.visibility, is_shared, ..known.clone() })
+    known.replace(
+        cx,
+        integration,
+        key,
+        ChatState { visibility: moved.visibility, is_shared, ..known.clone() },
+    )
 }
 
 /// Corrects an event by all that is stored of its chat, before anything is handed it.

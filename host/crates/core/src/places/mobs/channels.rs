@@ -11,8 +11,8 @@ use wakeline_base::json::given;
 use wakeline_base::{limits, text};
 use wakeline_store::Table;
 
-use crate::access::{Caller, Directory, DirectoryRecord, Records};
-use crate::engine::{Change, Context, Timer};
+use crate::access::{Caller, Change, Directory, DirectoryRecord, Records};
+use crate::engine::{Context, Timer};
 
 #[derive(Clone, Serialize, Deserialize)]
 pub struct Channel {

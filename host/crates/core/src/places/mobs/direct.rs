@@ -16,10 +16,11 @@ use wakeline_store::page::{
 use super::publish::Content;
 use super::{Author, Poster};
 use crate::access::agents::{Agent, AgentState};
-use crate::access::{Caller, Viewer};
+use crate::access::{Caller, Change, Viewer};
 use crate::consumers::waits::MatchedWait;
-use crate::engine::{Change, Context, Snapshot};
+use crate::engine::{Context, Snapshot};
 use crate::events::{Facts, NewEvent, Origin};
+use crate::texts::SharedText;
 use crate::work::chains;
 use crate::work::runs::{Cause, NewRun, Outlet, Reason, Source, Venue};
 use crate::work::sessions::{Place, Session};
@@ -80,13 +81,11 @@ impl DirectMessage {
         };
         // Their words stay out of the session too, where a later run would read them.
         if self.from != PrincipalId::Account(agent.owner) && !agent.allowed_senders.contains(&self.from) {
-            return blank.record(cx).suppress(cx, Reason::SenderNotAllowed);
+            return blank.record(cx)?.suppress(cx, Reason::SenderNotAllowed);
         }
-        let new = NewRun { prompt: Some(self.body.clone()), ..blank };
-        author
-            .message(cx, &session, self.body.clone(), self.event)
-            .deliver(cx, matched_waits, Some(new))
-            .map(drop)
+        let text = SharedText::from(self.body.as_str());
+        let new = NewRun { prompt: Some(text.clone()), ..blank };
+        author.message(cx, &session, text, self.event).deliver(cx, matched_waits, Some(new)).map(drop)
     }
 }
 

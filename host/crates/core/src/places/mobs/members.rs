@@ -13,9 +13,8 @@ use super::rules::{
     Rule, RuleSpec, {self},
 };
 use super::{Mob, schedules};
-use crate::access::{Caller, Directory, DirectoryRecord, Records};
-use crate::engine::{Change, Context};
-use crate::migration::Walk;
+use crate::access::{Caller, Change, Directory, DirectoryRecord, Records};
+use crate::engine::{Context, Walk};
 
 #[derive(Clone, Serialize, Deserialize)]
 pub struct Member {
@@ -257,11 +256,11 @@ pub(crate) fn remove_everywhere(cx: &mut Context, principal: PrincipalId) -> Res
 /// A step of the migration from format 1, in which a mob's creator could add anyone's agent, and an agent
 /// stayed when its owner was removed.
 pub(crate) fn ask_for_consent(cx: &mut Context, walk: &mut Walk) -> Result<()> {
-    for (_, member) in walk.next(cx, &Member::TABLE)? {
+    walk.all(cx, &Member::TABLE, |cx, _, member| {
         let directory = cx.directory.clone();
         let person = |id| directory.principal(PrincipalId::Account(id));
         let owner = member.principal.agent().and_then(|agent| person(directory.agents.get(&agent)?.owner));
-        let Some((mob, owner)) = directory.mobs.get(&member.mob).zip(owner) else { continue };
+        let Some((mob, owner)) = directory.mobs.get(&member.mob).zip(owner) else { return Ok(()) };
         // Only the agent's owner or an administrator could give it a schedule.
         let has_consent = person(mob.creator)
             .is_some_and(|it| it.manages_principal(&directory, member.principal))
@@ -271,6 +270,6 @@ pub(crate) fn ask_for_consent(cx: &mut Context, walk: &mut Walk) -> Result<()> {
             member.clone().save(cx);
             super::reconsider(cx, vec![member.into()])?;
         }
-    }
-    Ok(())
+        Ok(())
+    })
 }

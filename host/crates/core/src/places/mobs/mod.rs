@@ -28,9 +28,9 @@ use self::members::Member;
 pub use self::publish::Author;
 pub(crate) use self::publish::Poster;
 pub(crate) use self::schedules::reach_schedule;
-use crate::access::{Caller, Directory, DirectoryRecord, Records};
-use crate::engine::{Change, Context};
-use crate::work::runs;
+use crate::access::{Caller, Change, Directory, DirectoryRecord, Records};
+use crate::engine::Context;
+use crate::wiring::Cascade;
 
 #[derive(Clone, Serialize, Deserialize)]
 pub struct Mob {
@@ -103,7 +103,7 @@ pub fn managed(directory: &Directory, caller: &Caller, id: MobId) -> Result<Arc<
 /// After a change to who reads what, skips the queued runs whose posts their agent may no longer read.
 fn reconsider(cx: &mut Context, members: Vec<Arc<Member>>) -> Result<()> {
     let mut agents = members.iter().filter_map(|member| member.principal.agent());
-    agents.try_for_each(|agent| runs::skip_unauthorized(cx, Some(agent)))
+    agents.try_for_each(|agent| cx.cascade(Cascade::PlacesChanged(agent)))
 }
 
 #[derive(Clone, Deserialize, ToSchema)]

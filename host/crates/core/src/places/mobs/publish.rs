@@ -18,11 +18,12 @@ use crate::access::{Caller, Directory};
 use crate::consumers::waits::MatchedWait;
 use crate::engine::Context;
 use crate::events::{Facts, NewEvent, Origin};
+use crate::texts::SharedText;
 use crate::work::chains::{
     Chain, {self},
 };
 use crate::work::runs::{Cause, NewRun, Outlet, Reason, Source, Venue};
-use crate::work::sessions::messages::{Message, Role};
+use crate::work::sessions::messages::{Role, StoredMessage};
 use crate::work::sessions::{Place, Session};
 
 /// A person or an agent who writes.
@@ -68,18 +69,18 @@ impl Author {
         self,
         cx: &mut Context,
         session: &Session,
-        text: String,
+        text: SharedText,
         event: EventId,
-    ) -> Message {
+    ) -> StoredMessage {
         let role = match self {
             Self::Principal(PrincipalId::Account(_)) => Role::Person,
             Self::Principal(PrincipalId::Agent(_)) => Role::Peer,
             Self::Webhook(_) => Role::Webhook,
         };
-        Message {
+        StoredMessage {
             author_id: self.principal(),
             event_id: Some(event),
-            ..Message::new(cx, session.id, role, text)
+            ..StoredMessage::new(cx, session.id, role, text)
         }
     }
 
@@ -178,12 +179,14 @@ impl Publication<'_> {
         matched_waits: &[MatchedWait],
     ) -> Result<()> {
         let (directory, reading) = (cx.directory.clone(), Reading::of(self));
+        let text = SharedText::from(self.content.text().as_str());
         for member in directory.agents_of(self.channel.mob) {
             let agent = member.principal.agent().and_then(|agent| directory.agents.get(&agent));
             if let Some(agent) = agent.filter(|agent| is_among_them(agent))
                 && let Some(rule) = member.rule_for(&reading)
             {
-                self.call_on(cx, agent.id, rule.prompt.clone(), event, matched_waits)?;
+                let prompt = rule.prompt.as_deref().map_or_else(|| text.clone(), SharedText::from);
+                self.call_on(cx, agent.id, [prompt, text.clone()], event, matched_waits)?;
             }
         }
         Ok(())
@@ -193,7 +196,7 @@ impl Publication<'_> {
         &self,
         cx: &mut Context,
         agent: AgentId,
-        prompt: Option<String>,
+        [prompt, text]: [SharedText; 2],
         event: EventId,
         matched_waits: &[MatchedWait],
     ) -> Result<()> {
@@ -210,17 +213,14 @@ impl Publication<'_> {
         let blank =
             NewRun { venue: venue.clone(), ..NewRun::new(session.clone(), source, self.author.mode()) };
         if !cx.directory.reads(PrincipalId::Agent(agent), self.channel.id) {
-            return blank.record(cx).suppress(cx, Reason::NoAccess);
+            return blank.record(cx)?.suppress(cx, Reason::NoAccess);
         }
         let new = NewRun {
-            prompt: prompt.or_else(|| Some(self.content.text())),
+            prompt: Some(prompt),
             cause: Some(Cause { event, integration: None }),
             venue: Venue { outlet: Some(Outlet::Comment(self.post)), ..venue },
             ..blank
         };
-        self.author
-            .message(cx, &session, self.content.text(), event)
-            .deliver(cx, matched_waits, Some(new))
-            .map(drop)
+        self.author.message(cx, &session, text, event).deliver(cx, matched_waits, Some(new)).map(drop)
     }
 }

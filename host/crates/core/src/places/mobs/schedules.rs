@@ -16,7 +16,7 @@ use crate::work::runs::{
     NewRun, Reason, Source, State, Venue, {self},
 };
 use crate::work::sessions::Session;
-use crate::work::sessions::messages::{Message, Role};
+use crate::work::sessions::messages::{Role, StoredMessage};
 
 const BEATS: Table<RuleId, Beat> = Table::new("schedule_beats");
 
@@ -84,14 +84,14 @@ pub(crate) fn reach_schedule(cx: &mut Context, id: RuleId) -> Result<()> {
         let refusal = refusal.or(is_busy.then_some(Reason::Overlap));
         let run = runs::occur(cx, agent, beat.last_record, refusal, |cx| {
             let session = Session::for_run(cx, agent, None);
-            let message = Message::new(cx, session.id, Role::Routine, schedule.prompt.clone());
+            let message = StoredMessage::new(cx, session.id, Role::Routine, schedule.prompt.as_str().into());
             let new = NewRun {
-                prompt: Some(schedule.prompt.clone()),
+                prompt: Some(message.text.clone()),
                 venue: Venue { mob: Some(member.mob), ..Venue::default() },
                 ..NewRun::new(session, Source::Schedule, Mode::Background)
             };
-            let run = new.record(cx);
-            Message { run_id: Some(run.id), ..message }.save(cx);
+            let run = new.record(cx)?;
+            StoredMessage { run_id: Some(run.id), ..message }.save(cx)?;
             Ok(run)
         })?;
         beat.last_run = if run.state() == State::Queued { Some(run.id) } else { beat.last_run };

@@ -20,8 +20,8 @@ use super::posts::{
     Post, {self},
 };
 use crate::access::keys::Seed;
-use crate::access::{Caller, Directory, DirectoryRecord, Records};
-use crate::engine::{Change, Command, Context, Idempotency};
+use crate::access::{Caller, Change, Directory, DirectoryRecord, Records};
+use crate::engine::{Command, Context, Idempotency};
 use crate::intake::integrations::Integration;
 use crate::intake::plugins::manifest::Role;
 

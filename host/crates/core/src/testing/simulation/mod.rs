@@ -11,8 +11,9 @@ use rand::rngs::StdRng;
 use serde_json::{Value, json};
 use wakeline_base::ids::{InteractionId, RoutineId, SessionId, WaitId};
 
-use super::{Team, Worker, body};
+use super::{Team, Worker, World, body};
 use crate::access::Credential;
+use crate::engine::COMMAND_STEPS;
 use crate::work::sessions::NewSession;
 
 const STEPS: usize = 200;
@@ -24,6 +25,10 @@ struct Simulation {
     routines: Vec<Expected>,
     is_granted: [bool; 2],
     is_deployed: bool,
+    /// The budget is so small that all work which can be left for later commits is.
+    overflows: bool,
+    /// No such work is left, so what is due to happen must have.
+    is_settled: bool,
     /// Some have lost their leases, and do not know it.
     workers: Vec<Worker>,
     /// The first is that of an agent that runs elsewhere.
@@ -59,8 +64,8 @@ impl Expected {
 }
 
 impl Simulation {
-    async fn new(seed: u64) -> Self {
-        let team = Team::new().await;
+    async fn new(seed: u64, command_steps: u64) -> Self {
+        let team = Team::in_world(World::with_budget(command_steps).await).await;
         let plain = json!({ "event": { "match": { "n": 1 } } });
         let keyed = json!({ "event": { "condition": "event.n >= 3" }, "concurrency_key": "event.n % 2" });
         let costly = json!({
@@ -79,6 +84,8 @@ impl Simulation {
             routines,
             is_granted: [true; 2],
             is_deployed: true,
+            overflows: command_steps < COMMAND_STEPS,
+            is_settled: true,
             workers: Vec::new(),
             sessions: vec![external],
             questions: Vec::new(),
@@ -98,10 +105,19 @@ fn seeds() -> Range<u64> {
 
 #[tokio::test]
 async fn the_promises_hold_whatever_happens_in_whatever_order() {
+    simulate(COMMAND_STEPS, &[]).await;
+}
+
+#[tokio::test]
+async fn the_promises_hold_when_nothing_fits_in_its_commit() {
+    simulate(1, &["backlog", "clean-up"]).await;
+}
+
+async fn simulate(command_steps: u64, also_expected: &[&str]) {
     let mut seen = BTreeSet::new();
     for seed in seeds() {
         println!("seed {seed}");
-        let mut simulation = Simulation::new(seed).await;
+        let mut simulation = Simulation::new(seed, command_steps).await;
         for _ in 0..STEPS {
             simulation = simulation.step().await;
             simulation.check();
@@ -124,7 +140,10 @@ async fn the_promises_hold_whatever_happens_in_whatever_order() {
         "outcome by message",
         "outcome after a lost lease",
         "late worker",
-    ] {
-        assert!(seen.contains(expected), "no seed came to `{expected}`, only to {seen:?}");
+    ]
+    .iter()
+    .chain(also_expected)
+    {
+        assert!(seen.contains(*expected), "no seed came to `{expected}`, only to {seen:?}");
     }
 }

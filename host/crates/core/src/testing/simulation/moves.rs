@@ -8,7 +8,7 @@ use serde_json::json;
 use wakeline_base::error::{Error, Result};
 use wakeline_base::ids::{SessionId, WaitId};
 
-use super::Simulation;
+use super::{Expected, Simulation};
 use crate::access::Credential;
 use crate::access::grants::RevokeGrant;
 use crate::consumers::routines::{PauseRoutine, ResumeRoutine};
@@ -46,6 +46,10 @@ impl Simulation {
                 let downtime = self.some_time();
                 self.team = self.team.restart(downtime).await;
             }
+        }
+        self.is_settled = !self.overflows;
+        if self.overflows && self.random.random_bool(0.3) {
+            self.catch_up().await;
         }
         self
     }
@@ -206,6 +210,7 @@ impl Simulation {
         let Some(source) = revoked else {
             let source = self.random.random_range(0..2);
             self.catch_up().await;
+            self.check();
             self.team.ask(RevokeGrant(self.team.grants[source])).await.unwrap();
             self.is_granted[source] = false;
             self.routines
@@ -213,6 +218,7 @@ impl Simulation {
                 .for_each(|routine| routine.is_active &= !routine.sources.contains(&source));
             return;
         };
+        self.team.settle().await;
         self.team.grant(source).await;
         self.is_granted[source] = true;
         for routine in &mut self.routines {
@@ -238,15 +244,12 @@ impl Simulation {
             .await;
     }
 
-    /// Lets the costly routine follow the log, until it has all the runs that it is owed.
+    /// Lets all that was left for later commits be done, until each routine has the runs that it is owed.
     async fn catch_up(&mut self) {
-        let (mut commits, _maintenance) =
-            (self.team.engine.notices().commits(), self.team.start_maintenance());
-        for routine in &self.routines {
-            while self.team.runs(json!({ "routine_id": routine.id })).len() < routine.events.len() {
-                tokio::time::timeout(MINUTE, commits.changed()).await.expect("it catches up").unwrap();
-            }
-        }
+        let team = &self.team;
+        let has_its_runs = |it: &Expected| team.runs(json!({ "routine_id": it.id })).len() >= it.events.len();
+        team.work_until(|| !team.has_work_left() && self.routines.iter().all(has_its_runs)).await;
+        self.is_settled = true;
     }
 
     /// With time and willing workers, nothing is left: no run, wait or question was stuck.
@@ -255,6 +258,7 @@ impl Simulation {
         self.is_deployed = true;
         self.team.change_agent(json!({ "state": "deployed" })).await;
         self.team.pass(8 * DAY).await;
+        self.catch_up().await;
         while let Some(worker) = self.team.claim().await {
             self.check_job(&worker);
             worker.complete(&self.team).await.unwrap();

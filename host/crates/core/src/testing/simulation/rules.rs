@@ -26,6 +26,9 @@ impl Simulation {
         self.an_outcome_reaches_its_session_once(&runs);
         self.an_event_gives_a_routine_one_run(&runs);
         runs_keep_their_order(&runs);
+        let directory = self.team.engine.directory();
+        self.seen.extend((!directory.backlog.is_empty()).then(|| "backlog".into()));
+        self.seen.extend((!directory.cleanups.is_empty()).then(|| "clean-up".into()));
         for step in runs.iter().flat_map(steps) {
             self.seen.insert(format!("run {}", step["reason"].as_str().or(step["state"].as_str()).unwrap()));
         }
@@ -70,7 +73,7 @@ impl Simulation {
                 assert_eq!(ending, known, "{id} ended again");
                 continue;
             }
-            if wait["status"] == "pending" || wait["status"] == "matched" {
+            if wait["status"] == "pending" && self.is_settled || wait["status"] == "matched" {
                 assert!(self.may_watch(&wait["integration_id"]), "{wait} outlived its grant");
             }
             if wait["status"] != "pending" {
@@ -98,7 +101,12 @@ impl Simulation {
             // A worker who has had the message may still ask again, by waiting.
             let by_message = matched.is_none() || self.told_by_message.contains(&id);
             assert_eq!(messages, usize::from(by_message || was_lost), "{question}");
-            assert_eq!(queued, usize::from(by_message && session != self.sessions[0]), "{question}");
+            // Cancelling a run takes back the runs that its answered questions have queued.
+            let is_taken_back =
+                runs.iter().any(|run| run["id"] == question["run_id"] && run["state"] == "cancelled")
+                    && runs.iter().any(|run| run["event_id"] == *event && run["reason"] == "withdrawn");
+            let has_run = by_message && session != self.sessions[0] && !is_taken_back;
+            assert_eq!(queued, usize::from(has_run), "{question}");
             let how = match (by_message, was_lost) {
                 (true, _) => "by message",
                 (false, true) => "after a lost lease",
@@ -112,9 +120,10 @@ impl Simulation {
         for routine in &self.routines {
             let its_runs = runs.iter().filter(|run| run["routine_id"] == json!(routine.id));
             let events: Vec<_> = its_runs.map(|run| run["event_id"].clone()).collect();
-            let so_far = if routine.is_costly { events.len() } else { usize::MAX };
+            let so_far = if routine.is_costly || !self.is_settled { events.len() } else { usize::MAX };
             assert_eq!(events, routine.events[..so_far.min(routine.events.len())]);
-            assert_eq!(self.team.routine_view(routine.id)["status"] == "active", routine.is_active);
+            let is_active = self.team.routine_view(routine.id)["status"] == "active";
+            assert!(is_active == routine.is_active || is_active && !self.is_settled, "{}", routine.id);
         }
     }
 }

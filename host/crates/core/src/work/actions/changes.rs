@@ -10,9 +10,9 @@ use wakeline_store::Rows;
 
 use super::{ACTIONS, Action, Failure, State};
 use crate::access::grants::Use;
-use crate::access::{Caller, Viewer};
+use crate::access::{Caller, Change, Viewer};
 use crate::consumers::routines;
-use crate::engine::{Change, Command, Context, Timer};
+use crate::engine::{Command, Context, Timer};
 use crate::intake::plugins::manifest::ActionKind;
 use crate::work::chains::{Chain, Echo, EchoSource};
 use crate::work::runs::trace;

@@ -12,8 +12,8 @@ use wakeline_store::page::{Page, Paging};
 use wakeline_store::{Rows, Table};
 
 pub use self::prices::Prices;
-use crate::access::Caller;
-use crate::engine::{Change, Context, Snapshot, moment_at};
+use crate::access::{Caller, Change};
+use crate::engine::{Context, Snapshot, moment_at};
 use crate::work::runs::{
     Usage, {self},
 };

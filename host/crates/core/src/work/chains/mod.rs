@@ -23,6 +23,7 @@ use crate::access::Caller;
 use crate::consumers::waits::MatchedWait;
 use crate::engine::Context;
 use crate::events::{Facts, NewEvent, OpenEvent, Origin, log};
+use crate::wiring;
 use crate::work::runs;
 
 /// An event with no row here begins a chain for each run that it starts.
@@ -126,7 +127,7 @@ pub(crate) fn append(
 ) -> Result<(Arc<OpenEvent>, Vec<MatchedWait>)> {
     let event = log::record(cx, new);
     link(cx, event.id, chain);
-    log::offer(cx, &event).map(|matched_waits| (event, matched_waits))
+    wiring::offer(cx, &event).map(|matched_waits| (event, matched_waits))
 }
 
 /// Like [`log::append`], for a provider's event, which may be the echo of an action or a bot's answer.
@@ -143,7 +144,7 @@ pub(crate) fn append_arrival(cx: &mut Context, new: NewEvent) -> Result<EventId>
         let chain = chain.unwrap_or(Chain::begun_by(event.id));
         LINKS.put(cx.rows, &event.id.cursor(), &Link { chain, is_provisional });
     }
-    log::offer(cx, &event).map(|_| event.id)
+    wiring::offer(cx, &event).map(|_| event.id)
 }
 
 /// Passes an event's chain to the run whose wait took it, so that what the run does next counts as deeper.

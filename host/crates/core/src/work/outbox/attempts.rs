@@ -10,8 +10,8 @@ use wakeline_base::limits;
 use wakeline_base::time::Time;
 
 use super::{CALLBACKS, Callback, DUE, Status, Subscriber};
-use crate::access::Caller;
-use crate::engine::{Change, Command, Context, Timer};
+use crate::access::{Caller, Change};
+use crate::engine::{Command, Context, Timer};
 use crate::work::sessions::Session;
 
 /// The subscriber says that it is not coming back.

@@ -79,7 +79,8 @@ impl Expiring for Callback {
 pub fn message(at: &Snapshot, id: CallbackId) -> Result<(Subscriber, String)> {
     let callback = get(&*at.rows, id)?;
     let event = log::get(&*at.rows, callback.event)?;
-    let envelope = event.map(|event| Viewer::open_for_subscriber(&callback.session, event)).transpose()?;
+    let envelope =
+        event.map(|event| Viewer::open_for_subscriber(&*at.rows, &callback.session, event)).transpose()?;
     let envelope = envelope.flatten().ok_or_else(|| callback.event.not_found())?;
     Ok((callback.subscriber, Document::of(&envelope).text().to_owned()))
 }

@@ -158,7 +158,8 @@ fn log_failure(error: &Error) {
 
 #[cfg(test)]
 mod tests {
-    use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
+    use std::sync::atomic::AtomicUsize;
+    use std::sync::atomic::Ordering::Relaxed;
 
     use bytes::Bytes;
     use tokio::sync::mpsc;

@@ -10,8 +10,8 @@ use wakeline_base::time::Span;
 use wakeline_base::{limits, text};
 
 use super::{Kind, OPEN, OPEN_BY_RUN, QUESTIONS, Question};
-use crate::access::{Caller, Viewer};
-use crate::engine::{Change, Context, Timer};
+use crate::access::{Caller, Change, Viewer};
+use crate::engine::{Context, Timer};
 use crate::places::chats::Button;
 use crate::places::chats::replies::Speaker;
 use crate::work::chains::Chain;

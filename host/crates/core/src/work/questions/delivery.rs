@@ -12,7 +12,7 @@ use crate::work::runs::{
 };
 use crate::work::sessions;
 use crate::work::sessions::messages::{
-    Message, Role, {self},
+    Role, StoredMessage, {self},
 };
 
 impl Question {
@@ -27,22 +27,22 @@ impl Question {
                 (None, _) => "was cancelled with no answer.".into(),
             };
             let text = format!("The question \"{}\" ({}) {ended}", text::excerpt(&self.prompt), self.id);
-            let told = Message {
+            let told = StoredMessage {
                 author_id: outcome.responder_id.map(PrincipalId::Account),
                 thread_id: self.venue.thread.clone(),
                 run_id: run,
                 event_id: Some(*event),
                 interaction_id: Some(self.id),
-                ..Message::new(cx, self.session.id, Role::Interaction, text)
+                ..StoredMessage::new(cx, self.session.id, Role::Interaction, text.as_str().into())
             };
-            told.save(cx);
+            told.save(cx)?;
             *message = Some(told.id);
         }
         QUESTIONS.put(cx.rows, &self.id, self);
         Ok(())
     }
 
-    fn message(&self, cx: &Context) -> Result<Option<Message>> {
+    fn message(&self, cx: &Context) -> Result<Option<StoredMessage>> {
         let id = self.ending.as_ref().and_then(|ending| ending.message);
         id.map_or(Ok(None), |id| messages::get(cx.rows, self.session.id, id))
     }
@@ -59,9 +59,9 @@ impl Question {
             venue: Venue { asker: self.run, had_grants: false, ..self.venue },
             ..NewRun::new(self.session, Source::Interaction, mode)
         };
-        let mut run = new.record(cx);
+        let mut run = new.record(cx)?;
         run.admit_or_hold(cx)?;
-        Message { run_id: Some(run.id), ..message }.save(cx);
+        StoredMessage { run_id: Some(run.id), ..message }.save(cx)?;
         Ok(())
     }
 }
@@ -77,7 +77,7 @@ pub(crate) fn taken_by_wait(cx: &mut Context, id: InteractionId, wait: WaitId) -
         if !message.run_id.map_or(Ok(true), |run| runs::withdraw(cx, run))? {
             return Ok(());
         }
-        message.delete(cx);
+        message.delete(cx)?;
     }
     (ending.message, ending.taken_by) = (None, Some(wait));
     QUESTIONS.put(cx.rows, &id, &question);

@@ -23,7 +23,7 @@ use wakeline_store::{Rows, Table};
 pub use self::ask::NewQuestion;
 pub(crate) use self::delivery::{lost_with_lease, taken_by_wait};
 pub use self::resolve::{CancelQuestion, Respond, Response};
-pub(crate) use self::resolve::{cancel_where, cancel_with_run, reach_deadline, tie_to_runs};
+pub(crate) use self::resolve::{cancel_lost, cancel_with_run, reach_deadline, tie_to_runs};
 pub use self::view::QuestionView;
 use crate::access::grants::Mode;
 use crate::access::{Caller, Directory};

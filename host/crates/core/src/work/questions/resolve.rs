@@ -6,18 +6,14 @@ use utoipa::ToSchema;
 use wakeline_base::error::{At, Error, Result};
 use wakeline_base::ids::{AccountId, AgentId, InteractionId, RunId};
 use wakeline_base::json::Document;
-use wakeline_base::order::Order;
 use wakeline_base::text;
-use wakeline_store::page::{
-    Paging, {self},
-};
+use wakeline_store::page::{self};
 
 use super::{Ending, Kind, OPEN, OPEN_BY_RUN, Outcome, Question, RESOLVED, Status};
-use crate::access::Caller;
-use crate::engine::{Change, Context, Timer};
+use crate::access::{Caller, Change};
+use crate::engine::{Context, Timer, Walk};
 use crate::events::{Facts, NewEvent, Origin, log};
-use crate::migration::Walk;
-use crate::work::sessions::Session;
+use crate::wiring;
 use crate::work::{chains, runs};
 
 /// What ended a question, which decides whether its outcome starts a run and in which chain.
@@ -59,7 +55,7 @@ impl Question {
         // The message comes first, so that a wait takes it back in the same way now as later.
         self.tell_session(cx, None)?;
 
-        log::offer(cx, &event)?;
+        wiring::offer(cx, &event)?;
         if ended_by == EndedBy::Withdrawal { Ok(()) } else { super::get(cx.rows, self.id)?.queue_run(cx) }
     }
 
@@ -97,9 +93,15 @@ impl Question {
         }
     }
 
+    /// Whether a clean-up that is under way will cancel it.
+    fn is_lost(&self, cx: &Context) -> bool {
+        cx.directory.pending_cancellation(&self.session, None).is_some()
+    }
+
     /// Its timer may be a moment late.
     fn require_open(&self, cx: &Context) -> Result<()> {
         let ended = match self.status() {
+            Status::Pending if self.is_lost(cx) => "was cancelled",
             Status::Pending if cx.now < self.expires_at => return Ok(()),
             Status::Pending | Status::Expired => "has expired",
             Status::Completed => "has been answered",
@@ -165,25 +167,19 @@ pub(crate) fn reach_deadline(cx: &mut Context, id: InteractionId) -> Result<()> 
     let question = super::get(cx.rows, id)?;
     if question.ending.is_some() {
         Ok(())
+    } else if question.is_lost(cx) {
+        question.withdraw(cx)
     } else {
         question.end(cx, Outcome::unanswered(Status::Expired), EndedBy::Deadline)
     }
 }
 
 /// Cancels an agent's open questions in the sessions that it has lost.
-pub(crate) fn cancel_where(
-    cx: &mut Context,
-    agent: AgentId,
-    is_lost: impl Fn(&Session) -> bool,
-) -> Result<()> {
-    let open: Result<Vec<InteractionId>> = Paging::all(Order::Asc).under(&OPEN, cx.rows, agent).collect();
-    for id in open? {
+pub(crate) fn cancel_lost(cx: &mut Context, walk: &mut Walk, agent: AgentId) -> Result<()> {
+    walk.under(cx, &OPEN, agent, |cx, id| {
         let question = super::get(cx.rows, id)?;
-        if question.ending.is_none() && is_lost(&question.session) {
-            question.withdraw(cx)?;
-        }
-    }
-    Ok(())
+        if question.ending.is_none() && question.is_lost(cx) { question.withdraw(cx) } else { Ok(()) }
+    })
 }
 
 /// Cancels the open questions of a run that has been cancelled.
@@ -195,13 +191,13 @@ pub(crate) fn cancel_with_run(cx: &mut Context, run: RunId) -> Result<()> {
 
 /// A step of the migration from format 1, in which a question outlived its run's cancellation.
 pub(crate) fn tie_to_runs(cx: &mut Context, walk: &mut Walk) -> Result<()> {
-    for ((_, id), _) in walk.next(cx, &OPEN)? {
+    walk.all(cx, &OPEN, |cx, (_, id), _| {
         let question = super::get(cx.rows, id)?;
         match question.run {
             Some(run) if runs::was_cancelled(cx.rows, run)? => question.withdraw(cx)?,
             Some(run) => OPEN_BY_RUN.put(cx.rows, &(run, id), &()),
             None => {}
         }
-    }
-    Ok(())
+        Ok(())
+    })
 }

@@ -7,13 +7,14 @@ use wakeline_base::ids::{AgentId, PrincipalId, RunId};
 use wakeline_base::text;
 
 use super::{NewRun, Reason, RoutineLane, Run, Source, State, admission};
-use crate::access::Caller;
 use crate::access::agents::{Agent, AgentState};
 use crate::access::grants::Mode;
+use crate::access::{Caller, Change};
 use crate::consumers::routines;
-use crate::engine::{Change, Context, Snapshot};
+use crate::engine::{Context, Snapshot};
+use crate::texts::SharedText;
 use crate::work::balances;
-use crate::work::sessions::messages::{Message, Role};
+use crate::work::sessions::messages::{Role, StoredMessage};
 use crate::work::sessions::{
     Session, {self},
 };
@@ -37,15 +38,17 @@ impl Change for TriggerAgent {
             return Err(Error::forbidden("only its owner may ask an agent for a run"));
         }
         let prompt = prompt.filter(|prompt| !prompt.trim().is_empty());
-        let prompt = prompt.as_deref().map(text::passage).transpose().at("prompt")?;
+        let prompt =
+            prompt.as_deref().map(text::passage).transpose().at("prompt")?.as_deref().map(SharedText::from);
         require_deployed(&agent)?;
 
         let session = Session::for_run(cx, &agent, None);
-        let message = prompt.clone().map(|text| Message::new(cx, session.id, Role::Person, text));
-        let mut run = NewRun { prompt, ..NewRun::new(session, Source::Manual, Mode::Interactive) }.record(cx);
+        let message = prompt.clone().map(|text| StoredMessage::new(cx, session.id, Role::Person, text));
+        let mut run =
+            NewRun { prompt, ..NewRun::new(session, Source::Manual, Mode::Interactive) }.record(cx)?;
         run.admit(cx)?;
         if let Some(message) = message {
-            Message { author_id: Some(caller.id()), run_id: Some(run.id), ..message }.save(cx);
+            StoredMessage { author_id: Some(caller.id()), run_id: Some(run.id), ..message }.save(cx)?;
         }
         Ok(run.id)
     }

@@ -66,7 +66,7 @@ impl Job {
         Ok(Self {
             token: lease.token(master_key).expose().to_owned(),
             system_prompt: agent.system_prompt.clone(),
-            envelope: event.map(|event| viewer.open(event)).transpose()?.flatten(),
+            envelope: event.map(|event| viewer.open(rows, event)).transpose()?.flatten(),
             messages: messages::thread_for(
                 rows,
                 agent,
@@ -77,7 +77,7 @@ impl Job {
             confined: lease.is_confined,
             closed: caller.is_closed(),
             resume: CHECKPOINTS.get(rows, &run.id)?.map(resume).transpose()?,
-            run: run.view(),
+            run: run.view(rows)?,
         })
     }
 }

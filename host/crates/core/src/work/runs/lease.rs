@@ -13,9 +13,9 @@ use wakeline_store::Rows;
 
 use super::{LeaseId, RUNS, Reason, Run, Stage, State, queue};
 use crate::access::agents::{Agent, AgentState};
-use crate::access::{Caller, Directory, Running};
+use crate::access::{Caller, Change, Directory, Running};
 use crate::consumers::waits;
-use crate::engine::{Change, Command, Context, Effect, Timer};
+use crate::engine::{Command, Context, Effect, Timer};
 
 /// A claim that finds nothing fails with this code, so that an idempotency key does not remember it.
 pub const NOTHING_QUEUED: &str = "nothing_queued";
@@ -50,6 +50,9 @@ pub(crate) fn holder(rows: &dyn Rows, directory: &Directory, now: Time, id: Leas
     let run = RUNS.get(rows, &id.run)?.ok_or_else(|| ended("its run is gone"))?;
     match run.stage {
         Stage::Leased(lease) if run.leases == id.number && now < lease.ends_at() => {
+            if directory.pending_cancellation(&run.session, run.routine()).is_some() {
+                return Err(ended("the run is being cancelled"));
+            }
             let agent = directory.agents.get(&run.session.agent);
             let agent = agent.filter(|_| lease.key.is_none_or(|key| directory.keys.contains_key(&key)));
             let agent = agent.cloned().ok_or_else(|| ended("the key that claimed the run was revoked"))?;
@@ -93,16 +96,21 @@ impl Change for Claim {
                 format!("the server runs `{}` on a model, so it has no runs for workers", agent.handle);
             return Err(Error::conflict("run_by_model", message));
         }
-        self.take(agent, cx)
+        self.take(agent, cx)?.ok_or_else(|| Error::conflict(NOTHING_QUEUED, "no run wants a worker"))
     }
 }
 
 impl Claim {
-    fn take(self, agent: &Agent, cx: &mut Context) -> Result<LeaseId> {
-        let next = (agent.state == AgentState::Deployed).then(|| cx.queue.take(agent.id)).flatten();
-        let id = next.ok_or_else(|| Error::conflict(NOTHING_QUEUED, "no run wants a worker"))?;
-
+    /// It gives nothing while the agent's next run is one that a clean-up has yet to come to.
+    fn take(self, agent: &Agent, cx: &mut Context) -> Result<Option<LeaseId>> {
+        let Some(id) = cx.queue.front_of(agent.id).filter(|_| agent.state == AgentState::Deployed) else {
+            return Ok(None);
+        };
         let mut run = super::get(cx.rows, id)?;
+        if run.is_being_stopped(cx)? {
+            return Ok(None);
+        }
+        cx.queue.take_front_of(agent.id);
         let lease = Lease {
             key: self.key,
             started_at: cx.now,
@@ -120,7 +128,7 @@ impl Claim {
         if self.key.is_some() {
             run.note_claim_by_key(cx);
         }
-        Ok(run.lease_id())
+        Ok(Some(run.lease_id()))
     }
 }
 
@@ -136,9 +144,11 @@ impl Command for ClaimForModels {
 
     fn apply(mut self, cx: &mut Context) -> Result<Self::Output> {
         let (claim, mut claimed) = (Claim { key: None, length: limits::MODEL_LEASE_TIME }, Vec::new());
+        let mut held_up = Vec::new();
         while self.busy.len() < limits::MODEL_RUNS {
             let may_start = |agent: &Agent| {
                 agent.model.is_some()
+                    && !held_up.contains(&agent.id)
                     && agent.state == AgentState::Deployed
                     && self.busy.iter().filter(|&&busy| busy == agent.id).count()
                         < limits::MODEL_RUNS_PER_AGENT
@@ -147,8 +157,13 @@ impl Command for ClaimForModels {
                 cx.queue.fronts().filter_map(|(id, ticket)| Some((ticket, cx.directory.agents.get(&id)?)));
             let oldest = fronts.filter(|(_, agent)| may_start(agent)).min_by_key(|&(ticket, _)| ticket);
             let Some(agent) = oldest.map(|(_, agent)| agent.clone()) else { break };
-            claimed.push((agent.id, claim.take(&agent, cx)?));
-            self.busy.push(agent.id);
+            match claim.take(&agent, cx)? {
+                Some(lease) => {
+                    claimed.push((agent.id, lease));
+                    self.busy.push(agent.id);
+                }
+                None => held_up.push(agent.id),
+            }
         }
         Ok(claimed)
     }

@@ -2,7 +2,7 @@
 
 use serde_json::json;
 use wakeline_base::error::Result;
-use wakeline_base::ids::{AgentId, PrincipalId, RunId, WaitId};
+use wakeline_base::ids::{PrincipalId, RunId, WaitId};
 use wakeline_base::json::Document;
 use wakeline_base::limits;
 
@@ -14,29 +14,30 @@ use super::{CHECKPOINTS, Cause, RUNS, Reason, RoutineLane, Run, Source, Stage, S
 use crate::access::Viewer;
 use crate::access::grants::Mode;
 use crate::consumers::waits;
-use crate::engine::Context;
+use crate::engine::{Context, Walk};
 use crate::events::{Facts, NewEvent, Origin, log};
 use crate::places::chats;
+use crate::texts::SharedText;
 use crate::work::questions;
 use crate::work::sessions::{Place, Session, Thread};
 
-pub struct NewRun {
+pub(crate) struct NewRun {
     pub session: Session,
     pub source: Source,
     pub mode: Mode,
-    pub prompt: Option<String>,
+    pub prompt: Option<SharedText>,
     pub turn: Option<RoutineLane>,
     pub cause: Option<Cause>,
     pub(crate) venue: Venue,
 }
 
 impl NewRun {
-    pub fn new(session: Session, source: Source, mode: Mode) -> Self {
+    pub(crate) fn new(session: Session, source: Source, mode: Mode) -> Self {
         Self { session, source, mode, prompt: None, turn: None, cause: None, venue: Venue::default() }
     }
 
     /// Enters it in the ledger, from where it must be admitted, suppressed, skipped or failed.
-    pub fn record(self, cx: &mut Context) -> Run {
+    pub(crate) fn record(self, cx: &mut Context) -> Result<Run> {
         let Self { session, source, mode, prompt, turn, cause, venue } = self;
         let run = Run {
             id: cx.new_id(),
@@ -63,7 +64,8 @@ impl NewRun {
             history: Vec::new(),
         };
         run.list_as_new(cx);
-        run
+        run.prompt.iter().try_for_each(|prompt| prompt.hold(cx, run.id))?;
+        Ok(run)
     }
 }
 
@@ -168,6 +170,22 @@ impl Run {
         questions::cancel_with_run(cx, self.id)
     }
 
+    /// Whether a clean-up that is under way will end it.
+    pub(super) fn is_being_stopped(&self, cx: &Context) -> Result<bool> {
+        Ok(cx.directory.is_cleaning_up(self.session.agent) && self.reason_to_stop(cx)?.is_some())
+    }
+
+    fn reason_to_stop(&self, cx: &Context) -> Result<Option<(State, Reason)>> {
+        match cx.directory.pending_cancellation(&self.session, self.routine()) {
+            _ if matches!(self.stage, Stage::Ended) => Ok(None),
+            Some(reason) => Ok(Some((State::Cancelled, reason))),
+            None if self.state() == State::Queued => {
+                Ok(self.lost_access(cx)?.map(|reason| (State::Skipped, reason)))
+            }
+            None => Ok(None),
+        }
+    }
+
     /// Why starting it would hand over an event that its agent may no longer see.
     pub(super) fn lost_access(&self, cx: &Context) -> Result<Option<Reason>> {
         let (agent, directory) = (self.session.agent, &cx.directory);
@@ -232,34 +250,17 @@ pub(crate) fn withdraw(cx: &mut Context, id: RunId) -> Result<bool> {
     Ok(run.leases == 0)
 }
 
-pub(crate) fn cancel_all(cx: &mut Context, scope: RunScope, reason: Reason) -> Result<()> {
-    cancel_where(cx, scope, reason, |_| true)
-}
-
-pub(crate) fn cancel_where(
-    cx: &mut Context,
-    scope: RunScope,
-    reason: Reason,
-    is_meant: impl Fn(&Run) -> bool,
-) -> Result<()> {
-    for id in queue::unfinished(cx, scope)? {
+/// Cancels the unfinished runs that a deletion or a handover has ended, and skips the queued ones that have
+/// lost their access.
+pub(crate) fn stop_lost(cx: &mut Context, walk: &mut Walk, scope: RunScope) -> Result<()> {
+    // A worker may have been turned away from one that was about to be stopped.
+    cx.cause_all(cx.directory.agents.get(&scope.agent()).map(|agent| agent.call_for_work()));
+    queue::each_unfinished(cx, walk, scope, |cx, id| {
         let mut run = super::get(cx.rows, id)?;
-        if !matches!(run.stage, Stage::Ended) && is_meant(&run) {
-            run.end(cx, State::Cancelled, Some(reason))?;
+        match run.reason_to_stop(cx)? {
+            Some((State::Cancelled, reason)) => run.end(cx, State::Cancelled, Some(reason)),
+            Some((_, reason)) => run.skip(cx, reason),
+            None => Ok(()),
         }
-    }
-    Ok(())
-}
-
-/// After a change to who may see what, skips the queued runs of one agent, or of all, that lost out.
-pub(crate) fn skip_unauthorized(cx: &mut Context, agent: Option<AgentId>) -> Result<()> {
-    for id in queue::unfinished(cx, agent.map_or(RunScope::Everyone, RunScope::Agent))? {
-        let mut run = super::get(cx.rows, id)?;
-        if run.state() == State::Queued
-            && let Some(reason) = run.lost_access(cx)?
-        {
-            run.skip(cx, reason)?;
-        }
-    }
-    Ok(())
+    })
 }

@@ -42,9 +42,7 @@ pub use self::control::{CancelRun, RetryRun, Trigger, TriggerAgent};
 pub use self::job::Job;
 pub use self::lease::{Claim, ClaimForModels, Heartbeat, NOTHING_QUEUED};
 pub(crate) use self::lease::{holder, reach_lease_end};
-pub(crate) use self::lifecycle::{
-    NewRun, cancel_all, cancel_where, go_stale, interrupted_in, skip_unauthorized, wake, withdraw,
-};
+pub(crate) use self::lifecycle::{NewRun, go_stale, interrupted_in, stop_lost, wake, withdraw};
 pub use self::lists::{Listing, latest, oldest_unfinished, page};
 pub(crate) use self::lists::{latest_of_routine, was_started_by};
 pub(crate) use self::queue::{Lane, Queue, QueueChanges, RunScope, is_unfinished};
@@ -59,6 +57,7 @@ pub(crate) use self::venue::{Outlet, Venue};
 pub use self::view::RunView;
 use crate::access::grants::Mode;
 use crate::access::{Caller, Directory};
+use crate::texts::SharedText;
 use crate::work::chains::Chain;
 use crate::work::sessions::{Session, Thread};
 
@@ -73,7 +72,7 @@ pub struct Run {
     pub session: Session,
     source: Source,
     mode: Mode,
-    prompt: Option<String>,
+    prompt: Option<SharedText>,
     turn: Option<RoutineLane>,
     cause: Option<Cause>,
     /// The post or the comment that started it has been deleted.
@@ -262,7 +261,7 @@ impl Run {
     }
 
     fn bytes(&self) -> usize {
-        self.prompt.as_ref().map_or(0, String::len) + self.output.as_ref().map_or(0, |it| it.text().len())
+        self.prompt.as_ref().map_or(0, SharedText::len) + self.output.as_ref().map_or(0, |it| it.text().len())
     }
 }
 

@@ -4,8 +4,6 @@
 //! routine's. It has the turn once it is first in both, and keeps it until it ends. All lanes are in
 //! the order of one series of tickets, so two runs never wait for each other.
 
-use std::cmp::Reverse;
-
 use imbl::OrdMap;
 use imbl::ordmap::DiffItem;
 use serde::{Deserialize, Serialize};
@@ -18,7 +16,7 @@ use wakeline_base::{crypto, limits};
 use wakeline_store::{Rows, Table};
 
 use super::{RUNS, Run, Stage};
-use crate::engine::{Context, Timer};
+use crate::engine::{Context, Timer, Walk};
 use crate::work::sessions::Thread;
 
 pub(super) const UNFINISHED: Table<(AgentId, RunId), QueueEntry> = Table::new("unfinished_runs");
@@ -97,10 +95,16 @@ impl<K: Ord + Copy, V: PartialEq + Copy> Changes<K, V> {
 /// Which unfinished runs are meant.
 #[derive(Clone, Copy)]
 pub(crate) enum RunScope {
-    Everyone,
     Agent(AgentId),
     Routine(AgentId, RoutineId),
     Session(AgentId, SessionId),
+}
+
+impl RunScope {
+    pub(crate) fn agent(self) -> AgentId {
+        let (Self::Agent(agent) | Self::Routine(agent, _) | Self::Session(agent, _)) = self;
+        agent
+    }
 }
 
 impl Lane {
@@ -206,9 +210,14 @@ impl Queue {
     }
 
     /// The agent's run that has wanted a worker for longest.
-    pub(super) fn take(&mut self, agent: AgentId) -> Option<RunId> {
-        let first = *self.ready.range((agent, Ticket::MIN)..=(agent, Ticket::MAX)).next()?.0;
-        self.ready.remove(&first)
+    pub(super) fn front_of(&self, agent: AgentId) -> Option<RunId> {
+        self.ready.range((agent, Ticket::MIN)..=(agent, Ticket::MAX)).next().map(|(_, &id)| id)
+    }
+
+    /// Takes that run from among those that want a worker.
+    pub(super) fn take_front_of(&mut self, agent: AgentId) {
+        let first = self.ready.range((agent, Ticket::MIN)..=(agent, Ticket::MAX)).next().map(|(&key, _)| key);
+        first.iter().for_each(|key| _ = self.ready.remove(key));
     }
 }
 
@@ -295,19 +304,23 @@ pub(super) fn leave(cx: &mut Context, run: &Run) -> Result<()> {
     Ok(())
 }
 
-/// From the back of the queue, so that ending them in this order gives none of them the turn.
-pub(super) fn unfinished(cx: &Context, scope: RunScope) -> Result<Vec<RunId>> {
-    let (first, last) = match scope {
-        RunScope::Everyone => (AgentId::MIN, AgentId::MAX),
-        RunScope::Agent(agent) | RunScope::Routine(agent, _) | RunScope::Session(agent, _) => (agent, agent),
-    };
-    let is_meant = |entry: &QueueEntry| match scope {
-        RunScope::Everyone | RunScope::Agent(_) => true,
+/// It goes from the newest, so that ending one seldom gives the turn to another that is about to end.
+pub(super) fn each_unfinished(
+    cx: &mut Context,
+    walk: &mut Walk,
+    scope: RunScope,
+    mut visit: impl FnMut(&mut Context, RunId) -> Result<()>,
+) -> Result<()> {
+    let is_meant = |entry: QueueEntry| match scope {
+        RunScope::Agent(_) => true,
         RunScope::Routine(_, routine) => entry.routine.is_some_and(|(id, _)| id == routine),
         RunScope::Session(_, session) => entry.session == session,
     };
-    let entries = UNFINISHED.scan(cx.rows, (first, RunId::MIN)..=(last, RunId::MAX), Order::Asc);
-    let mut entries = wakeline_store::page::wanted(entries, is_meant).collect::<Result<Vec<_>>>()?;
-    entries.sort_by_key(|(_, entry)| Reverse(entry.ticket));
-    Ok(entries.into_iter().map(|((_, id), _)| id).collect())
+    let keys = (scope.agent(), RunId::MIN)..=(scope.agent(), RunId::MAX);
+    walk.each(
+        cx,
+        &UNFINISHED,
+        (keys, Order::Desc),
+        |cx, (_, id), entry| if is_meant(entry) { visit(cx, id) } else { Ok(()) },
+    )
 }

@@ -48,7 +48,7 @@ pub(crate) fn occur(
 impl NewRun {
     /// Records it and has it admitted. A chain that has ended leaves one record in a session, however many
     /// more messages it brings there.
-    pub fn submit(self, cx: &mut Context) -> Result<Run> {
+    pub(crate) fn submit(self, cx: &mut Context) -> Result<Run> {
         let link = self.cause.map(|cause| chains::link_of(cx.rows, cause.event)).transpose()?.flatten();
         let session = self.session.id;
         let spent = match link {
@@ -59,7 +59,7 @@ impl NewRun {
         if let Some(run) = repeat(cx, earlier, Reason::AgentLoop)? {
             return Ok(run);
         }
-        let mut run = self.record(cx);
+        let mut run = self.record(cx)?;
         run.admit(cx)?;
         spent.iter().for_each(|chain| chain.note_suppressed(cx, session, run.id));
         Ok(run)

@@ -9,9 +9,9 @@ use wakeline_base::text;
 
 use super::lease::held_by;
 use super::{CHECKPOINTS, Checkpoint, Reason, Run, Stage, State, Usage};
-use crate::access::Caller;
+use crate::access::{Caller, Change};
 use crate::consumers::waits;
-use crate::engine::{Change, Context};
+use crate::engine::Context;
 use crate::work::balances;
 
 pub(super) fn spent(caller: &Caller, cx: &mut Context, usage: Option<Usage>) -> Result<Run> {

@@ -41,6 +41,7 @@ impl Expiring for Run {
         }
         RUNS.delete(cx.rows, &self.id);
         self.unlist(cx);
+        self.prompt.iter().try_for_each(|prompt| prompt.release(cx, self.id))?;
         self.forget_admissions(cx, horizon)?;
         self.leave_chain(cx)?;
         trace::erase(cx, self.id)?;

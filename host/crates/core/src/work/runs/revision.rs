@@ -14,24 +14,25 @@ use wakeline_store::page;
 use super::lists::RUNS_BY_EVENT;
 use super::{RUNS, Reason, State};
 use crate::engine::Context;
-use crate::events::Origin;
-use crate::events::log::{
-    Selection, {self},
-};
+use crate::events::log::{self};
+use crate::events::{Origin, Selection};
+use crate::texts::SharedText;
 
 /// Replaces the old words in the runs that an event started, and cancels those that are queued, which it gives.
 /// `new` is none for a deletion.
 pub(crate) fn revise_cause(
     cx: &mut Context,
     event: Cursor,
-    old: &str,
-    new: Option<&str>,
+    old: &SharedText,
+    new: Option<&SharedText>,
 ) -> Result<Vec<(RunId, AgentId)>> {
     let mut cancelled = Vec::new();
     for id in page::all_under(&RUNS_BY_EVENT, cx.rows, event)? {
         let mut run = super::get(cx.rows, id)?;
-        if run.prompt.as_deref() == Some(old) {
-            run.prompt = new.map(String::from);
+        if let Some(prompt) = run.prompt.take_if(|prompt| prompt.is_same_as(old)) {
+            prompt.release(cx, id)?;
+            run.prompt = new.cloned();
+            new.map_or(Ok(()), |new| new.hold(cx, id))?;
         }
         run.is_cause_deleted = new.is_none();
         if run.state() == State::Queued {

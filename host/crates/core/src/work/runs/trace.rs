@@ -11,8 +11,8 @@ use wakeline_base::time::Time;
 use wakeline_store::Table;
 use wakeline_store::page::{Page, Paging};
 
-use crate::access::Caller;
-use crate::engine::{Change, Context, Snapshot};
+use crate::access::{Caller, Change};
+use crate::engine::{Context, Snapshot};
 
 const ENTRIES: Table<(RunId, TraceId), Entry> = Table::new("trace_entries");
 /// How much a run's workers have written.

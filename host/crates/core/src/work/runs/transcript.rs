@@ -10,8 +10,8 @@ use wakeline_store::{Rows, Table};
 
 use super::reports::spent;
 use super::{Reason, Run, Usage, trace};
-use crate::access::Caller;
-use crate::engine::{Change, Context};
+use crate::access::{Caller, Change};
+use crate::engine::Context;
 
 const STEPS: Table<(RunId, u32), Step> = Table::new("model_steps");
 

@@ -22,7 +22,7 @@ impl Run {
 pub(crate) async fn skip_unclaimed(engine: &Engine, now: Time) -> Result<()> {
     let since = now - limits::UNCLAIMED_TIME;
     for runs in engine.read(move |at| waiting_since(at, since)).await?.chunks(RUNS_PER_STEP) {
-        engine.submit(SkipUnclaimed { runs: runs.into(), since }).await?;
+        engine.follow_up(SkipUnclaimed { runs: runs.into(), since }).await?;
     }
     Ok(())
 }

@@ -15,7 +15,7 @@ use crate::places::chats::replies::Speaker;
 use crate::places::mobs::{
     Poster, {self},
 };
-use crate::work::sessions::messages::{Message, Role};
+use crate::work::sessions::messages::{Role, StoredMessage};
 
 /// A run hands it on to the run that its question's outcome starts.
 #[derive(Clone, Default, Serialize, Deserialize)]
@@ -81,25 +81,28 @@ impl Run {
     pub(super) fn answer(&self, cx: &mut Context, output: String) -> Result<()> {
         let Self { id, session, venue, .. } = self;
         let (author, is_confined) = (PrincipalId::Agent(session.agent), self.is_confined());
-        let message = Message {
+        let message = StoredMessage {
             author_id: Some(author),
             run_id: (!is_confined).then_some(*id),
             thread_id: venue.thread.clone(),
-            ..Message::new(cx, session.id, Role::Agent, output)
+            ..StoredMessage::new(cx, session.id, Role::Agent, output.as_str().into())
         };
-        message.save(cx);
+        message.save(cx)?;
 
         let chain = Some(self.chain().next());
         let writer = Poster { id: author, run: Some(*id), chain };
-        let body = || text::cut_to_passage(&message.text);
+        let body = || text::cut_to_passage(&output);
         let posted = match venue.outlet {
             None => Ok(()),
             Some(Outlet::Chat { .. }) => {
-                Speaker { session, venue, run: Some(*id), chain, is_confined }.say(cx, &message.text, None)
+                Speaker { session, venue, run: Some(*id), chain, is_confined }.say(cx, &output, None)
             }
             // The event ties the message to the comment, so that deleting one deletes the other.
-            Some(Outlet::Comment(post)) => mobs::posts::comment(cx, writer, post, body())
-                .map(|comment| Message { event_id: Some(comment.writing.event), ..message }.save(cx)),
+            Some(Outlet::Comment(post)) => {
+                mobs::posts::comment(cx, writer, post, body()).and_then(|comment| {
+                    StoredMessage { event_id: Some(comment.writing.event), ..message }.save(cx)
+                })
+            }
             Some(Outlet::DirectMessage(to)) => mobs::direct::send(cx, writer, to, body()).map(drop),
         };
         match posted {

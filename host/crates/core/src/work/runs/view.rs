@@ -3,12 +3,15 @@
 use serde::Serialize;
 use utoipa::ToSchema;
 use wakeline_base::cursor::Cursor;
+use wakeline_base::error::Result;
 use wakeline_base::ids::{AgentId, EventId, Id, MobId, RoutineId, RunId, SessionId, WaitId};
 use wakeline_base::json::Document;
 use wakeline_base::time::Time;
+use wakeline_store::Rows;
 
 use super::{Reason, Run, Source, Stage, State, Step, Usage};
 use crate::access::grants::Mode;
+use crate::engine::Engine;
 
 #[derive(Serialize, ToSchema)]
 #[schema(as = Run)]
@@ -59,7 +62,21 @@ impl Run {
         Some(RunError { code: self.last_step().reason?, message: self.failure.clone()? })
     }
 
-    pub fn view(self) -> RunView {
+    /// The run as callers see it, with its prompt read from the store.
+    pub fn view(self, rows: &dyn Rows) -> Result<RunView> {
+        let prompt = self.prompt.as_ref().map(|prompt| prompt.read(rows)).transpose()?;
+        Ok(self.view_with(prompt))
+    }
+
+    /// Like [`Self::view`], for a run that a command has given. Most have no need of the store.
+    pub async fn into_view(self, engine: &Engine) -> Result<RunView> {
+        match self.prompt.as_ref().map(|prompt| prompt.at_hand().map(String::from)) {
+            Some(None) => engine.read(move |at| self.view(&*at.rows)).await,
+            prompt => Ok(self.view_with(prompt.flatten())),
+        }
+    }
+
+    fn view_with(self, prompt: Option<String>) -> RunView {
         let Step { at, state, reason, .. } = *self.last_step();
         RunView {
             id: self.id,
@@ -88,7 +105,7 @@ impl Run {
             concurrency_key: self.turn.and_then(|turn| turn.key),
             mob_id: self.venue.mob,
             thread_id: self.venue.thread,
-            prompt: self.prompt,
+            prompt,
             output: self.output,
             history: self.history,
         }

@@ -8,13 +8,9 @@ use wakeline_base::error::{At, Error, Result};
 use wakeline_base::ids::{AgentId, PrincipalId, SessionId};
 
 use super::{Place, SESSIONS, SESSIONS_BY_SUBJECT, Session, messages, storage};
-use crate::access::{Audience, AudienceSpec, Caller};
-use crate::consumers::waits;
-use crate::engine::{Change, Context, Timer};
-use crate::work::questions;
-use crate::work::runs::{
-    Reason, RunScope, {self},
-};
+use crate::access::{Audience, AudienceSpec, Caller, Change};
+use crate::engine::{Context, Timer};
+use crate::wiring::Cascade;
 
 /// So that deleting a long thread shares the engine with requests.
 const MESSAGES_PER_PURGE: usize = 100;
@@ -55,15 +51,12 @@ impl Change for DeleteSession {
                            one that is external";
             return Err(Error::forbidden(message));
         }
-        SESSIONS.delete(cx.rows, &id);
-        runs::cancel_all(cx, RunScope::Session(agent, id), Reason::SessionDeleted)?;
-        waits::cancel_unauthorized(cx, Some(PrincipalId::Agent(agent)))?;
-        questions::cancel_where(cx, agent, |session| session.id == id)?;
-        erase(cx, id)
+        erase(cx, id)?;
+        cx.cascade(Cascade::SessionDeleted(agent, id))
     }
 }
 
-/// For one in which nothing is under way.
+/// Deletes a session, with its memory, files and messages.
 pub(crate) fn erase(cx: &mut Context, session: SessionId) -> Result<()> {
     SESSIONS.delete(cx.rows, &session);
     storage::delete_all(cx, session)?;

@@ -9,14 +9,14 @@ use wakeline_base::text;
 use wakeline_store::Table;
 
 use super::messages::{
-    Message, Role, {self},
+    Message, Role, StoredMessage, {self},
 };
-use crate::access::Caller;
 use crate::access::agents::AgentState;
 use crate::access::grants::Mode;
+use crate::access::{Caller, Change};
 use crate::consumers::waits;
 use crate::consumers::waits::MatchedWait;
-use crate::engine::{Change, Context};
+use crate::engine::Context;
 use crate::work::runs::{
     NewRun, Source, State, {self},
 };
@@ -24,10 +24,10 @@ use crate::work::runs::{
 /// The messages that came as events, and started a run.
 const STARTERS: Table<(SessionId, Cursor), MessageId> = Table::new("run_starting_messages");
 
-impl Message {
+impl StoredMessage {
     /// Saves it, with the run that has it. `takers` are the waits that its event has just ended, and
     /// `new` is the run that it starts unless some wait has a use for it.
-    pub fn deliver(
+    pub(crate) fn deliver(
         mut self,
         cx: &mut Context,
         matched_waits: &[MatchedWait],
@@ -54,7 +54,7 @@ impl Message {
                 STARTERS.put(cx.rows, &(self.session_id, event.cursor()), &self.id);
             }
         }
-        self.save(cx);
+        self.save(cx)?;
         Ok(self)
     }
 }
@@ -63,10 +63,10 @@ impl Message {
 /// taken back unless a worker has had it.
 pub(crate) fn taken_by_wait(cx: &mut Context, session: SessionId, event: EventId, run: RunId) -> Result<()> {
     let Some(id) = STARTERS.get(cx.rows, &(session, event.cursor()))? else { return Ok(()) };
-    if let Some(message @ Message { run_id: Some(started), .. }) = messages::get(cx.rows, session, id)?
+    if let Some(message @ StoredMessage { run_id: Some(started), .. }) = messages::get(cx.rows, session, id)?
         && runs::withdraw(cx, started)?
     {
-        Message { run_id: Some(run), ..message }.save(cx);
+        StoredMessage { run_id: Some(run), ..message }.save(cx)?;
     }
     Ok(())
 }
@@ -96,8 +96,10 @@ impl Change for SendMessage {
             return Err(Error::forbidden("a chat's session is written to in that chat"));
         }
         let text = text::passage(&self.1.text).at("text")?;
-        let message =
-            Message { author_id: Some(caller.id()), ..Message::new(cx, session.id, Role::Person, text) };
+        let message = StoredMessage {
+            author_id: Some(caller.id()),
+            ..StoredMessage::new(cx, session.id, Role::Person, text.as_str().into())
+        };
 
         // Others in its audience may read on and interrupt, but not put the agent to work.
         let agent = cx.directory.agents.get(&session.agent);
@@ -107,6 +109,6 @@ impl Change for SendMessage {
             prompt: Some(message.text.clone()),
             ..NewRun::new(session, Source::Message, Mode::Interactive)
         });
-        message.deliver(cx, &[], new)
+        message.deliver(cx, &[], new)?.view(cx.rows)
     }
 }

@@ -14,9 +14,10 @@ use wakeline_store::{Rows, Table};
 use super::{Session, Thread};
 use crate::access::agents::Agent;
 use crate::engine::{Context, Snapshot};
+use crate::texts::SharedText;
 use crate::work::runs;
 
-pub(crate) const MESSAGES: Table<(SessionId, MessageId), Message> = Table::new("messages");
+pub(crate) const MESSAGES: Table<(SessionId, MessageId), StoredMessage> = Table::new("messages");
 /// Only those in a thread of a shared chat.
 const MESSAGES_BY_THREAD: Table<(u128, MessageId), ()> = Table::new("messages_by_thread");
 /// Only those that may be a copy of a post or a comment.
@@ -42,6 +43,22 @@ pub struct Message {
     pub created_at: Time,
 }
 
+/// A [`Message`] as it is stored, with a long text left where it is.
+#[derive(Clone, Serialize, Deserialize)]
+pub(crate) struct StoredMessage {
+    pub(crate) id: MessageId,
+    pub(crate) session_id: SessionId,
+    pub(crate) role: Role,
+    pub(crate) author_id: Option<PrincipalId>,
+    pub(crate) chat_author_id: Option<String>,
+    pub(crate) thread_id: Option<String>,
+    pub(crate) text: SharedText,
+    pub(crate) run_id: Option<RunId>,
+    pub(crate) event_id: Option<EventId>,
+    pub(crate) interaction_id: Option<InteractionId>,
+    pub(crate) created_at: Time,
+}
+
 #[derive(Clone, Copy, Serialize, Deserialize, ToSchema)]
 #[serde(rename_all = "snake_case")]
 #[schema(as = MessageRole)]
@@ -59,8 +76,8 @@ pub enum Role {
     Interaction,
 }
 
-impl Message {
-    pub fn new(cx: &mut Context, session_id: SessionId, role: Role, text: String) -> Self {
+impl StoredMessage {
+    pub(crate) fn new(cx: &mut Context, session_id: SessionId, role: Role, text: SharedText) -> Self {
         Self {
             id: cx.new_id(),
             session_id,
@@ -74,6 +91,36 @@ impl Message {
             interaction_id: None,
             created_at: cx.now,
         }
+    }
+
+    pub(crate) fn view(self, rows: &dyn Rows) -> Result<Message> {
+        let Self {
+            id,
+            session_id,
+            role,
+            author_id,
+            chat_author_id,
+            thread_id,
+            text,
+            run_id,
+            event_id,
+            interaction_id,
+            created_at,
+        } = self;
+        let text = text.read(rows)?;
+        Ok(Message {
+            id,
+            session_id,
+            role,
+            author_id,
+            chat_author_id,
+            thread_id,
+            text,
+            run_id,
+            event_id,
+            interaction_id,
+            created_at,
+        })
     }
 
     pub(super) fn thread(&self) -> Thread {
@@ -90,16 +137,18 @@ impl Message {
         self.event_id.filter(|_| is_written).map(|event| (event.cursor(), self.id))
     }
 
-    pub(crate) fn save(&self, cx: &mut Context) {
+    pub(crate) fn save(&self, cx: &mut Context) -> Result<()> {
         MESSAGES.put(cx.rows, &(self.session_id, self.id), self);
         self.thread_key().iter().for_each(|key| MESSAGES_BY_THREAD.put(cx.rows, key, &()));
         self.event_key().iter().for_each(|key| MESSAGES_BY_EVENT.put(cx.rows, key, &self.session_id));
+        self.text.hold(cx, self.id)
     }
 
-    pub fn delete(&self, cx: &mut Context) {
+    pub(crate) fn delete(&self, cx: &mut Context) -> Result<()> {
         MESSAGES.delete(cx.rows, &(self.session_id, self.id));
         self.thread_key().iter().for_each(|key| MESSAGES_BY_THREAD.delete(cx.rows, key));
         self.event_key().iter().for_each(|key| MESSAGES_BY_EVENT.delete(cx.rows, key));
+        self.text.release(cx, self.id)
     }
 
     fn awaits_its_run(&self, rows: &dyn Rows, agent: AgentId) -> Result<bool> {
@@ -111,11 +160,11 @@ impl Message {
     }
 }
 
-pub fn get(rows: &dyn Rows, session: SessionId, id: MessageId) -> Result<Option<Message>> {
+pub(crate) fn get(rows: &dyn Rows, session: SessionId, id: MessageId) -> Result<Option<StoredMessage>> {
     MESSAGES.get(rows, &(session, id))
 }
 
-fn all(rows: &dyn Rows, session: SessionId, order: Order) -> impl Iterator<Item = Result<Message>> {
+fn all(rows: &dyn Rows, session: SessionId, order: Order) -> impl Iterator<Item = Result<StoredMessage>> {
     MESSAGES.scan(rows, (session, MessageId::MIN)..=(session, MessageId::MAX), order).map(|row| Ok(row?.1))
 }
 
@@ -132,9 +181,10 @@ fn newest_first<'a>(
     rows: &'a dyn Rows,
     session: SessionId,
     thread: Option<&str>,
-) -> Box<dyn Iterator<Item = Result<Message>> + 'a> {
+) -> Box<dyn Iterator<Item = Result<StoredMessage>> + 'a> {
     if thread.is_none() {
-        let is_threaded = |message: &Result<Message>| message.as_ref().is_ok_and(|it| it.thread_id.is_some());
+        let is_threaded =
+            |message: &Result<StoredMessage>| message.as_ref().is_ok_and(|it| it.thread_id.is_some());
         return Box::new(all(rows, session, Order::Desc).filter(move |message| !is_threaded(message)));
     }
     let ids = ids_in(rows, Thread::of(session, thread));
@@ -144,13 +194,15 @@ fn newest_first<'a>(
 /// A reset drops no message that a run has yet to deal with.
 pub fn page(at: &Snapshot, session: &Session, paging: Paging<MessageId>) -> Result<Page<Message>> {
     let (rows, agent) = (&*at.rows, at.directory.agents.get(&session.agent));
-    let kept = |((_, id), message): (_, Message)| {
+    let kept = |((_, id), message): (_, StoredMessage)| {
         let is_kept = agent.is_none_or(|agent| !message.was_reset(agent))
             || message.awaits_its_run(rows, session.agent)?;
         Ok(is_kept.then_some((id, message)))
     };
     let messages = MESSAGES.scan(rows, paging.ids_under(session.id), paging.order);
-    paging.take_sized(messages.filter_map(|row| row.and_then(kept).transpose()), |message| message.text.len())
+    let page =
+        paging.take_sized(messages.filter_map(|row| row.and_then(kept).transpose()), |it| it.text.len())?;
+    page.try_map(|message| message.view(rows))
 }
 
 /// The latest messages that are not for a later run, and after them all of this run's own.
@@ -174,18 +226,23 @@ pub(crate) fn thread_for(
             break;
         }
     }
-    Ok(own.into_iter().chain(earlier).rev().collect())
+    own.into_iter().chain(earlier).rev().map(|message| message.view(rows)).collect()
 }
 
 /// Gives new text to the messages that came with an event. It deletes them if there is none, and also those
 /// that were for these cancelled runs.
-pub(crate) fn revise(cx: &mut Context, event: Cursor, text: Option<&str>, cancelled: &[RunId]) -> Result<()> {
+pub(crate) fn revise(
+    cx: &mut Context,
+    event: Cursor,
+    text: Option<&SharedText>,
+    cancelled: &[RunId],
+) -> Result<()> {
     let keys = (event, MessageId::MIN)..=(event, MessageId::MAX);
     for ((_, id), session) in MESSAGES_BY_EVENT.scan(cx.rows, keys, Order::Asc).collect::<Result<Vec<_>>>()? {
         let Some(message) = get(cx.rows, session, id)? else { continue };
-        match text.filter(|_| message.run_id.is_none_or(|run| !cancelled.contains(&run))) {
-            Some(text) => Message { text: text.into(), ..message }.save(cx),
-            None => message.delete(cx),
+        message.delete(cx)?;
+        if let Some(text) = text.filter(|_| message.run_id.is_none_or(|run| !cancelled.contains(&run))) {
+            StoredMessage { text: text.clone(), ..message }.save(cx)?;
         }
     }
     Ok(())
@@ -193,6 +250,6 @@ pub(crate) fn revise(cx: &mut Context, event: Cursor, text: Option<&str>, cancel
 
 pub(super) fn delete_oldest(cx: &mut Context, session: SessionId, most: usize) -> Result<usize> {
     let oldest = all(cx.rows, session, Order::Asc).take(most).collect::<Result<Vec<_>>>()?;
-    oldest.iter().for_each(|message| message.delete(cx));
+    oldest.iter().try_for_each(|message| message.delete(cx))?;
     Ok(oldest.len())
 }

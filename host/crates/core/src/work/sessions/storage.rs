@@ -8,8 +8,8 @@ use wakeline_base::time::Time;
 use wakeline_base::{limits, text};
 use wakeline_store::{Rows, Table};
 
-use crate::access::Caller;
-use crate::engine::{Change, Context, Snapshot};
+use crate::access::{Caller, Change};
+use crate::engine::{Context, Snapshot};
 
 type ShelfKey = (SessionId, u8);
 

@@ -10,8 +10,8 @@ use wakeline_base::error::{At, Error, Kind, Result};
 use wakeline_base::ids::{Id, PrincipalId, TableId};
 use wakeline_base::{limits, text};
 
-use crate::access::{Caller, Directory, DirectoryRecord, Records};
-use crate::engine::{Change, Context};
+use crate::access::{Caller, Change, Directory, DirectoryRecord, Records};
+use crate::engine::Context;
 
 #[derive(Clone, Serialize, Deserialize)]
 pub struct Table {

@@ -16,8 +16,8 @@ use wakeline_base::time::Time;
 use wakeline_store::Rows;
 use wakeline_store::page::{Page, Paging};
 
-use crate::access::Caller;
-use crate::engine::{Change, Context, Snapshot, Timer};
+use crate::access::{Caller, Change};
+use crate::engine::{Context, Snapshot, Timer};
 use crate::events::{Facts, NewEvent, Origin, log};
 
 const ROWS: wakeline_store::Table<(TableId, RowId), Row> = wakeline_store::Table::new("table_rows");

@@ -87,7 +87,7 @@ struct Listing {
 #[utoipa::path(post, path = "/v1/bindings", tag = "chats", request_body = NewBinding,
     responses((status = 201, body = Binding)))]
 async fn create_binding(call: Call) -> ApiResult<Created<Binding>> {
-    Ok(Created(Binding::find(&call, call.submit(call.body::<NewBinding>()?).await?).await?))
+    Ok(Created(Binding::find(&call, call.submit_after_cleanup(call.body::<NewBinding>()?).await?).await?))
 }
 
 /// List the bindings of the caller's agents and integrations

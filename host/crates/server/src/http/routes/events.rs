@@ -13,10 +13,8 @@ use wakeline_core::access::{
     Caller, Viewer, {self},
 };
 use wakeline_core::engine::Snapshot;
-use wakeline_core::events::log::{
-    Selection, {self},
-};
-use wakeline_core::events::{NamePattern, SendSignal};
+use wakeline_core::events::log::{self};
+use wakeline_core::events::{NamePattern, Selection, SendSignal};
 use wakeline_store::page::{Page, Paging};
 
 use super::Routes;
@@ -71,21 +69,24 @@ pub(crate) struct Listing {
 }
 
 impl Listing {
+    pub(crate) fn selection(&self) -> Result<Selection> {
+        let name =
+            self.event_type.as_deref().map_or(Ok(NamePattern::everything()), str::parse).at("event_type")?;
+        Ok(Selection { name, integration: self.integration_id, source_id: self.source_id.clone() })
+    }
+
     pub(crate) fn page(
         &self,
         at: &Snapshot,
         caller: &Caller,
         paging: Paging<Cursor>,
     ) -> Result<Page<access::Envelope>> {
-        let name =
-            self.event_type.as_deref().map_or(Ok(NamePattern::everything()), str::parse).at("event_type")?;
+        let selection = self.selection()?;
         let viewer = Viewer::of_caller(&*at.rows, &at.directory, caller, self.session_id)?;
         // An empty list would not say that the caller lacks a grant.
         if let Some(integration) = self.integration_id.filter(|id| !viewer.may_watch(*id)) {
             viewer.require(Use::Watch, integration).at("integration_id")?;
         }
-        let selection =
-            Selection { name, integration: self.integration_id, source_id: self.source_id.clone() };
         log::page(&*at.rows, &viewer, &selection, paging)
     }
 }
@@ -111,7 +112,9 @@ struct EventQuery {
 async fn find(call: &Call, id: EventId, session: Option<SessionId>) -> ApiResult<Encoded<access::Envelope>> {
     call.answer(move |at, caller| {
         let viewer = Viewer::of_caller(&*at.rows, &at.directory, caller, session)?;
-        log::get(&*at.rows, id)?.map_or(Ok(None), |event| viewer.open(event))?.ok_or_else(|| id.not_found())
+        log::get(&*at.rows, id)?
+            .map_or(Ok(None), |event| viewer.open(&*at.rows, event))?
+            .ok_or_else(|| id.not_found())
     })
     .await
 }

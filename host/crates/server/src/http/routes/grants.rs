@@ -80,7 +80,7 @@ impl Listing {
 #[utoipa::path(post, path = "/v1/integrations/{id}/grants", tag = "grants", request_body = NewGrant,
     responses((status = 201, body = Grant)))]
 async fn create_grant(PathId(integration): PathId<IntegrationId>, call: Call) -> ApiResult<Created<Grant>> {
-    let id = call.submit(CreateGrant(integration, call.body::<NewGrant>()?)).await?;
+    let id = call.submit_after_cleanup(CreateGrant(integration, call.body::<NewGrant>()?)).await?;
     Ok(Created(Grant::find(&call, id)?))
 }
 
@@ -116,7 +116,7 @@ async fn get_grant(PathId(id): PathId<GrantId>, call: Call) -> ApiResult<Json<Gr
 #[utoipa::path(patch, path = "/v1/grants/{id}", tag = "grants", request_body = GrantPatch,
     responses((status = 200, body = Grant)))]
 async fn update_grant(PathId(id): PathId<GrantId>, call: Call) -> ApiResult<Json<Grant>> {
-    call.submit(UpdateGrant(id, call.body::<GrantPatch>()?)).await?;
+    call.submit_after_cleanup(UpdateGrant(id, call.body::<GrantPatch>()?)).await?;
     Ok(Json(Grant::find(&call, id)?))
 }
 

@@ -4,8 +4,7 @@ use axum::response::NoContent;
 use utoipa_axum::routes;
 use wakeline_base::ids::RoutineId;
 use wakeline_core::consumers::routines::{
-    DeleteRoutine, Listing, NewRoutine, PauseRoutine, ResumeRoutine, Routine, RoutinePatch, RoutineView,
-    {self},
+    DeleteRoutine, Listing, NewRoutine, PauseRoutine, ResumeRoutine, RoutinePatch, RoutineView, {self},
 };
 use wakeline_store::page::Page;
 
@@ -24,7 +23,7 @@ pub(crate) fn routes() -> Routes {
 }
 
 async fn find(call: &Call, id: RoutineId) -> ApiResult<Encoded<RoutineView>> {
-    call.answer(move |at, caller| routines::visible(&*at.rows, &at.directory, caller, id).map(Routine::view))
+    call.answer(move |at, caller| routines::visible(&*at.rows, &at.directory, caller, id)?.view(&*at.rows))
         .await
 }
 
@@ -44,7 +43,10 @@ async fn list_routines(
     List(paging, listing): List<RoutineId, Listing>,
     call: Call,
 ) -> ApiResult<Encoded<Page<RoutineView>>> {
-    call.answer(move |at, caller| Ok(routines::page(at, caller, &listing, paging)?.map(Routine::view))).await
+    call.answer(move |at, caller| {
+        routines::page(at, caller, &listing, paging)?.try_map(|it| it.view(&*at.rows))
+    })
+    .await
 }
 
 /// Get a routine

@@ -6,7 +6,7 @@ use wakeline_core::work::runs::trace::{
     Entry, {self},
 };
 use wakeline_core::work::runs::{
-    CancelRun, Listing, RetryRun, Run, RunView, Trigger, TriggerAgent, {self},
+    CancelRun, Listing, RetryRun, RunView, Trigger, TriggerAgent, {self},
 };
 use wakeline_store::page::Page;
 
@@ -27,7 +27,7 @@ pub(crate) fn routes() -> Routes {
 }
 
 async fn find(call: &Call, id: RunId) -> ApiResult<Encoded<RunView>> {
-    call.answer(move |at, caller| runs::visible(&*at.rows, &at.directory, caller, id).map(Run::view)).await
+    call.answer(move |at, caller| runs::visible(&*at.rows, &at.directory, caller, id)?.view(&*at.rows)).await
 }
 
 /// Ask one's own agent for a run, in a new session
@@ -45,7 +45,8 @@ async fn list_runs(
     List(paging, listing): List<RunId, Listing>,
     call: Call,
 ) -> ApiResult<Encoded<Page<RunView>>> {
-    call.answer(move |at, caller| Ok(runs::page(at, caller, listing, paging)?.map(Run::view))).await
+    call.answer(move |at, caller| runs::page(at, caller, listing, paging)?.try_map(|run| run.view(&*at.rows)))
+        .await
 }
 
 /// Get a run

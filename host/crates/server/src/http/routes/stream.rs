@@ -2,7 +2,6 @@
 
 use axum::response::Response;
 use futures_util::{StreamExt, stream};
-use tokio::sync::watch;
 use utoipa_axum::routes;
 use wakeline_base::cursor::Cursor;
 use wakeline_base::error::{At, Error, Result};
@@ -48,8 +47,8 @@ async fn stream_events(List(paging, listing): List<Cursor, Listing>, call: Call)
     };
 
     let stopping = call.app.stopping.clone();
-    let commits = call.app.engine.notices().commits();
-    let mut events = EventStream { call, listing, paging: Paging { cursor: Some(start), ..paging }, commits };
+    let mut events =
+        EventStream { call, listing, paging: Paging { cursor: Some(start), ..paging }, has_more: false };
     // The first read comes before the answer, so that a stream that cannot work is refused like any request.
     let backlog = events.read().await?;
 
@@ -68,12 +67,18 @@ struct EventStream {
     call: Call,
     listing: Listing,
     paging: Paging<Cursor>,
-    commits: watch::Receiver<()>,
+    has_more: bool,
 }
 
 impl EventStream {
     async fn next(&mut self) -> Result<Vec<Message>> {
-        self.commits.changed().await.map_err(|_| Error::stopping())?;
+        if let Some(cursor) = self.paging.cursor.filter(|_| !self.has_more) {
+            self.call
+                .app
+                .engine
+                .until_event(self.listing.selection()?.into(), self.call.caller.id(), cursor)
+                .await;
+        }
         self.read().await
     }
 
@@ -90,10 +95,7 @@ impl EventStream {
             Ok((messages.collect(), cursor, has_more))
         });
         let (messages, cursor, has_more) = read.await?;
-        self.paging.cursor = Some(cursor);
-        if has_more {
-            self.commits.mark_changed();
-        }
+        (self.paging.cursor, self.has_more) = (Some(cursor), has_more);
         Ok(messages)
     }
 }

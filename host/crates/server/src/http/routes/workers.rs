@@ -12,7 +12,8 @@ use wakeline_base::error::{Error, Kind};
 use wakeline_base::ids::{Id, PrincipalId};
 use wakeline_base::limits;
 use wakeline_base::time::Span;
-use wakeline_core::engine::{Change, Snapshot};
+use wakeline_core::access::Change;
+use wakeline_core::engine::Snapshot;
 use wakeline_core::work::runs::trace::{Append, Entry};
 use wakeline_core::work::runs::{
     Claim, Complete, Fail, Heartbeat, Job, NOTHING_QUEUED, Park, Release, Run, RunView,
@@ -86,7 +87,7 @@ async fn claim_run(call: Call) -> ApiResult<Response> {
 }
 
 async fn update_run(call: &Call<()>, change: impl Change<Output = Run>) -> ApiResult<Json<RunView>> {
-    Ok(Json(call.submit(change).await?.view()))
+    Ok(Json(call.submit(change).await?.into_view(&call.app.engine).await?))
 }
 
 /// Renew a run's lease

@@ -7,6 +7,8 @@ use wakeline_base::text::excerpt;
 
 /// A step is about a tenth of a microsecond: one node of an expression, or this much text.
 pub(crate) const BYTES_PER_STEP: u64 = 64;
+/// Splitting dense JSON is slower, and the writer must allow for that.
+pub(crate) const BYTES_PER_SPLITTING_STEP: u64 = 8;
 /// What the engine gives one evaluation before it leaves that to another thread.
 pub(crate) const HURRIED_STEPS: u64 = 2000;
 /// About what it takes to read a record and check who may see what.

@@ -19,7 +19,9 @@ use quick_cache::sync::Cache;
 use wakeline_base::error::Result;
 use wakeline_base::json::Document;
 
-pub(crate) use self::budget::{BYTES_PER_STEP, Budget, Fault, HURRIED_STEPS, STEPS_PER_RECORD};
+pub(crate) use self::budget::{
+    BYTES_PER_SPLITTING_STEP, BYTES_PER_STEP, Budget, Fault, HURRIED_STEPS, STEPS_PER_RECORD,
+};
 pub(crate) use self::syntax::outside_strings;
 pub(crate) use self::values::Inputs;
 use super::{Demands, Path};

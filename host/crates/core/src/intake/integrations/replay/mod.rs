@@ -12,8 +12,8 @@ use wakeline_store::Rows;
 pub use self::report::Report;
 use super::deliveries::{DELIVERIES, Delivery, Outcome, Proof};
 use super::{Arrival, TranslationResult};
-use crate::access::Caller;
-use crate::engine::{Change, Context};
+use crate::access::{Caller, Change};
+use crate::engine::Context;
 use crate::events::OpenEvent;
 
 /// What the adapter made of a delivery this time.

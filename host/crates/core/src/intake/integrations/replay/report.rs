@@ -83,7 +83,7 @@ impl Plan {
         if self.is_private {
             return Ok(report);
         }
-        let logged = |id| log::get(rows, id)?.map_or(Ok(None), |event| viewer.open(event));
+        let logged = |id| log::get(rows, id)?.map_or(Ok(None), |event| viewer.open(rows, event));
         for (fate, event) in self.fates.into_iter().zip(events) {
             let after = viewer.admit(event);
             report.events.push(match fate {

@@ -8,8 +8,8 @@ use wakeline_base::json::given;
 use wakeline_base::{limits, text};
 
 use super::{COMMENTS, COMMENTS_BY_POST, Comment, POSTS, POSTS_BY_CHANNEL, Post, Writing, copies};
-use crate::access::{Caller, Viewer};
-use crate::engine::{Change, Context};
+use crate::access::{Caller, Change, Viewer};
+use crate::engine::Context;
 use crate::places::mobs::channels::{
     Channel, {self},
 };

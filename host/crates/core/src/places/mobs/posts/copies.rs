@@ -10,6 +10,7 @@ use wakeline_base::json;
 use crate::engine::Context;
 use crate::events::log;
 use crate::places::mobs::publish::Content;
+use crate::texts::SharedText;
 use crate::work::runs;
 use crate::work::sessions::messages;
 
@@ -22,9 +23,10 @@ pub(super) fn revise(
     new: Option<&Content>,
 ) -> Result<Vec<AgentId>> {
     let text = new.map(Content::text);
+    let shared = text.as_deref().map(SharedText::from);
     // A run keeps its event in the log, so without the event there are only messages to see to.
     let Some(stored) = log::at(cx.rows, event)? else {
-        return messages::revise(cx, event, text.as_deref(), &[]).map(|()| Vec::new());
+        return messages::revise(cx, event, shared.as_ref(), &[]).map(|()| Vec::new());
     };
     let fields = new.map_or_else(
         || json!({ "title": null, "body": "", "mentions": [], "deleted": true }),
@@ -34,6 +36,6 @@ pub(super) fn revise(
 
     writer.map_or(Ok(()), |run| runs::revise_output(cx, run, &old, text.as_deref()))?;
     let (runs, agents): (Vec<_>, _) =
-        runs::revise_cause(cx, event, &old, text.as_deref())?.into_iter().unzip();
-    messages::revise(cx, event, text.as_deref(), &runs).map(|()| agents)
+        runs::revise_cause(cx, event, &old.as_str().into(), shared.as_ref())?.into_iter().unzip();
+    messages::revise(cx, event, shared.as_ref(), &runs).map(|()| agents)
 }

@@ -8,9 +8,8 @@ use wakeline_base::error::Result;
 use wakeline_store::Table;
 
 use super::{COMMENTS, POSTS, Writing, copies};
-use crate::engine::Context;
+use crate::engine::{Context, Walk};
 use crate::events::{Origin, log};
-use crate::migration::Walk;
 use crate::work::sessions::messages::MESSAGES;
 use crate::work::sessions::{
     Place, {self},
@@ -20,25 +19,25 @@ use crate::work::sessions::{
 const GATHERED: Table<Cursor, u8> = Table::new("event_chains");
 
 /// Saves each message that came with an event again, which enters it in the index by event.
-pub fn list_messages(cx: &mut Context, walk: &mut Walk) -> Result<()> {
-    for (_, message) in walk.next(cx, &MESSAGES)? {
-        let Some(event) = message.event_id else { continue };
+pub(crate) fn list_messages(cx: &mut Context, walk: &mut Walk) -> Result<()> {
+    walk.all(cx, &MESSAGES, |cx, _, message| {
+        let Some(event) = message.event_id else { return Ok(()) };
         if sessions::get(cx.rows, message.session_id)?.is_some_and(|it| matches!(it.place, Place::Channel(_)))
             && message.interaction_id.is_none()
         {
-            message.save(cx);
+            message.save(cx)?;
             GATHERED.put(cx.rows, &event.cursor(), &0);
         }
-    }
-    Ok(())
+        Ok(())
+    })
 }
 
 pub(crate) fn revise_posts(cx: &mut Context, walk: &mut Walk) -> Result<()> {
-    walk.next(cx, &POSTS)?.iter().try_for_each(|(_, post)| keep(cx, &post.writing))
+    walk.all(cx, &POSTS, |cx, _, post| keep(cx, &post.writing))
 }
 
 pub(crate) fn revise_comments(cx: &mut Context, walk: &mut Walk) -> Result<()> {
-    walk.next(cx, &COMMENTS)?.iter().try_for_each(|(_, comment)| keep(cx, &comment.writing))
+    walk.all(cx, &COMMENTS, |cx, _, comment| keep(cx, &comment.writing))
 }
 
 fn keep(cx: &mut Context, writing: &Writing) -> Result<()> {
@@ -50,11 +49,11 @@ fn keep(cx: &mut Context, writing: &Writing) -> Result<()> {
 }
 
 pub(crate) fn erase_deleted(cx: &mut Context, walk: &mut Walk) -> Result<()> {
-    for (cursor, _) in walk.next(cx, &GATHERED)? {
+    walk.all(cx, &GATHERED, |cx, cursor, _| {
         GATHERED.delete(cx.rows, &cursor);
         if log::at(cx.rows, cursor)?.is_none_or(|event| matches!(event.facts.origin, Origin::Channel(_))) {
             copies::revise(cx, cursor, None, None)?;
         }
-    }
-    Ok(())
+        Ok(())
+    })
 }

@@ -2,7 +2,7 @@
 
 mod changes;
 mod copies;
-pub mod migration;
+pub(crate) mod migration;
 mod purge;
 
 use serde::{Deserialize, Serialize};

@@ -54,8 +54,16 @@ fn purge<P: Id, I: Id>(
     let oldest =
         Paging { cursor: None, limit: RECORDS_PER_PURGE, order: Order::Asc }.under(index, cx.rows, parent);
     let ids = oldest.take(RECORDS_PER_PURGE).collect::<Result<Vec<_>>>()?;
-    if ids.len() == RECORDS_PER_PURGE {
+    let mut is_finished = ids.len() < RECORDS_PER_PURGE;
+    for (place, id) in ids.into_iter().enumerate() {
+        if place > 0 && !cx.has_budget() {
+            is_finished = false;
+            break;
+        }
+        drop_one(cx, parent, id)?;
+    }
+    if !is_finished {
         again.set(cx, cx.now + PAUSE_BETWEEN_PURGES);
     }
-    ids.into_iter().try_for_each(|id| drop_one(cx, parent, id))
+    Ok(())
 }

@@ -1,19 +1,14 @@
-//! Commands that a caller asks for: who is asking, and whether they have asked before.
+//! Commands and reads in a caller's name.
 
-use bytes::Bytes;
+use serde::Serialize;
 use serde::de::DeserializeOwned;
-use serde::{Deserialize, Serialize};
 use wakeline_base::error::{Error, Result};
 use wakeline_base::key::Key;
-use wakeline_base::{crypto, limits};
-use wakeline_store::Table;
 
-use super::{Command, Context, Timer};
-use crate::access::{Caller, Credential};
+use super::{Caller, Credential};
+use crate::engine::{Command, Context, Engine, Idempotency, Snapshot};
 
-/// By a digest of the caller and their idempotency key.
-const ANSWERS: Table<u128, Answer> = Table::new("idempotent_answers");
-
+/// A command that a caller asks for, and that is applied with their permissions.
 pub trait Change: Clone + Send + 'static {
     /// It is stored for a repeat of the request, so it holds no secret.
     type Output: Serialize + DeserializeOwned + Send + 'static;
@@ -37,49 +32,6 @@ pub struct CallerCommand<C> {
     pub credential: Credential,
     pub idempotency: Option<Idempotency>,
     pub change: C,
-}
-
-#[derive(Clone)]
-pub struct Idempotency {
-    pub key: String,
-    /// Tells a repeat from another request under the same key.
-    pub fingerprint: u128,
-}
-
-impl Idempotency {
-    /// Applies a change, or gives what it gave when the same asker made this request before.
-    pub(crate) fn once<T: Serialize + DeserializeOwned>(
-        self,
-        cx: &mut Context,
-        asker: &[u8],
-        apply: impl FnOnce(&mut Context) -> Result<T>,
-    ) -> Result<T> {
-        let Self { key, fingerprint } = self;
-        let slot = crypto::digest(&[asker, key.as_bytes()]);
-        match ANSWERS.get(cx.rows, &slot)? {
-            Some(answer) if answer.fingerprint == fingerprint => wakeline_store::decode(&answer.output),
-            Some(_) => Err(Error::conflict(
-                "idempotency_key_reused",
-                "this Idempotency-Key came with another request",
-            )),
-            None => {
-                let output = apply(cx)?;
-                ANSWERS.put(
-                    cx.rows,
-                    &slot,
-                    &Answer { fingerprint, output: wakeline_store::encode(&output).into() },
-                );
-                Timer::ForgetAnswer(slot).set(cx, cx.now + limits::IDEMPOTENCY_TIME);
-                Ok(output)
-            }
-        }
-    }
-}
-
-#[derive(Serialize, Deserialize)]
-struct Answer {
-    fingerprint: u128,
-    output: Bytes,
 }
 
 impl<C: Change> Command for CallerCommand<C> {
@@ -106,6 +58,18 @@ impl<C: Change> Command for CallerCommand<C> {
     }
 }
 
-pub(super) fn forget_answer(cx: &mut Context, slot: u128) {
-    ANSWERS.delete(cx.rows, &slot);
+impl Engine {
+    /// Reads with the permissions that the caller has in that same snapshot.
+    pub async fn read_as<T: Send + 'static>(
+        &self,
+        credential: Credential,
+        read: impl FnOnce(&Snapshot, &Caller) -> Result<T> + Clone + Send + 'static,
+    ) -> Result<T> {
+        self.read(move |at| read(at, &credential.caller(&*at.rows, &at.directory, at.now)?)).await
+    }
+
+    /// A change in a caller's name that has no idempotency key.
+    pub async fn ask<C: Change>(&self, credential: Credential, change: C) -> Result<C::Output> {
+        self.submit(CallerCommand { credential, idempotency: None, change }).await
+    }
 }

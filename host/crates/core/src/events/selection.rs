@@ -1,0 +1,199 @@
+//! Finds a part of the log through its indexes.
+
+use std::iter::{
+    Peekable, {self},
+};
+use std::ops::Bound;
+
+use wakeline_base::cursor::Cursor;
+use wakeline_base::error::Result;
+use wakeline_base::ids::IntegrationId;
+use wakeline_base::order::Order;
+use wakeline_store::Rows;
+
+use super::log::{
+    EVENTS, EVENTS_BY_FACET, {self},
+};
+use super::{Event, Facts, HOST_FAMILIES, NamePattern};
+use crate::access::Viewer;
+
+/// The most names, or origins, that one reading merges.
+const MERGED_FACETS: usize = 256;
+/// Reading this many events is quicker than opening an index for each origin that a viewer may see.
+const SHORT_STRETCH: u64 = 256;
+/// A search passes over this many entries of an index before it jumps.
+const ENTRIES_BEFORE_JUMP: usize = 16;
+
+type Cursors = (Bound<Cursor>, Bound<Cursor>);
+type Events<'a> = Box<dyn Iterator<Item = Result<Event>> + 'a>;
+
+/// A part of the log that can be told without looking at payloads.
+#[derive(Clone, PartialEq)]
+pub struct Selection {
+    pub name: NamePattern,
+    pub integration: Option<IntegrationId>,
+    pub source_id: Option<String>,
+}
+
+impl Selection {
+    pub fn everything() -> Self {
+        Self::named(NamePattern::everything())
+    }
+
+    pub fn named(name: NamePattern) -> Self {
+        Self { name, integration: None, source_id: None }
+    }
+
+    pub(crate) fn holds(&self, facts: &Facts) -> bool {
+        self.name.takes(facts.name.as_str())
+            && self.integration.is_none_or(|id| facts.origin.integration() == Some(id))
+            && self.source_id.as_ref().is_none_or(|id| *id == facts.source_id)
+    }
+
+    /// The facet that is likely to hold the fewest events besides the selected ones.
+    fn narrowest_facet(&self) -> Option<String> {
+        let by_source = self.source_id.as_ref().map(|id| format!("source {id}"));
+        let by_name = || self.name.is_exact().then(|| format!("name {}", self.name.key()));
+        let by_integration = || self.integration.map(|id| format!("origin {id}"));
+        let by_family =
+            || self.name.family().filter(|_| self.name.is_for_host_events()).map(|f| format!("origin {f}"));
+        by_source.or_else(by_name).or_else(by_integration).or_else(by_family)
+    }
+
+    /// The selected events within `cursors`, among others that the indexes cannot rule out.
+    pub fn candidates<'a>(&self, rows: &'a dyn Rows, cursors: Cursors, order: Order) -> Events<'a> {
+        match self.narrowest_facet() {
+            Some(facet) => fetch(rows, under(facet, rows, cursors, order)),
+            None => Box::new(EVENTS.scan(rows, cursors, order).map(|row| Ok(row?.1))),
+        }
+    }
+
+    /// Like [`Self::candidates`], but slower to start, and quick to reach a rare name under a wildcard or the few
+    /// events that a viewer may see.
+    pub(crate) fn candidates_for<'a>(
+        &self,
+        rows: &'a dyn Rows,
+        viewer: Option<&Viewer>,
+        cursors: Cursors,
+        order: Order,
+    ) -> Result<Events<'a>> {
+        let key = self.name.key();
+        let is_whole_family = key.matches('.').count() < 2;
+        let is_narrow = self.source_id.is_some() || is_whole_family && self.narrowest_facet().is_some();
+        let stem = key.strip_suffix('*').filter(|stem| !stem.is_empty() && !is_narrow);
+        let names = stem.map(|stem| facets_starting(rows, &format!("name {stem}"))).transpose()?.flatten();
+        let selected = names.or_else(|| Some(vec![self.narrowest_facet()?]));
+
+        let (Bound::Included(start) | Bound::Excluded(start)) = cursors.0 else {
+            return Ok(self.candidates(rows, cursors, order));
+        };
+        let viewer = viewer.filter(|viewer| !viewer.sees_every_origin());
+        let is_long = viewer.is_some() && log::head(rows)?.events_since(start) > SHORT_STRETCH;
+        let visible = viewer.filter(|_| is_long).map(|viewer| self.origins_for(viewer));
+
+        let unions =
+            [selected, visible.filter(|origins| origins.len() <= MERGED_FACETS)].into_iter().flatten();
+        let open = |facets: Vec<String>| {
+            Vec::from_iter(facets.into_iter().map(|it| FacetReader::new(it, rows, cursors, order)))
+        };
+        let mut unions: Vec<_> = unions.map(open).collect();
+        if unions.is_empty() {
+            return Ok(self.candidates(rows, cursors, order));
+        }
+        let mut from = if order == Order::Asc { Cursor::MIN } else { Cursor::MAX };
+        let next = move || {
+            let found = first_in_all(&mut unions, from, order).transpose()?;
+            Some(found.inspect(|at| from = if order == Order::Asc { at.next() } else { at.previous() }))
+        };
+        Ok(fetch(rows, iter::from_fn(next)))
+    }
+
+    /// The facets of the origins outside which a viewer sees none of the selected events.
+    fn origins_for(&self, viewer: &Viewer) -> Vec<String> {
+        let family = self.name.family();
+        let families =
+            HOST_FAMILIES.into_iter().filter(|it| family.as_deref().is_none_or(|family| family == *it));
+        let integrations =
+            viewer.visible_integrations().filter(|id| self.integration.is_none_or(|only| only == *id));
+        let integrations =
+            integrations.filter(|_| !self.name.is_for_host_events()).map(|id| format!("origin {id}"));
+        families.map(|family| format!("origin {family}")).chain(integrations).collect()
+    }
+}
+
+/// Reads one facet's part of the index, and can jump ahead in it.
+struct FacetReader<'a> {
+    facet: String,
+    rows: &'a dyn Rows,
+    cursors: Cursors,
+    entries: Peekable<Box<dyn Iterator<Item = Result<Cursor>> + 'a>>,
+}
+
+impl<'a> FacetReader<'a> {
+    fn new(facet: String, rows: &'a dyn Rows, cursors: Cursors, order: Order) -> Self {
+        let entries: Box<dyn Iterator<Item = _>> = Box::new(under(facet.clone(), rows, cursors, order));
+        Self { facet, rows, cursors, entries: entries.peekable() }
+    }
+
+    /// Its first cursor that is at `from` or comes after that.
+    fn seek(&mut self, from: Cursor, order: Order) -> Result<Option<Cursor>> {
+        let is_passed = |at: &Result<Cursor>| {
+            at.as_ref().is_ok_and(|&at| if order == Order::Asc { at < from } else { at > from })
+        };
+        if iter::from_fn(|| self.entries.next_if(is_passed)).nth(ENTRIES_BEFORE_JUMP).is_some() {
+            let ((start, end), from) = (self.cursors, Bound::Included(from));
+            let rest = if order == Order::Asc { (from, end) } else { (start, from) };
+            *self = Self::new(self.facet.clone(), self.rows, rest, order);
+        }
+        self.entries.peek().cloned().transpose()
+    }
+}
+
+/// The first cursor from this one on that is in some facet of each union.
+fn first_in_all(unions: &mut [Vec<FacetReader>], mut from: Cursor, order: Order) -> Result<Option<Cursor>> {
+    loop {
+        let tried = from;
+        for union in &mut *unions {
+            let firsts = union.iter_mut().filter_map(|reader| reader.seek(from, order).transpose());
+            let nearest =
+                itertools::process_results(
+                    firsts,
+                    |it| if order == Order::Asc { it.min() } else { it.max() },
+                )?;
+            let Some(nearest) = nearest else { return Ok(None) };
+            from = nearest;
+        }
+        if from == tried {
+            return Ok(Some(from));
+        }
+    }
+}
+
+fn under(
+    facet: String,
+    rows: &dyn Rows,
+    (start, end): Cursors,
+    order: Order,
+) -> impl Iterator<Item = Result<Cursor>> {
+    let keys = (start.map(|cursor| (facet.clone(), cursor)), end.map(|cursor| (facet, cursor)));
+    EVENTS_BY_FACET.scan(rows, keys, order).map(|row| row.map(|((_, cursor), ())| cursor))
+}
+
+fn fetch<'a>(rows: &'a dyn Rows, cursors: impl Iterator<Item = Result<Cursor>> + 'a) -> Events<'a> {
+    Box::new(cursors.filter_map(|cursor| cursor.and_then(|cursor| EVENTS.get(rows, &cursor)).transpose()))
+}
+
+/// None if there are too many.
+fn facets_starting(rows: &dyn Rows, stem: &str) -> Result<Option<Vec<String>>> {
+    let mut facets = Vec::new();
+    while facets.len() <= MERGED_FACETS {
+        // A text sorts after all that start with it.
+        let after = facets.last().cloned().unwrap_or_else(|| format!("{stem}\0"));
+        let rest = (Bound::Excluded((after, Cursor::MAX)), Bound::Included((stem.to_owned(), Cursor::MAX)));
+        match EVENTS_BY_FACET.first(rows, rest, Order::Asc)? {
+            Some(((facet, _), ())) => facets.push(facet),
+            None => return Ok(Some(facets)),
+        }
+    }
+    Ok(None)
+}

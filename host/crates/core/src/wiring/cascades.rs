@@ -1,0 +1,217 @@
+//! What each deletion, revocation and handover leads to. The names of the variants are stored.
+
+use std::collections::BTreeSet;
+
+use serde::{Deserialize, Serialize};
+use wakeline_base::error::Result;
+use wakeline_base::ids::{
+    AccountId, AgentId, EventId, Id, IntegrationId, PrincipalId, RoutineId, RunId, SessionId, WaitId,
+};
+
+use super::{Context, Directory};
+use crate::access::{grants, keys};
+use crate::consumers::{routines, waits};
+use crate::engine::Walk;
+use crate::intake::integrations;
+use crate::places::chats::{
+    bindings, identities, {self},
+};
+use crate::places::mobs::members;
+use crate::work::questions;
+use crate::work::runs::{
+    Reason, RunScope, {self},
+};
+use crate::work::sessions::{
+    Session, {self},
+};
+
+/// A change that has been made, and that other records must follow.
+#[derive(Clone, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub(crate) enum Cascade {
+    AccountDemoted(AccountId),
+    AccountDeleted(AccountId),
+    AgentUpdated {
+        agent: AgentId,
+        was_deployed: bool,
+    },
+    AgentHandedOver {
+        agent: AgentId,
+        former_owner: AccountId,
+    },
+    AgentDeleted(AgentId),
+    /// The agent may have lost a grant or a binding.
+    AccessChanged(AgentId),
+    /// The agent may no longer read some channel, or be welcome in some chat.
+    PlacesChanged(AgentId),
+    /// Some of the integration's chats may have outsiders now, or someone there is no longer linked.
+    ChatsChanged(IntegrationId),
+    ChatMoved {
+        agent: AgentId,
+        integration: IntegrationId,
+        from: String,
+        to: String,
+    },
+    IntegrationHandedOver(IntegrationId),
+    IntegrationDeleted(IntegrationId),
+    RoutineDeleted(AgentId, RoutineId),
+    SessionDeleted(AgentId, SessionId),
+    /// The run has ended with more waits than fit in one commit, of which this is the last.
+    RunEnded(RunId, WaitId),
+    EventAmended(EventId),
+}
+
+impl Cascade {
+    /// The id under which the directory finds it while it is unfinished.
+    pub(crate) fn subject(&self) -> u128 {
+        match *self {
+            Self::AccountDemoted(account) | Self::AccountDeleted(account) => account.bits(),
+            Self::AgentUpdated { agent, .. }
+            | Self::AgentHandedOver { agent, .. }
+            | Self::AgentDeleted(agent)
+            | Self::AccessChanged(agent)
+            | Self::PlacesChanged(agent)
+            | Self::ChatMoved { agent, .. }
+            | Self::RoutineDeleted(agent, _)
+            | Self::SessionDeleted(agent, _) => agent.bits(),
+            Self::ChatsChanged(id) | Self::IntegrationHandedOver(id) | Self::IntegrationDeleted(id) => {
+                id.bits()
+            }
+            Self::RunEnded(run, _) => run.bits(),
+            Self::EventAmended(event) => event.bits(),
+        }
+    }
+
+    /// Does what must hold from the change's own commit. This touches little but the directory.
+    pub(crate) fn take_effect(&self, cx: &mut Context) -> Result<()> {
+        let directory = cx.directory.clone();
+        match *self {
+            // Their rank let them put their agents in any mob, and they could read on through those.
+            Self::AccountDemoted(account) => {
+                let mut theirs = directory.agents.values().filter(|agent| agent.owner == account);
+                theirs.try_for_each(|agent| members::confine_to_owner(cx, agent.id))
+            }
+            Self::AccountDeleted(account) => {
+                keys::revoke_all(cx, PrincipalId::Account(account));
+                identities::unlink_all(cx, account)?;
+                members::remove_everywhere(cx, PrincipalId::Account(account))
+            }
+            Self::AgentUpdated { agent, was_deployed } => {
+                routines::note_deployment(cx, agent, was_deployed)?;
+                runs::release_held(cx, agent)
+            }
+            Self::AgentHandedOver { agent, former_owner } => {
+                keys::revoke_all(cx, PrincipalId::Agent(agent));
+                let is_formers =
+                    |id| directory.integrations.get(&id).is_some_and(|it| it.owner == Some(former_owner));
+                disconnect(cx, |its_agent, integration| its_agent == agent && is_formers(integration));
+                members::confine_to_owner(cx, agent)
+            }
+            Self::AgentDeleted(agent) => {
+                keys::revoke_all(cx, PrincipalId::Agent(agent));
+                disconnect(cx, |its_agent, _| its_agent == agent);
+                members::remove_everywhere(cx, PrincipalId::Agent(agent))?;
+                sessions::purge_agent(cx, agent)
+            }
+            Self::ChatsChanged(id) => {
+                agents_on(&directory, id).try_for_each(|agent| cx.cascade(Self::PlacesChanged(agent)))
+            }
+            // Its new owner has given other people's agents no permission. One that becomes the organisation's
+            // keeps its grants, since an administrator has just chosen that.
+            Self::IntegrationHandedOver(id) => {
+                let owner = directory.integrations.get(&id).and_then(|integration| integration.owner);
+                let is_anothers =
+                    |agent| owner.is_some() && directory.person_behind(PrincipalId::Agent(agent)) != owner;
+                disconnect(cx, |agent, integration| integration == id && is_anothers(agent));
+                agents_on(&directory, id).try_for_each(|agent| cx.cascade(Self::AccessChanged(agent)))
+            }
+            Self::IntegrationDeleted(id) => {
+                disconnect(cx, |_, integration| integration == id);
+                chats::forget_integration(cx, id)?;
+                agents_on(&directory, id).try_for_each(|agent| cx.cascade(Self::AccessChanged(agent)))
+            }
+            _ => Ok(()),
+        }
+    }
+
+    /// Ends what rested on the change, as far as the budget allows.
+    pub(crate) fn clean_up(&self, cx: &mut Context, walk: &mut Walk) -> Result<()> {
+        match *self {
+            Self::AccountDemoted(account) | Self::AccountDeleted(account) => {
+                waits::cancel_lost(cx, walk, PrincipalId::Account(account))
+            }
+            Self::AgentHandedOver { agent, .. } | Self::AccessChanged(agent) => {
+                routines::pause_unauthorized(cx, walk, agent)?;
+                self.end_work(cx, walk, RunScope::Agent(agent))
+            }
+            Self::AgentDeleted(agent) => {
+                routines::delete_all(cx, walk, agent)?;
+                self.end_work(cx, walk, RunScope::Agent(agent))
+            }
+            Self::SessionDeleted(agent, session) => {
+                self.end_work(cx, walk, RunScope::Session(agent, session))
+            }
+            Self::PlacesChanged(agent) => runs::stop_lost(cx, walk, RunScope::Agent(agent)),
+            Self::RoutineDeleted(agent, routine) => {
+                runs::stop_lost(cx, walk, RunScope::Routine(agent, routine))
+            }
+            Self::ChatMoved { agent, integration, ref from, ref to } => {
+                routines::note_moved_chat(cx, walk, agent, integration, [from, to])
+            }
+            Self::IntegrationHandedOver(id) => waits::cancel_lost_on(cx, walk, id),
+            Self::IntegrationDeleted(id) => {
+                waits::cancel_lost_on(cx, walk, id)?;
+                integrations::forget(cx, walk, id)
+            }
+            Self::RunEnded(run, last) => waits::abandon_with_run(cx, walk, run, last),
+            Self::EventAmended(event) => waits::drop_mapped(cx, walk, event.cursor()),
+            Self::AgentUpdated { .. } | Self::ChatsChanged(_) => Ok(()),
+        }
+    }
+
+    fn end_work(&self, cx: &mut Context, walk: &mut Walk, scope: RunScope) -> Result<()> {
+        runs::stop_lost(cx, walk, scope)?;
+        waits::cancel_lost(cx, walk, PrincipalId::Agent(scope.agent()))?;
+        // A question needs no grant.
+        if matches!(self, Self::AccessChanged(_)) {
+            Ok(())
+        } else {
+            questions::cancel_lost(cx, walk, scope.agent())
+        }
+    }
+
+    /// Whether it may have taken the use of an integration from its agent.
+    pub(crate) fn takes_access(&self) -> bool {
+        matches!(self, Self::AgentHandedOver { .. } | Self::AccessChanged(_))
+    }
+}
+
+impl Directory {
+    /// Why an unfinished clean-up will cancel the work in a session, or a routine's run there, if one will.
+    pub(crate) fn pending_cancellation(
+        &self,
+        session: &Session,
+        routine: Option<RoutineId>,
+    ) -> Option<Reason> {
+        self.cleanups_of(session.agent.bits()).find_map(|cleanup| match cleanup.cause {
+            Cascade::AgentDeleted(_) => Some(Reason::AgentDeleted),
+            Cascade::AgentHandedOver { .. } if session.is_withheld(self) => Some(Reason::HandedOver),
+            Cascade::RoutineDeleted(_, id) if routine == Some(id) => Some(Reason::RoutineDeleted),
+            Cascade::SessionDeleted(_, id) if session.id == id => Some(Reason::SessionDeleted),
+            _ => None,
+        })
+    }
+}
+
+/// The agents that have a grant or a binding on an integration.
+fn agents_on(directory: &Directory, id: IntegrationId) -> impl Iterator<Item = AgentId> {
+    let granted = directory.grants.values().filter(|it| it.integration == id).map(|it| it.agent);
+    let bound = directory.bindings.values().filter(|it| it.integration == id).map(|it| it.agent);
+    BTreeSet::from_iter(granted.chain(bound)).into_iter()
+}
+
+/// Deletes the grants and the bindings that join these agents and integrations.
+fn disconnect(cx: &mut Context, is_meant: impl Fn(AgentId, IntegrationId) -> bool) {
+    grants::delete_where(cx, &is_meant);
+    bindings::delete_where(cx, &is_meant);
+}

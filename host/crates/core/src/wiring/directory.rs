@@ -1,0 +1,82 @@
+//! The records that every request consults, which are kept in memory as well as in the store.
+
+use imbl::{HashMap, OrdMap, OrdSet};
+use wakeline_base::cursor::Cursor;
+use wakeline_base::ids::{
+    AccountId, AgentId, BindingId, GrantId, IntegrationId, KeyId, MemberId, MobId, PrincipalId, WebhookId,
+};
+
+use crate::access::accounts::Account;
+use crate::access::agents::Agent;
+use crate::access::grants::Grant;
+use crate::access::keys::ApiKey;
+use crate::access::sign_ins::SignIn;
+use crate::cleanup::Cleanup;
+use crate::consumers::dispatch::Backlogged;
+use crate::consumers::subscriptions::Subscription;
+use crate::engine::{RecordKind, Records};
+use crate::intake::integrations::Integration;
+use crate::intake::plugins::Plugin;
+use crate::places::chats::bindings::{Binding, ChatKey};
+use crate::places::chats::identities::Identity;
+use crate::places::chats::moves::ChatMove;
+use crate::places::mobs::Mob;
+use crate::places::mobs::channels::Channel;
+use crate::places::mobs::members::Member;
+use crate::places::mobs::webhooks::Webhook;
+use crate::work::tables;
+
+/// Cheap to copy, so a command changes its own copy and a reader keeps the one that it started with.
+#[derive(Clone, Default)]
+pub struct Directory {
+    pub accounts: Records<Account>,
+    pub agents: Records<Agent>,
+    pub keys: Records<ApiKey>,
+    pub grants: Records<Grant>,
+    pub integrations: Records<Integration>,
+    pub plugins: Records<Plugin>,
+    pub tables: Records<tables::Table>,
+    pub bindings: Records<Binding>,
+    pub identities: Records<Identity>,
+    pub(crate) chat_moves: Records<ChatMove>,
+    pub mobs: Records<Mob>,
+    pub channels: Records<Channel>,
+    pub members: Records<Member>,
+    pub webhooks: Records<Webhook>,
+    pub subscriptions: Records<Subscription>,
+    pub sign_ins: Records<SignIn>,
+    pub(crate) backlog: Records<Backlogged>,
+    pub(crate) cleanups: Records<Cleanup>,
+
+    pub(crate) bindings_by_chat: HashMap<ChatKey, BindingId>,
+    pub(crate) accounts_by_author: HashMap<(IntegrationId, String), AccountId>,
+    /// By the id that each chat has moved to.
+    pub(crate) first_chat_ids: HashMap<(IntegrationId, String), String>,
+    pub(crate) members_by_mob: OrdMap<(MobId, PrincipalId), MemberId>,
+    pub(crate) webhooks_by_digest: HashMap<u128, WebhookId>,
+    pub(crate) handles: HashMap<String, PrincipalId>,
+    pub(crate) keys_by_digest: HashMap<u128, KeyId>,
+    pub(crate) grants_by_agent: OrdSet<(AgentId, GrantId)>,
+    pub(crate) backlog_by_scope: OrdSet<(u128, Cursor)>,
+}
+
+pub(crate) const RECORD_KINDS: [RecordKind; 18] = [
+    RecordKind::of::<Account>(),
+    RecordKind::of::<Agent>(),
+    RecordKind::of::<ApiKey>(),
+    RecordKind::of::<Grant>(),
+    RecordKind::of::<Integration>(),
+    RecordKind::of::<Plugin>(),
+    RecordKind::of::<tables::Table>(),
+    RecordKind::of::<Binding>(),
+    RecordKind::of::<Identity>(),
+    RecordKind::of::<ChatMove>(),
+    RecordKind::of::<Mob>(),
+    RecordKind::of::<Channel>(),
+    RecordKind::of::<Member>(),
+    RecordKind::of::<Webhook>(),
+    RecordKind::of::<Subscription>(),
+    RecordKind::of::<SignIn>(),
+    RecordKind::of::<Backlogged>(),
+    RecordKind::of::<Cleanup>(),
+];

@@ -1,0 +1,130 @@
+//! The state that the writer keeps in memory, and the view of it that a command is given.
+
+use std::sync::Arc;
+
+use serde::{Deserialize, Serialize};
+use wakeline_base::cursor::Cursor;
+use wakeline_base::error::Result;
+use wakeline_base::ids::Moment;
+use wakeline_base::time::Time;
+use wakeline_store::{Rows, Transaction};
+
+use super::{CONSUMERS, Directory};
+use crate::consumers::dispatch::{Registries, RegistryChange};
+use crate::engine::Scope;
+use crate::events::log;
+use crate::retention;
+use crate::work::runs::{Queue, QueueChanges};
+
+/// All of it is derived from the store, and is loaded again after a failed commit.
+pub(crate) struct Memory {
+    pub(crate) directory: Arc<Directory>,
+    head: Cursor,
+    queue: Queue,
+    registries: Registries,
+    /// What this node has written that retention has yet to be told of.
+    unnoted_bytes: u64,
+}
+
+/// All that a command may read and change. It sees the commands before it, committed or not.
+pub struct Context<'a> {
+    pub(crate) now: Time,
+    pub(crate) rows: &'a mut Transaction,
+    pub(crate) directory: Arc<Directory>,
+    /// The end of the event log.
+    pub(crate) head: Cursor,
+    pub(crate) queue: Queue,
+    /// These are too large to copy, so they stay as they were until the command has succeeded.
+    pub(crate) registries: &'a Registries,
+    pub(crate) registry_changes: Vec<RegistryChange>,
+    pub(crate) scope: Scope<'a>,
+}
+
+/// The memory as one command would leave it.
+pub(crate) struct Draft {
+    directory: Arc<Directory>,
+    head: Cursor,
+    queue: Queue,
+    registry_changes: Vec<RegistryChange>,
+}
+
+/// Gathers a batch's changes for the other nodes of a cluster.
+pub(crate) struct Recording {
+    queue_before: Queue,
+    registries: Vec<RegistryChange>,
+}
+
+/// What one commit changed, besides the directory.
+#[derive(Serialize, Deserialize)]
+pub(crate) struct MemoryChanges {
+    head: Cursor,
+    queue: QueueChanges,
+    registries: Vec<RegistryChange>,
+}
+
+impl Context<'_> {
+    pub(crate) fn into_draft(self) -> Draft {
+        let Self { directory, head, queue, registry_changes, .. } = self;
+        Draft { directory, head, queue, registry_changes }
+    }
+}
+
+impl Memory {
+    pub(crate) fn load(rows: &dyn Rows) -> Result<Self> {
+        Ok(Self {
+            directory: Arc::new(Directory::load(rows)?),
+            head: log::head(rows)?,
+            queue: Queue::load(rows)?,
+            registries: Registries::load(rows, &CONSUMERS)?,
+            unnoted_bytes: 0,
+        })
+    }
+
+    pub(crate) fn context<'a>(
+        &'a self,
+        now: Time,
+        rows: &'a mut Transaction,
+        scope: Scope<'a>,
+    ) -> Context<'a> {
+        let (directory, head, queue) = (self.directory.clone(), self.head, self.queue.clone());
+        Context {
+            now,
+            rows,
+            directory,
+            head,
+            queue,
+            registries: &self.registries,
+            registry_changes: Vec::new(),
+            scope,
+        }
+    }
+
+    /// Takes in what a command that succeeded has done.
+    pub(crate) fn keep(&mut self, draft: Draft, recording: Option<&mut Recording>) {
+        let Draft { directory, head, queue, registry_changes } = draft;
+        (self.directory, self.head, self.queue) = (directory, head, queue);
+        registry_changes.iter().for_each(|change| self.registries.apply(change));
+        if let Some(recording) = recording {
+            recording.registries.extend(registry_changes);
+        }
+    }
+
+    pub(crate) fn before_commit(&mut self, rows: &mut Transaction, now: Moment) {
+        retention::note_growth(rows, &mut self.unnoted_bytes, now);
+    }
+
+    pub(crate) fn start_recording(&self) -> Recording {
+        Recording { queue_before: self.queue.clone(), registries: Vec::new() }
+    }
+
+    pub(crate) fn changes_in(&self, Recording { queue_before, registries }: Recording) -> MemoryChanges {
+        MemoryChanges { head: self.head, queue: self.queue.changes_since(&queue_before), registries }
+    }
+
+    /// Takes in another node's commit.
+    pub(crate) fn follow(&mut self, MemoryChanges { head, queue, registries }: MemoryChanges) {
+        self.head = head;
+        self.queue.follow(queue);
+        registries.iter().for_each(|change| self.registries.apply(change));
+    }
+}

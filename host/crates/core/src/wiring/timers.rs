@@ -1,0 +1,126 @@
+//! Everything that can happen at a set time. The names of the variants are stored.
+
+use serde::{Deserialize, Serialize};
+use wakeline_base::error::Result;
+use wakeline_base::ids::{
+    ActionId, AgentId, CallbackId, ChannelId, Id, IntegrationId, InteractionId, PostId, ReplyId, RoutineId,
+    RuleId, RunId, SessionId, SubscriptionId, TableId, WaitId,
+};
+use wakeline_base::time::Time;
+
+use super::Context;
+use crate::access;
+use crate::consumers::{routines, subscriptions, waits};
+use crate::engine::{
+    TimerKey, {self},
+};
+use crate::intake::integrations;
+use crate::places::{chats, mobs};
+use crate::work::{actions, chains, outbox, questions, runs, sessions, tables};
+
+#[derive(Clone, Copy, Debug, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub(crate) enum Timer {
+    WaitDeadline(WaitId),
+    EndSecretOverlap(IntegrationId),
+    ForgetAnswer(u128),
+    ActionDeadline(ActionId),
+    PurgeTable(TableId),
+    PurgeSession(SessionId),
+    PurgeAgent(AgentId),
+    LeaseEnd(RunId),
+    RunStale(RunId),
+    Occurrence(RoutineId),
+    QuestionDeadline(InteractionId),
+    CallbackDue(CallbackId),
+    ReplyDue(ReplyId),
+    Beat(RuleId),
+    PurgeChannel(ChannelId),
+    PurgePost(PostId),
+    ForgetRequest(WaitId),
+    SubscriptionEnd(SubscriptionId),
+    SignInEnd(u128),
+    ForgetTrail(u128),
+    ReleaseHeld(AgentId),
+    /// Fires the timer with this key before it is due, since the clock has gone back from `clock_was`.
+    Early {
+        key: TimerKey,
+        clock_was: Time,
+    },
+    /// Fires the timer with this key again, since it failed.
+    Again {
+        key: TimerKey,
+    },
+}
+
+impl Timer {
+    /// Tells it from the other timers that are due at the same time.
+    pub(crate) fn subject(self) -> u128 {
+        match self {
+            Self::WaitDeadline(id) => id.bits(),
+            Self::EndSecretOverlap(id) => id.bits(),
+            Self::ForgetAnswer(slot) => slot,
+            Self::ActionDeadline(id) => id.bits(),
+            Self::PurgeTable(id) => id.bits(),
+            Self::PurgeSession(id) => id.bits(),
+            Self::PurgeAgent(id) => id.bits(),
+            Self::LeaseEnd(id) => id.bits(),
+            // Inverted, to keep it apart from the same run's lease.
+            Self::RunStale(id) => !id.bits(),
+            Self::Occurrence(id) => id.bits(),
+            Self::QuestionDeadline(id) => id.bits(),
+            Self::CallbackDue(id) => id.bits(),
+            Self::ReplyDue(id) => id.bits(),
+            Self::Beat(id) => id.bits(),
+            Self::PurgeChannel(id) => id.bits(),
+            Self::PurgePost(id) => id.bits(),
+            Self::ForgetRequest(id) => !id.bits(),
+            Self::SubscriptionEnd(id) => id.bits(),
+            Self::SignInEnd(digest) => digest,
+            Self::ForgetTrail(key) => key,
+            Self::ReleaseHeld(id) => !id.bits(),
+            Self::Early { key: (_, subject), .. } | Self::Again { key: (_, subject) } => subject,
+        }
+    }
+
+    pub(crate) fn fire(self, cx: &mut Context, due: Time) -> Result<()> {
+        match self {
+            Self::WaitDeadline(id) => waits::reach_deadline(cx, id)?,
+            Self::EndSecretOverlap(id) => integrations::drop_retired_secrets(cx, id, due),
+            Self::ForgetAnswer(slot) => engine::forget_answer(cx, slot),
+            Self::ActionDeadline(id) => actions::reach_deadline(cx, id)?,
+            Self::PurgeTable(id) => tables::rows::purge(cx, id)?,
+            Self::PurgeSession(id) => sessions::purge(cx, id)?,
+            Self::PurgeAgent(id) => sessions::purge_agent(cx, id)?,
+            Self::LeaseEnd(id) => runs::reach_lease_end(cx, id)?,
+            Self::RunStale(id) => runs::go_stale(cx, id)?,
+            Self::Occurrence(id) => routines::reach_occurrence(cx, id)?,
+            Self::QuestionDeadline(id) => questions::reach_deadline(cx, id)?,
+            Self::CallbackDue(id) => outbox::fall_due(cx, id)?,
+            Self::ReplyDue(id) => chats::replies::fall_due(cx, id)?,
+            Self::Beat(id) => mobs::reach_schedule(cx, id)?,
+            Self::PurgeChannel(id) => mobs::posts::purge_channel(cx, id)?,
+            Self::PurgePost(id) => mobs::posts::purge_post(cx, id)?,
+            Self::ForgetRequest(id) => waits::forget_request(cx, id)?,
+            Self::SubscriptionEnd(id) => subscriptions::lapse(cx, id),
+            Self::SignInEnd(digest) => access::sign_ins::end(cx, digest),
+            Self::ForgetTrail(key) => chains::forget_trail(cx, key),
+            Self::ReleaseHeld(id) => runs::release_held(cx, id)?,
+            Self::Early { key, clock_was } => engine::fire_early(cx, key, clock_was)?,
+            Self::Again { key } => engine::fire_timer(cx, key)?,
+        }
+        Ok(())
+    }
+
+    /// Says whether it is right as it now stands, after the clock has gone back. If not, the engine lets it keep
+    /// the time that it had left.
+    pub(crate) fn follow_setback(self, cx: &mut Context) -> Result<bool> {
+        Ok(match self {
+            Self::Occurrence(id) => routines::Routine::reschedule(cx, id).map(|()| true)?,
+            // These may have been set before the clock was ahead.
+            Self::WaitDeadline(id) => id.created_at() <= cx.now,
+            Self::QuestionDeadline(id) => id.created_at() <= cx.now,
+            _ => false,
+        })
+    }
+}
