@@ -50,3 +50,30 @@ fn the_core_and_its_tests_need_no_http_mcp_or_wasm() {
         assert!(!used.contains(edge), "the core depends on {edge}");
     }
 }
+
+#[test]
+fn every_module_of_the_host_says_what_it_is_for() {
+    let mut modules = ["host/src", "host/crates"].map(|it| files_under(&repository().join(it))).concat();
+    modules.retain(|file| file.extension().is_some_and(|extension| extension == "rs"));
+    assert!(!modules.is_empty());
+
+    modules.retain(|file| !std::fs::read_to_string(file).unwrap().starts_with("//!"));
+
+    assert!(modules.is_empty(), "these do not begin with a `//!` header: {modules:#?}");
+}
+
+#[test]
+fn the_engine_reaches_the_rules_only_through_the_wiring() {
+    let mut files = files_under(&repository().join("host/crates/core/src/engine"));
+    files.retain(|file| !file.ends_with("tests.rs"));
+    assert!(!files.is_empty());
+
+    for file in files {
+        let source = std::fs::read_to_string(&file).unwrap();
+        let code = source.split("#[cfg(test)]\nmod tests {").next().unwrap();
+        for path in code.split("crate::").skip(1) {
+            let line = path.lines().next().unwrap();
+            assert!(["wiring", "engine"].iter().any(|it| line.starts_with(it)), "{file:?} uses {line}");
+        }
+    }
+}

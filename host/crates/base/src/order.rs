@@ -5,7 +5,7 @@ use utoipa::ToSchema;
 
 use crate::error::Result;
 
-/// Whether a list runs from its least key or from its greatest.
+/// The order of a list.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
 #[serde(remote = "Self", rename_all = "snake_case")]
 pub enum Order {

@@ -1,4 +1,20 @@
+use crate::access::grants::CreateGrant;
+use crate::events::{Facts, NewEvent, Origin};
+use crate::intake::integrations::{Arrival, EventIdentity, NewIntegration, Receive, TranslationResult};
+use crate::intake::plugins::{InstallBuiltin, Version};
+use crate::places::chats::bindings::NewBinding;
+use crate::places::chats::replies::{BeginSend, EndSend, Outgoing, Reply, Sent};
+use crate::places::mobs::channels::CreateChannel;
+use crate::places::mobs::members::PutMember;
+use crate::places::mobs::posts::CreatePost;
+use crate::places::mobs::{CreateMob, DeleteMob};
+use crate::testing::id_of;
+use crate::work::actions::{self, BeginAttempt, RecordAction};
+use crate::work::outbox;
+use crate::work::sessions::{DeleteSession, SESSIONS};
 use std::collections::BTreeMap;
+use wakeline_base::ids::IntegrationId;
+use wakeline_base::json::Document;
 
 use serde_json::json;
 use wakeline_base::ids::{EventId, SubscriptionId};
@@ -79,6 +95,112 @@ async fn work_that_has_ended_leaves_no_row_in_any_table() {
     assert_eq!(check_cursor(&*team.rows(), last.previous()).unwrap_err().code, "cursor_expired");
     let team = team.restart(MINUTE).await;
     assert_eq!(team.signal("next", "{}").await.cursor(), last.next());
+}
+
+/// A chat app with one action, in whose chats the team's agent answers.
+async fn connect_chat_app(team: &Team) -> IntegrationId {
+    let manifest = body(json!({
+        "provider": "talk", "version": "1", "description": "", "secrets": [], "settings": [], "events": [],
+        "role": { "chat": { "message_length": 1000, "members_only": true } },
+        "credential_headers": [], "credentials": [], "origins": [],
+        "actions": [{ "name": "poke", "description": "", "read_only": false, "input_schema": {} }],
+    }));
+    let version = Version { digest: String::new(), manifest, builtin: true, loaded_at: None };
+    team.engine.submit(InstallBuiltin { version, component: None }).await.unwrap();
+    let new: NewIntegration = body(json!({ "provider": "talk", "name": "talk" }));
+    let app = team.ask(new.seal(&team.engine.directory(), &team.master_key).unwrap()).await.unwrap();
+    team.ask(body::<NewBinding>(json!({ "agent_id": team.agent, "integration_id": app }))).await.unwrap();
+    team.ask(CreateGrant(app, body(json!({ "agent_id": team.agent, "uses": ["act"] })))).await.unwrap();
+    app
+}
+
+/// A long message starts a run, which calls an action, asks a question with a callback, and replies.
+async fn converse(team: &Team, app: IntegrationId, number: u128) {
+    let chat = body(json!({
+        "conversation_id": "general", "author_id": "ada", "visibility": "public", "is_one_to_one": false,
+        "action": "message", "mentioned": true, "from_self": false, "reply_address": "general",
+    }));
+    let (name, origin) = ("talk.message".parse().unwrap(), Origin::Chat { integration: app, chat });
+    let facts = Facts {
+        name,
+        origin,
+        source_id: "general".into(),
+        occurred_at: None,
+        extra_meta: None,
+        echo_key: None,
+    };
+    let event = NewEvent::new(facts, Document::of(&json!({ "text": format!("{number} ").repeat(40_000) })));
+    let finding = TranslationResult::Events(vec![Arrival { event, identity: EventIdentity::Key(number) }]);
+    let receive = Receive {
+        integration: app,
+        received_at: team.now(),
+        status: 200,
+        body_bytes: 1,
+        request: None,
+        finding,
+    };
+    team.engine.submit(receive).await.unwrap();
+
+    let worker = team.claim().await.unwrap();
+    let action = RecordAction { integration: app, name: "poke".into(), session: None };
+    let id = team.ask_as(worker.token(), action).await.unwrap();
+    team.ask_as(worker.token(), BeginAttempt(id)).await.unwrap();
+    team.engine
+        .submit(actions::EndAttempt { id, result: Ok(Document::of(&())), echo_key: Some(number) })
+        .await
+        .unwrap();
+
+    let secret = format!("whsec_{}", "A".repeat(32));
+    let fields = json!({ "callback_url": "https://subscriber.example/", "callback_secret": secret });
+    let question = team.ask_question(worker.token(), fields).await.unwrap();
+    worker.wait_on(team, question).await.unwrap();
+    team.approve(question).await.unwrap();
+    let attempt = outbox::Attempt { at: team.now(), status: Some(200), error: None };
+    let id = id_of(&team.question(question)["callback_id"]);
+    team.engine.submit(outbox::EndAttempt { id, attempt, retry_after: None }).await.unwrap();
+    worker.complete(team).await.unwrap();
+
+    let replies =
+        Reply::TABLE.scan(&*team.rows(), .., Order::Asc).map(|row| row.unwrap().0).collect::<Vec<_>>();
+    for id in replies {
+        while let Some(Outgoing { attempt, .. }) = team.engine.submit(BeginSend(id)).await.unwrap() {
+            team.engine.submit(EndSend { id, attempt, outcome: Ok(Sent::Posted) }).await.unwrap();
+        }
+    }
+}
+
+/// A long post starts a run, which comments, and then the mob is deleted.
+async fn post_in_a_mob(team: &Team, number: u128) {
+    let mob = team.ask(CreateMob(body(json!({ "name": "ops" })))).await.unwrap();
+    let channel = team.ask(CreateChannel(mob, body(json!({ "name": "general" })))).await.unwrap();
+    team.ask(PutMember { mob, principal: team.agent.to_string(), terms: body(json!({})) }).await.unwrap();
+    let words = format!("@clerk {}", format!("{number} ").repeat(40_000));
+    team.ask(CreatePost(channel, body(json!({ "body": words })))).await.unwrap();
+    team.claim().await.unwrap().complete(team).await.unwrap();
+    team.ask(DeleteMob(mob)).await.unwrap();
+}
+
+#[tokio::test]
+async fn chats_actions_callbacks_and_mobs_leave_no_row_that_grows_with_their_number() {
+    let team = Team::new().await;
+    let app = connect_chat_app(&team).await;
+    let rows_after = async |numbers: Range<u128>| {
+        for number in numbers {
+            converse(&team, app, number).await;
+            post_in_a_mob(&team, number).await;
+        }
+        // Sessions of chats and mobs stay until they are deleted.
+        for (id, _) in SESSIONS.some(&*team.rows(), .., usize::MAX).unwrap() {
+            team.ask(DeleteSession(id)).await.unwrap();
+        }
+        for time in [MINUTE, MINUTE, 2 * DAY, 2 * DAY] {
+            team.pass(time).await;
+        }
+        sweep_older_than(&team, DAY).await;
+        rows_by_table(&team)
+    };
+
+    assert_eq!(rows_after(0..1).await, rows_after(1..6).await);
 }
 
 #[tokio::test]
