@@ -9,7 +9,7 @@ use wakeline_store::{MIGRATION, Migration};
 use crate::engine::{Command, Context, Engine, Position, Walk};
 use crate::wiring::MIGRATIONS;
 
-/// Returns once the store is of this release's format.
+/// Migrates the store, and returns once it is in this release's format.
 pub async fn run(engine: &Engine) -> Result<()> {
     if let Some(Migration { from, .. }) = engine.read(|at| MIGRATION.get(&*at.rows, &())).await? {
         tracing::info!(from, "migrating the store to this release's format");
@@ -23,7 +23,7 @@ pub async fn run(engine: &Engine) -> Result<()> {
 struct Advance;
 
 impl Command for Advance {
-    /// Whether there may be more to do.
+    /// The output says whether there may be more to do.
     type Output = bool;
 
     fn apply(self, cx: &mut Context) -> Result<bool> {

@@ -50,7 +50,7 @@ impl RetentionClock {
     }
 }
 
-/// Tells retention's clock that the server has run for this long, and gives its time.
+/// Tells retention's clock that the server has run for this long, and returns its time.
 #[derive(Clone)]
 pub(super) struct Advance(pub Duration);
 

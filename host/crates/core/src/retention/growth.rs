@@ -1,4 +1,5 @@
-//! How much was written when, which turns a size into a time. Neither store can say cheaply what it holds.
+//! Records how much was written when, which turns a size limit into a time. Neither store can cheaply report
+//! its size.
 
 use serde::{Deserialize, Serialize};
 use wakeline_base::error::Result;
@@ -14,7 +15,7 @@ const BYTES_PER_NOTE: u64 = 1 << 20;
 
 #[derive(Serialize, Deserialize)]
 pub(super) struct Growth {
-    /// When, and a number that tells it from another at that moment.
+    /// The key is the moment, and a random number that tells apart two records of the same moment.
     key: (Moment, u64),
     bytes: u64,
 }
@@ -29,7 +30,8 @@ impl Expiring for Growth {
     }
 }
 
-/// For a transaction that is about to be committed. `unnoted` carries over from one to the next.
+/// Counts the bytes of a transaction that is about to be committed. `unnoted` carries over from one transaction
+/// to the next.
 pub(crate) fn note_growth(rows: &mut Transaction, unnoted: &mut u64, now: Moment) {
     *unnoted += rows.writes().bytes() as u64;
     if *unnoted >= BYTES_PER_NOTE {
@@ -38,7 +40,7 @@ pub(crate) fn note_growth(rows: &mut Transaction, unnoted: &mut u64, now: Moment
     }
 }
 
-/// The moment since which this much has been written. None if less ever was.
+/// Returns the moment since which this many bytes have been written, or `None` if fewer ever were.
 pub(super) fn start_of_latest(rows: &dyn Rows, mut bytes: u64) -> Result<Option<Moment>> {
     for row in Growth::TABLE.scan(rows, .., Order::Desc) {
         let ((at, _), growth) = row?;

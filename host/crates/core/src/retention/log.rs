@@ -1,8 +1,8 @@
-//! Shortening the log.
+//! Removes expired events from the log.
 //!
-//! The log's tail passes every expired event, and waits only for a reader that is still on its way there. An
-//! event that a kept record refers to is *held*: it stays behind the tail, to be read by its id, until that
-//! record has gone.
+//! The log's tail passes every expired event, and waits only for a reader that has yet to read it. An event
+//! that a kept record refers to is *held*: it stays behind the tail, to be read by its id, until that record
+//! has gone.
 
 use std::ops::Bound::{
     Excluded, Unbounded, {self},
@@ -23,7 +23,7 @@ const HELD: Table<Cursor, EventId> = Table::new("held_events");
 const OVERDUE: Table<(), Cursor> = Table::new("log_overdue");
 
 const EVENTS_PER_STEP: usize = 512;
-/// Each of these may be read whole, however large it is.
+/// This is small because each event may be read whole, however large it is.
 const RELEASES_PER_STEP: usize = 32;
 
 /// A reader whose stored cursor is before this one is holding up retention, and should store its progress.
@@ -48,7 +48,7 @@ pub(super) async fn release(engine: &Engine) -> Result<()> {
     }
 }
 
-/// The next few held events that no run or wait refers to.
+/// Returns the next few held events that no run or wait refers to.
 fn unclaimed(rows: &dyn Rows, start: Bound<Cursor>) -> Result<Vec<EventId>> {
     let unclaimed = |row: Result<(Cursor, EventId)>| {
         let (cursor, id) = row?;
@@ -64,11 +64,11 @@ struct MoveTail {
 }
 
 impl Command for MoveTail {
-    /// Whether it moved.
+    /// The output says whether the tail moved.
     type Output = bool;
 
     fn apply(self, cx: &mut Context) -> Result<bool> {
-        // A reader can go back to an old event at any time, so they are asked at each step.
+        // A reader can go back to an old event at any time, so the readers are checked at each step.
         let until =
             first_event_unread(cx.rows, &cx.directory)?.map_or(self.until, |reader| reader.min(self.until));
         let overdue = if until < self.until { self.until } else { Cursor::MIN };

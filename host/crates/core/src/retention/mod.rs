@@ -32,26 +32,28 @@ use crate::engine::{Command, Context, Engine, Snapshot, horizon_at, moment_at};
 use crate::work::runs;
 use crate::{events, wiring};
 
-/// However much has been written, so that whoever was woken has time to read why.
+/// Records are kept this long however much has been written, so that whoever was woken has time to read why.
 const ALWAYS_KEPT: Duration = Duration::from_secs(10);
-/// More than a step back of the clock that is waited out, or than the nodes of a cluster disagree.
+/// This exceeds both a step back of the clock that the engine waits out and the skew between a cluster's nodes.
 const CLOCKS_DIFFER_BY: Duration = Duration::from_secs(300);
 const BETWEEN_SWEEPS: Duration = Duration::from_secs(60);
 const BETWEEN_SWEEPS_BY_SIZE: Duration = Duration::from_secs(5);
 
+/// The limits on how much history the server keeps. With neither set, it keeps everything.
 #[derive(Clone, Copy, Default)]
 pub struct Retention {
+    /// How long finished records and events are kept.
     pub age: Option<Duration>,
-    /// Of the latest writes.
+    /// How many bytes of the latest writes are kept.
     pub bytes: Option<u64>,
 }
 
 /// What came before this is old enough to go.
 #[derive(Clone, Copy)]
 pub(crate) struct Horizon {
-    /// For a record's id.
+    /// This is compared with a record's id.
     pub(crate) moment: Moment,
-    /// For the time at which it ended.
+    /// This is compared with the time at which a record ended.
     pub(crate) time: Time,
 }
 
@@ -60,12 +62,13 @@ pub(crate) trait Expiring: Serialize + DeserializeOwned + 'static {
     const TABLE: Table<Self::Key, Self>;
     const PER_STEP: usize = 512;
 
-    /// Lets a sweep pass over it without the engine, which matters where such records can be many.
+    /// Whether the record is still in use. A sweep skips such records without the engine, which matters where
+    /// there can be many.
     fn is_live(&self) -> bool {
         false
     }
 
-    /// Deletes it with all that hangs on it, if it had ended by the horizon and nothing needs it.
+    /// Deletes the record and all that depends on it, if it had ended by the horizon and nothing needs it.
     fn expire(self, cx: &mut Context, horizon: Time) -> Result<()>;
 }
 
@@ -76,7 +79,7 @@ pub(crate) fn is_recent(ended_at: Time, horizon: Time, now: Time) -> bool {
 }
 
 impl Retention {
-    /// Goes on until it is dropped.
+    /// Sweeps out expired records at intervals, until the future is dropped.
     pub async fn enforce(self, engine: &Engine) {
         let pause = if self.bytes.is_some() { BETWEEN_SWEEPS_BY_SIZE } else { BETWEEN_SWEEPS };
         let mut last = Instant::now();
@@ -89,7 +92,7 @@ impl Retention {
         }
     }
 
-    /// The later of the two horizons. `aged_to` is the time by retention's own clock.
+    /// Returns the later of the horizons by age and by size. `aged_to` is the time by retention's own clock.
     fn horizon(self, at: &Snapshot, aged_to: Time) -> Result<Option<Horizon>> {
         let (rows, latest) = (&*at.rows, at.now - ALWAYS_KEPT);
         let oldest = events::log::oldest(rows)?.map(Id::moment);
@@ -151,7 +154,7 @@ impl<T: Expiring> Clone for Step<T> {
 }
 
 impl<T: Expiring> Command for Step<T> {
-    /// The last key that it came to.
+    /// The output is the last key that the step reached.
     type Output = Option<T::Key>;
 
     fn apply(self, cx: &mut Context) -> Result<Self::Output> {

@@ -1,3 +1,5 @@
+//! Tests what retention removes and what it keeps, including under a wrong clock.
+
 use crate::access::grants::CreateGrant;
 use crate::events::{Facts, NewEvent, Origin};
 use crate::intake::integrations::{Arrival, EventIdentity, NewIntegration, Receive, TranslationResult};

@@ -24,19 +24,27 @@ use crate::wiring::Cascade;
 
 const TURNED_AWAY: Table<BindingId, TurnedAway> = Table::new("turned_away");
 
+/// A binding assigns an integration's chats to an agent, and says which of their messages it receives.
 #[derive(Clone, Serialize, Deserialize)]
 pub struct Binding {
+    /// The id by which the API names the binding.
     pub id: BindingId,
+    /// The agent that answers in these chats.
     pub agent: AgentId,
+    /// The chat integration that the chats belong to.
     pub integration: IntegrationId,
-    /// None for all the chats that no other binding names.
+    /// The ids of the chats. `None` means all the chats that no other binding names.
     pub conversations: Option<Vec<String>>,
+    /// Whether the agent receives messages in one-to-one chats.
     pub direct_messages: bool,
+    /// Whether the agent receives mentions, and later messages in a thread that it has joined.
     pub mentions: bool,
+    /// Whether the agent receives every message in a shared chat.
     pub all_messages: bool,
-    /// Authors' ids and accounts' ids. None for anyone who may be heard.
+    /// The allowed senders, by author id or account id. `None` allows colleagues, and outsiders if `outsiders`
+    /// is set.
     pub senders: Option<Vec<String>>,
-    /// It hears outsiders whom `senders` does not name.
+    /// Whether the agent receives outsiders' messages when there is no list of `senders`.
     #[serde(default)]
     pub outsiders: bool,
     /// The tables that its closed runs may read.
@@ -109,6 +117,7 @@ impl Binding {
         self.senders.as_ref().map_or(self.outsiders || !is_outsider, |senders| senders.iter().any(is_them))
     }
 
+    /// Returns the count of messages that the binding refused because of their author.
     pub fn turned_away(&self, rows: &dyn Rows) -> Result<TurnedAway> {
         Ok(TURNED_AWAY.get(rows, &self.id)?.unwrap_or_default())
     }
@@ -119,7 +128,7 @@ impl Binding {
         Ok(())
     }
 
-    pub fn remove(&self, cx: &mut Context) {
+    pub(crate) fn remove(&self, cx: &mut Context) {
         self.delete(cx);
         TURNED_AWAY.delete(cx.rows, &self.id);
     }
@@ -135,6 +144,7 @@ impl Binding {
         })
     }
 
+    /// Whether the caller may see the binding, which both the agent's side and the integration's may.
     pub fn is_visible_to(&self, caller: &Caller, directory: &Directory) -> bool {
         caller.speaks_for(directory, PrincipalId::Agent(self.agent))
             || caller.managed_integration(directory, self.integration).is_ok()
@@ -209,11 +219,13 @@ pub(super) fn require_chats(directory: &Directory, integration: &Integration) ->
     Err(Error::invalid(format!("{integration} is for `{}`, which has no chats", integration.provider)))
 }
 
+/// Returns a binding, or "not found" if the caller may not see it.
 pub fn visible(directory: &Directory, caller: &Caller, id: BindingId) -> Result<Arc<Binding>> {
     let binding = directory.bindings.get(&id).filter(|binding| binding.is_visible_to(caller, directory));
     binding.cloned().ok_or_else(|| id.not_found())
 }
 
+/// A request to give an agent some or all of an integration's chats.
 #[derive(Clone, Deserialize, ToSchema)]
 #[serde(deny_unknown_fields)]
 pub struct NewBinding {
@@ -283,6 +295,7 @@ impl Change for NewBinding {
     }
 }
 
+/// Changes to a binding. A field that is left out stays as it is.
 #[derive(Clone, Deserialize, ToSchema)]
 #[serde(deny_unknown_fields)]
 pub struct BindingPatch {
@@ -304,6 +317,7 @@ pub struct BindingPatch {
     tables: Option<Option<Vec<String>>>,
 }
 
+/// Changes a binding, for a caller who manages both its agent and its integration.
 #[derive(Clone)]
 pub struct UpdateBinding(pub BindingId, pub BindingPatch);
 
@@ -316,7 +330,7 @@ impl Change for UpdateBinding {
     }
 }
 
-/// Either side may end it.
+/// Deletes a binding. A person on either the agent's side or the integration's may do so.
 #[derive(Clone)]
 pub struct DeleteBinding(pub BindingId);
 

@@ -8,9 +8,12 @@ use crate::engine::Context;
 use crate::events::Chat;
 use crate::work::questions;
 
+/// A button that offers one answer to a question in a chat.
 #[derive(Serialize, Deserialize)]
 pub struct Button {
+    /// The text that the button shows.
     pub label: String,
+    /// The value that the provider sends back on a press. It identifies the question and the answer.
     pub value: String,
 }
 
@@ -26,7 +29,8 @@ fn read(value: &str) -> Option<(InteractionId, usize)> {
     question.parse().ok().zip(choice.parse().ok())
 }
 
-/// It counts only from a linked account that was asked, and only in the chat where that happened.
+/// Answers a question from a button press. The press counts only if it comes from a linked account that was
+/// asked, in the chat where it was asked.
 pub(crate) fn press(cx: &mut Context, integration: IntegrationId, chat: &Chat) -> Result<()> {
     let presser = chat.author(&cx.directory, integration);
     let Some(((id, choice), presser)) = chat.button_value.as_deref().and_then(read).zip(presser) else {

@@ -1,4 +1,4 @@
-//! From a message in a chat to the run that answers it.
+//! Routes a message in a chat to the run that answers it.
 
 use std::sync::Arc;
 
@@ -65,8 +65,9 @@ pub(crate) fn offer(cx: &mut Context, event: &Arc<OpenEvent>, matched_waits: &[M
     message.deliver(cx, matched_waits, Some(new)).map(drop)
 }
 
-/// In a shared chat, an outsider's message goes to the session that outsiders share, and so do colleagues' while
-/// outsiders are there. Where there only may be some, colleagues go on in their own until one has been heard.
+/// Chooses the session for a message. In a shared chat, an outsider's message goes to the session that
+/// outsiders share, and so do colleagues' messages while outsiders are present. If outsiders only may be
+/// present, colleagues keep their own session until an outsider has been heard.
 fn session_for(cx: &mut Context, agent: AgentId, room: Room, chat: &Chat, cursor: Cursor) -> Result<Session> {
     let outsiders = room.for_outsiders(cursor);
     let exists = |room: &Room| Ok::<_, Error>(Session::about(cx.rows, agent, room.subject())?.is_some());
@@ -78,7 +79,8 @@ fn session_for(cx: &mut Context, agent: AgentId, room: Room, chat: &Chat, cursor
     if is_with_outsiders { outsiders } else { room }.session_of(cx, agent)
 }
 
-/// In any of the chat's sessions, so that a thread outlives a change of visibility.
+/// Whether the agent has joined a thread. It checks all of the chat's sessions, so that a thread outlives a
+/// change of visibility.
 fn has_joined(cx: &Context, agent: AgentId, room: &Room, thread: &str) -> Result<bool> {
     let [public, private] = [true, false].map(|is_public| Room { is_public, ..room.clone() });
     for room in [public, private, room.for_outsiders(cx.head)] {

@@ -1,4 +1,4 @@
-//! Who a person is in a chat app.
+//! Identities link a person's account to their author id in a chat app.
 
 use std::sync::Arc;
 
@@ -16,11 +16,16 @@ use crate::access::{Caller, Change, Directory, DirectoryRecord, Records};
 use crate::engine::Context;
 use crate::wiring::Cascade;
 
+/// A link between an account and an author in a chat app.
 #[derive(Clone, Serialize, Deserialize)]
 pub struct Identity {
+    /// The id by which the API names the link.
     pub id: IdentityId,
+    /// The account that the author's messages are attributed to.
     pub account: AccountId,
+    /// The chat integration in which the author id is valid.
     pub integration: IntegrationId,
+    /// The provider's id for the person, which is compared in any letter case.
     pub author_id: String,
 }
 
@@ -55,11 +60,13 @@ impl Directory {
     }
 }
 
+/// Returns an identity, or "not found" unless the caller manages its account.
 pub fn visible(directory: &Directory, caller: &Caller, id: IdentityId) -> Result<Arc<Identity>> {
     let identity = directory.identities.get(&id).filter(|identity| caller.manages(Some(identity.account)));
     identity.cloned().ok_or_else(|| id.not_found())
 }
 
+/// A request to link an account to an author in a chat app.
 #[derive(Clone, Deserialize, ToSchema)]
 #[serde(deny_unknown_fields)]
 pub struct NewIdentity {
@@ -69,6 +76,7 @@ pub struct NewIdentity {
     author_id: Typed,
 }
 
+/// Links an account to a chat identity with no proof, which only an administrator may do.
 #[derive(Clone)]
 pub struct Link(pub AccountId, pub NewIdentity);
 
@@ -102,6 +110,7 @@ pub(super) fn link(
     Ok(id)
 }
 
+/// Removes the link between an account and a chat identity.
 #[derive(Clone)]
 pub struct Unlink(pub IdentityId);
 

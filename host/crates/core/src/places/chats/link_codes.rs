@@ -55,6 +55,7 @@ fn digest_in(text: &str) -> Option<u128> {
     Some(crypto::digest(&[groups.concat().to_uppercase().as_bytes()]))
 }
 
+/// A request for a one-time code that links an account to whoever sends it in a chat app.
 #[derive(Deserialize, ToSchema)]
 #[serde(deny_unknown_fields)]
 pub struct NewLinkCode {
@@ -62,6 +63,7 @@ pub struct NewLinkCode {
     integration_id: IntegrationId,
 }
 
+/// Stores the digest of a new link code, which replaces the account's last one for that integration.
 #[derive(Clone)]
 pub struct IssueLinkCode {
     account: AccountId,
@@ -71,6 +73,7 @@ pub struct IssueLinkCode {
 }
 
 impl NewLinkCode {
+    /// Generates the code outside the engine, so that the command holds only its seed and its digest.
     pub fn prepare(self, account: AccountId, creator: &Secret) -> IssueLinkCode {
         let seed = Seed::random();
         let digest = digest_in(text_of(seed, creator).expose()).expect("a new code reads as one");
@@ -78,15 +81,17 @@ impl NewLinkCode {
     }
 }
 
-/// A code as it is stored for a repeat of its request, which is without its text.
+/// An issued code as it is stored for a repeat of its request. The text is not stored.
 #[derive(Serialize, Deserialize)]
 pub struct IssuedCode {
     seed: Seed,
     digest: u128,
+    /// When the code stops being accepted.
     pub expires_at: Time,
 }
 
 impl IssuedCode {
+    /// Derives the code's text again. It fails for any key but the one that asked for the code.
     pub fn text(&self, creator: &Secret) -> Result<Secret> {
         let text = text_of(self.seed, creator);
         if digest_in(text.expose()) == Some(self.digest) { Ok(text) } else { Err(Seed::not_repeatable()) }
@@ -107,7 +112,7 @@ impl Change for IssueLinkCode {
     }
 }
 
-/// The digest of what looks like a code in a person's new message.
+/// Returns the digest of anything that looks like a code in a person's new message.
 pub(crate) fn find_in(event: &NewEvent) -> Option<u128> {
     let Origin::Chat { chat, .. } = &event.facts.origin else { return None };
     match event.payload().root().get("text").filter(|_| chat.is_new_message() && !chat.from_bot)?.shape() {

@@ -21,7 +21,7 @@ pub use self::room::Room;
 use crate::access::DirectoryRecord;
 use crate::engine::Context;
 
-/// For an integration that has been deleted.
+/// Deletes the identities, chat moves and link codes of an integration that has been deleted.
 pub(crate) fn forget_integration(cx: &mut Context, id: IntegrationId) -> Result<()> {
     let directory = cx.directory.clone();
     directory.identities.values().filter(|it| it.integration == id).for_each(|identity| identity.delete(cx));

@@ -1,6 +1,6 @@
-//! Chats that their provider has given a new id, as Telegram does when a group becomes a supergroup.
+//! Tracks chats that their provider has given a new id, as Telegram does when a group becomes a supergroup.
 //!
-//! Sessions and standings stay under a chat's first id, and a binding or a mark may name either.
+//! Sessions and chat state stay under a chat's first id. A binding or an `external` mark may name either id.
 
 use itertools::Itertools;
 use serde::{Deserialize, Serialize};
@@ -42,8 +42,8 @@ impl DirectoryRecord for ChatMove {
 
 /// The ids of one chat, which are the same unless it has moved.
 pub(crate) struct ChatIds<'a> {
-    pub first: &'a str,
-    pub current: &'a str,
+    pub(crate) first: &'a str,
+    pub(crate) current: &'a str,
 }
 
 impl ChatIds<'_> {

@@ -1,4 +1,4 @@
-//! A chat as a session is tied to it.
+//! Identifies the chat that a session belongs to, and decides what that session may read there.
 
 use std::sync::Arc;
 
@@ -16,37 +16,39 @@ use crate::events::{Chat, ChatAction, Visibility};
 use crate::work::runs::{Outlet, Venue};
 use crate::work::sessions::{Place, Session};
 
-/// A chat that changes between public and not has a session for each, so that no private word
-/// is ever in the one that others can read.
+/// The chat that a session belongs to. A chat that changes between public and private has a session for each,
+/// so that no private message is ever in the one that others can read.
 #[derive(Clone, Serialize, Deserialize)]
 pub struct Room {
+    /// The chat integration that the chat is in.
     pub integration: IntegrationId,
-    /// The first that the chat had, if it has moved since.
+    /// The provider's id for the chat. If the chat has moved, this is its first id.
     pub conversation_id: String,
-    pub is_public: bool,
-    /// Set for the session that outsiders share, to where in the log that began. It is apart from the chat's
-    /// other sessions so that they neither read what colleagues have left there nor leave anything for them.
+    pub(crate) is_public: bool,
+    /// This is set for the session that outsiders share, to the cursor at which it began. That session is
+    /// separate so that outsiders neither read what colleagues have left in the others nor leave anything for
+    /// them.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub(crate) outsiders_from: Option<Cursor>,
 }
 
 impl Chat {
-    /// Someone other than the assistant has written something.
+    /// Whether someone other than the assistant has written a message or a command.
     pub(super) fn is_new_message(&self) -> bool {
         !self.from_self && matches!(self.action, ChatAction::Message | ChatAction::Command)
     }
 
-    /// The account that its author is linked to.
+    /// Returns the account that the event's author is linked to.
     pub(super) fn author(&self, directory: &Directory, integration: IntegrationId) -> Option<AccountId> {
         directory.account_of(integration, self.author_id.as_deref()?)
     }
 
-    /// A chat with one person is one conversation, whatever its threads.
-    pub fn thread(&self) -> Option<&str> {
+    /// Returns the event's thread. A one-to-one chat is a single conversation, so its threads are ignored.
+    pub(crate) fn thread(&self) -> Option<&str> {
         self.thread_id.as_deref().filter(|_| !self.is_one_to_one)
     }
 
-    /// For a run that answers here.
+    /// Returns the venue of a run that answers this event.
     pub(crate) fn venue(&self) -> Venue {
         let outlet = Outlet::Chat { address: self.reply_address.clone() };
         Venue { outlet: Some(outlet), thread: self.thread().map(String::from), ..Venue::default() }
@@ -54,13 +56,13 @@ impl Chat {
 }
 
 impl Room {
-    pub fn of(integration: IntegrationId, chat: &Chat) -> Self {
+    pub(crate) fn of(integration: IntegrationId, chat: &Chat) -> Self {
         let is_public = chat.visibility == Visibility::Public;
         let first_id = chat.moved_from.as_ref().unwrap_or(&chat.conversation_id);
         Self { integration, conversation_id: first_id.clone(), is_public, outsiders_from: None }
     }
 
-    /// The same chat, as the session that outsiders share from this point in the log.
+    /// Returns the same chat, as the room of the session that outsiders share from this point in the log.
     pub(super) fn for_outsiders(&self, from: Cursor) -> Self {
         Self { is_public: false, outsiders_from: Some(from), ..self.clone() }
     }
@@ -93,14 +95,15 @@ impl Room {
         Session::continued(cx, agent, self.subject(), Place::Chat(self))
     }
 
-    pub fn is(&self, integration: IntegrationId, chat: &Chat) -> bool {
+    pub(crate) fn is(&self, integration: IntegrationId, chat: &Chat) -> bool {
         self.integration == integration
             && (self.conversation_id == chat.conversation_id
                 || chat.moved_from.as_ref() == Some(&self.conversation_id))
     }
 
-    /// Whether an agent still has leave to be here: a binding, or for a confined run its routine's grant.
-    pub fn is_open_to(&self, agent: AgentId, is_confined: bool, directory: &Arc<Directory>) -> bool {
+    /// Whether an agent still has permission to be here. It needs a binding or, for a confined run, its
+    /// routine's grant.
+    pub(crate) fn is_open_to(&self, agent: AgentId, is_confined: bool, directory: &Arc<Directory>) -> bool {
         match is_confined {
             true => Viewer::of_agent(directory, agent).is_some_and(|it| it.may_watch(self.integration)),
             false => directory.is_bound(agent, self),

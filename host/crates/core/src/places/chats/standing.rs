@@ -1,7 +1,7 @@
-//! Who is known to be in each chat, and so whom a grant must cover there.
+//! Records who is known to be in each chat, and so whom a grant must cover there.
 //!
 //! An adapter sees one request at a time and may forget the rest. Whatever makes a chat less trusted is
-//! therefore stored here, and holds for its later events until one of them lifts it.
+//! therefore stored here, and applies to its later events until one of them lifts it.
 
 use serde::{Deserialize, Serialize};
 use wakeline_base::error::Result;
@@ -20,7 +20,7 @@ use crate::intake::plugins::manifest::Role;
 use crate::wiring::Cascade;
 
 const CHAT_STATES: Table<u128, ChatState> = Table::new("chat_standings");
-/// The outsiders who have been seen in a chat and not seen to leave, by its standing's key and their id.
+/// This lists the outsiders who have been seen in a chat and not seen to leave, by the chat's key and their id.
 const OUTSIDERS: Table<(u128, String), ()> = Table::new("chat_outsiders");
 
 #[derive(Clone, PartialEq, Serialize, Deserialize)]
@@ -33,7 +33,7 @@ struct ChatState {
     /// How many rows it has in [`OUTSIDERS`].
     #[serde(default)]
     outsiders: u32,
-    /// When the latest of those was added.
+    /// When the latest outsider was added.
     #[serde(default)]
     outsider_added_at: Time,
 }
@@ -49,10 +49,10 @@ enum Partner {
 }
 
 impl Partner {
-    fn and(&self, writer: Option<&String>) -> Self {
-        match (self, writer) {
-            (Self::Nobody, Some(writer)) => Self::One(writer.clone()),
-            (Self::One(known), Some(writer)) if known != writer => Self::Several,
+    fn and(&self, author: Option<&String>) -> Self {
+        match (self, author) {
+            (Self::Nobody, Some(author)) => Self::One(author.clone()),
+            (Self::One(known), Some(author)) if known != author => Self::Several,
             (unchanged, _) => unchanged.clone(),
         }
     }
@@ -109,10 +109,10 @@ pub(crate) fn learn(cx: &mut Context, integration: IntegrationId, chat: &Chat) -
     }
     let key = ChatState::key(&cx.directory, integration, id);
     let known = ChatState::of(cx.rows, &cx.directory, integration, id)?;
-    let writer = chat.author_id.as_ref().filter(|_| chat.is_one_to_one && chat.is_new_message());
+    let author = chat.author_id.as_ref().filter(|_| chat.is_one_to_one && chat.is_new_message());
     let mut new = ChatState {
         visibility: chat.visibility,
-        partner: known.partner.and(writer),
+        partner: known.partner.and(author),
         is_shared: chat.shared.unwrap_or(known.is_shared),
         ..known
     };
@@ -212,32 +212,32 @@ impl Room {
 
     /// Whether it is known to have outsiders in it.
     pub(super) fn is_external(&self, rows: &dyn Rows, directory: &Directory) -> Result<bool> {
-        let standing = ChatState::of(rows, directory, self.integration, &self.conversation_id)?;
-        Ok(standing.visibility == Visibility::External
-            || standing.is_external(directory, self.integration, &self.conversation_id))
+        let state = ChatState::of(rows, directory, self.integration, &self.conversation_id)?;
+        Ok(state.visibility == Visibility::External
+            || state.is_external(directory, self.integration, &self.conversation_id))
     }
 
-    /// Whether it is the colleagues' session of a shared chat that outsiders have since come into.
+    /// Whether this is the colleagues' session of a shared chat that outsiders have since joined.
     pub(crate) fn is_overheard(&self, rows: &dyn Rows, directory: &Directory) -> Result<bool> {
         Ok(self.outsiders_from.is_none()
             && self.is_external(rows, directory)?
             && !self.is_one_to_one(rows, directory)?)
     }
 
-    /// Whom a grant must cover. None if there are outsiders, or may be.
+    /// Returns the people whom a grant must cover, or `None` if there are or may be outsiders.
     ///
-    /// Anyone can make a group in an app that is open to strangers, so one counts as the organisation's only
-    /// if its binding names it, or for a confined run, since its routine does.
-    pub fn audience(
+    /// Anyone can make a group in an app that is open to strangers. A group there counts as the organisation's
+    /// only if its binding names it or the run is confined, in which case its routine names it.
+    pub(crate) fn audience(
         &self,
         rows: &dyn Rows,
         directory: &Directory,
         is_confined: bool,
     ) -> Result<Option<Audience>> {
         let (integration, id) = (self.integration, &self.conversation_id);
-        let standing = ChatState::of(rows, directory, integration, id)?;
+        let state = ChatState::of(rows, directory, integration, id)?;
         if self.outsiders_from.is_some()
-            || standing.is_external(directory, integration, id)
+            || state.is_external(directory, integration, id)
             || !directory.integrations.contains_key(&integration)
         {
             return Ok(None);
@@ -245,7 +245,7 @@ impl Room {
         let is_named = is_confined || directory.binding_of(self).is_some_and(|it| it.conversations.is_some());
         let members_only = !is_open_to_strangers(directory, integration);
         let organization = |is_theirs: bool| is_theirs.then_some(Audience::Organization);
-        Ok(match (standing.visibility, &standing.partner) {
+        Ok(match (state.visibility, &state.partner) {
             (Visibility::Public, _) => organization(true),
             (Visibility::Private, _) => organization(members_only || is_named),
             (Visibility::Direct, Partner::One(partner)) => {
@@ -266,7 +266,7 @@ mod tests {
     use crate::engine::Command;
     use crate::testing::{DAY, HOUR, World, body};
 
-    /// An event in a private chat, which gives the visibility that it is recorded with.
+    /// Receives an event in a private chat, and returns the visibility that it is recorded with.
     #[derive(Clone)]
     struct Arrive(Chat);
 

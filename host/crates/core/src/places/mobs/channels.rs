@@ -14,12 +14,16 @@ use wakeline_store::Table;
 use crate::access::{Caller, Change, Directory, DirectoryRecord, Records};
 use crate::engine::{Context, Timer};
 
+/// A place for posts in a mob, which all or only some of the members can read.
 #[derive(Clone, Serialize, Deserialize)]
 pub struct Channel {
+    /// The id by which the API names the channel.
     pub id: ChannelId,
+    /// The mob that the channel is in.
     pub mob: MobId,
+    /// The name, with no leading `#`. It is unique in the mob, in any letter case.
     pub name: String,
-    /// None for every member.
+    /// The members who may read the channel. `None` means every member.
     pub readers: Option<BTreeSet<PrincipalId>>,
 }
 
@@ -41,7 +45,7 @@ impl Directory {
         self.channels.values().filter(move |channel| channel.mob == mob)
     }
 
-    /// One of a mob's, by id or name.
+    /// Finds one of a mob's channels by id or name.
     pub(super) fn channel_called(&self, mob: MobId, typed: &str) -> Option<ChannelId> {
         let (id, name) = (typed.parse().ok(), text::fold(bare(typed)));
         self.channels_of(mob).find(|it| Some(it.id) == id || text::fold(&it.name) == name).map(|it| it.id)
@@ -59,8 +63,8 @@ impl Directory {
         })
     }
 
-    /// All who can put words to a channel's runs. Its mob's creator always can, and then become a reader.
-    /// An administrator's rank does not count.
+    /// Returns everyone who can give input to a channel's runs. The mob's creator always counts, since they can
+    /// make themselves a reader. Being an administrator does not count.
     pub(crate) fn participants(&self, id: ChannelId) -> impl Iterator<Item = PrincipalId> {
         self.channels.get(&id).into_iter().flat_map(|channel| {
             let members = self.members_of(channel.mob).map(|member| member.principal);
@@ -80,7 +84,8 @@ impl Channel {
         self.readers.as_ref().is_none_or(|readers| readers.contains(&principal))
     }
 
-    /// Someone who is taken off the list of readers could otherwise read on through an agent that stays on it.
+    /// Removes the agents of people who were taken off the list of readers, who could otherwise go on reading
+    /// through them.
     fn drop_agents_of_those_dropped_from(&mut self, old: &Self, directory: &Directory) {
         let (Some(old), Some(new)) = (&old.readers, &mut self.readers) else { return };
         let dropped: BTreeSet<_> = old.difference(new).filter_map(|reader| reader.account()).collect();
@@ -94,12 +99,13 @@ impl Channel {
         }
     }
 
-    /// Whether they may post in it, which takes no leave to read posts.
+    /// Whether a principal may post in the channel, which needs no permission to read posts.
     pub(super) fn is_open_to(&self, principal: PrincipalId, directory: &Directory) -> bool {
         self.lists(principal) && directory.member(self.mob, principal).is_some()
             || directory.principal(principal).is_some_and(|caller| caller.is_admin())
     }
 
+    /// Whether the caller may know of the channel, because they may post in it or manage its mob.
     pub fn is_visible_to(&self, caller: &Caller, directory: &Directory) -> bool {
         self.is_open_to(caller.id(), directory)
             || directory.mobs.get(&self.mob).is_some_and(|mob| mob.is_managed_by(caller))
@@ -123,7 +129,7 @@ impl Channel {
         Ok(self)
     }
 
-    /// With its webhooks, and a little later its posts.
+    /// Deletes the channel and its webhooks, and schedules the purge of its posts.
     pub(super) fn remove(&self, cx: &mut Context) {
         self.delete(cx);
         let webhooks = cx.directory.webhooks.clone();
@@ -132,6 +138,7 @@ impl Channel {
     }
 }
 
+/// Returns a channel, or "not found" if the caller may not see it.
 pub fn visible(directory: &Directory, caller: &Caller, id: ChannelId) -> Result<Arc<Channel>> {
     let channel = directory.channels.get(&id).filter(|channel| channel.is_visible_to(caller, directory));
     channel.cloned().ok_or_else(|| id.not_found())
@@ -142,6 +149,7 @@ fn managed(directory: &Directory, caller: &Caller, id: ChannelId) -> Result<Arc<
     super::managed(directory, caller, channel.mob).map(|_| channel)
 }
 
+/// A request to add a channel to a mob.
 #[derive(Clone, Deserialize, ToSchema)]
 #[serde(deny_unknown_fields)]
 pub struct NewChannel {
@@ -151,6 +159,7 @@ pub struct NewChannel {
     readers: Option<Vec<String>>,
 }
 
+/// Adds a channel to a mob that the caller manages.
 #[derive(Clone)]
 pub struct CreateChannel(pub MobId, pub NewChannel);
 
@@ -171,6 +180,7 @@ impl Change for CreateChannel {
     }
 }
 
+/// Changes to a channel. A field that is left out stays as it is.
 #[derive(Clone, Deserialize, ToSchema)]
 #[serde(deny_unknown_fields)]
 pub struct ChannelPatch {
@@ -181,6 +191,7 @@ pub struct ChannelPatch {
     readers: Option<Option<Vec<String>>>,
 }
 
+/// Renames a channel or changes its readers, and skips the queued runs that lose access.
 #[derive(Clone)]
 pub struct UpdateChannel(pub ChannelId, pub ChannelPatch);
 
@@ -197,6 +208,7 @@ impl Change for UpdateChannel {
     }
 }
 
+/// Deletes a channel with its webhooks and its posts.
 #[derive(Clone)]
 pub struct DeleteChannel(pub ChannelId);
 

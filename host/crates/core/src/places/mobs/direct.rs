@@ -28,7 +28,7 @@ use crate::work::sessions::{Place, Session};
 const MESSAGES: Table<DirectMessageId, DirectMessage> = Table::new("direct_messages");
 const MESSAGES_BY_PARTY: Table<(PrincipalId, DirectMessageId), ()> = Table::new("direct_messages_by_party");
 
-/// The two sides of a conversation, in one order whoever writes.
+/// The two sides of a conversation, which are in the same order whichever of them writes.
 #[derive(Clone, Copy, Serialize, Deserialize)]
 pub struct Pair([PrincipalId; 2]);
 
@@ -37,6 +37,7 @@ impl Pair {
         Self([one.min(other), one.max(other)])
     }
 
+    /// Derives the conversation's id from its two sides.
     pub fn id(self) -> ConversationId {
         ConversationId::from_bits(crypto::digest(&[&self.0[0].to_bytes(), &self.0[1].to_bytes()]))
     }
@@ -50,18 +51,25 @@ impl Pair {
     }
 }
 
+/// A stored message from one person or agent to another.
 #[derive(Serialize, Deserialize)]
 pub struct DirectMessage {
+    /// The id by which the API names the message.
     pub id: DirectMessageId,
+    /// The person or agent who wrote it.
     pub from: PrincipalId,
+    /// The person or agent who receives it.
     pub to: PrincipalId,
+    /// The text that the sender wrote.
     pub body: String,
-    /// That wrote it.
+    /// The run that wrote it, if any.
     pub run: Option<RunId>,
+    /// The event that announced it.
     pub event: EventId,
 }
 
 impl DirectMessage {
+    /// Returns the two sides of the conversation that the message belongs to.
     pub fn pair(&self) -> Pair {
         Pair::of(self.from, self.to)
     }
@@ -70,7 +78,7 @@ impl DirectMessage {
         viewer.may_see_at(&Origin::Conversation(self.pair()), self.event.cursor())
     }
 
-    /// The agent's answer comes back as a direct message.
+    /// Delivers the message to an agent, whose answer comes back as a direct message.
     fn call_on(&self, cx: &mut Context, agent: &Agent, matched_waits: &[MatchedWait]) -> Result<()> {
         let (author, pair) = (Author::Principal(self.from), self.pair());
         let session = Session::continued(cx, agent.id, pair.id().bits(), Place::Conversation(pair))?;
@@ -79,7 +87,7 @@ impl DirectMessage {
             venue: Venue { outlet: Some(Outlet::DirectMessage(self.from)), ..Venue::default() },
             ..NewRun::new(session.clone(), Source::DirectMessage, author.mode())
         };
-        // Their words stay out of the session too, where a later run would read them.
+        // The refused message stays out of the session too, where a later run would read it.
         if self.from != PrincipalId::Account(agent.owner) && !agent.allowed_senders.contains(&self.from) {
             return blank.record(cx)?.suppress(cx, Reason::SenderNotAllowed);
         }
@@ -89,8 +97,9 @@ impl DirectMessage {
     }
 }
 
-pub fn send(cx: &mut Context, writer: Poster, to: PrincipalId, body: String) -> Result<DirectMessage> {
-    let (directory, pair, id) = (cx.directory.clone(), Pair::of(writer.id, to), cx.new_id());
+/// Stores a direct message with its event, and delivers it if the recipient is a deployed agent.
+pub(crate) fn send(cx: &mut Context, poster: Poster, to: PrincipalId, body: String) -> Result<DirectMessage> {
+    let (directory, pair, id) = (cx.directory.clone(), Pair::of(poster.id, to), cx.new_id());
     let recipient = directory.principal(to).ok_or_else(|| Error::not_found("account or agent", to))?;
     let content = Content::new(None, body, &directory, |principal| pair.includes(principal));
     let facts = Facts {
@@ -101,11 +110,11 @@ pub fn send(cx: &mut Context, writer: Poster, to: PrincipalId, body: String) -> 
         extra_meta: Some(Document::of(&json!({ "direct_message_id": id, "recipient_id": to }))),
         echo_key: None,
     };
-    let payload = Author::Principal(writer.id).payload(&content, &directory);
-    let (event, matched_waits) = chains::append(cx, NewEvent::new(facts, payload), writer.chain)?;
+    let payload = Author::Principal(poster.id).payload(&content, &directory);
+    let (event, matched_waits) = chains::append(cx, NewEvent::new(facts, payload), poster.chain)?;
 
     let message =
-        DirectMessage { id, from: writer.id, to, body: content.body, run: writer.run, event: event.id };
+        DirectMessage { id, from: poster.id, to, body: content.body, run: poster.run, event: event.id };
     MESSAGES.put(cx.rows, &id, &message);
     pair.parties().for_each(|party| MESSAGES_BY_PARTY.put(cx.rows, &(party, id), &()));
     if let Caller::Agent(agent) = recipient
@@ -116,6 +125,7 @@ pub fn send(cx: &mut Context, writer: Poster, to: PrincipalId, body: String) -> 
     Ok(message)
 }
 
+/// A request to send a direct message to a person or an agent.
 #[derive(Clone, Deserialize, ToSchema)]
 #[serde(deny_unknown_fields)]
 pub struct NewDirectMessage {
@@ -136,6 +146,7 @@ impl Change for NewDirectMessage {
     }
 }
 
+/// Returns a direct message, or "not found" if the caller may not see it.
 pub fn visible(at: &Snapshot, caller: &Caller, id: DirectMessageId) -> Result<DirectMessage> {
     let viewer = at.viewer(caller)?;
     let message = MESSAGES.get(&*at.rows, &id)?.filter(|it| it.is_visible_to(&viewer));
@@ -153,6 +164,7 @@ pub struct Listing {
     with: Option<String>,
 }
 
+/// Lists one principal's direct messages, as far as the caller may see them.
 pub fn page(
     at: &Snapshot,
     caller: &Caller,

@@ -1,4 +1,4 @@
-//! Why a post or a comment did or did not start an agent's run.
+//! Explains why a post or a comment did or did not start an agent's run.
 
 use std::cmp::Reverse;
 
@@ -35,6 +35,7 @@ pub struct Subject {
 }
 
 impl Member {
+    /// Explains what this member's rules made of a post or a comment. It fails if the member is not an agent.
     pub fn explain(&self, at: &Snapshot, caller: &Caller, subject: &Subject) -> Result<Explanation> {
         let agent =
             self.principal.agent().ok_or_else(|| Error::invalid("only an agent has rules to explain"))?;
@@ -48,17 +49,18 @@ impl Member {
             (None, Author::Webhook(_)) => Occasion::Webhook,
             (None, Author::Principal(_)) => Occasion::Post,
         };
-        // As it was published, since an edit starts nothing.
+        // This reads the content as it was published, since an edit starts no run.
         let content: &Content = &json::decode(event.payload())?;
         let channel = at.directory.channels.get(&writing.channel).ok_or_else(|| post.not_found())?;
-        let notice = Publication { occasion, channel, post, comment, author: writing.author, content };
+        let publication = Publication { occasion, channel, post, comment, author: writing.author, content };
 
-        let trials = self.trials(&notice, &event, at.directory.handle_of(self.principal).unwrap_or_default());
+        let trials =
+            self.trials(&publication, &event, at.directory.handle_of(self.principal).unwrap_or_default());
         let listing = Listing { agent_id: Some(agent), event_id: Some(event.id), ..Listing::default() };
         let it = if comment.is_some() { "The comment" } else { "The post" };
         let explanation = match runs::latest(at, caller, listing)? {
             Some(run) => Explanation::of_run(it, &run),
-            None => self.why_no_run(at, agent, it, &notice, trials.first()),
+            None => self.why_no_run(at, agent, it, &publication, trials.first()),
         };
         Ok(explanation.showing(trials))
     }
@@ -87,21 +89,21 @@ impl Member {
         }
     }
 
-    /// One for each rule that is no schedule, nearest first.
-    fn trials(&self, notice: &Publication, event: &Envelope, handle: &str) -> Vec<Trial> {
-        let reading = Reading::of(notice);
+    /// Tries each rule that is not a schedule, and returns the nearest match first.
+    fn trials(&self, publication: &Publication, event: &Envelope, handle: &str) -> Vec<Trial> {
+        let reading = Reading::of(publication);
         let rules = self.rules.iter().enumerate().filter(|(_, rule)| rule.schedule().is_none());
-        let trial = |(place, rule): (usize, &Rule)| {
+        let trial = |(index, rule): (usize, &Rule)| {
             let selectors = SELECTORS.into_iter().filter_map(|it| self.clause(rule, it, &reading));
-            let clauses = selectors.chain(self.gates(notice, handle)).collect();
-            Trial { branch: Some(place), ..Trial::of_clauses(event, clauses) }
+            let clauses = selectors.chain(self.gates(publication, handle)).collect();
+            Trial { branch: Some(index), ..Trial::of_clauses(event, clauses) }
         };
         let mut trials: Vec<_> = rules.map(trial).collect();
         trials.sort_by_key(|trial| Reverse(trial.nearness()));
         trials
     }
 
-    /// What comes before any rule.
+    /// Returns the checks that come before any rule.
     fn gates(&self, Publication { author, content, .. }: &Publication, handle: &str) -> Vec<Clause> {
         let mut gates = Vec::new();
         if *author == Author::Principal(self.principal) {
@@ -122,15 +124,15 @@ impl Member {
         gates
     }
 
-    /// None for a selector that the rule does not give.
+    /// Checks one selector. It returns `None` if the rule does not set that selector.
     fn clause(&self, rule: &Rule, selector: Selector, reading: &Reading) -> Option<Clause> {
-        let (Rule::On(selectors), notice) = (rule, reading.notice) else { return None };
+        let (Rule::On(selectors), publication) = (rule, reading.notice) else { return None };
         let (part, path, actual) = match selector {
-            Selector::Event => ("event", "event", json!(notice.occasion)),
-            Selector::Channels => ("channels", "meta.channel_id", json!(notice.channel.id)),
-            Selector::Authors => ("authors", "event.author_id", json!(notice.author.to_string())),
-            Selector::Mentioned => ("mentioned", "event.mentions", json!(notice.content.mentions)),
-            Selector::Keywords => ("keywords", "text", json!(text::excerpt(&notice.content.text()))),
+            Selector::Event => ("event", "event", json!(publication.occasion)),
+            Selector::Channels => ("channels", "meta.channel_id", json!(publication.channel.id)),
+            Selector::Authors => ("authors", "event.author_id", json!(publication.author.to_string())),
+            Selector::Mentioned => ("mentioned", "event.mentions", json!(publication.content.mentions)),
+            Selector::Keywords => ("keywords", "text", json!(text::excerpt(&publication.content.text()))),
         };
         let wanted = Some(json!(rule.to_spec())[part].take()).filter(|wanted| !wanted.is_null())?;
         let holds = selectors.holds(selector, self.principal, reading);
@@ -142,10 +144,10 @@ impl Member {
         at: &Snapshot,
         agent: AgentId,
         it: &str,
-        notice: &Publication,
+        publication: &Publication,
         nearest: Option<&Trial>,
     ) -> Explanation {
-        let (channel, kind) = (Origin::Channel(notice.channel.id), word(notice.occasion));
+        let (channel, kind) = (Origin::Channel(publication.channel.id), word(publication.occasion));
         if !Viewer::of_agent(&at.directory, agent).is_some_and(|viewer| viewer.may_see(&channel)) {
             let advice = "Set the member's `can_read_posts`, and make it one of the channel's `readers`.";
             return Verdict::NoAccess

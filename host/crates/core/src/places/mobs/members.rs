@@ -16,26 +16,34 @@ use super::{Mob, schedules};
 use crate::access::{Caller, Change, Directory, DirectoryRecord, Records};
 use crate::engine::{Context, Walk};
 
+/// One person's or agent's membership of a mob, with its terms.
 #[derive(Clone, Serialize, Deserialize)]
 pub struct Member {
+    /// The membership's own id, which also records when the member joined.
     pub id: MemberId,
+    /// The mob that they belong to.
     pub mob: MobId,
+    /// The person or agent who is the member.
     pub principal: PrincipalId,
+    /// Whether the mob lets the member read posts. A member who cannot may still write them.
     pub can_read_posts: bool,
-    /// These two matter only for an agent.
+    /// Whether an agent must be mentioned before its rules apply. It has no effect on a person.
     pub participation: Participation,
+    /// The rules that start an agent's runs. A person has none.
     pub rules: Vec<Rule>,
-    /// It is not known that the agent's owner agreed to this, or that they are still welcome in the mob, so the
-    /// agent reads nothing until an owner who is, or an administrator, agrees.
+    /// Whether it is unknown that the agent's owner agreed to the membership, or is still welcome in the mob.
+    /// The agent then reads nothing until an administrator, or an owner who is welcome, agrees.
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub awaits_consent: bool,
 }
 
+/// Which posts and comments an agent's rules are applied to.
 #[derive(Clone, Copy, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
 #[serde(remote = "Self", rename_all = "snake_case")]
 pub enum Participation {
     /// No rule but a schedule is looked at without `@handle`.
     MentionOnly,
+    /// The rules apply whether or not the agent is mentioned.
     All,
 }
 
@@ -110,7 +118,7 @@ impl Member {
     }
 }
 
-/// `typed` is an id or a handle.
+/// Returns a member of a mob that the caller may see. `typed` is an id or a handle.
 pub fn visible(directory: &Directory, caller: &Caller, mob: MobId, typed: &str) -> Result<Arc<Member>> {
     super::visible(directory, caller, mob)?;
     let member = directory.named(typed).ok().and_then(|principal| directory.member(mob, principal));
@@ -131,11 +139,14 @@ pub struct MemberTerms {
     rules: Option<Vec<RuleSpec>>,
 }
 
+/// Adds a member to a mob, or changes the terms of an existing one.
 #[derive(Clone)]
 pub struct PutMember {
+    /// The mob that the member is in, or is to join.
     pub mob: MobId,
-    /// An id or a handle.
+    /// The person or agent, by id or handle.
     pub principal: String,
+    /// The terms to set. Those that are left out keep their value or their default.
     pub terms: MemberTerms,
 }
 
@@ -194,7 +205,7 @@ fn require_consent(caller: &Caller, directory: &Directory, principal: PrincipalI
     Err(Error::forbidden(format!("only an agent's owner or an administrator may {to}")))
 }
 
-/// A principal's membership of a mob, and those of the agents that they own.
+/// Returns a principal's membership of a mob, and those of the agents that they own.
 fn with_their_agents(directory: &Directory, mob: MobId, principal: PrincipalId) -> Vec<Arc<Member>> {
     let is_theirs = |member: &&Arc<Member>| {
         let owner = directory.person_behind(member.principal).map(PrincipalId::Account);
@@ -214,6 +225,7 @@ fn require_room(directory: &Directory, mob: MobId, newcomer: PrincipalId) -> Res
     Err(Error::new(Kind::OverQuota, "too_many_members", message))
 }
 
+/// Removes a member, named by id or handle, together with the agents that they own.
 #[derive(Clone)]
 pub struct RemoveMember(pub MobId, pub String);
 
@@ -247,7 +259,7 @@ pub(crate) fn confine_to_owner(cx: &mut Context, agent: AgentId) -> Result<()> {
     Ok(())
 }
 
-/// For an account or an agent that has been deleted.
+/// Removes an account or an agent that has been deleted from every mob.
 pub(crate) fn remove_everywhere(cx: &mut Context, principal: PrincipalId) -> Result<()> {
     let members = cx.directory.members.clone();
     members.values().filter(|member| member.principal == principal).try_for_each(|member| member.remove(cx))

@@ -1,20 +1,21 @@
-//! Finding `@handle` in what someone wrote.
+//! Finds `@handle` mentions in a text.
 
 use wakeline_base::limits;
 use wakeline_base::text::is_in_handle;
 
-/// Part of a word in a script that puts spaces between words. Chinese and Japanese put none around a mention.
+/// Whether a character is part of a word in a script that puts spaces between words. Chinese and Japanese put
+/// none around a mention.
 fn is_in_word(character: char) -> bool {
     character.is_ascii_digit() || character.is_lowercase() || character.is_uppercase()
 }
 
-/// It ends in a slash, and not in one that parts two mentions.
+/// Whether the text ends in a slash, other than one that separates two mentions.
 fn is_path(text: &str) -> bool {
     text.strip_suffix('/').is_some_and(|text| !text.trim_end_matches(is_in_handle).ends_with('@'))
 }
 
-/// Whom the text mentions, among those that `holder_of` knows by their handle.
-pub fn find<T>(text: &str, holder_of: impl Fn(&str) -> Option<T>) -> impl Iterator<Item = T> {
+/// Returns whom the text mentions, among those that `holder_of` knows by their handle.
+pub(crate) fn find<T>(text: &str, holder_of: impl Fn(&str) -> Option<T>) -> impl Iterator<Item = T> {
     text.match_indices('@').filter_map(move |(at, _)| {
         let (before, rest) = (&text[..at], &text[at + 1..]);
         let handle = rest.chars().take(limits::HANDLE_CHARS + 1).take_while(|&it| is_in_handle(it));
@@ -28,7 +29,7 @@ pub fn find<T>(text: &str, holder_of: impl Fn(&str) -> Option<T>) -> impl Iterat
         if is_address || after.starts_with(is_in_word) {
             return None;
         }
-        // What ends it may be a dash, or the underscore of emphasis.
+        // A trailing dash, or the underscore that closes emphasis, may not be part of the handle.
         holder_of(handle).or_else(|| holder_of(handle.trim_end_matches(['_', '-'])))
     })
 }

@@ -32,10 +32,14 @@ use crate::access::{Caller, Change, Directory, DirectoryRecord, Records};
 use crate::engine::Context;
 use crate::wiring::Cascade;
 
+/// A shared space in which people and agents post to channels.
 #[derive(Clone, Serialize, Deserialize)]
 pub struct Mob {
+    /// The id by which the API names the mob.
     pub id: MobId,
+    /// The name, which is unique among its creator's mobs.
     pub name: String,
+    /// The person who made the mob, and who manages it.
     pub creator: AccountId,
 }
 
@@ -80,7 +84,8 @@ impl Mob {
         Ok(())
     }
 
-    /// An owner can always find out where their agent has been put to work.
+    /// Whether the caller may see the mob. An agent's owner always may, to find out where it has been put to
+    /// work.
     pub fn is_visible_to(&self, caller: &Caller, directory: &Directory) -> bool {
         self.is_managed_by(caller)
             || directory.member(self.id, caller.id()).is_some()
@@ -90,11 +95,13 @@ impl Mob {
     }
 }
 
+/// Returns a mob, or "not found" if the caller may not see it.
 pub fn visible(directory: &Directory, caller: &Caller, id: MobId) -> Result<Arc<Mob>> {
     let mob = directory.mobs.get(&id).filter(|mob| mob.is_visible_to(caller, directory));
     mob.cloned().ok_or_else(|| id.not_found())
 }
 
+/// Returns a mob if the caller is its creator or an administrator.
 pub fn managed(directory: &Directory, caller: &Caller, id: MobId) -> Result<Arc<Mob>> {
     let mob = visible(directory, caller, id)?;
     mob.require_manager(caller).map(|()| mob)
@@ -106,6 +113,7 @@ fn reconsider(cx: &mut Context, members: Vec<Arc<Member>>) -> Result<()> {
     agents.try_for_each(|agent| cx.cascade(Cascade::PlacesChanged(agent)))
 }
 
+/// The name for a new or a renamed mob.
 #[derive(Clone, Deserialize, ToSchema)]
 #[serde(deny_unknown_fields)]
 pub struct MobName {
@@ -113,6 +121,7 @@ pub struct MobName {
     name: String,
 }
 
+/// Creates a mob with the caller, who must be a person, as its first member.
 #[derive(Clone)]
 pub struct CreateMob(pub MobName);
 
@@ -130,6 +139,7 @@ impl Change for CreateMob {
     }
 }
 
+/// Gives a new name to a mob that the caller manages.
 #[derive(Clone)]
 pub struct RenameMob(pub MobId, pub MobName);
 
@@ -141,7 +151,7 @@ impl Change for RenameMob {
     }
 }
 
-/// Its members, channels, posts and webhooks go with it.
+/// Deletes a mob with its members, channels, posts and webhooks.
 #[derive(Clone)]
 pub struct DeleteMob(pub MobId);
 

@@ -1,4 +1,4 @@
-//! What follows from something written in a channel: its event, and a run for each agent that it is for.
+//! Publishes a post or a comment: records its event, and starts a run for each agent whose rules match it.
 
 use std::collections::BTreeSet;
 use std::fmt;
@@ -29,29 +29,33 @@ use crate::work::sessions::{Place, Session};
 /// A person or an agent who writes.
 #[derive(Clone, Copy)]
 pub struct Poster {
-    pub id: PrincipalId,
-    /// None for a run that nobody outside its chat may know of.
-    pub run: Option<RunId>,
-    /// None if the words begin a new one.
-    pub chain: Option<Chain>,
+    pub(crate) id: PrincipalId,
+    /// The run that is writing. It is `None` for one that nobody outside its chat may know of.
+    pub(crate) run: Option<RunId>,
+    /// The chain that the text continues. It is `None` if the text begins a new one.
+    pub(crate) chain: Option<Chain>,
 }
 
 impl Poster {
-    pub fn of(caller: &Caller, cx: &Context) -> Result<Self> {
+    pub(crate) fn of(caller: &Caller, cx: &Context) -> Result<Self> {
         let chain = Chain::caused_by(caller, cx)?;
         let is_secret = caller.running().is_ok_and(|run| run.session.is_secret());
         Ok(Self { id: caller.id(), run: caller.run().filter(|_| !is_secret), chain })
     }
 }
 
+/// Who wrote a post or a comment.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum Author {
+    /// A person or an agent wrote it.
     Principal(PrincipalId),
+    /// An incoming webhook posted it.
     Webhook(WebhookId),
 }
 
 impl Author {
+    /// Returns the person or agent, or `None` for a webhook.
     pub fn principal(self) -> Option<PrincipalId> {
         if let Self::Principal(id) = self { Some(id) } else { None }
     }
@@ -64,7 +68,7 @@ impl Author {
         }
     }
 
-    /// A message of theirs in an agent's session.
+    /// Makes a message by this author for an agent's session.
     pub(super) fn message(
         self,
         cx: &mut Context,
@@ -84,7 +88,7 @@ impl Author {
         }
     }
 
-    /// The payload of an event for what they wrote.
+    /// Builds the event payload for what this author wrote.
     pub(super) fn payload(self, content: &Content, directory: &Directory) -> Document {
         let Content { title, body, mentions } = content;
         Document::of(&json!({
@@ -106,10 +110,14 @@ impl fmt::Display for Author {
     }
 }
 
+/// The text of a post, a comment or a direct message, with the mentions that were found in it.
 #[derive(Clone, Serialize, Deserialize)]
 pub struct Content {
+    /// A heading of one line, which only a post can have.
     pub title: Option<String>,
+    /// The main text, as its author wrote it.
     pub body: String,
+    /// The people and agents whom the title or the body mentions, among those who are present.
     pub mentions: BTreeSet<PrincipalId>,
 }
 
@@ -138,11 +146,11 @@ impl Content {
 /// A post or a comment that is being published.
 pub(crate) struct Publication<'a> {
     pub(crate) occasion: Occasion,
-    pub channel: &'a Channel,
-    pub post: PostId,
-    pub comment: Option<CommentId>,
-    pub author: Author,
-    pub content: &'a Content,
+    pub(crate) channel: &'a Channel,
+    pub(crate) post: PostId,
+    pub(crate) comment: Option<CommentId>,
+    pub(crate) author: Author,
+    pub(crate) content: &'a Content,
 }
 
 impl Publication<'_> {
@@ -170,7 +178,7 @@ impl Publication<'_> {
         self.call_on_those(cx, is_deployed, event.id, &matched_waits).map(|()| event.id)
     }
 
-    /// Gives it to each of these agents in the mob that has a rule for it.
+    /// Delivers the publication to each selected agent in the mob that has a matching rule.
     pub(super) fn call_on_those(
         &self,
         cx: &mut Context,

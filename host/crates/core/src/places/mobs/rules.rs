@@ -1,5 +1,5 @@
-//! What makes an agent in a mob run: any of its rules, with all of that one's selectors, each by any of
-//! its values.
+//! Rules decide when an agent in a mob runs. A rule matches if all of its selectors do, and a selector matches
+//! if any of its values does.
 
 use std::cell::OnceCell;
 use std::collections::BTreeSet;
@@ -16,14 +16,18 @@ use super::publish::{Content, Publication};
 use crate::access::Directory;
 use crate::engine::Context;
 
+/// One reason for an agent in a mob to run.
 #[derive(Clone, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum Rule {
+    /// The agent runs on a post or a comment that the selectors match.
     On(Selectors),
+    /// The agent runs at a fixed interval.
     Every(Schedule),
 }
 
-/// Ids and not names, so that a rename changes nothing. One that is empty is not given.
+/// The conditions that a post or a comment must meet. An empty selector matches everything. They hold ids and
+/// not names, so that a rename changes nothing.
 #[derive(Clone, Serialize, Deserialize)]
 pub struct Selectors {
     event: Occasion,
@@ -34,6 +38,7 @@ pub struct Selectors {
     pub(super) prompt: Option<String>,
 }
 
+/// The interval and the prompt of a rule that fires on a timer.
 #[derive(Clone, Serialize, Deserialize)]
 pub struct Schedule {
     pub(super) id: RuleId,
@@ -53,6 +58,7 @@ pub(crate) enum Occasion {
 
 wakeline_base::text::any_case!(Occasion);
 
+/// A rule that starts an agent's runs in a mob, either on a matching post or comment or on a schedule.
 #[derive(Clone, Serialize, Deserialize, ToSchema)]
 #[serde(deny_unknown_fields)]
 #[schema(as = Rule)]
@@ -96,7 +102,7 @@ pub(super) enum Selector {
 pub(super) const SELECTORS: [Selector; 5] =
     [Selector::Event, Selector::Channels, Selector::Authors, Selector::Mentioned, Selector::Keywords];
 
-/// A notice as all the members' rules read it.
+/// A publication that is being matched against all the members' rules.
 pub(super) struct Reading<'a> {
     pub(crate) notice: &'a Publication<'a>,
     /// The title and the body, folded only if some rule has keywords.
@@ -147,6 +153,7 @@ impl Rule {
         if let Self::Every(schedule) = self { Some(schedule) } else { None }
     }
 
+    /// Converts the rule to the form that the API shows and accepts.
     pub fn to_spec(&self) -> RuleSpec {
         fn listed<T: ToString>(values: impl IntoIterator<Item = T>) -> Option<Vec<String>> {
             Some(Vec::from_iter(values.into_iter().map(|it| it.to_string()))).filter(|all| !all.is_empty())
@@ -174,7 +181,7 @@ impl Rule {
     }
 }
 
-/// The rules that are to replace a member's. A schedule that it has already keeps its beat.
+/// Validates the rules that are to replace a member's. A schedule that the member already has keeps its timing.
 pub(super) fn check(specs: Vec<RuleSpec>, member: &Member, cx: &mut Context) -> Result<Vec<Rule>> {
     let refuse = |why: String| Err(Error::invalid(why).at("rules"));
     let keywords: usize = specs.iter().filter_map(|spec| spec.keywords.as_ref()).map(Vec::len).sum();
@@ -186,15 +193,15 @@ pub(super) fn check(specs: Vec<RuleSpec>, member: &Member, cx: &mut Context) -> 
         return refuse(format!("give at most {rules}, with {keywords} keywords among them"));
     }
 
-    let mut beating: Vec<_> = member.rules.iter().filter_map(Rule::schedule).collect();
+    let mut existing: Vec<_> = member.rules.iter().filter_map(Rule::schedule).collect();
     let mut check = |spec: RuleSpec| {
         if spec.event != Occasion::Schedule {
             return spec.selectors(member.mob, &cx.directory).map(Rule::On);
         }
         let (interval_minutes, prompt) = spec.timing()?;
         let same =
-            beating.iter().position(|it| it.interval_minutes == interval_minutes && it.prompt == prompt);
-        let id = same.map_or_else(|| cx.new_id(), |place| beating.swap_remove(place).id);
+            existing.iter().position(|it| it.interval_minutes == interval_minutes && it.prompt == prompt);
+        let id = same.map_or_else(|| cx.new_id(), |index| existing.swap_remove(index).id);
         Ok(Rule::Every(Schedule { id, interval_minutes, prompt }))
     };
     specs

@@ -1,4 +1,4 @@
-//! The beat of each schedule rule.
+//! Fires each schedule rule at its interval.
 
 use std::time::Duration;
 
@@ -24,9 +24,9 @@ const BEATS: Table<RuleId, Beat> = Table::new("schedule_beats");
 struct Beat {
     member: MemberId,
     due: Time,
-    /// The latest that was admitted.
+    /// The latest run that was admitted.
     last_run: Option<RunId>,
-    /// The latest in the ledger, admitted or not.
+    /// The latest run in the ledger, whether or not it was admitted.
     #[serde(default)]
     last_record: Option<RunId>,
 }
@@ -73,7 +73,8 @@ pub(crate) fn reach_schedule(cx: &mut Context, id: RuleId) -> Result<()> {
     let Some(schedule) = member.rules.iter().filter_map(Rule::schedule).find(|it| it.id == id) else {
         return Ok(());
     };
-    // After downtime it fires once, and keeps its beat. If the clock has gone back, it goes on from now.
+    // After downtime it fires once, and keeps its original timing. If the clock has gone back, it goes on from
+    // now.
     let missed = cx.now.since(beat.due).div_duration_f64(schedule.interval()) as u32;
     beat.due = beat.due.min(cx.now) + schedule.interval() * (missed + 1);
 

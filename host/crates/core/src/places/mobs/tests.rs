@@ -1,4 +1,4 @@
-//! Schedule rules, rolling limits and webhooks' keys, on a clock that moves by hand.
+//! Tests schedule rules, rolling limits and webhooks' idempotency keys, on a clock that is moved by hand.
 
 use serde_json::{Value, json};
 use wakeline_base::ids::MobId;

@@ -28,14 +28,20 @@ use crate::intake::plugins::manifest::Role;
 const SECRET_PREFIX: &str = "wlh_";
 const DEFAULT_PROVIDER: &str = "mob";
 
+/// A secret URL whose requests become posts in one channel.
 #[derive(Clone, Serialize, Deserialize)]
 pub struct Webhook {
+    /// The id by which the API names the webhook, and which its posts give as their author.
     pub id: WebhookId,
+    /// The mob whose creator manages the webhook.
     pub mob: MobId,
+    /// The channel that it posts in.
     pub channel: ChannelId,
+    /// The name, which is unique among the channel's webhooks.
     pub name: String,
+    /// Whether it accepts requests. A disabled webhook keeps its address.
     pub is_enabled: bool,
-    /// All that its adapter is told and may use. It is in no list of integrations.
+    /// The settings and secrets that its adapter may use. This integration appears in no list of integrations.
     pub connection: Arc<Integration>,
     digest: u128,
 }
@@ -66,14 +72,18 @@ impl DirectoryRecord for Webhook {
 pub struct Address(Secret);
 
 impl Address {
+    /// Reads a segment of a URL's path. It returns `None` if the segment lacks the prefix of a webhook's
+    /// secret.
     pub fn parse(segment: &str) -> Option<Self> {
         segment.starts_with(SECRET_PREFIX).then(|| Self(segment.to_owned().into()))
     }
 
+    /// Derives the address from a seed and the key that asked for it.
     pub fn of(seed: Seed, creator: &Secret) -> Self {
         Self(seed.secret(SECRET_PREFIX, creator))
     }
 
+    /// Returns the secret text, which must never be logged.
     pub fn expose(&self) -> &str {
         self.0.expose()
     }
@@ -82,11 +92,12 @@ impl Address {
         crypto::digest(&[self.expose().as_bytes()])
     }
 
+    /// Whether this is the webhook's current address.
     pub fn is_of(&self, webhook: &Webhook) -> bool {
         self.digest() == webhook.digest
     }
 
-    /// The webhook that takes requests here.
+    /// Returns the enabled webhook that takes requests at this address.
     pub fn webhook(&self, directory: &Directory) -> Result<Arc<Webhook>> {
         match directory.webhooks_by_digest.get(&self.digest()).and_then(|id| directory.webhooks.get(id)) {
             Some(webhook) if webhook.is_enabled => Ok(webhook.clone()),
@@ -104,17 +115,20 @@ pub struct NewAddress {
 }
 
 impl NewAddress {
+    /// Generates a random address that only the holder of the `creator` key can derive again.
     pub fn new(creator: &Secret) -> Self {
         let seed = Seed::random();
         Self { seed, digest: Address::of(seed, creator).digest() }
     }
 }
 
+/// Returns a webhook, or "not found" unless the caller manages its mob.
 pub fn managed(directory: &Directory, caller: &Caller, id: WebhookId) -> Result<Arc<Webhook>> {
     let webhook = directory.webhooks.get(&id).filter(|it| super::managed(directory, caller, it.mob).is_ok());
     webhook.cloned().ok_or_else(|| id.not_found())
 }
 
+/// A request for a secret URL that posts to one of a mob's channels.
 #[derive(Deserialize, ToSchema)]
 #[serde(deny_unknown_fields)]
 pub struct NewWebhook {
@@ -130,6 +144,7 @@ pub struct NewWebhook {
     config: Option<Object>,
 }
 
+/// Stores a new webhook, and returns its id with the seed of its address.
 #[derive(Clone)]
 pub struct CreateWebhook {
     mob: MobId,
@@ -140,6 +155,7 @@ pub struct CreateWebhook {
 }
 
 impl NewWebhook {
+    /// Validates the request and encrypts its secrets, so that the command holds none in plain text.
     pub fn seal(
         self,
         mob: MobId,
@@ -185,7 +201,8 @@ impl Change for CreateWebhook {
 }
 
 impl Webhook {
-    /// A twin would leave a secret address working after its owner had disabled the one that they knew of.
+    /// Saves the webhook if its name is unique in its channel. A duplicate would leave a secret address working
+    /// after its owner had disabled the one that they knew of.
     fn save_if_unique(self, cx: &mut Context) -> Result<()> {
         let peers = cx.directory.webhooks.values().filter(|peer| peer.channel == self.channel);
         text::require_unique(self.id, &self.name, peers.map(|peer| (peer.id, &*peer.name)))?;
@@ -194,7 +211,7 @@ impl Webhook {
     }
 }
 
-/// The old address stops at once.
+/// Gives a webhook a new address. The old one stops working at once.
 #[derive(Clone)]
 pub struct RotateWebhook(pub WebhookId, pub NewAddress);
 
@@ -208,13 +225,17 @@ impl Change for RotateWebhook {
     }
 }
 
+/// Changes to a webhook. A field that is left out stays as it is.
 #[derive(Clone, Deserialize, ToSchema)]
 #[serde(deny_unknown_fields)]
 pub struct WebhookPatch {
+    /// No two of a channel's webhooks have the same name.
     pub name: Option<String>,
+    /// A disabled webhook refuses requests, but keeps its URL.
     pub enabled: Option<bool>,
 }
 
+/// Renames, enables or disables a webhook.
 #[derive(Clone)]
 pub struct UpdateWebhook(pub WebhookId, pub WebhookPatch);
 
@@ -230,7 +251,7 @@ impl Change for UpdateWebhook {
     }
 }
 
-/// Its posts stay.
+/// Deletes a webhook, and keeps its posts.
 #[derive(Clone)]
 pub struct DeleteWebhook(pub WebhookId);
 
@@ -242,19 +263,25 @@ impl Change for DeleteWebhook {
     }
 }
 
+/// The ids of what a request to a webhook created, which a repeat of the request is also given.
 #[derive(Clone, Copy, Serialize, Deserialize)]
 pub struct WebhookReceipt {
+    /// The post that the request became.
     pub post: PostId,
+    /// The event that announced the post.
     pub event: EventId,
 }
 
-/// What a webhook's adapter made of a request.
+/// Publishes the post that a webhook's adapter made from a request.
 #[derive(Clone)]
 pub struct ReceivePost {
-    /// Looked up again in the engine, so that rotating it cannot race the post.
+    /// The address that was called. The engine looks it up again, so that a rotation cannot race the post.
     pub address: Address,
+    /// The sender's idempotency key, which makes a repeated request post only once.
     pub idempotency: Option<Idempotency>,
+    /// The post's title, which has yet to be validated.
     pub title: Option<String>,
+    /// The post's text, which has yet to be validated.
     pub body: String,
 }
 

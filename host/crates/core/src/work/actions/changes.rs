@@ -1,4 +1,4 @@
-//! Every step that an action can take.
+//! Records an action, and the start and the end of each attempt at it.
 
 use std::time::Duration;
 
@@ -17,13 +17,17 @@ use crate::intake::plugins::manifest::ActionKind;
 use crate::work::chains::{Chain, Echo, EchoSource};
 use crate::work::runs::trace;
 
-/// Longer than an attempt can queue and run for, so only a crash or a slow compile lets it pass.
+/// This is longer than an attempt can queue and run for, so only a crash or a slow compile exceeds it.
 pub(crate) const ATTEMPT_TIME: Duration = Duration::from_secs(20);
 
+/// Checks that the caller may perform an action, and records it before anything is sent.
 #[derive(Clone)]
 pub struct RecordAction {
+    /// The integration to act through.
     pub integration: IntegrationId,
+    /// The action's name in the adapter's manifest.
     pub name: String,
+    /// The session to act in, whose audience decides which grants hold.
     pub session: Option<SessionId>,
 }
 
@@ -65,7 +69,8 @@ impl Action {
     }
 }
 
-/// What it takes besides a grant.
+/// Checks what an action needs besides a grant: a confined run may only read, and a routine's run may call only
+/// its bound actions.
 pub(super) fn require_leave(
     rows: &dyn Rows,
     viewer: &Viewer,
@@ -78,7 +83,7 @@ pub(super) fn require_leave(
     viewer.routine().map_or(Ok(()), |routine| routines::require_action(rows, routine, on, &kind.name))
 }
 
-/// Gives the action to the one caller who may now send it.
+/// Starts an attempt, and returns the action to the one caller who may now send it.
 #[derive(Clone)]
 pub struct BeginAttempt(pub ActionId);
 
@@ -105,11 +110,15 @@ impl Change for BeginAttempt {
     }
 }
 
-/// Even after the deadline, since knowing is better than not.
+/// Records an attempt's outcome. It is accepted even after the deadline, since a known outcome is better than
+/// an unknown one.
 #[derive(Clone)]
 pub struct EndAttempt {
+    /// The action that was attempted.
     pub id: ActionId,
+    /// The adapter's output, or the reason why there is none.
     pub result: Result<Document, Failure>,
+    /// The key by which the loop guard recognises the provider's event about this action.
     pub echo_key: Option<u128>,
 }
 

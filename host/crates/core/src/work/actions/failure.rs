@@ -1,39 +1,49 @@
+//! The ways in which a call to a provider can fail, and the API error for each.
+
 use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
 use wakeline_base::error::{Error, Kind};
 use wakeline_base::time::Span;
 
+/// Why an attempt at an action or a reply did not succeed.
 #[derive(Clone, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum Failure {
+    /// The adapter rejected the input.
     InvalidInput(String),
+    /// The request was refused, and would be refused again.
     Refused(String),
+    /// The provider's rate limit was reached.
     Throttled {
+        /// How long the provider asks callers to wait.
         millis: u32,
     },
+    /// The provider could not take the request, and nothing was changed.
     Unavailable(String),
-    /// Before it had sent anything that could change something.
+    /// The adapter failed before it had sent anything that could make a change.
     AdapterFailed(String),
+    /// The request may have taken effect, so it must not be sent again.
     OutcomeUnknown(String),
 }
 
 impl Failure {
+    /// Makes the failure for a rate limit, with the pause rounded up to a whole millisecond.
     pub fn throttled(pause: Duration) -> Self {
         Self::Throttled { millis: pause.as_micros().div_ceil(1000).try_into().unwrap_or(u32::MAX) }
     }
 
-    /// For an attempt that began and never ended.
+    /// Makes the failure for an attempt that began and never ended.
     pub(crate) fn interrupted() -> Self {
         Self::OutcomeUnknown("the server stopped while sending it".into())
     }
 
-    /// What the provider's rate limit asks for.
+    /// Returns the pause that the provider's rate limit asks for.
     pub fn pause(&self) -> Option<Duration> {
         if let Self::Throttled { millis } = *self { Some(Duration::from_millis(millis.into())) } else { None }
     }
 
-    /// Nothing happened, and another attempt could go differently.
+    /// Whether nothing happened, and another attempt could go differently.
     pub fn allows_retry(&self) -> bool {
         matches!(self, Self::Throttled { .. } | Self::Unavailable(_) | Self::AdapterFailed(_))
     }
@@ -57,7 +67,7 @@ impl From<&Failure> for Error {
             Failure::AdapterFailed(why) => {
                 Self::new(Kind::Unavailable, "adapter_failed", format!("the adapter failed: {why}"))
             }
-            // Not a 5xx, which clients and proxies repeat unasked.
+            // This is not a 5xx, because clients and proxies repeat those automatically.
             Failure::OutcomeUnknown(why) => Self::conflict(
                 "outcome_unknown",
                 format!("{why}; it may have happened, so it is not sent again"),

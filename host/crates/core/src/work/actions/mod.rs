@@ -1,4 +1,4 @@
-//! Something done at a provider. It is recorded before it is sent, and never sent twice.
+//! An action is something done at a provider. It is recorded before it is sent, and never sent twice.
 
 mod changes;
 mod failure;
@@ -31,19 +31,26 @@ use crate::work::sessions::Session;
 
 const ACTIONS: Table<ActionId, Action> = Table::new("actions");
 
-/// Its input is not kept, since that may be words for a private chat.
+/// The record of one call to a provider. Its input is not kept, since that may be text for a private chat.
 #[derive(Clone, Serialize, Deserialize)]
 pub struct Action {
+    /// The id by which the API names the action.
     pub id: ActionId,
+    /// The integration that it acts through.
     pub integration: IntegrationId,
+    /// The action's name in the adapter's manifest.
     pub name: String,
+    /// The person or agent who asked for it.
     pub principal: PrincipalId,
+    /// The session that it was called in, if any.
     pub session: Option<Session>,
+    /// The run that called it, if any.
     pub run: Option<RunId>,
     is_confined: bool,
-    /// Set if an agent at work did it, and it may change something.
+    /// This is set if a working agent called the action and it may change something.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     echo_source: Option<EchoSource>,
+    /// How many attempts have begun.
     pub attempts: u32,
     state: State,
 }
@@ -62,7 +69,8 @@ impl Expiring for Action {
     const TABLE: Table<ActionId, Self> = ACTIONS;
     const PER_STEP: usize = 128;
 
-    /// A run that is taken up again repeats its calls, and is given what they gave.
+    /// Keeps the action for as long as its run, because a resumed run repeats its calls and must get the same
+    /// results.
     fn expire(self, cx: &mut Context, _: Time) -> Result<()> {
         let is_needed = self.run.map_or(Ok(false), |run| runs::is_kept(cx.rows, run))?;
         if !is_needed && !matches!(self.state, State::Sending { .. }) {
@@ -73,7 +81,7 @@ impl Expiring for Action {
 }
 
 impl Action {
-    /// None until an attempt has ended.
+    /// Returns the output or the failure, or `None` until an attempt has ended.
     pub fn result(&self) -> Option<Result<&Document, &Failure>> {
         match &self.state {
             State::Recorded | State::Sending { .. } => None,
@@ -82,6 +90,7 @@ impl Action {
         }
     }
 
+    /// Returns the id of the session that the action was called in, if any.
     pub fn session_id(&self) -> Option<SessionId> {
         self.session.as_ref().map(|session| session.id)
     }
@@ -99,16 +108,18 @@ impl Action {
     }
 }
 
+/// Returns an action without checking who may see it.
 pub fn get(rows: &dyn Rows, id: ActionId) -> Result<Action> {
     ACTIONS.get(rows, &id)?.ok_or_else(|| id.not_found())
 }
 
+/// Returns an action, or "not found" if the caller may not see it.
 pub fn visible(at: &Snapshot, caller: &Caller, id: ActionId) -> Result<Action> {
     let action = get(&*at.rows, id)?;
     if action.is_visible_to(caller, &at.directory) { Ok(action) } else { Err(id.not_found()) }
 }
 
-/// Each action that the viewer may call right now, and where.
+/// Returns each action that the viewer may call now, with its integration.
 pub fn open_to<'a>(at: &'a Snapshot, viewer: &Viewer) -> Result<Vec<(&'a Arc<Integration>, &'a ActionKind)>> {
     let mut open = Vec::new();
     for integration in at.directory.integrations.values() {
@@ -134,6 +145,7 @@ pub struct Listing {
     run_id: Option<RunId>,
 }
 
+/// Lists the actions that match the listing and that the caller may see.
 pub fn page(
     at: &Snapshot,
     caller: &Caller,

@@ -19,32 +19,41 @@ use crate::work::runs::{
 };
 use crate::work::sessions::Session;
 
-/// An account that was never credited has none, and is not metered.
+/// An account that was never credited has no row here, and is not metered.
 const BALANCES: Table<AccountId, i64> = Table::new("balances");
 const LEDGER: Table<(AccountId, EntryId), Entry> = Table::new("balance_entries");
 
 const DAY_MILLIS: u64 = 24 * 3600 * 1000;
 
+/// One credit or charge in an account's ledger.
 #[derive(Serialize, Deserialize)]
 pub struct Entry {
+    /// The id that orders the ledger, and records when the entry was made.
     pub id: EntryId,
-    /// Below zero for a charge.
+    /// The amount in millionths, which is negative for a charge.
     pub micros: i64,
+    /// What the amount was for.
     pub cause: Cause,
 }
 
+/// The reason for an entry in the ledger.
 #[derive(Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum Cause {
+    /// An administrator added to the balance.
     Credit,
+    /// One run spent tokens.
     Run {
+        /// The run that the charge is for.
         id: RunId,
+        /// The run's session, which decides who may see that the charge is for this run.
         session: Session,
     },
-    /// All that one day's runs in private chats cost, so that none of them shows.
+    /// This sums one day's runs in private chats, so that no single one shows.
     DailyTotal,
 }
 
+/// Returns an account's balance in millionths, or `None` if the account is not metered.
 pub fn of(rows: &dyn Rows, account: AccountId) -> Result<Option<i64>> {
     BALANCES.get(rows, &account)
 }
@@ -53,7 +62,7 @@ pub(crate) fn is_spent(rows: &dyn Rows, account: AccountId) -> Result<bool> {
     Ok(of(rows, account)?.is_some_and(|balance| balance <= 0))
 }
 
-/// Adds to the entry, and gives the new balance.
+/// Adds to the entry, and returns the new balance.
 fn book(cx: &mut Context, account: AccountId, mut entry: Entry) -> Result<i64> {
     let balance = of(cx.rows, account)?.unwrap_or(0).saturating_add(entry.micros);
     BALANCES.put(cx.rows, &account, &balance);
@@ -85,6 +94,7 @@ pub(crate) fn charge(
     book(cx, owner, Entry { id, micros: -cost, cause }).map(drop)
 }
 
+/// A request to add to an account's prepaid balance.
 #[derive(Clone, Deserialize, ToSchema)]
 #[serde(deny_unknown_fields)]
 pub struct NewCredit {
@@ -92,11 +102,12 @@ pub struct NewCredit {
     amount_micros: i64,
 }
 
+/// Adds to an account's balance, and admits the runs that were held for lack of it.
 #[derive(Clone)]
 pub struct Credit(pub AccountId, pub NewCredit);
 
 impl Change for Credit {
-    /// With the balance after it.
+    /// The output is the entry and the balance after it.
     type Output = (Entry, i64);
 
     fn apply(self, caller: &Caller, cx: &mut Context) -> Result<(Entry, i64)> {
@@ -117,6 +128,7 @@ impl Change for Credit {
     }
 }
 
+/// Lists the ledger of an account that the caller has access to.
 pub fn page(
     at: &Snapshot,
     caller: &Caller,

@@ -45,8 +45,8 @@ impl Serialize for Price {
 }
 
 impl Prices {
-    /// Rounded up to a whole millionth.
-    pub fn of(self, usage: Usage) -> i64 {
+    /// Returns the cost of some tokens, rounded up to a whole millionth.
+    pub(crate) fn of(self, usage: Usage) -> i64 {
         let parts = |price: Price, tokens: u64| u128::from(price.0) * u128::from(tokens);
         let parts = parts(self.input, usage.input_tokens) + parts(self.output, usage.output_tokens);
         parts.div_ceil(PARTS.into()).min(limits::BALANCE_MICROS as u128) as i64

@@ -53,7 +53,7 @@ fn note_ours(
     spots.try_for_each(|spot| trails::leave(cx, spot.key(room), chain, true, limits::BOT_CHAT_TIME))
 }
 
-/// The chain of an event in a chat. `echoed` is the one that its echo key led to.
+/// Returns the chain of an event in a chat. `echoed` is the chain that its echo key led to.
 pub(super) fn follow(
     cx: &mut Context,
     integration: IntegrationId,

@@ -19,9 +19,9 @@ use crate::engine::Context;
 use crate::events::OpenEvent;
 use crate::work::runs;
 
-/// The attempts that could have an echo, by provider, each with the log's head when it began.
+/// This lists by provider the attempts that could have an echo, each with the log's head when it began.
 const UNDER_WAY: Table<(u128, ActionId), Cursor> = Table::new("actions_under_way");
-/// The events that came during those, each with its echo key.
+/// This lists the events that arrived during those attempts, each with its echo key.
 const PROVISIONAL: Table<(u128, EventId), u128> = Table::new("provisional_events");
 
 /// What an attempt's end says about its echo.
@@ -46,18 +46,19 @@ fn provider_key(provider: &str) -> u128 {
     crypto::digest(&[provider.as_bytes()])
 }
 
-/// The provider of an event that could be an echo, and its echo key.
+/// Returns the provider and the echo key of an event that could be an echo.
 fn keys_of(event: &OpenEvent) -> Option<(u128, u128)> {
     event.facts.echo_key.map(|key| (provider_key(event.facts.name.family()), key))
 }
 
-/// The log's head when the oldest attempt that is under way began.
+/// Returns what the log's head was when the oldest attempt that is under way began.
 fn oldest_start(cx: &Context, provider: u128) -> Result<Option<Cursor>> {
     let attempts = UNDER_WAY.scan(cx.rows, (provider, ActionId::MIN)..=(provider, ActionId::MAX), Order::Asc);
     attempts.map_ok(|(_, start)| start).process_results(|starts| starts.min())
 }
 
-/// Notes an event whose echo key no action has given, if one that is under way still could. Says if it did.
+/// Marks an event with an unknown echo key as provisional, if an action under way could still report that key.
+/// Returns whether it did.
 pub(super) fn await_actions(cx: &mut Context, event: &OpenEvent) -> Result<bool> {
     let Some((provider, key)) = keys_of(event) else { return Ok(false) };
     let is_awaited = oldest_start(cx, provider)?.is_some();
@@ -67,7 +68,7 @@ pub(super) fn await_actions(cx: &mut Context, event: &OpenEvent) -> Result<bool>
     Ok(is_awaited)
 }
 
-/// Takes an event for the echo of an action whose key was lost, if one has just ended, and gives its chain.
+/// Treats an event as the echo of an action whose key was lost, if one has just ended, and returns its chain.
 pub(super) fn take_doubtful(cx: &mut Context, event: &OpenEvent) -> Result<Option<Chain>> {
     let Some((provider, _)) = keys_of(event) else { return Ok(None) };
     let chain = trails::get(cx.rows, provider)?.map(|trail| trail.chain);

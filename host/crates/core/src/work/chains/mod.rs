@@ -33,6 +33,7 @@ const TOTALS: Table<u128, u32> = Table::new("chain_totals");
 /// The one record of the runs that a chain's end has suppressed in a session.
 const SUPPRESSED: Table<(u128, SessionId), RunId> = Table::new("chain_suppressions");
 
+/// A position in a chain of runs, which the loop guard uses to stop agents from triggering each other for ever.
 #[derive(Clone, Copy, Serialize, Deserialize)]
 pub struct Chain {
     /// The id of what began it.
@@ -44,7 +45,7 @@ pub struct Chain {
 /// An event's place in a chain.
 #[derive(Clone, Copy, Serialize, Deserialize)]
 pub(crate) struct Link {
-    pub chain: Chain,
+    pub(crate) chain: Chain,
     /// The event may turn out to be the echo of an action that is under way, so its runs must not start yet.
     pub(crate) is_provisional: bool,
 }
@@ -54,12 +55,12 @@ impl Chain {
         Self { root: root.bits(), depth: 0 }
     }
 
-    /// The chain of whatever a run at this point causes.
-    pub fn next(self) -> Self {
+    /// Returns the chain of whatever a run at this point causes.
+    pub(crate) fn next(self) -> Self {
         Self { depth: self.depth.saturating_add(1), ..self }
     }
 
-    /// The chain of what a caller is about to cause. None if that begins a new one.
+    /// Returns the chain of what a caller is about to cause, or `None` if that begins a new one.
     pub(crate) fn caused_by(caller: &Caller, cx: &Context) -> Result<Option<Self>> {
         let cause = match caller {
             Caller::Person(_) => None,
@@ -70,7 +71,8 @@ impl Chain {
         Ok(cause.map(Self::next))
     }
 
-    /// The chain of a run in this one that has been handed an event of another. A person's words begin afresh.
+    /// Returns a run's chain after it is handed an event from another. A person's message starts the count
+    /// again.
     pub(crate) fn joined_with(self, other: Self) -> Self {
         if other.depth == 0 || other.depth > self.depth { other } else { self }
     }
@@ -93,7 +95,7 @@ impl Chain {
         Ok(())
     }
 
-    /// The record of the runs that its end has suppressed in a session.
+    /// Returns the run that stands for all those which this chain's limit has suppressed in a session.
     pub(crate) fn suppressed_in(self, rows: &dyn Rows, session: SessionId) -> Result<Option<RunId>> {
         SUPPRESSED.get(rows, &(self.root, session))
     }
@@ -102,8 +104,8 @@ impl Chain {
         SUPPRESSED.put(cx.rows, &(self.root, session), &run);
     }
 
-    /// For when retention removes one of its runs, by which time it is long over.
-    pub fn forget(self, cx: &mut Context, session: SessionId) {
+    /// Deletes the chain's counts when retention removes one of its runs, by which time the chain is long over.
+    pub(crate) fn forget(self, cx: &mut Context, session: SessionId) {
         SUPPRESSED.delete(cx.rows, &(self.root, session));
         TOTALS.delete(cx.rows, &self.root);
     }
@@ -119,7 +121,7 @@ pub(crate) fn link(cx: &mut Context, event: EventId, chain: Option<Chain>) {
     LINKS.put(cx.rows, &event.cursor(), &Link { chain, is_provisional: false });
 }
 
-/// Like [`log::append`], for what a person or an agent has written.
+/// Appends what a person or an agent has written, as [`log::append`] does, and puts it in a chain.
 pub(crate) fn append(
     cx: &mut Context,
     new: NewEvent,
@@ -130,7 +132,8 @@ pub(crate) fn append(
     wiring::offer(cx, &event).map(|matched_waits| (event, matched_waits))
 }
 
-/// Like [`log::append`], for a provider's event, which may be the echo of an action or a bot's answer.
+/// Appends a provider's event as [`log::append`] does, allowing that it may be the echo of an action or a bot's
+/// answer.
 pub(crate) fn append_arrival(cx: &mut Context, new: NewEvent) -> Result<EventId> {
     let event = log::record(cx, new);
     let Facts { origin, echo_key, .. } = &event.facts;
@@ -147,8 +150,8 @@ pub(crate) fn append_arrival(cx: &mut Context, new: NewEvent) -> Result<EventId>
     wiring::offer(cx, &event).map(|_| event.id)
 }
 
-/// Passes an event's chain to the run whose wait took it, so that what the run does next counts as deeper.
-/// A run that sits out its own question has not been started again, so there only a person's answer counts.
+/// Passes an event's chain to the run whose wait took it, so that what the run does next counts as deeper. A
+/// run that waits on its own question has not been started again, so there only a person's answer counts.
 pub(crate) fn taken_by_wait(
     cx: &mut Context,
     event: EventId,
@@ -159,7 +162,7 @@ pub(crate) fn taken_by_wait(
     link_of(cx.rows, event)?.filter(counts).map_or(Ok(()), |link| runs::join_chain(cx, run, link.chain))
 }
 
-/// For an event that is being erased.
+/// Deletes the chain link of an event that is being erased.
 pub(crate) fn unlink(cx: &mut Context, event: Cursor, facts: &Facts) {
     // Most events are a provider's and never had a row, and a deletion costs as much as a write.
     if facts.echo_key.is_some() || !matches!(facts.origin, Origin::Integration(_)) {

@@ -1,4 +1,5 @@
-//! What an agent has done outside, remembered for a while so that what comes back can be put in its chain.
+//! Remembers for a while what an agent has done outside, so that the events which come back can be put in its
+//! chain.
 
 use std::time::Duration;
 
@@ -10,19 +11,20 @@ use wakeline_store::{Rows, Table};
 use super::Chain;
 use crate::engine::{Context, Timer};
 
-/// By an action's echo key, or by a digest of a provider or of a place in a chat.
+/// The key is an action's echo key, or a digest of a provider or of a position in a chat.
 const TRAILS: Table<u128, Trail> = Table::new("chain_trails");
 
 #[derive(Clone, Copy, Serialize, Deserialize)]
 pub(super) struct Trail {
-    pub chain: Chain,
-    /// An agent of ours left it, and not another bot.
-    pub is_ours: bool,
+    pub(crate) chain: Chain,
+    /// Whether one of our agents left the trail, and not another bot.
+    pub(crate) is_ours: bool,
     until: Time,
 }
 
 impl Trail {
-    /// Another bot has had the last word. That does not renew the trail, or a bot could be shut out for good.
+    /// Notes that another bot wrote last. That does not renew the trail, or a bot could be shut out
+    /// permanently.
     pub(super) fn note_answered(self, cx: &mut Context, key: u128) {
         TRAILS.put(cx.rows, &key, &Self { is_ours: false, ..self });
     }

@@ -1,4 +1,4 @@
-//! Every step that a callback can take.
+//! Queues a callback, records each attempt at it, and schedules its retries.
 
 use std::time::Duration;
 
@@ -14,20 +14,24 @@ use crate::access::{Caller, Change};
 use crate::engine::{Command, Context, Timer};
 use crate::work::sessions::Session;
 
-/// The subscriber says that it is not coming back.
+/// With this status, the subscriber says that it has gone permanently.
 const GONE: u16 = 410;
 
+/// One attempt to deliver a callback.
 #[derive(Clone, Serialize, Deserialize, ToSchema)]
 #[schema(as = CallbackAttempt)]
 pub struct Attempt {
+    /// When the attempt was made.
     pub at: Time,
     /// The HTTP status, if an answer came.
     pub status: Option<u16>,
+    /// Why the attempt failed. It is null if the callback was delivered.
     pub error: Option<String>,
 }
 
 impl Subscriber {
-    pub fn send(
+    /// Queues a callback that carries a question's outcome to this subscriber.
+    pub(crate) fn send(
         self,
         cx: &mut Context,
         session: Session,
@@ -62,11 +66,14 @@ pub(crate) fn fall_due(cx: &mut Context, id: CallbackId) -> Result<()> {
     super::get(cx.rows, id).map(|callback| callback.hand_to_courier(cx))
 }
 
+/// Records an attempt at a callback, and schedules the next if it failed and may be retried.
 #[derive(Clone)]
 pub struct EndAttempt {
+    /// The callback that was attempted.
     pub id: CallbackId,
+    /// The time and the outcome of the attempt.
     pub attempt: Attempt,
-    /// What the subscriber asked for.
+    /// The pause that the subscriber asked for, if any.
     pub retry_after: Option<Duration>,
 }
 
@@ -100,7 +107,7 @@ impl Command for EndAttempt {
     }
 }
 
-/// Sends it now, and starts the pauses again from the shortest.
+/// Sends an undelivered callback now, and restarts its backoff from the shortest pause.
 #[derive(Clone)]
 pub struct RetryCallback(pub CallbackId);
 

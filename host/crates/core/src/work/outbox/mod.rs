@@ -1,7 +1,7 @@
-//! Callbacks: events on their way to an HTTP subscriber.
+//! A callback carries an event to an HTTP subscriber.
 //!
-//! One is written in the same commit as its event, and stays due until an attempt at it is on
-//! record. So a crash can repeat one, under the same id, but never lose it.
+//! A callback is written in the same commit as its event, and stays due until an attempt at it is recorded. A
+//! crash can therefore repeat one, under the same id, but never lose it.
 
 mod attempts;
 mod send_queue;
@@ -36,26 +36,38 @@ const CALLBACKS: Table<CallbackId, Callback> = Table::new("callbacks");
 pub static DUE: SendQueue<CallbackId> =
     SendQueue::new("due_callbacks", "due_callbacks_by_target", Topic::DueCallbacks);
 
+/// The delivery of a question's outcome to an HTTP subscriber.
 #[derive(Clone, Serialize, Deserialize)]
 pub struct Callback {
+    /// The id, which stays the same over all attempts so that the subscriber can drop repeats.
     pub id: CallbackId,
     session: Session,
+    /// The question whose outcome is being delivered.
     pub question: InteractionId,
+    /// The event whose envelope is the request's body.
     pub event: EventId,
+    /// Where the request goes, and the secret that signs it.
     pub subscriber: Subscriber,
+    /// Whether the callback is pending, has been delivered or has failed.
     pub status: Status,
+    /// When the next attempt is due, while the callback is pending.
     pub next_attempt_at: Option<Time>,
-    /// Since it was made, or last retried by hand.
+    /// How often it has failed since it was made, or last retried by hand.
     failures: usize,
+    /// The latest attempts, oldest first.
     pub attempts: Vec<Attempt>,
 }
 
+/// How far a callback's delivery has come.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
 #[serde(remote = "Self", rename_all = "snake_case")]
 #[schema(as = CallbackStatus)]
 pub enum Status {
+    /// An attempt is under way or due.
     Pending,
+    /// The subscriber accepted it.
     Delivered,
+    /// The server has given up, but it can be retried by hand.
     Failed,
 }
 
@@ -75,7 +87,7 @@ impl Expiring for Callback {
     }
 }
 
-/// Where a callback goes, and the body that it is sent with.
+/// Returns a callback's subscriber, and the body to send there.
 pub fn message(at: &Snapshot, id: CallbackId) -> Result<(Subscriber, String)> {
     let callback = get(&*at.rows, id)?;
     let event = log::get(&*at.rows, callback.event)?;
@@ -93,6 +105,7 @@ fn get(rows: &dyn Rows, id: CallbackId) -> Result<Callback> {
     CALLBACKS.get(rows, &id)?.ok_or_else(|| id.not_found())
 }
 
+/// Returns a callback, or "not found" unless the caller may act in its session.
 pub fn visible(rows: &dyn Rows, directory: &Directory, caller: &Caller, id: CallbackId) -> Result<Callback> {
     let callback = get(rows, id)?;
     if callback.session.is_usable_by(caller, directory) { Ok(callback) } else { Err(id.not_found()) }
@@ -107,6 +120,7 @@ pub struct Listing {
     status: Option<Status>,
 }
 
+/// Lists the callbacks that match the listing and that the caller may see.
 pub fn page(
     at: &Snapshot,
     caller: &Caller,

@@ -42,19 +42,19 @@ type InFlight<I> = BTreeMap<I, String>;
 
 impl<I: Id> SendQueue<I> {
     /// Describes a queue by the names of its table and of that table's index.
-    pub const fn new(table: &'static str, index: &'static str, topic: Topic) -> Self {
+    pub(crate) const fn new(table: &'static str, index: &'static str, topic: Topic) -> Self {
         Self { due: Table::new(table), by_target: Table::new(index), topic }
     }
 
     /// Makes something due. Its target must never change.
-    pub fn put(&self, cx: &mut Context, id: I, target: String) {
+    pub(crate) fn put(&self, cx: &mut Context, id: I, target: String) {
         self.due.put(cx.rows, &id, &target);
         self.by_target.put(cx.rows, &(target, id), &());
         cx.cause(Effect::notice_on(self.topic));
     }
 
     /// Takes something out of the queue, and says whether it was there.
-    pub fn take(&self, cx: &mut Context, id: I) -> Result<bool> {
+    pub(crate) fn take(&self, cx: &mut Context, id: I) -> Result<bool> {
         let Some(target) = self.due.get(cx.rows, &id)? else { return Ok(false) };
         self.due.delete(cx.rows, &id);
         self.by_target.delete(cx.rows, &(target, id));

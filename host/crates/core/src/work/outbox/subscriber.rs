@@ -19,22 +19,31 @@ const PURPOSE: &str = "callback secret";
 /// The length that Standard Webhooks gives a signing key.
 const KEY_BYTES: RangeInclusive<usize> = 24..=64;
 
+/// An HTTP endpoint that receives signed messages, with its encrypted signing secret.
 #[derive(Clone, Serialize, Deserialize)]
 pub struct Subscriber {
+    /// The address that messages are posted to.
     pub url: String,
     secret: Sealed,
 }
 
 /// A JSON message that is ready to be posted to a subscriber.
 pub struct Signed {
+    /// The address to post the message to.
     pub url: Url,
+    /// The `webhook-id`, `webhook-timestamp` and `webhook-signature` headers.
     pub headers: [(&'static str, String); 3],
+    /// The exact text that was signed.
     pub body: String,
 }
 
 impl Subscriber {
-    /// The subscriber that a question names, if it names one.
-    pub fn new(url: Option<String>, secret: Option<Secret>, master_key: &MasterKey) -> Result<Option<Self>> {
+    /// Returns the subscriber that a question names, if it names one.
+    pub(crate) fn new(
+        url: Option<String>,
+        secret: Option<Secret>,
+        master_key: &MasterKey,
+    ) -> Result<Option<Self>> {
         let Some(url) = url else {
             let needless = Error::invalid("it goes only with `callback_url`").at("callback_secret");
             return secret.map_or(Ok(None), |_| Err(needless));
@@ -45,7 +54,8 @@ impl Subscriber {
         Self::at_checked_url(url, &secret, master_key).map(Some).at("callback_secret")
     }
 
-    /// Fails only for a secret that is no good. One that is already stored is not checked again.
+    /// Makes a subscriber for a URL that has been checked. It fails only for an invalid secret, and one that is
+    /// already stored is not checked again.
     pub fn at_checked_url(url: Url, secret: &Secret, master_key: &MasterKey) -> Result<Self> {
         at_most(secret.expose(), limits::SECRET_BYTES)?;
         let bytes = Encoding::Whsec.decode(secret)?.len();
@@ -63,7 +73,8 @@ impl Subscriber {
         address::parse(&self.url).map(|url| url.origin().ascii_serialization()).unwrap_or_default()
     }
 
-    /// `former` is the same subscriber with a secret that is on its way out.
+    /// Signs a message. During a rotation, `former` is the same subscriber with its old secret, which signs
+    /// too.
     pub fn sign(
         &self,
         id: &str,

@@ -1,4 +1,4 @@
-//! The pauses between attempts, on a clock that moves by hand.
+//! Tests the pauses between attempts, on a clock that is moved by hand.
 
 use std::time::Duration;
 

@@ -1,4 +1,4 @@
-//! From a request to an open question.
+//! Validates a request to ask a question, and opens the question.
 
 use serde::Deserialize;
 use serde_json::json;
@@ -18,6 +18,7 @@ use crate::work::chains::Chain;
 use crate::work::outbox::Subscriber;
 use crate::work::runs::trace;
 
+/// A question for named people, which stays open until it is answered, is cancelled or expires.
 #[derive(Clone, Deserialize, ToSchema)]
 #[serde(deny_unknown_fields)]
 #[schema(as = NewInteraction)]
@@ -38,14 +39,16 @@ pub struct NewQuestion {
     session_id: Option<SessionId>,
 }
 
+/// Opens a question, and shows it in the chat of the run that asks.
 #[derive(Clone)]
 pub struct Ask {
     new: NewQuestion,
-    /// Its address is for the caller to check, since that takes a look-up.
+    /// The callback's subscriber. The caller must check its address, since that needs a look-up.
     pub subscriber: Option<Subscriber>,
 }
 
 impl NewQuestion {
+    /// Validates the callback and encrypts its secret, so that the command holds none in plain text.
     pub fn prepare(mut self, master_key: &MasterKey) -> Result<Ask> {
         let (url, secret) = (self.callback_url.take(), self.callback_secret.take());
         Ok(Ask { new: self, subscriber: Subscriber::new(url, secret, master_key)? })

@@ -1,4 +1,4 @@
-//! How a question's outcome reaches its session once: through a wait, or else as a message.
+//! Delivers a question's outcome to its session exactly once: through a wait, or else as a message.
 
 use wakeline_base::error::Result;
 use wakeline_base::ids::{InteractionId, PrincipalId, RunId, WaitId};
@@ -16,7 +16,7 @@ use crate::work::sessions::messages::{
 };
 
 impl Question {
-    /// Saves it, with its outcome as a message if there is still a session to take one.
+    /// Saves the question, and adds its outcome as a message if its session still exists.
     pub(super) fn tell_session(&mut self, cx: &mut Context, run: Option<RunId>) -> Result<()> {
         let is_heard = cx.directory.agents.contains_key(&self.session.agent)
             && sessions::get(cx.rows, self.session.id)?.is_some();
@@ -47,7 +47,7 @@ impl Question {
         id.map_or(Ok(None), |id| messages::get(cx.rows, self.session.id, id))
     }
 
-    /// Whatever state the agent is in, since the outcome must not be lost.
+    /// Queues a run for the outcome whatever state the agent is in, since the outcome must not be lost.
     pub(super) fn queue_run(self, cx: &mut Context) -> Result<()> {
         let takes_runs = self.session.takes_runs(&cx.directory);
         let Some(message) = self.message(cx)?.filter(|_| takes_runs) else { return Ok(()) };
@@ -66,7 +66,7 @@ impl Question {
     }
 }
 
-/// A wait has the outcome, so the message and its run are taken back unless a worker has had them.
+/// Notes that a wait has the outcome. The message and its run are withdrawn, unless a worker has had them.
 pub(crate) fn taken_by_wait(cx: &mut Context, id: InteractionId, wait: WaitId) -> Result<()> {
     let mut question = super::get(cx.rows, id)?;
     let message = question.message(cx)?;
@@ -84,7 +84,7 @@ pub(crate) fn taken_by_wait(cx: &mut Context, id: InteractionId, wait: WaitId) -
     Ok(())
 }
 
-/// The run's next worker will not know of this wait, so what it took goes to that one as a message.
+/// Turns an outcome that a wait took into a message, because the run's next worker will not know of that wait.
 pub(crate) fn lost_with_lease(cx: &mut Context, id: InteractionId, wait: WaitId, run: RunId) -> Result<()> {
     let mut question = super::get(cx.rows, id)?;
     match question.ending.as_mut().and_then(|ending| ending.taken_by.take_if(|matched| *matched == wait)) {

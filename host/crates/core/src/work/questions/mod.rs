@@ -41,12 +41,15 @@ const QUESTIONS: Table<InteractionId, Question> = Table::new("questions");
 const OPEN: Table<(AgentId, InteractionId), SessionId> = Table::new("open_questions");
 const OPEN_BY_RUN: Table<(RunId, InteractionId), ()> = Table::new("open_questions_by_run");
 
+/// A question that an agent has put to named people, with its outcome once it has ended.
 #[derive(Clone, Serialize, Deserialize)]
 pub struct Question {
+    /// The id by which the API names the question.
     pub id: InteractionId,
+    /// The session that asked, and that is told the outcome.
     pub session: Session,
     run: Option<RunId>,
-    /// These two are those of whatever asked.
+    /// The mode and the venue are those of the caller that asked.
     mode: Mode,
     venue: Venue,
     /// The chain of the run that its expiry would start, if an agent at work asked it.
@@ -66,7 +69,7 @@ struct Ending {
     at: Time,
     outcome: Outcome,
     event: EventId,
-    /// How the session has it, unless that was through a wait.
+    /// The message that told the session the outcome, unless a wait took it.
     message: Option<MessageId>,
     taken_by: Option<WaitId>,
     callback: Option<CallbackId>,
@@ -80,25 +83,34 @@ struct Outcome {
     responder_id: Option<AccountId>,
 }
 
+/// What sort of answer a question takes.
 #[derive(Clone, Copy, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
 #[serde(remote = "Self", rename_all = "snake_case")]
 #[schema(as = InteractionKind)]
 pub enum Kind {
+    /// The answer is `approved` or `rejected`.
     Approval,
+    /// The answer is one of the question's options.
     Choice,
+    /// The answer is free text.
     Text,
 }
 
 wakeline_base::text::any_case!(Kind);
 
+/// Whether a question is still open, and otherwise how it ended.
 #[derive(Clone, Copy, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
 #[serde(remote = "Self", rename_all = "snake_case")]
 #[schema(as = InteractionStatus)]
 pub enum Status {
+    /// The question is waiting for an answer.
     #[serde(alias = "open")]
     Pending,
+    /// One of the people who were asked has answered.
     Completed,
+    /// The question was dismissed or withdrawn.
     Cancelled,
+    /// Nobody answered in time.
     Expired,
 }
 
@@ -109,7 +121,7 @@ impl Question {
         self.ending.as_ref().map_or(Status::Pending, |ending| ending.outcome.status)
     }
 
-    /// The event of its ending.
+    /// Returns the event that announced the question's end.
     pub(crate) fn resolution(&self) -> Option<EventId> {
         self.ending.as_ref().map(|ending| ending.event)
     }
@@ -118,7 +130,7 @@ impl Question {
         self.ending.as_ref()?.callback
     }
 
-    /// All that it takes, each with a button's word for it. A question for text has none.
+    /// Returns the allowed answers, each with its button's label. A question for text has none.
     fn answers(&self) -> Vec<(&str, &str)> {
         match self.kind {
             Kind::Approval => vec![("approved", "Approve"), ("rejected", "Reject")],
@@ -141,7 +153,7 @@ impl Expiring for Question {
     const TABLE: Table<InteractionId, Self> = QUESTIONS;
     const PER_STEP: usize = 128;
 
-    /// Until its event has gone, a wait can still take that.
+    /// Keeps the question until its event has gone, because a wait can still take that event.
     fn expire(self, cx: &mut Context, _: Time) -> Result<()> {
         if let Some(event) = self.resolution()
             && log::get(cx.rows, event)?.is_none()
@@ -160,14 +172,15 @@ pub(crate) fn any_open_in(rows: &dyn Rows, session: &Session) -> Result<bool> {
     })
 }
 
-pub fn find(rows: &dyn Rows, id: InteractionId) -> Result<Option<Question>> {
+pub(crate) fn find(rows: &dyn Rows, id: InteractionId) -> Result<Option<Question>> {
     QUESTIONS.get(rows, &id)
 }
 
-pub fn get(rows: &dyn Rows, id: InteractionId) -> Result<Question> {
+pub(crate) fn get(rows: &dyn Rows, id: InteractionId) -> Result<Question> {
     find(rows, id)?.ok_or_else(|| id.not_found())
 }
 
+/// Returns a question, or "not found" unless the caller was asked or may see its session.
 pub fn visible(
     rows: &dyn Rows,
     directory: &Directory,
@@ -191,6 +204,7 @@ pub struct Listing {
     run_id: Option<RunId>,
 }
 
+/// Lists the questions that match the listing and that the caller may see.
 pub fn page(
     at: &Snapshot,
     caller: &Caller,

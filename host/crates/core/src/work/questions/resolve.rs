@@ -1,4 +1,4 @@
-//! How a question ends.
+//! Ends a question by an answer, a cancellation or its deadline.
 
 use serde::Deserialize;
 use serde_json::json;
@@ -52,7 +52,7 @@ impl Question {
         let callback = self.subscriber.clone().map(|to| to.send(cx, session.clone(), *id, event.id));
         self.ending =
             Some(Ending { at: cx.now, outcome, event: event.id, message: None, taken_by: None, callback });
-        // The message comes first, so that a wait takes it back in the same way now as later.
+        // The message is saved first, so that a wait withdraws it in the same way now as later.
         self.tell_session(cx, None)?;
 
         wiring::offer(cx, &event)?;
@@ -63,8 +63,8 @@ impl Question {
         self.end(cx, Outcome::unanswered(Status::Cancelled), EndedBy::Withdrawal)
     }
 
-    /// A press on a button, which is passed over unless it is a target's and in time.
-    pub fn choose(self, cx: &mut Context, presser: AccountId, choice: usize) -> Result<()> {
+    /// Answers with a pressed button. The press is ignored unless it comes in time from someone who was asked.
+    pub(crate) fn choose(self, cx: &mut Context, presser: AccountId, choice: usize) -> Result<()> {
         let answer = self.answers().get(choice).map(|&(answer, _)| answer.to_owned());
         if answer.is_none() || !self.targets.contains(&presser) || self.require_open(cx).is_err() {
             return Ok(());
@@ -98,7 +98,7 @@ impl Question {
         cx.directory.pending_cancellation(&self.session, None).is_some()
     }
 
-    /// Its timer may be a moment late.
+    /// Refuses a question that has ended. It checks the deadline too, since the timer may be a moment late.
     fn require_open(&self, cx: &Context) -> Result<()> {
         let ended = match self.status() {
             Status::Pending if self.is_lost(cx) => "was cancelled",
@@ -111,6 +111,7 @@ impl Question {
     }
 }
 
+/// A person's answer to a question.
 #[derive(Clone, Deserialize, ToSchema)]
 #[serde(deny_unknown_fields)]
 #[schema(as = InteractionResponse)]
@@ -119,6 +120,7 @@ pub struct Response {
     answer: String,
 }
 
+/// Answers an open question as one of the people who were asked.
 #[derive(Clone)]
 pub struct Respond(pub InteractionId, pub Response);
 
@@ -139,6 +141,7 @@ impl Change for Respond {
     }
 }
 
+/// Ends an open question with no answer. Cancelling one twice is not an error.
 #[derive(Clone)]
 pub struct CancelQuestion(pub InteractionId);
 

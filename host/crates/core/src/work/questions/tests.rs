@@ -1,4 +1,4 @@
-//! The rules that take too long on a real clock.
+//! Tests the rules for questions that would take too long on a real clock.
 
 use serde_json::json;
 

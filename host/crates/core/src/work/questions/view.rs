@@ -1,4 +1,4 @@
-//! A question as its callers are shown it.
+//! Presents a question as the API shows it.
 
 use serde::Serialize;
 use utoipa::ToSchema;
@@ -38,6 +38,7 @@ pub struct QuestionView {
 }
 
 impl Question {
+    /// Converts the question for the API. Only a caller who may act in its session is shown the callback's URL.
     pub fn view(self, caller: &Caller, directory: &Directory) -> QuestionView {
         let (status, ending) = (self.status(), self.ending);
         let subscriber = self.subscriber.filter(|_| self.session.is_usable_by(caller, directory));

@@ -19,7 +19,8 @@ use crate::access::agents::Agent;
 use crate::engine::{Context, Setback, Timer};
 use crate::work::{balances, chains};
 
-/// When each run was let in, numbered within its quota, so that a limit of any size costs one look-up.
+/// This records when each run was admitted, numbered within its quota, so that a limit of any size costs one
+/// look-up.
 const ADMITTED: Table<(u128, u64), Time> = Table::new("admitted_runs");
 /// The queued runs that wait for the limits or the balance to allow them, by quota.
 const HELD: Table<(u128, RunId), ()> = Table::new("held_runs");
@@ -45,7 +46,8 @@ impl RunLimit {
         Ok(limits)
     }
 
-    /// Moves back with the clock the admissions that it has left in the future, where they would fill a window.
+    /// Moves back the admissions that a step back of the clock has left in the future, where they would fill a
+    /// window.
     pub(crate) fn backdate_admissions(cx: &mut Context, setback: Setback) -> Result<()> {
         let future = page::wanted(ADMITTED.scan(cx.rows, .., Order::Asc), |at| *at > setback.to);
         for (key, at) in future.collect::<Result<Vec<_>>>()? {
@@ -56,7 +58,8 @@ impl RunLimit {
 }
 
 impl Run {
-    /// What it is counted against. A confined run's is its chat's, where no other run can feel it.
+    /// Returns the quota that the run counts against. A confined run uses its chat's, so that it affects no
+    /// other run.
     pub(super) fn quota(&self) -> u128 {
         if self.is_confined() { self.session.id.bits() } else { self.session.agent.bits() }
     }
@@ -65,12 +68,12 @@ impl Run {
         cx.directory.agents.get(&self.session.agent).cloned().ok_or_else(|| self.session.agent.not_found())
     }
 
-    /// Queues it, or else records why not.
-    pub fn admit(&mut self, cx: &mut Context) -> Result<()> {
+    /// Queues the run, or else records why it was suppressed.
+    pub(crate) fn admit(&mut self, cx: &mut Context) -> Result<()> {
         self.admit_or(cx, Self::suppress)
     }
 
-    /// For a run that must not be lost, which waits in the queue for as long as the limits do not allow it.
+    /// Admits a run that must not be lost. It waits in the queue for as long as the limits do not allow it.
     pub(crate) fn admit_or_hold(&mut self, cx: &mut Context) -> Result<()> {
         self.admit_or(cx, |run, cx, reason| {
             HELD.put(cx.rows, &(run.quota(), run.id), &());
@@ -109,7 +112,7 @@ impl Run {
         Ok(())
     }
 
-    /// For a run that has ended, which may have been held or have kept a held one out.
+    /// Frees the capacity of a run that has ended, which may have been held or have kept a held run out.
     pub(super) fn make_room(&self, cx: &mut Context) -> Result<()> {
         let may_be_held = matches!(self.source, Source::Interaction);
         if may_be_held {
@@ -119,7 +122,8 @@ impl Run {
         if limits_concurrency { release_held(cx, self.session.agent) } else { Ok(()) }
     }
 
-    /// More than one, so that those which a limit's window has held back go in the end.
+    /// Deletes expired admissions. It takes more than one, so that those which a limit's window kept are
+    /// deleted in the end.
     pub(super) fn forget_admissions(&self, cx: &mut Context, horizon: Time) -> Result<()> {
         let run_limits =
             cx.directory.agents.get(&self.session.agent).into_iter().flat_map(|it| &it.run_limits);
@@ -138,7 +142,7 @@ fn admitted_so_far(cx: &Context, quota: u128) -> Result<u64> {
     Ok(last.map_or(0, |((_, number), _)| number + 1))
 }
 
-/// When the agent's `run_limits` will next have room for a run. None if they have now.
+/// Returns when the agent's `run_limits` will next have room for a run, or `None` if they have room now.
 fn full_until(cx: &Context, agent: &Agent, quota: u128) -> Result<Option<Time>> {
     let mut until = None;
     for &RunLimit { max_runs, window } in &agent.run_limits {
@@ -159,7 +163,7 @@ pub(super) fn is_crowded(cx: &Context, agent: &Agent, quota: u128) -> Result<boo
         || agent.max_concurrent.is_some() && page::any_under(&HELD, cx.rows, quota)?)
 }
 
-/// Why the owner's balance or the agent's limits allow no new run.
+/// Returns why the owner's balance or the agent's limits allow no new run, if they do not.
 pub(super) fn refusal(cx: &Context, agent: &Agent, quota: u128) -> Result<Option<Reason>> {
     if balances::is_spent(cx.rows, agent.owner)? {
         return Ok(Some(Reason::NoBalance));
@@ -175,7 +179,7 @@ pub(crate) fn release_held(cx: &mut Context, agent: AgentId) -> Result<()> {
     while let Some((key @ (_, id), ())) =
         HELD.first(cx.rows, (quota, RunId::MIN)..=(quota, RunId::MAX), Order::Asc)?
     {
-        // A credit, or a run's end, comes back here.
+        // A credit or the end of a run calls this function again.
         if balances::is_spent(cx.rows, agent.owner)? || is_at_max_concurrent(cx, &agent, quota) {
             break;
         }

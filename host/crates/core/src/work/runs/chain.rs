@@ -28,7 +28,7 @@ impl Run {
         }
     }
 
-    /// For a run that retention is removing.
+    /// Deletes the loop guard's records of a run that retention is removing.
     pub(super) fn leave_chain(&self, cx: &mut Context) -> Result<()> {
         self.chain.iter().for_each(|chain| chain.forget(cx, self.session.id));
         if LAST_CLAIMED.get(cx.rows, &self.session.agent)? == Some(self.id) {
@@ -38,7 +38,7 @@ impl Run {
     }
 }
 
-/// The chain of the run that an agent's worker is doing, or has only just let go of.
+/// Returns the chain of the run that an agent's worker holds, or has only just released.
 pub(crate) fn chain_at_work(cx: &Context, agent: AgentId) -> Result<Option<Chain>> {
     let last = LAST_CLAIMED.get(cx.rows, &agent)?.map(|id| RUNS.get(cx.rows, &id)).transpose()?.flatten();
     let is_at_work = |run: &Run| {
@@ -47,7 +47,7 @@ pub(crate) fn chain_at_work(cx: &Context, agent: AgentId) -> Result<Option<Chain
     Ok(last.filter(is_at_work).map(|run| run.chain()))
 }
 
-/// For a run that has been handed an event of this chain.
+/// Updates the chain of a run that has been handed an event from `chain`.
 pub(crate) fn join_chain(cx: &mut Context, id: RunId, chain: Chain) -> Result<()> {
     let mut run = super::get(cx.rows, id)?;
     run.chain = Some(run.chain().joined_with(chain));

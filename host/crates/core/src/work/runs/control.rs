@@ -19,12 +19,14 @@ use crate::work::sessions::{
     Session, {self},
 };
 
+/// A request to start a run of an agent by hand.
 #[derive(Clone, Deserialize, ToSchema)]
 #[serde(deny_unknown_fields)]
 pub struct Trigger {
     prompt: Option<String>,
 }
 
+/// Starts a run in a new session, which only the agent's owner may ask for.
 #[derive(Clone)]
 pub struct TriggerAgent(pub AgentId, pub Trigger);
 
@@ -70,6 +72,7 @@ fn managed(caller: &Caller, cx: &Context, id: RunId) -> Result<Run> {
     Ok(run)
 }
 
+/// Cancels an unfinished run. Cancelling one twice is not an error.
 #[derive(Clone)]
 pub struct CancelRun(pub RunId);
 
@@ -86,15 +89,16 @@ impl Change for CancelRun {
     }
 }
 
-/// The same run again, from its start and at the back of the queue.
+/// Queues a failed or skipped run again, from its start and at the back of the queue.
 #[derive(Clone)]
 pub struct RetryRun {
     id: RunId,
-    /// For a run whose trigger failed before it had a concurrency key.
+    /// This is the lane for a run whose trigger failed before it had a concurrency key.
     turn: Option<RoutineLane>,
 }
 
 impl RetryRun {
+    /// Prepares the retry outside the engine, and computes the run's lane again if its trigger had failed.
     pub fn prepare(id: RunId, at: &Snapshot, caller: &Caller) -> Result<Self> {
         let run = super::visible(&*at.rows, &at.directory, caller, id)?;
         let turn = match (run.last_step().reason, run.routine(), run.cause) {

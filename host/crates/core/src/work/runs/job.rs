@@ -20,12 +20,15 @@ use crate::work::sessions::messages::{
     Message, {self},
 };
 
+/// A claimed run, with all that a worker needs to carry it out.
 #[derive(Serialize, ToSchema)]
 pub struct Job {
+    /// The run as the ledger shows it.
     #[serde(flatten)]
     pub run: RunView,
     /// The bearer token for all that the run does. It dies with the lease.
     token: String,
+    /// The instructions that the agent has for all of its runs.
     pub system_prompt: String,
     /// The event that started the run, unless the agent may no longer see it.
     #[schema(value_type = Option<Object>)]
@@ -42,15 +45,18 @@ pub struct Job {
     pub resume: Option<Resume>,
 }
 
+/// What a run that has parked needs in order to continue.
 #[derive(Serialize, ToSchema)]
 pub struct Resume {
+    /// The wait that the run parked on, with its outcome.
     pub wait: WaitView,
+    /// The JSON that the worker saved when it parked the run.
     #[schema(value_type = Option<serde_json::Value>)]
     pub checkpoint: Option<Document>,
 }
 
 impl Job {
-    /// Read with the run's own permissions as they are now, so it fails if the lease has ended.
+    /// Reads the job with the run's own current permissions, so it fails if the lease has ended.
     pub fn read(at: &Snapshot, lease: LeaseId, master_key: &MasterKey) -> Result<Self> {
         let rows = &*at.rows;
         let caller = super::holder(rows, &at.directory, at.now, lease)?;

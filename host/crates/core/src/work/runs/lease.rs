@@ -1,4 +1,4 @@
-//! A worker's hold on a run: how it is taken, kept and lost.
+//! A lease is a worker's hold on a run. This module grants, renews and expires leases.
 
 use std::time::Duration;
 
@@ -22,10 +22,10 @@ pub const NOTHING_QUEUED: &str = "nothing_queued";
 
 #[derive(Clone, Copy, Serialize, Deserialize)]
 pub(super) struct Lease {
-    /// That claimed it. Revoking the key ends the token too. None for the model runtime.
+    /// The key that claimed the run, or `None` for the model runtime. Revoking the key ends the token too.
     key: Option<KeyId>,
     started_at: Time,
-    /// What a heartbeat renews it for.
+    /// How long a heartbeat renews the lease for.
     length: Duration,
     renewed_until: Time,
     /// When the run's active time is used up.
@@ -42,7 +42,7 @@ fn length(asked: Option<Span>, default: Duration) -> Result<Duration> {
     asked.map_or(Ok(default), |span| span.within(limits::LEASE_TIME)).at("lease")
 }
 
-/// The caller that a token stands for, while its lease holds.
+/// Returns the caller that a token stands for, while its lease holds.
 pub(crate) fn holder(rows: &dyn Rows, directory: &Directory, now: Time, id: LeaseId) -> Result<Caller> {
     let ended = |why: &str| {
         Error::new(Kind::Unauthenticated, "lease_ended", format!("the token's lease has ended: {why}"))
@@ -72,6 +72,7 @@ pub(crate) fn holder(rows: &dyn Rows, directory: &Directory, now: Time, id: Leas
     }
 }
 
+/// Leases an agent's next run to a worker that has the agent's key.
 #[derive(Clone, Copy)]
 pub struct Claim {
     key: Option<KeyId>,
@@ -79,6 +80,7 @@ pub struct Claim {
 }
 
 impl Claim {
+    /// Makes a claim for `key`. It fails if the lease that is asked for is outside the limits.
     pub fn new(key: KeyId, lease: Option<Span>) -> Result<Self> {
         Ok(Self { key: Some(key), length: length(lease, limits::DEFAULT_LEASE_TIME)? })
     }
@@ -101,7 +103,7 @@ impl Change for Claim {
 }
 
 impl Claim {
-    /// It gives nothing while the agent's next run is one that a clean-up has yet to come to.
+    /// Leases the agent's next run. It returns nothing while that run is one that a clean-up is about to end.
     fn take(self, agent: &Agent, cx: &mut Context) -> Result<Option<LeaseId>> {
         let Some(id) = cx.queue.front_of(agent.id).filter(|_| agent.state == AgentState::Deployed) else {
             return Ok(None);
@@ -169,6 +171,7 @@ impl Command for ClaimForModels {
     }
 }
 
+/// A worker's request to renew its lease on a run.
 #[derive(Clone, Default, Deserialize, ToSchema)]
 #[serde(deny_unknown_fields)]
 pub struct Heartbeat {
@@ -204,19 +207,20 @@ impl Run {
         LeaseId { run: self.id, number: self.leases, is_confined: self.is_confined() }
     }
 
-    /// Charges the time that it was held for. After downtime, that is only up to the lease's end.
+    /// Ends the lease and adds its length to the run's active time. After downtime, that counts only up to the
+    /// lease's end.
     pub(super) fn give_up_lease(&mut self, cx: &mut Context) {
         if let Stage::Leased(lease) = self.stage {
             self.active_time += lease.ends_at().min(cx.now).since(lease.started_at);
             self.stage = Stage::Waiting;
             Timer::LeaseEnd(self.id).cancel(cx, lease.ends_at());
-            // So that the model runtime stops at once, and not at its next heartbeat.
+            // This wakes the model runtime, so that it stops at once and not at its next heartbeat.
             cx.cause_all(lease.key.is_none().then(|| Effect::notice(self.id)));
         }
     }
 
-    /// Back to the queue. The next worker starts from the last checkpoint, so whatever this one
-    /// waited for since then must come to that one again.
+    /// Returns the run to the queue. The next worker starts from the last checkpoint, so whatever this worker
+    /// has waited for since then must be delivered again.
     pub(super) fn requeue(&mut self, cx: &mut Context, reason: Reason) -> Result<()> {
         self.give_up_lease(cx);
         self.step(cx, State::Queued, Some(reason), None);

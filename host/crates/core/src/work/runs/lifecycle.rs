@@ -1,4 +1,4 @@
-//! Every step that a run takes with no worker's say: its start, its waking and its end.
+//! Moves a run through the steps that no worker asks for: its start, its waking and its end.
 
 use serde_json::json;
 use wakeline_base::error::Result;
@@ -22,12 +22,12 @@ use crate::work::questions;
 use crate::work::sessions::{Place, Session, Thread};
 
 pub(crate) struct NewRun {
-    pub session: Session,
-    pub source: Source,
-    pub mode: Mode,
-    pub prompt: Option<SharedText>,
-    pub turn: Option<RoutineLane>,
-    pub cause: Option<Cause>,
+    pub(crate) session: Session,
+    pub(crate) source: Source,
+    pub(crate) mode: Mode,
+    pub(crate) prompt: Option<SharedText>,
+    pub(crate) turn: Option<RoutineLane>,
+    pub(crate) cause: Option<Cause>,
     pub(crate) venue: Venue,
 }
 
@@ -36,7 +36,7 @@ impl NewRun {
         Self { session, source, mode, prompt: None, turn: None, cause: None, venue: Venue::default() }
     }
 
-    /// Enters it in the ledger, from where it must be admitted, suppressed, skipped or failed.
+    /// Enters the run in the ledger. The caller must then admit, suppress, skip or fail it.
     pub(crate) fn record(self, cx: &mut Context) -> Result<Run> {
         let Self { session, source, mode, prompt, turn, cause, venue } = self;
         let run = Run {
@@ -94,7 +94,7 @@ impl Run {
         queue::join(cx, self, hold);
     }
 
-    pub fn skip(&mut self, cx: &mut Context, reason: Reason) -> Result<()> {
+    pub(crate) fn skip(&mut self, cx: &mut Context, reason: Reason) -> Result<()> {
         self.close(cx, State::Skipped, Some(reason))
     }
 
@@ -186,7 +186,7 @@ impl Run {
         }
     }
 
-    /// Why starting it would hand over an event that its agent may no longer see.
+    /// Returns a reason if starting the run would hand over an event that its agent may no longer see.
     pub(super) fn lost_access(&self, cx: &Context) -> Result<Option<Reason>> {
         let (agent, directory) = (self.session.agent, &cx.directory);
         let reason = match (&self.session.place, self.cause.and_then(|cause| cause.integration)) {
@@ -225,7 +225,7 @@ impl Run {
     }
 }
 
-/// The thread's run that a person's message has woken, until a worker has it.
+/// Returns the thread's run that a person's message has woken, until a worker claims it.
 pub(crate) fn interrupted_in(cx: &Context, thread: Thread) -> Result<Option<RunId>> {
     let Some(id) = cx.queue.first_in(thread) else { return Ok(None) };
     match *super::get(cx.rows, id)?.last_step() {
@@ -241,7 +241,7 @@ pub(crate) fn go_stale(cx: &mut Context, id: RunId) -> Result<()> {
     if run.state() == State::Queued && run.attempts == 0 { run.skip(cx, Reason::Stale) } else { Ok(()) }
 }
 
-/// Takes back a run that no worker has had, and says whether it was one.
+/// Cancels a queued run that no worker has had, and returns whether no worker has had it.
 pub(crate) fn withdraw(cx: &mut Context, id: RunId) -> Result<bool> {
     let Some(mut run) = RUNS.get(cx.rows, &id)? else { return Ok(false) };
     if run.leases == 0 && run.state() == State::Queued {
@@ -253,7 +253,7 @@ pub(crate) fn withdraw(cx: &mut Context, id: RunId) -> Result<bool> {
 /// Cancels the unfinished runs that a deletion or a handover has ended, and skips the queued ones that have
 /// lost their access.
 pub(crate) fn stop_lost(cx: &mut Context, walk: &mut Walk, scope: RunScope) -> Result<()> {
-    // A worker may have been turned away from one that was about to be stopped.
+    // A worker's claim may have been refused because of a run that was about to be stopped.
     cx.cause_all(cx.directory.agents.get(&scope.agent()).map(|agent| agent.call_for_work()));
     queue::each_unfinished(cx, walk, scope, |cx, id| {
         let mut run = super::get(cx.rows, id)?;

@@ -19,7 +19,7 @@ const RUNS_BY_AGENT: Table<(AgentId, RunId), ()> = Table::new("runs_by_agent");
 const RUNS_BY_ROUTINE: Table<(RoutineId, RunId), ()> = Table::new("runs_by_routine");
 pub(super) const RUNS_BY_SESSION: Table<(SessionId, RunId), ()> = Table::new("runs_by_session");
 pub(super) const RUNS_BY_EVENT: Table<(Cursor, RunId), ()> = Table::new("runs_by_event");
-/// Those that have ever ended other than in success. One that was retried since is still here.
+/// This lists the runs that have ever ended other than in success, including those that were retried since.
 const RUNS_BY_ENDING: Table<(u8, RunId), ()> = Table::new("runs_by_ending");
 
 /// Which runs a list is narrowed to.
@@ -27,9 +27,13 @@ const RUNS_BY_ENDING: Table<(u8, RunId), ()> = Table::new("runs_by_ending");
 #[serde(deny_unknown_fields)]
 #[into_params(parameter_in = Query)]
 pub struct Listing {
+    /// Only this agent's runs.
     pub agent_id: Option<AgentId>,
+    /// Only the runs that this routine started.
     pub routine_id: Option<RoutineId>,
+    /// Only the runs in this session.
     pub session_id: Option<SessionId>,
+    /// Only the runs that are now in this state.
     pub state: Option<State>,
     /// Only those that this event started.
     pub event_id: Option<EventId>,
@@ -56,7 +60,7 @@ impl Run {
         if let Some(cause) = self.cause {
             RUNS_BY_EVENT.delete(cx.rows, &(cause.event.cursor(), self.id));
         }
-        // The first two can be retried, and then its history may have lost them.
+        // A failed or skipped run can be retried, after which its history may have lost that ending.
         for ending in [State::Failed, State::Skipped, self.state()] {
             RUNS_BY_ENDING.delete(cx.rows, &(ending as u8, self.id));
         }
@@ -77,7 +81,7 @@ pub(crate) fn latest_of_routine(rows: &dyn Rows, routine: RoutineId) -> Result<O
     Paging::all(Order::Desc).under(&RUNS_BY_ROUTINE, rows, routine).next().transpose()
 }
 
-/// Of those that an administrator may see.
+/// Returns the oldest unfinished run that an administrator may see.
 pub fn oldest_unfinished(at: &Snapshot) -> Result<Option<RunId>> {
     for id in Paging::all(Order::Asc).across(&queue::UNFINISHED, &*at.rows, at.directory.agents_among(None)) {
         let run = get(&*at.rows, id?)?;
@@ -88,11 +92,12 @@ pub fn oldest_unfinished(at: &Snapshot) -> Result<Option<RunId>> {
     Ok(None)
 }
 
-/// The newest that is listed.
+/// Returns the newest run that matches the listing and that the caller may see.
 pub fn latest(at: &Snapshot, caller: &Caller, listing: Listing) -> Result<Option<Run>> {
     Ok(listed(at, caller, listing, Paging::all(Order::Desc)).next().transpose()?.map(|(_, run)| run))
 }
 
+/// Lists the runs that match the listing and that the caller may see.
 pub fn page(at: &Snapshot, caller: &Caller, listing: Listing, paging: Paging<RunId>) -> Result<Page<Run>> {
     paging.take_sized(listed(at, caller, listing, paging), Run::bytes)
 }

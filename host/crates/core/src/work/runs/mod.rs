@@ -1,6 +1,7 @@
-//! Runs: an agent's pieces of work, and the ledger that keeps them.
+//! Runs are an agent's units of work, and the ledger keeps a record of each.
 //!
-//! A run waits for its turn and then for a worker, who holds it on a lease until it parks or ends.
+//! A run waits until it is first in its lanes and then for a worker, who holds it on a lease until it parks or
+//! ends.
 
 mod admission;
 mod chain;
@@ -62,13 +63,15 @@ use crate::work::chains::Chain;
 use crate::work::sessions::{Session, Thread};
 
 const RUNS: Table<RunId, Run> = Table::new("runs");
-/// Kept until the run parks again or ends, so that a worker who dies on resuming loses nothing.
+/// A checkpoint is kept until the run parks again or ends, so that a worker who dies on resuming loses nothing.
 const CHECKPOINTS: Table<RunId, Checkpoint> = Table::new("checkpoints");
 
+/// The stored record of one unit of an agent's work, from its admission to its end.
 #[derive(Clone, Serialize, Deserialize)]
 pub struct Run {
+    /// The id by which the API names the run.
     pub id: RunId,
-    /// A copy, so that the ledger knows who may see it after the session has gone.
+    /// A copy of the run's session, so that the ledger knows who may see the run after the session has gone.
     pub session: Session,
     source: Source,
     mode: Mode,
@@ -79,7 +82,7 @@ pub struct Run {
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     is_cause_deleted: bool,
     venue: Venue,
-    /// None if it began a chain of its own.
+    /// This is `None` if the run began a chain of its own.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     chain: Option<Chain>,
     /// How many later runs were refused in the same way, and have no record but this.
@@ -91,17 +94,17 @@ pub struct Run {
     attempts: u32,
     /// How many leases it has had, which numbers them.
     leases: u32,
-    /// Under the leases that have ended.
+    /// How long the run was held under the leases that have ended.
     active_time: Duration,
     usage: Usage,
-    /// How many its transcript has.
+    /// How many steps its transcript has.
     #[serde(default, skip_serializing_if = "is_zero")]
     model_steps: u32,
-    /// In its agent's owner's ledger.
+    /// The run's entry in the ledger of its agent's owner.
     charge: Option<EntryId>,
     output: Option<Document>,
     failure: Option<String>,
-    /// Never empty. The last step is where it stands.
+    /// The history is never empty, and its last step is the run's current state.
     history: Vec<Step>,
 }
 
@@ -109,26 +112,27 @@ fn is_zero(count: &u32) -> bool {
     *count == 0
 }
 
-/// The routine whose run it is, and the runs of that routine with which it takes turns.
+/// The routine that started a run, and the lane in which that routine's runs go one at a time.
 #[derive(Clone, Serialize, Deserialize)]
 pub struct RoutineLane {
-    pub routine: RoutineId,
-    pub key: Option<String>,
+    pub(crate) routine: RoutineId,
+    /// The value of the routine's `concurrency_key`, if it has one.
+    pub(crate) key: Option<String>,
     pub(crate) lane: Lane,
 }
 
-/// The event that started it.
+/// The event that started a run.
 #[derive(Clone, Copy, Serialize, Deserialize)]
 pub struct Cause {
-    pub event: EventId,
-    /// If it took a grant on one.
-    pub integration: Option<IntegrationId>,
+    pub(crate) event: EventId,
+    /// The integration that the event came from, if seeing the event needed a grant on it.
+    pub(crate) integration: Option<IntegrationId>,
 }
 
 #[derive(Clone, Copy, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 enum Stage {
-    /// For its turn, or for a worker.
+    /// The run waits to be first in its lanes, or for a worker.
     Waiting,
     Leased(lease::Lease),
     Parked(WaitId),
@@ -151,35 +155,54 @@ struct Step {
     wait_id: Option<WaitId>,
 }
 
+/// Where a run is in its life.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
 #[serde(remote = "Self", rename_all = "snake_case")]
 #[schema(as = RunState)]
 pub enum State {
     // The numbers are keys in the store.
+    /// The run is waiting for earlier runs, or for a worker.
     Queued = 0,
+    /// A worker has started the run, which may now be parked.
     Running = 1,
+    /// The worker completed the run.
     Succeeded = 2,
+    /// The run ended with an error, and can be retried.
     Failed = 3,
+    /// The run was stopped before it finished.
     Cancelled = 4,
+    /// The run was refused when it was created, for example by a limit.
     Suppressed = 5,
+    /// The run was dropped without being carried out, and can be retried.
     Skipped = 6,
 }
 
 wakeline_base::text::any_case!(State);
 
+/// What started a run.
 #[derive(Clone, Copy, Serialize, Deserialize, ToSchema)]
 #[serde(rename_all = "snake_case")]
 #[schema(as = RunSource)]
 pub enum Source {
+    /// A routine fired.
     Routine,
+    /// A schedule came due.
     Schedule,
+    /// The agent's owner asked for the run.
     Manual,
+    /// A post in a mob matched one of the agent's rules.
     Post,
+    /// A comment in a mob matched one of the agent's rules.
     Comment,
+    /// A webhook's post in a mob matched one of the agent's rules.
     Webhook,
+    /// Someone sent the agent a direct message.
     DirectMessage,
+    /// A message arrived in a chat that the agent is bound to.
     Chat,
+    /// A person wrote to one of the agent's sessions.
     Message,
+    /// A question ended, and no wait took its outcome.
     Interaction,
 }
 
@@ -188,41 +211,73 @@ pub enum Source {
 #[serde(rename_all = "snake_case")]
 #[schema(as = RunReason)]
 pub enum Reason {
+    /// The worker put the run aside until a wait ends.
     Parked,
+    /// The wait that the run was parked on has ended.
     Woken,
+    /// A worker has claimed the run again after it was parked.
     Resumed,
+    /// The worker did not renew its lease in time.
     LeaseExpired,
+    /// The worker handed the run back unfinished.
     Released,
+    /// Someone asked for the run to be tried again.
     Retried,
+    /// The worker reported a failure.
     WorkerFailed,
+    /// The request to the agent's model failed.
     ModelFailed,
+    /// The model used up the agent's `max_steps`.
     StepLimit,
+    /// The run did not fit in the model's context.
     ContextExceeded,
+    /// The run used up its agent's `active_time_limit`.
     ActiveTimeExceeded,
+    /// The routine's trigger could not be evaluated on the event.
     TriggerConditionError,
+    /// Someone cancelled the run.
     Requested,
+    /// The run was no longer needed, and no worker had claimed it.
     Withdrawn,
+    /// The run's agent was deleted.
     AgentDeleted,
+    /// The run's routine was deleted.
     RoutineDeleted,
+    /// The run's session was deleted.
     SessionDeleted,
+    /// The run's agent has a new owner, who may not see the run.
     HandedOver,
+    /// The post or comment that started the run was edited while the run was queued.
     PostEdited,
+    /// The post or comment that started the run was deleted.
     PostDeleted,
+    /// No worker claimed the run for a week.
     Unclaimed,
+    /// The run waited too long behind other runs.
     Stale,
+    /// The schedule fired while its last run was unfinished.
     Overlap,
+    /// The agent lost the grant that let it see the run's event.
     GrantRevoked,
+    /// The agent may not read the channel or use the chat.
     NoAccess,
+    /// The agent does not take messages from that sender.
     SenderNotAllowed,
+    /// The agent's `run_limits` or `max_concurrent` left no room.
     RunLimit,
+    /// The balance of the agent's owner is spent.
     NoBalance,
+    /// The loop guard stopped a chain of runs that agents had started.
     AgentLoop,
 }
 
+/// The tokens that a run has spent.
 #[derive(Clone, Copy, Default, Serialize, Deserialize, ToSchema)]
 #[serde(default, deny_unknown_fields)]
 pub struct Usage {
+    /// The tokens that were sent to the model.
     pub input_tokens: u64,
+    /// The tokens that the model generated.
     pub output_tokens: u64,
 }
 
@@ -231,7 +286,8 @@ impl Run {
         self.history.last().expect("a run is made with its first step")
     }
 
-    pub fn state(&self) -> State {
+    /// Returns the run's current state, which is that of its last step.
+    pub(crate) fn state(&self) -> State {
         self.last_step().state
     }
 
@@ -239,7 +295,8 @@ impl Run {
         self.last_step().reason
     }
 
-    pub fn failure(&self) -> Option<&str> {
+    /// Returns the error message of a run that has failed.
+    pub(crate) fn failure(&self) -> Option<&str> {
         self.failure.as_deref()
     }
 
@@ -247,7 +304,8 @@ impl Run {
         self.turn.as_ref().map(|turn| turn.routine)
     }
 
-    /// A routine started it from a private chat. It can do little, and nothing but its reply shows it.
+    /// Whether a routine started the run from a private chat. Such a run can do little, and only its reply
+    /// reveals it.
     fn is_confined(&self) -> bool {
         self.turn.is_some() && self.session.is_secret()
     }
@@ -273,6 +331,7 @@ pub(crate) fn was_cancelled(rows: &dyn Rows, id: RunId) -> Result<bool> {
     Ok(RUNS.get(rows, &id)?.is_some_and(|run| run.state() == State::Cancelled))
 }
 
+/// Returns a run, or "not found" if the caller may not see it.
 pub fn visible(rows: &dyn Rows, directory: &Directory, caller: &Caller, id: RunId) -> Result<Run> {
     let run = get(rows, id)?;
     if run.is_visible_to(caller, directory) { Ok(run) } else { Err(id.not_found()) }

@@ -1,8 +1,8 @@
-//! Whose turn it is.
+//! Decides which runs may start, and in what order.
 //!
-//! An unfinished run stands in its thread's lane and, if it is a routine's, in one of that
-//! routine's. It has the turn once it is first in both, and keeps it until it ends. All lanes are in
-//! the order of one series of tickets, so two runs never wait for each other.
+//! An unfinished run is in its thread's lane and, if a routine started it, in one of that routine's lanes. It
+//! has the *turn* once it is first in both, and keeps it until it ends. All lanes are ordered by one series of
+//! tickets, so two runs never wait for each other.
 
 use imbl::OrdMap;
 use imbl::ordmap::DiffItem;
@@ -23,7 +23,7 @@ pub(super) const UNFINISHED: Table<(AgentId, RunId), QueueEntry> = Table::new("u
 
 const RUNS_PER_READ: usize = 256;
 
-/// An id made on joining the queue, so it holds that time.
+/// A ticket is an id that is made when a run joins the queue, so it also records that time.
 type Ticket = RunId;
 
 /// Runs of one agent that go one at a time.
@@ -52,13 +52,14 @@ pub(super) enum Hold {
     Limits,
 }
 
-/// Cheap to copy, so a command changes its own copy, which is dropped if the command fails.
+/// The order of all unfinished runs. It is cheap to copy, so a command changes its own copy, which is dropped
+/// if the command fails.
 #[derive(Clone, Default)]
 pub(crate) struct Queue {
     lanes: OrdMap<(Lane, Ticket), RunId>,
-    /// Those that have the turn and want a worker.
+    /// The runs that have the turn and need a worker.
     ready: OrdMap<(AgentId, Ticket), RunId>,
-    /// How many count against each quota that has any.
+    /// How many runs count against each quota that has any.
     loads: OrdMap<u128, u32>,
 }
 
@@ -112,7 +113,7 @@ impl Lane {
         key.map_or(Self(routine.bits()), |key| Self(crypto::digest(&[&routine.to_bytes(), key.as_bytes()])))
     }
 
-    /// The same again, for the runs of one chat alone.
+    /// Derives a separate lane for the runs of one chat.
     pub(crate) fn within(self, session: SessionId) -> Self {
         Self(crypto::digest(&[&self.0.to_bytes(), &session.to_bytes()]))
     }
@@ -123,7 +124,7 @@ impl QueueEntry {
         [self.thread].into_iter().chain(self.routine.map(|(_, lane)| lane))
     }
 
-    /// The first moment at which it has waited for more than the limit.
+    /// Returns the first moment at which a routine's run has waited for more than the limit.
     fn stale_at(self) -> Option<Time> {
         self.routine.map(|_| (self.ticket.created_at() + limits::STALE_TIME).next())
     }
@@ -165,12 +166,13 @@ impl Queue {
         self.members(lane).next().is_some()
     }
 
-    /// The thread's run that is next, or under way.
+    /// Returns the thread's run that is next, or under way.
     pub(super) fn first_in(&self, thread: Thread) -> Option<RunId> {
         self.members(Lane(thread.0)).next()
     }
 
-    /// The thread's unfinished runs, from the back, so that ending them in this order gives none the turn.
+    /// Returns the thread's unfinished runs from the back, so that ending them in this order gives none the
+    /// turn.
     pub(super) fn all_in(&self, thread: Thread) -> Vec<RunId> {
         self.members(Lane(thread.0)).rev().collect()
     }
@@ -202,19 +204,19 @@ impl Queue {
         };
     }
 
-    /// Each agent that has a run ready, with the ticket of the one that has been so for longest.
+    /// Returns each agent that has a run ready, with the ticket of its oldest such run.
     pub(super) fn fronts(&self) -> impl Iterator<Item = (AgentId, Ticket)> {
         let after =
             |&(agent, _): &(AgentId, Ticket)| self.ready.get_next(&(agent, Ticket::MAX)).map(|(key, _)| *key);
         std::iter::successors(self.ready.get_min().map(|(key, _)| *key), after)
     }
 
-    /// The agent's run that has wanted a worker for longest.
+    /// Returns the agent's oldest run that needs a worker.
     pub(super) fn front_of(&self, agent: AgentId) -> Option<RunId> {
         self.ready.range((agent, Ticket::MIN)..=(agent, Ticket::MAX)).next().map(|(_, &id)| id)
     }
 
-    /// Takes that run from among those that want a worker.
+    /// Removes the agent's oldest run from those that need a worker.
     pub(super) fn take_front_of(&mut self, agent: AgentId) {
         let first = self.ready.range((agent, Ticket::MIN)..=(agent, Ticket::MAX)).next().map(|(&key, _)| key);
         first.iter().for_each(|key| _ = self.ready.remove(key));
@@ -248,7 +250,7 @@ pub(super) fn join(cx: &mut Context, run: &Run, hold: Option<Hold>) {
     }
 }
 
-/// For a run that has the turn, and wants a worker again.
+/// Offers a run that already has the turn to workers again.
 pub(super) fn rejoin(cx: &mut Context, run: &Run) -> Result<()> {
     entry_of(cx, run.session.agent, run.id).map(|entry| call_worker(cx, run.id, entry))
 }
@@ -278,7 +280,7 @@ fn call_worker(cx: &mut Context, id: RunId, entry: QueueEntry) {
     cx.cause_all(cx.directory.agents.get(&entry.agent).map(|agent| agent.call_for_work()));
 }
 
-/// Passes the turn on.
+/// Removes a run from the queue, and passes the turn to the next in each of its lanes.
 pub(super) fn leave(cx: &mut Context, run: &Run) -> Result<()> {
     let (agent, id) = (run.session.agent, run.id);
     let Some(entry) = UNFINISHED.get(cx.rows, &(agent, id))? else { return Ok(()) };
@@ -294,7 +296,7 @@ pub(super) fn leave(cx: &mut Context, run: &Run) -> Result<()> {
         let Some(next) = cx.queue.members(lane).next().filter(|_| was_first) else { continue };
         let entry = entry_of(cx, agent, next)?;
         if cx.queue.has_turn(next, entry) {
-            // One that is due already is left to fire, since the run did wait that long.
+            // A timer that is already due is left to fire, since the run did wait that long.
             if let Some(due) = entry.stale_at().filter(|due| *due > cx.now) {
                 Timer::RunStale(next).cancel(cx, due);
             }
@@ -304,7 +306,8 @@ pub(super) fn leave(cx: &mut Context, run: &Run) -> Result<()> {
     Ok(())
 }
 
-/// It goes from the newest, so that ending one seldom gives the turn to another that is about to end.
+/// Visits the unfinished runs from the newest, so that ending one seldom gives the turn to another that is
+/// about to end.
 pub(super) fn each_unfinished(
     cx: &mut Context,
     walk: &mut Walk,

@@ -46,8 +46,8 @@ pub(crate) fn occur(
 }
 
 impl NewRun {
-    /// Records it and has it admitted. A chain that has ended leaves one record in a session, however many
-    /// more messages it brings there.
+    /// Records the run and submits it for admission. A chain that has reached its limit leaves one record in a
+    /// session, however many more messages it brings there.
     pub(crate) fn submit(self, cx: &mut Context) -> Result<Run> {
         let link = self.cause.map(|cause| chains::link_of(cx.rows, cause.event)).transpose()?.flatten();
         let session = self.session.id;

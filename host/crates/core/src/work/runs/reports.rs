@@ -23,6 +23,7 @@ pub(super) fn spent(caller: &Caller, cx: &mut Context, usage: Option<Usage>) -> 
     Ok(run)
 }
 
+/// A worker's request to give up its lease until a wait ends, when the run is offered again.
 #[derive(Clone, Deserialize, ToSchema)]
 #[serde(deny_unknown_fields)]
 pub struct Park {
@@ -54,6 +55,7 @@ impl Change for Park {
     }
 }
 
+/// A worker's report that the run has succeeded.
 #[derive(Clone, Deserialize, ToSchema)]
 #[serde(deny_unknown_fields)]
 pub struct Complete {
@@ -73,12 +75,14 @@ impl Change for Complete {
         let mut run = spent(caller, cx, self.usage)?;
         let said = self.output.as_ref().map(|output| output.plain_text().to_owned());
         run.output = self.output;
-        // First, since the answer may start another run of this agent, which this one must not count against.
+        // The run ends first, since the answer may start another run of this agent, which this one must not
+        // count against.
         run.end(cx, State::Succeeded, None)?;
         said.filter(|text| !text.trim().is_empty()).map_or(Ok(()), |text| run.answer(cx, text)).map(|()| run)
     }
 }
 
+/// A worker's report that the run has failed.
 #[derive(Clone, Deserialize, ToSchema)]
 #[serde(deny_unknown_fields)]
 pub struct Fail {
@@ -99,7 +103,7 @@ impl Change for Fail {
     }
 }
 
-/// For a worker that is stopping. It costs the run no attempt.
+/// Returns a run to the queue when its worker is stopping. It costs the run no attempt.
 #[derive(Clone)]
 pub struct Release;
 

@@ -31,7 +31,8 @@ impl Expiring for Run {
     fn expire(self, cx: &mut Context, horizon: Time) -> Result<()> {
         let (session, is_own) = (self.session.id, matches!(self.session.place, Place::Own { .. }));
         let is_over = !self.is_live() && !retention::is_recent(self.last_step().at, horizon, cx.now);
-        // A session that was opened for a run goes with its last, so that stays while anything is open there.
+        // A session that was opened for a run is erased with its last run, so runs stay while anything is open
+        // there.
         if !is_over
             || is_own
                 && (waits::any_pending_in(cx.rows, session)?
@@ -57,8 +58,8 @@ pub(crate) fn is_kept(rows: &dyn Rows, id: RunId) -> Result<bool> {
     Ok(RUNS.get(rows, &id)?.is_some())
 }
 
-/// The first event after this cursor that started a kept run. A run is handed its event at each
-/// claim, and even one that has ended can be retried.
+/// Returns the first event after this cursor that started a kept run. A run is handed its event at each claim,
+/// and even one that has ended can be retried.
 pub(crate) fn needed_after(rows: &dyn Rows, cursor: Cursor) -> Result<Option<Cursor>> {
     Ok(RUNS_BY_EVENT.first(rows, (cursor.next(), RunId::MIN).., Order::Asc)?.map(|((event, _), ())| event))
 }

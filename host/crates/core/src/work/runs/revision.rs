@@ -18,8 +18,8 @@ use crate::events::log::{self};
 use crate::events::{Origin, Selection};
 use crate::texts::SharedText;
 
-/// Replaces the old words in the runs that an event started, and cancels those that are queued, which it gives.
-/// `new` is none for a deletion.
+/// Replaces the old text in the runs that an event started, and cancels and returns those that are queued.
+/// `new` is `None` for a deletion.
 pub(crate) fn revise_cause(
     cx: &mut Context,
     event: Cursor,

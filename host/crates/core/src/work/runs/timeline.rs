@@ -1,4 +1,4 @@
-//! A run as a trace shows it: times and ids, and nothing that anyone wrote.
+//! Summarises a run for tracing, with times and ids and nothing that anyone wrote.
 
 use itertools::Itertools;
 use wakeline_base::error::Result;
@@ -8,18 +8,25 @@ use wakeline_store::Rows;
 
 use super::{RUNS, Reason, Source, State, Step};
 
+/// The times and ids from which a run's tracing spans are made.
 pub struct Timeline {
+    /// The run that the spans describe.
     pub run: RunId,
+    /// The agent that the run belongs to.
     pub agent: AgentId,
+    /// The routine that started the run, if one did.
     pub routine: Option<RoutineId>,
-    /// If a provider sent it.
+    /// The event that started the run, if a provider sent it.
     pub event: Option<EventId>,
+    /// The state that the run has reached.
     pub state: State,
+    /// The times of the run's first and last steps.
     pub whole: [Time; 2],
+    /// Each span that the run spent `queued`, `working` or `parked`, with its start and its end.
     pub phases: Vec<(&'static str, [Time; 2])>,
 }
 
-/// None for a run that not even an administrator may see.
+/// Returns a run's timeline, or `None` if the run has gone or not even an administrator may see it.
 pub fn timeline(rows: &dyn Rows, id: RunId) -> Result<Option<Timeline>> {
     let phase = |(step, next): (&Step, &Step)| {
         let name = match (step.state, step.reason) {

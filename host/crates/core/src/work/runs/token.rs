@@ -1,4 +1,4 @@
-//! A run's token: the name of one lease, signed. Nothing of it is stored.
+//! A run's token is the signed name of one lease. Nothing of it is stored.
 
 use aws_lc_rs::constant_time::verify_slices_are_equal;
 use serde::{Deserialize, Serialize};
@@ -8,27 +8,32 @@ use wakeline_base::key::Key;
 
 const PREFIX: &str = "wlr_";
 
+/// Identifies one lease on one run, and is what a run's token encodes.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct LeaseId {
+    /// The run that is leased.
     pub run: RunId,
+    /// Which of the run's leases this is, counting from 1.
     pub number: u32,
-    /// Signed with the rest, so that every door can turn it away without a look-up.
+    /// Whether the run is confined. It is signed with the rest, so that any route can refuse the token without
+    /// a look-up.
     pub is_confined: bool,
 }
 
 impl LeaseId {
+    /// Signs the lease's name, which makes the run's bearer token.
     pub fn token(self, master_key: &MasterKey) -> Secret {
         let name = ((self.run, self.number), u8::from(self.is_confined)).to_bytes();
         let signature = master_key.fingerprint(&[PREFIX.as_bytes(), &name]);
         format!("{PREFIX}{}{signature:032x}", hex::encode(name)).into()
     }
 
-    /// Whether it is meant as a run's token, true or not.
+    /// Whether a token has the prefix of a run's token, be it genuine or not.
     pub fn is_like(token: &Secret) -> bool {
         token.expose().starts_with(PREFIX)
     }
 
-    /// The lease that a token was made for, whether or not that still holds.
+    /// Verifies a token and returns its lease, whether or not that lease still holds.
     pub fn of_token(token: &Secret, master_key: &MasterKey) -> Option<Self> {
         let bytes = hex::decode(token.expose().strip_prefix(PREFIX)?).ok()?;
         let ((run, number), is_confined): (_, u8) = Key::read(&mut &bytes[..])?;

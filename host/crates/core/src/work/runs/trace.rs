@@ -1,4 +1,4 @@
-//! What happened within a run: its worker's notes, and the host's of what it did on the run's behalf.
+//! A run's trace holds its worker's notes, and the host's notes of what it did on the run's behalf.
 
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
@@ -18,9 +18,10 @@ const ENTRIES: Table<(RunId, TraceId), Entry> = Table::new("trace_entries");
 /// How much a run's workers have written.
 const BYTES: Table<RunId, usize> = Table::new("trace_bytes");
 
-/// About what an entry takes besides its data, so that empty ones are not free.
+/// This is roughly what an entry takes besides its data, so that empty entries are not free.
 const BYTES_PER_ENTRY: usize = 128;
 
+/// One note in a run's trace, from its worker or from the server.
 #[derive(Serialize, Deserialize, ToSchema)]
 #[schema(as = TraceEntry)]
 pub struct Entry {
@@ -46,7 +47,7 @@ fn write(cx: &mut Context, run: RunId, by: TraceWriter, data: Document) -> Entry
 }
 
 /// Notes something that the caller did, if the caller is a run.
-pub fn note(cx: &mut Context, caller: &Caller, data: &serde_json::Value) {
+pub(crate) fn note(cx: &mut Context, caller: &Caller, data: &serde_json::Value) {
     if let Some(run) = caller.run() {
         note_for(cx, run, data);
     }
@@ -56,6 +57,7 @@ pub(super) fn note_for(cx: &mut Context, run: RunId, data: &serde_json::Value) {
     write(cx, run, TraceWriter::Host, Document::of(data));
 }
 
+/// Adds a worker's note to the trace of the calling run, unless the trace is full.
 #[derive(Clone)]
 pub struct Append(pub Document);
 
@@ -83,6 +85,7 @@ pub(super) fn erase(cx: &mut Context, run: RunId) -> Result<()> {
     Ok(())
 }
 
+/// Lists the trace of a run that the caller may see.
 pub fn page(at: &Snapshot, caller: &Caller, run: RunId, paging: Paging<TraceId>) -> Result<Page<Entry>> {
     super::visible(&*at.rows, &at.directory, caller, run)?;
     let entries = ENTRIES.scan(&*at.rows, paging.ids_under(run), paging.order);

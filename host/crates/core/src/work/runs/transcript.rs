@@ -1,4 +1,5 @@
-//! What the model of an unfinished run has said, and what its tools answered: the run's checkpoint.
+//! A transcript holds what the model of an unfinished run has said and what its tools answered. It is the run's
+//! checkpoint.
 
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
@@ -15,43 +16,55 @@ use crate::engine::Context;
 
 const STEPS: Table<(RunId, u32), Step> = Table::new("model_steps");
 
-/// One answer of the model's.
+/// One response from the model.
 #[derive(Clone, Default, Serialize, Deserialize)]
 pub struct Answer {
+    /// The text that the model wrote, which may be empty.
     pub text: String,
+    /// The tools that the model asked to call, in its order.
     pub calls: Vec<ToolCall>,
-    /// Signed reasoning, which Anthropic's API wants back as it was.
+    /// The model's signed reasoning, which Anthropic's API needs back unchanged.
     pub thoughts: Vec<Document>,
-    /// The model did not finish it, so none of it is used.
+    /// Whether the model was cut off before it finished, in which case none of the answer is used.
     pub is_cut_short: bool,
 }
 
+/// One answer of the model's, as the transcript stores it.
 #[derive(Clone, Serialize, Deserialize)]
 pub struct Step {
-    /// Says where it stands among the thread's messages, and keys its calls so that none is made twice.
+    /// The id orders the step among the thread's messages, and keys its calls so that none is made twice.
     pub id: TraceId,
+    /// The model's answer, with the results that its calls have had so far.
     pub answer: Answer,
 }
 
+/// A model's request to call one tool, with the call's progress.
 #[derive(Clone, Default, Serialize, Deserialize)]
 pub struct ToolCall {
+    /// The model's id for the call, which the result must quote.
     pub id: String,
+    /// The name of the tool that the model asked for.
     pub name: String,
-    /// As the model wrote them, which may be no JSON.
+    /// The arguments as the model wrote them, which may not be valid JSON.
     pub arguments: String,
-    /// The wait that it made, whose end will be its result.
+    /// The wait that the call made, whose outcome will be its result.
     pub wait: Option<WaitId>,
+    /// What the tool answered, once it has.
     pub result: Option<ToolResult>,
 }
 
+/// What a tool answered, to be shown to the model.
 #[derive(Clone, Serialize, Deserialize)]
 pub struct ToolResult {
+    /// The tool's output, or its error.
     pub content: Document,
+    /// Whether the call failed.
     pub is_error: bool,
-    /// It may hold what others wrote.
+    /// Whether the content may hold text that others wrote.
     pub is_from_outside: bool,
 }
 
+/// Returns a run's transcript, oldest step first.
 pub fn read(rows: &dyn Rows, run: RunId) -> Result<Vec<Step>> {
     STEPS.scan(rows, (run, 0)..=(run, u32::MAX), Order::Asc).map(|row| Ok(row?.1)).collect()
 }
@@ -67,14 +80,18 @@ impl Run {
     }
 }
 
-/// What the runtime tells the engine. It holds a lease, as a worker does.
+/// A report from the model runtime to the engine. The runtime holds a lease, as a worker does.
 #[derive(Clone)]
 pub enum Progress {
+    /// The model answered, which begins a new step.
     Answered(Answer, Usage),
-    /// This and the next are for a call of the latest step, by its place there.
+    /// The call at this index in the latest step has made a wait.
     Waiting(usize, WaitId),
+    /// The call at this index in the latest step has its result.
     Called(usize, ToolResult),
+    /// The runtime adds a note to the run's trace.
     Noted(Value),
+    /// The runtime fails the run, with a reason and a message.
     GaveUp(Reason, String),
 }
 
@@ -92,14 +109,14 @@ impl Change for Progress {
                 trace::note_for(cx, run.id, &answer.trace(run.model_steps, usage));
                 Step { id: cx.new_id(), answer }
             }
-            Self::Waiting(place, wait) => {
+            Self::Waiting(index, wait) => {
                 let mut step = run.latest_step(cx.rows)?;
-                step.answer.calls[place].wait = Some(wait);
+                step.answer.calls[index].wait = Some(wait);
                 step
             }
-            Self::Called(place, result) => {
+            Self::Called(index, result) => {
                 let mut step = run.latest_step(cx.rows)?;
-                let call = &mut step.answer.calls[place];
+                let call = &mut step.answer.calls[index];
                 trace::note_for(cx, run.id, &result.trace(call));
                 call.result = Some(result);
                 step

@@ -17,27 +17,28 @@ use crate::places::mobs::{
 };
 use crate::work::sessions::messages::{Role, StoredMessage};
 
-/// A run hands it on to the run that its question's outcome starts.
+/// Where a run takes place. A run passes its venue on to the run that its question's outcome starts.
 #[derive(Clone, Default, Serialize, Deserialize)]
 #[serde(default)]
 pub(crate) struct Venue {
     #[serde(skip_serializing_if = "Option::is_none")]
     pub(crate) outlet: Option<Outlet>,
-    /// In a shared chat.
+    /// The run's thread, in a shared chat.
     #[serde(skip_serializing_if = "Option::is_none")]
-    pub thread: Option<String>,
-    /// In a chat, it has been claimed with the use of other integrations, so its words are not for outsiders.
+    pub(crate) thread: Option<String>,
+    /// Whether a run in a chat was claimed while it could use other integrations, so that its output is not for
+    /// outsiders.
     #[serde(skip_serializing_if = "std::ops::Not::not")]
     pub(crate) had_grants: bool,
-    /// For a question's outcome, the run that asked.
+    /// The run that asked the question, if a question's outcome started this one.
     #[serde(skip_serializing_if = "Option::is_none")]
-    pub asker: Option<RunId>,
-    /// In a mob, the person behind the member whose words started the run. They count in its audience even
-    /// after they have left, or leaving would give their words the use of others' grants.
+    pub(crate) asker: Option<RunId>,
+    /// The person behind the mob member whose text started the run. They count in its audience even after they
+    /// have left, or leaving would let their text use other people's grants.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub(crate) asked_by: Option<AccountId>,
     #[serde(skip_serializing_if = "Option::is_none")]
-    pub mob: Option<MobId>,
+    pub(crate) mob: Option<MobId>,
 }
 
 #[derive(Clone, Serialize, Deserialize)]
@@ -52,7 +53,7 @@ pub(crate) enum Outlet {
 }
 
 impl Run {
-    /// Whom a grant must cover. None if outsiders can steer the run or hear it.
+    /// Returns the people whom a grant must cover, or `None` if outsiders can steer the run or hear it.
     pub(super) fn audience(
         &self,
         agent: &Agent,
@@ -66,7 +67,7 @@ impl Run {
         room.audience(rows, directory, self.is_confined())
     }
 
-    /// For a run that is being claimed.
+    /// Notes whether a run that is being claimed in a chat can use other integrations.
     pub(super) fn note_grants(&mut self, cx: &Context, agent: &Agent) -> Result<()> {
         let Some(room) = self.session.room() else { return Ok(()) };
         if cx.directory.grants_of(agent.id).any(|grant| grant.integration != room.integration) {
@@ -77,7 +78,7 @@ impl Run {
         Ok(())
     }
 
-    /// Puts its output in its session's thread, and wherever it was asked.
+    /// Adds the run's output to its session's thread, and sends it to wherever the run was asked for.
     pub(super) fn answer(&self, cx: &mut Context, output: String) -> Result<()> {
         let Self { id, session, venue, .. } = self;
         let (author, is_confined) = (PrincipalId::Agent(session.agent), self.is_confined());
@@ -90,7 +91,7 @@ impl Run {
         message.save(cx)?;
 
         let chain = Some(self.chain().next());
-        let writer = Poster { id: author, run: Some(*id), chain };
+        let poster = Poster { id: author, run: Some(*id), chain };
         let body = || text::cut_to_passage(&output);
         let posted = match venue.outlet {
             None => Ok(()),
@@ -99,14 +100,14 @@ impl Run {
             }
             // The event ties the message to the comment, so that deleting one deletes the other.
             Some(Outlet::Comment(post)) => {
-                mobs::posts::comment(cx, writer, post, body()).and_then(|comment| {
+                mobs::posts::comment(cx, poster, post, body()).and_then(|comment| {
                     StoredMessage { event_id: Some(comment.writing.event), ..message }.save(cx)
                 })
             }
-            Some(Outlet::DirectMessage(to)) => mobs::direct::send(cx, writer, to, body()).map(drop),
+            Some(Outlet::DirectMessage(to)) => mobs::direct::send(cx, poster, to, body()).map(drop),
         };
         match posted {
-            // Both are found out before anything is written, and the work is done all the same.
+            // Both refusals come before anything is written, and the run has still succeeded.
             Err(refusal) if matches!(refusal.kind, Kind::NotFound | Kind::Forbidden) => {
                 trace::note_for(cx, *id, &json!({ "kind": "not_posted", "message": refusal.message }));
                 Ok(())

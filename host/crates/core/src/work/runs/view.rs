@@ -13,9 +13,11 @@ use super::{Reason, Run, Source, Stage, State, Step, Usage};
 use crate::access::grants::Mode;
 use crate::engine::Engine;
 
+/// One unit of an agent's work, with its state and its history.
 #[derive(Serialize, ToSchema)]
 #[schema(as = Run)]
 pub struct RunView {
+    /// The id by which other requests name the run.
     pub id: RunId,
     state: State,
     reason: Option<Reason>,
@@ -33,6 +35,7 @@ pub struct RunView {
     /// The event that started it.
     event_id: Option<EventId>,
     mode: Mode,
+    /// What the run was asked to do, if it was given a prompt.
     pub prompt: Option<String>,
     /// Where its waits start, unless they say otherwise.
     cursor: Cursor,
@@ -62,13 +65,14 @@ impl Run {
         Some(RunError { code: self.last_step().reason?, message: self.failure.clone()? })
     }
 
-    /// The run as callers see it, with its prompt read from the store.
+    /// Converts the run for the API, and reads its prompt from the store.
     pub fn view(self, rows: &dyn Rows) -> Result<RunView> {
         let prompt = self.prompt.as_ref().map(|prompt| prompt.read(rows)).transpose()?;
         Ok(self.view_with(prompt))
     }
 
-    /// Like [`Self::view`], for a run that a command has given. Most have no need of the store.
+    /// Converts a run that a command has returned, as [`Self::view`] does. It reads the store only if the
+    /// prompt is not in memory.
     pub async fn into_view(self, engine: &Engine) -> Result<RunView> {
         match self.prompt.as_ref().map(|prompt| prompt.at_hand().map(String::from)) {
             Some(None) => engine.read(move |at| self.view(&*at.rows)).await,

@@ -1,4 +1,4 @@
-//! Opening and deleting a session.
+//! Opens and deletes sessions.
 
 use std::time::Duration;
 
@@ -12,14 +12,16 @@ use crate::access::{Audience, AudienceSpec, Caller, Change};
 use crate::engine::{Context, Timer};
 use crate::wiring::Cascade;
 
-/// So that deleting a long thread shares the engine with requests.
+/// A long thread is deleted in steps of this size, so that requests share the engine.
 const MESSAGES_PER_PURGE: usize = 100;
 const SESSIONS_PER_PURGE: usize = 16;
 const PAUSE_BETWEEN_PURGES: Duration = Duration::from_millis(10);
 
+/// A request to open a session for an agent that runs elsewhere.
 #[derive(Clone, Deserialize, ToSchema)]
 #[serde(deny_unknown_fields)]
 pub struct NewSession {
+    /// The agent that will work in the session.
     pub agent_id: AgentId,
     /// The default is the agent's owner. It cannot be changed, since grants were judged by it.
     pub audience: Option<AudienceSpec>,
@@ -36,6 +38,7 @@ impl Change for NewSession {
     }
 }
 
+/// Deletes a session with its messages, memory and files, and cancels its unfinished work.
 #[derive(Clone)]
 pub struct DeleteSession(pub SessionId);
 

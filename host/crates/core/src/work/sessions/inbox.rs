@@ -1,4 +1,4 @@
-//! What a new message does in its session: it goes to a run that is waiting, or else starts one.
+//! Delivers a new message in its session: to a run that is waiting, or else to a new one.
 
 use serde::Deserialize;
 use utoipa::ToSchema;
@@ -25,8 +25,8 @@ use crate::work::runs::{
 const STARTERS: Table<(SessionId, Cursor), MessageId> = Table::new("run_starting_messages");
 
 impl StoredMessage {
-    /// Saves it, with the run that has it. `takers` are the waits that its event has just ended, and
-    /// `new` is the run that it starts unless some wait has a use for it.
+    /// Saves the message with the run that receives it. `matched_waits` are the waits that its event has just
+    /// ended, and `new` is the run that it starts unless a wait takes it.
     pub(crate) fn deliver(
         mut self,
         cx: &mut Context,
@@ -59,8 +59,8 @@ impl StoredMessage {
     }
 }
 
-/// A run's wait has looked back and taken a message's event, so the run that the message started is
-/// taken back unless a worker has had it.
+/// Notes that a run's wait has looked back and taken a message's event. The run that the message started is
+/// withdrawn, unless a worker has had it.
 pub(crate) fn taken_by_wait(cx: &mut Context, session: SessionId, event: EventId, run: RunId) -> Result<()> {
     let Some(id) = STARTERS.get(cx.rows, &(session, event.cursor()))? else { return Ok(()) };
     if let Some(message @ StoredMessage { run_id: Some(started), .. }) = messages::get(cx.rows, session, id)?
@@ -75,12 +75,14 @@ pub(crate) fn forget_starter(cx: &mut Context, session: SessionId, event: EventI
     STARTERS.delete(cx.rows, &(session, event.cursor()));
 }
 
+/// A person's message to a session.
 #[derive(Clone, Deserialize, ToSchema)]
 #[serde(deny_unknown_fields)]
 pub struct NewMessage {
     text: String,
 }
 
+/// Adds a person's message to a session, where it may interrupt a wait or start a run.
 #[derive(Clone)]
 pub struct SendMessage(pub SessionId, pub NewMessage);
 

@@ -18,21 +18,27 @@ use crate::texts::SharedText;
 use crate::work::runs;
 
 pub(crate) const MESSAGES: Table<(SessionId, MessageId), StoredMessage> = Table::new("messages");
-/// Only those in a thread of a shared chat.
+/// This indexes only the messages in a thread of a shared chat.
 const MESSAGES_BY_THREAD: Table<(u128, MessageId), ()> = Table::new("messages_by_thread");
-/// Only those that may be a copy of a post or a comment.
+/// This indexes only the messages that may be a copy of a post or a comment.
 const MESSAGES_BY_EVENT: Table<(Cursor, MessageId), SessionId> = Table::new("messages_by_event");
 
+/// One message in a session's thread.
 #[derive(Clone, Serialize, Deserialize, ToSchema)]
 pub struct Message {
+    /// The id, which also orders the thread.
     pub id: MessageId,
+    /// The session whose thread it is in.
     pub session_id: SessionId,
+    /// What kind of author it has.
     pub role: Role,
+    /// The person or agent who wrote it, if one is known.
     pub author_id: Option<PrincipalId>,
     /// In a chat, who wrote it there. `author_id` is their account, if one is linked.
     pub chat_author_id: Option<String>,
     /// In a shared chat, its thread there.
     pub thread_id: Option<String>,
+    /// What the author wrote.
     pub text: String,
     /// The run that it was handed to, or that wrote it.
     pub run_id: Option<RunId>,
@@ -40,10 +46,11 @@ pub struct Message {
     pub event_id: Option<EventId>,
     /// The question whose outcome it is.
     pub interaction_id: Option<InteractionId>,
+    /// When it was added to the thread.
     pub created_at: Time,
 }
 
-/// A [`Message`] as it is stored, with a long text left where it is.
+/// A [`Message`] as it is stored, which holds only a reference to a long text.
 #[derive(Clone, Serialize, Deserialize)]
 pub(crate) struct StoredMessage {
     pub(crate) id: MessageId,
@@ -59,10 +66,12 @@ pub(crate) struct StoredMessage {
     pub(crate) created_at: Time,
 }
 
+/// What kind of author a message has.
 #[derive(Clone, Copy, Serialize, Deserialize, ToSchema)]
 #[serde(rename_all = "snake_case")]
 #[schema(as = MessageRole)]
 pub enum Role {
+    /// A person wrote it.
     Person,
     /// A run's output.
     Agent,
@@ -172,7 +181,7 @@ fn ids_in(rows: &dyn Rows, Thread(thread): Thread) -> impl Iterator<Item = Resul
     Paging::all(Order::Desc).under(&MESSAGES_BY_THREAD, rows, thread)
 }
 
-/// Of a thread in a shared chat.
+/// Whether a thread in a shared chat has any messages.
 pub(crate) fn any_in(rows: &dyn Rows, thread: Thread) -> Result<bool> {
     Ok(ids_in(rows, thread).next().transpose()?.is_some())
 }
@@ -191,7 +200,7 @@ fn newest_first<'a>(
     Box::new(ids.filter_map(move |id| id.and_then(|id| get(rows, session, id)).transpose()))
 }
 
-/// A reset drops no message that a run has yet to deal with.
+/// Lists a session's messages. Those from before a reset are left out, unless a run has yet to deal with them.
 pub fn page(at: &Snapshot, session: &Session, paging: Paging<MessageId>) -> Result<Page<Message>> {
     let (rows, agent) = (&*at.rows, at.directory.agents.get(&session.agent));
     let kept = |((_, id), message): (_, StoredMessage)| {
@@ -205,7 +214,7 @@ pub fn page(at: &Snapshot, session: &Session, paging: Paging<MessageId>) -> Resu
     page.try_map(|message| message.view(rows))
 }
 
-/// The latest messages that are not for a later run, and after them all of this run's own.
+/// Returns the latest messages that are not for a later run, followed by all of this run's own.
 pub(crate) fn thread_for(
     rows: &dyn Rows,
     agent: &Agent,
@@ -229,8 +238,8 @@ pub(crate) fn thread_for(
     own.into_iter().chain(earlier).rev().map(|message| message.view(rows)).collect()
 }
 
-/// Gives new text to the messages that came with an event. It deletes them if there is none, and also those
-/// that were for these cancelled runs.
+/// Replaces the text of the messages that came with an event, or deletes them if `text` is `None`. It also
+/// deletes those that were for the cancelled runs.
 pub(crate) fn revise(
     cx: &mut Context,
     event: Cursor,

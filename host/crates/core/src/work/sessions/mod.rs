@@ -1,4 +1,4 @@
-//! A line of an agent's work, and the people who can see it.
+//! A session is one line of an agent's work, with its messages, its storage and its audience.
 
 mod changes;
 pub mod inbox;
@@ -25,14 +25,17 @@ use crate::places::chats::Room;
 use crate::places::mobs::Pair;
 
 pub(crate) const SESSIONS: Table<SessionId, Session> = Table::new("sessions");
-/// By what they are about: a chat, a post, a webhook or a conversation.
+/// This indexes sessions by what they are about: a chat, a post, a webhook or a conversation.
 pub(crate) const SESSIONS_BY_SUBJECT: Table<(AgentId, u128), SessionId> = Table::new("sessions_by_subject");
 
-/// None of it ever changes, so runs, questions and events can keep a copy.
+/// One line of an agent's work. No field ever changes, so runs, questions and events can keep a copy.
 #[derive(Clone, Serialize, Deserialize)]
 pub struct Session {
+    /// The id by which the API names the session.
     pub id: SessionId,
+    /// The agent that works in the session.
     pub agent: AgentId,
+    /// Where the session is held, which decides its audience.
     pub place: Place,
 }
 
@@ -40,26 +43,29 @@ pub struct Session {
 #[derive(Clone, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum Place {
-    /// Opened for one run, in front of whoever then owned the agent.
+    /// The session was opened for one run, and its audience is whoever then owned the agent.
     Own {
+        /// The agent's owner at the time when the session was opened.
         owner: AccountId,
-        /// Whose actions are all that can be called in it.
+        /// The routine that opened it, if any. Only that routine's actions can be called in it.
         routine: Option<RoutineId>,
     },
     /// Its agent runs elsewhere, so nothing in it starts a run.
     External(Audience),
+    /// The session is held in a chat app.
     Chat(Room),
-    /// A post's thread, or all that one webhook posts.
+    /// The session is a post's thread in this channel, or holds all that one webhook posts there.
     Channel(ChannelId),
+    /// The session holds the direct messages between the agent and one other principal.
     Conversation(Pair),
 }
 
-/// What has one order of runs and one context: a session, or one thread of a shared chat's.
+/// A key for runs that share one order and one context: those of a session, or of one thread in a shared chat.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub struct Thread(pub u128);
 
 impl Thread {
-    pub fn of(session: SessionId, thread: Option<&str>) -> Self {
+    pub(crate) fn of(session: SessionId, thread: Option<&str>) -> Self {
         Self(thread.map_or(session.bits(), |it| crypto::digest(&[&session.to_bytes(), it.as_bytes()])))
     }
 }
@@ -69,12 +75,13 @@ impl Session {
         Self::open(cx, agent.id, Place::Own { owner: agent.owner, routine })
     }
 
-    /// The agent's session about a subject, if it has one.
+    /// Returns the agent's session about a subject, if it has one.
     pub(crate) fn about(rows: &dyn Rows, agent: AgentId, subject: u128) -> Result<Option<Self>> {
         SESSIONS_BY_SUBJECT.get(rows, &(agent, subject))?.map_or(Ok(None), |id| get(rows, id))
     }
 
-    /// Like [`Self::about`], but opens one if there is none that the agent may go on with.
+    /// Returns the session that [`Self::about`] finds, or opens one if there is none that the agent may
+    /// continue.
     pub(crate) fn continued(cx: &mut Context, agent: AgentId, subject: u128, place: Place) -> Result<Self> {
         match Self::about(cx.rows, agent, subject)? {
             Some(session) if !session.is_withheld(&cx.directory) => return Ok(session),
@@ -93,14 +100,17 @@ impl Session {
         session
     }
 
+    /// Returns the routine whose run the session was opened for, if any.
     pub fn routine(&self) -> Option<RoutineId> {
         if let Place::Own { routine, .. } = self.place { routine } else { None }
     }
 
+    /// Returns the chat that the session is held in, if any.
     pub fn room(&self) -> Option<&Room> {
         if let Place::Chat(room) = &self.place { Some(room) } else { None }
     }
 
+    /// Whether the agent runs elsewhere, so that nothing in the session starts a run.
     pub fn is_external(&self) -> bool {
         matches!(self.place, Place::External(_))
     }
@@ -113,11 +123,12 @@ impl Session {
     }
 }
 
-pub fn get(rows: &dyn Rows, id: SessionId) -> Result<Option<Session>> {
+pub(crate) fn get(rows: &dyn Rows, id: SessionId) -> Result<Option<Session>> {
     SESSIONS.get(rows, &id)
 }
 
-/// A run may know of other runs, but a session's thread, memory and files are for its own alone.
+/// Returns a session that the caller may read. A run may know of other runs, but may read only its own
+/// session's thread, memory and files.
 pub fn visible(rows: &dyn Rows, directory: &Directory, caller: &Caller, id: SessionId) -> Result<Session> {
     let is_visible = |session: &Session| match caller {
         Caller::Run(run) => run.session.id == id,
@@ -126,7 +137,7 @@ pub fn visible(rows: &dyn Rows, directory: &Directory, caller: &Caller, id: Sess
     get(rows, id)?.filter(is_visible).ok_or_else(|| id.not_found())
 }
 
-/// A session in which the caller may act: their own, or that of an agent that they manage.
+/// Returns a session in which the caller may act: their own, or that of an agent that they manage.
 pub(crate) fn usable(
     rows: &dyn Rows,
     directory: &Directory,
@@ -143,6 +154,7 @@ pub(crate) fn usable(
     }))
 }
 
+/// Lists the sessions that the caller may see, optionally only those of one agent.
 pub fn page(
     at: &Snapshot,
     caller: &Caller,

@@ -13,24 +13,31 @@ use crate::engine::{Context, Snapshot};
 
 type ShelfKey = (SessionId, u8);
 
-/// Apart from the contents, so that a list or a quota reads none of those.
+/// Labels are stored apart from the contents, so that a list or a quota check reads no contents.
 const LABELS: Table<ShelfKey, Vec<Label>> = Table::new("session_labels");
 const CONTENTS: Table<(ShelfKey, String), Bytes> = Table::new("session_contents");
 
+/// One of a session's two stores, each with its own names and its own quota.
 #[derive(Clone, Copy)]
 pub enum Shelf {
+    /// This store holds JSON values by key.
     Memory = 0,
+    /// This store holds bytes by file name.
     Files = 1,
 }
 
+/// The metadata of one memory value or file.
 #[derive(Clone, Serialize, Deserialize)]
 pub struct Label {
+    /// The memory key or the file name.
     pub name: String,
+    /// The size of the contents, which counts against the session's quota.
     pub bytes: usize,
+    /// When the contents were last written.
     pub updated_at: Time,
 }
 
-/// Where one thing is kept.
+/// The address of one memory value or file, which need not exist yet.
 #[derive(Clone)]
 pub struct Slot {
     session: SessionId,
@@ -50,17 +57,18 @@ impl Shelf {
         Ok(LABELS.get(rows, &(session, self as u8))?.unwrap_or_default())
     }
 
-    /// Oldest first.
+    /// Lists what the shelf holds in a session that the caller may see, oldest first.
     pub fn list(self, at: &Snapshot, caller: &Caller, session: SessionId) -> Result<Vec<Label>> {
         super::visible(&*at.rows, &at.directory, caller, session)?;
         self.labels(&*at.rows, session)
     }
 
-    /// Of what [`Self::list`] gave in the same snapshot.
+    /// Returns the contents for a label that [`Self::list`] returned from the same snapshot.
     pub fn contents(self, at: &Snapshot, session: SessionId, label: &Label) -> Result<Bytes> {
         Ok(CONTENTS.get(&*at.rows, &((session, self as u8), label.name.clone()))?.unwrap_or_default())
     }
 
+    /// Validates a key or a file name, and returns its address in a session.
     pub fn slot(self, session: SessionId, name: &str) -> Result<Slot> {
         let field = if let Self::Memory = self { "key" } else { "name" };
         Ok(Slot { session, shelf: self, name: text::label(name).at(field)? })
@@ -72,14 +80,15 @@ impl Slot {
         (self.session, self.shelf as u8)
     }
 
-    fn place_among(&self, labels: &[Label]) -> Result<usize> {
+    fn index_among(&self, labels: &[Label]) -> Result<usize> {
         let missing = || Error::not_found(self.shelf.noun(), format_args!("`{}`", self.name));
         labels.iter().position(|label| label.name == self.name).ok_or_else(missing)
     }
 
+    /// Returns the label and the contents, for a caller who may see the session.
     pub fn read(&self, at: &Snapshot, caller: &Caller) -> Result<(Label, Bytes)> {
         let mut labels = self.shelf.list(at, caller, self.session)?;
-        let label = labels.swap_remove(self.place_among(&labels)?);
+        let label = labels.swap_remove(self.index_among(&labels)?);
         self.shelf.contents(at, self.session, &label).map(|contents| (label, contents))
     }
 
@@ -89,6 +98,7 @@ impl Slot {
     }
 }
 
+/// Writes a memory value or a file, unless that would exceed the session's quota.
 #[derive(Clone)]
 pub struct Put(pub Slot, pub Bytes);
 
@@ -100,8 +110,8 @@ impl Change for Put {
         let Self(slot, contents) = self;
         let mut labels = slot.labels_to_change(caller, cx)?;
         let label = Label { name: slot.name.clone(), bytes: contents.len(), updated_at: cx.now };
-        match slot.place_among(&labels) {
-            Ok(place) => labels[place] = label.clone(),
+        match slot.index_among(&labels) {
+            Ok(index) => labels[index] = label.clone(),
             Err(_) => labels.push(label.clone()),
         }
         let (most, most_bytes) = (limits::SESSION_ENTRIES, limits::SESSION_BYTES);
@@ -117,6 +127,7 @@ impl Change for Put {
     }
 }
 
+/// Deletes a memory value or a file, which must exist.
 #[derive(Clone)]
 pub struct Delete(pub Slot);
 
@@ -127,7 +138,7 @@ impl Change for Delete {
     fn apply(self, caller: &Caller, cx: &mut Context) -> Result<()> {
         let Self(slot) = self;
         let mut labels = slot.labels_to_change(caller, cx)?;
-        labels.remove(slot.place_among(&labels)?);
+        labels.remove(slot.index_among(&labels)?);
         LABELS.put(cx.rows, &slot.shelf_key(), &labels);
         CONTENTS.delete(cx.rows, &(slot.shelf_key(), slot.name));
         Ok(())

@@ -1,3 +1,5 @@
+//! Tests which sessions are erased with their agent.
+
 use wakeline_base::ids::IntegrationId;
 
 use super::*;

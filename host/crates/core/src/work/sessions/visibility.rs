@@ -11,17 +11,18 @@ use crate::access::agents::Agent;
 use crate::access::{Audience, Caller, Directory};
 
 impl Session {
-    /// It is in a chat that is not public, so only its own runs know of it.
+    /// Whether the session is in a chat that is not public, so that only its own runs know of it.
     pub fn is_secret(&self) -> bool {
         self.room().is_some_and(|room| !room.is_public)
     }
 
-    /// Rank does not show it to an administrator.
-    pub fn is_private(&self) -> bool {
+    /// Whether being an administrator is not enough to see the session.
+    pub(crate) fn is_private(&self) -> bool {
         self.is_secret() || matches!(self.place, Place::Conversation(_))
     }
 
-    /// It was private to a former owner of its agent, so neither the agent nor its owner may see it.
+    /// Whether the session was private to a former owner of its agent, so that neither the agent nor its owner
+    /// may see it.
     pub(crate) fn is_withheld(&self, directory: &Directory) -> bool {
         let Some(agent) = directory.agents.get(&self.agent) else { return false };
         let is_formers = match &self.place {
@@ -32,6 +33,7 @@ impl Session {
         is_formers && !self.has_in_audience(agent.owner, directory)
     }
 
+    /// Whether the caller may know of the session, and so of its runs and questions.
     pub fn is_visible_to(&self, caller: &Caller, directory: &Directory) -> bool {
         match caller {
             Caller::Run(run) => {
@@ -51,9 +53,14 @@ impl Session {
             && (self.room().is_none() || caller.run().is_some())
     }
 
-    /// Whether all who can see that agent's work may see this. An administrator's rank does not count,
-    /// since it never passes to an agent.
-    pub fn is_open_to(&self, agent: &Agent, audience: Option<&Audience>, directory: &Directory) -> bool {
+    /// Whether everyone who can see that agent's work may see this session. Being an administrator does not
+    /// count, since that never passes to an agent.
+    pub(crate) fn is_open_to(
+        &self,
+        agent: &Agent,
+        audience: Option<&Audience>,
+        directory: &Directory,
+    ) -> bool {
         let may_know_its_words = match &self.place {
             Place::Channel(channel) => directory.reads(PrincipalId::Agent(agent.id), *channel),
             Place::Conversation(_) => agent.id == self.agent,
@@ -83,7 +90,7 @@ impl Session {
         }
     }
 
-    /// Those who can see it now, besides its agent's owner and administrators.
+    /// Returns the people who can see the session now, besides its agent's owner and administrators.
     pub fn audience(&self, directory: &Directory) -> Audience {
         let people = |principals: &mut dyn Iterator<Item = PrincipalId>| {
             Audience::People(principals.filter_map(PrincipalId::account).collect())
@@ -97,15 +104,15 @@ impl Session {
         }
     }
 
-    /// Everyone who can steer its agent or hear it. None if outsiders are among them, whom no grant covers,
-    /// or if what has been deleted leaves it unknown who they were.
+    /// Returns everyone who can steer the session's agent or hear it. It returns `None` if outsiders are among
+    /// them, whom no grant covers, or if a deletion has left it unknown who they were.
     pub(crate) fn audience_for_grants(
         &self,
         agent: &Agent,
         rows: &dyn Rows,
         directory: &Directory,
     ) -> Result<Option<Audience>> {
-        // What another agent reads, its owner can.
+        // An agent's owner can read whatever that agent reads.
         let behind = |listeners: &mut dyn Iterator<Item = PrincipalId>| {
             let others = listeners.filter(|listener| *listener != PrincipalId::Agent(agent.id));
             let people: BTreeSet<_> =

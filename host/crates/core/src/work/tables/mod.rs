@@ -13,10 +13,14 @@ use wakeline_base::{limits, text};
 use crate::access::{Caller, Change, Directory, DirectoryRecord, Records};
 use crate::engine::Context;
 
+/// A named collection of JSON rows that people and agents share.
 #[derive(Clone, Serialize, Deserialize)]
 pub struct Table {
+    /// The id by which the API names the table.
     pub id: TableId,
+    /// The name, which is unique in any letter case.
     pub name: String,
+    /// The person or agent who made the table, and who may rename or delete it.
     pub creator: PrincipalId,
 }
 
@@ -38,7 +42,7 @@ impl Directory {
         self.tables.get(&id).cloned().ok_or_else(|| id.not_found())
     }
 
-    /// The table that an id or a name stands for.
+    /// Finds a table by id or name.
     pub(crate) fn table_called(&self, typed: &str) -> Result<TableId> {
         let (id, name) = (typed.parse().ok(), text::fold(typed.trim()));
         let table = self.tables.values().find(|it| Some(it.id) == id || text::fold(&it.name) == name);
@@ -49,13 +53,15 @@ impl Directory {
 }
 
 impl Caller {
-    /// Everyone reads every table, except that a closed run reads only those that are open to its binding.
+    /// Whether the caller may read a table. Everyone may, except that a closed run reads only the tables that
+    /// its binding lists.
     pub fn reads_table(&self, directory: &Directory, id: TableId) -> bool {
         let Some(run) = self.running().ok().filter(|_| self.is_closed()) else { return true };
         let binding = run.session.room().and_then(|room| directory.binding_of(room));
         binding.is_some_and(|binding| binding.agent == run.agent.id && binding.tables.contains(&id))
     }
 
+    /// Returns a table, or "not found" if the caller may not read it.
     pub fn table(&self, directory: &Directory, id: TableId) -> Result<Arc<Table>> {
         if self.reads_table(directory, id) { directory.table(id) } else { Err(id.not_found()) }
     }
@@ -79,6 +85,7 @@ impl Table {
     }
 }
 
+/// The name for a new or a renamed table.
 #[derive(Clone, Deserialize, ToSchema)]
 #[serde(deny_unknown_fields)]
 pub struct TableName {
@@ -86,6 +93,7 @@ pub struct TableName {
     name: String,
 }
 
+/// Creates an empty table, unless the limit on tables has been reached.
 #[derive(Clone)]
 pub struct CreateTable(pub TableName);
 
@@ -102,6 +110,7 @@ impl Change for CreateTable {
     }
 }
 
+/// Gives a new name to a table that the caller manages.
 #[derive(Clone)]
 pub struct RenameTable(pub TableId, pub TableName);
 
@@ -113,7 +122,7 @@ impl Change for RenameTable {
     }
 }
 
-/// Its rows go with it, and give no events.
+/// Deletes a table and its rows, and records no events for those rows.
 #[derive(Clone)]
 pub struct DeleteTable(pub TableId);
 

@@ -22,20 +22,26 @@ use crate::events::{Facts, NewEvent, Origin, log};
 
 const ROWS: wakeline_store::Table<(TableId, RowId), Row> = wakeline_store::Table::new("table_rows");
 
-/// So that deleting a large table shares the engine with requests.
+/// A large table is deleted in steps of this size, so that requests share the engine.
 const ROWS_PER_PURGE: usize = 100;
 const PAUSE_BETWEEN_PURGES: Duration = Duration::from_millis(10);
 
+/// One JSON object in a table, with a version that detects concurrent changes.
 #[derive(Clone, Serialize, Deserialize)]
 pub struct Row {
+    /// The id, which orders the rows by when they were inserted.
     pub id: RowId,
+    /// The table that the row is in.
     pub table: TableId,
+    /// The row's contents, which are always an object.
     pub data: Document,
-    /// Counts from 1.
+    /// The version starts at 1, and rises with each change.
     pub version: u64,
+    /// When the row was inserted or last changed.
     pub updated_at: Time,
 }
 
+/// Returns one row of a table that the caller may read.
 pub fn get(at: &Snapshot, caller: &Caller, table: TableId, id: RowId) -> Result<Row> {
     caller.table(&at.directory, table).and_then(|_| find(&*at.rows, table, id))
 }
@@ -44,12 +50,14 @@ fn find(rows: &dyn Rows, table: TableId, id: RowId) -> Result<Row> {
     ROWS.get(rows, &(table, id))?.ok_or_else(|| id.not_found())
 }
 
+/// Lists the rows of a table that the caller may read.
 pub fn page(at: &Snapshot, caller: &Caller, table: TableId, paging: Paging<RowId>) -> Result<Page<Row>> {
     caller.table(&at.directory, table)?;
     let rows = ROWS.scan(&*at.rows, paging.ids_under(table), paging.order);
     paging.take_sized(rows.map(|row| row.map(|((_, id), row)| (id, row))), |row| row.data.text().len())
 }
 
+/// The contents of a new or a changed row.
 #[derive(Clone, Deserialize, ToSchema)]
 #[serde(deny_unknown_fields)]
 pub struct RowData {
@@ -68,6 +76,7 @@ impl RowData {
     }
 }
 
+/// Adds a row to a table, and records `table.row.inserted`.
 #[derive(Clone)]
 pub struct InsertRow(pub TableId, pub RowData);
 
@@ -83,11 +92,14 @@ impl Change for InsertRow {
     }
 }
 
+/// Replaces or patches a row, and records `table.row.updated` if its data has changed.
 #[derive(Clone)]
 pub struct UpdateRow {
+    /// The table, and the row in it to change.
     pub key: (TableId, RowId),
+    /// The new data, and optionally the version that the row must have.
     pub change: RowData,
-    /// The data is a JSON merge patch, and not the whole row.
+    /// Whether the data is a JSON merge patch, and not the whole row.
     pub merges: bool,
 }
 
@@ -105,9 +117,12 @@ impl Change for UpdateRow {
     }
 }
 
+/// Deletes a row, and records `table.row.deleted`.
 #[derive(Clone)]
 pub struct DeleteRow {
+    /// The table, and the row in it to delete.
     pub key: (TableId, RowId),
+    /// The version that the row must have, if the caller gave one.
     pub version: Option<u64>,
 }
 

@@ -1,7 +1,7 @@
-//! Replies: a run's output or question, on its way to a chat.
+//! A reply carries a run's output or question to a chat.
 //!
-//! One is written in the same commit as its cause. A message that shows twice cannot be taken back,
-//! so each send is on record before it leaves, and one whose fate is not known is not repeated.
+//! A reply is written in the same commit as its cause. A duplicate message cannot be taken back, so each send
+//! is recorded before it is made, and one whose outcome is unknown is not repeated.
 
 mod sending;
 pub mod split;
@@ -30,29 +30,36 @@ use crate::work::runs::{Outlet, Venue};
 use crate::work::sessions::{Session, Thread};
 
 const REPLIES: Table<ReplyId, Reply> = Table::new("replies");
-/// Each is one message, and is dropped once it has left.
+/// Each part is one chat message, and is deleted once it has been sent.
 const PARTS: Table<(ReplyId, u32), Part> = Table::new("reply_parts");
 
+/// A text that is to be sent to a chat, with the progress of its delivery.
 #[derive(Clone, Serialize, Deserialize)]
 pub struct Reply {
+    /// The id by which the API names the reply.
     pub id: ReplyId,
+    /// The session of the chat that the reply goes to.
     pub session: Session,
+    /// The thread that the reply goes to, in a shared chat.
     pub thread: Option<String>,
-    /// None for Wakeline's own answer to a link code.
+    /// The run that wrote the reply. It is `None` for Wakeline's own answer to a link code.
     pub run: Option<RunId>,
+    /// The question that the reply asks, if it asks one.
     pub question: Option<InteractionId>,
     is_confined: bool,
-    /// Its run had the use of other integrations.
+    /// Whether its run could use other integrations.
     #[serde(default)]
     had_grants: bool,
     address: Option<String>,
+    /// How many chat messages the text was split into.
     pub parts: u32,
-    /// Those that have left, whether or not they arrived.
+    /// How many parts have been sent, whether or not they arrived.
     pub parts_sent: u32,
+    /// How many sends have been attempted, over all the parts.
     pub attempts: u32,
-    /// Of the part that is next.
+    /// How often the next part has failed.
     failures: usize,
-    /// The latest, unless that has been got over. A part's unknown fate never is.
+    /// The latest failure. A later success clears it, unless it was a part's unknown outcome.
     pub failure: Option<Failure>,
     stage: Stage,
 }
@@ -60,7 +67,7 @@ pub struct Reply {
 #[derive(Clone, Copy, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 enum Stage {
-    /// For the replies before it in its thread, or for the courier.
+    /// The reply waits for the earlier ones in its thread, or for the courier.
     Waiting,
     Sending {
         deadline: Time,
@@ -77,13 +84,18 @@ struct Part {
     buttons: Vec<Button>,
 }
 
+/// How far a reply's delivery to its chat has come.
 #[derive(Clone, Copy, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
 #[serde(remote = "Self", rename_all = "snake_case")]
 #[schema(as = ReplyStatus)]
 pub enum Status {
+    /// Some of the reply has yet to be sent.
     Pending,
+    /// The provider accepted every part.
     Sent,
+    /// A part could not be sent, and will not be tried again.
     Failed,
+    /// A part may or may not have arrived, and is not sent again.
     OutcomeUnknown,
 }
 
@@ -103,14 +115,14 @@ impl Expiring for Reply {
     }
 }
 
-/// Who says it, and where.
+/// The sender and the destination of a reply.
 pub(crate) struct Speaker<'a> {
-    pub session: &'a Session,
+    pub(crate) session: &'a Session,
     pub(crate) venue: &'a Venue,
-    pub run: Option<RunId>,
-    /// That of the message, if a run wrote it.
-    pub chain: Option<Chain>,
-    pub is_confined: bool,
+    pub(crate) run: Option<RunId>,
+    /// The chain that the message belongs to, if a run wrote it.
+    pub(crate) chain: Option<Chain>,
+    pub(crate) is_confined: bool,
 }
 
 impl Speaker<'_> {
@@ -165,6 +177,7 @@ fn message_length(directory: &Directory, room: &Room) -> usize {
 }
 
 impl Reply {
+    /// Returns the chat that the reply goes to.
     pub fn room(&self) -> Result<&Room> {
         self.session.room().ok_or_else(|| Error::internal("a reply's session is no chat's"))
     }
@@ -173,6 +186,7 @@ impl Reply {
         Thread::of(self.session.id, self.thread.as_deref()).0
     }
 
+    /// Derives the status that the API shows from the reply's stage and its latest failure.
     pub fn status(&self) -> Status {
         match (self.stage, &self.failure) {
             (Stage::Ended, None) => Status::Sent,
@@ -182,6 +196,7 @@ impl Reply {
         }
     }
 
+    /// Returns when the next attempt is due, if the reply is pausing after a failure.
     pub fn next_attempt_at(&self) -> Option<Time> {
         if let Stage::Pausing { until } = self.stage { Some(until) } else { None }
     }
@@ -195,6 +210,7 @@ fn get(rows: &dyn Rows, id: ReplyId) -> Result<Reply> {
     REPLIES.get(rows, &id)?.ok_or_else(|| id.not_found())
 }
 
+/// Returns a reply, or "not found" if the caller may not see it.
 pub fn visible(at: &Snapshot, caller: &Caller, id: ReplyId) -> Result<Reply> {
     let reply = get(&*at.rows, id)?;
     if reply.is_visible_to(caller, &at.directory) { Ok(reply) } else { Err(id.not_found()) }
@@ -209,6 +225,7 @@ pub struct Listing {
     status: Option<Status>,
 }
 
+/// Lists the replies that match the listing and that the caller may see.
 pub fn page(
     at: &Snapshot,
     caller: &Caller,

@@ -1,4 +1,4 @@
-//! Every step that a reply can take.
+//! Moves a reply through its stages: queued, sending, pausing and ended.
 
 use std::time::Duration;
 
@@ -17,12 +17,13 @@ use crate::work::outbox::{
     SendQueue, {self},
 };
 
-/// Those that have not ended, by thread. Only the first of each is ever sent, which keeps their order.
+/// This lists the unfinished replies by thread. Only the first in each thread is sent, which keeps their order.
 const UNSENT: Table<(u128, ReplyId), ()> = Table::new("unsent_replies");
+/// The queue of replies whose next part is ready for the courier, by integration.
 pub static DUE: SendQueue<ReplyId> =
     SendQueue::new("due_replies", "due_replies_by_target", Topic::DueReplies);
 
-/// So that a provider that throttles without saying how long is not called in a loop.
+/// This minimum keeps a provider that throttles without saying for how long from being called in a loop.
 const SHORTEST_PAUSE: Duration = Duration::from_millis(200);
 /// A part that has failed this often follows no move, so an adapter that always reports one is not called in
 /// a loop.
@@ -58,7 +59,8 @@ impl Reply {
         }
     }
 
-    /// Sends the same part again, which judges the new chat first.
+    /// Records that the chat has moved and queues the same part again, so that access to the new chat is
+    /// checked before the send.
     fn follow_move(mut self, cx: &mut Context, moved: MovedChat) -> Result<()> {
         self.failures += 1;
         if self.failures > MOST_MOVES {
@@ -113,16 +115,24 @@ fn first_unsent(cx: &Context, line: u128) -> Result<Option<ReplyId>> {
     Ok(first.map(|((_, id), ())| id))
 }
 
-/// One message, for the one courier who may now send it.
+/// One message of a reply, which only the courier that was given it may send.
 pub struct Outgoing {
+    /// The integration whose adapter sends the message.
     pub integration: IntegrationId,
+    /// The adapter's own address for the chat and the thread.
     pub address: String,
+    /// The text of this part, which fits the provider's limit on length.
     pub text: String,
+    /// The buttons to show under the message. Only a question's last part has any.
     pub buttons: Vec<Button>,
+    /// Whether the chat is not public, so that nothing about the send may be revealed.
     pub is_secret: bool,
+    /// The number of this attempt, which [`EndSend`] must quote.
     pub attempt: u32,
 }
 
+/// Records that a reply's next part is about to be sent. It returns nothing if the reply is not due or may no
+/// longer be sent.
 #[derive(Clone)]
 pub struct BeginSend(pub ReplyId);
 
@@ -160,18 +170,23 @@ impl Command for BeginSend {
     }
 }
 
-/// What came of an attempt that did not fail.
+/// The outcome of an attempt that did not fail.
 #[derive(Clone)]
 pub enum Sent {
+    /// The provider accepted the message.
     Posted,
     /// Nothing was posted, since the chat has a new id.
     Moved(MovedChat),
 }
 
+/// Records the outcome of an attempt that [`BeginSend`] began.
 #[derive(Clone)]
 pub struct EndSend {
+    /// The reply that the message was part of.
     pub id: ReplyId,
+    /// The number of the attempt. The outcome is ignored if that attempt has timed out.
     pub attempt: u32,
+    /// What the adapter reported.
     pub outcome: Result<Sent, Failure>,
 }
 

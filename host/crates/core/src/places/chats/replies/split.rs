@@ -2,11 +2,12 @@
 
 use unicode_segmentation::UnicodeSegmentation;
 
-/// Room for any one character, whatever an adapter declares.
+/// This leaves room for any one character, whatever limit an adapter declares.
 const LEAST_UNITS: usize = 2;
 
-/// Pieces of at most `most_units` UTF-16 code units, which leave out nothing but whole pieces of space.
-pub fn split(mut text: &str, most_units: usize) -> Vec<&str> {
+/// Splits a text into pieces of at most `most_units` UTF-16 code units. Only pieces that are all white space
+/// are dropped.
+pub(crate) fn split(mut text: &str, most_units: usize) -> Vec<&str> {
     let mut pieces = Vec::new();
     while !text.is_empty() {
         let piece;
@@ -17,7 +18,7 @@ pub fn split(mut text: &str, most_units: usize) -> Vec<&str> {
     pieces
 }
 
-/// After a paragraph, a line or a word, unless that would leave the message less than half full.
+/// Finds a cut after a paragraph, a line or a word, unless that would leave the message less than half full.
 fn first_cut(text: &str, most_units: usize) -> usize {
     let mut units = 0;
     let Some((full, next)) = text.char_indices().find(|(_, character)| {

@@ -1,4 +1,4 @@
-//! Writing, editing and deleting posts and comments. Only writing is an event.
+//! Writes, edits and deletes posts and comments. Only writing one records an event.
 
 use serde::Deserialize;
 use utoipa::ToSchema;
@@ -17,58 +17,60 @@ use crate::places::mobs::publish::{Content, Publication};
 use crate::places::mobs::rules::Occasion;
 use crate::places::mobs::{Author, Poster};
 
-/// A title is one line, so its line ends become spaces. A blank one is none.
+/// Puts a title on one line by turning its line ends into spaces. A blank title counts as none.
 pub(crate) fn check_title(typed: Option<String>) -> Result<Option<String>> {
     let title = typed.unwrap_or_default().split_whitespace().collect::<Vec<_>>().join(" ");
     text::at_most(&title, limits::TITLE_BYTES).at("title")?;
     Ok(Some(title).filter(|title| !title.is_empty()))
 }
 
-fn publish(cx: &mut Context, notice: Publication, writer: Option<Poster>) -> Result<Writing> {
-    let Publication { channel: &Channel { id: channel, mob, .. }, author, content, .. } = notice;
+fn publish(cx: &mut Context, publication: Publication, poster: Option<Poster>) -> Result<Writing> {
+    let Publication { channel: &Channel { id: channel, mob, .. }, author, content, .. } = publication;
     Ok(Writing {
         mob,
         channel,
         author,
-        run: writer.and_then(|writer| writer.run),
+        run: poster.and_then(|poster| poster.run),
         content: content.clone(),
-        event: notice.publish(cx, writer.and_then(|writer| writer.chain))?,
+        event: publication.publish(cx, poster.and_then(|poster| poster.chain))?,
         edited_at: None,
     })
 }
 
-/// For an author who may. With no writer, the author is a webhook.
+/// Publishes a post whose author has already been authorised. If there is no poster, the author is a webhook.
 pub(crate) fn post(
     cx: &mut Context,
     channel: &Channel,
-    (author, writer): (Author, Option<Poster>),
+    (author, poster): (Author, Option<Poster>),
     title: Option<String>,
     body: String,
 ) -> Result<Post> {
     let (id, content) = (cx.new_id(), &Content::in_mob(title, body, &cx.directory, channel.mob));
-    let occasion = if writer.is_some() { Occasion::Post } else { Occasion::Webhook };
-    let notice = Publication { occasion, channel, post: id, comment: None, author, content };
-    let post = Post { id, writing: publish(cx, notice, writer)? };
+    let occasion = if poster.is_some() { Occasion::Post } else { Occasion::Webhook };
+    let publication = Publication { occasion, channel, post: id, comment: None, author, content };
+    let post = Post { id, writing: publish(cx, publication, poster)? };
     POSTS.put(cx.rows, &id, &post);
     POSTS_BY_CHANNEL.put(cx.rows, &(channel.id, id), &());
     Ok(post)
 }
 
-/// It takes the writer's own right to read the post, whoever is watching their run.
-pub(crate) fn comment(cx: &mut Context, writer: Poster, post: PostId, body: String) -> Result<Comment> {
-    let viewer = Viewer::of_principal(cx.rows, &cx.directory, writer.id, None)?;
+/// Publishes a comment. The poster's own permission to read the post decides, whatever the audience of their
+/// run.
+pub(crate) fn comment(cx: &mut Context, poster: Poster, post: PostId, body: String) -> Result<Comment> {
+    let viewer = Viewer::of_principal(cx.rows, &cx.directory, poster.id, None)?;
     let channel = super::visible(cx.rows, &viewer.ok_or_else(|| post.not_found())?, post)?.writing.channel;
     let channel = &cx.directory.channels.get(&channel).cloned().ok_or_else(|| post.not_found())?;
 
     let (id, content) = (cx.new_id(), &Content::in_mob(None, body, &cx.directory, channel.mob));
-    let (occasion, author) = (Occasion::Comment, Author::Principal(writer.id));
-    let notice = Publication { occasion, channel, post, comment: Some(id), author, content };
-    let comment = Comment { id, post, writing: publish(cx, notice, Some(writer))? };
+    let (occasion, author) = (Occasion::Comment, Author::Principal(poster.id));
+    let publication = Publication { occasion, channel, post, comment: Some(id), author, content };
+    let comment = Comment { id, post, writing: publish(cx, publication, Some(poster))? };
     COMMENTS.put(cx.rows, &id, &comment);
     COMMENTS_BY_POST.put(cx.rows, &(post, id), &());
     Ok(comment)
 }
 
+/// A request to publish a post in a channel.
 #[derive(Clone, Deserialize, ToSchema)]
 #[serde(deny_unknown_fields)]
 pub struct NewPost {
@@ -76,6 +78,7 @@ pub struct NewPost {
     body: String,
 }
 
+/// Publishes a post as the caller, and starts the runs of the agents whose rules match it.
 #[derive(Clone)]
 pub struct CreatePost(pub ChannelId, pub NewPost);
 
@@ -93,12 +96,14 @@ impl Change for CreatePost {
     }
 }
 
+/// The text of a new or an edited comment.
 #[derive(Clone, Deserialize, ToSchema)]
 #[serde(deny_unknown_fields)]
 pub struct CommentBody {
     body: String,
 }
 
+/// Comments on a post as the caller, and starts the runs of the agents whose rules match the comment.
 #[derive(Clone)]
 pub struct CreateComment(pub PostId, pub CommentBody);
 
@@ -111,7 +116,8 @@ impl Change for CreateComment {
 }
 
 impl Writing {
-    /// A run that is still queued for the old words gives way to one for the new, if a rule takes those.
+    /// Applies an edit. A run that is still queued for the old text is cancelled, and replaced if a rule
+    /// matches the new text.
     fn edit(
         &mut self,
         caller: &Caller,
@@ -134,9 +140,9 @@ impl Writing {
         let cancelled = copies::revise(cx, self.event.cursor(), self.run, Some(&self.content))?;
         let channel = &cx.directory.channels.get(&self.channel).cloned().ok_or_else(|| post.not_found())?;
         let occasion = if comment.is_some() { Occasion::Comment } else { Occasion::Post };
-        let notice =
+        let publication =
             Publication { occasion, channel, post, comment, author: self.author, content: &self.content };
-        notice.call_on_those(cx, |agent| cancelled.contains(&agent.id), self.event, &[])
+        publication.call_on_those(cx, |agent| cancelled.contains(&agent.id), self.event, &[])
     }
 
     fn require_deletable(&self, caller: &Caller, cx: &Context) -> Result<()> {
@@ -149,6 +155,7 @@ impl Writing {
     }
 }
 
+/// Changes to a post. A field that is left out stays as it is.
 #[derive(Clone, Deserialize, ToSchema)]
 #[serde(deny_unknown_fields)]
 pub struct PostPatch {
@@ -159,6 +166,7 @@ pub struct PostPatch {
     body: Option<String>,
 }
 
+/// Edits the caller's own post, and every stored copy of its text.
 #[derive(Clone)]
 pub struct EditPost(pub PostId, pub PostPatch);
 
@@ -173,6 +181,7 @@ impl Change for EditPost {
     }
 }
 
+/// Edits the caller's own comment, and every stored copy of its text.
 #[derive(Clone)]
 pub struct EditComment(pub CommentId, pub CommentBody);
 
@@ -192,7 +201,7 @@ impl Change for EditComment {
     }
 }
 
-/// Its comments go with it.
+/// Deletes a post with its comments.
 #[derive(Clone)]
 pub struct DeletePost(pub PostId);
 
@@ -207,6 +216,7 @@ impl Change for DeletePost {
     }
 }
 
+/// Deletes a comment, and erases every stored copy of its text.
 #[derive(Clone)]
 pub struct DeleteComment(pub CommentId);
 

@@ -14,17 +14,17 @@ use crate::texts::SharedText;
 use crate::work::runs;
 use crate::work::sessions::messages;
 
-/// Replaces the words that came with an event, or with none erases them. `writer` is the run that wrote them.
-/// Gives the agents whose queued runs that cancelled.
+/// Replaces the text that came with an event, or erases it if `new` is `None`. `author_run` is the run that
+/// wrote it. Returns the agents whose queued runs were cancelled.
 pub(super) fn revise(
     cx: &mut Context,
     event: Cursor,
-    writer: Option<RunId>,
+    author_run: Option<RunId>,
     new: Option<&Content>,
 ) -> Result<Vec<AgentId>> {
     let text = new.map(Content::text);
     let shared = text.as_deref().map(SharedText::from);
-    // A run keeps its event in the log, so without the event there are only messages to see to.
+    // A run keeps its event in the log, so if the event has gone only messages can hold a copy.
     let Some(stored) = log::at(cx.rows, event)? else {
         return messages::revise(cx, event, shared.as_ref(), &[]).map(|()| Vec::new());
     };
@@ -34,7 +34,7 @@ pub(super) fn revise(
     );
     let old = json::decode::<Content>(&log::amend(cx, stored, fields)?)?.text();
 
-    writer.map_or(Ok(()), |run| runs::revise_output(cx, run, &old, text.as_deref()))?;
+    author_run.map_or(Ok(()), |run| runs::revise_output(cx, run, &old, text.as_deref()))?;
     let (runs, agents): (Vec<_>, _) =
         runs::revise_cause(cx, event, &old.as_str().into(), shared.as_ref())?.into_iter().unzip();
     messages::revise(cx, event, shared.as_ref(), &runs).map(|()| agents)

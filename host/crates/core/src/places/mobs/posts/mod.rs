@@ -31,43 +31,58 @@ const POSTS_BY_CHANNEL: Table<(ChannelId, PostId), ()> = Table::new("posts_by_ch
 const COMMENTS: Table<CommentId, Comment> = Table::new("comments");
 const COMMENTS_BY_POST: Table<(PostId, CommentId), ()> = Table::new("comments_by_post");
 
-/// What a post and a comment both are.
+/// The fields that posts and comments have in common.
 #[derive(Serialize, Deserialize)]
 pub struct Writing {
+    /// The mob that it was written in.
     pub mob: MobId,
+    /// The channel whose readers may see it.
     pub channel: ChannelId,
+    /// The person, agent or webhook that wrote it.
     pub author: Author,
-    /// That wrote it.
+    /// The run that wrote it, if any.
     pub run: Option<RunId>,
+    /// The text as it stands after any edits.
     pub content: Content,
+    /// The event that announced it.
     pub event: EventId,
+    /// When its author last edited it, if they have.
     pub edited_at: Option<Time>,
 }
 
+/// A message in a channel, which begins a thread of comments.
 #[derive(Serialize, Deserialize)]
 pub struct Post {
+    /// The id by which the API names the post.
     pub id: PostId,
+    /// The post's text, author and channel.
     pub writing: Writing,
 }
 
+/// A message in the thread under a post.
 #[derive(Serialize, Deserialize)]
 pub struct Comment {
+    /// The id by which the API names the comment.
     pub id: CommentId,
+    /// The post that it comments on.
     pub post: PostId,
+    /// The comment's text, author and channel.
     pub writing: Writing,
 }
 
+/// Returns a post, or "not found" if the viewer may not read its channel.
 pub fn visible(rows: &dyn Rows, viewer: &Viewer, id: PostId) -> Result<Post> {
     let post = POSTS.get(rows, &id)?.filter(|post| viewer.may_see(&Origin::Channel(post.writing.channel)));
     post.ok_or_else(|| id.not_found())
 }
 
+/// Returns a comment, or "not found" if the viewer may not read its post.
 pub fn visible_comment(rows: &dyn Rows, viewer: &Viewer, id: CommentId) -> Result<Comment> {
     let comment = COMMENTS.get(rows, &id)?.ok_or_else(|| id.not_found())?;
     visible(rows, viewer, comment.post).map_err(|error| error.hiding(id)).map(|_| comment)
 }
 
-/// In any of the mob's channels that the viewer may read.
+/// Returns the latest post in any of the mob's channels that the viewer may read.
 pub(super) fn latest(at: &Snapshot, viewer: &Viewer, mob: MobId) -> Result<Option<Post>> {
     let channels = at.directory.channels_of(mob).map(|channel| channel.id);
     let readable = channels.filter(|&channel| viewer.may_see(&Origin::Channel(channel))).collect();
@@ -75,6 +90,7 @@ pub(super) fn latest(at: &Snapshot, viewer: &Viewer, mob: MobId) -> Result<Optio
     id.map_or(Ok(None), |id| POSTS.get(&*at.rows, &id))
 }
 
+/// Lists a channel's posts, for a caller who may read them.
 pub fn page(
     at: &Snapshot,
     caller: &Caller,
@@ -93,6 +109,7 @@ pub fn page(
     paging.take_sized(posts, |post| post.writing.content.body.len())
 }
 
+/// Lists the comments on a post that the caller may read.
 pub fn comments(
     at: &Snapshot,
     caller: &Caller,

@@ -14,7 +14,7 @@ use crate::engine::{Context, Timer};
 const RECORDS_PER_PURGE: usize = 20;
 const PAUSE_BETWEEN_PURGES: Duration = Duration::from_millis(10);
 
-/// Its comments are left for [`purge_post`].
+/// Deletes a post, and leaves its comments for [`purge_post`].
 pub(super) fn drop_post(cx: &mut Context, channel: ChannelId, id: PostId) -> Result<()> {
     POSTS.get(cx.rows, &id)?.map_or(Ok(()), |post| post.writing.erase(cx))?;
     POSTS.delete(cx.rows, &id);
@@ -55,8 +55,8 @@ fn purge<P: Id, I: Id>(
         Paging { cursor: None, limit: RECORDS_PER_PURGE, order: Order::Asc }.under(index, cx.rows, parent);
     let ids = oldest.take(RECORDS_PER_PURGE).collect::<Result<Vec<_>>>()?;
     let mut is_finished = ids.len() < RECORDS_PER_PURGE;
-    for (place, id) in ids.into_iter().enumerate() {
-        if place > 0 && !cx.has_budget() {
+    for (done, id) in ids.into_iter().enumerate() {
+        if done > 0 && !cx.has_budget() {
             is_finished = false;
             break;
         }
