@@ -3,7 +3,7 @@
 //! An event comes in through [`intake`] and is recorded in [`events`]. The [`consumers`] that want it start or
 //! wake [`work`], which answers in one of the [`places`]. [`access`] decides who may see and do what.
 
-#![warn(unreachable_pub)]
+#![warn(missing_docs, unreachable_pub)]
 
 pub mod access;
 mod cleanup;

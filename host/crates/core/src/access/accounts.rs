@@ -1,4 +1,4 @@
-//! People.
+//! Accounts, which stand for people.
 
 use std::sync::Arc;
 
@@ -13,10 +13,14 @@ use crate::access::Change;
 use crate::engine::Context;
 use crate::wiring::Cascade;
 
+/// A person who uses the server.
 #[derive(Clone, Serialize, Deserialize)]
 pub struct Account {
+    /// The id, which stays the same when the handle changes.
     pub id: AccountId,
+    /// The name by which they are addressed, which no other account or agent has.
     pub handle: String,
+    /// Whether the person is an administrator.
     pub admin: bool,
 }
 
@@ -41,10 +45,13 @@ impl DirectoryRecord for Account {
     }
 }
 
+/// A request to create an account for a person.
 #[derive(Clone, Deserialize, ToSchema)]
 #[serde(deny_unknown_fields)]
 pub struct NewAccount {
+    /// The name by which they are addressed. No other account or agent may have it.
     pub handle: String,
+    /// Whether they are an administrator. The default is false.
     pub admin: Option<bool>,
 }
 
@@ -66,13 +73,17 @@ impl Change for NewAccount {
     }
 }
 
+/// A change to an account. Each field that is given replaces what was there.
 #[derive(Clone, Deserialize, ToSchema)]
 #[serde(deny_unknown_fields)]
 pub struct AccountPatch {
+    /// The name by which they are addressed. No other account or agent may have it.
     pub handle: Option<String>,
+    /// Whether they are an administrator. The last administrator cannot be demoted.
     pub admin: Option<bool>,
 }
 
+/// Changes an account, as long as an administrator remains.
 #[derive(Clone)]
 pub struct UpdateAccount(pub AccountId, pub AccountPatch);
 
@@ -94,6 +105,7 @@ impl Change for UpdateAccount {
     }
 }
 
+/// Deletes an account, unless it still owns an agent or an integration or is the last administrator.
 #[derive(Clone)]
 pub struct DeleteAccount(pub AccountId);
 

@@ -23,33 +23,46 @@ use crate::wiring::Cascade;
 use crate::work::balances::Prices;
 use crate::work::runs::RunLimit;
 
+/// An agent and its settings.
 #[derive(Clone, Serialize, Deserialize)]
 pub struct Agent {
+    /// The id, which stays the same when the handle changes.
     pub id: AgentId,
+    /// The name by which it is addressed, which no other agent or account has.
     pub handle: String,
+    /// The person who is responsible for the agent.
     pub owner: AccountId,
+    /// The instructions that its runs are given. They may be empty.
     pub system_prompt: String,
+    /// Whether the agent gets new runs.
     pub state: AgentState,
-    /// With one, the server runs it, and no worker can.
+    /// The model with which the server runs it. If there is one, no worker can claim its runs.
     pub model: Option<Model>,
     /// How long workers may hold one of its runs in all.
     pub active_time_limit: Duration,
-    /// Messages before this were dropped by a reset.
+    /// A reset dropped the messages before this one.
     pub(crate) threads_start: Option<MessageId>,
-    /// Whose direct messages start a run, besides its owner's.
+    /// The principals, besides its owner, whose direct messages start a run.
     pub allowed_senders: BTreeSet<PrincipalId>,
+    /// The limits on how many runs it may start in a window of time.
     pub run_limits: Vec<RunLimit>,
+    /// The most runs that it may have unfinished at once.
     pub max_concurrent: Option<NonZeroU32>,
+    /// The rates at which its work is charged.
     pub prices: Prices,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub(super) handover: Option<Handover>,
 }
 
+/// Whether an agent is in service. Only a deployed agent gets new runs.
 #[derive(Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
 #[serde(remote = "Self", rename_all = "snake_case")]
 pub enum AgentState {
+    /// The agent gets new runs.
     Deployed,
+    /// The agent gets no new runs for the time being.
     Paused,
+    /// The agent is not in service, as when it has just been created.
     #[default]
     Undeployed,
 }
@@ -77,12 +90,15 @@ impl DirectoryRecord for Agent {
     }
 }
 
+/// A request to create an agent.
 #[derive(Clone, Deserialize, ToSchema)]
 #[serde(deny_unknown_fields)]
 pub struct NewAgent {
+    /// The name by which it is addressed. No other agent or account may have it.
     pub handle: String,
     /// The default is the caller.
     pub owner_id: Option<AccountId>,
+    /// The instructions that its runs are given.
     pub system_prompt: Option<String>,
     /// The default is `undeployed`. Only a deployed agent gets new runs.
     pub state: Option<AgentState>,
@@ -92,6 +108,7 @@ pub struct NewAgent {
     pub active_time_limit: Option<Span>,
     /// Whose direct messages start a run, besides its owner's. By id or handle.
     pub allowed_senders: Option<Vec<String>>,
+    /// Limits on how many runs it may start in a window of time.
     pub run_limits: Option<Vec<RunLimit>>,
     /// How many of its runs may be unfinished at once.
     #[schema(value_type = Option<u32>, minimum = 1)]
@@ -144,14 +161,21 @@ impl Change for NewAgent {
 #[derive(Clone, Default, Deserialize, ToSchema)]
 #[serde(deny_unknown_fields)]
 pub struct AgentPatch {
+    /// The name by which it is addressed. No other agent or account may have it.
     pub handle: Option<String>,
     /// Only an administrator may change it. That revokes the agent's keys and ends its private work.
     pub owner_id: Option<AccountId>,
+    /// The instructions that its runs are given.
     pub system_prompt: Option<String>,
+    /// Only a deployed agent gets new runs.
     pub state: Option<AgentState>,
+    /// Whether your own workers run it, or the server does with a model.
     pub runtime: Option<RuntimeSpec>,
+    /// How long workers may hold one of its runs in all.
     pub active_time_limit: Option<Span>,
+    /// Whose direct messages start a run, besides its owner's. By id or handle.
     pub allowed_senders: Option<Vec<String>>,
+    /// Limits on how many runs it may start in a window of time.
     pub run_limits: Option<Vec<RunLimit>>,
     /// Null takes it away.
     #[serde(default, deserialize_with = "given")]
@@ -162,7 +186,7 @@ pub struct AgentPatch {
 }
 
 impl Agent {
-    /// Tells whatever runs it to look for runs.
+    /// Returns the notice that tells the agent's workers, or the model runner, to look for runs.
     pub(crate) fn call_for_work(&self) -> Effect {
         if self.model.is_some() { Effect::notice_on(Topic::RunsForModels) } else { Effect::notice(self.id) }
     }
@@ -209,6 +233,7 @@ fn managed(caller: &Caller, directory: &Directory, id: AgentId) -> Result<Arc<Ag
     Ok(agent)
 }
 
+/// Changes an agent's settings, and hands the agent over if the patch names a new owner.
 #[derive(Clone)]
 pub struct UpdateAgent(pub AgentId, pub AgentPatch);
 
@@ -220,7 +245,7 @@ impl Change for UpdateAgent {
         let old = managed(caller, &cx.directory, id)?;
         let (keeps_senders, mut new) =
             (patch.allowed_senders.is_none(), Agent::clone(&old).with(patch, caller, &cx.directory)?);
-        // Its queued runs may have been holding, or have been for another runtime.
+        // Its queued runs may have been held back, or have been meant for another runtime.
         cx.cause(new.call_for_work());
         if new.owner == old.owner {
             new.save(cx);
@@ -236,7 +261,7 @@ impl Change for UpdateAgent {
     }
 }
 
-/// Drops the threads of all its sessions. The ledger, memory and files stay.
+/// Drops the threads of all of an agent's sessions. The ledger, memory and files stay.
 #[derive(Clone)]
 pub struct ResetAgent(pub AgentId);
 
@@ -250,6 +275,7 @@ impl Change for ResetAgent {
     }
 }
 
+/// Deletes an agent with its keys, grants and routines, and ends its work.
 #[derive(Clone)]
 pub struct DeleteAgent(pub AgentId);
 

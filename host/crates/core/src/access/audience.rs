@@ -1,3 +1,5 @@
+//! Audiences: the people who can see an agent's work, all of whom a grant must cover.
+
 use std::collections::BTreeSet;
 
 use serde::{Deserialize, Serialize};
@@ -12,7 +14,9 @@ use super::Directory;
 #[derive(Clone, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum Audience {
+    /// Everyone who has an account.
     Organization,
+    /// Only these accounts.
     People(BTreeSet<AccountId>),
 }
 
@@ -21,15 +25,19 @@ pub enum Audience {
 #[serde(untagged, expecting = "expected \"organization\" or a list of accounts")]
 #[schema(as = Audience)]
 pub enum AudienceSpec {
+    /// The word `"organization"`, for everyone who has an account.
     Organization(String),
+    /// The ids or handles of the accounts.
     People(Vec<String>),
 }
 
 impl Audience {
-    pub fn only(person: AccountId) -> Self {
+    /// Returns the audience that consists of one person.
+    pub(crate) fn only(person: AccountId) -> Self {
         Self::People([person].into())
     }
 
+    /// Adds people to the audience. The organisation already includes them.
     pub fn with(mut self, others: impl IntoIterator<Item = AccountId>) -> Self {
         if let Self::People(people) = &mut self {
             people.extend(others);
@@ -49,6 +57,7 @@ impl Audience {
         }
     }
 
+    /// Returns the audience in the form that the API shows.
     pub fn to_spec(&self) -> AudienceSpec {
         match self {
             Self::Organization => AudienceSpec::Organization("organization".into()),
@@ -58,7 +67,8 @@ impl Audience {
 }
 
 impl AudienceSpec {
-    pub fn resolve(&self, directory: &Directory) -> Result<Audience> {
+    /// Looks up the named accounts, and refuses an empty list or an unknown name.
+    pub(crate) fn resolve(&self, directory: &Directory) -> Result<Audience> {
         let audience = match self {
             Self::Organization(word) => match word.trim().to_lowercase().as_str() {
                 "organization" | "organisation" => Ok(Audience::Organization),
@@ -72,7 +82,7 @@ impl AudienceSpec {
 }
 
 impl Directory {
-    /// The accounts that these ids or handles name.
+    /// Looks up the accounts that these ids or handles name.
     pub(crate) fn people(&self, typed: &[String]) -> Result<BTreeSet<AccountId>> {
         typed.iter().map(|person| account(self, person)).collect()
     }

@@ -1,4 +1,4 @@
-//! The two keys that a server is started with.
+//! Installs the two keys that a server is started with: the master key and the administrator's key.
 
 use serde::{Deserialize, Serialize};
 use wakeline_base::crypto::{MasterKey, Secret};
@@ -23,7 +23,7 @@ struct Installed {
     digest: u128,
 }
 
-/// Whether the store has had its first keys, so that making up new ones would do no good.
+/// Returns whether the store already has its first keys, in which case generating new ones would not help.
 pub fn is_set_up(rows: &dyn Rows) -> Result<bool> {
     Ok(ADMIN_KEY.get(rows, &())?.is_some())
 }
@@ -33,6 +33,7 @@ pub fn is_set_up(rows: &dyn Rows) -> Result<bool> {
 pub struct PinMasterKey(u128);
 
 impl PinMasterKey {
+    /// Keeps only the key's fingerprint, so the key itself never reaches the store.
     pub fn new(key: &MasterKey) -> Self {
         Self(key.fingerprint(&[]))
     }
@@ -54,23 +55,25 @@ impl Command for PinMasterKey {
     }
 }
 
-/// Gives the `admin` account the key that the server was started with, in place of the last such.
-/// The same key again changes nothing, so one that has been revoked stays so.
+/// Gives the `admin` account the key that the server was started with, replacing the previous start-up key.
+/// Installing the same key again changes nothing, so a revoked key stays revoked.
 #[derive(Clone)]
 pub struct InstallAdminKey(u128);
 
 impl InstallAdminKey {
+    /// Keeps only the token's digest, so the token itself never reaches the store.
     pub fn new(token: &Secret) -> Self {
         Self(keys::digest(token))
     }
 }
 
-/// For a key that a node has made up, as another may have at the same moment.
+/// Installs a generated key only if the store has none, since another node may have generated one at the same
+/// moment.
 #[derive(Clone)]
 pub struct InstallFirstAdminKey(pub InstallAdminKey);
 
 impl Command for InstallFirstAdminKey {
-    /// Whether it was the first.
+    /// The output is true if this key was installed.
     type Output = bool;
 
     fn apply(self, cx: &mut Context) -> Result<bool> {
@@ -112,7 +115,7 @@ impl Command for InstallAdminKey {
     }
 }
 
-/// The first account may have been deleted, and its handle taken since.
+/// Finds an unused handle, since the first account may have been deleted and its handle taken.
 fn free_admin_handle(directory: &Directory) -> String {
     let mut handles = std::iter::once("admin".into()).chain((2..).map(|n| format!("admin-{n}")));
     handles.find(|handle| directory.named(handle).is_err()).expect("there is no end of handles")

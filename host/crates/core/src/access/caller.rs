@@ -1,4 +1,5 @@
-//! Which records a caller may know of and change. One that they may not know of is not found.
+//! Decides which records a caller may know of and change. A record that they may not know of is reported as
+//! not found.
 
 use std::sync::Arc;
 
@@ -14,14 +15,19 @@ use super::keys::ApiKey;
 use super::{Directory, DirectoryRecord, Records, Running};
 use crate::intake::integrations::Integration;
 
+/// The authenticated sender of a request.
 #[derive(Clone)]
 pub enum Caller {
+    /// A person, using one of their keys.
     Person(Arc<Account>),
+    /// An agent, using one of its keys outside any run.
     Agent(Arc<Agent>),
+    /// A worker, using the token of the run that it holds.
     Run(Arc<Running>),
 }
 
 impl Directory {
+    /// Returns the account or agent as a caller, unless it has been deleted.
     pub fn principal(&self, id: PrincipalId) -> Option<Caller> {
         match id {
             PrincipalId::Account(id) => self.accounts.get(&id).cloned().map(Caller::Person),
@@ -39,6 +45,7 @@ fn find<T: DirectoryRecord<Key: Id>>(
 }
 
 impl Caller {
+    /// Returns the principal that is calling. For a run, that is its agent.
     pub fn id(&self) -> PrincipalId {
         match self {
             Self::Person(account) => PrincipalId::Account(account.id),
@@ -47,23 +54,28 @@ impl Caller {
         }
     }
 
+    /// Returns the calling run, and refuses any other kind of caller.
     pub fn running(&self) -> Result<&Running> {
         if let Self::Run(run) = self { Ok(run) } else { Err(Error::forbidden("this needs a run's token")) }
     }
 
+    /// Returns the id of the calling run, if the caller is one.
     pub fn run(&self) -> Option<RunId> {
         if let Self::Run(run) = self { Some(run.lease.run) } else { None }
     }
 
-    /// It is a run that outsiders can steer or hear, so it reaches nothing beyond its own chat.
+    /// Returns whether the caller is a run that outsiders can steer or hear, which may reach nothing beyond
+    /// its own chat.
     pub fn is_closed(&self) -> bool {
         matches!(self, Self::Run(run) if run.session.room().is_some() && run.audience.is_none())
     }
 
+    /// Returns whether the caller is an administrator, which an agent or a run never is.
     pub fn is_admin(&self) -> bool {
         matches!(self, Self::Person(account) if account.admin)
     }
 
+    /// Refuses anyone but an administrator. `to` completes the message "only an administrator may".
     pub fn require_admin(&self, to: &str) -> Result<()> {
         if self.is_admin() {
             Ok(())
@@ -72,21 +84,22 @@ impl Caller {
         }
     }
 
-    /// Whether they are this owner or an administrator. No owner means the organisation.
+    /// Returns whether the caller is this owner or an administrator. No owner means the organisation.
     pub fn manages(&self, owner: Option<AccountId>) -> bool {
         matches!(self, Self::Person(account) if account.admin || owner == Some(account.id))
     }
 
+    /// Returns whether the caller is this person, this agent's owner or an administrator.
     pub fn manages_principal(&self, directory: &Directory, principal: PrincipalId) -> bool {
         self.manages(directory.person_behind(principal))
     }
 
-    /// Whether they are this principal, or manage it.
+    /// Returns whether the caller is this principal, or manages it.
     pub fn speaks_for(&self, directory: &Directory, principal: PrincipalId) -> bool {
         self.id() == principal || self.manages_principal(directory, principal)
     }
 
-    /// Like [`Self::speaks_for`], except that a run does so only within its own session.
+    /// Works like [`Self::speaks_for`], except that a run acts only within its own session.
     pub(crate) fn acts_for(
         &self,
         directory: &Directory,
@@ -99,7 +112,7 @@ impl Caller {
         }
     }
 
-    /// The owner for something that they create or hand over.
+    /// Checks the owner that the caller names for something that they create or hand over.
     pub(crate) fn choose_owner(&self, directory: &Directory, owner: AccountId) -> Result<AccountId> {
         if !self.manages(Some(owner)) {
             return Err(
@@ -109,18 +122,23 @@ impl Caller {
         self.account(directory, owner).map(|account| account.id).map_err(|error| error.at("owner_id"))
     }
 
+    /// Finds an account, if it is the caller's own or the caller is an administrator.
     pub fn account(&self, directory: &Directory, id: AccountId) -> Result<Arc<Account>> {
         find::<Account>(&directory.accounts, id, |account| self.manages(Some(account.id)))
     }
 
+    /// Finds an agent, if the caller is that agent or manages it.
     pub fn agent(&self, directory: &Directory, id: AgentId) -> Result<Arc<Agent>> {
         find::<Agent>(&directory.agents, id, |agent| self.speaks_for(directory, PrincipalId::Agent(agent.id)))
     }
 
+    /// Finds a key, if the caller manages the principal that it acts as.
     pub fn key(&self, directory: &Directory, id: KeyId) -> Result<Arc<ApiKey>> {
         find::<ApiKey>(&directory.keys, id, |key| self.manages_principal(directory, key.principal))
     }
 
+    /// Returns whether the caller may know of an integration. A person knows the organisation's and those
+    /// that they manage, and an agent knows those that it has a grant on.
     pub fn knows_integration(&self, directory: &Directory, integration: &Integration) -> bool {
         match self.id() {
             PrincipalId::Account(_) => integration.owner.is_none() || self.manages(integration.owner),
@@ -128,13 +146,14 @@ impl Caller {
         }
     }
 
+    /// Finds an integration that the caller may know of.
     pub fn integration(&self, directory: &Directory, id: IntegrationId) -> Result<Arc<Integration>> {
         find::<Integration>(&directory.integrations, id, |integration| {
             self.knows_integration(directory, integration)
         })
     }
 
-    /// One that they know of, or that an agent that they manage has been granted.
+    /// Finds an integration that the caller knows of, or that has been granted to an agent which they manage.
     pub(crate) fn bindable_integration(
         &self,
         directory: &Directory,
@@ -146,6 +165,7 @@ impl Caller {
         })
     }
 
+    /// Finds an integration, and refuses a caller who may not change it.
     pub fn managed_integration(&self, directory: &Directory, id: IntegrationId) -> Result<Arc<Integration>> {
         let integration = self.integration(directory, id)?;
         if !self.manages(integration.owner) {
@@ -154,11 +174,13 @@ impl Caller {
         Ok(integration)
     }
 
+    /// Returns whether the caller speaks for the grant's agent or manages its integration.
     pub fn knows_grant(&self, directory: &Directory, grant: &Grant) -> bool {
         self.speaks_for(directory, PrincipalId::Agent(grant.agent))
             || self.managed_integration(directory, grant.integration).is_ok()
     }
 
+    /// Finds a grant that the caller may know of.
     pub fn grant(&self, directory: &Directory, id: GrantId) -> Result<Arc<Grant>> {
         find::<Grant>(&directory.grants, id, |grant| self.knows_grant(directory, grant))
     }

@@ -10,7 +10,7 @@ use crate::engine::{Command, Context, Engine, Idempotency, Snapshot};
 
 /// A command that a caller asks for, and that is applied with their permissions.
 pub trait Change: Clone + Send + 'static {
-    /// It is stored for a repeat of the request, so it holds no secret.
+    /// The change's result. It is stored for a repeat of the request, so it must hold no secret.
     type Output: Serialize + DeserializeOwned + Send + 'static;
 
     /// Whether a run's repeat counts only under the same lease. Otherwise its next attempt, with the same
@@ -23,14 +23,18 @@ pub trait Change: Clone + Send + 'static {
     /// Whether a run in front of outsiders may ask for it. It must touch nothing beyond the run's own session.
     const OPEN_TO_CLOSED: bool = Self::OPEN_TO_CONFINED;
 
+    /// Checks the caller's permissions and makes the change.
     fn apply(self, caller: &Caller, cx: &mut Context) -> Result<Self::Output>;
 }
 
+/// Wraps a [`Change`] as a command that authenticates its caller and honours an idempotency key.
 #[derive(Clone)]
 pub struct CallerCommand<C> {
-    /// Looked up again in the engine, so that revoking it cannot race the change.
+    /// The caller's credential. The engine looks it up again, so that revoking it cannot race the change.
     pub credential: Credential,
+    /// The request's idempotency key, if it has one.
     pub idempotency: Option<Idempotency>,
+    /// The change to apply in the caller's name.
     pub change: C,
 }
 
@@ -49,7 +53,7 @@ impl<C: Change> Command for CallerCommand<C> {
             return self.change.apply(&caller?, cx);
         };
         let asker = match self.credential {
-            // Even if the lease has ended, since what is being repeated may be what ended it.
+            // A repeat is answered even if the lease has ended, since the first request may be what ended it.
             Credential::Lease(lease) if C::ENDS_WITH_LEASE => (lease.run, lease.number).to_bytes(),
             Credential::Lease(lease) => caller.clone().map(|_| lease.run.to_bytes())?,
             Credential::Key(_) => caller.clone()?.id().to_bytes(),
@@ -68,7 +72,7 @@ impl Engine {
         self.read(move |at| read(at, &credential.caller(&*at.rows, &at.directory, at.now)?)).await
     }
 
-    /// A change in a caller's name that has no idempotency key.
+    /// Applies a change in a caller's name, with no idempotency key.
     pub async fn ask<C: Change>(&self, credential: Credential, change: C) -> Result<C::Output> {
         self.submit(CallerCommand { credential, idempotency: None, change }).await
     }

@@ -1,4 +1,4 @@
-//! What the directory can say about people, agents and their grants.
+//! Look-ups of people, agents and their grants in the directory.
 
 use std::collections::BTreeSet;
 use std::sync::Arc;
@@ -13,11 +13,12 @@ use crate::intake::integrations::Integration;
 use crate::intake::plugins::Manifest;
 
 impl Directory {
+    /// Returns the manifest of the adapter that serves each provider.
     pub fn manifests(&self) -> impl Iterator<Item = &Manifest> {
         self.plugins.values().map(|plugin| &*plugin.serving().manifest)
     }
 
-    /// Mobs' webhooks included.
+    /// Returns a provider's integrations, including those behind mobs' webhooks.
     pub(crate) fn integrations_with(&self, provider: &str) -> impl Iterator<Item = &Arc<Integration>> {
         let of_webhooks = self.webhooks.values().map(|webhook| &webhook.connection);
         self.integrations
@@ -26,7 +27,7 @@ impl Directory {
             .filter(move |integration| integration.provider == provider)
     }
 
-    /// The one that is given, or else all.
+    /// Returns the given agent, or all agents if none is given.
     pub(crate) fn agents_among(&self, only: Option<AgentId>) -> Vec<AgentId> {
         only.map_or_else(|| self.agents.keys().copied().collect(), |agent| vec![agent])
     }
@@ -36,19 +37,21 @@ impl Directory {
         ids.filter_map(|(_, id)| self.grants.get(id))
     }
 
-    /// Whether the agent has any grant on it, eligible or not.
+    /// Returns whether the agent has any grant on the integration, eligible or not.
     pub(crate) fn is_granted(&self, agent: AgentId, integration: IntegrationId) -> bool {
         self.grants_of(agent).any(|grant| grant.integration == integration)
     }
 
-    /// One of the other kind may have taken it in the same commit.
+    /// Frees a handle only if `holder` still has it, since a principal of the other kind may have taken it in
+    /// the same commit.
     pub(super) fn release_handle(&mut self, handle: &str, holder: PrincipalId) {
         if self.handles.get(handle) == Some(&holder) {
             self.handles.remove(handle);
         }
     }
 
-    /// The handle as it is stored, if nobody but `holder` has it. People and agents share one set.
+    /// Returns the handle in its stored form, unless someone other than `holder` has it. People and agents
+    /// share one namespace.
     pub(super) fn free_handle(&self, typed: &str, holder: PrincipalId) -> Result<String> {
         let handle = normal_handle(typed);
         if !(1..=limits::HANDLE_CHARS).contains(&handle.len()) || !handle.chars().all(text::is_in_handle) {
@@ -69,6 +72,7 @@ impl Directory {
         self.handles.get(&normal_handle(handle)).copied()
     }
 
+    /// Returns the handle of an account or agent, unless it has been deleted.
     pub fn handle_of(&self, principal: PrincipalId) -> Option<&str> {
         match principal {
             PrincipalId::Account(id) => self.accounts.get(&id).map(|account| account.handle.as_str()),
@@ -76,7 +80,7 @@ impl Directory {
         }
     }
 
-    /// A person, or an agent's owner.
+    /// Returns the person themselves, or an agent's owner.
     pub(crate) fn person_behind(&self, principal: PrincipalId) -> Option<AccountId> {
         match principal {
             PrincipalId::Account(id) => Some(id),
@@ -84,7 +88,7 @@ impl Directory {
         }
     }
 
-    /// The person or the agent that an id or a handle names.
+    /// Finds the person or the agent that an id or a handle names.
     pub fn named(&self, typed: &str) -> Result<PrincipalId> {
         let by_id = PrincipalId::try_from(typed.to_owned()).ok().filter(|&id| self.handle_of(id).is_some());
         by_id.or_else(|| self.holder_of(typed)).ok_or_else(|| {

@@ -14,16 +14,24 @@ use crate::access::Change;
 use crate::engine::Context;
 use crate::wiring::Cascade;
 
+/// A permission that lets one agent use one integration.
 #[derive(Clone, Serialize, Deserialize)]
 pub struct Grant {
+    /// The id by which the grant is changed or revoked.
     pub id: GrantId,
+    /// The integration that may be used.
     pub integration: IntegrationId,
+    /// The agent that may use it.
     pub agent: AgentId,
+    /// What the agent may do with the integration.
     pub uses: BTreeSet<Use>,
+    /// The grant applies only if everyone who can see the agent's work is in this audience.
     pub audience: Audience,
+    /// The kinds of run in which the grant applies.
     pub modes: BTreeSet<Mode>,
 }
 
+/// What a grant lets an agent do: `watch` reads and waits on events, and `act` calls actions.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, ToSchema)]
 #[serde(remote = "Self", rename_all = "snake_case")]
 pub enum Use {
@@ -35,18 +43,20 @@ pub enum Use {
 
 wakeline_base::text::any_case!(Use);
 
+/// How a run was started: `interactive` by a person, or `background` by anything else.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, ToSchema)]
 #[serde(remote = "Self", rename_all = "snake_case")]
 pub enum Mode {
     /// A person started the run.
     Interactive,
+    /// Something other than a person started the run, such as a routine.
     Background,
 }
 
 wakeline_base::text::any_case!(Mode);
 
 impl Grant {
-    /// What the grant lacks for this use, if anything.
+    /// Describes what the grant lacks for this use, if anything.
     pub(crate) fn shortfall(&self, usage: Use, audience: &Audience, mode: Mode) -> Option<&'static str> {
         if !self.uses.contains(&usage) {
             Some(if usage == Use::Watch { "the `watch` use" } else { "the `act` use" })
@@ -59,7 +69,7 @@ impl Grant {
         }
     }
 
-    /// The other grants that give the same agent exactly the same.
+    /// Returns the other grants that give the same agent exactly the same permissions.
     fn twins<'a>(&'a self, directory: &'a Directory) -> impl Iterator<Item = &'a Arc<Self>> {
         directory.grants_of(self.agent).filter(|other| {
             other.id != self.id
@@ -68,7 +78,7 @@ impl Grant {
         })
     }
 
-    /// A twin is refused, since revoking one of the two would take nothing away.
+    /// Refuses a duplicate, since revoking one of two equal grants would take nothing away.
     fn save_if_unique(self, cx: &mut Context) -> Result<()> {
         if let Some(twin) = self.twins(&cx.directory).next() {
             return Err(Error::conflict("already_granted", format!("{} already grants that", twin.id)));
@@ -77,7 +87,7 @@ impl Grant {
         Ok(())
     }
 
-    /// Deletes it along with any twins, which would otherwise keep in force what is being taken away.
+    /// Deletes the grant and any duplicates, which would otherwise keep the permission in force.
     fn revoke(&self, cx: &mut Context) {
         self.twins(&cx.directory.clone()).for_each(|twin| twin.delete(cx));
         self.delete(cx);
@@ -116,9 +126,11 @@ impl DirectoryRecord for Grant {
     }
 }
 
+/// A request to let an agent use an integration.
 #[derive(Clone, Deserialize, ToSchema)]
 #[serde(deny_unknown_fields)]
 pub struct NewGrant {
+    /// The agent that receives the grant.
     pub agent_id: AgentId,
     /// The default is `["watch"]`.
     pub uses: Option<BTreeSet<Use>>,
@@ -128,6 +140,7 @@ pub struct NewGrant {
     pub modes: Option<BTreeSet<Mode>>,
 }
 
+/// Grants an agent the use of an integration that the caller manages.
 #[derive(Clone)]
 pub struct CreateGrant(pub IntegrationId, pub NewGrant);
 
@@ -154,14 +167,19 @@ impl Change for CreateGrant {
     }
 }
 
+/// A change to a grant. Each field that is given replaces what was there.
 #[derive(Clone, Deserialize, ToSchema)]
 #[serde(deny_unknown_fields)]
 pub struct GrantPatch {
+    /// What the agent may do with the integration.
     pub uses: Option<BTreeSet<Use>>,
+    /// The people who may see what the agent does with it.
     pub audience: Option<AudienceSpec>,
+    /// The kinds of run in which the grant applies.
     pub modes: Option<BTreeSet<Mode>>,
 }
 
+/// Changes a grant's terms, and ends any work that they no longer allow.
 #[derive(Clone)]
 pub struct UpdateGrant(pub GrantId, pub GrantPatch);
 
@@ -184,6 +202,7 @@ impl Change for UpdateGrant {
     }
 }
 
+/// Deletes a grant, and ends the work that depended on it.
 #[derive(Clone)]
 pub struct RevokeGrant(pub GrantId);
 

@@ -1,4 +1,4 @@
-//! What an agent's new owner may not see.
+//! Hides an agent's earlier work from its new owner.
 //!
 //! An owner can make an agent's keys and read its work. So the former owner must lose both, and the new one
 //! must not gain what was private to the former.
@@ -25,15 +25,15 @@ impl Handover {
 }
 
 impl Agent {
-    /// Whether the record with this id was made under a former owner.
+    /// Returns whether the record with this id was made under a former owner.
     pub(crate) fn had_other_owner_at(&self, id: impl Id) -> bool {
         self.handover.is_some_and(|handover| id.bits() < handover.id)
     }
 }
 
 impl Directory {
-    /// The person who may read what a principal received at this point in the log. That is nobody if the
-    /// principal is an agent that has changed hands since.
+    /// Returns the person who may read what a principal received at this point in the log. Nobody may if the
+    /// principal is an agent whose owner has changed since.
     pub(crate) fn person_behind_at(&self, principal: PrincipalId, cursor: Cursor) -> Option<AccountId> {
         let handover = principal.agent().and_then(|id| self.agents.get(&id)?.handover);
         self.person_behind(principal).filter(|_| handover.is_none_or(|handover| handover.cursor < cursor))
@@ -41,7 +41,7 @@ impl Directory {
 }
 
 impl Caller {
-    /// False for an agent's record from before a handover, unless the caller is an administrator.
+    /// Returns false for an agent's record from before a handover, unless the caller is an administrator.
     pub(crate) fn inherits(&self, directory: &Directory, principal: PrincipalId, record: impl Id) -> bool {
         let agent = principal.agent().and_then(|id| directory.agents.get(&id));
         self.is_admin() || agent.is_none_or(|agent| !agent.had_other_owner_at(record))

@@ -1,4 +1,4 @@
-//! API keys. Only a digest of each is stored.
+//! API keys, of which only a digest is stored.
 
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
@@ -14,10 +14,14 @@ use super::{Caller, Directory, DirectoryRecord, Records};
 use crate::access::Change;
 use crate::engine::Context;
 
+/// A key with which a person or an agent authenticates.
 #[derive(Clone, Serialize, Deserialize)]
 pub struct ApiKey {
+    /// The id by which the key is listed and revoked. It is not secret.
     pub id: KeyId,
+    /// The account or agent that the key acts as.
     pub principal: PrincipalId,
+    /// A note of where the key is used.
     pub name: Option<String>,
     pub(super) digest: u128,
 }
@@ -53,36 +57,41 @@ fn secret(prefix: &str, bytes: &[u8]) -> Secret {
     format!("{prefix}{}", hex::encode(bytes)).into()
 }
 
+/// Generates the text of a new key.
 pub fn random_token() -> Secret {
     secret(PREFIX, &rand::random::<[u8; 32]>())
 }
 
-/// What a new secret's text is made from, along with the key that asked for it. So a repeated request
-/// can be given the same text, though that is stored nowhere.
+/// The random input from which a new secret is derived, together with the key that asked for it. A repeated
+/// request can thus be given the same secret, although the secret is stored nowhere.
 #[derive(Clone, Copy, Serialize, Deserialize)]
 pub struct Seed([u128; 2]);
 
 impl Seed {
+    /// Draws a fresh seed for one new secret.
     pub fn random() -> Self {
         Self(rand::random())
     }
 
+    /// Derives a secret with this prefix from the seed and its creator's token.
     pub fn secret(self, prefix: &str, creator: &Secret) -> Secret {
         let seed = self.0.map(u128::to_be_bytes);
         secret(prefix, crypto::hmac_sha256(creator.expose().as_bytes(), seed.as_flattened()).as_ref())
     }
 
+    /// Derives the text of an API key from the seed and its creator's token.
     pub fn token(self, creator: &Secret) -> Secret {
         self.secret(PREFIX, creator)
     }
 
-    /// For a repeat whose seed gives another text than it did the first time.
+    /// Returns the error for a repeated request whose seed no longer yields the same secret.
     pub fn not_repeatable() -> Error {
         let message = "this request was first made with another key, or what it made has been replaced";
         Error::conflict("idempotency_key_reused", message)
     }
 }
 
+/// A request for a new API key.
 #[derive(Clone, Deserialize, ToSchema)]
 #[serde(deny_unknown_fields)]
 pub struct NewKey {
@@ -92,6 +101,7 @@ pub struct NewKey {
     pub name: Option<String>,
 }
 
+/// Creates a key for the caller, or for an account or agent that the caller manages.
 #[derive(Clone)]
 pub struct CreateKey {
     new: NewKey,
@@ -100,6 +110,7 @@ pub struct CreateKey {
 }
 
 impl CreateKey {
+    /// Derives the new key from a fresh seed and the creator's token, and keeps only its digest.
     pub fn new(new: NewKey, creator: &Secret) -> Self {
         let seed = Seed::random();
         Self { new, seed, digest: digest(&seed.token(creator)) }
@@ -126,12 +137,15 @@ impl Change for CreateKey {
     }
 }
 
+/// A change to a key's name.
 #[derive(Clone, Deserialize, ToSchema)]
 #[serde(deny_unknown_fields)]
 pub struct KeyPatch {
+    /// A note of where the key is used.
     pub name: String,
 }
 
+/// Changes the name of a key that the caller manages.
 #[derive(Clone)]
 pub struct RenameKey(pub KeyId, pub KeyPatch);
 
@@ -145,6 +159,7 @@ impl Change for RenameKey {
     }
 }
 
+/// Deletes a key, so that it no longer authenticates.
 #[derive(Clone)]
 pub struct RevokeKey(pub KeyId);
 

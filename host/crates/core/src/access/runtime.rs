@@ -1,4 +1,4 @@
-//! What runs an agent: workers of its own, or the server with a model.
+//! An agent's runtime: either its own workers run it, or the server does with a model.
 
 use std::num::NonZeroU32;
 
@@ -13,24 +13,33 @@ use super::Caller;
 
 const PURPOSE: &str = "model key";
 
+/// The model with which the server runs an agent, and the limits on its use.
 #[derive(Clone, Serialize, Deserialize)]
 pub struct Model {
+    /// The protocol that the model's endpoint speaks.
     pub api: ModelApi,
-    /// With no `/` at its end.
+    /// The endpoint's address, with no trailing `/`.
     pub base_url: String,
+    /// The model's name at that endpoint.
     pub name: String,
     key: Option<Sealed>,
+    /// The most calls that one run may make to the model.
     pub max_steps: u32,
+    /// The most tokens in one answer, if a limit is set.
     pub max_tokens: Option<u32>,
+    /// The number of tokens that the model can read at once.
     pub context_tokens: u32,
-    /// None for all that the run may use.
+    /// The only tools to offer. `None` offers all that the run may use.
     pub tools: Option<Vec<String>>,
 }
 
+/// The protocol that a model's endpoint speaks.
 #[derive(Clone, Copy, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
 #[serde(remote = "Self", rename_all = "lowercase")]
 pub enum ModelApi {
+    /// OpenAI's Chat Completions API, or one that is compatible with it.
     OpenAi,
+    /// Anthropic's Messages API.
     Anthropic,
 }
 
@@ -79,13 +88,14 @@ pub struct RuntimeSpec {
 }
 
 impl Model {
+    /// Decrypts the model's API key, if it has one.
     pub fn key(&self, master_key: &MasterKey) -> Result<Option<Secret>> {
         self.key.as_ref().map(|key| master_key.open(PURPOSE, key)).transpose()
     }
 }
 
 impl RuntimeSpec {
-    /// Does what the engine cannot: seals the key, and has `tool` check each tool's name.
+    /// Prepares the spec for the engine: seals the key, and has `tool` check each tool's name.
     pub fn prepare(&mut self, master_key: &MasterKey, tool: impl Fn(&str) -> Result<String>) -> Result<()> {
         if let Some(Some(key)) = &self.api_key {
             let is_sendable = (1..=limits::SECRET_BYTES).contains(&key.expose().len())
@@ -176,23 +186,35 @@ fn base_url(typed: &str) -> Result<String> {
     Ok(without_route.unwrap_or(base).to_owned())
 }
 
+/// What runs an agent.
 #[derive(Serialize, ToSchema)]
 #[serde(tag = "kind", rename_all = "snake_case")]
 pub enum Runtime {
+    /// Your own workers claim the agent's runs.
     Worker,
+    /// The server runs the agent with a model.
     Model {
+        /// The protocol that the endpoint speaks.
         api: ModelApi,
+        /// The endpoint's address.
         base_url: String,
+        /// The model's name at that endpoint.
         model: String,
+        /// Whether a key is stored. The key itself is never returned.
         has_api_key: bool,
+        /// How often one run may call the model.
         max_steps: u32,
+        /// The most tokens in one answer, if a limit is set.
         max_tokens: Option<u32>,
+        /// How many tokens the model can read at once.
         context_tokens: u32,
+        /// The only tools that are offered. Null means all that a run may use.
         tools: Option<Vec<String>>,
     },
 }
 
 impl Runtime {
+    /// Describes an agent's runtime without revealing its API key.
     pub fn of(model: Option<Model>) -> Self {
         let Some(Model { api, base_url, name, key, max_steps, max_tokens, context_tokens, tools }) = model
         else {

@@ -1,4 +1,5 @@
-//! A browser's stand-in for a person's key. It ends with that key, on signing out, or in a few hours.
+//! Sign-ins, which stand for a person's key in a browser. One ends with that key, on signing out, or after a
+//! few hours.
 
 use serde::{Deserialize, Serialize};
 use wakeline_base::crypto::Secret;
@@ -11,9 +12,10 @@ use wakeline_store::Table;
 use super::{Caller, Directory, DirectoryRecord, Records, keys};
 use crate::engine::{Command, Context, Timer};
 
+/// One browser's sign-in to the console.
 #[derive(Clone, Serialize, Deserialize)]
 pub struct SignIn {
-    /// Of its token, which only the browser has.
+    /// The digest of the token, which only the browser has.
     digest: u128,
     key: KeyId,
     expires_at: Time,
@@ -33,6 +35,7 @@ impl DirectoryRecord for SignIn {
 }
 
 impl Directory {
+    /// Returns the key that a browser's token stands for, unless the sign-in has ended.
     pub fn signed_in_with(&self, token: &Secret, now: Time) -> Result<KeyId> {
         let live = self.sign_ins.get(&keys::digest(token)).filter(|sign_in| now < sign_in.expires_at);
         live.map(|sign_in| sign_in.key)
@@ -40,9 +43,12 @@ impl Directory {
     }
 }
 
+/// Signs a person in. If their key already has the most sign-ins allowed, the oldest ends.
 #[derive(Clone)]
 pub struct BeginSignIn {
+    /// The key that the person presented.
     pub key: KeyId,
+    /// The token that the browser will present from now on.
     pub token: Secret,
 }
 
@@ -69,6 +75,7 @@ impl Command for BeginSignIn {
     }
 }
 
+/// Ends the sign-in that has this token, if there is one.
 #[derive(Clone)]
 pub struct SignOut(pub Secret);
 
@@ -81,6 +88,7 @@ impl Command for SignOut {
     }
 }
 
+/// Deletes the sign-in whose token has this digest, if there is one.
 pub fn end(cx: &mut Context, digest: u128) {
     if let Some(sign_in) = cx.directory.sign_ins.get(&digest).cloned() {
         sign_in.delete(cx);

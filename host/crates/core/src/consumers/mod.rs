@@ -1,4 +1,4 @@
-//! What an event can wake.
+//! The things that an event can wake: waits, routines and subscriptions.
 
 pub(crate) mod dispatch;
 pub mod explain;

@@ -1,4 +1,4 @@
-//! The commands of one commit, applied one after another.
+//! Applies the commands of one commit, one after another.
 
 use std::fmt::Debug;
 use std::mem;
@@ -28,7 +28,7 @@ pub(crate) struct Batch<'a> {
     /// The steps that its commands have spent on anything but the store.
     steps_computed: u64,
     noticed: Vec<u128>,
-    /// In a cluster, what the other nodes will need.
+    /// The changes that the other nodes will need, if this node is in a cluster.
     recording: Option<Recording>,
 }
 
@@ -44,12 +44,12 @@ impl<'a> Batch<'a> {
         Self { now, rows, state, ids, budget, steps_computed: 0, noticed: Vec::new(), recording }
     }
 
-    /// In a cluster, a commit that is lost on its way is made anew.
+    /// Returns whether the batch may be applied again, as happens in a cluster when a commit is lost on its way.
     pub(super) fn may_be_repeated(&self) -> bool {
         self.recording.is_some()
     }
 
-    /// Whether it has cost as much as one commit should.
+    /// Returns whether the batch has cost as much as one commit should.
     pub(super) fn is_full(&self) -> bool {
         self.budget.cost_of(self.rows.work()) + self.steps_computed >= self.budget.steps
     }
@@ -71,7 +71,7 @@ impl<'a> Batch<'a> {
         Ok(())
     }
 
-    /// Fires as many as fit. The rest are still due at the next batch.
+    /// Fires as many due timers as fit in the batch. The rest are still due at the next one.
     pub(super) fn fire_due_timers(&mut self) -> Result<()> {
         let mut may_fire = true;
         while let Some(from) = self.state.next_due.filter(|due| *due <= self.now && may_fire) {
@@ -135,7 +135,7 @@ impl<'a> Batch<'a> {
         }
     }
 
-    /// Gives what is to be committed, and what is to be told once it has been.
+    /// Returns the transaction to commit, and the changes to announce once it has been committed.
     pub(super) fn finish(self) -> (Transaction, ChangeRecord) {
         let Self { mut rows, state, ids, noticed, recording, .. } = self;
         state.memory.before_commit(&mut rows, ids.moment());

@@ -1,15 +1,15 @@
-//! What one command, and one commit, may cost the writer.
+//! Limits what one command, and one commit, may cost the writer.
 //!
 //! Work is counted in steps of about a tenth of a microsecond, never timed, so that the same commands always
 //! have the same outcome. Work that can be large checks the budget as it goes, and leaves the rest for later.
 
 use wakeline_store::Work;
 
-/// About ten milliseconds. A batch also takes no more commands once it has spent this much.
+/// A command may spend about ten milliseconds. A batch also takes no more commands once it has spent this much.
 pub(crate) const COMMAND_STEPS: u64 = 100_000;
 
 const STEPS_PER_LOCAL_LOOKUP: u64 = 20;
-/// A round trip takes longer than this, but a commit to a database is allowed to as well.
+/// A round trip takes longer than this, but a commit to a remote database is allowed to take longer too.
 const STEPS_PER_REMOTE_LOOKUP: u64 = 150;
 const STEPS_PER_ROW_READ: u64 = 10;
 const STEPS_PER_ROW_WRITTEN: u64 = 30;

@@ -1,5 +1,5 @@
-//! What a commit means for what is kept in memory. In a cluster it is stored with the commit, for the other
-//! nodes to read.
+//! Describes how a commit changes the state in memory. In a cluster, this record is stored with the commit
+//! for the other nodes to read.
 
 use bytes::Bytes;
 use serde::{Deserialize, Serialize};
@@ -14,22 +14,23 @@ const CHANGE_RECORDS: Table<u64, ChangeRecord> = Table::new("_news");
 /// A node that has missed more commits than this loads everything again.
 pub(crate) const KEPT: u64 = if cfg!(test) { 16 } else { 16_384 };
 
-/// One commit of a cluster's. A server that is alone stays at the default.
+/// Identifies one commit in a cluster. A standalone server keeps the default value.
 #[derive(Clone, Copy, Default, PartialEq, Serialize, Deserialize)]
 pub(crate) struct CommitId {
-    pub number: u64,
-    /// Tells it from another node's try at the same number, and from a history that the database has lost.
+    pub(crate) number: u64,
+    /// This distinguishes the commit from another node's attempt at the same number, and from a history that
+    /// the database has lost.
     stamp: u64,
 }
 
 #[derive(Serialize, Deserialize)]
 pub(crate) struct ChangeRecord {
-    pub previous: CommitId,
-    pub mark: CommitId,
-    pub directory: Writes,
-    pub noticed: Vec<u128>,
+    pub(crate) previous: CommitId,
+    pub(crate) mark: CommitId,
+    pub(crate) directory: Writes,
+    pub(crate) noticed: Vec<u128>,
     pub(crate) next_due: Option<Time>,
-    /// Encoded, since only an engine reads them.
+    /// The changes to the writer's state. They stay encoded, since only the writer reads them.
     pub(crate) moves: Bytes,
 }
 
@@ -38,22 +39,22 @@ impl CommitId {
         Ok(LATEST.get(rows, &())?.unwrap_or_default())
     }
 
-    pub(crate) fn prefetch(wanted: &mut PrefetchSet) {
-        LATEST.prefetch(wanted, &());
+    pub(crate) fn prefetch(prefetch: &mut PrefetchSet) {
+        LATEST.prefetch(prefetch, &());
     }
 
     pub(super) fn next(self) -> Self {
         Self { number: self.number + 1, stamp: rand::random() }
     }
 
-    /// Oldest first. None if what is kept does not follow on from this commit.
+    /// Returns the later commits, oldest first, or `None` if the kept records do not follow on from this commit.
     pub(crate) fn changes_since(self, rows: &dyn Rows) -> Result<Option<Vec<ChangeRecord>>> {
         let latest = Self::latest(rows)?;
         let changes = self.changes_up_to(rows, latest.number)?;
         Ok(Some(changes).filter(|changes| changes.last().map_or(self, |last| last.mark) == latest))
     }
 
-    /// As much as follows on from this commit.
+    /// Returns the records up to number `last` that follow on from this commit without a gap.
     pub(crate) fn changes_up_to(self, rows: &dyn Rows, last: u64) -> Result<Vec<ChangeRecord>> {
         let mut all: Vec<ChangeRecord> = Vec::new();
         for row in CHANGE_RECORDS.scan(rows, self.number + 1..=last, Order::Asc) {
@@ -66,7 +67,8 @@ impl CommitId {
         Ok(all)
     }
 
-    /// Ask with the lease held, so that the commit cannot still be on its way.
+    /// Returns whether this commit was made. Call it with the write lock held, so that the commit cannot
+    /// still be on its way.
     pub(crate) fn has_landed(self, rows: &dyn Rows) -> Result<bool> {
         match CHANGE_RECORDS.get(rows, &self.number)? {
             Some(changes) => Ok(changes.mark == self),

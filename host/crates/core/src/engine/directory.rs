@@ -1,4 +1,4 @@
-//! How the directory follows the store. [`crate::wiring`] says which records it holds.
+//! Keeps the directory in step with the store. [`crate::wiring`] says which records it holds.
 
 use std::sync::Arc;
 
@@ -18,28 +18,35 @@ pub(crate) type Records<T> = OrdMap<<T as DirectoryRecord>::Key, Arc<T>>;
 
 /// A kind of record in the directory.
 pub trait DirectoryRecord: Clone + Serialize + DeserializeOwned {
+    /// The type by which a record is found, in the store and in memory.
     type Key: Key + Ord + Clone;
+    /// The table that stores records of this kind.
     const TABLE: Table<Self::Key, Self>;
 
+    /// Returns the key under which this record is stored.
     fn key(&self) -> Self::Key;
+    /// Returns the directory's map for this kind of record.
     fn records(directory: &mut Directory) -> &mut Records<Self>;
 
-    /// Enters it in the directory's look-ups.
+    /// Adds the record to the directory's secondary indexes.
     fn index(&self, _: &mut Directory) {}
+    /// Removes the record from the directory's secondary indexes.
     fn unindex(&self, _: &mut Directory) {}
 
+    /// Writes the record to both the store and the command's directory.
     fn save(self, cx: &mut Context) {
         Self::TABLE.put(cx.rows, &self.key(), &self);
         Arc::make_mut(&mut cx.directory).insert(self);
     }
 
+    /// Removes the record from both the store and the command's directory.
     fn delete(&self, cx: &mut Context) {
         Self::TABLE.delete(cx.rows, &self.key());
         Arc::make_mut(&mut cx.directory).remove::<Self>(&self.key());
     }
 }
 
-/// One kind of record, whatever its type.
+/// The type-erased operations on one kind of record.
 pub(crate) struct RecordKind {
     table: &'static str,
     load: fn(&mut Directory, &dyn Rows) -> Result<()>,
@@ -53,16 +60,18 @@ impl RecordKind {
 }
 
 impl Directory {
+    /// Builds the directory by reading all of its records from the store.
     pub fn load(rows: &dyn Rows) -> Result<Self> {
         let mut directory = Self::default();
         RECORD_KINDS.iter().try_for_each(|kind| (kind.load)(&mut directory, rows)).map(|()| directory)
     }
 
-    /// What another node's directory needs of a commit.
+    /// Returns the part of a commit that another node's directory needs.
     pub(crate) fn part_of(writes: &Writes) -> Writes {
         writes.only(&RECORD_KINDS.map(|kind| kind.table))
     }
 
+    /// Returns the directory that results from applying a commit's writes to this one.
     pub fn after(self: &Arc<Self>, writes: &Writes) -> Result<Arc<Self>> {
         if writes.is_empty() {
             return Ok(self.clone());
@@ -77,7 +86,7 @@ impl Directory {
 
     fn follow<T: DirectoryRecord>(&mut self, writes: &Writes) -> Result<()> {
         let changes = T::TABLE.changes_in(writes)?;
-        // All first, since one may have taken a name that another gave up.
+        // All are removed first, since one record may have taken a name that another gave up.
         changes.iter().for_each(|(key, _)| self.remove::<T>(key));
         changes.into_iter().filter_map(|(_, record)| record).for_each(|record| self.insert(record));
         Ok(())

@@ -17,7 +17,7 @@ use super::shared::{PAUSE_WHILE_CUT_OFF, Published, Shared, cut_off};
 use super::timers;
 use crate::wiring::Directory;
 
-/// With whoever wants to know when it has been done.
+/// A request to catch up, with a channel if someone wants to know when that is done.
 type Request = Option<oneshot::Sender<()>>;
 
 #[derive(Clone)]
@@ -28,7 +28,7 @@ impl Follower {
         let ((sender, requests), shared) = (mpsc::channel(), Arc::downgrade(shared));
         let nudge = sender.clone();
         cluster.on_others_commits(Box::new(move || _ = nudge.send(None)));
-        // For what was committed before anyone listened.
+        // This first request picks up what was committed before anyone listened.
         _ = sender.send(None);
         let thread = thread::Builder::new().name("follower".into());
         thread.spawn(move || follow(&shared, &requests)).map_err(Error::internal)?;
@@ -46,7 +46,7 @@ impl Follower {
     }
 }
 
-/// One read serves all who asked before it began.
+/// Serves requests to catch up. One read serves all who asked before it began.
 fn follow(shared: &Weak<Shared>, requests: &Receiver<Request>) {
     let (mut waiting, mut pause) = (Vec::new(), Duration::MAX);
     loop {
@@ -78,7 +78,7 @@ fn read_changes(shared: &Shared, is_expected: bool) -> Result<()> {
         return Ok(());
     };
     let latest = &*cluster.latest()?;
-    // Asking first whether there is any would put a round trip in the way of every wake.
+    // Asking first whether there are changes would add a round trip to every wake.
     let changes = if is_expected { known.changes_up_to(latest, u64::MAX)? } else { Vec::new() };
     if let Some(changes) = if changes.is_empty() { known.changes_since(latest)? } else { Some(changes) } {
         return changes.iter().try_for_each(|changes| shared.publish(changes));

@@ -9,19 +9,20 @@ use wakeline_store::Table;
 
 use super::{Context, Timer};
 
-/// By a digest of the caller and their idempotency key.
+/// Holds the first answers, keyed by a digest of the caller and their idempotency key.
 const ANSWERS: Table<u128, Answer> = Table::new("idempotent_answers");
 
 /// A request's idempotency key.
 #[derive(Clone)]
 pub struct Idempotency {
+    /// The value that the caller chose for `Idempotency-Key`.
     pub key: String,
-    /// Tells a repeat from another request under the same key.
+    /// A digest of the request, which distinguishes a repeat from another request under the same key.
     pub fingerprint: u128,
 }
 
 impl Idempotency {
-    /// Applies a change, or gives what it gave when the same asker made this request before.
+    /// Applies a change, or returns its earlier result if the same caller has made this request before.
     pub(crate) fn once<T: Serialize + DeserializeOwned>(
         self,
         cx: &mut Context,

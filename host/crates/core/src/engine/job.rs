@@ -1,4 +1,4 @@
-//! A command of any type, and whoever is waiting for it.
+//! Queues a command of any type, together with the channel on which its caller waits.
 
 use std::time::Instant;
 
@@ -11,7 +11,7 @@ use super::batch::Batch;
 
 pub(crate) trait QueuedCommand: Send {
     fn submitted_at(&self) -> Instant;
-    fn prefetch(&self, wanted: &mut PrefetchSet);
+    fn prefetch(&self, prefetch: &mut PrefetchSet);
     fn apply(&mut self, batch: &mut Batch);
     fn answer(self: Box<Self>, committed: Result<()>);
 }
@@ -34,8 +34,8 @@ impl<C: Command> QueuedCommand for Submitted<C> {
         self.at
     }
 
-    fn prefetch(&self, wanted: &mut PrefetchSet) {
-        self.command.iter().for_each(|command| command.prefetch(wanted));
+    fn prefetch(&self, prefetch: &mut PrefetchSet) {
+        self.command.iter().for_each(|command| command.prefetch(prefetch));
     }
 
     fn apply(&mut self, batch: &mut Batch) {

@@ -1,4 +1,4 @@
-//! What the engine does of its own accord.
+//! The background work that the engine does without being asked.
 
 use std::time::Duration;
 
@@ -30,7 +30,7 @@ impl Command for Probe {
 }
 
 impl Engine {
-    /// Goes on until it is dropped.
+    /// Fires timers, does deferred work and recovers from failed commits, until the future is dropped.
     pub async fn run_maintenance(&self) {
         tokio::join!(
             timers::fire_on_time(self),
@@ -53,7 +53,8 @@ impl Engine {
         }
     }
 
-    /// A load balancer sends nothing to a server that is not ready, so no request would show that it is again.
+    /// Probes the store after a failed commit. A load balancer sends nothing to a server that is not ready,
+    /// so no request would show that it has recovered.
     async fn recover(&self) {
         let mut healthy = self.shared.healthy.subscribe();
         while healthy.wait_for(|is_healthy| !is_healthy).await.is_ok() {
@@ -62,7 +63,7 @@ impl Engine {
         }
     }
 
-    /// So that a node which has had no work has little to read once it holds the lease.
+    /// Keeps an idle node up to date, so that it has little to read once it holds the write lock.
     async fn stay_warm(&self) {
         let mut commits = self.notices().commits();
         while self.shared.is_in_cluster() && commits.changed().await.is_ok() {

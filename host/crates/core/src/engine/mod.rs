@@ -1,4 +1,5 @@
-//! The one writer. Every change is a [`Command`], applied in one order and answered once it is on disk.
+//! The engine is the only writer. Every change is a [`Command`], applied in one order and answered once it is
+//! on disk.
 //!
 //! The engine knows nothing of what the commands are about. [`crate::wiring`] gives it the state to keep in
 //! memory, the timers and the background work.
@@ -55,20 +56,23 @@ use crate::wiring::{
 
 const QUEUED_COMMANDS: usize = 4096;
 const PAUSE_WHILE_CONGESTED: std::time::Duration = std::time::Duration::from_millis(5);
-/// Enough for the deepest condition in an unoptimised build, with room to spare.
+/// This stack size is enough for the deepest condition in an unoptimised build, with room to spare.
 pub const STACK_BYTES: usize = 16 << 20;
 
-/// In a cluster a copy is applied, since a commit that is lost on its way is made anew.
+/// A change that the writer applies atomically. In a cluster a copy is applied, since a commit that is lost
+/// on its way is made again.
 pub trait Command: Clone + Send + 'static {
+    /// The result that the submitter receives after the commit.
     type Output: Send + 'static;
 
     /// Names rows that it will read, so that one round trip can fetch them for a whole batch.
     fn prefetch(&self, _: &mut PrefetchSet) {}
 
-    /// If this fails, nothing that it did to the context remains.
+    /// Makes the change. If this fails, nothing that it did to the context remains.
     fn apply(self, cx: &mut Context) -> Result<Self::Output>;
 }
 
+/// A cloneable handle through which commands are submitted and snapshots are read.
 #[derive(Clone)]
 pub struct Engine {
     queue: mpsc::Sender<Message>,
@@ -115,7 +119,8 @@ impl Engine {
         Ok(Self { queue, shared, follower })
     }
 
-    /// Once queued, a command is applied even if its caller stops waiting.
+    /// Queues a command, and returns its result once it is committed. A queued command is applied even if its
+    /// caller stops waiting.
     pub async fn submit<C: Command>(&self, command: C) -> Result<C::Output> {
         let (reply, answer) = oneshot::channel();
         let message = Message::Apply(Box::new(Submitted::new(command, reply)));
@@ -152,8 +157,8 @@ impl Engine {
         }
     }
 
-    /// For a few rows that were written a moment ago. The embedded store still has those in memory, where
-    /// reading them takes less time than the way to another thread.
+    /// Reads a few rows that were written a moment ago. The embedded store still has those in memory, so
+    /// reading them on this thread is quicker than moving to another.
     pub async fn read_fresh<T: Send + 'static>(
         &self,
         read: impl FnOnce(&Snapshot) -> Result<T> + Clone + Send + 'static,
@@ -161,13 +166,14 @@ impl Engine {
         if self.is_in_cluster() { self.read(read).await } else { read(&self.shared.snapshot()?) }
     }
 
+    /// Reads a snapshot on a blocking thread, and does not retry if the connection is lost.
     pub async fn read_once<T: Send + 'static>(
         &self,
         read: impl FnOnce(&Snapshot) -> Result<T> + Send + 'static,
     ) -> Result<T> {
         let shared = self.shared.clone();
         let (reply, answer) = oneshot::channel();
-        // The answer goes before the snapshot is let go, which may take a round trip.
+        // The answer is sent before the snapshot is released, which may take a round trip.
         tokio::task::spawn_blocking(move || match shared.snapshot() {
             Ok(at) => reply.send(read(&at)).is_ok(),
             Err(error) => reply.send(Err(error)).is_ok(),
@@ -183,14 +189,17 @@ impl Engine {
         }
     }
 
+    /// Returns whether other nodes may share the store.
     pub fn is_in_cluster(&self) -> bool {
         self.shared.is_in_cluster()
     }
 
+    /// Returns the directory as of the last commit that this node knows of.
     pub fn directory(&self) -> Arc<Directory> {
         self.shared.published.read().directory.clone()
     }
 
+    /// Returns the means of waiting for commits.
     pub fn notices(&self) -> &Notices {
         &self.shared.notices
     }
@@ -199,10 +208,12 @@ impl Engine {
         &self.shared.services
     }
 
+    /// Reads the engine's clock, which tests can replace.
     pub fn now(&self) -> Time {
         self.shared.clock.now()
     }
 
+    /// Returns whether the writer is running, its last commit worked, and the store can be reached.
     pub fn is_healthy(&self) -> bool {
         let is_cut_off =
             self.shared.store.cluster().is_some_and(|it| *it.membership().borrow() == Membership::CutOff);
@@ -231,6 +242,7 @@ impl Engine {
         self.notices().next_due.borrow().is_some_and(|due| due <= self.now())
     }
 
+    /// Gives tests direct access to the store.
     #[cfg(test)]
     pub fn store(&self) -> &dyn Store {
         &*self.shared.store

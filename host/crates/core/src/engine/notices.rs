@@ -1,4 +1,4 @@
-//! How the engine tells listeners to look at the store again. A notice carries no data.
+//! Notices, with which the engine tells listeners to read the store again. A notice carries no data.
 
 use std::collections::HashMap;
 use std::mem;
@@ -11,6 +11,7 @@ use wakeline_base::time::Time;
 use super::Topic;
 use super::change_record::ChangeRecord;
 
+/// Lets tasks wait for commits, either for all of them or for those about one thing.
 #[derive(Default)]
 pub struct Notices {
     committed: watch::Sender<()>,
@@ -27,15 +28,18 @@ pub struct Listener<'a> {
 }
 
 impl Notices {
+    /// Returns a receiver that is marked as changed after each commit.
     pub fn commits(&self) -> watch::Receiver<()> {
         self.committed.subscribe()
     }
 
-    /// Listen first and read second, and a change in between is not missed.
+    /// Listens for a notice about one record. Call this before reading the record, so that no change in
+    /// between is missed.
     pub fn listen(&self, id: impl Id) -> Listener<'_> {
         self.listen_to_bits(id.bits())
     }
 
+    /// Listens for a notice on a topic that has no id of its own.
     pub fn listen_on(&self, topic: Topic) -> Listener<'_> {
         self.listen_to_bits(topic as u128)
     }
@@ -51,7 +55,7 @@ impl Notices {
         self.announce_commit(changes.next_due);
     }
 
-    /// For when it is not known what has changed.
+    /// Wakes every listener, for when it is not known what has changed.
     pub(super) fn announce_everything(&self, next_due: Option<Time>) {
         self.by_id.lock().clear();
         self.announce_commit(next_due);
@@ -64,6 +68,7 @@ impl Notices {
 }
 
 impl Listener<'_> {
+    /// Completes once the notice has come, or at once if it already has.
     pub async fn noticed(&mut self) {
         if let Some(notice) = &mut self.notice {
             _ = notice.changed().await;

@@ -17,7 +17,7 @@ pub(crate) struct Scope<'a> {
     earlier_steps: u64,
 }
 
-/// What a command does outside the store, once it has succeeded.
+/// Something that a command does outside the store, once it has succeeded.
 pub(crate) enum Effect {
     TimerSet(Time),
     Notice(u128),
@@ -59,7 +59,7 @@ impl Context<'_> {
         self.scope.effects.extend(effects);
     }
 
-    /// Charges the budget for computing. Reads and writes are charged by themselves.
+    /// Charges the budget for computation. Reads and writes are charged automatically.
     pub(crate) fn spend(&mut self, steps: u64) {
         self.scope.steps_computed += steps;
     }

@@ -18,39 +18,43 @@ use crate::wiring::{Directory, Services};
 
 pub(crate) const PAUSE_WHILE_CUT_OFF: Duration = Duration::from_millis(100);
 
-/// Changes with the directory, in a store that is one server's alone.
+/// This stamp changes whenever the directory does, in a store that only one server uses.
 pub(super) const DIRECTORY_STAMP: Table<(), u64> = Table::new("_directory_stamp");
 
 pub(super) struct Shared {
     pub(super) budget: CommandBudget,
-    /// Held by the one step of follow-up work that is on its way.
+    /// The one step of follow-up work that is in progress holds this lock.
     pub(super) follow_up: Mutex<()>,
     pub(super) services: Services,
-    pub store: Box<dyn Store>,
-    pub clock: Clock,
-    pub published: RwLock<Published>,
-    pub notices: Notices,
-    /// False from a failed commit until a later one works.
+    pub(crate) store: Box<dyn Store>,
+    pub(crate) clock: Clock,
+    pub(crate) published: RwLock<Published>,
+    pub(crate) notices: Notices,
+    /// This is false from a failed commit until a later one works.
     pub(crate) healthy: watch::Sender<bool>,
 }
 
 /// The last commit that this node knows of.
 #[derive(Clone, Default)]
 pub(crate) struct Published {
-    pub mark: CommitId,
-    pub directory: Arc<Directory>,
+    pub(crate) mark: CommitId,
+    pub(crate) directory: Arc<Directory>,
     /// The directory of a commit that is being written, with the stamp by which a snapshot shows that it has it.
     pub(super) coming: Option<(u64, Arc<Directory>)>,
 }
 
 /// The store and the directory as of one commit.
 pub struct Snapshot {
+    /// A consistent view of every table.
     pub rows: Box<dyn Rows>,
+    /// The directory that goes with those rows.
     pub directory: Arc<Directory>,
+    /// The clock's time when the snapshot was taken.
     pub now: Time,
 }
 
-/// For the caller, who has no use for the cause. That is in the log.
+/// Returns the error that callers see when the database is unreachable. The cause is only logged, since they
+/// have no use for it.
 pub(crate) fn cut_off() -> Error {
     Error::new(Kind::Unavailable, "store_unavailable", "the database cannot be reached; try again shortly")
 }
@@ -81,7 +85,8 @@ impl Shared {
         }
     }
 
-    /// The rows may have commits that this node has yet to hear of, and then they have their news too.
+    /// Takes a snapshot that may include commits which this node has yet to hear of. It then includes their
+    /// change records too, which bring the directory up to date.
     fn snapshot_of_cluster(&self) -> Result<Snapshot> {
         let Published { mark, directory, .. } = self.published.read().clone();
         let rows = self.store.snapshot()?;
@@ -105,7 +110,8 @@ impl Shared {
         Ok(())
     }
 
-    /// In place of news that was missed. What is published only goes back if it is still `lost`.
+    /// Publishes freshly loaded state in place of change records that were missed. The published commit moves
+    /// backwards only if it is still `lost`.
     pub(crate) fn publish_afresh(&self, fresh: Published, next_due: Option<Time>, lost: CommitId) {
         let mut published = self.published.write();
         if published.mark == lost || published.mark.number < fresh.mark.number {

@@ -1,4 +1,4 @@
-//! What the writer keeps in memory, all of it derived from the store.
+//! The state that the writer keeps in memory, all of which is derived from the store.
 
 use serde::{Deserialize, Serialize};
 use wakeline_base::error::Result;
@@ -15,7 +15,7 @@ use crate::wiring::{Memory, MemoryChanges};
 pub(super) const LAST_ID: Table<(), u128> = Table::new("last_id");
 
 pub(super) struct State {
-    /// The commit that the rest is as of.
+    /// The last commit that this state reflects.
     pub(super) mark: CommitId,
     pub(super) memory: Memory,
     /// No timer is due before this.
@@ -24,7 +24,7 @@ pub(super) struct State {
     pub(super) clock_since_setback: Option<Time>,
 }
 
-/// What one commit changed in it, besides the directory.
+/// The changes that one commit made to the state, besides those to the directory.
 #[derive(Serialize, Deserialize)]
 pub(super) struct Moves {
     pub(super) last_id: u128,
@@ -42,7 +42,7 @@ impl State {
         })
     }
 
-    /// Takes in another node's commit, or fails and is as it was.
+    /// Applies another node's commit. If that fails, the state is unchanged.
     pub(super) fn follow(&mut self, changes: &ChangeRecord, ids: &mut IdSource) -> Result<()> {
         let Moves { last_id, memory } = wakeline_store::decode(&changes.moves)?;
         self.memory.directory = self.memory.directory.after(&changes.directory)?;

@@ -1,4 +1,4 @@
-//! Several engines on one store, with a commit that is lost at a chosen moment.
+//! Tests several engines on one store, with a commit that is lost at a chosen moment.
 
 use std::sync::{Arc, Mutex};
 
@@ -20,7 +20,7 @@ enum Loss {
     OfItsAnswer,
 }
 
-/// No node hears of another's commits unless it asks, and the tests have one write at a time.
+/// A shared store in which no node hears of another's commits unless it asks. The tests make one write at a time.
 #[derive(Clone)]
 struct Database {
     store: Arc<EmbeddedStore>,
@@ -33,8 +33,8 @@ impl Store for Database {
         self.store.snapshot()
     }
 
-    fn begin(&self, wanted: &PrefetchSet) -> Result<Box<dyn WriteLock>> {
-        let (lock, loss) = (self.store.begin(wanted)?, self.next_loss.lock().unwrap().take());
+    fn begin(&self, prefetch: &PrefetchSet) -> Result<Box<dyn WriteLock>> {
+        let (lock, loss) = (self.store.begin(prefetch)?, self.next_loss.lock().unwrap().take());
         let commit = move |writes: &Writes| match loss {
             None => lock.commit(writes),
             Some(Loss::OfTheCommit) => Err(wakeline_store::unreachable("on purpose")),
@@ -102,7 +102,7 @@ async fn a_read_has_the_directory_of_its_rows_though_the_node_has_heard_nothing(
 }
 
 #[tokio::test]
-async fn a_node_that_missed_more_news_than_is_kept_loads_everything_and_wakes_everyone() {
+async fn a_node_that_missed_more_commits_than_are_kept_loads_everything_and_wakes_everyone() {
     let (_database, [one, other], admin) = two_nodes().await;
     let mut listener = other.notices().listen_on(Topic::DueReplies);
     let mut last = signal(&one, admin).await;

@@ -9,7 +9,7 @@ use wakeline_store::{Rows, Table};
 
 use super::{Context, Effect, Engine, Setback, Timer, eras};
 
-/// When a timer is due, and its subject.
+/// A timer's due time and its subject.
 pub(crate) type TimerKey = (Time, u128);
 
 const TIMERS: Table<TimerKey, Timer> = Table::new("timers");
@@ -63,7 +63,7 @@ pub(crate) fn fire_early(cx: &mut Context, key: TimerKey, clock_was: Time) -> Re
     if cx.now < clock_was { fire(cx, key) } else { Ok(()) }
 }
 
-/// Has a timer that failed tried again later. It stays where it is, so that its record can still cancel it.
+/// Schedules a retry of a timer that failed. The timer stays where it is, so that its record can still cancel it.
 pub(super) fn put_off(cx: &mut Context, mut key: TimerKey, timer: Timer) -> Result<()> {
     if let Timer::Again { key: first } = timer {
         TIMERS.delete(cx.rows, &std::mem::replace(&mut key, first));
@@ -76,8 +76,8 @@ pub(super) fn next_due(rows: &dyn Rows) -> Result<Option<Time>> {
     Ok(TIMERS.first(rows, .., Order::Asc)?.map(|((due, _), _)| due))
 }
 
-/// The first few timers that are due, and when the one after them is. Starting `from` a time, and not from
-/// the first row, passes over the timers that have failed and the many that were lately deleted.
+/// Returns the first few timers that are due, and the due time of the next. Starting `from` a time, and not
+/// from the first row, skips the timers that have failed and the many that were recently deleted.
 pub(super) fn due_from(
     rows: &dyn Rows,
     from: Time,

@@ -1,4 +1,4 @@
-//! Goes through ranges of rows for as long as a command's budget lasts, and on from there in a later command.
+//! Visits ranges of rows for as long as a command's budget lasts, and resumes from there in a later command.
 
 use std::ops::{Bound, RangeBounds};
 
@@ -14,12 +14,12 @@ use super::Context;
 
 const ROWS_PER_READ: usize = 24;
 
-/// How far a walk has come.
+/// The point that a walk has reached.
 #[derive(Clone, Default, Serialize, Deserialize)]
 pub(crate) struct Position {
-    /// How many of its ranges are finished.
+    /// The number of ranges that are finished.
     pub(crate) step: usize,
-    /// The last key that it has dealt with in the next.
+    /// The last key that was visited in the next range.
     pub(crate) after: Option<Vec<u8>>,
 }
 
@@ -28,7 +28,7 @@ pub(crate) struct Position {
 pub(crate) struct Walk {
     position: Position,
     ranges_met: usize,
-    /// A command that is there only to go on with it deals with one row whatever that costs.
+    /// A command whose only purpose is to resume the walk visits one row whatever that costs.
     owes_a_row: bool,
 }
 
@@ -42,7 +42,7 @@ impl Walk {
         Self { position, ranges_met: 0, owes_a_row: true }
     }
 
-    /// Where to resume it, unless it is finished.
+    /// Returns the position at which to resume, unless the walk is finished.
     pub(crate) fn rest(self) -> Option<Position> {
         Some(self.position).filter(|position| position.step < self.ranges_met)
     }

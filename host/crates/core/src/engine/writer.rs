@@ -1,4 +1,4 @@
-//! The engine's thread: take all the commands that are ready, apply them, commit once, answer.
+//! The engine's thread, which takes all the commands that are ready, applies them, commits once and then answers.
 
 use std::sync::Arc;
 use std::{mem, thread};
@@ -21,7 +21,7 @@ const COMMANDS_PER_BATCH: usize = 512;
 
 pub(super) enum Message {
     Apply(Box<dyn QueuedCommand>),
-    /// With other nodes' commits.
+    /// Asks the writer to apply other nodes' commits.
     CatchUp,
     Stop,
 }
@@ -31,7 +31,7 @@ pub(super) struct Writer {
     ids: IdSource,
     /// The commands that have been taken from the queue, and are for the next batch.
     queued: Vec<Box<dyn QueuedCommand>>,
-    /// None after a failed commit, which left it ahead of the store.
+    /// This is `None` after a failed commit, which left the state ahead of the store.
     state: Option<State>,
     /// The commit that was on its way when the connection was lost.
     in_doubt: Option<CommitId>,
@@ -65,11 +65,12 @@ impl Writer {
                 self.carry_out(jobs);
             }
         }
-        // Whoever waits for the queue to close may then count on the store being let go.
+        // Whoever waits for the queue to close may then rely on the store having been released.
         drop(self);
     }
 
-    /// While the database cannot be reached, the jobs are held for as long as they could have queued.
+    /// Commits the jobs and answers them. While the database cannot be reached, they are held for as long as
+    /// they could have queued.
     fn carry_out(&mut self, mut jobs: Vec<Box<dyn QueuedCommand>>) {
         let mut committed = self.write(&mut jobs);
         while committed.as_ref().is_err_and(wakeline_store::is_unreachable) && !jobs.is_empty() {
@@ -90,10 +91,11 @@ impl Writer {
         jobs.into_iter().for_each(|job| job.answer(committed.clone()));
     }
 
-    /// Unless the last try landed after all, and then the jobs' outputs stand.
+    /// Retries the jobs, unless the last attempt was committed after all, in which case their outputs are
+    /// still valid.
     fn write_again(&mut self, jobs: &mut Vec<Box<dyn QueuedCommand>>) -> Result<()> {
-        if let Some(mark) = self.in_doubt {
-            if mark.has_landed(self.shared.store.begin(&PrefetchSet::new())?.rows())? {
+        if let Some(commit) = self.in_doubt {
+            if commit.has_landed(self.shared.store.begin(&PrefetchSet::new())?.rows())? {
                 return self.load().map(|state| self.state = Some(state));
             }
             self.in_doubt = None;
@@ -117,7 +119,7 @@ impl Writer {
 
         let directory = &state.memory.directory;
         if shared.is_in_cluster() || Arc::ptr_eq(&directory_before, directory) {
-            let doubt = Some(changes.mark).filter(|mark| *mark != changes.previous);
+            let doubt = Some(changes.mark).filter(|commit| *commit != changes.previous);
             rows.commit().inspect_err(|_| self.in_doubt = doubt)?;
         } else {
             // Readers go on during the sync, and each takes the directory that goes with its rows.
@@ -132,21 +134,21 @@ impl Writer {
         shared.publish(&changes)
     }
 
-    /// Gives the right to commit, and the state as of the last commit.
+    /// Takes the write lock, and returns it with the state as of the last commit.
     fn lock_for_writing(&mut self, jobs: &[Box<dyn QueuedCommand>]) -> Result<(Box<dyn WriteLock>, State)> {
-        let mut wanted = PrefetchSet::new();
+        let mut prefetch = PrefetchSet::new();
         if self.shared.is_in_cluster() {
-            wakeline_store::prefetch_format(&mut wanted);
-            CommitId::prefetch(&mut wanted);
-            jobs.iter().for_each(|job| job.prefetch(&mut wanted));
+            wakeline_store::prefetch_format(&mut prefetch);
+            CommitId::prefetch(&mut prefetch);
+            jobs.iter().for_each(|job| job.prefetch(&mut prefetch));
         }
         loop {
-            // Before the turn, so that no other node waits for it.
+            // The state is loaded before the write lock is taken, so that no other node waits for the load.
             if self.state.is_none() {
                 self.state = Some(self.load()?);
                 self.catch_up()?;
             }
-            let lock = self.shared.store.begin(&wanted)?;
+            let lock = self.shared.store.begin(&prefetch)?;
             if self.shared.is_in_cluster() {
                 wakeline_store::recheck_format(lock.rows())?;
                 self.follow(lock.rows())?;
@@ -171,7 +173,7 @@ impl Writer {
         if is_behind { self.follow(&*self.shared.store.snapshot()?) } else { Ok(()) }
     }
 
-    /// Takes in other nodes' commits. It drops the state if that is too far behind.
+    /// Applies other nodes' commits, or drops the state if it is too far behind.
     fn follow(&mut self, rows: &dyn Rows) -> Result<()> {
         let Some(state) = &mut self.state else { return Ok(()) };
         match state.mark.changes_since(rows)? {
@@ -197,7 +199,7 @@ mod tests {
     use crate::events::{SendSignal, log};
     use crate::testing::World;
 
-    /// Sends a signal, then goes wrong.
+    /// Sends a signal, and then fails or panics.
     #[derive(Clone)]
     struct Spoiled {
         panics: bool,

@@ -7,11 +7,13 @@ use wakeline_base::text;
 use super::NamePattern;
 use crate::access::Directory;
 
+/// An event name that is known to exist.
 #[derive(Serialize, ToSchema)]
 #[schema(as = CatalogEntry)]
 pub struct Entry<'a> {
     /// A name, or a name ending in `.*` where the sender chooses the rest.
     pub name: &'a str,
+    /// What the event reports.
     pub description: &'a str,
     /// Null for the host's own events.
     pub provider: Option<&'a str>,
@@ -34,6 +36,7 @@ const HOST_EVENTS: [(&str, &str); 12] = [
     ("table.row.deleted", "A row was deleted"),
 ];
 
+/// Lists the host's own event names, and then those of each adapter.
 pub fn entries(directory: &Directory) -> impl Iterator<Item = Entry<'_>> {
     let own = HOST_EVENTS.into_iter().map(|(name, description)| Entry {
         name,
@@ -54,13 +57,14 @@ pub fn entries(directory: &Directory) -> impl Iterator<Item = Entry<'_>> {
     own.chain(provided)
 }
 
+/// Returns whether the pattern matches any name in the catalog.
 pub fn lists(directory: &Directory, pattern: &NamePattern) -> bool {
     let typed = pattern.key();
     let is_open_to = |name: &str| name.strip_suffix('*').is_some_and(|stem| typed.starts_with(stem));
     entries(directory).any(|entry| pattern.takes(entry.name) || is_open_to(entry.name))
 }
 
-/// The known name that a pattern which fits none is probably a slip for.
+/// Suggests the known name that was probably meant by a pattern which matches none.
 pub(crate) fn meant(directory: &Directory, pattern: &NamePattern) -> Option<String> {
     if lists(directory, pattern) {
         return None;
@@ -78,7 +82,7 @@ pub(crate) fn meant(directory: &Directory, pattern: &NamePattern) -> Option<Stri
     text::nearest(&typed, known.iter().map(String::as_str)).map(String::from)
 }
 
-/// Says so if no known name fits the pattern, and what was probably meant.
+/// Returns a warning, with a suggestion if there is one, when no known name matches the pattern.
 pub(crate) fn warning(directory: &Directory, pattern: &NamePattern) -> Option<String> {
     let guess =
         || meant(directory, pattern).map(|name| format!("; did you mean `{name}`?")).unwrap_or_default();

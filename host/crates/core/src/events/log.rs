@@ -22,14 +22,14 @@ use crate::wiring::{
 };
 use crate::work::chains;
 
-/// Every event after the tail, and before it those that retention holds for a run, a wait or a callback.
+/// Holds every event after the tail, and the earlier ones that retention keeps for a run, a wait or a callback.
 pub(super) const EVENTS: Table<Cursor, Event> = Table::new("events");
-/// Each event under its name, its source and its integration or family.
+/// Indexes each event under its name, its source, and its integration or family.
 pub(super) const EVENTS_BY_FACET: Table<(String, Cursor), ()> = Table::new("events_by_facet");
 /// The oldest cursor after which the log is whole.
 const TAIL: Table<(), Cursor> = Table::new("log_tail");
 
-/// When the last event that was dropped had come.
+/// The time at which the last dropped event had arrived.
 const DROPPED_UNTIL: Table<(), Time> = Table::new("log_dropped_until");
 
 /// Gives a new store its log.
@@ -48,7 +48,8 @@ pub(crate) fn append(cx: &mut Context, new: NewEvent) -> Result<EventId> {
     wiring::offer(cx, &event).map(|_| event.id)
 }
 
-/// The first half of [`append`]. The second, [`wiring::offer`], must follow before any other event is recorded.
+/// Does the first half of [`append`]. The second, [`wiring::offer`], must follow before any other event is
+/// recorded.
 pub fn record(cx: &mut Context, new: NewEvent) -> Arc<OpenEvent> {
     let cursor = cx.head.next();
     let id = cursor.stamp(cx.new_id());
@@ -64,7 +65,7 @@ pub fn record(cx: &mut Context, new: NewEvent) -> Arc<OpenEvent> {
     Arc::new(OpenEvent::new(id, event.facts, payload))
 }
 
-/// Replaces some fields of a recorded event's payload, and all that was made of it. Gives the old payload.
+/// Replaces some fields of a recorded event's payload, and whatever was derived from it. Returns the old payload.
 pub(crate) fn amend(cx: &mut Context, mut event: Event, fields: serde_json::Value) -> Result<Document> {
     let old = Document::restore(event.read_payload(cx.rows)?)?;
     let mut amended = old.root().to_value();
@@ -76,7 +77,7 @@ pub(crate) fn amend(cx: &mut Context, mut event: Event, fields: serde_json::Valu
     cx.cascade(Cascade::EventAmended(event.id)).map(|()| old)
 }
 
-/// Moves the tail over some of the events up to a cursor, and gives them. Each can still be read by its id
+/// Moves the tail over some of the events up to a cursor, and returns them. Each can still be read by its id
 /// until it is erased.
 pub(crate) fn move_tail(cx: &mut Context, until: Cursor, most: usize) -> Result<Vec<Event>> {
     let passed = EVENTS.some(cx.rows, (Bound::Excluded(tail(cx.rows)?), Bound::Included(until)), most)?;
@@ -87,7 +88,7 @@ pub(crate) fn move_tail(cx: &mut Context, until: Cursor, most: usize) -> Result<
     Ok(passed.into_iter().map(|(_, event)| event).collect())
 }
 
-/// Deletes an event that the tail has passed, with all that hangs on it.
+/// Deletes an event that the tail has passed, along with the rows that refer to it.
 pub(crate) fn erase(cx: &mut Context, event: &Event) -> Result<()> {
     let Event { id, facts, identity, .. } = event;
     event.erase_payload(cx);
@@ -100,7 +101,7 @@ pub(crate) fn erase(cx: &mut Context, event: &Event) -> Result<()> {
     identity.map_or(Ok(()), |identity| identity.forget(cx, *id))
 }
 
-/// Says so if events that came since this time have been dropped.
+/// Returns a warning if events that arrived since this time have been dropped.
 pub(crate) fn shortfall_since(rows: &dyn Rows, time: Time) -> Result<Option<String>> {
     let until = DROPPED_UNTIL.get(rows, &())?.filter(|until| *until >= time);
     Ok(until.map(|until| format!("events from {until} and before are no longer kept")))
@@ -112,28 +113,33 @@ fn facets(facts: &Facts) -> [String; 3] {
     [format!("name {}", facts.name.key()), format!("source {}", facts.source_id), format!("origin {origin}")]
 }
 
+/// Reads an event by its id, unless it is no longer kept. It does not check who may see it.
 pub fn get(rows: &dyn Rows, id: EventId) -> Result<Option<Event>> {
     Ok(at(rows, id.cursor())?.filter(|event| event.id == id))
 }
 
+/// Reads the event at a cursor, unless it is no longer kept. It does not check who may see it.
 pub fn at(rows: &dyn Rows, cursor: Cursor) -> Result<Option<Event>> {
     EVENTS.get(rows, &cursor)
 }
 
+/// Returns the cursor of the latest event, or the tail if no later event is kept.
 pub fn head(rows: &dyn Rows) -> Result<Cursor> {
     let last = EVENTS.first(rows, .., Order::Desc)?.map_or(Cursor::MIN, |(last, _)| last);
     Ok(last.max(tail(rows)?))
 }
 
+/// Returns the id of the first event after the tail, if there is one.
 pub fn oldest(rows: &dyn Rows) -> Result<Option<EventId>> {
     Ok(EVENTS.get(rows, &tail(rows)?.next())?.map(|event| event.id))
 }
 
+/// Returns the oldest cursor after which no event has been dropped.
 pub fn tail(rows: &dyn Rows) -> Result<Cursor> {
     Ok(TAIL.get(rows, &())?.unwrap_or(Cursor::MIN))
 }
 
-/// Refuses a cursor from which going on would skip events without saying so.
+/// Refuses a cursor from which reading on would silently skip events.
 pub(crate) fn check_cursor(rows: &dyn Rows, cursor: Cursor) -> Result<()> {
     check_kept(rows, cursor)?;
     let head = head(rows)?;
@@ -156,12 +162,12 @@ pub(crate) fn check_kept(rows: &dyn Rows, cursor: Cursor) -> Result<()> {
     Err(Error::invalid(message).code("cursor_expired"))
 }
 
-/// The cursor just before the first event received at `time` or later.
+/// Finds the cursor just before the first event received at `time` or later.
 pub fn cursor_at(rows: &dyn Rows, time: Time) -> Result<Cursor> {
     cursor_before(rows, engine::moment_at(rows, time)?)
 }
 
-/// The cursor just before the first event of this moment or a later one.
+/// Finds the cursor just before the first event of this moment or a later one.
 pub(crate) fn cursor_before(rows: &dyn Rows, moment: Moment) -> Result<Cursor> {
     let (mut low, mut high) = (tail(rows)?, head(rows)?);
     while low < high {
@@ -175,7 +181,7 @@ pub(crate) fn cursor_before(rows: &dyn Rows, moment: Moment) -> Result<Cursor> {
     Ok(low)
 }
 
-/// One page of the selected events that the viewer may see.
+/// Reads one page of the selected events that the viewer may see.
 pub fn page(
     rows: &dyn Rows,
     viewer: &Viewer,

@@ -1,4 +1,4 @@
-//! What happened, and the log that keeps it in order.
+//! Events, the log that keeps them in order, and the filters that select them.
 
 pub mod catalog;
 mod chat;
@@ -32,13 +32,15 @@ use crate::work::sessions::Session;
 /// An event as the log stores it.
 #[derive(Clone, Serialize, Deserialize)]
 pub struct Event {
+    /// The event's id, which also gives its cursor and the time of its arrival.
     pub id: EventId,
+    /// The event's name, origin and source.
     pub facts: Facts,
     /// It is empty if the payload is stored apart.
     payload: Compressed,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     apart: Option<Apart>,
-    /// By which a repeat of it is known, for as long as it is kept.
+    /// The identity by which a redelivery is recognised, for as long as the event is kept.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     identity: Option<EventIdentity>,
 }
@@ -46,15 +48,19 @@ pub struct Event {
 /// All that is known of an event besides its payload and its place in the log.
 #[derive(Clone, Serialize, Deserialize)]
 pub struct Facts {
+    /// The name that filters match, such as `github.issues.opened`.
     pub name: EventName,
+    /// Where the event came from, which decides who may see it.
     pub origin: Origin,
+    /// What the event is about, such as a repository or a chat.
     pub source_id: String,
+    /// When it happened at its origin, if that is known.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub occurred_at: Option<Time>,
     /// An object of more `meta` fields.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub extra_meta: Option<Document>,
-    /// Equals the echo key of the action or reply that caused this event, if one did. It is never shown.
+    /// This equals the echo key of the action or reply that caused the event, if one did. It is never shown.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub echo_key: Option<u128>,
 }
@@ -63,25 +69,38 @@ pub struct Facts {
 #[derive(Clone, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum Origin {
+    /// It came from a provider that has no chats.
     Integration(IntegrationId),
+    /// It came from a chat at a provider.
     Chat {
+        /// The integration that received it.
         integration: IntegrationId,
+        /// The chat, and what happened there.
         chat: Box<Chat>,
     },
-    /// From a chat provider, but from no chat.
+    /// It came from a chat provider, but not from any chat.
     NoChat(IntegrationId),
+    /// A caller sent it through the API.
     Signal,
+    /// A row of a table changed.
     Table,
+    /// A run in this session ended.
     Run(Box<Session>),
+    /// A question ended.
     Question {
+        /// The session that asked the question.
         session: Box<Session>,
+        /// The people who were asked.
         targets: BTreeSet<AccountId>,
     },
+    /// Something was written in a mob's channel.
     Channel(ChannelId),
+    /// One of these two principals sent the other a direct message.
     Conversation(Pair),
 }
 
 impl Origin {
+    /// Returns the integration that received the event, unless it is one of the host's own.
     pub fn integration(&self) -> Option<IntegrationId> {
         match *self {
             Self::Integration(id) | Self::Chat { integration: id, .. } | Self::NoChat(id) => Some(id),
@@ -89,7 +108,8 @@ impl Origin {
         }
     }
 
-    /// A provider's event that no grant or rank opens.
+    /// Returns whether this is a provider's event that neither a grant nor being an administrator gives
+    /// access to.
     pub fn is_private(&self) -> bool {
         match self {
             Self::Chat { chat, .. } => chat.visibility != Visibility::Public,
@@ -102,26 +122,30 @@ impl Origin {
 /// An event on its way to the log. It is compressed here, so that the engine need not.
 #[derive(Clone)]
 pub struct NewEvent {
+    /// The event's name, origin and source.
     pub facts: Facts,
     payload: Document,
     packed: Compressed,
-    pub identity: Option<EventIdentity>,
+    /// The identity by which a redelivery will be recognised, if the event came from a provider.
+    pub(crate) identity: Option<EventIdentity>,
 }
 
 impl NewEvent {
+    /// Compresses the payload and prepares it for filters, on the calling thread.
     pub fn new(facts: Facts, payload: Document) -> Self {
-        // Splitting it here spares the engine that much. The engine does not look into a large one.
+        // Splitting the payload here spares the engine that work. The engine does not look into a large one.
         if payload.text().len() <= open::LARGE_PAYLOAD_BYTES {
             _ = payload.root().children();
         }
         Self { facts, packed: Compressed::new(payload.text().as_bytes()), payload, identity: None }
     }
 
+    /// Returns the payload in its uncompressed form.
     pub fn payload(&self) -> &Document {
         &self.payload
     }
 
-    /// As it would be read, had it this id.
+    /// Returns the event as it would be read if it had been recorded under this id.
     pub fn preview(&self, id: EventId) -> OpenEvent {
         OpenEvent::new(id, self.facts.clone(), self.payload.clone())
     }

@@ -7,7 +7,7 @@ use serde::{Deserialize, Serialize};
 use wakeline_base::error::{Error, Result};
 use wakeline_base::text;
 
-/// First words that are the host's own, and so no adapter's.
+/// These first words of event names are reserved for the host, so no adapter may use them.
 pub(crate) const HOST_FAMILIES: [&str; 5] = ["interaction", "mob", "run", "signal", "table"];
 
 /// Words joined by dots, such as `github.issues.opened`.
@@ -36,20 +36,22 @@ fn first_word(name: &str) -> &str {
 }
 
 impl EventName {
+    /// Returns the name in its original letter case.
     pub fn as_str(&self) -> &str {
         &self.0
     }
 
-    /// The provider, or one of [`HOST_FAMILIES`].
+    /// Returns the first word, which is the provider or one of the host's own families.
     pub fn family(&self) -> &str {
         first_word(&self.0)
     }
 
+    /// Returns the name in lower case, which is the form that indexes use.
     pub fn key(&self) -> String {
         self.0.to_ascii_lowercase()
     }
 
-    /// The [`NamePattern::key`] of every pattern that takes this name.
+    /// Returns the [`NamePattern::key`] of every pattern that matches this name.
     pub(crate) fn pattern_keys(&self) -> Vec<String> {
         let name = self.key();
         let mut keys: Vec<_> =
@@ -69,14 +71,17 @@ impl FromStr for EventName {
 }
 
 impl NamePattern {
+    /// Returns `*`, which matches every name.
     pub fn everything() -> Self {
         Self("*".into())
     }
 
+    /// Returns the pattern in its original letter case.
     pub fn as_str(&self) -> &str {
         &self.0
     }
 
+    /// Returns the pattern in lower case, which is the form that indexes use.
     pub fn key(&self) -> String {
         self.0.to_ascii_lowercase()
     }
@@ -85,7 +90,7 @@ impl NamePattern {
         !self.0.ends_with('*')
     }
 
-    /// The first word in lower case, unless the pattern is `*`.
+    /// Returns the first word in lower case, unless the pattern is `*`.
     pub fn family(&self) -> Option<String> {
         (self.0 != "*").then(|| first_word(&self.0).to_ascii_lowercase())
     }

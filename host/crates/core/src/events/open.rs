@@ -1,3 +1,5 @@
+//! Unpacked events, and the `meta` object that is derived from their facts.
+
 use std::collections::BTreeMap;
 use std::sync::{Arc, OnceLock, Weak};
 
@@ -38,18 +40,21 @@ pub const HOST_META_FIELDS: [&str; 16] = [
 /// An event with its payload unpacked, for filters to look into. It cannot be serialised: only an
 /// [`Envelope`](crate::access::Envelope) can.
 pub struct OpenEvent {
+    /// The event's id, which also gives its cursor and the time of its arrival.
     pub id: EventId,
+    /// The event's name, origin and source.
     pub facts: Facts,
     payload: Document,
     meta: OnceLock<Document>,
 }
 
 impl OpenEvent {
+    /// Assembles an event from a payload that is already unpacked.
     pub fn new(id: EventId, facts: Facts, payload: Document) -> Self {
         Self { id, facts, payload, meta: OnceLock::new() }
     }
 
-    /// All who hold one large event at the same time share one copy of it, which is unpacked once.
+    /// Unpacks a stored event. All readers who hold a large event at the same time share one copy of it.
     pub(crate) fn unpack(rows: &dyn Rows, event: Event) -> Result<Arc<Self>> {
         let key = event.sharing_key();
         let unpack = || {
@@ -66,20 +71,22 @@ impl OpenEvent {
         held.upgrade().map_or_else(|| unpack().inspect(|event| *held = Arc::downgrade(event)), Ok)
     }
 
-    /// For looking at its `meta` alone.
+    /// Opens an event with an empty payload, for a reader that needs only its `meta`.
     pub(crate) fn without_payload(event: Event) -> Self {
         Self::new(event.id, event.facts, Document::of(&()))
     }
 
-    /// Whether looking into its payload could take longer than the writer may spend.
+    /// Returns whether looking into the payload could take longer than the writer may spend.
     pub(crate) fn is_large(&self) -> bool {
         self.payload.text().len() > LARGE_PAYLOAD_BYTES
     }
 
+    /// Returns the JSON that filters see as `event`.
     pub fn payload(&self) -> &Document {
         &self.payload
     }
 
+    /// Returns the JSON that filters see as `meta`, which is built on first use.
     pub fn meta(&self) -> &Document {
         self.meta.get_or_init(|| Document::of(&Meta(self)))
     }

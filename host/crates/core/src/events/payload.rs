@@ -1,5 +1,5 @@
-//! How a payload is stored: compressed, and if it is large apart from its event, so that reading who may see an
-//! event, or what it is called, never costs much.
+//! Stores payloads compressed. A large one is stored apart from its event, so that reading an event's name or
+//! origin never costs much.
 
 use std::cell::RefCell;
 
@@ -15,24 +15,24 @@ use crate::engine::Context;
 
 const PAYLOADS: Table<u128, Compressed> = Table::new("payloads");
 
-/// A payload with more than this, unpacked, is stored apart and shared among its readers.
+/// A payload that is larger than this when unpacked is stored apart, and shared among its readers.
 const INLINE_BYTES: usize = 64 << 10;
 
-/// Where a payload is, if it is not in its event.
+/// The location of a payload that is not stored in its event.
 #[derive(Clone, Copy, Serialize, Deserialize)]
 pub(super) struct Apart {
-    /// An amended payload has a new one.
+    /// The payload's key, which changes when the payload is amended.
     key: u128,
     unpacked_bytes: usize,
 }
 
 impl Event {
-    /// The size of its payload when that is unpacked.
+    /// Returns the size of the payload when it is unpacked.
     pub(crate) fn payload_bytes(&self) -> usize {
         self.apart.map_or_else(|| self.payload.unpacked_len(), |apart| apart.unpacked_bytes)
     }
 
-    /// Its payload's JSON, for one reader alone.
+    /// Reads the payload's JSON into a buffer that no other reader shares.
     pub fn read_payload(&self, rows: &dyn Rows) -> Result<Vec<u8>> {
         let Some(Apart { key, .. }) = self.apart else { return self.payload.unpack() };
         PAYLOADS
@@ -41,7 +41,7 @@ impl Event {
             .unpack()
     }
 
-    /// What names this very payload, if it is large enough to be worth sharing.
+    /// Returns a key for this version of the payload, if it is large enough to be worth sharing.
     pub(super) fn sharing_key(&self) -> Option<u128> {
         (self.payload_bytes() > INLINE_BYTES).then(|| self.apart.map_or(self.id.bits(), |apart| apart.key))
     }
@@ -67,18 +67,20 @@ impl Event {
 #[derive(Clone, Default, Serialize, Deserialize)]
 pub struct Compressed(Bytes);
 
-// Setting either up costs as much as using it on a payload.
+// Each thread reuses these, since setting one up costs as much as using it on a payload.
 thread_local! {
     static COMPRESSOR: RefCell<Compressor<'static>> = Compressor::new(1).expect("1 is a level").into();
     static DECOMPRESSOR: RefCell<Decompressor<'static>> = RefCell::default();
 }
 
 impl Compressed {
+    /// Compresses the bytes at zstd's level 1, which favours speed.
     pub fn new(bytes: &[u8]) -> Self {
-        let packed = COMPRESSOR.with_borrow_mut(|compressor| compressor.compress(bytes));
-        Self(packed.expect("the buffer is sized for the worst case").into())
+        let compressed = COMPRESSOR.with_borrow_mut(|compressor| compressor.compress(bytes));
+        Self(compressed.expect("the buffer is sized for the worst case").into())
     }
 
+    /// Returns the original bytes, or fails if the stored ones are damaged.
     pub fn unpack(&self) -> Result<Vec<u8>> {
         DECOMPRESSOR
             .with_borrow_mut(|decompressor| decompressor.decompress(&self.0, self.unpacked_len()))

@@ -17,7 +17,7 @@ use super::log::{
 use super::{Event, Facts, HOST_FAMILIES, NamePattern};
 use crate::access::Viewer;
 
-/// The most names, or origins, that one reading merges.
+/// One read merges the indexes of at most this many names, or origins.
 const MERGED_FACETS: usize = 256;
 /// Reading this many events is quicker than opening an index for each origin that a viewer may see.
 const SHORT_STRETCH: u64 = 256;
@@ -27,19 +27,24 @@ const ENTRIES_BEFORE_JUMP: usize = 16;
 type Cursors = (Bound<Cursor>, Bound<Cursor>);
 type Events<'a> = Box<dyn Iterator<Item = Result<Event>> + 'a>;
 
-/// A part of the log that can be told without looking at payloads.
+/// A part of the log that can be identified without looking at payloads.
 #[derive(Clone, PartialEq)]
 pub struct Selection {
+    /// The pattern that an event's name must match.
     pub name: NamePattern,
+    /// The only integration to include, if one is given.
     pub integration: Option<IntegrationId>,
+    /// The only source to include, if one is given.
     pub source_id: Option<String>,
 }
 
 impl Selection {
+    /// Selects the whole log.
     pub fn everything() -> Self {
         Self::named(NamePattern::everything())
     }
 
+    /// Selects the events whose names match, from any integration and source.
     pub fn named(name: NamePattern) -> Self {
         Self { name, integration: None, source_id: None }
     }
@@ -50,7 +55,7 @@ impl Selection {
             && self.source_id.as_ref().is_none_or(|id| *id == facts.source_id)
     }
 
-    /// The facet that is likely to hold the fewest events besides the selected ones.
+    /// Chooses the facet that is likely to hold the fewest events besides the selected ones.
     fn narrowest_facet(&self) -> Option<String> {
         let by_source = self.source_id.as_ref().map(|id| format!("source {id}"));
         let by_name = || self.name.is_exact().then(|| format!("name {}", self.name.key()));
@@ -60,7 +65,7 @@ impl Selection {
         by_source.or_else(by_name).or_else(by_integration).or_else(by_family)
     }
 
-    /// The selected events within `cursors`, among others that the indexes cannot rule out.
+    /// Reads the selected events within `cursors`, along with others that the indexes cannot rule out.
     pub fn candidates<'a>(&self, rows: &'a dyn Rows, cursors: Cursors, order: Order) -> Events<'a> {
         match self.narrowest_facet() {
             Some(facet) => fetch(rows, under(facet, rows, cursors, order)),
@@ -68,8 +73,8 @@ impl Selection {
         }
     }
 
-    /// Like [`Self::candidates`], but slower to start, and quick to reach a rare name under a wildcard or the few
-    /// events that a viewer may see.
+    /// Works like [`Self::candidates`]. It is slower to start, but quick to reach a rare name under a
+    /// wildcard, or the few events that a viewer may see.
     pub(crate) fn candidates_for<'a>(
         &self,
         rows: &'a dyn Rows,
@@ -108,7 +113,7 @@ impl Selection {
         Ok(fetch(rows, iter::from_fn(next)))
     }
 
-    /// The facets of the origins outside which a viewer sees none of the selected events.
+    /// Returns the facets of the only origins from which a viewer can see selected events.
     fn origins_for(&self, viewer: &Viewer) -> Vec<String> {
         let family = self.name.family();
         let families =
@@ -135,7 +140,7 @@ impl<'a> FacetReader<'a> {
         Self { facet, rows, cursors, entries: entries.peekable() }
     }
 
-    /// Its first cursor that is at `from` or comes after that.
+    /// Advances to the first cursor at or after `from` in the reading order, and returns it.
     fn seek(&mut self, from: Cursor, order: Order) -> Result<Option<Cursor>> {
         let is_passed = |at: &Result<Cursor>| {
             at.as_ref().is_ok_and(|&at| if order == Order::Asc { at < from } else { at > from })
@@ -149,7 +154,7 @@ impl<'a> FacetReader<'a> {
     }
 }
 
-/// The first cursor from this one on that is in some facet of each union.
+/// Finds the first cursor from this one on that is in some facet of each union.
 fn first_in_all(unions: &mut [Vec<FacetReader>], mut from: Cursor, order: Order) -> Result<Option<Cursor>> {
     loop {
         let tried = from;
@@ -183,7 +188,7 @@ fn fetch<'a>(rows: &'a dyn Rows, cursors: impl Iterator<Item = Result<Cursor>> +
     Box::new(cursors.filter_map(|cursor| cursor.and_then(|cursor| EVENTS.get(rows, &cursor)).transpose()))
 }
 
-/// None if there are too many.
+/// Lists the facets that start with `stem`, or returns `None` if there are too many.
 fn facets_starting(rows: &dyn Rows, stem: &str) -> Result<Option<Vec<String>>> {
     let mut facets = Vec::new();
     while facets.len() <= MERGED_FACETS {

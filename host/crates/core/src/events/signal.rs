@@ -1,3 +1,5 @@
+//! Signals: events that callers send through the API.
+
 use serde_json::json;
 use wakeline_base::error::{At, Error, Result};
 use wakeline_base::ids::EventId;
@@ -8,11 +10,12 @@ use super::{Facts, NewEvent, Origin, log};
 use crate::access::{Caller, Change};
 use crate::engine::Context;
 
-/// Records an event that a caller makes up, for anyone in the organisation to wait on.
+/// Records an event that a caller defines, for anyone in the organisation to wait on.
 #[derive(Clone)]
 pub struct SendSignal(NewEvent);
 
 impl SendSignal {
+    /// Checks a signal's name and payload. The prefix `signal.` is optional, and the source defaults to the name.
     pub fn new(name: &str, source_id: Option<&str>, payload: Document) -> Result<Self> {
         if !payload.root().is_object() {
             return Err(Error::invalid("a signal's body must be a JSON object"));

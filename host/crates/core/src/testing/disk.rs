@@ -19,7 +19,7 @@ pub(super) struct Disk {
     heaviest: Mutex<Load>,
 }
 
-/// What the writer read and wrote.
+/// The amount that the writer read and wrote.
 #[derive(Clone, Copy, Debug, Default)]
 pub(crate) struct Load {
     pub(crate) rows: usize,
@@ -29,7 +29,7 @@ pub(crate) struct Load {
 struct WatchedStore {
     store: EmbeddedStore,
     disk: Arc<Disk>,
-    /// It is dropped after the store.
+    /// This is dropped after the store, which signals that the store has closed.
     _is_open: oneshot::Sender<()>,
 }
 

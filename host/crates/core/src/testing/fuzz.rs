@@ -1,4 +1,4 @@
-//! Mutations of good input, fed to each parser that we wrote. `WAKELINE_FUZZ=1000000` makes a long run.
+//! Feeds mutations of valid input to each parser that we wrote. `WAKELINE_FUZZ=1000000` makes a long run.
 
 use std::panic::{
     RefUnwindSafe, {self},
@@ -44,9 +44,9 @@ fn mutate(text: &mut String, seeds: &[&str], random: &mut StdRng) {
     }
 }
 
-/// `parse` says whether it took the input. Some that it took are mutated further.
+/// Fuzzes `parse`, which returns whether it accepted the input. Some accepted inputs are mutated further.
 fn fuzz(seeds: &[&str], parse: impl Fn(&str) -> bool + RefUnwindSafe + Send) {
-    // With the stack that the server's threads have.
+    // The thread has the same stack size as the server's threads.
     let thread = thread::Builder::new().stack_size(crate::engine::STACK_BYTES);
     thread::scope(|scope| drop(thread.spawn_scoped(scope, || feed(seeds, parse)).unwrap()));
 }

@@ -33,27 +33,27 @@ use crate::consumers::waits::{
 use crate::engine::{COMMAND_STEPS, Engine, Snapshot};
 use crate::events::SendSignal;
 
-/// 2027-01-15T08:00:00Z
+/// The clock starts at 2027-01-15T08:00:00Z.
 const START_MILLIS: u64 = 1_800_000_000_000;
 pub(crate) const MILLISECOND: Duration = Duration::from_millis(1);
 pub(crate) const MINUTE: Duration = Duration::from_secs(60);
 pub(crate) const HOUR: Duration = Duration::from_secs(3600);
 pub(crate) const DAY: Duration = Duration::from_secs(24 * 3600);
 
-/// A request's body, as the type that its route reads it into.
+/// Decodes a request's body into the type that its route reads.
 pub(crate) fn body<T: DeserializeOwned>(json: Value) -> T {
     json::decode(&Document::of(&json)).unwrap()
 }
 
 pub(crate) struct World {
     pub(crate) engine: Engine,
-    /// The administrator's, with which everything is asked.
+    /// The administrator's key, with which requests are made by default.
     pub(crate) key: KeyId,
     machine: Machine,
     store_closed: oneshot::Receiver<()>,
 }
 
-/// What outlasts a restart.
+/// The parts of a world that survive a restart.
 struct Machine {
     millis: Arc<AtomicU64>,
     disk: Arc<Disk>,
@@ -111,14 +111,14 @@ impl World {
         }
     }
 
-    /// Whether an event is in the backlog, a clean-up is unfinished or a wait is lagging.
+    /// Returns whether an event is in the backlog, a clean-up is unfinished or a wait is lagging.
     pub(crate) fn has_work_left(&self) -> bool {
         let at = self.snapshot();
         !(at.directory.backlog.is_empty() && at.directory.cleanups.is_empty())
             || dispatch::is_any_behind::<Wait>(&*at.rows, &at.directory).unwrap()
     }
 
-    /// Lets the work that has been left for later commits go on until something holds.
+    /// Runs the deferred work until a condition holds.
     pub(crate) async fn work_until(&self, holds: impl Fn() -> bool) {
         let (mut commits, maintenance) = (self.engine.notices().commits(), self.start_maintenance());
         while !holds() {
@@ -133,12 +133,12 @@ impl World {
         self.work_until(|| !self.has_work_left()).await;
     }
 
-    /// The most that one commit has asked of the store since this was last called.
+    /// Returns the most that one commit has asked of the store since this was last called.
     pub(crate) fn heaviest_commit(&self) -> Load {
         self.machine.disk.take_heaviest()
     }
 
-    /// Until the handle is dropped, the work that commands leave for later is done.
+    /// Runs the deferred work in the background until the handle is dropped.
     pub(crate) fn start_maintenance(&self) -> AbortOnDropHandle<()> {
         let engine = self.engine.clone();
         AbortOnDropHandle::new(tokio::spawn(async move { engine.run_maintenance().await }))
@@ -203,7 +203,7 @@ impl World {
         self.ask_as(credential, self.engine.read(prepare).await?).await
     }
 
-    /// The wait as the API shows it.
+    /// Returns the wait as the API shows it.
     pub(crate) fn view(&self, id: WaitId) -> Value {
         let (at, admin) = (self.snapshot(), self.admin());
         json!(waits::visible(&*at.rows, &at.directory, &admin, id).unwrap().view(&at, &admin).unwrap())

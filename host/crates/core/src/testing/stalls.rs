@@ -19,9 +19,10 @@ use crate::engine::COMMAND_STEPS;
 use crate::events::{Selection, log};
 use crate::intake::integrations::DeleteIntegration;
 
-/// A tenth of the real budget, so that a tenth of the records overflow it.
+/// The tests use a tenth of the real budget, so that a tenth of the records overflow it.
 const STEPS: u64 = COMMAND_STEPS / 10;
-/// Each of these tests would go through several times the most rows in one commit, if nothing were put off.
+/// With this many records, each test would exceed `MOST_ROWS` several times over in one commit if no work
+/// were deferred.
 const MANY: usize = 600;
 const MOST_ROWS: usize = 1000;
 

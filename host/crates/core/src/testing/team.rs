@@ -40,18 +40,18 @@ use crate::work::sessions::{
 
 pub(crate) struct Team {
     world: World,
-    pub master_key: MasterKey,
-    pub agent: AgentId,
+    pub(crate) master_key: MasterKey,
+    pub(crate) agent: AgentId,
     pub(crate) agent_key: KeyId,
-    pub sources: [IntegrationId; 2],
-    pub grants: [GrantId; 2],
+    pub(crate) sources: [IntegrationId; 2],
+    pub(crate) grants: [GrantId; 2],
 }
 
-/// One who has claimed a run.
+/// A worker that has claimed a run.
 #[derive(Clone)]
 pub(crate) struct Worker {
-    pub lease: LeaseId,
-    pub job: Value,
+    pub(crate) lease: LeaseId,
+    pub(crate) job: Value,
 }
 
 pub(crate) fn id_of<I: Id>(text: &Value) -> I {
@@ -62,7 +62,7 @@ fn everything<I>() -> Paging<I> {
     Paging { cursor: None, limit: usize::MAX, order: Order::Asc }
 }
 
-/// What an adapter would have made of a request.
+/// Appends an event as if an adapter had produced it.
 #[derive(Clone)]
 struct Arrive(NewEvent);
 
@@ -141,7 +141,7 @@ impl Team {
         self.engine.submit(Arrive(NewEvent::new(facts, Document::of(&payload)))).await
     }
 
-    /// Takes the fields of a routine's trigger.
+    /// Creates a routine from the fields of its trigger.
     pub(crate) async fn routine(&self, mut fields: Value) -> Result<RoutineId> {
         let name = format!("routine {}", rand::random::<u64>());
         for (field, value) in
@@ -179,7 +179,7 @@ impl Team {
         )
     }
 
-    /// Each run's state, and its reason if it has one.
+    /// Lists each run's state, and its reason if it has one.
     pub(crate) fn ledger(&self) -> Vec<String> {
         let words =
             |run: &Value| ["state", "reason"].map(|field| run[field].as_str().unwrap_or_default()).join(" ");
@@ -245,7 +245,7 @@ impl Worker {
         team.ask_as(self.token(), body::<Park>(json!({ "wait_id": wait, "checkpoint": { "step": 2 } }))).await
     }
 
-    /// On a signal that is never sent, for 24 hours.
+    /// Parks the run for 24 hours, on a signal that is never sent.
     pub(crate) async fn park_for_a_day(&self, team: &Team) {
         let wait = team.wait_as(self.token(), body(json!({ "event_type": "signal.never" }))).await.unwrap();
         self.park(team, wait).await.unwrap();

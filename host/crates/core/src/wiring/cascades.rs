@@ -1,4 +1,4 @@
-//! What each deletion, revocation and handover leads to. The names of the variants are stored.
+//! Defines the consequences of each deletion, revocation and handover. The names of the variants are stored.
 
 use std::collections::BTreeSet;
 
@@ -62,7 +62,7 @@ pub(crate) enum Cascade {
 }
 
 impl Cascade {
-    /// The id under which the directory finds it while it is unfinished.
+    /// Returns the id under which the directory finds the cascade while it is unfinished.
     pub(crate) fn subject(&self) -> u128 {
         match *self {
             Self::AccountDemoted(account) | Self::AccountDeleted(account) => account.bits(),
@@ -86,7 +86,8 @@ impl Cascade {
     pub(crate) fn take_effect(&self, cx: &mut Context) -> Result<()> {
         let directory = cx.directory.clone();
         match *self {
-            // Their rank let them put their agents in any mob, and they could read on through those.
+            // As an administrator they could put their agents in any mob, and could otherwise keep reading
+            // through them.
             Self::AccountDemoted(account) => {
                 let mut theirs = directory.agents.values().filter(|agent| agent.owner == account);
                 theirs.try_for_each(|agent| members::confine_to_owner(cx, agent.id))
@@ -134,7 +135,7 @@ impl Cascade {
         }
     }
 
-    /// Ends what rested on the change, as far as the budget allows.
+    /// Ends the work that depended on what was changed, as far as the budget allows.
     pub(crate) fn clean_up(&self, cx: &mut Context, walk: &mut Walk) -> Result<()> {
         match *self {
             Self::AccountDemoted(account) | Self::AccountDeleted(account) => {
@@ -180,14 +181,15 @@ impl Cascade {
         }
     }
 
-    /// Whether it may have taken the use of an integration from its agent.
+    /// Returns whether the change may have taken the use of an integration from its agent.
     pub(crate) fn takes_access(&self) -> bool {
         matches!(self, Self::AgentHandedOver { .. } | Self::AccessChanged(_))
     }
 }
 
 impl Directory {
-    /// Why an unfinished clean-up will cancel the work in a session, or a routine's run there, if one will.
+    /// Returns the reason for which an unfinished clean-up will cancel the work in a session, or a routine's
+    /// run there, if one will.
     pub(crate) fn pending_cancellation(
         &self,
         session: &Session,
@@ -203,7 +205,7 @@ impl Directory {
     }
 }
 
-/// The agents that have a grant or a binding on an integration.
+/// Returns the agents that have a grant or a binding on an integration.
 fn agents_on(directory: &Directory, id: IntegrationId) -> impl Iterator<Item = AgentId> {
     let granted = directory.grants.values().filter(|it| it.integration == id).map(|it| it.agent);
     let bound = directory.bindings.values().filter(|it| it.integration == id).map(|it| it.agent);

@@ -17,8 +17,8 @@ use crate::places::chats;
 
 pub(crate) const CONSUMERS: [ConsumerKind; 2] = [ConsumerKind::of::<Wait>(), ConsumerKind::of::<Routine>()];
 
-/// Hands an event that has just been recorded to everything that it wakes. Gives the waits in sessions that
-/// took it.
+/// Hands an event that has just been recorded to everything that it wakes. Returns the waits in sessions that
+/// it matched.
 pub(crate) fn offer(cx: &mut Context, event: &Arc<OpenEvent>) -> Result<Vec<MatchedWait>> {
     let matched_waits = waits::offer(cx, event)?;
     chats::offer(cx, event, &matched_waits)?;

@@ -26,31 +26,47 @@ use crate::places::mobs::members::Member;
 use crate::places::mobs::webhooks::Webhook;
 use crate::work::tables;
 
-/// Cheap to copy, so a command changes its own copy and a reader keeps the one that it started with.
+/// The in-memory records. They are cheap to copy, so a command changes its own copy and a reader keeps the
+/// one that it started with.
 #[derive(Clone, Default)]
 pub struct Directory {
+    /// The people who use the server.
     pub accounts: Records<Account>,
+    /// The agents, with their settings.
     pub agents: Records<Agent>,
+    /// The API keys that have not been revoked.
     pub keys: Records<ApiKey>,
+    /// The permissions that let agents use integrations.
     pub grants: Records<Grant>,
+    /// The connections to providers.
     pub integrations: Records<Integration>,
+    /// The versions of each provider's adapter.
     pub plugins: Records<Plugin>,
+    /// The definitions of tables, without their rows.
     pub tables: Records<tables::Table>,
+    /// The bindings that connect agents to chats.
     pub bindings: Records<Binding>,
+    /// The links between chat users and accounts.
     pub identities: Records<Identity>,
     pub(crate) chat_moves: Records<ChatMove>,
+    /// The mobs, without their posts.
     pub mobs: Records<Mob>,
+    /// The channels of all mobs.
     pub channels: Records<Channel>,
+    /// The memberships of people and agents in mobs.
     pub members: Records<Member>,
+    /// The webhooks that post in mobs' channels.
     pub webhooks: Records<Webhook>,
+    /// The webhook subscriptions to events, without their progress.
     pub subscriptions: Records<Subscription>,
-    pub sign_ins: Records<SignIn>,
+    /// The browsers that are signed in to the console.
+    pub(crate) sign_ins: Records<SignIn>,
     pub(crate) backlog: Records<Backlogged>,
     pub(crate) cleanups: Records<Cleanup>,
 
     pub(crate) bindings_by_chat: HashMap<ChatKey, BindingId>,
     pub(crate) accounts_by_author: HashMap<(IntegrationId, String), AccountId>,
-    /// By the id that each chat has moved to.
+    /// The first id of each chat that has moved, keyed by the id that it moved to.
     pub(crate) first_chat_ids: HashMap<(IntegrationId, String), String>,
     pub(crate) members_by_mob: OrdMap<(MobId, PrincipalId), MemberId>,
     pub(crate) webhooks_by_digest: HashMap<u128, WebhookId>,

@@ -16,13 +16,13 @@ use crate::events::log;
 use crate::retention;
 use crate::work::runs::{Queue, QueueChanges};
 
-/// All of it is derived from the store, and is loaded again after a failed commit.
+/// The writer's in-memory state. All of it is derived from the store, and is loaded again after a failed commit.
 pub(crate) struct Memory {
     pub(crate) directory: Arc<Directory>,
     head: Cursor,
     queue: Queue,
     registries: Registries,
-    /// What this node has written that retention has yet to be told of.
+    /// The bytes that this node has written and has yet to report to retention.
     unnoted_bytes: u64,
 }
 
@@ -54,7 +54,7 @@ pub(crate) struct Recording {
     registries: Vec<RegistryChange>,
 }
 
-/// What one commit changed, besides the directory.
+/// The changes that one commit made to the memory, besides those to the directory.
 #[derive(Serialize, Deserialize)]
 pub(crate) struct MemoryChanges {
     head: Cursor,
@@ -99,7 +99,7 @@ impl Memory {
         }
     }
 
-    /// Takes in what a command that succeeded has done.
+    /// Adopts the changes of a command that has succeeded.
     pub(crate) fn keep(&mut self, draft: Draft, recording: Option<&mut Recording>) {
         let Draft { directory, head, queue, registry_changes } = draft;
         (self.directory, self.head, self.queue) = (directory, head, queue);
@@ -121,7 +121,7 @@ impl Memory {
         MemoryChanges { head: self.head, queue: self.queue.changes_since(&queue_before), registries }
     }
 
-    /// Takes in another node's commit.
+    /// Applies another node's commit.
     pub(crate) fn follow(&mut self, MemoryChanges { head, queue, registries }: MemoryChanges) {
         self.head = head;
         self.queue.follow(queue);

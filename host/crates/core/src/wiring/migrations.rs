@@ -1,4 +1,4 @@
-//! What must be done to a store of each older format.
+//! Lists the steps that upgrade a store from each older format.
 
 use wakeline_base::error::Result;
 
@@ -8,7 +8,7 @@ use crate::engine::Walk;
 use crate::places::{chats, mobs};
 use crate::work::questions;
 
-/// The way from each format to the next, starting with format 1.
+/// Each function upgrades one format to the next, starting with format 1.
 pub(crate) const MIGRATIONS: [fn(&mut Context, &mut Walk) -> Result<()>; 1] = [from_format_1];
 
 fn from_format_1(cx: &mut Context, walk: &mut Walk) -> Result<()> {

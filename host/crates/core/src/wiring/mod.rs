@@ -1,4 +1,4 @@
-//! The one place that lists the ideas, so that the engine and access need not name them.
+//! This is the one place that lists the server's features, so that the engine and access need not name them.
 //!
 //! A new kind of record, timer, consumer or cascade is its own module and a line here.
 
@@ -29,13 +29,18 @@ use crate::engine::{Engine, Setback};
 use crate::events::log;
 use crate::work::runs::RunLimit;
 
-/// What a notice is about, where that has no id. No real id is this small.
+/// The subject of a notice that is not about one record. No real id is as small as these values.
 #[derive(Clone, Copy)]
 pub enum Topic {
+    /// A callback is due to be sent.
     DueCallbacks,
+    /// A reply to a chat is due to be sent.
     DueReplies,
+    /// An agent that has a model may have a run to claim.
     RunsForModels,
+    /// A subscription has been made or refreshed.
     Subscriptions,
+    /// The version that serves a provider has changed.
     Plugins,
     /// An event has been left in the backlog.
     Backlog,
@@ -45,7 +50,7 @@ pub enum Topic {
     Cleanups,
 }
 
-/// What a node keeps beside the writer, for any thread to use.
+/// The state that a node keeps outside the writer, for any thread to use.
 #[derive(Default)]
 pub(crate) struct Services {
     pub(crate) listeners: Listeners,

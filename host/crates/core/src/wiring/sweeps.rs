@@ -1,4 +1,4 @@
-//! What retention removes, and what keeps an event from it.
+//! Lists what retention removes, and what protects an event from removal.
 
 use wakeline_base::cursor::Cursor;
 use wakeline_base::error::Result;
@@ -54,7 +54,7 @@ async fn sweep_deliveries(engine: &Engine, horizon: Horizon) -> Result<()> {
     Ok(())
 }
 
-/// The earliest cursor after which some reader has yet to read the log.
+/// Returns the earliest cursor after which some reader has yet to read the log.
 pub(crate) fn first_event_unread(rows: &dyn Rows, directory: &Directory) -> Result<Option<Cursor>> {
     let consumers = CONSUMERS.iter().map(|kind| (kind.needed_after)(rows, directory));
     itertools::process_results(consumers.chain([subscriptions::needed_after(rows)]), |all| {
@@ -62,14 +62,14 @@ pub(crate) fn first_event_unread(rows: &dyn Rows, directory: &Directory) -> Resu
     })
 }
 
-/// The first event, at this cursor or after it, that started a kept run or ended a kept wait.
+/// Finds the first event, at this cursor or after it, that started a kept run or ended a kept wait.
 pub(crate) fn first_event_held(rows: &dyn Rows, from: Cursor) -> Result<Cursor> {
     let before = from.previous();
     let claimed = [runs::needed_after(rows, before)?, Wait::first_result_after(rows, before)?];
     Ok(claimed.into_iter().flatten().min().unwrap_or(Cursor::MAX))
 }
 
-/// Whether an event that no run or wait refers to must stay all the same.
+/// Returns whether an event that no run or wait refers to must be kept all the same.
 ///
 /// A callback's body is its question's ending, and even a callback that has ended can be sent again.
 pub(crate) fn is_event_held(rows: &dyn Rows, event: &Event) -> Result<bool> {

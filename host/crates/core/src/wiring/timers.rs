@@ -54,7 +54,7 @@ pub(crate) enum Timer {
 }
 
 impl Timer {
-    /// Tells it from the other timers that are due at the same time.
+    /// Returns the number that distinguishes this timer from others that are due at the same time.
     pub(crate) fn subject(self) -> u128 {
         match self {
             Self::WaitDeadline(id) => id.bits(),
@@ -65,7 +65,7 @@ impl Timer {
             Self::PurgeSession(id) => id.bits(),
             Self::PurgeAgent(id) => id.bits(),
             Self::LeaseEnd(id) => id.bits(),
-            // Inverted, to keep it apart from the same run's lease.
+            // The bits are inverted to keep this timer apart from the same run's lease.
             Self::RunStale(id) => !id.bits(),
             Self::Occurrence(id) => id.bits(),
             Self::QuestionDeadline(id) => id.bits(),
@@ -112,8 +112,8 @@ impl Timer {
         Ok(())
     }
 
-    /// Says whether it is right as it now stands, after the clock has gone back. If not, the engine lets it keep
-    /// the time that it had left.
+    /// Returns whether the timer is now correct, after the clock has gone back. If it is not, the engine lets
+    /// it keep the time that it had left.
     pub(crate) fn follow_setback(self, cx: &mut Context) -> Result<bool> {
         Ok(match self {
             Self::Occurrence(id) => routines::Routine::reschedule(cx, id).map(|()| true)?,

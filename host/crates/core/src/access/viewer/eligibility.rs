@@ -1,4 +1,4 @@
-//! Which integrations a viewer may use, and what their grants lack.
+//! Decides which integrations a viewer may use, and says what their grants lack.
 
 use std::sync::Arc;
 
@@ -14,10 +14,10 @@ use crate::intake::integrations::Integration;
 use crate::work::questions;
 
 impl Viewer {
-    /// All of it that is not private.
+    /// Returns whether the viewer may see all of an integration's events that are not private.
     pub fn may_watch(&self, integration: IntegrationId) -> bool {
         match self.principal() {
-            // Even once the integration is gone, and with it the record of whose it was.
+            // An administrator may even after the integration, and the record of its owner, has been deleted.
             PrincipalId::Account(_) if self.principal.is_admin() => true,
             PrincipalId::Account(_) => self.principal.integration(&self.directory, integration).is_ok(),
             PrincipalId::Agent(agent) => {
@@ -26,12 +26,12 @@ impl Viewer {
         }
     }
 
-    /// A chat's session needs no grant to follow that chat.
+    /// Returns the integration of the session's own chat, which the session needs no grant to follow.
     fn own_integration(&self) -> Option<&Arc<Integration>> {
         self.directory.integrations.get(&self.own_room()?.integration)
     }
 
-    /// Refuses a viewer who has none of this use of it, and says what is lacking.
+    /// Returns the integration if the viewer may use it in this way, or else an error that says what is lacking.
     pub fn require(&self, usage: Use, id: IntegrationId) -> Result<Arc<Integration>> {
         if let Some(own) = self.own_integration().filter(|own| own.id == id && usage == Use::Watch) {
             return Ok(own.clone());
@@ -79,7 +79,7 @@ impl Viewer {
         Filter::new(spec)
     }
 
-    /// The integration that a filter for `provider` is tied to. An agent's always has one.
+    /// Chooses the integration that a filter for `provider` is tied to. An agent's filter always has one.
     pub fn pin(&self, provider: &str, named: Option<IntegrationId>) -> Result<Option<Arc<Integration>>> {
         let agent = match (named, self.principal()) {
             (Some(id), _) => return self.require(Use::Watch, id).map(Some),
@@ -116,7 +116,7 @@ impl Viewer {
         }
     }
 
-    /// For each of the agent's grants on the integration, what it lacks.
+    /// Yields what each of the agent's grants on the integration lacks, or `None` for a grant that suffices.
     fn shortfalls(
         &self,
         agent: AgentId,

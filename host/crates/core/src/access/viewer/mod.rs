@@ -24,32 +24,34 @@ use crate::work::sessions::{
 /// A person, or an agent in front of an audience, with the permissions that they have right now.
 pub struct Viewer {
     directory: Arc<Directory>,
-    /// Never a run, which views as its agent in its session.
+    /// This is never a run, since a run views as its agent in its session.
     principal: Caller,
     session: Option<Session>,
-    /// For an agent, who can see what it sees. None if outsiders can.
+    /// The people who can see what an agent sees. It is `None` if outsiders can.
     audience: Option<Audience>,
     mode: Mode,
-    /// It is the run of this routine that a private chat started.
+    /// The routine whose run this is, if a private chat started that run.
     confined_by: Option<RoutineId>,
-    /// For a routine's trigger, the private chats that it may be started from.
+    /// The private chats from which a routine's trigger may start a run.
     named_chats: Vec<String>,
 }
 
 impl Snapshot {
+    /// Returns a viewer with the caller's permissions as of this snapshot.
     pub fn viewer(&self, caller: &Caller) -> Result<Viewer> {
         Viewer::of_caller(&*self.rows, &self.directory, caller, None)
     }
 }
 
 impl Context<'_> {
+    /// Returns a viewer with the caller's permissions as of this command.
     pub fn viewer(&self, caller: &Caller) -> Result<Viewer> {
         Viewer::of_caller(self.rows, &self.directory, caller, None)
     }
 }
 
 impl Viewer {
-    /// A caller as themselves, or as the agent of a session in which they may act.
+    /// Views as the caller, or as the agent of a session in which the caller may act.
     pub fn of_caller(
         rows: &dyn Rows,
         directory: &Arc<Directory>,
@@ -74,7 +76,7 @@ impl Viewer {
         }
     }
 
-    /// None if the principal or the session is gone.
+    /// Views as a principal, in a session if one is given. Returns `None` if either has been deleted.
     pub(crate) fn of_principal(
         rows: &dyn Rows,
         directory: &Arc<Directory>,
@@ -89,13 +91,13 @@ impl Viewer {
             .map_or(Ok(None), |session| Self::in_session(rows, directory, session, mode))
     }
 
-    /// An agent outside any session. None if it is gone.
+    /// Views as an agent outside any session. Returns `None` if the agent has been deleted.
     pub(crate) fn of_agent(directory: &Arc<Directory>, agent: AgentId) -> Option<Self> {
         let agent = directory.agents.get(&agent)?;
         Some(Self::alone(directory, Caller::Agent(agent.clone()), agent.owner))
     }
 
-    /// A session's agent. None if that is gone.
+    /// Views as a session's agent. Returns `None` if the agent has been deleted.
     pub(crate) fn in_session(
         rows: &dyn Rows,
         directory: &Arc<Directory>,
@@ -120,38 +122,44 @@ impl Viewer {
         }
     }
 
-    /// For a routine's trigger alone, which hands what it sees there only to a confined run.
+    /// Lets the viewer see these private chats. Only a routine's trigger may use this, since it hands what it
+    /// sees there only to a confined run.
     pub(crate) fn naming(self, named_chats: Vec<String>) -> Self {
         Self { named_chats, ..self }
     }
 
+    /// Returns the person or agent who is viewing. For a run, that is its agent.
     pub fn principal(&self) -> PrincipalId {
         self.principal.id()
     }
 
+    /// Returns the session in which an agent is viewing, if there is one.
     pub fn session(&self) -> Option<&Session> {
         self.session.as_ref()
     }
 
+    /// Returns the mode that a grant must allow for this viewer to use it.
     pub fn mode(&self) -> Mode {
         self.mode
     }
 
+    /// Returns whether the viewer is a routine's run that a private chat started.
     pub fn is_confined(&self) -> bool {
         self.confined_by.is_some()
     }
 
-    /// It is in a chat with outsiders, so it sees only that chat and its own questions.
+    /// Returns whether the viewer is in a chat with outsiders, and so sees only that chat and its own questions.
     pub fn is_closed(&self) -> bool {
         self.audience.is_none() && self.session().is_some_and(|session| session.room().is_some())
     }
 
-    /// Whose actions are all that it may call.
+    /// Returns the routine whose list of actions limits what the viewer may call, if there is one.
     pub fn routine(&self) -> Option<RoutineId> {
         self.confined_by.or_else(|| self.session()?.routine())
     }
 
-    /// A session's subscriber is sent the endings of that session's questions, even once it is gone.
+    /// Opens the ending of a session's question for that session's subscriber, even if the session has been
+    /// deleted.
     pub(crate) fn open_for_subscriber(
         rows: &dyn Rows,
         of: &Session,
@@ -162,11 +170,12 @@ impl Viewer {
         is_theirs.then(|| Envelope::unpack(rows, event)).transpose()
     }
 
+    /// Wraps the event in an envelope if the viewer may see it.
     pub fn admit(&self, event: &Arc<OpenEvent>) -> Option<Envelope> {
         self.may_see_at(&event.facts.origin, event.id.cursor()).then(|| Envelope(event.clone()))
     }
 
-    /// Like [`Self::admit`], but unpacks only what is admitted.
+    /// Works like [`Self::admit`] on a stored event, which it unpacks only if the viewer may see it.
     pub fn open(&self, rows: &dyn Rows, event: Event) -> Result<Option<Envelope>> {
         self.may_see_at(&event.facts.origin, event.id.cursor())
             .then(|| Envelope::unpack(rows, event))

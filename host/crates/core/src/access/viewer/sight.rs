@@ -1,4 +1,4 @@
-//! Which origins' events a viewer may see.
+//! Decides from an event's origin whether a viewer may see it.
 
 use wakeline_base::cursor::Cursor;
 use wakeline_base::ids::{AccountId, ChannelId, IntegrationId, PrincipalId};
@@ -11,12 +11,12 @@ use crate::places::mobs::Pair;
 use crate::work::sessions::{Place, Session};
 
 impl Viewer {
-    /// Whether it may see an event that came from there now.
+    /// Returns whether the viewer may see an event that came from this origin now.
     pub(crate) fn may_see(&self, origin: &Origin) -> bool {
         self.may_see_at(origin, Cursor::MAX)
     }
 
-    /// An event's place in the log matters because what is private does not pass to an agent's new owner.
+    /// Takes the event's cursor into account, because private events do not pass to an agent's new owner.
     pub(crate) fn may_see_at(&self, origin: &Origin, cursor: Cursor) -> bool {
         match origin {
             Origin::Integration(id) => self.may_watch(*id),
@@ -36,18 +36,18 @@ impl Viewer {
         }
     }
 
-    /// Whether no origin is wholly hidden from it, even an integration that has been deleted.
+    /// Returns whether no origin is wholly hidden from the viewer, not even a deleted integration.
     pub(crate) fn sees_every_origin(&self) -> bool {
         matches!(&self.principal, Caller::Person(account) if account.admin)
     }
 
-    /// The integrations of which it may see any event.
+    /// Returns the integrations of which the viewer may see at least some events.
     pub(crate) fn visible_integrations(&self) -> impl Iterator<Item = IntegrationId> {
         let own = self.own_room().map(|room| room.integration);
         self.directory.integrations.keys().copied().filter(move |&id| own == Some(id) || self.may_watch(id))
     }
 
-    /// The chat that its session is in, while its agent still has that.
+    /// Returns the chat that the viewer's session is in, as long as its agent still has access to that chat.
     pub(super) fn own_room(&self) -> Option<&Room> {
         let session = self.session()?;
         session.room().filter(|room| room.is_open_to(session.agent, self.is_confined(), &self.directory))

@@ -1,4 +1,4 @@
-//! The log as whoever asks may see it, read with a bounded effort however long it is.
+//! Reads the log as the caller may see it, with bounded effort however long it is.
 
 use std::collections::HashSet;
 use std::ops::Bound::{Excluded, Included};
@@ -15,20 +15,24 @@ use crate::events::filters::{BYTES_PER_STEP, STEPS_PER_RECORD};
 use crate::events::log::{self};
 use crate::events::{Event, Selection};
 
-/// After the first, and up to the second.
+/// A range of the log that starts after the first cursor and includes the second.
 pub(crate) type Stretch = [Cursor; 2];
 
+/// A reader of past events that keeps to the caller's permissions and to a budget.
 pub struct History<'a> {
-    pub at: &'a Snapshot,
-    pub caller: &'a Caller,
-    /// The caller as themselves, and in a session if they may act there.
+    /// The snapshot that is read.
+    pub(crate) at: &'a Snapshot,
+    /// The caller who asked for the explanation.
+    pub(crate) caller: &'a Caller,
+    /// The caller views as themselves, and also in a session if they may act there.
     viewers: Vec<Viewer>,
     steps_left: u64,
     read: HashSet<Cursor>,
 }
 
 impl<'a> History<'a> {
-    pub fn new(at: &'a Snapshot, caller: &'a Caller, session: Option<SessionId>) -> Result<Self> {
+    /// Reads as the caller, and also as the session's agent if the caller may act in that session.
+    pub(crate) fn new(at: &'a Snapshot, caller: &'a Caller, session: Option<SessionId>) -> Result<Self> {
         let mut viewers = vec![at.viewer(caller)?];
         match session.map(|id| Viewer::of_caller(&*at.rows, &at.directory, caller, Some(id))) {
             Some(Err(refusal)) if matches!(refusal.kind, Kind::NotFound | Kind::Forbidden) => {}
@@ -37,7 +41,7 @@ impl<'a> History<'a> {
         Ok(Self { viewers, ..Self::blind(at, caller) })
     }
 
-    /// Only as this viewer, whom the caller has been found to stand for.
+    /// Reads only as this viewer, for whom the caller has already been authorised.
     pub(crate) fn seen_by(at: &'a Snapshot, caller: &'a Caller, viewer: Viewer) -> Self {
         Self { viewers: vec![viewer], ..Self::blind(at, caller) }
     }
@@ -54,18 +58,19 @@ impl<'a> History<'a> {
         self.steps_left = self.steps_left.saturating_sub(steps);
     }
 
-    pub fn get(&mut self, id: EventId) -> Result<Option<Envelope>> {
+    /// Reads one event, unless it is no longer kept or the caller may not see it.
+    pub(crate) fn get(&mut self, id: EventId) -> Result<Option<Envelope>> {
         log::get(&*self.at.rows, id)?.map_or(Ok(None), |event| self.open(event))
     }
 
-    /// The selected events at one end of a stretch, less those that were given before.
+    /// Reads the selected events from one end of a stretch, skipping those that were returned before.
     pub fn events(&self, selection: Selection, [after, until]: Stretch, order: Order) -> Result<Events<'a>> {
         let records =
             selection.candidates_for(&*self.at.rows, None, (Excluded(after), Included(until)), order)?;
         Ok(Events { records: Box::new(records.take(limits::EXPLAINED_EVENTS)), selection })
     }
 
-    /// So that the next search can have the same events.
+    /// Forgets which events were returned, so that the next search can see them again.
     pub(crate) fn rewind(&mut self) {
         self.read.clear();
     }
@@ -81,12 +86,14 @@ impl<'a> History<'a> {
     }
 }
 
+/// A search of the log in progress, which draws on a [`History`]'s budget.
 pub struct Events<'a> {
     records: Box<dyn Iterator<Item = Result<Event>> + 'a>,
     selection: Selection,
 }
 
 impl Events<'_> {
+    /// Returns the next visible event, or `None` once the events or the budget have run out.
     pub fn next(&mut self, history: &mut History) -> Result<Option<Envelope>> {
         while history.steps_left > 0
             && let Some(event) = self.records.next().transpose()?

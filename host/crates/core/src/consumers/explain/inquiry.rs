@@ -1,4 +1,4 @@
-//! The part of the way that waits and routines share: arrival, acceptance, name, sight and clauses.
+//! The checks that explanations of waits and routines share: arrival, acceptance, name, visibility and clauses.
 
 use std::cmp::Reverse;
 use std::collections::HashSet;
@@ -16,37 +16,38 @@ use crate::access::{Envelope, Viewer};
 use crate::events::filters::{Clause, Filter};
 use crate::events::{NamePattern, Origin, Selection, catalog};
 
-/// How long before its start an event still counts as one that a filter was meant for.
+/// An event that arrived this long before a filter's start still counts as one that the filter was meant for.
 pub(crate) const JUST_BEFORE: Duration = Duration::from_secs(15 * 60);
 
-/// The similarity from which a name of the sender's choosing is taken for a slip, unlike `failed` for `passed`.
+/// From this similarity on, a name that the sender chose counts as a misspelling. `failed` for `passed` falls
+/// below it.
 const MISSPELT: f64 = 0.8;
 
 pub(crate) struct Inquiry<'a> {
-    pub history: History<'a>,
-    /// Whoever is waiting. None if they are gone.
+    pub(crate) history: History<'a>,
+    /// The viewer who is waiting, or `None` if they have been deleted.
     pub(crate) waiter: Option<Viewer>,
-    pub branches: &'a [Filter],
+    pub(crate) branches: &'a [Filter],
     pub(crate) is_any_of: bool,
-    /// It turns down the assistant's own messages.
+    /// The filter rejects the assistant's own messages.
     pub(crate) refuses_echoes: bool,
 }
 
-/// The time that is in question.
+/// The span of time that an explanation covers.
 pub(crate) struct Period {
-    pub since: Time,
-    pub until: Time,
-    /// The same in words, such as "since the wait began".
-    pub words: &'static str,
+    pub(crate) since: Time,
+    pub(crate) until: Time,
+    /// The period in words, such as "since the wait began".
+    pub(crate) words: &'static str,
 }
 
 impl Inquiry<'_> {
-    /// None if the caller may not see it.
+    /// Tries one event, or returns `None` if the caller may not see it.
     pub(crate) fn one(&mut self, id: EventId) -> Result<Option<Trial>> {
         Ok(self.history.get(id)?.map(|event| self.try_on(&event)))
     }
 
-    /// The first event from one end of the stretch that fits.
+    /// Finds the first matching event from one end of the stretch.
     pub(crate) fn first_fit(&mut self, stretch: Stretch, order: Order) -> Result<Option<Trial>> {
         let mut fits = Vec::new();
         for branch in self.branches {
@@ -64,12 +65,12 @@ impl Inquiry<'_> {
         Ok(order.arrange(fits.into_iter()).next())
     }
 
-    /// The latest events that have anything to do with it, nearest first.
+    /// Tries the latest related events, and returns them with the nearest match first.
     pub(crate) fn nearest(&mut self, stretch: Stretch) -> Result<Vec<Trial>> {
         let by_name = |filter: &Filter| Selection::named(filter.selector.name.clone());
         let selections = self.branches.iter().map(Filter::selection).chain(self.branches.iter().map(by_name));
         let mut trials = self.try_all(selections.collect(), stretch, |_| true)?;
-        // Another account's event is of note only if nothing else is wrong with it.
+        // An event from another integration is relevant only if nothing else is wrong with it.
         trials.retain(|trial| trial.reach() != Reach::OtherIntegration || trial.failures().count() == 1);
         trials.sort_by_cached_key(|trial| Reverse(trial.nearness()));
         if trials.is_empty() {
@@ -79,7 +80,7 @@ impl Inquiry<'_> {
         Ok(trials)
     }
 
-    /// The latest event of each other name from the same place, with the likeliest name first.
+    /// Tries the latest event of each other name from the same origin, and puts the likeliest name first.
     fn namesakes(&mut self, stretch: Stretch) -> Result<Vec<Trial>> {
         let mut selections = Vec::new();
         for Selection { name, integration, .. } in self.branches.iter().map(Filter::selection) {
@@ -92,7 +93,7 @@ impl Inquiry<'_> {
         }
         let mut names = HashSet::new();
         let mut trials = self.try_all(selections, stretch, |event| names.insert(event.facts.name.key()))?;
-        trials.sort_by(|a, b| self.hash(b).total_cmp(&self.hash(a)));
+        trials.sort_by(|a, b| self.name_similarity(b).total_cmp(&self.name_similarity(a)));
         Ok(trials)
     }
 
@@ -115,7 +116,7 @@ impl Inquiry<'_> {
         Ok(trials)
     }
 
-    /// On the branch that it comes nearest to.
+    /// Tries an event on the branch that it comes nearest to matching.
     fn try_on(&mut self, event: &Envelope) -> Trial {
         let (origin, is_any_of) = (&event.facts.origin, self.is_any_of);
         let is_named = |filter: &Filter| filter.selector.name.takes(event.facts.name.as_str());
@@ -141,7 +142,7 @@ impl Inquiry<'_> {
         self.branches.iter().map(|filter| &filter.selector.name)
     }
 
-    fn hash(&self, trial: &Trial) -> f64 {
+    fn name_similarity(&self, trial: &Trial) -> f64 {
         self.names().map(|name| text::similarity(name.as_str(), &trial.event_type)).fold(0.0, f64::max)
     }
 
@@ -151,7 +152,8 @@ impl Inquiry<'_> {
         text::excerpt(&names.join(" or "))
     }
 
-    /// A name that the catalog lists is no slip, however like another it is.
+    /// Suggests another spelling of a name. A name that the catalog lists is never a mistake, however like
+    /// another it is.
     fn respelling(&self, arrived: Option<&str>) -> Option<String> {
         let directory = &self.history.at.directory;
         let after_family = |name: &'_ str| name.split_once('.').map_or("", |(_, rest)| rest).to_owned();
@@ -165,7 +167,7 @@ impl Inquiry<'_> {
         meant.map(|name| format!("Did you mean `{name}`?"))
     }
 
-    /// Why one event that does not fit does not.
+    /// Explains why one event does not match.
     pub(crate) fn miss(&self, trial: &Trial) -> Explanation {
         let came = format!("A `{}` event arrived", trial.event_type);
         let explanation = match (trial.reach(), trial.failures().next(), &trial.error) {
@@ -198,11 +200,11 @@ impl Inquiry<'_> {
         Refusal::latest(&self.history, self.branches, period)
     }
 
-    /// Why nothing fitted, given the [`Self::nearest`] events.
+    /// Explains why nothing matched, given the [`Self::nearest`] events.
     pub(crate) fn conclude(&self, trials: Vec<Trial>, period: &Period) -> Result<Explanation> {
         let refusal = self.refusal(period)?;
         let nearest = trials.first().map(|trial| (trial.reach(), self.miss(trial)));
-        // That other events come is no mismatch, unless one of them was likely meant.
+        // The arrival of other events is not a mismatch, unless one of them was probably meant.
         let nearest =
             nearest.filter(|(reach, miss)| *reach != Reach::OtherName || miss.hint.suggestion.is_some());
         let is_clear = |(reach, miss): &(Reach, Explanation)| {

@@ -1,4 +1,4 @@
-//! "Why didn't it fire?", answered on demand by following the event's way. No miss is ever recorded.
+//! Answers "Why didn't it fire?" on demand, by retracing the event's path. No miss is ever recorded.
 //!
 //! Waits, routines and mobs each know their own last steps. What comes before those is here.
 
@@ -23,7 +23,7 @@ use crate::access::Directory;
 use crate::access::agents::AgentState;
 use crate::work::runs::{Reason, Run, State};
 
-/// How many events an explanation shows.
+/// An explanation shows at most this many events.
 pub(crate) const NEAREST_EVENTS: usize = 5;
 
 #[derive(Clone, Copy, Serialize, ToSchema)]
@@ -52,8 +52,10 @@ pub struct Hint {
     suggestion: Option<String>,
 }
 
+/// Why a wait, a routine or a rule did or did not fire, with the events that show it.
 #[derive(Serialize, ToSchema)]
 pub struct Explanation {
+    /// The verdict, in a code and in words.
     #[serde(flatten)]
     pub hint: Hint,
     /// Nearest first, and only those that the caller may see.
@@ -72,34 +74,35 @@ impl Verdict {
 }
 
 impl Explanation {
-    /// A suggestion that it already has stays.
+    /// Sets the suggestion, unless the explanation already has one.
     pub(crate) fn suggesting(mut self, suggestion: impl Into<Option<String>>) -> Self {
         self.hint.suggestion = self.hint.suggestion.or(suggestion.into());
         self
     }
 
-    /// After any suggestion that it already has.
+    /// Appends a remark to any suggestion that the explanation already has.
     pub(crate) fn remarking(mut self, remark: String) -> Self {
         self.hint.suggestion =
             Some(self.hint.suggestion.into_iter().chain([remark]).collect::<Vec<_>>().join(" "));
         self
     }
 
+    /// Adds events as evidence, up to the most that are shown.
     pub fn showing(mut self, events: impl IntoIterator<Item = Trial>) -> Self {
         self.events.extend(events);
         self.events.truncate(NEAREST_EVENTS);
         self
     }
 
-    /// None if it is deployed.
+    /// Explains that an agent gets no runs, or returns `None` if it is deployed.
     pub(crate) fn of_idle_agent(directory: &Directory, agent: AgentId) -> Option<Self> {
         let agent = directory.agents.get(&agent).filter(|agent| agent.state != AgentState::Deployed)?;
         let message = format!("The agent `{}` is {}, so it gets no runs.", agent.handle, word(agent.state));
         Some(Verdict::AgentNotDeployed.because(message).suggesting("Deploy the agent.".to_owned()))
     }
 
-    /// `cause` starts the sentence.
-    pub fn of_run(cause: &str, run: &Run) -> Self {
+    /// Explains what became of a run. `cause` is the subject of the sentence.
+    pub(crate) fn of_run(cause: &str, run: &Run) -> Self {
         let (id, state, reason) = (run.id, run.state(), run.reason());
         let explanation = match (reason, run.failure()) {
             (Some(Reason::TriggerConditionError), Some(failure)) => {
@@ -120,7 +123,7 @@ impl Explanation {
     }
 }
 
-/// A state or a reason, as the API spells it.
+/// Returns a state or a reason as the API spells it.
 pub fn word(variant: impl Serialize) -> String {
     json!(variant).as_str().unwrap_or_default().to_owned()
 }

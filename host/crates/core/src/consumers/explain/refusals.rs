@@ -1,4 +1,4 @@
-//! Requests that never became events.
+//! Finds refused requests, which never became events, as a possible explanation.
 
 use wakeline_base::error::Result;
 use wakeline_base::ids::DeliveryId;
@@ -13,17 +13,17 @@ use crate::intake::integrations::deliveries::{
 };
 
 const UNAUTHORIZED: u16 = 401;
-/// Of each integration.
+/// At most this many deliveries of each integration are read.
 const DELIVERIES_READ: usize = 20;
 const INTEGRATIONS_READ: usize = 100;
 
 pub(crate) struct Refusal {
-    pub at: Time,
-    /// Than the period in question.
+    pub(crate) at: Time,
+    /// The request came before the period in question.
     is_earlier: bool,
     integration: String,
     cause: RefusalCause,
-    /// These two are only for those who manage the integration.
+    /// The delivery and the reason are set only for those who manage the integration.
     delivery: Option<DeliveryId>,
     reason: Option<String>,
 }
@@ -52,12 +52,13 @@ impl Refusal {
         Ok(refusals.into_iter().flatten().max_by_key(|refusal| refusal.at))
     }
 
-    /// Someone who only watches learns of failed signatures alone, which tell of nobody's chat.
+    /// Finds an integration's latest refusal. Someone who only watches it learns only of failed signatures,
+    /// which reveal nobody's chat.
     fn latest_at(history: &History, integration: &Integration, period: &Period) -> Result<Option<Self>> {
         let (rows, manages) = (&*history.at.rows, history.caller.manages(integration.owner));
         for delivery in deliveries::refused_until(rows, integration.id, period.until)?.take(DELIVERIES_READ) {
             let delivery = delivery?;
-            // With nothing after it, whatever was wrong may well be so still.
+            // If no request has come since, whatever was wrong may well still be wrong.
             let (is_earlier, is_recent) =
                 (delivery.received_at < period.since, delivery.received_at >= period.since - JUST_BEFORE);
             if is_earlier && !(is_recent && manages && delivery.is_latest(rows)?) {
@@ -101,7 +102,7 @@ impl Refusal {
             .suggesting(advice.to_owned())
     }
 
-    /// Where something else is the likelier cause.
+    /// Adds the refusal as a remark to an explanation that names a likelier cause.
     pub(super) fn beside(&self, explanation: Explanation) -> Explanation {
         let aside =
             format!("A request to `{}` was also rejected, and may have been the one.", self.integration);

@@ -1,4 +1,4 @@
-//! Trying a filter on history, before anything is saved.
+//! Tries a filter on past events, without saving anything.
 
 use std::num::NonZeroUsize;
 
@@ -40,6 +40,7 @@ with_filter_fields! {
     }
 }
 
+/// How a filter fared on the latest events.
 #[derive(Serialize, ToSchema)]
 #[schema(as = FilterTestResult)]
 pub struct Rehearsal {
@@ -54,6 +55,7 @@ pub struct Rehearsal {
 }
 
 impl FilterTest {
+    /// Tries the filter on the latest events that the caller may see.
     pub fn run(mut self, at: &Snapshot, caller: &Caller) -> Result<Rehearsal> {
         let Self { limit, session_id, .. } = self;
         let limit = limit.map_or(DEFAULT_EVENTS, usize::from);

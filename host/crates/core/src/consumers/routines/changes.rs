@@ -65,10 +65,12 @@ fn managed(caller: &Caller, cx: &Context, id: RoutineId) -> Result<Routine> {
     require_person(caller).and_then(|()| super::visible(cx.rows, &cx.directory, caller, id))
 }
 
+/// Creates a routine whose trigger and actions have been checked.
 #[derive(Clone)]
 pub struct CreateRoutine(Routine);
 
 impl NewRoutine {
+    /// Checks the request on a snapshot, so that the engine need not compile its expressions.
     pub fn prepare(self, at: &Snapshot, caller: &Caller) -> Result<CreateRoutine> {
         let Self { name, agent_id, prompt, event, sources, concurrency_key, schedule, actions } = self;
         let agent = caller.agent(&at.directory, agent_id).at("agent_id")?.id;
@@ -104,6 +106,7 @@ impl Change for CreateRoutine {
     }
 }
 
+/// Changes a routine according to a patch that has been checked.
 #[derive(Clone)]
 pub struct UpdateRoutine {
     id: RoutineId,
@@ -117,7 +120,7 @@ pub struct UpdateRoutine {
 struct NewTrigger {
     trigger: Trigger,
     warnings: Vec<String>,
-    /// That it was made from, and that must still be the routine's.
+    /// The trigger that the patch was applied to, which must still be the routine's.
     replaces: Trigger,
 }
 
@@ -128,6 +131,7 @@ impl Trigger {
 }
 
 impl RoutinePatch {
+    /// Merges the patch with the routine's current trigger, and checks the result on a snapshot.
     pub fn prepare(self, id: RoutineId, at: &Snapshot, caller: &Caller) -> Result<UpdateRoutine> {
         let Self { name, prompt, event, sources, concurrency_key, schedule, actions } = self;
         let old = super::visible(&*at.rows, &at.directory, caller, id)?;
@@ -137,7 +141,9 @@ impl RoutinePatch {
         let names_source = event.as_ref().is_some_and(|event| event.integration_id.is_some());
         let spec = TriggerSpec {
             schedule: schedule.or_else(|| old.schedule_spec().filter(|_| event.is_none())),
-            sources: sources.or_else(|| kept.filter(|_| !names_source).map(|watch| watch.sources.clone())),
+            sources: sources.or_else(|| {
+                kept.filter(|_| !names_source).map(|event_trigger| event_trigger.sources.clone())
+            }),
             event: event.or_else(|| kept.map(EventTrigger::filter_spec)),
             concurrency_key: concurrency_key
                 .unwrap_or_else(|| kept?.concurrency_key.as_ref().map(|key| key.source().into())),
@@ -192,7 +198,7 @@ impl Change for UpdateRoutine {
             }
             None => routine.save(cx),
         }
-        // A paused one can be mended a part at a time.
+        // A paused routine is not checked, so that it can be repaired one part at a time.
         if routine.is_active() { routine.check_grants(&cx.directory) } else { Ok(()) }
     }
 }
@@ -208,7 +214,7 @@ impl Routine {
         self.arm(cx, first)
     }
 
-    /// Saves it, and unless it is paused sets its trigger going.
+    /// Saves the routine, and activates its trigger unless it is paused.
     fn arm(&mut self, cx: &mut Context, next_run_at: Option<Time>) -> Result<()> {
         if self.is_active() {
             self.start_watching(cx)?;
@@ -248,6 +254,7 @@ impl Routine {
     }
 }
 
+/// Stops a routine from starting runs until it is resumed.
 #[derive(Clone)]
 pub struct PauseRoutine(pub RoutineId);
 
@@ -260,7 +267,7 @@ impl Change for PauseRoutine {
     }
 }
 
-/// It goes on from now, and makes up for nothing.
+/// Resumes a routine from now on. It does not make up for what it missed while paused.
 #[derive(Clone)]
 pub struct ResumeRoutine(pub RoutineId);
 
@@ -281,6 +288,7 @@ impl Change for ResumeRoutine {
     }
 }
 
+/// Deletes a routine, and cancels its unfinished runs.
 #[derive(Clone)]
 pub struct DeleteRoutine(pub RoutineId);
 
@@ -295,7 +303,7 @@ impl Change for DeleteRoutine {
     }
 }
 
-/// For an agent that has been deleted.
+/// Deletes the routines of an agent that has been deleted.
 pub(crate) fn delete_all(cx: &mut Context, walk: &mut Walk, agent: AgentId) -> Result<()> {
     super::each_of(cx, walk, agent, |cx, routine| routine.delete(cx))?;
     history::forget_deployments(cx, walk, agent)

@@ -1,4 +1,4 @@
-//! An event routine's part in the dispatcher.
+//! Connects routines that fire on events to the dispatcher.
 
 use std::sync::Arc;
 
@@ -20,12 +20,12 @@ use crate::events::filters::Selector;
 pub(super) const LAGGING: Table<RoutineId, Lag> = Table::new("lagging_routines");
 const WATCHING: Table<RoutineId, Watching> = Table::new("watching_routines");
 
-/// As much of an active event routine as the registry needs.
+/// The part of an active event routine that the registry needs.
 #[derive(Serialize, Deserialize)]
 struct Watching {
     id: RoutineId,
     agent: AgentId,
-    /// One for each source.
+    /// There is one selector for each source.
     selectors: Vec<Selector>,
     has_condition: bool,
 }
@@ -45,13 +45,17 @@ impl From<Watching> for Registration {
 
 impl Routine {
     fn watching(&self) -> Option<Watching> {
-        let watch = self.watch()?;
-        let selectors = watch.sources.iter().map(|&source| watch.filter.strict_selector(source)).collect();
+        let event_trigger = self.watch()?;
+        let selectors = event_trigger
+            .sources
+            .iter()
+            .map(|&source| event_trigger.filter.strict_selector(source))
+            .collect();
         Some(Watching {
             id: self.id,
             agent: self.agent,
             selectors,
-            has_condition: watch.filter.has_condition(),
+            has_condition: event_trigger.filter.has_condition(),
         })
     }
 

@@ -1,4 +1,5 @@
-//! Why a routine did or did not fire. Its own steps are whether it is in force, and what became of the run.
+//! Explains why a routine did or did not fire. It adds two checks to the shared ones: whether the routine is
+//! in force, and what became of the run.
 
 use wakeline_base::error::{At, Error, Result};
 use wakeline_base::ids::{EventId, Id};
@@ -17,16 +18,17 @@ use crate::work::runs::{
 };
 
 impl Routine {
-    /// About one event, or else about the latest that have anything to do with it.
+    /// Explains the routine's response to one event, or else to the latest related events.
     pub fn explain(&self, at: &Snapshot, caller: &Caller, event: Option<EventId>) -> Result<Explanation> {
-        let Some(watch) = self.watch() else {
+        let Some(event_trigger) = self.watch() else {
             if event.is_some() {
                 return Err(Error::invalid("a routine on a schedule takes no events").at("event_id"));
             }
             return self.out_of_force(at).map_or_else(|| self.explain_schedule(at, caller), Ok);
         };
-        let branches: Vec<_> = watch.sources.iter().map(|&source| watch.filter.tied_to(source)).collect();
-        let mut inquiry = self.inquiry(watch, &branches, History::new(at, caller, None)?)?;
+        let branches: Vec<_> =
+            event_trigger.sources.iter().map(|&source| event_trigger.filter.tied_to(source)).collect();
+        let mut inquiry = self.inquiry(event_trigger, &branches, History::new(at, caller, None)?)?;
         let Some(id) = event else {
             return self.out_of_force(at).map_or_else(|| self.search(&mut inquiry), Ok);
         };
@@ -36,12 +38,18 @@ impl Routine {
 
     fn inquiry<'a>(
         &self,
-        watch: &EventTrigger,
+        event_trigger: &EventTrigger,
         branches: &'a [Filter],
         history: History<'a>,
     ) -> Result<Inquiry<'a>> {
         let waiter = Some(self.viewer(&history.at.directory)?);
-        Ok(Inquiry { history, waiter, branches, is_any_of: false, refuses_echoes: watch.refuses_echoes() })
+        Ok(Inquiry {
+            history,
+            waiter,
+            branches,
+            is_any_of: false,
+            refuses_echoes: event_trigger.refuses_echoes(),
+        })
     }
 
     fn out_of_force(&self, at: &Snapshot) -> Option<Explanation> {
@@ -104,7 +112,7 @@ impl Routine {
         }
     }
 
-    /// The ledger comes first, since the routine may have been changed since.
+    /// Explains one event. It looks for a run first, since the routine may have been changed after the event.
     fn judge(&self, inquiry: &Inquiry, trial: &Trial) -> Result<Explanation> {
         let History { at, caller, .. } = inquiry.history;
         let event = format!("A `{}` event", trial.event_type);

@@ -1,4 +1,4 @@
-//! The grants that a routine needs, and what it holds its runs to.
+//! Checks the grants that a routine needs, and limits its runs to the actions that it lists.
 
 use std::sync::Arc;
 
@@ -13,7 +13,8 @@ use crate::access::{Directory, Viewer};
 use crate::engine::{Context, Walk};
 
 impl Routine {
-    /// Its runs are in the background and for the agent's owner, as is the agent outside any session.
+    /// Views as the agent outside any session, which like the routine's runs is in the background and for the
+    /// agent's owner.
     pub(super) fn viewer(&self, directory: &Arc<Directory>) -> Result<Viewer> {
         Viewer::of_agent(directory, self.agent).ok_or_else(|| self.agent.not_found())
     }
@@ -28,7 +29,7 @@ impl Routine {
             }
             Some(_) => viewer.require(usage, id).map(drop),
         };
-        let mut sources = self.watch().into_iter().flat_map(|watch| &watch.sources);
+        let mut sources = self.watch().into_iter().flat_map(|event_trigger| &event_trigger.sources);
         sources.try_for_each(|&id| require(Use::Watch, id)).at("sources")?;
         self.actions.iter().try_for_each(|binding| require(Use::Act, binding.integration_id)).at("actions")
     }
@@ -42,7 +43,7 @@ pub(crate) fn pause_unauthorized(cx: &mut Context, walk: &mut Walk, agent: Agent
     })
 }
 
-/// A routine that has been deleted binds none.
+/// Returns the actions that a routine's runs may call. A deleted routine allows none.
 pub(crate) fn bound_actions(rows: &dyn Rows, routine: RoutineId) -> Result<Vec<ActionBinding>> {
     Ok(super::get(rows, routine)?.map_or_else(Vec::new, |routine| routine.actions))
 }

@@ -1,5 +1,5 @@
-//! What a routine and its agent were like, for as long as the routine may be owed events from that time. Each
-//! event is judged by the terms under which it came, however late it is read.
+//! Keeps the former states of a routine and its agent, for as long as the routine may be owed events from
+//! that time. Each event is judged by the terms in force when it arrived, however late it is read.
 
 use std::borrow::Cow;
 use std::sync::Arc;
@@ -17,16 +17,16 @@ use crate::consumers::dispatch;
 use crate::engine::{Context, Walk};
 use crate::events::log;
 
-/// The trigger that was in force up to and including a cursor, if one was.
+/// Holds the trigger that was in force up to and including a cursor, if one was.
 const FORMER_TERMS: Table<(RoutineId, Cursor), Option<EventTrigger>> = Table::new("former_routine_terms");
-/// Whether an agent was deployed up to and including a cursor.
+/// Holds whether an agent was deployed up to and including a cursor.
 const FORMER_DEPLOYMENTS: Table<(AgentId, Cursor), bool> = Table::new("former_deployments");
 
-/// More than the one that is added, so that the old ones go in the end.
+/// Each change removes more old rows than the one that it adds, so that all of them go eventually.
 const DEPLOYMENTS_FORGOTTEN_AT_ONCE: usize = 4;
 
 impl Routine {
-    /// Call this before a change to what it fires on.
+    /// Records the current trigger if the routine is behind the log. Call this before changing what it fires on.
     pub(super) fn note_terms(&self, cx: &mut Context) -> Result<()> {
         let key = (self.id, self.unauthorized_since(&cx.directory).unwrap_or(cx.head));
         if dispatch::fall_behind(cx, self)?.is_some() && FORMER_TERMS.get(cx.rows, &key)?.is_none() {
@@ -42,14 +42,16 @@ impl Routine {
         Ok(())
     }
 
-    /// Where in the log it lost a grant, if the clean-up that pauses it has yet to come to it.
+    /// Returns the cursor at which the routine lost a grant, if the clean-up that pauses it has not reached
+    /// it yet.
     pub(super) fn unauthorized_since(&self, directory: &Arc<Directory>) -> Option<Cursor> {
         directory
             .access_lost_at(self.agent)
             .filter(|_| self.is_active() && self.check_grants(directory).is_err())
     }
 
-    /// What judges the events that follow a cursor, or one that has just come, and the last that it is good for.
+    /// Returns the trigger that applies to the events after a cursor, or to one that has just arrived, and
+    /// the last cursor that it applies to.
     pub(super) fn trigger_after(
         &self,
         rows: &dyn Rows,
@@ -78,7 +80,7 @@ impl Routine {
     }
 }
 
-/// For an agent that has just been updated. It costs the same however many routines the agent has.
+/// Records a change in whether an agent is deployed. It costs the same however many routines the agent has.
 pub(crate) fn note_deployment(cx: &mut Context, agent: AgentId, was_deployed: bool) -> Result<()> {
     let is_deployed =
         cx.directory.agents.get(&agent).is_some_and(|agent| agent.state == AgentState::Deployed);
@@ -98,7 +100,7 @@ pub(crate) fn note_deployment(cx: &mut Context, agent: AgentId, was_deployed: bo
     Ok(())
 }
 
-/// For an agent that has been deleted.
+/// Deletes the deployment history of an agent that has been deleted.
 pub(super) fn forget_deployments(cx: &mut Context, walk: &mut Walk, agent: AgentId) -> Result<()> {
     walk.each(
         cx,
@@ -111,7 +113,7 @@ pub(super) fn forget_deployments(cx: &mut Context, walk: &mut Walk, agent: Agent
     )
 }
 
-/// A step of the migration from format 1, in which a routine had former terms only if its agent was deployed.
+/// Migrates from format 1, in which a routine had former terms only if its agent was deployed.
 pub(crate) fn note_former_deployments(cx: &mut Context, walk: &mut Walk) -> Result<()> {
     walk.all(cx, &FORMER_TERMS, |cx, (id, until), trigger| {
         if let Some(routine) = super::get(cx.rows, id)?.filter(|_| trigger.is_some()) {

@@ -1,4 +1,4 @@
-//! Routines: a standing order for a run, on each event that a filter takes or on a schedule.
+//! Routines, which start a run for each event that matches a filter, or on a schedule.
 
 mod changes;
 mod consumer;
@@ -41,8 +41,10 @@ use crate::texts::SharedText;
 const ROUTINES: Table<RoutineId, Routine> = Table::new("routines");
 const ROUTINES_BY_AGENT: Table<(AgentId, RoutineId), ()> = Table::new("routines_by_agent");
 
+/// A stored rule that starts runs of one agent with one prompt.
 #[derive(Clone, Serialize, Deserialize)]
 pub struct Routine {
+    /// The id by which callers and runs refer to the routine.
     pub id: RoutineId,
     agent: AgentId,
     name: String,
@@ -83,15 +85,18 @@ pub(crate) struct ActionBinding {
 #[serde(rename_all = "snake_case")]
 enum Pause {
     Requested,
-    /// With what was lacking at the time.
+    /// The routine needs repair, and this says what was lacking when it was paused.
     NeedsRepair(String),
 }
 
+/// Whether a routine starts runs.
 #[derive(Clone, Copy, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
 #[serde(remote = "Self", rename_all = "snake_case")]
 #[schema(as = RoutineStatus)]
 pub enum Status {
+    /// The routine starts runs whenever its agent is deployed.
     Active,
+    /// The routine starts no runs, by request or because it needs repair.
     Paused,
 }
 
@@ -107,7 +112,7 @@ impl Routine {
     }
 
     fn watch(&self) -> Option<&EventTrigger> {
-        if let Trigger::Event(watch) = &self.trigger { Some(watch) } else { None }
+        if let Trigger::Event(event_trigger) = &self.trigger { Some(event_trigger) } else { None }
     }
 
     fn has_deployed_agent(&self, directory: &Directory) -> bool {
@@ -119,10 +124,12 @@ impl Routine {
     }
 }
 
+/// Reads a routine without checking who may see it.
 pub fn get(rows: &dyn Rows, id: RoutineId) -> Result<Option<Routine>> {
     ROUTINES.get(rows, &id)
 }
 
+/// Finds a routine, if the caller is its agent or manages that agent.
 pub fn visible(rows: &dyn Rows, directory: &Directory, caller: &Caller, id: RoutineId) -> Result<Routine> {
     get(rows, id)?.filter(|routine| routine.is_visible_to(caller, directory)).ok_or_else(|| id.not_found())
 }
@@ -148,6 +155,7 @@ pub struct Listing {
     status: Option<Status>,
 }
 
+/// Reads one page of the listed routines that the caller may see.
 pub fn page(
     at: &Snapshot,
     caller: &Caller,

@@ -6,7 +6,8 @@ use wakeline_base::ids::{AgentId, IntegrationId};
 use super::Pause;
 use crate::engine::{Context, Walk};
 
-/// A routine that names no other chat is paused. One that does goes on for those, with a warning.
+/// Pauses each routine that names only the moved chat. One that names other chats too goes on for those, with
+/// a warning.
 pub(crate) fn note_moved_chat(
     cx: &mut Context,
     walk: &mut Walk,
@@ -15,8 +16,11 @@ pub(crate) fn note_moved_chat(
     [from, to]: [&String; 2],
 ) -> Result<()> {
     super::each_of(cx, walk, agent, |cx, mut routine| {
-        let watch = routine.watch().filter(|watch| watch.sources.contains(&integration));
-        let named = watch.map(|watch| watch.filter.selector.named_chats()).unwrap_or_default();
+        let event_trigger =
+            routine.watch().filter(|event_trigger| event_trigger.sources.contains(&integration));
+        let named = event_trigger
+            .map(|event_trigger| event_trigger.filter.selector.named_chats())
+            .unwrap_or_default();
         if !named.contains(from) || named.contains(to) {
             return Ok(());
         }

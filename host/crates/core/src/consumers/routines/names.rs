@@ -1,4 +1,4 @@
-//! The index that keeps the names of one agent's routines apart.
+//! The index that keeps the names of one agent's routines unique.
 
 use wakeline_base::error::Result;
 use wakeline_base::ids::RoutineId;
@@ -9,7 +9,8 @@ use wakeline_store::{Table, page};
 use super::{ROUTINES, Routine};
 use crate::engine::{Context, Walk};
 
-/// By a digest of the agent and the name. It can hold twins, since a store may have them already.
+/// Indexes routines by a digest of the agent and the name. It can hold duplicates, since an older store may
+/// have them.
 const ROUTINES_BY_NAME: Table<(u128, RoutineId), ()> = Table::new("routines_by_name");
 
 impl Routine {
@@ -17,7 +18,7 @@ impl Routine {
         crypto::digest(&[&self.agent.to_bytes(), text::fold(name).as_bytes()])
     }
 
-    /// Gives it a name that none of its agent's other routines has.
+    /// Gives the routine a name, unless another of its agent's routines has it.
     pub(super) fn take_name(&mut self, cx: &mut Context, name: String) -> Result<()> {
         let holders = page::all_under(&ROUTINES_BY_NAME, cx.rows, self.name_key(&name))?;
         text::require_unique(self.id, &name, holders.into_iter().map(|holder| (holder, &*name)))?;
@@ -36,7 +37,7 @@ impl Routine {
     }
 }
 
-/// A step of the migration from format 1, which had no such index.
+/// Builds the index when migrating from format 1, which did not have it.
 pub(crate) fn list_names(cx: &mut Context, walk: &mut Walk) -> Result<()> {
     walk.all(cx, &ROUTINES, |cx, _, routine| {
         routine.list_name(cx);

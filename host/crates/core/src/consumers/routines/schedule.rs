@@ -1,4 +1,4 @@
-//! When a scheduled routine is due.
+//! Works out when a scheduled routine is due.
 
 use std::time::Duration;
 
@@ -16,7 +16,7 @@ use wakeline_base::{limits, text};
 use super::{Routine, Trigger};
 use crate::engine::{Context, Timer};
 
-/// How far in the past `at` may be, so that "now" by another clock is not refused.
+/// `at` may be this far in the past, so that "now" by another clock is not refused.
 const GRACE: Duration = Duration::from_secs(60);
 
 #[derive(Clone, PartialEq, Serialize, Deserialize)]
@@ -93,12 +93,12 @@ impl ScheduleSpec {
 }
 
 impl Schedule {
-    /// When it is first due, if it is set now.
+    /// Returns when the schedule is first due, if it is set now.
     pub(super) fn first(&self, now: Time) -> Option<Time> {
         if let Self::Once(at) = *self { Some(at) } else { self.next(now, now) }
     }
 
-    /// When it is next due after `now`, so that all that was missed since it was `last` due counts once.
+    /// Returns the next due time after `now`, so that all the times missed since it was `last` due count as one.
     pub(super) fn next(&self, last: Time, now: Time) -> Option<Time> {
         match self {
             Self::Cron { pattern, timezone } => {

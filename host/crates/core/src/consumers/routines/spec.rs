@@ -13,10 +13,10 @@ use crate::events::{NamePattern, catalog};
 
 /// The parts of a trigger, as they are given.
 pub(crate) struct TriggerSpec {
-    pub event: Option<FilterSpec>,
-    pub sources: Option<Vec<IntegrationId>>,
-    pub concurrency_key: Option<String>,
-    pub schedule: Option<ScheduleSpec>,
+    pub(crate) event: Option<FilterSpec>,
+    pub(crate) sources: Option<Vec<IntegrationId>>,
+    pub(crate) concurrency_key: Option<String>,
+    pub(crate) schedule: Option<ScheduleSpec>,
 }
 
 impl TriggerSpec {
@@ -31,8 +31,8 @@ impl TriggerSpec {
             Self { event: Some(event), schedule: None, sources, concurrency_key } => {
                 let (filter, sources, warning) = check_filter(event, sources, at, caller, agent)?;
                 let concurrency_key = concurrency_key.map(Formula::new).transpose().at("concurrency_key")?;
-                let watch = EventTrigger { filter, sources, concurrency_key };
-                Ok((Trigger::Event(watch.into()), Vec::from_iter(warning)))
+                let event_trigger = EventTrigger { filter, sources, concurrency_key };
+                Ok((Trigger::Event(event_trigger.into()), Vec::from_iter(warning)))
             }
             Self { event: None, schedule: Some(_), sources: Some(sources), .. } if !sources.is_empty() => {
                 only_for_events("sources")

@@ -1,4 +1,4 @@
-//! From a trigger that has fired to a run in the ledger.
+//! Turns a trigger that has fired into a run in the ledger.
 
 use std::borrow::Cow;
 
@@ -20,24 +20,25 @@ use crate::work::runs::{
 use crate::work::sessions::Session;
 use crate::work::sessions::messages::{Role, StoredMessage};
 
-/// An event that a trigger did not turn down.
+/// An event that a trigger matched, or failed on.
 #[derive(Clone)]
 pub(crate) struct Firing {
-    pub cause: Cause,
-    /// Its concurrency key, if the routine has those, or why that or the condition gave no answer.
+    pub(crate) cause: Cause,
+    /// The concurrency key, if the routine has one, or the reason why the key or the condition failed.
     key: Result<Option<String>, String>,
     /// The private chat that it came from, to which its run is confined.
     confinement: Option<Box<(Room, Venue)>>,
 }
 
-/// A routine's trigger, with what it may see.
+/// A routine's trigger, with the viewer that decides which events it may see.
 pub(super) struct Judge<'a> {
     pub(super) trigger: Cow<'a, EventTrigger>,
     pub(super) viewer: Viewer,
 }
 
 impl EventTrigger {
-    /// A routine that answers in a chat would otherwise start itself again.
+    /// Returns whether the trigger ignores the assistant's own messages. A routine that answers in a chat
+    /// would otherwise start itself again.
     pub(super) fn refuses_echoes(&self) -> bool {
         !self.filter.mentions("from_self")
     }
@@ -80,7 +81,7 @@ impl Matcher for Judge<'_> {
         let Some(key) = key else { return Verdict::Undecided };
         let key = key.map_err(|fault| format!("{part} failed on {}: {fault}", event.id));
         let confinement = match origin {
-            // Nobody could be shown the failed run.
+            // No run is recorded, since nobody could be shown the failure.
             _ if origin.is_private() && key.is_err() => return Verdict::Miss,
             Origin::Chat { integration, chat } if origin.is_private() => {
                 Some((Room::of(*integration, chat), chat.venue()).into())
@@ -104,7 +105,7 @@ impl Routine {
         }
     }
 
-    fn turn(&self, key: Option<&str>) -> RoutineLane {
+    fn lane_for(&self, key: Option<&str>) -> RoutineLane {
         RoutineLane { routine: self.id, key: key.map(text::excerpt), lane: Lane::of_routine(self.id, key) }
     }
 
@@ -112,13 +113,14 @@ impl Routine {
         let agent = cx.directory.agents.get(&self.agent).cloned().ok_or_else(|| self.agent.not_found())?;
         let session = Session::for_run(cx, &agent, Some(self.id));
         let message = StoredMessage::new(cx, session.id, Role::Routine, self.prompt.clone());
-        let run = self.new_run(session, cause, self.turn(key)).record(cx)?;
+        let run = self.new_run(session, cause, self.lane_for(key)).record(cx)?;
         StoredMessage { run_id: Some(run.id), event_id: cause.map(|cause| cause.event), ..message }
             .save(cx)?;
         Ok(run)
     }
 
-    /// Its prompt stays out of the chat's thread, and it takes turns only with runs from the same chat.
+    /// Records a run in a private chat. Its prompt stays out of the chat's thread, and it queues only behind
+    /// runs from the same chat.
     fn record_confined_run(
         &self,
         cx: &mut Context,
@@ -126,26 +128,28 @@ impl Routine {
         key: Option<&str>,
         (room, venue): (Room, Venue),
     ) -> Result<Run> {
-        let (session, mut turn) = (room.session_of(cx, self.agent)?, self.turn(key));
-        turn.lane = turn.lane.within(session.id);
-        NewRun { venue, ..self.new_run(session, Some(cause), turn) }.record(cx)
+        let (session, mut routine_lane) = (room.session_of(cx, self.agent)?, self.lane_for(key));
+        routine_lane.lane = routine_lane.lane.within(session.id);
+        NewRun { venue, ..self.new_run(session, Some(cause), routine_lane) }.record(cx)
     }
 
-    fn new_run(&self, session: Session, cause: Option<Cause>, turn: RoutineLane) -> NewRun {
+    fn new_run(&self, session: Session, cause: Option<Cause>, routine_lane: RoutineLane) -> NewRun {
         let source = if cause.is_some() { Source::Routine } else { Source::Schedule };
         let prompt = Some(self.prompt.clone());
-        NewRun { prompt, turn: Some(turn), cause, ..NewRun::new(session, source, Mode::Background) }
+        NewRun { prompt, turn: Some(routine_lane), cause, ..NewRun::new(session, source, Mode::Background) }
     }
 }
 
-/// Where the routine, as it is now, would queue a run for an event. None if its key fails on that.
+/// Returns the lane in which the routine, as it is now, would queue a run for an event, or `None` if its key
+/// fails on that event.
 pub(crate) fn turn_for(at: &Snapshot, id: RoutineId, event: EventId) -> Result<Option<RoutineLane>> {
     let Some((routine, event)) = super::get(&*at.rows, id)?.zip(log::get(&*at.rows, event)?) else {
         return Ok(None);
     };
     let judged = routine.watch().zip(routine.viewer(&at.directory)?.open(&*at.rows, event)?);
-    let key = judged.and_then(|(watch, event)| watch.key_of(&event, &mut Budget::full()).ok());
-    Ok(key.map(|key| routine.turn(key.as_deref())))
+    let key =
+        judged.and_then(|(event_trigger, event)| event_trigger.key_of(&event, &mut Budget::full()).ok());
+    Ok(key.map(|key| routine.lane_for(key.as_deref())))
 }
 
 pub(crate) fn reach_occurrence(cx: &mut Context, id: RoutineId) -> Result<()> {

@@ -1,4 +1,4 @@
-//! Staleness, schedules and lagging, on a clock that moves by hand.
+//! Tests staleness, schedules and lagging, on a clock that moves by hand.
 
 use serde_json::{Value, json};
 use wakeline_base::ids::RoutineId;
@@ -70,7 +70,7 @@ async fn staleness_holds_for_each_key_and_through_downtime() {
     assert_eq!(team.claim().await.unwrap().job["concurrency_key"], "other");
 }
 
-/// Moves the clock to each of a schedule's next times in turn, and gives when its runs were made.
+/// Moves the clock to each of a schedule's next times in turn, and returns when its runs were made.
 async fn firings(from: &str, schedule: Value, count: usize) -> Vec<String> {
     let team = Team::new().await;
     team.pass(from.parse::<Time>().unwrap().since(team.now())).await;

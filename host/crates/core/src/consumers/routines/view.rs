@@ -1,4 +1,4 @@
-//! A routine as its callers are shown it.
+//! The form in which the API shows a routine.
 
 use serde::Serialize;
 use utoipa::ToSchema;
@@ -11,6 +11,7 @@ use super::schedule::ScheduleSpec;
 use super::{ActionBinding, EventTrigger, Pause, Routine, Status, Trigger};
 use crate::events::filters::FilterSpec;
 
+/// A rule that starts a run of an agent, on each matching event or on a schedule.
 #[derive(Serialize, ToSchema)]
 #[schema(as = Routine)]
 pub struct RoutineView {
@@ -34,7 +35,7 @@ pub struct RoutineView {
 }
 
 impl EventTrigger {
-    /// Without an integration, which is for the sources to say.
+    /// Returns the filter without an integration, since the routine's sources name those.
     pub(super) fn filter_spec(&self) -> FilterSpec {
         FilterSpec { integration_id: None, ..self.filter.to_spec() }
     }
@@ -45,9 +46,9 @@ impl Routine {
         if let Trigger::Schedule(schedule) = &self.trigger { Some(schedule.to_spec()) } else { None }
     }
 
-    /// The routine as callers see it, with its prompt read from the store.
+    /// Returns the routine as callers see it, with its prompt read from the store.
     pub fn view(self, rows: &dyn Rows) -> Result<RoutineView> {
-        let watch = self.watch();
+        let event_trigger = self.watch();
         let (pause_reason, pause_message) = match &self.pause {
             None => (None, None),
             Some(Pause::Requested) => (Some("requested"), None),
@@ -59,9 +60,10 @@ impl Routine {
             status: self.status(),
             pause_reason,
             pause_message,
-            event: watch.map(EventTrigger::filter_spec),
-            sources: watch.map_or_else(Vec::new, |watch| watch.sources.clone()),
-            concurrency_key: watch.and_then(|watch| Some(watch.concurrency_key.as_ref()?.source().into())),
+            event: event_trigger.map(EventTrigger::filter_spec),
+            sources: event_trigger.map_or_else(Vec::new, |event_trigger| event_trigger.sources.clone()),
+            concurrency_key: event_trigger
+                .and_then(|event_trigger| Some(event_trigger.concurrency_key.as_ref()?.source().into())),
             schedule: self.schedule_spec(),
             next_run_at: self.next_run_at,
             created_at: self.id.created_at(),

@@ -16,19 +16,26 @@ use crate::work::outbox::Subscriber;
 /// Makes a subscription, or refreshes it.
 #[derive(Clone)]
 pub struct Subscribe {
+    /// The id that is derived from the request, so that a refresh names the same subscription.
     pub id: SubscriptionId,
+    /// The caller's key. Revoking it ends the subscription.
     pub key: KeyId,
+    /// The events to deliver.
     pub feed: Feed,
+    /// The address to deliver to, with its signing secret.
     pub subscriber: Subscriber,
+    /// A fingerprint of the secret, which shows whether a refresh has changed it.
     pub secret_print: u128,
+    /// A random number for the ids of messages. A refresh keeps the earlier one.
     pub nonce: u128,
+    /// How long the subscription lasts unless it is refreshed.
     pub lasts: Duration,
-    /// Only for a new one. One that is live goes on from where it is.
+    /// The cursor at which a new subscription starts. A live one goes on from where it is.
     pub start: Cursor,
 }
 
 impl Change for Subscribe {
-    /// When it ends, and how it stood if it was live.
+    /// The output is the time of expiry, and the earlier progress if the subscription was live.
     type Output = (Time, Option<Progress>);
 
     fn apply(self, caller: &Caller, cx: &mut Context) -> Result<Self::Output> {
@@ -74,6 +81,7 @@ fn check_quota(cx: &Context, caller: &Caller) -> Result<()> {
     Err(Error::new(Kind::OverQuota, "subscriptions", message))
 }
 
+/// Ends a subscription that the caller may see.
 #[derive(Clone)]
 pub struct Unsubscribe(pub SubscriptionId);
 
@@ -95,25 +103,29 @@ pub(crate) fn lapse(cx: &mut Context, id: SubscriptionId) {
     cx.cause(Effect::notice(id));
 }
 
-/// What the courier has to say of a subscription.
+/// Records the result of an attempt to advance a subscription.
 #[derive(Clone)]
 pub struct RecordProgress {
+    /// The subscription that was attempted.
     pub id: SubscriptionId,
-    /// Tells it from one that has been made under the same id since.
+    /// This distinguishes the subscription from one that has since been made under the same id.
     pub nonce: u128,
+    /// What came of the attempt.
     pub advance: Advance,
 }
 
+/// The result of one attempt to advance a subscription.
 #[derive(Clone)]
 pub enum Advance {
     /// Nothing matches up to here.
     Clear(Cursor),
     /// The message that stands for everything up to here was acknowledged.
     Delivered(Cursor),
-    /// The subscriber will never take it.
+    /// The subscriber will never accept the message at this cursor, so it is skipped.
     Refused(Cursor),
+    /// The message at this cursor could not be delivered, and may be tried again.
     Failed(Cursor, DeliveryError),
-    /// Unless it has been refreshed, and so no longer ends at this time.
+    /// The subscription must end, unless it has been refreshed and so no longer expires at this time.
     Terminated(Time),
 }
 
@@ -137,7 +149,8 @@ impl Command for RecordProgress {
                 Progress { delivered_at: Some(cx.now), failing: None, ..past(cursor) }
             }
             Advance::Refused(cursor) => Progress { failing: failing(DeliveryError::Http4xx), ..past(cursor) },
-            // Or one event that the subscriber chokes on would hold up the rest for good.
+            // The event is skipped, since one that the subscriber always fails on would otherwise block the
+            // rest permanently.
             Advance::Failed(cursor, failure) if is_last_round && failure.may_be_the_events_fault() => {
                 Progress { failing: failing(failure), ..past(cursor) }
             }

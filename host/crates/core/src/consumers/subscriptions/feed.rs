@@ -1,4 +1,4 @@
-//! The events of the log that one filter takes, as one viewer may see them.
+//! Reads the events of the log that match one filter, as one viewer may see them.
 
 use std::time::Duration;
 
@@ -18,6 +18,7 @@ use crate::engine::Snapshot;
 use crate::events::filters::{Filter, Selector, with_filter_fields};
 use crate::events::{NamePattern, Selection, catalog, log};
 
+/// The error code for an event name that is malformed or not in the catalog.
 pub const UNKNOWN_EVENT: &str = "unknown_event";
 
 /// One read stops after this much work, and says that there is more.
@@ -37,26 +38,33 @@ with_filter_fields! {
     }
 }
 
+/// A checked filter whose matches a client polls, streams or subscribes to.
 #[derive(Clone, Serialize, Deserialize)]
 pub struct Feed {
-    /// As it was asked for.
+    /// The event name as the client wrote it.
     pub name: String,
+    /// The filter that is made from the name and the arguments.
     pub filter: Filter,
+    /// The session as whose agent the events are read, if there is one.
     pub session: Option<SessionId>,
 }
 
-/// Where reading starts.
+/// The position at which reading a feed starts.
 #[derive(Clone, Copy)]
 pub struct Start {
+    /// Reading starts after this cursor.
     pub cursor: Cursor,
-    /// Events that the reader has not had may lie before it.
+    /// The start may have skipped events that the reader has not received.
     pub is_truncated: bool,
 }
 
+/// The result of one read of a feed.
 pub struct FeedPage {
+    /// The matching events, oldest first.
     pub events: Vec<Envelope>,
     /// Every match up to here is among `events`.
     pub cursor: Cursor,
+    /// The read stopped before the head of the log.
     pub has_more: bool,
 }
 
@@ -66,6 +74,7 @@ fn require_known(at: &Snapshot, name: &NamePattern) -> Result<()> {
 }
 
 impl Feed {
+    /// Checks that the name is in the catalog, and that the caller may watch what the arguments select.
     pub fn new(name: &str, mut arguments: Arguments, at: &Snapshot, caller: &Caller) -> Result<Self> {
         let session_id = arguments.session_id;
         let pattern =
@@ -77,7 +86,8 @@ impl Feed {
         Ok(Self { name: name.into(), filter, session: session_id })
     }
 
-    /// Refuses a caller who has lost the right to it, and everyone once its name has gone.
+    /// Returns the feed's viewer. It refuses a caller who has lost access, and everyone once the name has
+    /// left the catalog.
     pub fn viewer(&self, at: &Snapshot, caller: &Caller) -> Result<Viewer> {
         require_known(at, &self.filter.selector.name)?;
         let viewer = Viewer::of_caller(&*at.rows, &at.directory, caller, self.session)?;
@@ -85,7 +95,7 @@ impl Feed {
         Ok(viewer)
     }
 
-    /// With no cursor, that is now.
+    /// Chooses where to start reading, within what is kept and `max_age`. With no cursor, that is now.
     pub fn start(
         &self,
         at: &Snapshot,
@@ -101,6 +111,7 @@ impl Feed {
         Ok(Start { cursor: recent, is_truncated: kept != asked || skips_a_match })
     }
 
+    /// Reads up to `most` matches after a cursor, with bounded effort.
     pub fn read(&self, at: &Snapshot, viewer: &Viewer, after: Cursor, most: usize) -> Result<FeedPage> {
         self.read_until(at, viewer, [after, log::head(&*at.rows)?], most)
     }
@@ -112,7 +123,7 @@ impl Feed {
         [after, until]: [Cursor; 2],
         most: usize,
     ) -> Result<FeedPage> {
-        // One more than is wanted shows whether there are more.
+        // Scanning for one more than is wanted shows whether there are more.
         let (reader, mut allowance) =
             (Reader { filter: &self.filter, viewer }, Allowance::patient(STEPS_PER_READ));
         let mut scan =
@@ -123,12 +134,12 @@ impl Feed {
         Ok(FeedPage { events, cursor, has_more: cursor < until })
     }
 
-    /// What an event must be like for a read to be worth making.
+    /// Returns what an event must be like for a read to be worth making.
     pub fn selector(&self) -> Selector {
         self.filter.selector.clone()
     }
 
-    /// An event in the form that MCP's Events give it, less the cursor.
+    /// Returns an event in the form that MCP's Events use, without the cursor.
     pub fn occurrence(&self, envelope: &Envelope) -> Value {
         let data = Document::of(envelope);
         let mut occurrence = json!({
@@ -143,7 +154,7 @@ impl Feed {
         occurrence
     }
 
-    /// The same, with the cursor just past it.
+    /// Works like [`Self::occurrence`], and adds the cursor just past the event.
     pub fn placed_occurrence(&self, envelope: &Envelope) -> Value {
         let mut occurrence = self.occurrence(envelope);
         occurrence["cursor"] = json!(envelope.id.cursor());
@@ -151,7 +162,7 @@ impl Feed {
     }
 }
 
-/// A feed's filter, with what its reader may see.
+/// A feed's filter, with the viewer that decides which events it may see.
 struct Reader<'a> {
     filter: &'a Filter,
     viewer: &'a Viewer,

@@ -1,7 +1,8 @@
-//! Following the log by MCP's Events: the feed that a poll or a stream reads, and webhook subscriptions.
+//! Follows the log for MCP's Events, through the feed that a poll or a stream reads and through webhook
+//! subscriptions.
 //!
-//! A subscription is a cursor and no queue. Its events are read from the log when their turn comes, with
-//! the permissions of that moment, so it costs ingest nothing and can never deliver what was revoked.
+//! A subscription is a cursor, not a queue. Its events are read from the log when they are due to be sent,
+//! with the permissions of that moment, so it costs ingest nothing and can never deliver what was revoked.
 
 mod changes;
 mod feed;
@@ -29,37 +30,46 @@ use crate::access::{Caller, Directory, DirectoryRecord, Records, Viewer};
 use crate::engine::Snapshot;
 use crate::work::outbox::Subscriber;
 
-/// Apart from the directory, since it changes with every event.
+/// Progress is stored outside the directory, since it changes with every event.
 const PROGRESS: Table<SubscriptionId, Progress> = Table::new("subscription_progress");
 
+/// A request to have a feed's events posted to an address until it expires.
 #[derive(Clone, Serialize, Deserialize)]
 pub struct Subscription {
     /// A keyed digest of the principal, the address, the name and the arguments.
     pub id: SubscriptionId,
+    /// The person or agent who subscribed.
     pub principal: PrincipalId,
-    /// That last refreshed it. Revoking the key ends it.
+    /// The key that last refreshed the subscription. Revoking that key ends it.
     key: KeyId,
+    /// The events to deliver.
     pub feed: Feed,
+    /// The address to deliver to, with its signing secret.
     pub subscriber: Subscriber,
-    /// Tells a new secret from the same one again.
+    /// A fingerprint of the secret, which shows whether a refresh has changed it.
     secret_print: u128,
-    /// With its last secret, and until when that signs too.
+    /// The subscriber with its previous secret, and the time until which that secret signs too.
     pub former: Option<(Subscriber, Time)>,
-    /// Makes the ids of its messages random, and yet the same at each attempt.
+    /// This makes the ids of its messages random, and yet the same at each attempt.
     pub nonce: u128,
+    /// When it was first made. A refresh does not change this.
     pub created_at: Time,
+    /// When it ends unless it is refreshed.
     pub expires_at: Time,
 }
 
+/// How far a subscription's deliveries have come, and whether they are failing.
 #[derive(Clone, Copy, Default, Serialize, Deserialize)]
 pub struct Progress {
     /// Every match up to here was acknowledged or abandoned.
     pub cursor: Cursor,
-    /// Of the next message.
+    /// The number of failed attempts at the next message.
     failures: usize,
+    /// Repeated failures have stopped deliveries until the next refresh.
     pub is_suspended: bool,
+    /// When the subscriber last acknowledged a message.
     pub delivered_at: Option<Time>,
-    /// The latest mishap, and when the present run of them began.
+    /// The latest error, and the time at which the present series of failures began.
     pub failing: Option<(DeliveryError, Time)>,
 }
 
@@ -68,24 +78,30 @@ pub struct Progress {
 #[serde(rename_all = "snake_case")]
 #[schema(as = SubscriptionError)]
 pub enum DeliveryError {
+    /// No connection could be made.
     ConnectionRefused,
+    /// The subscriber did not answer in time.
     Timeout,
+    /// A secure connection could not be established.
     TlsError,
+    /// The subscriber answered with a client error.
     #[serde(rename = "http_4xx")]
     Http4xx,
+    /// The subscriber answered with a server error.
     #[serde(rename = "http_5xx")]
     Http5xx,
+    /// The subscriber did not confirm that it wants the events.
     ChallengeFailed,
 }
 
 impl DeliveryError {
-    /// Not if the subscriber never saw the event.
+    /// Returns false if the subscriber never saw the event.
     pub(crate) fn may_be_the_events_fault(self) -> bool {
         !matches!(self, Self::ConnectionRefused | Self::TlsError)
     }
 }
 
-/// The earliest cursor from which a subscriber that is not suspended has yet to be sent events.
+/// Returns the earliest cursor from which a subscriber that is not suspended has yet to be sent events.
 pub(crate) fn needed_after(rows: &dyn Rows) -> Result<Option<Cursor>> {
     itertools::process_results(PROGRESS.scan(rows, .., Order::Asc), |all| {
         all.filter(|(_, progress)| !progress.is_suspended).map(|(_, progress)| progress.cursor).min()
@@ -106,27 +122,30 @@ impl DirectoryRecord for Subscription {
 }
 
 impl Subscription {
+    /// Reads how far the subscription's deliveries have come.
     pub fn progress(&self, rows: &dyn Rows) -> Result<Progress> {
         PROGRESS.get(rows, &self.id)?.ok_or_else(|| self.id.not_found())
     }
 
+    /// Returns whether the caller is the subscribing principal, or manages it.
     pub fn is_visible_to(&self, caller: &Caller, directory: &Directory) -> bool {
         caller.speaks_for(directory, self.principal)
     }
 
-    /// Fails with why it must end.
+    /// Returns the subscription's viewer, or fails with the reason why the subscription must end.
     fn viewer(&self, at: &Snapshot) -> Result<Viewer> {
         self.feed.viewer(at, &at.directory.caller(self.key)?)
     }
 }
 
 impl Progress {
-    /// In the present round. A message has two, with a suspension between them.
+    /// Counts the failures in the present round. A message gets two rounds, with a suspension between them.
     fn recent_failures(self) -> usize {
         self.failures % limits::SUBSCRIPTION_FAILURES
     }
 }
 
+/// Finds a subscription, if the caller may see it.
 pub fn visible<'a>(
     directory: &'a Directory,
     caller: &Caller,
@@ -136,7 +155,7 @@ pub fn visible<'a>(
     subscription.map(|it| &**it).ok_or_else(|| id.not_found())
 }
 
-/// Whether the principal has proved that this address wants what they subscribe it to.
+/// Returns whether the principal has already proved that this address wants their subscriptions.
 pub fn is_verified(directory: &Directory, principal: PrincipalId, url: &str) -> bool {
     directory.subscriptions.values().any(|it| it.principal == principal && it.subscriber.url == url)
 }

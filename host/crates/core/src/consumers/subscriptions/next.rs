@@ -1,4 +1,4 @@
-//! What the courier must do next for a subscription.
+//! Decides what the sender must do next for a subscription.
 
 use std::sync::Arc;
 
@@ -12,22 +12,29 @@ use crate::engine::Snapshot;
 
 /// What a subscription needs next.
 pub enum Next {
+    /// There is nothing to send, or the subscription is suspended.
     Rest,
-    /// Nothing matches up to here, so it need not be read again.
+    /// Nothing matches up to the cursor, so that part of the log need not be read again.
     Pass {
+        /// The end of the part that was read.
         cursor: Cursor,
+        /// The read stopped before the head of the log.
         has_more: bool,
     },
-    /// A message that stands for everything up to the cursor.
+    /// A message must be sent, which stands for everything up to the cursor.
     Send {
+        /// The message's JSON.
         body: Value,
+        /// The cursor to advance to once the message is acknowledged.
         cursor: Cursor,
+        /// The number of attempts that have failed in this round.
         earlier_failures: usize,
     },
+    /// The subscription must end, for this reason.
     Terminate(Error),
 }
 
-/// Gives nothing if the subscription has ended.
+/// Returns a subscription and its next step, or `None` if it has ended.
 pub fn plan(at: &Snapshot, id: SubscriptionId) -> Result<Option<(Arc<Subscription>, Next)>> {
     let live = at.directory.subscriptions.get(&id).filter(|subscription| at.now < subscription.expires_at);
     live.map(|subscription| Ok((subscription.clone(), subscription.next(at)?))).transpose()

@@ -1,4 +1,4 @@
-//! What takes too long, or a log too old, for the black-box tests.
+//! Tests the cases that take too long, or need too old a log, for the black-box tests.
 
 use serde_json::json;
 use wakeline_base::crypto::MasterKey;

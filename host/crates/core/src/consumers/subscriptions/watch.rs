@@ -1,4 +1,4 @@
-//! Which subscriptions are worth a look, so that a commit does not cost a read for each.
+//! Finds the subscriptions that may need attention, so that a commit does not cost a read for each.
 
 use std::sync::Arc;
 
@@ -16,18 +16,19 @@ use crate::events::filters::Index;
 use crate::events::log::{self};
 use crate::retention;
 
-/// Knows nothing at first, and so finds all of them due.
+/// Tracks the subscriptions from one commit to the next. It starts empty, so its first look finds all of them
+/// due.
 #[derive(Default)]
 pub struct Watch {
     directory: Arc<Directory>,
     index: Index,
     seen: Option<Cursor>,
-    /// How far retention wanted to go at the last look.
+    /// The cursor up to which retention wanted to remove events at the last look.
     overdue: Cursor,
 }
 
 impl Watch {
-    /// Those that have changed, have lost their right, may have an event since the last look, or hold up retention.
+    /// Returns the subscriptions that have changed, have lost access, may have a new event, or hold up retention.
     pub fn look(&mut self, at: &Snapshot) -> Result<Vec<SubscriptionId>> {
         let mut due =
             if Arc::ptr_eq(&self.directory, &at.directory) { Vec::new() } else { self.follow_directory(at) };

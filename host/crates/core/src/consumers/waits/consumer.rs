@@ -1,4 +1,4 @@
-//! A wait's part in the dispatcher.
+//! Connects waits to the dispatcher.
 
 use std::sync::Arc;
 
@@ -21,14 +21,14 @@ use crate::events::filters::{Filter, Selector};
 use crate::events::{OpenEvent, Origin, log};
 use crate::work::sessions::Thread;
 
-/// A wait in a session that has just taken an event.
+/// A wait in a session that has just matched an event.
 pub(crate) struct MatchedWait {
     pub(crate) session: SessionId,
     pub(crate) thread: Thread,
     pub(crate) run: Option<RunId>,
 }
 
-/// Offers the waits an event that has just been recorded, and gives those in sessions that took it.
+/// Offers a newly recorded event to the waits, and returns those in sessions that matched it.
 pub(crate) fn offer(cx: &mut Context, event: &Arc<OpenEvent>) -> Result<Vec<MatchedWait>> {
     let mut matched = Vec::new();
     dispatch::offer(cx, event, |Wait { terms, .. }: &Wait| {
@@ -47,7 +47,8 @@ pub(super) fn registration(id: WaitId, owner: PrincipalId, selectors: Vec<Select
 }
 
 impl Wait {
-    /// A branch on a question is offered its ending whatever that is, since any ending ends the wait.
+    /// Returns a selector for each branch. A branch on a question is offered any ending, since any ending
+    /// ends the wait.
     pub(super) fn selectors(&self) -> Vec<Selector> {
         let selector = |filter: &Filter| match question_of(filter) {
             Some(_) => filter.selector.by_source_alone(),

@@ -1,4 +1,4 @@
-//! From a request to a wait. All that is slow happens on a snapshot, before the engine is asked.
+//! Turns a request into a wait. All slow work happens on a snapshot, before the engine is asked.
 
 use std::time::Duration;
 
@@ -59,18 +59,21 @@ with_filter_fields! {
     }
 }
 
+/// Opens a wait whose filters have been checked, and ends it at once if its look-back found a match.
 #[derive(Clone)]
 pub struct CreateWait {
     terms: Terms,
     timeout: Duration,
     interruptible: bool,
     warnings: Vec<String>,
-    /// Where it starts, if that is in the past, and what was found from there.
+    /// The wait's start, if that is in the past, and what the scan from there found.
     look_back: Option<(Cursor, Scan<Take>)>,
+    /// The digest by which a repeat of the request finds this wait, if repeats are to be recognised.
     pub reissue: Option<Reissue>,
 }
 
 impl NewWait {
+    /// Checks the request, and scans a snapshot for a match if the wait starts in the past.
     pub fn prepare(mut self, at: &Snapshot, caller: &Caller) -> Result<CreateWait> {
         let rows = &*at.rows;
         let viewer = Viewer::of_caller(rows, &at.directory, caller, self.session_id)?;
@@ -128,7 +131,7 @@ impl NewWait {
         }
         endings.sort();
         let start = after.max(log::tail(rows)?);
-        // A run that an ending started has had that one.
+        // A run that a question's ending started has already received that ending.
         let is_had = |ending| terms.is_any_of && terms.skips_received && ending == after;
         for ending in endings.into_iter().filter(|&ending| ending <= start && !is_had(ending)) {
             let scanned = scan([ending.previous(), ending])?;
@@ -167,7 +170,7 @@ impl NewWait {
         }
     }
 
-    /// None for now, which is for the engine to say.
+    /// Returns the cursor at which the wait starts, or `None` for now, which the engine decides.
     fn start(&self, at: &Snapshot) -> Result<Option<Cursor>> {
         match (self.after.as_deref(), self.lookback) {
             (Some(_), Some(_)) => Err(Error::invalid("give `after` or `lookback`, not both").at("lookback")),
@@ -207,7 +210,7 @@ fn is_now(after: &str) -> bool {
     after.trim().eq_ignore_ascii_case("now")
 }
 
-/// The question that a filter is on, which must be one that the waiting session asked.
+/// Returns the question that a filter is on, which must be one that the waiting session asked.
 fn own_question(
     spec: &FilterSpec,
     name: &NamePattern,
@@ -231,7 +234,7 @@ fn own_question(
     }
 }
 
-/// Checks one of a wait's filters, and adds what its maker should know.
+/// Checks one of a wait's filters, and adds any warnings for its creator.
 fn pinned_filter(
     mut spec: FilterSpec,
     viewer: &Viewer,

@@ -1,4 +1,4 @@
-//! Why a wait did or did not wake. Its own last step is whether it was open.
+//! Explains why a wait did or did not wake. It adds one check to the shared ones: whether the wait was open.
 
 use std::time::Duration;
 
@@ -17,11 +17,11 @@ use crate::engine::Snapshot;
 use crate::events::{Origin, log};
 use crate::work::runs;
 
-/// Of those that one event ended, in looking for one of the same waiter's.
+/// The search for the same waiter's earlier wait reads at most this many of the waits that one event ended.
 const WAITS_READ: usize = 100;
 
 impl Wait {
-    /// About one event, or else about whichever came nearest.
+    /// Explains the wait's response to one event, or else to whichever came nearest to matching.
     pub fn explain(&self, at: &Snapshot, caller: &Caller, event: Option<EventId>) -> Result<Explanation> {
         let mut inquiry = Inquiry {
             history: History::new(at, caller, self.terms.session)?,
@@ -43,7 +43,7 @@ impl Wait {
         self.lack_of_access(&inquiry).map_or_else(|| self.search(&mut inquiry), Ok)
     }
 
-    /// What can be said without looking at any event.
+    /// Explains a lack of access, which can be found without looking at any event.
     fn lack_of_access(&self, inquiry: &Inquiry) -> Option<Explanation> {
         let (Some(waiter), outcome) = (&inquiry.waiter, self.ending.as_ref().map(|it| &it.outcome)) else {
             return Some(Verdict::NoAccess.because("Its account, agent or session was deleted."));
@@ -101,7 +101,7 @@ impl Wait {
         })
     }
 
-    /// The fitting event that missed it by least, before it began or after it ended.
+    /// Finds the matching event that missed the wait most narrowly, before it began or after it ended.
     fn untimely(&self, inquiry: &mut Inquiry) -> Result<Option<Trial>> {
         let (History { at, caller, .. }, rows) = (&inquiry.history, &*inquiry.history.at.rows);
         let (at, caller) = (*at, *caller);
@@ -118,7 +118,7 @@ impl Wait {
         Ok(fits.into_iter().min_by_key(|fit| self.missed_by(fit)))
     }
 
-    /// As in a loop, whose last turn took it.
+    /// Returns whether the waiter has already received the event, as in the previous iteration of a loop.
     fn waiter_has_had(&self, at: &Snapshot, caller: &Caller, event: EventId) -> Result<bool> {
         let (rows, all) = (&*at.rows, Paging::all(Order::Desc));
         for id in all.under(&WAITS_BY_EVENT, rows, event.cursor()).take(WAITS_READ) {

@@ -1,4 +1,4 @@
-//! One wait against one event.
+//! Decides whether one event ends one wait.
 
 use std::sync::Arc;
 
@@ -38,7 +38,7 @@ impl Matcher for Judge<'_> {
         &self.viewer
     }
 
-    /// What all the branches have in common.
+    /// Returns a selection that covers all the branches.
     fn selection(&self) -> Selection {
         let common = |a: Selection, b: Selection| Selection {
             name: if a.name == b.name { a.name } else { NamePattern::everything() },
@@ -63,11 +63,11 @@ impl Matcher for Judge<'_> {
             match allowance.evaluate(|budget| filter.takes(event, budget)) {
                 None => return Verdict::Undecided,
                 Some(Ok(true)) => return self.take(event, branch, allowance),
-                // An error is this event's alone, and leaves the wait as it was.
+                // An error counts as a miss for this event only, and leaves the wait as it was.
                 Some(_) => allowance.spend(filter.size() as u64 / BYTES_PER_STEP),
             }
         }
-        // A question ends only once, so a wait that turns its ending down could only time out.
+        // A question ends only once, so a wait that rejects its ending could only time out.
         let ends = |filter: &Filter| question_of(filter).is_some() && filter.selection().holds(&event.facts);
         let ending =
             matches!(event.facts.origin, Origin::Question { .. }).then(|| branches.iter().position(ends));

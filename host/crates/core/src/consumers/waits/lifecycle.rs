@@ -51,7 +51,7 @@ impl Wait {
         self.end(cx, cursor, outcome)
     }
 
-    /// Whoever is waiting, or else why the wait must be cancelled.
+    /// Returns the viewer who is waiting, or else the reason why the wait must be cancelled.
     pub(super) fn viewer_unless_lost(
         &self,
         rows: &dyn Rows,
@@ -67,8 +67,8 @@ impl Wait {
         })
     }
 
-    /// Whether a clean-up is looking for waits like this that have lost their access. At other times a wait that
-    /// lacks it is left pending, since its session's audience may change back.
+    /// Returns whether a clean-up is looking for waits like this that have lost their access. At other times
+    /// a wait that lacks access is left pending, since its session's audience may change back.
     fn is_under_review(&self, directory: &Directory) -> bool {
         let mut pinned = self.terms.branches.iter().filter_map(|filter| filter.selector.integration);
         match self.terms.principal {
@@ -79,7 +79,7 @@ impl Wait {
         }
     }
 
-    /// Whether its agent has since been handed to someone who may not see it.
+    /// Returns whether the wait's agent has since been handed to someone who may not see the wait.
     fn is_former_owners(&self, viewer: &Viewer, directory: &Directory) -> bool {
         let agent = self.terms.principal.agent().and_then(|id| directory.agents.get(&id));
         match viewer.session() {
@@ -113,7 +113,7 @@ pub(crate) fn cancel_lost(cx: &mut Context, walk: &mut Walk, principal: Principa
     walk.under(cx, &PENDING, principal, cancel_if_lost)
 }
 
-/// The same, for people's waits on an integration.
+/// Cancels people's waits on an integration that have lost their waiter or their access.
 pub(crate) fn cancel_lost_on(cx: &mut Context, walk: &mut Walk, integration: IntegrationId) -> Result<()> {
     walk.under(cx, &PENDING_BY_INTEGRATION, integration, cancel_if_lost)
 }
@@ -123,7 +123,7 @@ fn cancel_if_lost(cx: &mut Context, id: WaitId) -> Result<()> {
     wait.viewer_unless_lost(cx.rows, &cx.directory)?.map_or_else(|why| wait.cancel(cx, why), |_| Ok(()))
 }
 
-/// A wait that has already ended is left as it is.
+/// Cancels a pending wait. A wait that has already ended is left as it is.
 #[derive(Clone)]
 pub struct CancelWait(pub WaitId);
 

@@ -1,4 +1,4 @@
-//! Lists of waits, and the indexes that keep each as quick however many have ended.
+//! Lists waits, through indexes that keep each list quick however many waits have ended.
 
 use serde::Deserialize;
 use utoipa::IntoParams;
@@ -15,11 +15,12 @@ use crate::engine::{Context, Snapshot};
 use crate::events::filters::Selector;
 
 const WAITS_BY_PRINCIPAL: Table<(PrincipalId, WaitId), ()> = Table::new("waits_by_principal");
-/// All but the matched ones, which are most.
+/// Indexes waits by status, except for the matched ones, which are the majority.
 const WAITS_BY_STATUS: Table<(u8, WaitId), ()> = Table::new("waits_by_status");
 pub(super) const WAITS_BY_EVENT: Table<(Cursor, WaitId), ()> = Table::new("waits_by_event");
 
-/// People's pending waits, under each integration that they are tied to. An agent's are found through its grants.
+/// Indexes people's pending waits under each integration that they are tied to. An agent's are found through
+/// its grants.
 pub(super) const PENDING_BY_INTEGRATION: Table<(IntegrationId, WaitId), ()> =
     Table::new("pending_waits_by_integration");
 
@@ -81,7 +82,7 @@ impl Wait {
     }
 }
 
-/// The listed waits that the caller may see, from where the page starts.
+/// Yields the listed waits that the caller may see, from where the page starts.
 pub fn listed(
     at: &Snapshot,
     caller: &Caller,

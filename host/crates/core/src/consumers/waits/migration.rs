@@ -20,7 +20,8 @@ pub(crate) fn list_by_integration(cx: &mut Context, walk: &mut Walk) -> Result<(
     })
 }
 
-/// In that format, a wait was offered only the endings of questions that it would take.
+/// Widens the selectors of waits on questions. In format 1, a wait was offered only the endings that it would
+/// match.
 pub(crate) fn widen_waits_on_questions(cx: &mut Context, walk: &mut Walk) -> Result<()> {
     walk.all(cx, &PENDING, |cx, key @ (principal, id), selectors| {
         let is_on_question = selectors.iter().any(|selector| selector.name.key() == questions::RESOLVED);

@@ -1,4 +1,4 @@
-//! Waits: a filter, parked until an event matches it or its time is up.
+//! Waits, each of which holds a filter until an event matches it or its time is up.
 
 mod consumer;
 mod create;
@@ -44,24 +44,29 @@ use crate::work::runs::LeaseId;
 use crate::work::sessions;
 
 const WAITS: Table<WaitId, Wait> = Table::new("waits");
-/// All that the index needs, so that a restart parses no condition.
+/// Holds all that the index needs of each pending wait, so that a restart parses no condition.
 const PENDING: Table<(PrincipalId, WaitId), Vec<Selector>> = Table::new("pending_waits");
 const LAGGING: Table<WaitId, Lag> = Table::new("lagging_waits");
 
+/// A request for the first event that matches, and its outcome once it has ended.
 #[derive(Clone, Serialize, Deserialize)]
 pub struct Wait {
+    /// The id by which the wait is read or cancelled.
     pub id: WaitId,
-    pub terms: Terms,
-    /// It takes the first match after this.
+    /// Who is waiting, and for what.
+    pub(crate) terms: Terms,
+    /// The wait takes the first match after this cursor.
     pub after: Cursor,
     /// The head of the log when it was made. It is later than `after` if the wait looked back.
     #[serde(default)]
     made_at: Cursor,
     pub(crate) expires_at: Time,
     pub(crate) interruptible: bool,
+    /// The likely mistakes that were noticed when the wait was made.
     pub warnings: Vec<String>,
-    pub ending: Option<Ending>,
-    /// Under which a reissue of its request finds it.
+    /// How the wait ended, or `None` while it is pending.
+    pub(crate) ending: Option<Ending>,
+    /// The key under which a reissue of the request finds this wait.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub request: Option<u128>,
 }
@@ -69,90 +74,119 @@ pub struct Wait {
 /// Who is waiting, for what, and for which result.
 #[derive(Clone, Serialize, Deserialize)]
 pub struct Terms {
+    /// The person or agent who is waiting.
     pub principal: PrincipalId,
+    /// The session whose audience decides which grants apply, if there is one.
     pub session: Option<SessionId>,
-    /// In a shared chat, where a message must be written to interrupt it.
+    /// The thread of a shared chat in which a message must be written to interrupt the wait.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub thread: Option<String>,
+    /// The mode that a grant must allow for the wait to use it.
     pub mode: Mode,
-    /// Of the run whose wait it is, when that made it or took it over.
+    /// The lease that the wait's run held when it made or adopted the wait.
     pub lease: Option<LeaseId>,
-    /// It passes over the events that its run's other waits have taken.
+    /// The wait skips the events that its run's other waits have taken.
     pub(crate) skips_received: bool,
-    pub branches: Vec<Filter>,
+    /// The filters, any of which can end the wait.
+    pub(crate) branches: Vec<Filter>,
     /// The branches were given as a list, even if of one.
     pub(crate) is_any_of: bool,
-    pub mapping: Option<Mapping>,
+    /// The template that reshapes the event into the result, if there is one.
+    pub(crate) mapping: Option<Mapping>,
 }
 
+/// When and how a wait ended.
 #[derive(Clone, Serialize, Deserialize)]
 pub struct Ending {
+    /// The time at which it ended.
     pub at: Time,
     /// Nothing before this was missed, so the next wait can start here.
     pub cursor: Cursor,
+    /// What ended it.
     pub outcome: Outcome,
 }
 
+/// The ways in which a wait can end.
 #[derive(Clone, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum Outcome {
+    /// An event ended it.
     Took(Take),
+    /// Its deadline passed with no match.
     TimedOut,
+    /// It was cancelled, for this reason.
     Cancelled(Cancellation),
-    /// By this message to its session.
+    /// This message to its session interrupted it.
     Interrupted(MessageId),
 }
 
 /// An event that one of the branches took.
 #[derive(Clone, Serialize, Deserialize)]
 pub struct Take {
+    /// The proof that the waiter was allowed to see the event.
     pub event: Receipt,
+    /// The index of the branch that took it.
     pub branch: usize,
+    /// What the wait's mapping made of it.
     pub result: Mapped,
 }
 
+/// The result of applying a wait's mapping to the event that ended it.
 #[derive(Clone, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum Mapped {
     /// There is no mapping, so the result is read from the log.
     Envelope,
+    /// The mapping produced this value, which is small enough to store.
     Value(Document),
     /// The result is large, or the event has been amended, so the mapping is applied whenever the result is read.
     OnReading,
+    /// The mapping failed, for this reason.
     Failed(String),
-    /// The event is the ending of the question that the branch is on, which the filter turned down. This is
-    /// its payload.
+    /// The event ended the question that the branch is on, but the filter rejected it. This is its payload.
     TurnedDown(String),
 }
 
+/// The reason why a wait was cancelled.
 #[derive(Clone, Copy, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum Cancellation {
+    /// A caller asked for it.
     Requested,
+    /// Its integration was deleted, or the right to watch that was taken away.
     GrantRevoked,
     /// Its account, agent or session was deleted, or its agent was handed over.
     WaiterGone,
+    /// The run that it belongs to ended.
     RunEnded,
     /// The worker that made it lost the run, and the next will not know of it.
     LeaseEnded,
 }
 
+/// Whether a wait is still pending, or how it ended.
 #[derive(Clone, Copy, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
 #[serde(remote = "Self", rename_all = "snake_case")]
 #[schema(as = WaitStatus)]
 pub enum Status {
     // The numbers are keys in the store.
+    /// The wait has not ended yet.
     Pending = 0,
+    /// An event matched, and is the result.
     Matched = 1,
+    /// The deadline passed with no match.
     TimedOut = 2,
+    /// The wait was cancelled, by request or because its waiter, run or access went away.
     Cancelled = 3,
+    /// A person's message to its session ended the wait.
     Interrupted = 4,
+    /// The mapping failed, or the question ended in a way that the filter rejects.
     Failed = 5,
 }
 
 wakeline_base::text::any_case!(Status);
 
 impl Wait {
+    /// Summarises the wait's ending as the status that the API shows.
     pub fn status(&self) -> Status {
         match self.ending.as_ref().map(|ending| &ending.outcome) {
             None => Status::Pending,
@@ -181,6 +215,7 @@ impl Wait {
     }
 }
 
+/// Finds a wait, if the caller may see it.
 pub fn visible(rows: &dyn Rows, directory: &Directory, caller: &Caller, id: WaitId) -> Result<Wait> {
     match WAITS.get(rows, &id)? {
         Some(wait) if wait.is_visible_to(rows, directory, caller)? => Ok(wait),

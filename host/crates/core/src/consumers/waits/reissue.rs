@@ -1,7 +1,7 @@
-//! For callers who repeat a request with no idempotency key, as MCP clients do after a dropped connection.
+//! Recognises a request that is repeated with no idempotency key, as MCP clients do after a dropped connection.
 //!
-//! The same request gives the same wait until its ending has been collected. After that it is a loop's
-//! next turn, and gives a new one.
+//! The same request returns the same wait until its ending has been collected. After that it counts as the
+//! next iteration of a loop, and makes a new wait.
 
 use wakeline_base::error::Result;
 use wakeline_base::ids::WaitId;
@@ -38,7 +38,7 @@ impl Wait {
         self.request.iter().for_each(|slot| UNCOLLECTED.put(cx.rows, slot, &self.id));
     }
 
-    /// For one that has just ended.
+    /// Lets a reissue find a wait that has just ended for a while longer, unless the wait was cancelled.
     pub(super) fn leave_for_collection(&self, cx: &mut Context) {
         match (self.request, self.ending.as_ref().map(|ending| &ending.outcome)) {
             (None, _) => {}

@@ -1,4 +1,4 @@
-//! When an ended wait can go, and which events the others need.
+//! Decides when an ended wait can be removed, and which events the remaining waits need.
 
 use wakeline_base::cursor::Cursor;
 use wakeline_base::error::Result;
@@ -45,7 +45,7 @@ impl Expiring for Wait {
 }
 
 impl Wait {
-    /// The first event after this cursor that is a kept wait's result.
+    /// Finds the first event after this cursor that is a kept wait's result.
     pub(crate) fn first_result_after(rows: &dyn Rows, cursor: Cursor) -> Result<Option<Cursor>> {
         Ok(WAITS_BY_EVENT
             .first(rows, (cursor.next(), WaitId::MIN).., Order::Asc)?

@@ -23,13 +23,13 @@ pub(crate) const WAITS_BY_RUN: Table<(RunId, WaitId), ()> = Table::new("waits_by
 const RECEIVED: Table<(RunId, Cursor), WaitId> = Table::new("received_events");
 /// The pending waits that were made in a session from outside any run.
 const RUNLESS: Table<(SessionId, WaitId), ()> = Table::new("runless_waits");
-/// By thread.
+/// Indexes the pending interruptible waits by their thread.
 const INTERRUPTIBLE: Table<(u128, WaitId), ()> = Table::new("interruptible_waits");
 
-/// Nearly every run has fewer, and ends without the cost of a cascade.
+/// Nearly every run has fewer waits than this, and ends without the cost of a cascade.
 const WAITS_ENDED_AT_ONCE: usize = 64;
 
-/// The question that a filter is on, if it is on one.
+/// Returns the question that a filter is on, if it is on one.
 pub(crate) fn question_of(filter: &Filter) -> Option<InteractionId> {
     let selection = filter.selection();
     selection.source_id.filter(|_| selection.name.key() == questions::RESOLVED)?.parse().ok()
@@ -63,7 +63,7 @@ impl Wait {
         }
     }
 
-    /// Tells those that it is tied to that it has ended.
+    /// Tells the wait's session, run and question that it has ended.
     pub(super) fn untie(&self, cx: &mut Context) -> Result<()> {
         if let Some(key) = self.interruptible_key() {
             INTERRUPTIBLE.delete(cx.rows, &key);
@@ -82,7 +82,7 @@ impl Wait {
         self.terms.run().map_or(Ok(()), |run| runs::wake(cx, run, self.id))
     }
 
-    /// Cancels it, or forgets that its run received what it took.
+    /// Cancels the wait if it is pending, or else forgets that its run received its event.
     fn abandon(self, cx: &mut Context, why: Cancellation) -> Result<()> {
         match self.receipt_key() {
             Some(key) if RECEIVED.get(cx.rows, &key)? == Some(self.id) => RECEIVED.delete(cx.rows, &key),
@@ -92,7 +92,7 @@ impl Wait {
         Ok(())
     }
 
-    /// The question whose outcome is its result.
+    /// Returns the question whose outcome is the wait's result.
     fn delivered_question(&self) -> Option<InteractionId> {
         let take = self.take().filter(|take| !matches!(take.result, Mapped::Failed(_)))?;
         question_of(&self.terms.branches[take.branch])
@@ -131,7 +131,7 @@ pub(crate) fn adopt(cx: &mut Context, run: &Running, id: WaitId) -> Result<bool>
     Ok(wait.ending.is_none())
 }
 
-/// Ends the thread's interruptible waits, and gives the run of each.
+/// Ends the thread's interruptible waits, and returns the run of each.
 pub(crate) fn interrupt(cx: &mut Context, thread: Thread, message: MessageId) -> Result<Vec<Option<RunId>>> {
     let mut runs = Vec::new();
     for id in page::all_under(&INTERRUPTIBLE, cx.rows, thread.0)? {
@@ -143,7 +143,7 @@ pub(crate) fn interrupt(cx: &mut Context, thread: Thread, message: MessageId) ->
     Ok(runs)
 }
 
-/// Not counting its runs' waits, which end with them.
+/// Returns whether a session has a pending wait. Its runs' waits do not count, since they end with those runs.
 pub(crate) fn any_pending_in(rows: &dyn Rows, session: SessionId) -> Result<bool> {
     page::any_under(&RUNLESS, rows, session)
 }
@@ -162,7 +162,7 @@ pub(crate) fn end_with_run(cx: &mut Context, run: RunId) -> Result<()> {
     older.map_or(Ok(()), |last| cx.cascade(Cascade::RunEnded(run, last)))
 }
 
-/// The same, for the waits up to one. Any later ones are from after a retry.
+/// Continues [`end_with_run`] for the waits up to `last`. Any later ones were made after a retry.
 pub(crate) fn abandon_with_run(cx: &mut Context, walk: &mut Walk, run: RunId, last: WaitId) -> Result<()> {
     walk.each(cx, &WAITS_BY_RUN, ((run, WaitId::MIN)..=(run, last), Order::Desc), |cx, (_, id), ()| {
         abandon_for_run(cx, id)

@@ -1,3 +1,5 @@
+//! Tests deadlines, lagging and reissued waits, on a clock that moves by hand.
+
 use std::time::Duration;
 
 use serde_json::{Value, json};
@@ -6,7 +8,7 @@ use super::*;
 use crate::testing::{MILLISECOND, World};
 
 const SECOND: Duration = Duration::from_secs(1);
-/// More than the engine will spend on one event, and well within the budget.
+/// This condition costs more than the engine will spend on one event, but is well within the full budget.
 const COSTLY: &str = "lists.range(event.rounds).all(n, n >= 0) && event.go != false";
 
 async fn ended(world: &World, id: WaitId) -> Value {

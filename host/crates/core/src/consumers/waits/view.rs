@@ -1,4 +1,4 @@
-//! A wait as its callers are shown it.
+//! The form in which the API shows a wait.
 
 use serde::Serialize;
 use utoipa::ToSchema;
@@ -25,7 +25,9 @@ with_filter_fields! {
     #[schema(as = Wait)]
     pub struct WaitView {
         [
+            /// The id by which the wait is read or cancelled.
             pub id: WaitId,
+            /// Whether it is still pending, or how it ended.
             pub status: Status,
             principal_id: PrincipalId,
             session_id: Option<SessionId>,
@@ -87,17 +89,20 @@ impl WaitResult {
 }
 
 impl WaitView {
+    /// Returns the size of the result's JSON, so that a page of waits can be bounded.
     pub fn result_bytes(&self) -> usize {
         self.result.as_ref().map_or(0, WaitResult::bytes)
     }
 }
 
 impl Wait {
+    /// Works like [`Self::view`], and adds a hint on why nothing matched if the wait timed out.
     pub fn view_with_hint(self, at: &Snapshot, caller: &Caller) -> Result<WaitView> {
         let explanation = (self.status() == Status::TimedOut).then(|| self.explain(at, caller, None));
         Ok(WaitView { hint: explanation.transpose()?.map(|it| it.hint), ..self.view(at, caller)? })
     }
 
+    /// Returns the wait as the caller may see it, with its result.
     pub fn view(self, at: &Snapshot, caller: &Caller) -> Result<WaitView> {
         let (rows, status, run_id) = (&*at.rows, self.status(), self.terms.run());
         let (result, error) = if self.is_withheld_from(at, caller)? {
@@ -150,7 +155,8 @@ impl Wait {
         })
     }
 
-    /// A run is handed a result when it reads the wait, which may be another's or long after the match.
+    /// Returns whether a calling run may not see the result. This is checked on reading, since the wait may
+    /// be another's, or may have matched long ago.
     fn is_withheld_from(&self, at: &Snapshot, caller: &Caller) -> Result<bool> {
         let Some(take) = self.take().filter(|_| caller.run().is_some()) else { return Ok(false) };
         let viewer = at.viewer(caller)?;
@@ -197,7 +203,8 @@ impl Take {
     fn result(&self, rows: &dyn Rows, directory: &Directory, terms: &Terms) -> Result<Option<WaitResult>> {
         Ok(match &self.result {
             Mapped::Envelope => self.event.redeem(rows)?.map(WaitResult::Envelope),
-            // Unless the event has been amended, and the clean-up of that has yet to come to this wait.
+            // The stored value is stale if the event has been amended and the clean-up has not reached this
+            // wait yet.
             Mapped::Value(value) if !directory.is_cleaning_up(self.event.event_id()) => {
                 Some(WaitResult::Mapped(value.clone()))
             }

@@ -1,4 +1,4 @@
-//! What the engine does when its clock is earlier than the store's last commit.
+//! Handles a clock that is earlier than the store's last commit.
 //!
 //! Either that commit's time or the present one is wrong, and the engine cannot tell which. So it takes the
 //! clock at its word, in a way that loses nothing if the clock comes back: it begins a new *era*. An id holds
@@ -20,7 +20,7 @@ use wakeline_store::{Rows, Table};
 use super::{Context, timers};
 use crate::wiring;
 
-/// How each era but the first began.
+/// Holds the setback with which each era but the first began.
 const ERAS: Table<u8, Setback> = Table::new("clock_eras");
 
 /// A clock that is no further back than this is waited for, while ids keep the last commit's time.
@@ -29,9 +29,9 @@ pub(super) const TOLERANCE: Duration = Duration::from_secs(60);
 /// A step back of the clock.
 #[derive(Clone, Copy, Serialize, Deserialize)]
 pub(crate) struct Setback {
-    pub from: Time,
-    pub to: Time,
-    /// When the clock jumped forward again, which showed `to` to be the wrong one.
+    pub(crate) from: Time,
+    pub(crate) to: Time,
+    /// The time at which the clock jumped forward again, which showed that `to` was wrong.
     undone_at: Option<Time>,
 }
 
@@ -40,7 +40,7 @@ impl Setback {
         self.from.since(self.to)
     }
 
-    /// Whether the clock has come back by a jump from `last` to `now`, and not by the passing of time.
+    /// Returns whether the clock has come back by a jump from `last` to `now`, and not by the passing of time.
     fn is_undone_by(self, last: Time, now: Time) -> bool {
         // The clock may have been a little fast before the setback, so the jump need not reach `from`.
         self.undone_at.is_none()
@@ -50,7 +50,7 @@ impl Setback {
     }
 }
 
-/// The moment that divides the ids made before `time` from those made since.
+/// Returns the moment that divides the ids made before `time` from those made since.
 ///
 /// An id that was made under a wrong clock counts as made when the clock was put right.
 pub(crate) fn moment_at(rows: &dyn Rows, time: Time) -> Result<Moment> {
@@ -63,8 +63,8 @@ pub(crate) fn moment_at(rows: &dyn Rows, time: Time) -> Result<Moment> {
     Ok(Moment::new(0, time))
 }
 
-/// Like [`moment_at`], for a horizon past which records are removed. Whatever the eras since suggest, one that
-/// still has events, and whose last times could be true and within `age`, is judged by its own times.
+/// Works like [`moment_at`], for a horizon past which records are removed. An era that still has events, and
+/// whose last times could be true and within `age`, is judged by its own times, whatever later eras suggest.
 /// `oldest` is the moment of the oldest event that is kept.
 pub(crate) fn horizon_at(
     rows: &dyn Rows,

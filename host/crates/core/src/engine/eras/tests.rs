@@ -1,4 +1,4 @@
-//! A clock that the engine took for right, and that then goes back.
+//! Tests a clock that the engine took to be right, and that then goes back.
 
 use serde_json::json;
 use wakeline_base::ids::{EventId, Id};
@@ -13,7 +13,7 @@ use crate::work::runs::Heartbeat;
 const SECOND: Duration = Duration::from_secs(1);
 const YEAR: Duration = DAY.saturating_mul(365);
 
-/// The first event that a look-back of this length finds.
+/// Returns the first event that a look-back of this length finds.
 async fn looks_back_to(world: &World, length: &str) -> Option<EventId> {
     let wait = world.wait(&json!({ "event_type": "signal.go", "lookback": length }).to_string()).await;
     world.view(wait.unwrap())["event_id"].as_str().map(|id| id.parse().unwrap())

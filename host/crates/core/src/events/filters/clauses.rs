@@ -1,4 +1,4 @@
-//! A filter taken apart, with what one event has where each part looks.
+//! Splits a filter into clauses, and reports what one event holds at the paths that each clause reads.
 
 use serde::Serialize;
 use serde_json::Value;
@@ -9,15 +9,17 @@ use wakeline_base::text::{excerpt, list};
 use super::{Budget, Expression, Filter, Path, slips};
 use crate::access::Envelope;
 
-/// Of each value that is shown.
+/// Each value that is shown is abridged to this size.
 const VALUE_BYTES: usize = 256;
 
+/// One requirement of a filter, and how an event compares with it.
 #[derive(Serialize, ToSchema)]
 pub struct Clause {
     /// The field that it comes from, such as `event_type`, `match` or `condition`.
-    pub part: &'static str,
+    pub(crate) part: &'static str,
     /// What it asks for.
     pub text: String,
+    /// Whether the event meets the requirement.
     pub holds: bool,
     /// Why it is neither true nor false.
     pub error: Option<String>,
@@ -31,6 +33,7 @@ pub struct Clause {
 }
 
 impl Clause {
+    /// Starts a clause that has no values or advice yet.
     pub fn new(part: &'static str, text: String, holds: bool) -> Self {
         Self { part, text, holds, error: None, actual: Object::new(), missing: Vec::new(), suggestion: None }
     }
@@ -40,7 +43,7 @@ impl Clause {
         self
     }
 
-    /// The end of a sentence on why it does not hold.
+    /// Says why the clause does not hold, in words that can end a sentence.
     pub(crate) fn shortfall(&self) -> String {
         let missing = self.missing.iter().map(|path| format!("there is no `{path}`"));
         let found = self.actual.iter().map(|(path, value)| format!("`{path}` is `{value}`"));
@@ -49,7 +52,7 @@ impl Clause {
 }
 
 impl Filter {
-    /// Every clause is tried, even after one that fails.
+    /// Tries every clause on the event, even after one has failed.
     pub(crate) fn clauses(&self, event: &Envelope, budget: &mut Budget) -> Vec<Clause> {
         let (name, facts) = (&self.selector.name, &event.facts);
         let named = Clause::new("event_type", name.to_string(), name.takes(facts.name.as_str()));

@@ -39,7 +39,7 @@ macro_rules! with_filter_fields {
                 }
             }
 
-            /// The name of the first of those fields that is given.
+            /// Returns the name of the first filter field that is given.
             pub(crate) fn given_filter_field(&self) -> Option<&'static str> {
                 let fields = [
                     ("integration_id", self.integration_id.is_some()),

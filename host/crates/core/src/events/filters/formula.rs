@@ -1,3 +1,5 @@
+//! Expressions that compute a value from an event, such as a routine's concurrency key.
+
 use serde::{Deserialize, Serialize};
 use wakeline_base::error::Result;
 use wakeline_base::json::Document;
@@ -18,7 +20,7 @@ impl Formula {
         &self.0
     }
 
-    /// For an event that `filter` took, whose `params` it can use.
+    /// Computes the value for an event that `filter` matched. The expression can use the filter's `params`.
     pub(crate) fn evaluate(
         &self,
         filter: &Filter,

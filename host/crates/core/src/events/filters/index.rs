@@ -1,4 +1,4 @@
-//! Finds the filters that may take an event, at a cost that does not grow with the others.
+//! Finds the filters that may match an event, at a cost that does not grow with the number of other filters.
 //!
 //! Filters with the same name, integration and set of paths share a *shape*. Within it, each is
 //! filed under a hash of the values that it wants at those paths. An event is hashed once a shape.
@@ -25,7 +25,7 @@ const DOUBT: u64 = u64::MAX;
 
 #[derive(Default)]
 pub(crate) struct Index {
-    /// By the hash of a name pattern and an integration.
+    /// The shapes, keyed by the hash of a name pattern and an integration.
     scopes: HashMap<u64, Vec<Shape>>,
     hasher: RandomState,
 }
@@ -36,7 +36,7 @@ struct Shape {
     entries: BTreeSet<(u64, u128)>,
 }
 
-/// Where a filter goes within its scope.
+/// The position of a filter within its scope.
 struct Filing {
     paths: Vec<Path>,
     hashes: Vec<u64>,
@@ -52,13 +52,15 @@ enum Scalar<'a> {
 }
 
 impl Index {
-    /// Whether the filter would be looked at for events that nothing says it wants.
+    /// Returns whether the filter would be a candidate for every event in its scope, although it matches only
+    /// some.
     pub(crate) fn cannot_index(&self, selector: &Selector, owner: PrincipalId) -> bool {
         let takes_whole_scope = selector.is_exact() && selector.choices.is_empty();
         !takes_whole_scope && self.filing_with_room(selector, owner).paths.is_empty()
     }
 
-    /// With `wants_doubts`, it is also a candidate for an event that has no value where it wants one.
+    /// Adds a filter. With `wants_doubts`, it is also a candidate for an event that lacks a value at one of
+    /// its paths.
     pub(crate) fn insert(&mut self, selector: &Selector, id: u128, owner: PrincipalId, wants_doubts: bool) {
         let Filing { paths, hashes } = self.filing_with_room(selector, owner);
         let shapes = self.scopes.entry(self.scope_of(selector)).or_default();
@@ -89,7 +91,8 @@ impl Index {
         }
     }
 
-    /// Every filter from this id on that takes the event, and few that do not, in the order of their ids.
+    /// Yields every filter from this id on that matches the event, and a few that do not, in the order of
+    /// their ids.
     pub(crate) fn candidates(&self, event: &OpenEvent, from: u128) -> impl Iterator<Item = u128> {
         let filed = self.shapes_for(&event.facts).map(move |shape| {
             let hash = self.hash_event(&shape.paths, event).unwrap_or(DOUBT);
@@ -98,14 +101,14 @@ impl Index {
         filed.kmerge().dedup()
     }
 
-    /// How many shapes an event is looked up in, and whether any of them looks into its payload.
+    /// Returns how many shapes an event is looked up in, and whether any of them reads its payload.
     pub(crate) fn survey(&self, facts: &Facts) -> (usize, bool) {
         let add =
             |(count, reads), shape: &Shape| (count + 1, reads || shape.paths.iter().any(Path::is_in_payload));
         self.shapes_for(facts).fold((0, false), add)
     }
 
-    /// The parts of an event's payload that looking it up reads.
+    /// Returns the paths in an event's payload that a look-up reads.
     pub(crate) fn payload_paths(&self, facts: &Facts) -> impl Iterator<Item = &Path> {
         self.shapes_for(facts).flat_map(|shape| &shape.paths).filter(|path| path.is_in_payload())
     }
@@ -156,7 +159,7 @@ impl Index {
     }
 }
 
-/// Each name pattern and integration under which a filter that takes an event may be filed.
+/// Yields each name pattern and integration under which a filter that matches the event may be filed.
 pub(crate) fn scopes_of(facts: &Facts) -> impl Iterator<Item = (String, Option<IntegrationId>)> + use<> {
     let integrations = facts.origin.integration().map(Some).into_iter().chain([None]);
     facts.name.pattern_keys().into_iter().cartesian_product(integrations)

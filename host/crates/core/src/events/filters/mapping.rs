@@ -8,6 +8,7 @@ use wakeline_base::json::{Document, Node, Object, Shape};
 use super::{Budget, Expression, Fault, Filter, Inputs, bounded};
 use crate::events::OpenEvent;
 
+/// A checked template that reshapes an event into a wait's result.
 #[derive(Clone, Serialize, Deserialize)]
 pub struct Mapping(Document);
 
@@ -18,13 +19,14 @@ enum Piece<'a> {
 }
 
 impl Mapping {
+    /// Checks the template's size, and compiles each expression in it.
     pub fn new(template: &Object) -> Result<Self> {
         let template = bounded(template)?;
         check(template.root())?;
         Ok(Self(template))
     }
 
-    /// The result for an event that `filter` took, whose `params` the expressions can use.
+    /// Fills in the template for an event that `filter` matched. The expressions can use the filter's `params`.
     pub(crate) fn apply(
         &self,
         filter: &Filter,
@@ -33,7 +35,8 @@ impl Mapping {
     ) -> Result<Document, Fault> {
         let mut json = String::new();
         write(self.0.root(), &filter.inputs(event), budget, &mut json)?;
-        // Not held to the limit on depth, which the deepest payload in the shallowest template passes.
+        // The depth limit does not apply here, since the deepest payload exceeds it even in the shallowest
+        // template.
         let json = RawValue::from_string(json).map_err(|cause| Fault::Failed(cause.to_string()))?;
         Ok(Document::of(&json))
     }
@@ -76,7 +79,7 @@ fn write(template: Node, inputs: &Inputs, budget: &mut Budget, json: &mut String
     Ok(())
 }
 
-/// The JSON that one of the template's strings stands for.
+/// Returns the JSON that one of the template's strings stands for.
 fn fill(text: &str, inputs: &Inputs, budget: &mut Budget) -> Result<String, Fault> {
     let mut evaluate = |source| {
         let value =
@@ -120,7 +123,7 @@ fn pieces(mut text: &str) -> Result<Vec<Piece<'_>>> {
     Ok(pieces)
 }
 
-/// Passes over the expression's own maps and strings.
+/// Finds the brace that closes an expression, skipping the expression's own maps and strings.
 fn closing_brace(source: &str) -> Option<usize> {
     let mut depth = 0_usize;
     super::cel::outside_strings(source).find_map(|(offset, character)| {

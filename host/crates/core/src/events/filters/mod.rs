@@ -36,6 +36,7 @@ use crate::events::{NamePattern, OpenEvent, Selection};
 /// A filter that has been checked, with all that can be known of it ahead of any event.
 #[derive(Clone, Serialize, Deserialize)]
 pub struct Filter {
+    /// The part of the filter that an index can check.
     pub selector: Selector,
     source_id: Option<String>,
     equalities: Option<Document>,
@@ -47,6 +48,7 @@ pub struct Filter {
 }
 
 impl Filter {
+    /// Checks and compiles a filter, and refuses one that can never match.
     pub fn new(spec: FilterSpec) -> Result<Self> {
         let name: NamePattern = spec.event_type.parse().at("event_type")?;
         let source_id = spec.source_id.as_deref().map(text::label).transpose().at("source_id")?;
@@ -93,8 +95,8 @@ impl Filter {
         }
     }
 
-    /// Like [`Self::takes`], but a condition is always run, so that one that fails is told from one that is
-    /// false.
+    /// Works like [`Self::takes`], but always runs the condition, so that an error can be told from a false
+    /// result.
     pub(crate) fn takes_strictly(&self, event: &OpenEvent, budget: &mut Budget) -> Result<bool, Fault> {
         let Some(condition) = &self.condition else { return Ok(self.selector.admits(event)) };
         let is_matched = |path: &Path| self.selector.is_chosen(path, event);
@@ -107,7 +109,7 @@ impl Filter {
         Expression::recall(condition, budget)?.is_true(&self.inputs(event), budget)
     }
 
-    /// What to index it under for [`Self::takes_strictly`], on one integration.
+    /// Returns the selector under which to index the filter for [`Self::takes_strictly`], on one integration.
     pub(crate) fn strict_selector(&self, integration: IntegrationId) -> Selector {
         let mut selector = self.selector.clone();
         selector.integration = Some(integration);
@@ -128,7 +130,7 @@ impl Filter {
         self.condition.is_some()
     }
 
-    /// Whether its condition or its `match` names this field of `meta`.
+    /// Returns whether the condition or `match` names this field of `meta`.
     pub(crate) fn mentions(&self, field: &str) -> bool {
         let is_among = |fields: &[String]| fields.iter().any(|it| it == field);
         let is_in_condition = match (&self.meta_fields, &self.condition) {
@@ -143,7 +145,7 @@ impl Filter {
                 .any(|(key, _)| Path::of_match_key(key).is_ok_and(|path| path.meta_field() == Some(field)))
     }
 
-    /// Whether judging an event may look into its payload.
+    /// Returns whether evaluating the filter may read an event's payload.
     pub(crate) fn reads_payload(&self) -> bool {
         self.has_condition() || self.selector.choices.iter().any(|(path, _)| path.is_in_payload())
     }
@@ -152,18 +154,19 @@ impl Filter {
         Inputs { event: Some(event), params: self.params.as_ref() }
     }
 
-    /// The part of the log outside which nothing can match.
+    /// Returns the part of the log outside which nothing can match.
     pub(crate) fn selection(&self) -> Selection {
         let Selector { name, integration, .. } = &self.selector;
         Selection { name: name.clone(), integration: *integration, source_id: self.source_id.clone() }
     }
 
-    /// Roughly the bytes that reading it from the store takes.
-    pub fn size(&self) -> usize {
+    /// Estimates how many bytes it takes to read the filter from the store.
+    pub(crate) fn size(&self) -> usize {
         let documents = [&self.equalities, &self.params].into_iter().flatten().map(|part| part.text().len());
         documents.chain(self.condition.as_ref().map(String::len)).sum()
     }
 
+    /// Returns the filter in the form that callers write.
     pub fn to_spec(&self) -> FilterSpec {
         let object =
             |part: &Option<Document>| part.as_ref().and_then(|part| wakeline_base::json::decode(part).ok());

@@ -1,3 +1,5 @@
+//! Dotted paths into an event's payload, its `meta` or a filter's parameters.
+
 use std::fmt;
 
 use serde::{Deserialize, Serialize};
@@ -26,7 +28,7 @@ impl Path {
         self
     }
 
-    /// A key of `match`. It starts at `event` unless it starts with `event.` or `meta.`.
+    /// Parses a key of `match`. The path starts at `event` unless the key starts with `event.` or `meta.`.
     pub(crate) fn of_match_key(key: &str) -> Result<Self> {
         let mut segments: Vec<_> = key.trim().split('.').map(String::from).collect();
         if segments.iter().any(String::is_empty) || segments.len() > limits::PATH_SEGMENTS {
@@ -48,12 +50,12 @@ impl Path {
         &self.0[1..]
     }
 
-    /// The field of `meta` that it leads to or through.
+    /// Returns the field of `meta` that the path leads to or through.
     pub(crate) fn meta_field(&self) -> Option<&str> {
         self.keys().first().filter(|_| self.root_name() == "meta").map(String::as_str)
     }
 
-    /// The keys that lead from `ancestor` to here.
+    /// Returns the keys that lead from `ancestor` to this path.
     pub(crate) fn below(&self, ancestor: &Self) -> Option<&[String]> {
         self.0.strip_prefix(&ancestor.0[..])
     }

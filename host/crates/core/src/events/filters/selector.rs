@@ -1,5 +1,5 @@
-//! The equalities that a filter cannot be true without: what the index files it under, and how a
-//! filter that contradicts itself is found out.
+//! The equalities that a filter cannot be true without. The index files the filter under them, and they
+//! reveal a filter that contradicts itself.
 
 use std::collections::BTreeMap;
 
@@ -13,12 +13,14 @@ use wakeline_base::text::{excerpt, list};
 use super::Path;
 use crate::events::{NamePattern, OpenEvent, Selection};
 
-/// What an event must be like for a filter to take it, as far as an index can tell.
+/// What an event must be like to match a filter, as far as an index can tell.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Selector {
+    /// The pattern that the event's name must match.
     pub name: NamePattern,
+    /// The integration that the event must come from, if the filter is tied to one.
     pub integration: Option<IntegrationId>,
-    /// Each path must hold one of its values. Sorted by path.
+    /// Each path must hold one of its values. The list is sorted by path.
     pub(super) choices: Vec<(Path, Vec<Value>)>,
     /// Nothing else is required, so the condition need not run.
     exact: bool,
@@ -42,19 +44,19 @@ impl Selector {
             && self.choices.iter().all(|choice| holds(choice, event))
     }
 
-    /// The same, with no demand on an event but its name, its integration and its source.
+    /// Returns a copy that requires only the event's name, integration and source.
     pub(crate) fn by_source_alone(&self) -> Self {
         let choices = self.choices.iter().filter(|(path, _)| *path == Path::meta("source_id")).cloned();
         Self { choices: choices.collect(), exact: false, ..self.clone() }
     }
 
-    /// The chats outside which it cannot be true. Empty if it does not name them.
+    /// Returns the only chats in which the selector can match, or nothing if it does not name them.
     pub(crate) fn named_chats(&self) -> Vec<String> {
         let named = self.choices.iter().filter(|(path, _)| *path == Path::meta("conversation_id"));
         named.flat_map(|(_, ids)| ids).filter_map(Value::as_str).map(String::from).collect()
     }
 
-    /// Whether the event has what is wanted at this one path.
+    /// Returns whether the event has one of the required values at this path.
     pub(super) fn is_chosen(&self, path: &Path, event: &OpenEvent) -> bool {
         self.choices.iter().filter(|(at, _)| at == path).all(|choice| holds(choice, event))
     }
@@ -64,7 +66,7 @@ fn holds((path, values): &(Path, Vec<Value>), event: &OpenEvent) -> bool {
     path.find(event).is_some_and(|actual| values.iter().any(|value| actual.is_same_as(value)))
 }
 
-/// Why something can never be true.
+/// The reason why a filter, or a part of one, can never be true.
 pub(crate) struct Never(pub String);
 
 impl From<Never> for Error {
@@ -77,7 +79,7 @@ impl From<Never> for Error {
 #[derive(Default)]
 pub(crate) struct Demands {
     choices: BTreeMap<Path, Vec<Value>>,
-    /// Known from the filter's scope, which is checked without looking at `meta`.
+    /// These values follow from the filter's scope, which is checked without looking at `meta`.
     givens: BTreeMap<Path, Value>,
     name: Option<NamePattern>,
     exclusions: Vec<(Path, Value)>,

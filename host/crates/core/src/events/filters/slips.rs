@@ -1,4 +1,4 @@
-//! Guesses at what was meant, where a filter nearly fits an event.
+//! Suggests corrections for a filter that nearly matches an event.
 
 use std::collections::VecDeque;
 
@@ -9,13 +9,13 @@ use wakeline_base::text;
 use super::Path;
 use crate::events::OpenEvent;
 
-/// How many objects are looked into for a field that is elsewhere.
+/// The search for a misplaced field looks into at most this many objects.
 const OBJECTS_SEARCHED: usize = 64;
 const KEYS_COMPARED: usize = 256;
 /// Shorter words are one letter apart by chance.
 const SHORTEST_MISSPELLING: usize = 5;
 
-/// A path that the event has, for one that it lacks.
+/// Suggests a path that the event has, in place of one that it lacks.
 pub(crate) fn in_path(path: &Path, event: &OpenEvent) -> Option<Path> {
     respelt(path, event).or_else(|| moved(path, event))
 }
@@ -29,7 +29,7 @@ fn respelt(path: &Path, event: &OpenEvent) -> Option<Path> {
     })
 }
 
-/// The shallowest path that ends as this one does, such as `event.issue.number` for `event.number`.
+/// Finds the shallowest path that ends as this one does, such as `event.issue.number` for `event.number`.
 fn moved(path: &Path, event: &OpenEvent) -> Option<Path> {
     let last = path.keys().last()?;
     let mut unvisited = VecDeque::from([Path::root("event"), Path::root("meta")]);
@@ -48,7 +48,7 @@ fn moved(path: &Path, event: &OpenEvent) -> Option<Path> {
     by_last_key
 }
 
-/// Advice, if the two differ only in type, in letter case or by one letter.
+/// Gives advice if the two values differ only in type, in letter case or by one letter.
 pub(crate) fn in_value(wanted: &Value, found: Node) -> Option<String> {
     let shown = || text::excerpt(found.text());
     match (wanted, found.shape()) {

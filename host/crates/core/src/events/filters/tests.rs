@@ -1,3 +1,5 @@
+//! Tests that the index agrees with plain evaluation, and that conditions keep to their budget.
+
 use std::collections::BTreeSet;
 
 use proptest::collection::{btree_map, vec};
@@ -17,7 +19,7 @@ const NAMES: &[&str] = &["app.a", "app.a.b", "app.ab", "App.A.b", "other.a"];
 const PATTERNS: &[&str] = &["app.a", "APP.a.b", "app.*", "app.*", "app.a.*", "other.*", "*"];
 const SOURCES: &[&str] = &["one", "two"];
 const PATHS: &[&str] = &["a", "b", "n.a", "n"];
-/// JSON that is also CEL, with the values that are easy to confuse.
+/// These literals are both JSON and CEL, and include the values that are easy to confuse.
 const SCALARS: &[&str] = &[
     "1",
     "1.0",
@@ -114,7 +116,7 @@ fn specs() -> impl Strategy<Value = FilterSpec> {
     )
 }
 
-/// What a filter means, with nothing worked out ahead: no selector, and the condition always runs.
+/// Evaluates a filter naively, as a reference: it uses no selector, and always runs the condition.
 fn plainly_takes(spec: &FilterSpec, event: &OpenEvent) -> bool {
     let payload: Value = event.payload().text().parse().unwrap();
     let equals = |(path, wanted): (&String, &Value)| {
@@ -149,16 +151,17 @@ proptest! {
         events in vec(events(), 1..60),
     ) {
         let mut index = Index::default();
-        let (mut filters, mut standing) = (Vec::new(), Vec::new());
+        let (mut filters, mut remaining) = (Vec::new(), Vec::new());
         for (id, (spec, is_removed)) in (0..).map(WaitId::from_bits).zip(&specs) {
             match Filter::new(spec.clone()) {
                 Ok(filter) => {
                     index.insert(&filter.selector, id.bits(), OWNER, false);
                     filters.push((id, filter, *is_removed));
-                    standing.extend((!is_removed).then_some((id, spec)));
+                    remaining.extend((!is_removed).then_some((id, spec)));
                 }
-                // What is refused as never true must take nothing, so it stands and is never picked.
-                Err(refusal) if refusal.code == "never_true" => standing.push((id, spec)),
+                // A filter that is refused as never true must match nothing, so it is evaluated but never
+                // indexed.
+                Err(refusal) if refusal.code == "never_true" => remaining.push((id, spec)),
                 Err(refusal) => prop_assert_eq!(&spec.event_type, "*", "{}", refusal),
             }
         }
@@ -171,7 +174,7 @@ proptest! {
             let picked = filters.iter().filter(|(id, filter, _)| {
                 candidates.contains(id) && filter.takes(event, &mut Budget::full()) == Ok(true)
             });
-            let expected = standing.iter().filter(|(_, spec)| plainly_takes(spec, event));
+            let expected = remaining.iter().filter(|(_, spec)| plainly_takes(spec, event));
             prop_assert_eq!(
                 picked.map(|(id, ..)| *id).collect::<BTreeSet<_>>(),
                 expected.map(|(id, _)| *id).collect::<BTreeSet<_>>(),

@@ -19,6 +19,7 @@ use crate::intake::plugins::Manifest;
 use crate::intake::plugins::manifest::Role;
 use crate::wiring::Cascade;
 
+/// A request to connect a provider.
 #[derive(Deserialize, ToSchema)]
 #[serde(deny_unknown_fields)]
 pub struct NewIntegration {
@@ -35,6 +36,7 @@ pub struct NewIntegration {
     owner_id: Option<AccountId>,
 }
 
+/// Creates an integration from a request whose secrets have been sealed.
 #[derive(Clone)]
 pub struct CreateIntegration {
     provider: String,
@@ -45,6 +47,8 @@ pub struct CreateIntegration {
 }
 
 impl NewIntegration {
+    /// Checks the request against the provider's manifest and seals its secrets, so that the engine never
+    /// sees them.
     pub fn seal(self, directory: &Directory, master_key: &MasterKey) -> Result<CreateIntegration> {
         let plugin =
             directory.plugin(&self.provider).map_err(|error| Error::invalid(error.message).at("provider"))?;
@@ -85,7 +89,8 @@ impl Change for CreateIntegration {
 }
 
 impl Integration {
-    /// One that is in no list: a mob's webhook's, or one for trying an adapter out.
+    /// Builds an integration that is not in the directory's list, for a mob's webhook or for trying out an
+    /// adapter.
     pub fn unlisted(
         manifest: &Manifest,
         secrets: &BTreeMap<String, Option<Secret>>,
@@ -117,6 +122,7 @@ impl Integration {
     }
 }
 
+/// A change to an integration. What is left out stays as it was.
 #[derive(Clone, Deserialize, ToSchema)]
 #[serde(deny_unknown_fields)]
 pub struct IntegrationPatch {
@@ -131,6 +137,7 @@ pub struct IntegrationPatch {
     owner_id: Option<Option<AccountId>>,
 }
 
+/// Changes the name, settings or owner of an integration that the caller manages.
 #[derive(Clone)]
 pub struct UpdateIntegration(pub IntegrationId, pub IntegrationPatch);
 
@@ -161,7 +168,7 @@ impl Change for UpdateIntegration {
     }
 }
 
-/// Its events stay in the log.
+/// Deletes an integration. Its events stay in the log.
 #[derive(Clone)]
 pub struct DeleteIntegration(pub IntegrationId);
 

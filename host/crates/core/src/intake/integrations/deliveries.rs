@@ -22,38 +22,56 @@ use crate::events::Compressed;
 use crate::retention::Expiring;
 
 pub(super) const DELIVERIES: Table<(IntegrationId, DeliveryId), Delivery> = Table::new("deliveries");
-/// Those that were rejected, or made the adapter fail. One that a replay has mended since is still here.
+/// Indexes the deliveries that were rejected or made the adapter fail, including those that a replay has
+/// since repaired.
 const REFUSED: Table<(IntegrationId, DeliveryId), ()> = Table::new("refused_deliveries");
 
+/// The record of one request that came to an integration.
 #[derive(Serialize, Deserialize)]
 pub struct Delivery {
+    /// The id by which the delivery is read and replayed.
     pub id: DeliveryId,
+    /// The integration that the request was addressed to.
     pub integration: IntegrationId,
+    /// When the request arrived.
     pub received_at: Time,
+    /// What became of the request.
     pub outcome: Outcome,
+    /// Why it was ignored or rejected, or how the adapter failed.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub reason: Option<String>,
-    /// What the sender was answered.
+    /// The HTTP status with which the sender was answered.
     pub status: u16,
+    /// The events that it produced, or that it was a repeat of.
     pub event_ids: Vec<EventId>,
+    /// The size of the request's body.
     pub body_bytes: usize,
+    /// The request itself, if it is kept for a replay.
     pub request: Option<KeptRequest>,
-    /// It gave an event that not even an administrator may see.
+    /// It produced an event that not even an administrator may see.
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub is_private: bool,
+    /// When a replay last changed this record.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub replayed_at: Option<Time>,
 }
 
+/// What became of a request that came to an integration.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
 #[serde(remote = "Self", rename_all = "snake_case")]
 #[schema(as = DeliveryOutcome)]
 pub enum Outcome {
+    /// The request was taken in, and its events were recorded.
     Accepted,
+    /// All of its events had been recorded before.
     Duplicate,
+    /// The provider was checking the endpoint.
     Handshake,
+    /// The request was valid, but of no interest.
     Ignored,
+    /// The request was refused, for example because its signature did not verify.
     Rejected,
+    /// The adapter failed while it handled the request.
     AdapterFailed,
 }
 
@@ -65,38 +83,44 @@ impl Outcome {
     }
 }
 
-/// A request as its adapter saw it, so with no credentials. It is never shown.
+/// A request as its adapter saw it, which is without credentials. It is never shown.
 #[derive(Clone, Serialize, Deserialize)]
 pub struct KeptRequest {
+    /// The HTTP method.
     pub method: String,
-    /// Sealed, since a sender may put a token there.
+    /// The query string, which is sealed because a sender may put a token there.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub query: Option<Sealed>,
+    /// The headers' names and values.
     pub headers: Vec<(String, String)>,
+    /// The body, or a note that it is stored as an event's payload.
     pub body: KeptBody,
+    /// The checks that the request passed, on which a replay can rely.
     pub proofs: Vec<Proof>,
 }
 
+/// The way in which a kept request's body is stored.
 #[derive(Clone, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum KeptBody {
+    /// The delivery has its own copy.
     Bytes(Compressed),
-    /// The same bytes as the payload of the delivery's first event.
+    /// The body is the same as the payload of the delivery's first event.
     Payload,
 }
 
-/// A check that a request passed, which stands when the secret or the token behind it is long gone.
+/// A check that a request passed. It remains valid after the secret or token behind it is gone.
 #[derive(Clone, Serialize, Deserialize)]
 pub struct Proof {
-    /// A digest of what was asked.
+    /// A digest of the check that the adapter asked for.
     pub check: u128,
-    /// For a JWT, its claims and its key.
+    /// The claims and the key of a JWT, if that is what was checked.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub jwt: Option<(String, String)>,
 }
 
 impl KeptRequest {
-    /// For when these, its events, are not to be recorded after all.
+    /// Gives the request its own copy of the body, for when these events will not be recorded after all.
     pub fn keep_own_body(&mut self, arrivals: &[Arrival]) {
         if let (KeptBody::Payload, [first, ..]) = (&self.body, arrivals) {
             self.body = KeptBody::Bytes(Compressed::new(first.event.payload().text().as_bytes()));
@@ -118,13 +142,13 @@ impl Delivery {
         }
     }
 
-    /// Of its integration's.
+    /// Returns whether this is its integration's most recent delivery.
     pub(crate) fn is_latest(&self, rows: &dyn Rows) -> Result<bool> {
         let latest = Paging::<DeliveryId>::all(Order::Desc).under(&DELIVERIES, rows, self.integration).next();
         Ok(latest.transpose()? == Some(self.id))
     }
 
-    /// A replay could add nothing to these, and a private chat's event must not be readable through its request.
+    /// Drops the request if a replay could add nothing, or if a private chat's event could be read through it.
     pub(super) fn drop_needless_request(&mut self) {
         if self.is_private || matches!(self.outcome, Outcome::Duplicate | Outcome::Handshake) {
             self.request = None;
@@ -153,7 +177,7 @@ impl Expiring for Delivery {
     }
 }
 
-/// Deleted ones too.
+/// Lists the integrations that have deliveries, including deleted integrations.
 pub(crate) fn integrations_with_any(rows: &dyn Rows) -> Result<Vec<IntegrationId>> {
     let (mut found, mut start) = (Vec::new(), Unbounded);
     while let Some(((integration, _), _)) = DELIVERIES.first(rows, (start, Unbounded), Order::Asc)? {
@@ -173,7 +197,7 @@ fn refused(
     deliveries.filter_ok(|delivery| delivery.outcome.is_refusal())
 }
 
-/// Newest first.
+/// Yields an integration's refused deliveries up to a time, newest first.
 pub(crate) fn refused_until(
     rows: &dyn Rows,
     integration: IntegrationId,
@@ -183,13 +207,14 @@ pub(crate) fn refused_until(
     Ok(refused(rows, integration, Paging { cursor, ..Paging::all(Order::Desc) }))
 }
 
-/// A delivery to one of the integrations that the caller manages.
+/// Finds a delivery to one of the integrations that the caller manages.
 pub fn visible(at: &Snapshot, caller: &Caller, id: DeliveryId) -> Result<Delivery> {
     let managed = at.directory.integrations.values().filter(|integration| caller.manages(integration.owner));
     let keys: Vec<_> = managed.map(|integration| (integration.id, id)).collect();
     DELIVERIES.get_many(&*at.rows, &keys)?.into_iter().flatten().next().ok_or_else(|| id.not_found())
 }
 
+/// Reads one page of an integration's deliveries, without their requests. The caller must manage the integration.
 pub fn page(
     at: &Snapshot,
     caller: &Caller,

@@ -27,14 +27,20 @@ use crate::events::NamePattern;
 use crate::intake::plugins::Manifest;
 use crate::intake::plugins::manifest::Need;
 
+/// One connection to a provider, with its settings and secrets.
 #[derive(Clone, Serialize, Deserialize)]
 pub struct Integration {
+    /// The id by which requests, grants and filters refer to it.
     pub id: IntegrationId,
+    /// The provider whose adapter handles its requests.
     pub provider: String,
+    /// A name for people to read, which is unique among its owner's integrations.
     pub name: String,
-    /// None if it is the organisation's.
+    /// The person who owns it, or `None` if the organisation does.
     pub owner: Option<AccountId>,
+    /// The settings that have been given, without the adapter's defaults.
     pub config: Config,
+    /// The secrets with which requests are verified and calls are authorised.
     pub secrets: Secrets,
 }
 

@@ -1,4 +1,4 @@
-//! One request's events, their dedupe keys and its record, in one commit.
+//! Records one request's events, their dedupe keys and its delivery in one commit.
 
 use serde::{Deserialize, Serialize};
 use wakeline_base::crypto;
@@ -16,60 +16,81 @@ use crate::places::chats::{link_codes, standing};
 use crate::work::chains;
 
 const DEDUPE_KEYS: Table<u128, EventId> = Table::new("dedupe_keys");
-/// The latest event of each.
+/// Holds the latest event with each body hash, for requests that have no dedupe key.
 const BODY_HASHES: Table<u128, EventId> = Table::new("likenesses");
 
+/// Records a request that an adapter has handled, and appends its new events to the log.
 #[derive(Clone)]
 pub struct Receive {
+    /// The integration that the request was addressed to.
     pub integration: IntegrationId,
+    /// When the request arrived.
     pub received_at: Time,
+    /// The HTTP status with which the sender will be answered.
     pub status: u16,
+    /// The size of the request's body.
     pub body_bytes: usize,
+    /// The request itself, if it can be kept for a replay.
     pub request: Option<KeptRequest>,
+    /// What the adapter made of the request.
     pub finding: TranslationResult,
 }
 
 /// What became of a request before it reached the engine.
 #[derive(Clone)]
 pub enum TranslationResult {
-    /// At least one.
+    /// The request produced at least one event.
     Events(Vec<Arrival>),
-    /// Only for a mob's webhook.
+    /// The request produced a post, which happens only for a mob's webhook.
     Post {
+        /// The post's title, if it has one.
         title: Option<String>,
+        /// The post's text.
         body: String,
     },
+    /// The provider was checking the endpoint.
     Handshake,
+    /// The request was valid but of no interest, for this reason.
     Ignored(String),
+    /// The request was refused, for this reason.
     Rejected(String),
+    /// The adapter failed, for this reason.
     AdapterFailed(String),
 }
 
+/// An event that an adapter has produced, and that has yet to be checked for being a repeat.
 #[derive(Clone)]
 pub struct Arrival {
+    /// The event to record.
     pub event: NewEvent,
+    /// The identity by which a repeat is recognised.
     pub identity: EventIdentity,
 }
 
+/// The digest by which a redelivered event is recognised.
 #[derive(Clone, Copy, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum EventIdentity {
     /// The adapter's dedupe key.
     Key(u128),
-    /// With no key, the request's body, which a repeat shares but so may another event.
+    /// The hash of the request's body, used when there is no key. A repeat has the same hash, but another
+    /// event may too.
     #[serde(rename = "likeness")]
     BodyHash(u128),
 }
 
 impl EventIdentity {
+    /// Derives an identity from an adapter's dedupe key, which is unique only within one integration.
     pub fn of_key(integration: IntegrationId, key: &str) -> Self {
         Self::Key(crypto::digest(&[&integration.to_bytes(), key.as_bytes()]))
     }
 
+    /// Derives an identity from the request's body, for an event that has no dedupe key.
     pub fn of_body(integration: IntegrationId, body: &[u8]) -> Self {
         Self::BodyHash(crypto::digest(&[&integration.to_bytes(), body]))
     }
 
+    /// Removes the identity from its index when its event is erased.
     pub fn forget(self, cx: &mut Context, event: EventId) -> Result<()> {
         match self {
             Self::Key(key) => DEDUPE_KEYS.delete(cx.rows, &key),
@@ -83,15 +104,18 @@ impl EventIdentity {
 }
 
 impl Arrival {
+    /// Returns the digest of the dedupe key, if the adapter gave one.
     pub fn key(&self) -> Option<u128> {
         if let EventIdentity::Key(key) = self.identity { Some(key) } else { None }
     }
 
+    /// Returns whether the event is hidden even from administrators.
     pub fn is_private(&self) -> bool {
         self.event.facts.origin.is_private()
     }
 
-    /// It is a press on a button of ours, or may hold a link code. Neither is ever an event.
+    /// Returns whether this is a press on one of the host's buttons, or may hold a link code. Neither is
+    /// recorded as an event.
     pub(super) fn may_be_for_host(&self) -> bool {
         matches!(&self.event.facts.origin, Origin::Chat { chat, .. } if chat.button_value.is_some())
             || link_codes::find_in(&self.event).is_some()
@@ -107,7 +131,8 @@ impl Arrival {
             .map_or(Ok(false), |code| link_codes::redeem(cx, *integration, chat, code))
     }
 
-    /// Stores what it shows of its chat, unless it is a repeat, and corrects it by all that is stored.
+    /// Stores what the event shows of its chat, unless it is a repeat, and then corrects the event by all
+    /// that is stored.
     pub(super) fn judge_chat(&mut self, cx: &mut Context) -> Result<()> {
         let key = self.key();
         let Origin::Chat { integration, chat } = &mut self.event.facts.origin else { return Ok(()) };
@@ -117,18 +142,18 @@ impl Arrival {
         standing::correct(cx, *integration, chat)
     }
 
-    /// The event that it is a repeat of.
+    /// Returns the recorded event that this one repeats, if there is one.
     pub(super) fn repeats(&self, rows: &dyn Rows) -> Result<Option<EventId>> {
         self.key().map_or(Ok(None), |key| DEDUPE_KEYS.get(rows, &key))
     }
 
-    /// Whether, having no key, it looks like an event that was recorded since this time.
+    /// Returns whether the event has no key, and has the same body hash as one recorded since this time.
     pub(super) fn has_twin_since(&self, rows: &dyn Rows, time: Time) -> Result<bool> {
         let EventIdentity::BodyHash(hash) = self.identity else { return Ok(false) };
         Ok(BODY_HASHES.get(rows, &hash)?.is_some_and(|latest| latest.created_at() >= time))
     }
 
-    /// The id of the event that it is, or is a repeat of.
+    /// Records the event unless it is a repeat, and returns its id or that of the original.
     pub(super) fn record(mut self, cx: &mut Context) -> Result<EventId> {
         if let Some(first) = self.repeats(cx.rows)? {
             return Ok(first);
@@ -144,7 +169,7 @@ impl Arrival {
 }
 
 impl TranslationResult {
-    /// Its outcome if it is no repeat, the reason for that, and its events.
+    /// Splits the result into the outcome that it has unless it is a repeat, the reason for that, and its events.
     pub fn into_parts(self) -> (Outcome, Option<String>, Vec<Arrival>) {
         match self {
             Self::Events(arrivals) => (Outcome::Accepted, None, arrivals),
@@ -160,9 +185,9 @@ impl TranslationResult {
 impl Command for Receive {
     type Output = (Outcome, Vec<EventId>);
 
-    fn prefetch(&self, wanted: &mut PrefetchSet) {
+    fn prefetch(&self, prefetch: &mut PrefetchSet) {
         if let TranslationResult::Events(arrivals) = &self.finding {
-            arrivals.iter().filter_map(Arrival::key).for_each(|key| DEDUPE_KEYS.prefetch(wanted, &key));
+            arrivals.iter().filter_map(Arrival::key).for_each(|key| DEDUPE_KEYS.prefetch(prefetch, &key));
         }
     }
 

@@ -17,10 +17,11 @@ use crate::access::{Caller, Change, Directory, DirectoryRecord};
 use crate::engine::{Context, Timer};
 use crate::intake::plugins::Manifest;
 
+/// An integration's sealed secrets, both current and recently replaced.
 #[derive(Clone, Default, Serialize, Deserialize)]
 pub struct Secrets {
     current: BTreeMap<String, Sealed>,
-    /// Those that were replaced, and still verify.
+    /// The secrets that have been replaced but still verify.
     retiring: Vec<Retiring>,
 }
 
@@ -31,7 +32,7 @@ struct Retiring {
     until: Time,
 }
 
-/// New values by name, or none to remove one.
+/// New sealed values by name, where `None` removes a secret.
 #[derive(Clone)]
 pub(super) struct SealedChanges(Vec<(String, Option<Sealed>)>);
 
@@ -54,15 +55,18 @@ impl SealedChanges {
 }
 
 impl Secrets {
+    /// Returns the names of the secrets that are set.
     pub fn names(&self) -> impl Iterator<Item = &String> {
         self.current.keys()
     }
 
+    /// Returns when the last replaced secret stops verifying, if any still does.
     pub fn overlap_ends_at(&self) -> Option<Time> {
         self.retiring.iter().map(|old| old.until).max()
     }
 
-    /// Each by name, with the time at which it stops verifying if it has been replaced.
+    /// Decrypts each secret, and yields it with its name and, if it has been replaced, the time at which it
+    /// stops verifying.
     pub fn open(
         &self,
         master_key: &MasterKey,
@@ -72,7 +76,8 @@ impl Secrets {
         current.chain(retiring).map(|(name, sealed, until)| Ok((name, master_key.open(name, sealed)?, until)))
     }
 
-    /// No earlier value of a changed secret verifies past `overlap_until`, or at all if there is none.
+    /// Applies the changes. No earlier value of a changed secret verifies past `overlap_until`, or at all if
+    /// that is `None`.
     pub(super) fn change(&mut self, changes: SealedChanges, overlap_until: Option<Time>) {
         for (name, sealed) in changes.0 {
             let old = match sealed {
@@ -92,6 +97,7 @@ impl Secrets {
     }
 }
 
+/// A request to replace some of an integration's secrets.
 #[derive(Deserialize, ToSchema)]
 #[serde(deny_unknown_fields)]
 pub struct NewSecrets {
@@ -102,6 +108,7 @@ pub struct NewSecrets {
     overlap: Option<Span>,
 }
 
+/// Replaces an integration's secrets with values that have been sealed.
 #[derive(Clone)]
 pub struct RotateSecrets {
     integration: IntegrationId,
@@ -110,6 +117,7 @@ pub struct RotateSecrets {
 }
 
 impl NewSecrets {
+    /// Checks the secrets against the provider's manifest and seals them, so that the engine never sees them.
     pub fn seal(
         self,
         id: IntegrationId,

@@ -13,17 +13,22 @@ use crate::access::Caller;
 use crate::intake::plugins::Manifest;
 use crate::intake::plugins::manifest::{EXTERNAL_CHATS, Setting, SettingKind};
 
+/// An integration's settings, by name.
 #[derive(Clone, Default, Serialize, Deserialize, ToSchema)]
 pub struct Config(BTreeMap<String, SettingValue>);
 
+/// The value of a setting: one text, or a list of them.
 #[derive(Clone, PartialEq, Serialize, Deserialize, ToSchema)]
 #[serde(untagged)]
 pub enum SettingValue {
+    /// The value of a setting that takes one text.
     One(String),
+    /// The items of a setting that takes a list.
     Many(Vec<String>),
 }
 
 impl SettingValue {
+    /// Returns the value as a list, even if it is a single text.
     pub fn items(&self) -> &[String] {
         match self {
             Self::One(item) => std::slice::from_ref(item),
@@ -59,26 +64,28 @@ impl SettingValue {
 }
 
 impl Config {
+    /// Returns whether a setting has a value.
     pub fn has(&self, name: &str) -> bool {
         self.0.contains_key(name)
     }
 
+    /// Returns the value of the setting with exactly this name, if it has one.
     pub fn get(&self, name: &str) -> Option<&SettingValue> {
         self.0.get(name)
     }
 
-    /// Whether the operator has marked a chat as having outsiders in it.
+    /// Returns whether the operator has marked a chat as having outsiders in it.
     pub fn marks_external(&self, conversation_id: &str) -> bool {
         let mut marked = self.get(EXTERNAL_CHATS).into_iter().flat_map(SettingValue::items);
         marked.any(|id| id.eq_ignore_ascii_case(conversation_id))
     }
 
-    /// The first item of a setting.
+    /// Returns the first item of a setting.
     pub fn text(&self, name: &str) -> Option<&str> {
         self.get(name)?.items().first().map(String::as_str)
     }
 
-    /// Every item of the settings that are addresses to this adapter.
+    /// Yields every item of the settings that the manifest declares as addresses.
     pub fn addresses<'a>(&'a self, manifest: &'a Manifest) -> impl Iterator<Item = &'a str> {
         let settings = manifest.settings.iter().filter(|setting| setting.kind.is_address());
         settings
@@ -108,7 +115,7 @@ impl Config {
         Ok(())
     }
 
-    /// The manifest's settings as its adapter sees them.
+    /// Returns the settings as the adapter sees them: only those in its manifest, with defaults filled in.
     pub fn with_defaults(&self, manifest: &Manifest) -> Self {
         let value = |setting: &Setting| self.get(&setting.name).cloned().or_else(|| self.default_of(setting));
         Self(
@@ -120,12 +127,12 @@ impl Config {
         )
     }
 
-    /// None also if it is made from a setting that is not given.
+    /// Returns a setting's default, unless it has none or the default refers to a setting that is not given.
     fn default_of(&self, setting: &Setting) -> Option<SettingValue> {
         let mut default = setting.default.clone()?;
         if setting.kind.is_address() {
             for (name, value) in &self.0 {
-                // Escaped, since anyone may set these and only an administrator may choose an origin.
+                // The value is escaped, since anyone may set it and only an administrator may choose an origin.
                 let escaped: String = value
                     .items()
                     .iter()

@@ -1,6 +1,6 @@
-//! How many requests each integration had in each minute of the last day, and how soon they woke anything.
+//! Counts each integration's requests in each minute of the last day, and how soon they woke anything.
 //!
-//! They are tallied in memory and stored every few seconds, so the engine does nothing more for each.
+//! The counts are kept in memory and stored every few seconds, so they cost the engine nothing per request.
 
 use std::collections::{BTreeMap, HashMap};
 use std::time::Duration;
@@ -19,20 +19,20 @@ use super::deliveries::Outcome;
 use crate::access::Caller;
 use crate::engine::{Command, Context, Engine, Snapshot, Walk};
 
-/// A ring for each integration, by the minute of the day.
+/// Holds a ring buffer for each integration, indexed by the minute of the day.
 const MINUTES: Table<(IntegrationId, u32), (u64, Tally)> = Table::new("traffic");
 
 const MINUTE: Duration = Duration::from_secs(60);
 const MINUTES_KEPT: u32 = 24 * 60;
 const MOST_POINTS: u64 = 60;
 const STORED_AFTER: Duration = Duration::from_secs(10);
-/// So a percentile is right to within 5%.
+/// This many buckets make a percentile accurate to within 5%.
 const BUCKETS_PER_DOUBLING: f64 = 8.0;
 
 #[derive(Clone, Default, Serialize, Deserialize)]
 struct Tally {
     counts: Counts,
-    /// How many accepted requests took a time in each bucket.
+    /// The number of accepted requests in each latency bucket.
     latencies: BTreeMap<u8, u64>,
 }
 
@@ -100,7 +100,7 @@ fn minute_of(time: Time) -> u64 {
     time.millis() / 1000 / MINUTE.as_secs()
 }
 
-/// What has yet to be stored.
+/// Collects the counts that have yet to be stored.
 #[derive(Default)]
 pub struct Meter {
     tallies: Mutex<HashMap<(IntegrationId, u64), Tally>>,
@@ -108,12 +108,13 @@ pub struct Meter {
 }
 
 impl Meter {
+    /// Counts one request, with the time that it took to handle.
     pub fn count(&self, integration: IntegrationId, at: Time, outcome: Outcome, took: Duration) {
         self.tallies.lock().entry((integration, minute_of(at))).or_default().count(outcome, took);
         self.counted.notify_one();
     }
 
-    /// If the store fails, these counts are lost, which is no reason to fail anything else.
+    /// Stores the counts so far. If the store fails they are lost, which is no reason to fail anything else.
     pub async fn store(&self, engine: &Engine) {
         let tallies = std::mem::take(&mut *self.tallies.lock());
         if !tallies.is_empty()
@@ -123,7 +124,7 @@ impl Meter {
         }
     }
 
-    /// Goes on until it is dropped.
+    /// Stores the counts every few seconds while requests arrive, until the future is dropped.
     pub async fn keep_stored(&self, engine: &Engine) {
         loop {
             self.counted.notified().await;
@@ -160,6 +161,7 @@ pub(super) fn drop_all(cx: &mut Context, walk: &mut Walk, integration: Integrati
     })
 }
 
+/// The period and the integrations to report on.
 #[derive(Clone, Deserialize, IntoParams)]
 #[serde(deny_unknown_fields)]
 #[into_params(parameter_in = Query)]
@@ -170,6 +172,7 @@ pub struct Scope {
     integration_id: Option<IntegrationId>,
 }
 
+/// Counts of requests over a period, and how quickly they were handled.
 #[derive(Serialize, ToSchema)]
 pub struct Traffic {
     /// How long each point is.
@@ -192,6 +195,7 @@ struct Point {
 }
 
 impl Scope {
+    /// Sums the stored counts of the selected integrations that the caller manages.
     pub fn read(&self, at: &Snapshot, caller: &Caller) -> Result<Traffic> {
         let window =
             self.window.map_or(Ok(MINUTE * 60), |it| it.within(MINUTE * MINUTES_KEPT)).at("window")?;

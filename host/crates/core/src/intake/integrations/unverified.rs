@@ -17,12 +17,12 @@ use crate::engine::{Context, Walk};
 /// An integration, and the number of one of its [`BINS`].
 type UnverifiedEntry = (IntegrationId, u8);
 
-/// The bytes that each keeps.
+/// Holds the number of bytes that each unverified delivery keeps.
 const MEMBERS: Table<(UnverifiedEntry, DeliveryId), usize> = Table::new("unverified_deliveries");
 const TOTALS: Table<UnverifiedEntry, Total> = Table::new("unverified_totals");
 
-/// The most records and bytes in each. What an adapter failed on may well be genuine, so it has a
-/// larger bin, from which rejected junk cannot push it.
+/// The most records and bytes in each bin. A request that an adapter failed on may well be genuine, so it
+/// goes in a larger bin, from which rejected junk cannot evict it.
 const BINS: [(usize, usize); 2] = [
     (limits::UNVERIFIED_DELIVERIES, limits::UNVERIFIED_DELIVERY_BYTES),
     (limits::FAILED_DELIVERIES, limits::FAILED_DELIVERY_BYTES),
@@ -32,7 +32,7 @@ const BINS: [(usize, usize); 2] = [
 struct Total {
     records: usize,
     bytes: usize,
-    /// The last to be pushed out, so that finding the next passes over no deleted rows.
+    /// The last delivery to be evicted. Searching on from it avoids scanning deleted rows.
     pushed_out: Option<DeliveryId>,
 }
 
@@ -54,7 +54,7 @@ impl Delivery {
         total.cut_to(cx, place, most_records, most_bytes)
     }
 
-    /// For one that a replay has verified, or that is being deleted.
+    /// Stops counting a delivery against its bin, because a replay has verified it or it is being deleted.
     pub(super) fn leave_bin(&self, cx: &mut Context) -> Result<()> {
         let key @ (place, _) = (self.place(), self.id);
         if let Some((bytes, total)) = MEMBERS.get(cx.rows, &key)?.zip(TOTALS.get(cx.rows, &place)?) {
@@ -85,7 +85,7 @@ impl Total {
                     deliveries::delete(cx, (place.0, id));
                     self = Self { records: self.records - 1, bytes: self.bytes - size, pushed_out: Some(id) };
                 }
-                // Some have earlier ids, so the clock must have gone back.
+                // Some deliveries have earlier ids, so the clock must have gone back.
                 None if self.pushed_out.take().is_some() => {}
                 None => break,
             }

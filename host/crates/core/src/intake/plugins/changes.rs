@@ -1,4 +1,4 @@
-//! Every change to which version of an adapter serves.
+//! The commands that change which version of an adapter serves.
 
 use wakeline_base::error::{Error, Result};
 use wakeline_base::limits;
@@ -12,14 +12,15 @@ use crate::access::{Caller, Change, DirectoryRecord};
 use crate::engine::{Command, Context, Effect, Topic};
 use crate::events::Compressed;
 
-/// By name, the digest that each file of the watched folder had when it was last tried.
+/// Holds the digest that each file of the watched folder had when it was last tried, keyed by the file's name.
 const WATCHED_FILES: Table<String, String> = Table::new("watched_files");
 
 /// Puts an adapter that this release carries in place of the one that the last release did.
 #[derive(Clone)]
 pub struct InstallBuiltin {
+    /// The version that this release carries.
     pub version: Version,
-    /// In a cluster, for the nodes that still run the last release.
+    /// The component's bytes, which a cluster stores for the nodes that still run the last release.
     pub component: Option<Compressed>,
 }
 
@@ -43,13 +44,16 @@ impl Command for InstallBuiltin {
 /// Makes a component the one that serves its provider.
 #[derive(Clone)]
 pub struct Load {
+    /// The component's digest and manifest.
     pub version: Version,
+    /// The component's bytes.
     pub component: Compressed,
+    /// The new origins that the operator lets it call.
     pub consent: Consent,
 }
 
 impl Command for Load {
-    /// The provider.
+    /// The output is the provider's name.
     type Output = String;
 
     fn apply(self, cx: &mut Context) -> Result<String> {
@@ -85,11 +89,14 @@ impl Change for Load {
 /// Remembers a file that was tried, so that a restart does not load it over an upload or a rollback.
 #[derive(Clone)]
 pub struct NoteWatchedFile {
+    /// The file's name in the watched folder.
     pub name: String,
+    /// The digest of the file's contents.
     pub digest: String,
 }
 
 impl NoteWatchedFile {
+    /// Returns whether the file is new, or has changed since it was last tried.
     pub fn is_news(&self, rows: &dyn Rows) -> Result<bool> {
         Ok(WATCHED_FILES.get(rows, &self.name)?.as_ref() != Some(&self.digest))
     }

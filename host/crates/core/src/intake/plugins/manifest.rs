@@ -15,106 +15,178 @@ use crate::events::{HOST_FAMILIES, NamePattern};
 
 pub(crate) const EXTERNAL_CHATS: &str = "external_chats";
 
+/// An adapter's description of itself and of what it needs.
 #[derive(Serialize, Deserialize)]
 pub struct Manifest {
+    /// The provider's name, with which every event name starts.
     pub provider: String,
+    /// The adapter's own version label.
     pub version: String,
+    /// A summary for people who are choosing a provider.
     pub description: String,
+    /// What the adapter turns requests into.
     pub role: Role,
+    /// The secrets that an integration can have.
     pub secrets: Vec<SecretKind>,
+    /// The settings that an integration can have.
     pub settings: Vec<Setting>,
+    /// The request headers that carry a credential, whose values are never stored or shown to the adapter.
     pub credential_headers: Vec<String>,
+    /// The ways in which secrets go out with calls to the provider.
     pub credentials: Vec<Credential>,
+    /// The origins that it may call, besides those of its address settings.
     pub origins: Vec<String>,
+    /// The event names that it knows of. It may emit others.
     pub events: Vec<EventKind>,
+    /// The operations that it can carry out at the provider.
     pub actions: Vec<ActionKind>,
 }
 
+/// What an adapter turns requests into, which decides who may see the result.
 #[derive(Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum Role {
+    /// It emits events.
     Events,
-    Chat { message_length: u32, members_only: bool },
+    /// It emits events from chats.
+    Chat {
+        /// The longest text that one reply may have, in UTF-16 code units.
+        message_length: u32,
+        /// Only the organisation's own people can have a direct chat with the assistant.
+        members_only: bool,
+    },
+    /// It turns a request into a post in a mob's channel.
     Posts,
 }
 
+/// The rule for when a secret or a setting must be given.
 #[derive(PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum Need {
+    /// It must always be given.
     Required,
+    /// It may be left out.
     Optional,
+    /// At least one of those that name this group must be given.
     OneOf(String),
+    /// It must be given whenever the secret or setting of this name is.
     AlongWith(String),
 }
 
+/// The declaration of a secret that an adapter uses.
 #[derive(Serialize, Deserialize)]
 pub struct SecretKind {
+    /// The name under which an integration sets it.
     pub name: String,
+    /// An explanation for whoever sets it.
     pub description: String,
+    /// How its text becomes an HMAC key.
     pub encoding: Encoding,
+    /// When it must be given.
     pub need: Need,
 }
 
+/// The way in which a secret's text becomes an HMAC key.
 #[derive(Clone, Copy, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum Encoding {
+    /// The key is the text's own bytes.
     Text,
+    /// The text is the key in hexadecimal.
     Hex,
+    /// The text is the key in standard base64.
     Base64,
+    /// The text is the key in base64, after an optional `whsec_`.
     Whsec,
 }
 
+/// The declaration of a setting that an adapter reads.
 #[derive(Serialize, Deserialize)]
 pub struct Setting {
+    /// The name under which an integration sets it.
     pub name: String,
+    /// An explanation for whoever sets it.
     pub description: String,
+    /// The type of its value.
     pub kind: SettingKind,
+    /// When it must be given.
     pub need: Need,
+    /// The value to use when it is not given. In an address, `{name}` stands for another setting.
     pub default: Option<String>,
 }
 
+/// The type of a setting's value. Only an administrator may set an address.
 #[derive(Clone, Copy, Serialize, Deserialize, ToSchema)]
 #[serde(rename_all = "snake_case")]
 pub enum SettingKind {
+    /// The value is one text.
     Text,
+    /// The value is a list of texts.
     TextList,
+    /// The value is a URL, whose origin the adapter may then call.
     Address,
+    /// The value is a list of such URLs.
     AddressList,
 }
 
+/// A way in which the host attaches a secret to an adapter's outgoing request.
 #[derive(Serialize, Deserialize)]
 pub struct Credential {
+    /// The name by which an outgoing request asks for it.
     pub name: String,
+    /// The name of the secret behind it.
     pub secret: String,
+    /// Where in the request the secret goes.
     pub placement: Placement,
 }
 
+/// The position of a secret in an outgoing request.
 #[derive(Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum Placement {
-    Header { name: String, prefix: String },
+    /// The secret goes in a header.
+    Header {
+        /// The header's name.
+        name: String,
+        /// The text that goes before the secret, such as `Bearer `.
+        prefix: String,
+    },
+    /// The secret replaces this text in the URL's path.
     UrlPlaceholder(String),
+    /// The host trades the secret for a bearer token.
     Oauth2(ClientCredentials),
 }
 
+/// The parameters of an OAuth 2 client credentials grant.
 #[derive(Serialize, Deserialize)]
 pub struct ClientCredentials {
+    /// The address setting that holds the token endpoint.
     pub token_url_setting: String,
+    /// The setting that holds the client's id.
     pub client_id_setting: String,
+    /// The scope that the token is requested for.
     pub scope: String,
 }
 
+/// An adapter's entry in the catalog of event names.
 #[derive(Serialize, Deserialize)]
 pub struct EventKind {
+    /// The event's name, or a pattern that ends in `.*`.
     pub name: String,
+    /// What the event reports.
     pub description: String,
 }
 
+/// The declaration of an operation that an adapter can carry out at its provider.
 #[derive(Serialize, Deserialize)]
 pub struct ActionKind {
+    /// The name by which callers invoke it.
     pub name: String,
+    /// An explanation for the person or model that chooses it.
     pub description: String,
+    /// It changes nothing at the provider.
     pub read_only: bool,
+    /// A JSON Schema for its input.
     pub input_schema: Document,
 }
 
@@ -129,7 +201,7 @@ impl SettingKind {
 }
 
 impl Encoding {
-    /// The HMAC key that a secret's text stands for.
+    /// Decodes a secret's text into the HMAC key that it stands for.
     pub fn decode(self, secret: &Secret) -> Result<Vec<u8>> {
         let text = secret.expose();
         let (key, form) = match self {
@@ -146,27 +218,32 @@ impl Encoding {
 }
 
 impl Manifest {
+    /// Returns whether the adapter's events come from chats.
     pub fn is_for_chats(&self) -> bool {
         matches!(self.role, Role::Chat { .. })
     }
 
+    /// Finds a declared secret in any letter case, or fails with a list of the known ones.
     pub fn secret(&self, name: &str) -> Result<&SecretKind> {
         self.find("secret", &self.secrets, |secret| &secret.name, name)
     }
 
+    /// Finds a declared setting in any letter case, or fails with a list of the known ones.
     pub fn setting(&self, name: &str) -> Result<&Setting> {
         self.find("setting", &self.settings, |setting| &setting.name, name)
     }
 
+    /// Finds a declared credential in any letter case, or fails with a list of the known ones.
     pub fn credential(&self, name: &str) -> Result<&Credential> {
         self.find("credential", &self.credentials, |credential| &credential.name, name)
     }
 
+    /// Finds a declared action in any letter case, or fails with a list of the known ones.
     pub fn action(&self, name: &str) -> Result<&ActionKind> {
         self.find("action", &self.actions, |action| &action.name, name)
     }
 
-    /// Where it may call with no setting given.
+    /// Yields the addresses that the adapter may call when no setting is given.
     pub(crate) fn declared_addresses(&self) -> impl Iterator<Item = &str> {
         let settings = self.settings.iter().filter(|setting| setting.kind.is_address());
         let defaults =
@@ -205,7 +282,7 @@ impl Manifest {
         })
     }
 
-    /// Whether a request header carries a credential, and so is neither stored nor shown to the adapter.
+    /// Returns whether a request header carries a credential, and so is neither stored nor shown to the adapter.
     pub fn withholds(&self, header: &str) -> bool {
         matches!(header, "authorization" | "proxy-authorization" | "cookie")
             || self.credential_headers.iter().any(|name| name.eq_ignore_ascii_case(header))
@@ -245,6 +322,7 @@ impl Manifest {
         self.check_prefix(event.name.parse::<NamePattern>()?.as_str())
     }
 
+    /// Refuses an event name that is not under the adapter's own provider.
     pub fn check_prefix(&self, event_name: &str) -> Result<()> {
         match event_name.split_once('.') {
             Some((family, _)) if family == self.provider && self.role != Role::Posts => Ok(()),
@@ -253,8 +331,9 @@ impl Manifest {
     }
 }
 
+/// Refuses a provider's name that is malformed, or reserved for the host's own events.
 pub fn check_provider(name: &String, role: Role) -> Result<()> {
-    // One that makes posts names no events.
+    // An adapter that makes posts names no events, so it may have a reserved name.
     if HOST_FAMILIES.contains(&name.as_str()) && role != Role::Posts {
         return Err(Error::invalid(format!("`{name}` is reserved for the host's own events")));
     }

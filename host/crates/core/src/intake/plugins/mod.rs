@@ -1,4 +1,4 @@
-//! Which adapter serves each provider. Running one is the business of the sandbox.
+//! Records which adapter serves each provider. The sandbox is what runs them.
 
 mod changes;
 pub mod manifest;
@@ -18,22 +18,28 @@ pub use self::succession::Consent;
 use crate::access::{Directory, DirectoryRecord, Records};
 use crate::events::Compressed;
 
-/// By digest.
+/// Holds the bytes of each stored component, keyed by its digest.
 const COMPONENTS: Table<String, Compressed> = Table::new("components");
 
+/// The versions of one provider's adapter.
 #[derive(Clone, Serialize, Deserialize)]
 pub struct Plugin {
+    /// The provider's name, with which its events' names start.
     pub provider: String,
-    /// Oldest first, so a built-in one is first. Never empty.
+    /// The versions are oldest first, so a built-in one comes first. The list is never empty.
     pub versions: Vec<Version>,
 }
 
+/// One build of an adapter.
 #[derive(Clone, Serialize, Deserialize)]
 pub struct Version {
     /// The component's SHA-256, in hex.
     pub digest: String,
+    /// What the component says about itself.
     pub manifest: Arc<Manifest>,
+    /// Whether it is part of the server's binary.
     pub builtin: bool,
+    /// When it was loaded. A built-in version has no such time.
     pub loaded_at: Option<Time>,
 }
 
@@ -51,11 +57,12 @@ impl DirectoryRecord for Plugin {
 }
 
 impl Plugin {
+    /// Returns the version that handles requests, which is the newest.
     pub fn serving(&self) -> &Version {
         self.versions.last().expect("a plugin has a version")
     }
 
-    /// The one that a rollback goes back to.
+    /// Returns the version that a rollback would restore.
     pub fn previous(&self) -> Result<&Version> {
         let none =
             || Error::conflict("no_earlier_version", format!("`{}` has no earlier version", self.provider));
@@ -64,6 +71,7 @@ impl Plugin {
 }
 
 impl Directory {
+    /// Finds a provider's plugin in any letter case, or fails with a list of the known providers.
     pub fn plugin(&self, provider: &str) -> Result<&Plugin> {
         self.plugins.get(&provider.trim().to_lowercase()).map(|plugin| &**plugin).ok_or_else(|| {
             let known = text::list(self.plugins.keys());
@@ -75,7 +83,7 @@ impl Directory {
     }
 }
 
-/// The bytes of a version that was loaded.
+/// Reads the bytes of a version that was loaded.
 pub fn component(rows: &dyn Rows, digest: &String) -> Result<Vec<u8>> {
     COMPONENTS.get(rows, digest)?.ok_or_else(|| Error::not_found("component", digest))?.unpack()
 }

@@ -1,4 +1,4 @@
-//! Whether one version of an adapter may take over from another.
+//! Checks whether one version of an adapter may take over from another.
 
 use std::collections::BTreeSet;
 use std::mem;
@@ -15,7 +15,7 @@ use crate::access::Directory;
 pub struct Consent(BTreeSet<String>);
 
 impl Consent {
-    /// For going back to a version, which was let in before.
+    /// Adds the origins of a version that is being restored, since they were allowed before.
     pub(super) fn and_what_it_had(mut self, manifest: &Manifest) -> Self {
         self.0.extend(manifest.declared_origins());
         self
@@ -40,7 +40,7 @@ pub(super) fn check(directory: &Directory, next: &Manifest, consent: &Consent) -
     let mut wanted = next.declared_origins();
     for (integration, serving) in directory.integrations_with(&next.provider).zip(serving.iter().cycle()) {
         check_promises(serving, next)?;
-        // A new version may call an address what any owner could set as text.
+        // A new version may treat as an address a setting that any owner could set as text.
         let [before, after] = [serving, next].map(|manifest| origins(integration.config.addresses(manifest)));
         wanted.extend(&after - &before);
         integration.check_needs(next).map_err(|lack| {
@@ -62,7 +62,7 @@ pub(super) fn check(directory: &Directory, next: &Manifest, consent: &Consent) -
     Err(Error::conflict("new_origins", message))
 }
 
-/// What the serving version keeps to, for the sake of its integrations.
+/// Checks that the next version keeps the guarantees on which existing integrations rely.
 fn check_promises(serving: &Manifest, next: &Manifest) -> Result<()> {
     // The role decides who may see the events, so a change could open private chats.
     if mem::discriminant(&serving.role) != mem::discriminant(&next.role) {
@@ -79,6 +79,7 @@ fn check_promises(serving: &Manifest, next: &Manifest) -> Result<()> {
 }
 
 impl Manifest {
+    /// Returns the origins that the adapter may call when no setting is given.
     pub fn declared_origins(&self) -> BTreeSet<String> {
         origins(self.declared_addresses())
     }

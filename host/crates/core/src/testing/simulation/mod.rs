@@ -1,4 +1,4 @@
-//! Everything at once, in an order that a seed decides. `WAKELINE_SEEDS=100..200` tries other seeds.
+//! Simulates all features together, in an order that a seed decides. `WAKELINE_SEEDS=100..200` tries other seeds.
 
 mod moves;
 mod rules;
@@ -18,7 +18,7 @@ use crate::work::sessions::NewSession;
 
 const STEPS: usize = 200;
 
-/// The system, and what a careful observer would know that it must hold.
+/// The system under test, and a model of what it must contain.
 struct Simulation {
     team: Team,
     random: StdRng,
@@ -27,18 +27,18 @@ struct Simulation {
     is_deployed: bool,
     /// The budget is so small that all work which can be left for later commits is.
     overflows: bool,
-    /// No such work is left, so what is due to happen must have.
+    /// No deferred work is left, so everything that is due must have happened.
     is_settled: bool,
-    /// Some have lost their leases, and do not know it.
+    /// Some of these workers have lost their leases, and do not know it.
     workers: Vec<Worker>,
-    /// The first is that of an agent that runs elsewhere.
+    /// The first session is that of an agent that runs elsewhere.
     sessions: Vec<SessionId>,
     questions: Vec<(SessionId, InteractionId)>,
-    /// How each ended, as first seen.
+    /// The ending of each wait, as it was first seen.
     waits: BTreeMap<WaitId, Option<Value>>,
-    /// Who made each wait, unless the agent that runs elsewhere did.
+    /// The worker that made each wait, unless the agent that runs elsewhere did.
     makers: BTreeMap<WaitId, Worker>,
-    /// The questions whose own run a worker has had, before any wait took them.
+    /// The questions whose outcome reached a worker as a run of its own, before any wait matched it.
     told_by_message: BTreeSet<InteractionId>,
     /// The kinds of thing that have happened, so that a simulation that tries nothing fails.
     seen: BTreeSet<String>,

@@ -1,4 +1,4 @@
-//! What providers, workers, people and the machine may do next.
+//! The random steps that providers, workers, people and the machine can take.
 
 use std::time::Duration;
 
@@ -104,7 +104,7 @@ impl Simulation {
         }
     }
 
-    /// Says whether the worker goes on with the run.
+    /// Does one step of a run, and returns whether the worker still holds it.
     async fn work_on(&mut self, worker: &Worker) -> Result<bool> {
         let token = worker.token();
         match self.random.random_range(0..20) {
@@ -125,7 +125,8 @@ impl Simulation {
         }
     }
 
-    /// The worker is answered while it holds the run, and may be stopped before it has used that.
+    /// Has a question answered while the worker holds the run. The worker may be stopped before it has used
+    /// the answer.
     async fn block_on_an_answer(&mut self, worker: &Worker) -> Result<bool> {
         self.ask(worker.token(), worker.session()).await?;
         let (_, question) = *self.questions.last().unwrap();
@@ -157,7 +158,7 @@ impl Simulation {
         Ok(())
     }
 
-    /// None if it was refused for want of a grant.
+    /// Makes a wait, or returns `None` if it was refused for lack of a grant.
     async fn wait(&mut self, credential: Credential, session: SessionId) -> Result<Option<WaitId>> {
         let asked: Vec<_> = self.questions.iter().filter(|(asker, _)| *asker == session).collect();
         let question = asked.choose(&mut self.random).filter(|_| self.random.random_bool(0.8));
@@ -244,7 +245,7 @@ impl Simulation {
             .await;
     }
 
-    /// Lets all that was left for later commits be done, until each routine has the runs that it is owed.
+    /// Runs all deferred work, until each routine has the runs that it is owed.
     async fn catch_up(&mut self) {
         let team = &self.team;
         let has_its_runs = |it: &Expected| team.runs(json!({ "routine_id": it.id })).len() >= it.events.len();
@@ -252,7 +253,7 @@ impl Simulation {
         self.is_settled = true;
     }
 
-    /// With time and willing workers, nothing is left: no run, wait or question was stuck.
+    /// Checks that time and willing workers finish everything, so that no run, wait or question was stuck.
     pub(super) async fn finish(&mut self) {
         self.catch_up().await;
         self.is_deployed = true;

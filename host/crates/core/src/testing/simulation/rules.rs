@@ -1,4 +1,4 @@
-//! What must hold after every step, judged only by what the API shows.
+//! The invariants that must hold after every step, judged only by what the API shows.
 
 use std::collections::HashMap;
 
@@ -60,7 +60,7 @@ impl Simulation {
         }
     }
 
-    /// Whether the run went back to the queue from this worker's hands.
+    /// Returns whether the run went back to the queue while this worker held it.
     fn lost_lease(&self, worker: &Worker) -> bool {
         self.team.run(worker.lease.run)["history"][steps(&worker.job).count()]["state"] == "queued"
     }
@@ -128,7 +128,7 @@ impl Simulation {
     }
 }
 
-/// No run has started while an earlier one of its session, or of its routine and key, is unfinished.
+/// Checks that no run has started while an earlier one of its session, or of its routine and key, is unfinished.
 fn runs_keep_their_order(runs: &[Value]) {
     let mut unfinished = HashMap::new();
     for run in runs {

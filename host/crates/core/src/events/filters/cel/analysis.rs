@@ -1,4 +1,4 @@
-//! What can be known of a condition before any event: the equalities that it depends on, and
+//! Works out what can be known of a condition before any event: the equalities that it depends on, and
 //! whether it can be true at all. Whatever is not recognised here is left undecided.
 
 use cel::IdedExpr;
@@ -95,13 +95,13 @@ impl Analysis<'_> {
         }
     }
 
-    /// A path on one side, and a constant scalar on the other.
+    /// Recognises a comparison with a path on one side and a constant scalar on the other.
     fn comparison(&mut self, a: &IdedExpr, b: &IdedExpr) -> Result<Option<(Path, Value)>, Never> {
         let (path, other) = event_path(a).map_or_else(|| (event_path(b), a), |path| (Some(path), b));
         Ok(path.zip(self.constant(other, values::scalar)?))
     }
 
-    /// A constant that fails takes its comparison with it.
+    /// Evaluates the node if it is constant. If that fails, the comparison around it can never be true.
     fn constant<T>(&mut self, node: &IdedExpr, read: fn(&dyn Val) -> Option<T>) -> Result<Option<T>, Never> {
         if !is_constant(node) {
             return Ok(None);

@@ -1,3 +1,5 @@
+//! Counts the steps of an evaluation, so that its outcome never depends on timing.
+
 use std::fmt;
 
 use cel::ExecutionError;
@@ -9,9 +11,9 @@ use wakeline_base::text::excerpt;
 pub(crate) const BYTES_PER_STEP: u64 = 64;
 /// Splitting dense JSON is slower, and the writer must allow for that.
 pub(crate) const BYTES_PER_SPLITTING_STEP: u64 = 8;
-/// What the engine gives one evaluation before it leaves that to another thread.
+/// The engine gives one evaluation this many steps before it leaves it to another thread.
 pub(crate) const HURRIED_STEPS: u64 = 2000;
-/// About what it takes to read a record and check who may see what.
+/// Reading a record and checking who may see it takes about this many steps.
 pub(crate) const STEPS_PER_RECORD: u64 = 40;
 
 /// The work that an evaluation may still do.
@@ -19,12 +21,12 @@ pub(crate) const STEPS_PER_RECORD: u64 = 40;
 pub(crate) struct Budget {
     steps: u64,
     spent: u64,
-    /// For patterns, which have a budget of their own.
+    /// The steps spent on compiling patterns, which have a budget of their own.
     compiling: u64,
     hurried: bool,
 }
 
-/// Why an evaluation gave no answer.
+/// The reason why an evaluation gave no answer.
 #[derive(Debug, PartialEq)]
 pub(crate) enum Fault {
     OverBudget,
@@ -36,7 +38,7 @@ impl Budget {
         Self { steps: limits::EVALUATION_STEPS, ..Self::default() }
     }
 
-    /// A smaller budget, for a first try whose failure is not final.
+    /// Returns a smaller budget, for a first try whose failure is not final.
     pub(crate) fn hurried(steps: u64) -> Self {
         Self { steps, hurried: true, ..Self::default() }
     }
@@ -49,14 +51,14 @@ impl Budget {
         self.spent.min(self.steps) + if self.hurried { 0 } else { self.compiling }
     }
 
-    /// Once this fails it always will.
+    /// Charges some steps. Once this has failed, every later call fails too.
     pub(crate) fn spend(&mut self, steps: u64) -> Result<(), Fault> {
         self.spent = self.spent.saturating_add(steps);
         if self.spent > self.steps { Err(Fault::OverBudget) } else { Ok(()) }
     }
 
-    /// Counts even if it was done before, so that no verdict depends on what a cache holds. Only a
-    /// hurry, whose failure is not final, makes that matter.
+    /// Charges for a pattern even if it is already compiled, so that no verdict depends on what a cache
+    /// holds. The cache matters only to a hurried budget, whose failure is not final.
     pub(crate) fn spend_on_compiling(&mut self, steps: u64, is_done: bool) -> Result<(), Fault> {
         self.compiling += steps;
         match self.compiling > limits::EVALUATION_STEPS {

@@ -1,4 +1,4 @@
-//! The step budget. The interpreter has none, so calls that charge one are put into the tree.
+//! Enforces the step budget. The interpreter has none, so calls that charge it are inserted into the tree.
 //!
 //! Work is paid for before it is done. Every operand is charged by its size on its way into a
 //! function, which covers all that take linear time. A loop pays for all its rounds on entry. The
@@ -23,20 +23,20 @@ use super::{Budget, Fault, tree};
 const CHARGE: &str = "@charge";
 const MATCHES: &str = "@matches";
 
-/// How an operand is charged. Each goes with one number, whose meaning it gives.
+/// The ways of charging for an operand. Each takes one number, whose meaning depends on the rule.
 #[derive(Clone, Copy)]
 enum Rule {
-    /// Its size, that many times.
+    /// Charges the operand's size, multiplied by the number.
     Size,
-    /// Its size, and that many steps for each of its items.
+    /// Charges the operand's size, plus that number of steps for each of its items.
     Loop,
-    /// Its size, which is noted for the call site of that number.
+    /// Charges the operand's size, and notes it as a factor for the call site with that number.
     Factor,
-    /// Its size times the factors noted for that call site. A receiver is evaluated last.
+    /// Charges the operand's size times the factors noted for that call site. A receiver is evaluated last.
     Product,
-    /// The square of its size.
+    /// Charges the square of the operand's size.
     Square,
-    /// Its value, that many times.
+    /// Charges the operand's value, multiplied by the number.
     Count,
 }
 
@@ -46,7 +46,7 @@ const RULES: [Rule; 6] = [Rule::Size, Rule::Loop, Rule::Factor, Rule::Product, R
 struct Meter {
     budget: Budget,
     factor_bytes: BTreeMap<u64, u64>,
-    /// Those that this evaluation has paid to compile.
+    /// The patterns that this evaluation has already paid to compile.
     patterns: BTreeSet<String>,
 }
 
@@ -173,7 +173,7 @@ fn charge<'b, 'v>(mut args: Vec<CowVal<'b, 'v>>) -> Result<CowVal<'b, 'v>, Execu
     Ok(args.swap_remove(0))
 }
 
-/// A value's size, where each item of a list or map counts as a step.
+/// Measures a value, counting each item of a list or map as one more step.
 fn bytes(value: &dyn Val) -> u64 {
     let item = |value: &dyn Val| BYTES_PER_STEP + bytes(value);
     if let Some(text) = value.downcast_ref::<CelString>() {

@@ -1,4 +1,4 @@
-//! CEL, made safe to run for strangers: checked when it is given, and metered when it runs.
+//! Runs untrusted CEL safely: an expression is checked when it is submitted, and metered when it runs.
 
 mod analysis;
 mod budget;
@@ -52,11 +52,11 @@ impl Weighter<String, Arc<Expression>> for BySourceLength {
 
 pub(crate) struct Expression {
     tree: IdedExpr,
-    /// The tree, with calls that charge for its work put in.
+    /// The same tree, with calls inserted that charge for its work.
     metered: IdedExpr,
     /// The steps that one pass over it takes, whatever the values.
     fixed_steps: u64,
-    /// The parts of the inputs that it can reach. Sorted, and none is within another.
+    /// The parts of the inputs that it can reach. They are sorted, and none is within another.
     reads: Vec<Path>,
 }
 
@@ -70,7 +70,7 @@ impl Expression {
         COMPILED.get_or_insert_with(source, || Ok(Arc::new(Self::new(syntax::parse(source)?))))
     }
 
-    /// Compiles again what was accepted before.
+    /// Returns an expression that was accepted before, parsing it again if it is no longer cached.
     pub(crate) fn recall(source: &str, budget: &mut Budget) -> Result<Arc<Self>, Fault> {
         if let Some(expression) = COMPILED.get(source) {
             return Ok(expression);
@@ -90,7 +90,7 @@ impl Expression {
         }
     }
 
-    /// The parts that its outermost `&&` joins, or else the whole.
+    /// Splits the source at its outermost `&&`, or returns it whole.
     pub(crate) fn conjuncts(source: &str) -> Vec<&str> {
         let is_conjunction = |expression: Arc<Self>| match &expression.tree.expr {
             Expr::Call(call) => call.func_name == operators::LOGICAL_AND,
@@ -105,7 +105,7 @@ impl Expression {
         vec![source.trim()]
     }
 
-    /// The fields of `meta` that an expression which was accepted before names.
+    /// Returns the fields of `meta` that a previously accepted expression names.
     pub(crate) fn meta_fields(source: &str) -> Vec<String> {
         Self::parse(source).map(|expression| tree::meta_fields(&expression.tree)).unwrap_or_default()
     }
@@ -114,7 +114,7 @@ impl Expression {
         &self.reads
     }
 
-    /// What an event must be like for this to be true. Refuses what never can be.
+    /// Works out what an event must be like for the expression to be true, and refuses one that never can be.
     pub(crate) fn demands(&self, params: Option<&Document>) -> Result<Demands> {
         analysis::demands(self, params)
     }

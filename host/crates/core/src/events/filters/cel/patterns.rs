@@ -21,16 +21,16 @@ const STEPS_PER_WIDE_FOLD: u64 = 80_000;
 static KNOWN: LazyLock<Cache<String, Arc<Pattern>>> = LazyLock::new(|| Cache::new(256));
 
 pub(crate) struct Pattern {
-    /// With `\d`, `\s`, `\w` and `\b` made ASCII, as they are in CEL.
+    /// The pattern with `\d`, `\s`, `\w` and `\b` made ASCII, as they are in CEL.
     source: String,
-    /// How many places in it a search may be at once, and so its worst cost for each byte.
-    pub width: u64,
+    /// The number of states that a search may be in at once, which is its worst cost for each byte.
+    pub(crate) width: u64,
     pub(crate) compile_steps: u64,
     regex: OnceLock<Result<Regex, String>>,
 }
 
 impl Pattern {
-    /// Takes time in proportion to the source.
+    /// Parses and prices a pattern without compiling it, in time proportional to its length.
     pub(super) fn read(source: &str) -> Result<Arc<Self>, String> {
         let refuse = |why: String| format!("`{}` is not a usable pattern: {why}", excerpt(source));
         if source.len() > limits::CONDITION_CHARS {
@@ -69,19 +69,19 @@ impl Pattern {
     }
 }
 
-/// What one pass over a pattern finds.
+/// The facts that one pass over a pattern collects.
 #[derive(Default)]
 struct Survey {
     ignores_case: bool,
     unicode_classes: u64,
-    /// Those that may reach beyond ASCII, at each level of nesting.
+    /// The number of classes that may reach beyond ASCII, counted at each level of nesting.
     wide_classes: u64,
-    /// In the order of the source.
+    /// The spans to rewrite, in the order of the source.
     replacements: Vec<(ast::Span, &'static str)>,
 }
 
 impl Survey {
-    /// Gives the width.
+    /// Surveys a part of the pattern, and returns its width.
     fn walk(&mut self, tree: &Ast) -> u64 {
         match tree {
             Ast::Concat(all) => return self.walk_all(&all.asts),
@@ -111,7 +111,7 @@ impl Survey {
         trees.iter().map(|tree| self.walk(tree)).fold(0, u64::saturating_add)
     }
 
-    /// Gives whether the set is wide.
+    /// Surveys a character set, and returns whether it is wide.
     fn walk_set(&mut self, set: &ClassSet) -> bool {
         let is_wide = match set {
             ClassSet::Item(item) => self.walk_item(item),
@@ -122,7 +122,7 @@ impl Survey {
     }
 
     fn walk_item(&mut self, item: &ClassSetItem) -> bool {
-        // Enough for a range over any one alphabet.
+        // This is enough for a range over any one alphabet.
         const NARROW_RANGE: u32 = 256;
         match item {
             ClassSetItem::Empty(_) | ClassSetItem::Literal(_) => false,

@@ -1,4 +1,4 @@
-//! Parsing, with errors that say where the slip is and how to mend it.
+//! Parses CEL, with errors that say where the mistake is and how to fix it.
 
 use std::iter;
 
@@ -11,7 +11,7 @@ use wakeline_base::text::{excerpt, suggestion};
 use super::patterns::Pattern;
 use super::{Budget, ENV, tree};
 
-/// Habits from other languages, and what CEL has for each.
+/// These tokens come from other languages, and each is paired with advice on what CEL has instead.
 const SLIPS: [(&[&str], &str); 9] = [
     (&["=", "===", "is"], "write `==` to compare"),
     (&["!==", "<>"], "write `!=`"),
@@ -49,7 +49,7 @@ fn syntax_error(line: isize, column: isize, what: &str) -> Error {
     Error::invalid(format!("syntax error at {line}column {column}: {what}")).code("syntax_error")
 }
 
-/// The parser's complaint, without its list of every token that could have come next.
+/// Shortens the parser's message by dropping its list of every token that could have come next.
 fn plain(complaint: &str) -> String {
     let complaint = complaint.trim_start_matches("Syntax error: ");
     let complaint = complaint.split_once(" expecting {").map_or(complaint, |(start, _)| start);
@@ -67,7 +67,7 @@ fn plain(complaint: &str) -> String {
     }
 }
 
-/// The first known slip, if there is one.
+/// Reports the first token that is a known mistake, if there is one.
 fn slip(source: &str) -> Option<Error> {
     let class = |c: char| (c.is_ascii_alphanumeric() || "_.".contains(c), "=!<>&|".contains(c));
     let code: Vec<_> = outside_strings(source).collect();
@@ -84,7 +84,7 @@ fn slip(source: &str) -> Option<Error> {
     })
 }
 
-/// The characters that are not part of a string literal, with their offsets.
+/// Yields the characters that are not part of a string literal, with their offsets.
 pub(crate) fn outside_strings(source: &str) -> impl Iterator<Item = (usize, char)> {
     let mut offset = 0;
     iter::from_fn(move || {
@@ -106,7 +106,7 @@ pub(crate) fn outside_strings(source: &str) -> impl Iterator<Item = (usize, char
     })
 }
 
-/// At each `&&` that no string or bracket holds.
+/// Splits the source at each `&&` that is outside all strings and brackets.
 pub(crate) fn split_at_ands(source: &str) -> Vec<&str> {
     let (mut parts, mut start, mut depth) = (Vec::new(), 0, 0);
     for (offset, character) in outside_strings(source) {

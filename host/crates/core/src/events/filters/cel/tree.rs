@@ -1,4 +1,4 @@
-//! Ways of walking an expression.
+//! Functions that walk an expression's syntax tree.
 
 use cel::IdedExpr;
 use cel::common::ast::{CallExpr, EntryExpr, Expr, LiteralValue, operators};
@@ -61,7 +61,7 @@ pub(crate) fn string_literal(node: &IdedExpr) -> Option<&str> {
     }
 }
 
-/// The steps that visiting each node once takes.
+/// Returns the steps that it takes to visit each node once.
 pub(super) fn size(node: &IdedExpr) -> u64 {
     let bytes = match &node.expr {
         Expr::Literal(LiteralValue::Bytes(bytes)) => bytes.inner().len(),
@@ -70,8 +70,8 @@ pub(super) fn size(node: &IdedExpr) -> u64 {
     1 + bytes as u64 / BYTES_PER_STEP + children(node).into_iter().map(size).sum::<u64>()
 }
 
-/// The path that `event.a["b"]` is. A key that reads as a number is left out, since a path would
-/// take it for a list's index and CEL would not.
+/// Reads a node such as `event.a["b"]` as a path. A key that looks like a number is left out, since a path
+/// would take it for a list's index and CEL would not.
 pub(super) fn path(node: &IdedExpr) -> Option<Path> {
     match &node.expr {
         Expr::Ident(name) if ROOTS.contains(&name.as_str()) => Some(Path::root(name)),
@@ -81,7 +81,7 @@ pub(super) fn path(node: &IdedExpr) -> Option<Path> {
     }
 }
 
-/// Like [`path`], and also through `has` and optional access, which ask after a path.
+/// Works like [`path`], but also looks through `has` and optional access, which test for a path.
 fn reach(node: &IdedExpr) -> Option<Path> {
     use operators::{INDEX, OPT_INDEX, OPT_SELECT};
     match &node.expr {
@@ -102,7 +102,7 @@ fn key_of(parent: Path, key: &str) -> Option<Path> {
     key.parse::<usize>().is_err().then(|| parent.join(key))
 }
 
-/// All that an expression can see of its inputs.
+/// Returns every path that an expression can read in its inputs.
 pub(crate) fn reads(root: &IdedExpr) -> Vec<Path> {
     let (mut paths, mut unvisited) = (Vec::new(), vec![root]);
     while let Some(node) = unvisited.pop() {
@@ -116,7 +116,7 @@ pub(crate) fn reads(root: &IdedExpr) -> Vec<Path> {
     paths
 }
 
-/// The fields of `meta` that an expression names. Reading `meta` as a whole names none.
+/// Returns the fields of `meta` that an expression names. Reading `meta` as a whole names none.
 pub(crate) fn meta_fields(node: &IdedExpr) -> Vec<String> {
     if let Some(path) = reach(node) {
         return path.meta_field().into_iter().map(String::from).collect();

@@ -1,4 +1,4 @@
-//! JSON into CEL and back. Only the parts that an expression names are converted.
+//! Converts JSON to CEL values and back. Only the parts that an expression names are converted.
 
 use std::collections::HashMap;
 
@@ -18,10 +18,10 @@ use crate::events::filters::Path;
 
 type Members<'a> = HashMap<CelMapKey<'a>, Box<dyn Val + 'a>>;
 
-/// What an expression's roots stand for. One that is absent is an empty map.
+/// The values of an expression's root variables. An absent one is an empty map.
 pub(crate) struct Inputs<'a> {
-    pub event: Option<&'a OpenEvent>,
-    pub params: Option<&'a Document>,
+    pub(crate) event: Option<&'a OpenEvent>,
+    pub(crate) params: Option<&'a Document>,
 }
 
 impl<'a> Inputs<'a> {
@@ -56,7 +56,7 @@ impl<'a> Inputs<'a> {
     }
 }
 
-/// The node with only what `paths` lead to. Their first `depth` keys led here.
+/// Converts only the parts of the node that `paths` lead to. Their first `depth` keys led to this node.
 fn pruned<'a>(
     node: Node<'a>,
     paths: &'a [Path],
@@ -131,7 +131,7 @@ fn plain_to_json(value: &cel::Value) -> Result<Value, Fault> {
     })
 }
 
-/// The value, if JSON has a scalar that CEL takes to be equal to it and to nothing else.
+/// Converts the value if JSON has a scalar that CEL takes to be equal to it and to nothing else.
 pub(crate) fn scalar(value: &dyn Val) -> Option<Value> {
     use cel::common::types::Kind::{Boolean, Double, Int, NullType, String, UInt};
     matches!(value.get_type().kind(), Boolean | Double | Int | NullType | String | UInt)

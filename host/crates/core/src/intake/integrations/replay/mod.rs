@@ -1,4 +1,4 @@
-//! What a kept request comes to under today's adapter, and the recording of what that adds.
+//! Replays a kept request through the current adapter, and records any events that this adds.
 
 mod report;
 
@@ -26,17 +26,17 @@ pub struct Rerun {
     proofs: Vec<Proof>,
 }
 
-/// What a rerun does to its delivery.
+/// The effect that a rerun has on its delivery.
 #[derive(Clone, Serialize, Deserialize)]
 pub struct Plan {
     previous_outcome: Outcome,
     outcome: Outcome,
     reason: Option<String>,
-    /// One for each of the rerun's events.
+    /// The outcome for each of the rerun's events, in order.
     fates: Vec<ReplayOutcome>,
-    /// The delivery's events, from then and now.
+    /// The delivery's events, both earlier and newly added.
     event_ids: Vec<EventId>,
-    /// Those that the adapter no longer gives. They stay in the log.
+    /// The events that the adapter no longer produces. They stay in the log.
     dropped: Vec<EventId>,
     is_private: bool,
 }
@@ -44,21 +44,23 @@ pub struct Plan {
 #[derive(Clone, Copy, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 enum ReplayOutcome {
-    /// It is in the log already, as this.
+    /// The event is already in the log under this id.
     Known(EventId),
-    /// With its id once it has one.
+    /// The event is new, and has this id once it has been recorded.
     Added(Option<EventId>),
-    /// No key tells it from an event in the log, so adding it could duplicate that.
+    /// No key distinguishes the event from one in the log, so adding it could make a duplicate.
     Withheld,
 }
 
 impl Rerun {
-    pub fn new(delivery: &Delivery, finding: TranslationResult, proofs: Vec<Proof>) -> Self {
-        let (outcome, reason, arrivals) = finding.into_parts();
+    /// Pairs a delivery with the adapter's new result, and the checks that the request passed this time.
+    pub fn new(delivery: &Delivery, translation: TranslationResult, proofs: Vec<Proof>) -> Self {
+        let (outcome, reason, arrivals) = translation.into_parts();
         Self { key: (delivery.integration, delivery.id), outcome, reason, arrivals, proofs }
     }
 
-    /// A redelivery keeps no request, and nor does one from a chat that is not public.
+    /// Stands in for a rerun of a delivery that has events but no request, as after a redelivery or in a chat
+    /// that is not public.
     pub fn without_request(delivery: &Delivery) -> Result<Self> {
         if delivery.event_ids.is_empty() {
             return Err(Self::not_kept());
@@ -70,25 +72,28 @@ impl Rerun {
         })
     }
 
+    /// Returns the error for a delivery that cannot be replayed because its request is missing.
     pub fn not_kept() -> Error {
         Error::conflict("request_not_kept", "the request was not kept, so it cannot be replayed")
     }
 
-    /// As they would be read, but for their place in the log.
+    /// Returns the rerun's events as they would be read, but with no position in the log.
     pub fn events(&self) -> Vec<Arc<OpenEvent>> {
         self.arrivals.iter().map(|arrival| arrival.event.preview(EventId::MIN).into()).collect()
     }
 
+    /// Works out which events the replay would add, without changing anything.
     pub fn plan(&self, rows: &dyn Rows) -> Result<Plan> {
         let delivery = self.delivery(rows)?;
         let known = self.arrivals.iter().map(|arrival| arrival.repeats(rows)).collect::<Result<Vec<_>>>()?;
         let mut unpaired = delivery.event_ids.iter().copied().filter(|id| !known.contains(&Some(*id)));
         // If each earlier event is found again by its key, the keys still mean the same.
         let keys_hold = unpaired.clone().next().is_none();
-        let fate = |(arrival, known): (&Arrival, &Option<EventId>)| {
+        let replay_outcome = |(arrival, known): (&Arrival, &Option<EventId>)| {
             Ok(match known.or_else(|| unpaired.next()) {
                 Some(id) => ReplayOutcome::Known(id),
-                // Whoever pressed or sent it saw nothing happen, and may have thought again.
+                // Whoever pressed the button or sent the code saw nothing happen, and may have changed their
+                // mind.
                 None if arrival.may_be_for_host() => ReplayOutcome::Withheld,
                 // The sender may have tried again.
                 None if arrival.has_twin_since(rows, delivery.received_at)? => ReplayOutcome::Withheld,
@@ -98,7 +103,7 @@ impl Rerun {
                 None => ReplayOutcome::Withheld,
             })
         };
-        let fates = self.arrivals.iter().zip(&known).map(fate).collect::<Result<Vec<_>>>()?;
+        let fates = self.arrivals.iter().zip(&known).map(replay_outcome).collect::<Result<Vec<_>>>()?;
 
         let adds = fates.contains(&ReplayOutcome::Added(None));
         let was_run = self.outcome != Outcome::Duplicate;
@@ -129,20 +134,20 @@ impl Change for Rerun {
         caller.managed_integration(&cx.directory, self.key.0)?;
         let (mut plan, mut delivery) = (self.plan(cx.rows)?, self.delivery(cx.rows)?);
         let had_events = !delivery.event_ids.is_empty();
-        for (mut arrival, fate) in self.arrivals.into_iter().zip(&mut plan.fates) {
-            if let ReplayOutcome::Added(id) = fate {
+        for (mut arrival, replay_outcome) in self.arrivals.into_iter().zip(&mut plan.fates) {
+            if let ReplayOutcome::Added(id) = replay_outcome {
                 arrival.judge_chat(cx)?;
                 plan.is_private |= arrival.is_private();
                 *id = Some(arrival.record(cx)?);
             }
-            if let ReplayOutcome::Added(Some(id)) | ReplayOutcome::Known(id) = *fate
+            if let ReplayOutcome::Added(Some(id)) | ReplayOutcome::Known(id) = *replay_outcome
                 && !plan.event_ids.contains(&id)
             {
                 plan.event_ids.push(id);
             }
         }
 
-        // The record stands, unless this settles what the first time did not.
+        // The record stays as it is, unless the replay settles what the first attempt did not.
         let is_settled =
             matches!(plan.outcome, Outcome::Ignored | Outcome::Handshake) && !self.proofs.is_empty();
         if plan.event_ids == delivery.event_ids && (had_events || !is_settled) {

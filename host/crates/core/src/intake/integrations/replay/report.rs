@@ -1,4 +1,4 @@
-//! A replay as its caller is shown it: how each event differs from the one in the log.
+//! Reports a replay to its caller, showing how each event differs from the one in the log.
 
 use std::collections::BTreeSet;
 use std::sync::Arc;
@@ -19,6 +19,7 @@ use crate::intake::integrations::deliveries::Outcome;
 /// These come from an event's place in the log, and not from its adapter.
 const PLACE_IN_LOG: [&str; 3] = ["meta.id", "meta.received_at", "meta.cursor"];
 
+/// The result of running a delivery's request through the current adapter.
 #[derive(Serialize, ToSchema)]
 #[schema(as = Replay)]
 pub struct Report {
@@ -69,7 +70,7 @@ struct Difference {
 }
 
 impl Plan {
-    /// `events` are the rerun's.
+    /// Compares the rerun's `events` with those in the log, as far as the viewer may see them.
     pub fn report(
         self,
         rows: &dyn Rows,
@@ -84,15 +85,15 @@ impl Plan {
             return Ok(report);
         }
         let logged = |id| log::get(rows, id)?.map_or(Ok(None), |event| viewer.open(rows, event));
-        for (fate, event) in self.fates.into_iter().zip(events) {
+        for (replay_outcome, event) in self.fates.into_iter().zip(events) {
             let after = viewer.admit(event);
-            report.events.push(match fate {
+            report.events.push(match replay_outcome {
                 ReplayOutcome::Known(id) => Replayed::new(Verdict::Changed, Some(id), logged(id)?, after),
                 ReplayOutcome::Added(id) => Replayed::new(Verdict::Added, id, None, after),
                 ReplayOutcome::Withheld => Replayed::new(Verdict::Withheld, None, None, after),
             });
         }
-        // Until an event of it is in the log, there is only the adapter's word that the chat is public.
+        // Until one of the delivery's events is in the log, only the adapter says that the chat is public.
         let is_chat = events.iter().any(|event| matches!(event.facts.origin, Origin::Chat { .. }));
         if is_chat && self.event_ids.is_empty() {
             report.events.iter_mut().for_each(|event| event.differences.clear());
