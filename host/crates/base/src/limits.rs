@@ -124,6 +124,8 @@ pub const QUESTION_TIME: Duration = HOUR.saturating_mul(24 * 7);
 pub const QUESTION_TARGETS: usize = 100;
 /// How many `options` a question may offer.
 pub const QUESTION_OPTIONS: usize = 100;
+/// The most questions of one run that are open, or whose outcomes are still queued.
+pub const QUESTIONS_PER_RUN: usize = 200;
 /// How long the receiver of a callback has to answer one attempt.
 pub const CALLBACK_TIME: Duration = Duration::from_secs(15);
 /// How many of its latest attempts a callback's record keeps.

@@ -11,7 +11,7 @@ use serde::{Deserialize, Serialize};
 use tokio::time::{Instant, timeout_at};
 use wakeline_base::cursor::Cursor;
 use wakeline_base::error::{Error, Kind, Result};
-use wakeline_base::ids::{AgentId, Id};
+use wakeline_base::ids::Id;
 use wakeline_base::{crypto, limits};
 use wakeline_store::Table;
 
@@ -79,24 +79,24 @@ impl Directory {
         self.cleanups_of(subject.bits()).next().is_some()
     }
 
-    /// Refuses to give an agent more access while it is still losing some, since part of what that ends would
-    /// then live on with a gap.
-    pub(crate) fn require_cleaned_up(&self, agent: AgentId) -> Result<()> {
-        if self.access_lost_at(agent).is_none() {
+    /// Refuses to give access back while some is still being taken from this agent, account or integration. Part of
+    /// what that ends would otherwise live on with a gap.
+    pub(crate) fn require_cleaned_up(&self, subject: impl Id) -> Result<()> {
+        if self.access_lost_at(subject).is_none() {
             return Ok(());
         }
-        let message = "the agent's last loss of access is still being carried out; try again shortly";
+        let message = "an earlier loss of access is still being carried out; try again shortly";
         Err(Error::new(Kind::Unavailable, CLEANING_UP, message))
     }
 
-    /// The head of the log when an agent lost some access, while the clean-up of that goes on.
-    pub(crate) fn access_lost_at(&self, agent: AgentId) -> Option<Cursor> {
-        self.cleanups_of(agent.bits()).filter(|it| it.cause.takes_access()).map(|it| it.since).max()
+    /// The head of the log when some access was lost, while the clean-up of that goes on.
+    pub(crate) fn access_lost_at(&self, subject: impl Id) -> Option<Cursor> {
+        self.cleanups_of(subject.bits()).filter(|it| it.cause.takes_access()).map(|it| it.since).max()
     }
 }
 
 impl Engine {
-    /// Submits a command that may give an agent more access. While a clean-up is in its way, it is tried again
+    /// Submits a command that may give access back. While a clean-up is in its way, it is tried again
     /// for as long as a request may queue.
     pub async fn submit_after_cleanup<C: Command>(&self, command: C) -> Result<C::Output> {
         let deadline = Instant::now() + limits::QUEUE_TIME;

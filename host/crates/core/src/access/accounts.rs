@@ -98,6 +98,9 @@ impl Change for UpdateAccount {
             account.handle = cx.directory.free_handle(&handle, PrincipalId::Account(id))?;
         }
         let is_demoted = account.admin && patch.admin == Some(false);
+        if patch.admin == Some(true) {
+            cx.directory.require_cleaned_up(id)?;
+        }
         account.admin = patch.admin.unwrap_or(account.admin);
         account.save(cx);
         require_an_admin(&cx.directory)?;

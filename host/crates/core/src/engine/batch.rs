@@ -27,6 +27,8 @@ pub(crate) struct Batch<'a> {
     budget: CommandBudget,
     /// The steps that its commands have spent on anything but the store.
     steps_computed: u64,
+    /// What the timers cost. They have a budget of their own, or requests would get none while many are due.
+    steps_on_timers: u64,
     noticed: Vec<u128>,
     /// The changes that the other nodes will need, if this node is in a cluster.
     recording: Option<Recording>,
@@ -41,7 +43,17 @@ impl<'a> Batch<'a> {
     ) -> Self {
         let recording = shared.is_in_cluster().then(|| state.memory.start_recording());
         let (now, budget) = (shared.clock.now(), shared.budget);
-        Self { now, rows, state, ids, budget, steps_computed: 0, noticed: Vec::new(), recording }
+        Self {
+            now,
+            rows,
+            state,
+            ids,
+            budget,
+            steps_computed: 0,
+            steps_on_timers: 0,
+            noticed: Vec::new(),
+            recording,
+        }
     }
 
     /// Returns whether the batch may be applied again, as happens in a cluster when a commit is lost on its way.
@@ -51,7 +63,11 @@ impl<'a> Batch<'a> {
 
     /// Returns whether the batch has cost as much as one commit should.
     pub(super) fn is_full(&self) -> bool {
-        self.budget.cost_of(self.rows.work()) + self.steps_computed >= self.budget.steps
+        self.steps_spent() - self.steps_on_timers >= self.budget.steps
+    }
+
+    fn steps_spent(&self) -> u64 {
+        self.budget.cost_of(self.rows.work()) + self.steps_computed
     }
 
     /// Brings the ids to the clock's time, whichever way that has moved.
@@ -88,6 +104,7 @@ impl<'a> Batch<'a> {
                 may_fire = !self.is_full();
             }
         }
+        self.steps_on_timers = self.steps_spent();
         Ok(())
     }
 

@@ -54,7 +54,8 @@ pub fn record(cx: &mut Context, new: NewEvent) -> Arc<OpenEvent> {
     let cursor = cx.head.next();
     let id = cursor.stamp(cx.new_id());
     let NewEvent { facts, payload, packed, identity } = new;
-    let mut event = Event { id, facts, payload: Compressed::default(), apart: None, identity };
+    let mut event =
+        Event { id, facts, payload: Compressed::default(), apart: None, is_amended: false, identity };
     event.set_payload(cx, packed);
 
     EVENTS.put(cx.rows, &cursor, &event);
@@ -72,6 +73,7 @@ pub(crate) fn amend(cx: &mut Context, mut event: Event, fields: serde_json::Valu
     for (name, value) in fields.as_object().into_iter().flatten() {
         amended[name] = value.clone();
     }
+    event.is_amended = true;
     event.set_payload(cx, Compressed::new(Document::of(&amended).text().as_bytes()));
     EVENTS.put(cx.rows, &event.id.cursor(), &event);
     cx.cascade(Cascade::EventAmended(event.id)).map(|()| old)

@@ -40,6 +40,9 @@ pub struct Event {
     payload: Compressed,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     apart: Option<Apart>,
+    /// Its payload has been edited or erased since it was recorded.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub(crate) is_amended: bool,
     /// The identity by which a redelivery is recognised, for as long as the event is kept.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     identity: Option<EventIdentity>,

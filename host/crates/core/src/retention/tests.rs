@@ -1,6 +1,18 @@
 //! Tests what retention removes and what it keeps, including under a wrong clock.
 
+use std::collections::BTreeMap;
+
+use serde_json::json;
+use wakeline_base::ids::{EventId, IntegrationId, SubscriptionId};
+use wakeline_base::json::Document;
+
+use super::*;
 use crate::access::grants::CreateGrant;
+use crate::consumers::subscriptions::{
+    Advance, Arguments, Feed, Next, RecordProgress, Subscribe, {self},
+};
+use crate::consumers::waits::Wait;
+use crate::events::log::{check_cursor, get, head};
 use crate::events::{Facts, NewEvent, Origin};
 use crate::intake::integrations::{Arrival, EventIdentity, NewIntegration, Receive, TranslationResult};
 use crate::intake::plugins::{InstallBuiltin, Version};
@@ -10,26 +22,12 @@ use crate::places::mobs::channels::CreateChannel;
 use crate::places::mobs::members::PutMember;
 use crate::places::mobs::posts::CreatePost;
 use crate::places::mobs::{CreateMob, DeleteMob};
-use crate::testing::id_of;
+use crate::testing::{DAY, HOUR, MINUTE, Team, World, body, id_of};
 use crate::work::actions::{self, BeginAttempt, RecordAction};
 use crate::work::outbox;
-use crate::work::sessions::{DeleteSession, SESSIONS};
-use std::collections::BTreeMap;
-use wakeline_base::ids::IntegrationId;
-use wakeline_base::json::Document;
-
-use serde_json::json;
-use wakeline_base::ids::{EventId, SubscriptionId};
-
-use super::*;
-use crate::consumers::subscriptions::{
-    Advance, Arguments, Feed, Next, RecordProgress, Subscribe, {self},
-};
-use crate::consumers::waits::Wait;
-use crate::events::log::{check_cursor, get, head};
-use crate::testing::{DAY, HOUR, MINUTE, Team, World, body};
 use crate::work::outbox::Subscriber;
 use crate::work::runs::Fail;
+use crate::work::sessions::{DeleteSession, SESSIONS};
 
 const YEAR: Duration = DAY.saturating_mul(365);
 /// A condition that is too costly for the engine, so that whatever has it lags.
@@ -195,6 +193,7 @@ async fn chats_actions_callbacks_and_mobs_leave_no_row_that_grows_with_their_num
         for (id, _) in SESSIONS.some(&*team.rows(), .., usize::MAX).unwrap() {
             team.ask(DeleteSession(id)).await.unwrap();
         }
+        team.settle().await;
         for time in [MINUTE, MINUTE, 2 * DAY, 2 * DAY] {
             team.pass(time).await;
         }

@@ -183,6 +183,16 @@ async fn many_deadlines_and_many_waits_of_one_run_end_a_few_at_a_time() {
 }
 
 #[tokio::test]
+async fn a_run_may_have_only_so_many_open_questions() {
+    let team = Team::new().await;
+    team.trigger().await;
+    let token = team.claim().await.unwrap().token();
+    try_join_all((0..limits::QUESTIONS_PER_RUN).map(|_| team.ask_question(token, json!({})))).await.unwrap();
+
+    assert_eq!(team.ask_question(token, json!({})).await.unwrap_err().code, "too_many_questions");
+}
+
+#[tokio::test]
 async fn a_long_prompt_is_stored_once_for_all_of_its_runs() {
     let (team, prompt) = (team().await, "x".repeat(limits::PASSAGE_BYTES));
     for _ in 0..20 {

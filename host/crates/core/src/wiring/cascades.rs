@@ -59,6 +59,8 @@ pub(crate) enum Cascade {
     /// The run has ended with more waits than fit in one commit, of which this is the last.
     RunEnded(RunId, WaitId),
     EventAmended(EventId),
+    /// It is now known whether the event was the echo of an action.
+    ChainSettled(EventId),
 }
 
 impl Cascade {
@@ -78,7 +80,7 @@ impl Cascade {
                 id.bits()
             }
             Self::RunEnded(run, _) => run.bits(),
-            Self::EventAmended(event) => event.bits(),
+            Self::EventAmended(event) | Self::ChainSettled(event) => event.bits(),
         }
     }
 
@@ -150,7 +152,8 @@ impl Cascade {
                 self.end_work(cx, walk, RunScope::Agent(agent))
             }
             Self::SessionDeleted(agent, session) => {
-                self.end_work(cx, walk, RunScope::Session(agent, session))
+                self.end_work(cx, walk, RunScope::Session(agent, session))?;
+                sessions::unlist(cx, walk, agent, session)
             }
             Self::PlacesChanged(agent) => runs::stop_lost(cx, walk, RunScope::Agent(agent)),
             Self::RoutineDeleted(agent, routine) => {
@@ -166,6 +169,7 @@ impl Cascade {
             }
             Self::RunEnded(run, last) => waits::abandon_with_run(cx, walk, run, last),
             Self::EventAmended(event) => waits::drop_mapped(cx, walk, event.cursor()),
+            Self::ChainSettled(event) => runs::settle_chain(cx, walk, event),
             Self::AgentUpdated { .. } | Self::ChatsChanged(_) => Ok(()),
         }
     }
@@ -181,9 +185,15 @@ impl Cascade {
         }
     }
 
-    /// Returns whether the change may have taken the use of an integration from its agent.
+    /// Whether it may have taken the use of an integration from someone.
     pub(crate) fn takes_access(&self) -> bool {
-        matches!(self, Self::AgentHandedOver { .. } | Self::AccessChanged(_))
+        matches!(
+            self,
+            Self::AccountDemoted(_)
+                | Self::AgentHandedOver { .. }
+                | Self::AccessChanged(_)
+                | Self::IntegrationHandedOver(_)
+        )
     }
 }
 

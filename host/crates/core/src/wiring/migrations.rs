@@ -13,6 +13,7 @@ pub(crate) const MIGRATIONS: [fn(&mut Context, &mut Walk) -> Result<()>; 1] = [f
 
 fn from_format_1(cx: &mut Context, walk: &mut Walk) -> Result<()> {
     routines::list_names(cx, walk)?;
+    routines::share_prompts(cx, walk)?;
     routines::note_former_deployments(cx, walk)?;
     questions::tie_to_runs(cx, walk)?;
     waits::migration::list_by_integration(cx, walk)?;

@@ -136,7 +136,7 @@ impl<C> Call<C> {
         self.app.engine.submit(self.command(change)).await
     }
 
-    /// Like [`Self::submit`], for a change that may give an agent more access.
+    /// Like [`Self::submit`], for a change that may give access back.
     pub(crate) async fn submit_after_cleanup<T: Change>(&self, change: T) -> Result<T::Output> {
         self.app.engine.submit_after_cleanup(self.command(change)).await
     }

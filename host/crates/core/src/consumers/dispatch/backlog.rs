@@ -18,7 +18,7 @@ use super::Consumer;
 use super::offer::Offering;
 use crate::access::Directory;
 use crate::engine::{Command, Context, DirectoryRecord, Effect, Engine, Records, Snapshot, Topic};
-use crate::events::filters::{Path, scopes_of};
+use crate::events::filters::Path;
 use crate::events::{OpenEvent, log};
 
 const PAUSE_AFTER_FAILURE: Duration = Duration::from_secs(1);
@@ -31,7 +31,7 @@ pub(crate) struct Backlogged {
     /// The candidates with lower ids have been dealt with.
     pub(super) next_id: u128,
     pub(super) steps_on_misses: u64,
-    /// A digest of each name pattern and integration under which a candidate may be filed.
+    /// A digest of each name pattern and integration that it fits, and under which some consumer is filed.
     scopes: Vec<u128>,
 }
 
@@ -66,9 +66,12 @@ impl Backlogged {
     }
 
     /// Puts an event that has just been recorded into the backlog.
-    pub(super) fn put_off(self, cx: &mut Context, event: &OpenEvent) {
-        let scopes =
-            scopes_of(&event.facts).map(|(name, integration)| scope_digest(self.kind, &name, integration));
+    pub(super) fn put_off<C: Consumer>(self, cx: &mut Context, event: &OpenEvent) {
+        let scopes = cx
+            .registries
+            .index_of::<C>()
+            .scopes_in_use(&event.facts)
+            .map(|(name, integration)| scope_digest(self.kind, &name, integration));
         Self { scopes: scopes.collect(), ..self }.save(cx);
         cx.cause(Effect::notice_on(Topic::Backlog));
     }
@@ -97,14 +100,16 @@ impl Directory {
         oldest.filter_map(|cursor| self.backlog.get(&(C::KIND, cursor))).collect()
     }
 
-    /// The events that are the oldest in one of their scopes, so that one busy scope does not hold up another.
+    /// The events that are the oldest in each of their scopes. One busy scope does not hold up another.
     fn backlog_fronts(&self, kind: u8) -> BTreeSet<Cursor> {
-        let next_scope =
-            |(scope, _): &&(u128, Cursor)| self.backlog_by_scope.get_next(&(*scope, Cursor::MAX));
-        let fronts = std::iter::successors(self.backlog_by_scope.get_min(), next_scope);
-        fronts
-            .map(|&(_, cursor)| cursor)
-            .filter(|&cursor| self.backlog.contains_key(&(kind, cursor)))
+        let oldest_from = |scope: u128| self.backlog_by_scope.get_next(&(scope, Cursor::MIN)).copied();
+        let oldest = std::iter::successors(oldest_from(0), |(scope, _)| oldest_from(scope.checked_add(1)?));
+        let is_front = |it: &Arc<Backlogged>| {
+            it.scopes.iter().all(|&scope| oldest_from(scope) == Some((scope, it.cursor)))
+        };
+        oldest
+            .map(|(_, cursor)| cursor)
+            .filter(|&at| self.backlog.get(&(kind, at)).is_some_and(is_front))
             .collect()
     }
 }
@@ -186,11 +191,12 @@ impl<C: Consumer> Command for GoOn<C> {
                 return Ok(unsplit);
             }
         }
-        let mut offering = Offering { event, rest, is_new: false, may_overdraw: true };
+        let (from, mut offering) =
+            (rest.next_id, Offering { event, rest, is_new: false, may_overdraw: true });
         if offering.go_on::<C>(cx, |_| {})? {
-            offering.rest.delete(cx)
-        } else {
-            offering.rest.save(cx)
+            offering.rest.delete(cx);
+        } else if offering.rest.next_id != from {
+            offering.rest.save(cx);
         }
         Ok(Vec::new())
     }

@@ -32,7 +32,7 @@ use wakeline_base::time::Time;
 use wakeline_store::{Rows, Table};
 
 pub(crate) use self::backlog::Backlogged;
-pub(crate) use self::lagging::{Lag, clear_to, fall_behind, resume, start_lagging};
+pub(crate) use self::lagging::{Lag, clear_to, fall_behind, hurry, resume, start_lagging};
 pub(crate) use self::listeners::{Listeners, find_candidates};
 pub(crate) use self::offer::offer;
 use self::registry::Registry;

@@ -30,12 +30,12 @@ pub(crate) fn offer<C: Consumer>(
     }
     // Even finding its candidates is left until another thread has split the payload.
     if reads_payload && (event.is_large() || !cx.has_budget()) {
-        rest.put_off(cx, event);
+        rest.put_off::<C>(cx, event);
         return Ok(());
     }
     let mut offering = Offering { event, rest, is_new: true, may_overdraw: false };
     if !offering.go_on(cx, on_match)? {
-        offering.rest.put_off(cx, event);
+        offering.rest.put_off::<C>(cx, event);
     }
     let split_bytes = if reads_payload { event.payload().text().len() } else { 0 };
     cx.spend(shapes as u64 * STEPS_PER_RECORD + split_bytes as u64 / BYTES_PER_SPLITTING_STEP);

@@ -4,15 +4,20 @@ use std::pin::pin;
 
 use futures_util::FutureExt;
 use serde_json::{Value, json};
-use wakeline_base::ids::{EventId, Id, RoutineId};
+use wakeline_base::ids::{EventId, Id, PostId, RoutineId};
 
 use super::lagging::Resume;
 use super::{Allowance, Consumer, Scanner};
 use crate::access::grants::RevokeGrant;
 use crate::consumers::routines::{self, PauseRoutine, ResumeRoutine, Routine};
-use crate::consumers::waits::CancelWait;
+use crate::consumers::waits::{CancelWait, NewWait};
 use crate::events::Selection;
-use crate::testing::{HOUR, MINUTE, Team, World};
+use crate::places::mobs::CreateMob;
+use crate::places::mobs::channels::CreateChannel;
+use crate::places::mobs::members::PutMember;
+use crate::places::mobs::posts::{CreateComment, CreatePost, DeletePost};
+use crate::testing::{HOUR, MINUTE, Team, Worker, World, body};
+use crate::work::sessions::inbox::SendMessage;
 
 /// Every event that has a candidate goes into its backlog.
 async fn overflowing() -> Team {
@@ -107,6 +112,63 @@ async fn a_revocation_holds_before_its_clean_up_has_come_to_anything() {
     assert_eq!(fired_on(&team, routine).await, json!([queued, still_granted]));
     assert_eq!(team.ledger(), ["skipped grant_revoked", "queued"]);
     assert_eq!(team.routine_view(routine)["pause_reason"], "needs_repair");
+}
+
+/// The agent's mob has one post, whose run a worker has.
+async fn posted(team: &Team, words: &str) -> (PostId, Worker) {
+    let mob = team.ask(CreateMob(body(json!({ "name": "ops" })))).await.unwrap();
+    let channel = team.ask(CreateChannel(mob, body(json!({ "name": "general" })))).await.unwrap();
+    team.ask(PutMember { mob, principal: team.agent.to_string(), terms: body(json!({})) }).await.unwrap();
+    team.settle().await;
+    let post =
+        team.ask(CreatePost(channel, body(json!({ "body": format!("@clerk {words}") })))).await.unwrap();
+    (post.id, team.claim().await.unwrap())
+}
+
+#[tokio::test]
+async fn a_message_does_not_interrupt_a_wait_that_the_backlog_holds_it_for() {
+    let team = overflowing().await;
+    let (post, worker) = posted(&team, "Hello.").await;
+    let request = body(json!({ "event_type": "mob.comment.created", "interruptible": true }));
+    let wait = team.wait_as(worker.token(), request).await.unwrap();
+    team.settle().await;
+
+    team.ask(CreateComment(post, body(json!({ "body": "@clerk Go on." })))).await.unwrap();
+
+    assert_eq!((team.status(wait), team.ledger().len()), (json!("matched"), 1));
+}
+
+#[tokio::test]
+async fn a_match_that_a_deletion_overtakes_keeps_none_of_the_words() {
+    let team = overflowing().await;
+    let (post, _) = posted(&team, "hunter2").await;
+    let request = json!({ "event_type": "mob.post.created", "lookback": "1h", "payload_mapping": { "t": "${event.body}" } });
+    let matched = body::<NewWait>(request).prepare(&team.snapshot(), &team.admin()).unwrap();
+
+    team.ask(DeletePost(post)).await.unwrap();
+    team.settle().await;
+
+    assert_eq!(team.view(team.ask(matched).await.unwrap())["result"], json!({ "t": "" }));
+}
+
+#[tokio::test]
+async fn the_waits_of_a_run_that_has_ended_take_nothing_while_they_are_being_cancelled() {
+    let team = overflowing().await;
+    team.trigger().await;
+    let worker = team.claim().await.unwrap();
+    let request = json!({ "event_type": "signal.go", "interruptible": true, "after": "now" });
+    let mut waits = Vec::new();
+    for _ in 0..70 {
+        waits.push(team.wait_as(worker.token(), body(request.clone())).await.unwrap());
+    }
+    worker.complete(&team).await.unwrap();
+
+    team.ask(SendMessage(worker.session(), body(json!({ "text": "One more thing." })))).await.unwrap();
+    team.signal("go", "{}").await;
+    team.settle().await;
+
+    assert_eq!(team.ledger(), ["succeeded", "queued"]);
+    assert!(waits.iter().all(|&wait| team.view(wait)["error"]["code"] == "run_ended"));
 }
 
 #[tokio::test]

@@ -308,3 +308,13 @@ pub(crate) fn delete_all(cx: &mut Context, walk: &mut Walk, agent: AgentId) -> R
     super::each_of(cx, walk, agent, |cx, routine| routine.delete(cx))?;
     history::forget_deployments(cx, walk, agent)
 }
+
+/// A step of the migration from format 1, in which each of a routine's runs had a copy of its prompt.
+pub(crate) fn share_prompts(cx: &mut Context, walk: &mut Walk) -> Result<()> {
+    walk.all(cx, &ROUTINES, |cx, id, routine| {
+        let prompt = SharedText::from(routine.prompt.read(cx.rows)?.as_str());
+        prompt.hold(cx, id)?;
+        Routine { prompt, ..routine }.save(cx);
+        Ok(())
+    })
+}

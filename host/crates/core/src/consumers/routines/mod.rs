@@ -23,8 +23,8 @@ use wakeline_base::time::Time;
 use wakeline_store::page::{Page, Paging};
 use wakeline_store::{Rows, Table};
 
-pub(crate) use self::changes::delete_all;
 pub use self::changes::{DeleteRoutine, NewRoutine, PauseRoutine, ResumeRoutine, RoutinePatch};
+pub(crate) use self::changes::{delete_all, share_prompts};
 pub(crate) use self::grants::{bound_actions, pause_unauthorized, require_action};
 pub(crate) use self::history::{note_deployment, note_former_deployments};
 pub(crate) use self::moved_chats::note_moved_chat;

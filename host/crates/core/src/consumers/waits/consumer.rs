@@ -104,7 +104,13 @@ impl Consumer for Wait {
         Ok(viewer.ok().zip(event).is_some_and(|(viewer, event)| viewer.may_see(&event.facts.origin)))
     }
 
-    fn deliver(self, cx: &mut Context, take: Take) -> Result<Option<Self>> {
+    fn deliver(self, cx: &mut Context, mut take: Take) -> Result<Option<Self>> {
+        // The match may have been made from a copy of the event that was read before it was amended.
+        if take.result.may_hold_words()
+            && log::get(cx.rows, take.event.event_id())?.is_some_and(|it| it.is_amended)
+        {
+            take.result.drop_words();
+        }
         self.end(cx, take.event.event_id().cursor(), Outcome::Took(take)).map(|()| None)
     }
 

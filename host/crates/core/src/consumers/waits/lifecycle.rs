@@ -58,6 +58,7 @@ impl Wait {
         directory: &Arc<Directory>,
     ) -> Result<Result<Viewer, Cancellation>> {
         Ok(match self.terms.viewer(rows, directory)? {
+            _ if self.is_of_ended_run(directory) => Err(Cancellation::RunEnded),
             None => Err(Cancellation::WaiterGone),
             Some(viewer) if self.is_former_owners(&viewer, directory) => Err(Cancellation::WaiterGone),
             Some(viewer) if self.is_under_review(directory) && self.check_access(&viewer).is_err() => {

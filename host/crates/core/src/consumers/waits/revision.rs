@@ -12,13 +12,27 @@ pub(crate) fn drop_mapped(cx: &mut Context, walk: &mut Walk, event: Cursor) -> R
     walk.under(cx, &WAITS_BY_EVENT, event, |cx, id| {
         let Some(mut wait) = WAITS.get(cx.rows, &id)? else { return Ok(()) };
         let Some(Ending { outcome: Outcome::Took(take), .. }) = &mut wait.ending else { return Ok(()) };
-        take.result = match take.result {
-            Mapped::Value(_) => Mapped::OnReading,
-            // The reason may quote the old words.
-            Mapped::Failed(_) => Mapped::Failed("the event has been changed since".into()),
-            _ => return Ok(()),
-        };
+        if !take.result.may_hold_words() {
+            return Ok(());
+        }
+        take.result.drop_words();
         WAITS.put(cx.rows, &id, &wait);
         Ok(())
     })
+}
+
+impl Mapped {
+    /// Whether it may have a copy of some of its event's payload.
+    pub(super) fn may_hold_words(&self) -> bool {
+        matches!(self, Self::Value(_) | Self::Failed(_))
+    }
+
+    pub(super) fn drop_words(&mut self) {
+        match self {
+            Self::Value(_) => *self = Self::OnReading,
+            // The reason may quote the old words.
+            Self::Failed(why) => *why = "the event has been changed since".into(),
+            _ => {}
+        }
+    }
 }

@@ -2,13 +2,14 @@
 
 use wakeline_base::cursor::Cursor;
 use wakeline_base::error::{Error, Result};
-use wakeline_base::ids::{Id, InteractionId, MessageId, RunId, SessionId, WaitId};
+use wakeline_base::ids::{EventId, Id, InteractionId, MessageId, RunId, SessionId, WaitId};
 use wakeline_base::order::Order;
 use wakeline_store::{Rows, Table, page};
 
 use super::lifecycle::pending;
 use super::{Cancellation, Mapped, Outcome, Status, Terms, WAITS, Wait};
-use crate::access::Running;
+use crate::access::{Directory, Running};
+use crate::consumers::dispatch;
 use crate::engine::{Context, Walk};
 use crate::events::filters::Filter;
 use crate::wiring::Cascade;
@@ -47,6 +48,12 @@ impl Terms {
 }
 
 impl Wait {
+    /// Whether its run has ended, and the clean-up of that has yet to come to it.
+    pub(super) fn is_of_ended_run(&self, directory: &Directory) -> bool {
+        let mut cleanups = self.terms.run().into_iter().flat_map(|run| directory.cleanups_of(run.bits()));
+        cleanups.any(|cleanup| matches!(cleanup.cause, Cascade::RunEnded(_, last) if self.id <= last))
+    }
+
     fn interruptible_key(&self) -> Option<(u128, WaitId)> {
         let session = self.terms.session.filter(|_| self.interruptible)?;
         Some((Thread::of(session, self.terms.thread.as_deref()).0, self.id))
@@ -74,8 +81,10 @@ impl Wait {
         if let Some(question) = self.delivered_question() {
             questions::taken_by_wait(cx, question, self.id)?;
         }
-        if let (Some(take), Some(session), Some(run)) = (self.take(), self.terms.session, self.terms.run()) {
-            inbox::taken_by_wait(cx, session, take.event.event_id(), run)?;
+        if let Some((take, session)) = self.take().zip(self.terms.session) {
+            inbox::taken_by_wait(cx, session, take.event.event_id(), self.terms.run())?;
+        }
+        if let Some((take, run)) = self.take().zip(self.terms.run()) {
             chains::taken_by_wait(cx, take.event.event_id(), run, self.delivered_question().is_some())?;
         }
         self.note_receipt(cx)?;
@@ -131,11 +140,26 @@ pub(crate) fn adopt(cx: &mut Context, run: &Running, id: WaitId) -> Result<bool>
     Ok(wait.ending.is_none())
 }
 
-/// Ends the thread's interruptible waits, and returns the run of each.
-pub(crate) fn interrupt(cx: &mut Context, thread: Thread, message: MessageId) -> Result<Vec<Option<RunId>>> {
-    let mut runs = Vec::new();
-    for id in page::all_under(&INTERRUPTIBLE, cx.rows, thread.0)? {
-        if let Some(wait) = pending(cx, id)? {
+/// Ends the thread's interruptible waits, and gives the run of each. If the message is an event that one of them
+/// takes, it gives only the runs of those that do.
+pub(crate) fn interrupt(
+    cx: &mut Context,
+    thread: Thread,
+    message: MessageId,
+    event: Option<EventId>,
+) -> Result<Vec<Option<RunId>>> {
+    let (ids, mut runs) = (page::all_under(&INTERRUPTIBLE, cx.rows, thread.0)?, Vec::new());
+    // The backlog may not have come to them yet.
+    for &id in &ids {
+        pending(cx, id)?.map_or(Ok(()), |wait| dispatch::hurry(cx, wait))?;
+        let took_it = |wait: &Wait| wait.take().is_some_and(|take| Some(take.event.event_id()) == event);
+        runs.extend(WAITS.get(cx.rows, &id)?.filter(took_it).map(|wait| wait.terms.run()));
+    }
+    if !runs.is_empty() {
+        return Ok(runs);
+    }
+    for id in ids {
+        if let Some(wait) = pending(cx, id)?.filter(|wait| !wait.is_of_ended_run(&cx.directory)) {
             runs.push(wait.terms.run());
             wait.cut_short(cx, Outcome::Interrupted(message))?;
         }

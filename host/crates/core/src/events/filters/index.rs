@@ -113,6 +113,15 @@ impl Index {
         self.shapes_for(facts).flat_map(|shape| &shape.paths).filter(|path| path.is_in_payload())
     }
 
+    /// The name patterns and integrations that an event fits, and under which some filter is filed.
+    pub(crate) fn scopes_in_use(
+        &self,
+        facts: &Facts,
+    ) -> impl Iterator<Item = (String, Option<IntegrationId>)> {
+        scopes_of(facts)
+            .filter(|(name, integration)| self.scopes.contains_key(&self.scope(name, *integration)))
+    }
+
     fn shapes_for(&self, facts: &Facts) -> impl Iterator<Item = &Shape> {
         let scopes = (!self.scopes.is_empty()).then(|| scopes_of(facts)).into_iter().flatten();
         scopes.filter_map(|(name, integration)| self.scopes.get(&self.scope(&name, integration))).flatten()
@@ -160,7 +169,7 @@ impl Index {
 }
 
 /// Yields each name pattern and integration under which a filter that matches the event may be filed.
-pub(crate) fn scopes_of(facts: &Facts) -> impl Iterator<Item = (String, Option<IntegrationId>)> + use<> {
+fn scopes_of(facts: &Facts) -> impl Iterator<Item = (String, Option<IntegrationId>)> + use<> {
     let integrations = facts.origin.integration().map(Some).into_iter().chain([None]);
     facts.name.pattern_keys().into_iter().cartesian_product(integrations)
 }

@@ -26,7 +26,7 @@ pub(crate) use self::clauses::Clause;
 pub use self::fields::FilterSpec;
 pub(crate) use self::fields::with_filter_fields;
 pub(crate) use self::formula::Formula;
-pub(crate) use self::index::{Index, scopes_of};
+pub(crate) use self::index::Index;
 pub use self::mapping::Mapping;
 pub(crate) use self::path::Path;
 use self::selector::Demands;

@@ -155,6 +155,7 @@ impl Change for UpdateIntegration {
         let new_owner = patch.owner_id.filter(|owner| *owner != integration.owner);
         if let Some(owner) = new_owner {
             caller.require_admin("change an owner").at("owner_id")?;
+            cx.directory.require_cleaned_up(id)?;
             integration.owner = owner.map(|owner| caller.choose_owner(&cx.directory, owner)).transpose()?;
         }
         integration.require_unique(&cx.directory)?;

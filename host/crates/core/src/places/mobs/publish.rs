@@ -28,7 +28,7 @@ use crate::work::sessions::{Place, Session};
 
 /// A person or an agent who writes.
 #[derive(Clone, Copy)]
-pub struct Poster {
+pub(crate) struct Poster {
     pub(crate) id: PrincipalId,
     /// The run that is writing. It is `None` for one that nobody outside its chat may know of.
     pub(crate) run: Option<RunId>,

@@ -101,10 +101,12 @@ impl Simulation {
             // A worker who has had the message may still ask again, by waiting.
             let by_message = matched.is_none() || self.told_by_message.contains(&id);
             assert_eq!(messages, usize::from(by_message || was_lost), "{question}");
-            // Cancelling a run takes back the runs that its answered questions have queued.
-            let is_taken_back =
-                runs.iter().any(|run| run["id"] == question["run_id"] && run["state"] == "cancelled")
-                    && runs.iter().any(|run| run["event_id"] == *event && run["reason"] == "withdrawn");
+            // Cancelling a run cancels its questions with no run, and takes back the runs that their answers queued.
+            let is_asker_cancelled =
+                runs.iter().any(|run| run["id"] == question["run_id"] && run["state"] == "cancelled");
+            let is_withdrawn = question["status"] == "cancelled" && question["responder_id"].is_null()
+                || runs.iter().any(|run| run["event_id"] == *event && run["reason"] == "withdrawn");
+            let is_taken_back = is_asker_cancelled && is_withdrawn;
             let has_run = by_message && session != self.sessions[0] && !is_taken_back;
             assert_eq!(queued, usize::from(has_run), "{question}");
             let how = match (by_message, was_lost) {

@@ -17,7 +17,7 @@ use wakeline_store::Table;
 use super::{Chain, link, link_of, trails};
 use crate::engine::Context;
 use crate::events::OpenEvent;
-use crate::work::runs;
+use crate::wiring::Cascade;
 
 /// This lists by provider the attempts that could have an echo, each with the log's head when it began.
 const UNDER_WAY: Table<(u128, ActionId), Cursor> = Table::new("actions_under_way");
@@ -116,5 +116,5 @@ fn settle(cx: &mut Context, event: EventId, echoed: Option<Chain>) -> Result<()>
     let Some(provisional) = link_of(cx.rows, event)? else { return Ok(()) };
     let chain = echoed.unwrap_or(provisional.chain);
     link(cx, event, Some(chain));
-    runs::settle_chain(cx, event, chain)
+    cx.cascade(Cascade::ChainSettled(event))
 }

@@ -5,9 +5,10 @@ use serde_json::json;
 use utoipa::ToSchema;
 use wakeline_base::crypto::{MasterKey, Secret};
 use wakeline_base::error::{At, Error, Result};
-use wakeline_base::ids::{InteractionId, SessionId};
+use wakeline_base::ids::{InteractionId, RunId, SessionId};
 use wakeline_base::time::Span;
-use wakeline_base::{limits, text};
+use wakeline_base::{error, limits, text};
+use wakeline_store::page;
 
 use super::{Kind, OPEN, OPEN_BY_RUN, QUESTIONS, Question};
 use crate::access::{Caller, Change, Viewer};
@@ -16,6 +17,7 @@ use crate::places::chats::Button;
 use crate::places::chats::replies::Speaker;
 use crate::work::chains::Chain;
 use crate::work::outbox::Subscriber;
+use crate::work::runs;
 use crate::work::runs::trace;
 
 /// A question for named people, which stays open until it is answered, is cancelled or expires.
@@ -72,6 +74,17 @@ fn options(kind: Kind, typed: &[String]) -> Result<Vec<String>> {
     Ok(options)
 }
 
+/// Cancelling a run ends all of these in one commit, so there must not be many.
+fn check_quota(cx: &Context, run: RunId) -> Result<()> {
+    let (open, most) = (page::all_under(&OPEN_BY_RUN, cx.rows, run)?.len(), limits::QUESTIONS_PER_RUN);
+    if open + runs::outcome_runs_of(cx.rows, run)?.len() < most {
+        return Ok(());
+    }
+    let message =
+        format!("a run may have {most} questions that are open, or whose outcomes no run has dealt with");
+    Err(Error::new(error::Kind::OverQuota, "too_many_questions", message))
+}
+
 impl Change for Ask {
     type Output = InteractionId;
     const OPEN_TO_CLOSED: bool = true;
@@ -89,6 +102,7 @@ impl Change for Ask {
                 Error::invalid(format!("name 1 to {} people", limits::QUESTION_TARGETS)).at("targets")
             );
         }
+        caller.run().map_or(Ok(()), |run| check_quota(cx, run))?;
         let most = limits::QUESTION_TIME;
         let question = Question {
             id: cx.new_id(),

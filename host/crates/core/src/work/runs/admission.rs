@@ -175,7 +175,7 @@ pub(super) fn refusal(cx: &Context, agent: &Agent, quota: u128) -> Result<Option
 /// Admits as many of an agent's held runs, oldest first, as its limits and its owner's balance now allow.
 pub(crate) fn release_held(cx: &mut Context, agent: AgentId) -> Result<()> {
     let Some(agent) = cx.directory.agents.get(&agent).cloned() else { return Ok(()) };
-    let quota = agent.id.bits();
+    let (quota, mut is_first) = (agent.id.bits(), true);
     while let Some((key @ (_, id), ())) =
         HELD.first(cx.rows, (quota, RunId::MIN)..=(quota, RunId::MAX), Order::Asc)?
     {
@@ -185,6 +185,10 @@ pub(crate) fn release_held(cx: &mut Context, agent: AgentId) -> Result<()> {
         }
         if let Some(until) = full_until(cx, &agent, quota)? {
             Timer::ReleaseHeld(agent.id).set(cx, until);
+            break;
+        }
+        if !std::mem::take(&mut is_first) && !cx.has_budget() {
+            Timer::ReleaseHeld(agent.id).set(cx, cx.now.next());
             break;
         }
         HELD.delete(cx.rows, &key);

@@ -3,14 +3,15 @@
 use wakeline_base::error::Result;
 use wakeline_base::ids::{AgentId, EventId, RunId};
 use wakeline_base::limits;
-use wakeline_store::{Table, page};
+use wakeline_store::Table;
 
 use super::lists::RUNS_BY_EVENT;
 use super::queue::{
     Hold, {self},
 };
 use super::{RUNS, Reason, Run, Stage, State};
-use crate::engine::Context;
+use crate::engine::{Context, Walk};
+use crate::work::chains;
 use crate::work::chains::Chain;
 
 /// The run that each agent's key claimed last.
@@ -56,11 +57,12 @@ pub(crate) fn join_chain(cx: &mut Context, id: RunId, chain: Chain) -> Result<()
 }
 
 /// Lets the runs of a provisional event start, or suppresses them, now that its chain is known.
-pub(crate) fn settle_chain(cx: &mut Context, event: EventId, chain: Chain) -> Result<()> {
-    for id in page::all_under(&RUNS_BY_EVENT, cx.rows, event.cursor())? {
+pub(crate) fn settle_chain(cx: &mut Context, walk: &mut Walk, event: EventId) -> Result<()> {
+    let Some(chain) = chains::link_of(cx.rows, event)?.map(|link| link.chain) else { return Ok(()) };
+    walk.under(cx, &RUNS_BY_EVENT, event.cursor(), |cx, id| {
         let mut run = super::get(cx.rows, id)?;
         if run.state() != State::Queued || queue::hold_on(cx, &run)? != Some(Hold::Echo) {
-            continue;
+            return Ok(());
         }
         run.chain = Some(chain);
         if chain.is_spent(cx.rows)? {
@@ -70,6 +72,6 @@ pub(crate) fn settle_chain(cx: &mut Context, event: EventId, chain: Chain) -> Re
             run.save(cx);
             queue::release(cx, &run)?;
         }
-    }
-    Ok(())
+        Ok(())
+    })
 }

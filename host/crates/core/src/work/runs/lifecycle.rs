@@ -5,6 +5,7 @@ use wakeline_base::error::Result;
 use wakeline_base::ids::{PrincipalId, RunId, WaitId};
 use wakeline_base::json::Document;
 use wakeline_base::limits;
+use wakeline_store::{Rows, Table, page};
 
 use super::queue::{
     Hold, RunScope, {self},
@@ -20,6 +21,9 @@ use crate::places::chats;
 use crate::texts::SharedText;
 use crate::work::questions;
 use crate::work::sessions::{Place, Session, Thread};
+
+/// The unfinished runs that the outcomes of each run's questions have started.
+const OUTCOME_RUNS: Table<(RunId, RunId), ()> = Table::new("outcome_runs");
 
 pub(crate) struct NewRun {
     pub(crate) session: Session,
@@ -92,6 +96,7 @@ impl Run {
         self.stage = Stage::Waiting;
         self.step(cx, State::Queued, reason, None);
         queue::join(cx, self, hold);
+        self.venue.asker.iter().for_each(|asker| OUTCOME_RUNS.put(cx.rows, &(*asker, self.id), &()));
     }
 
     pub(crate) fn skip(&mut self, cx: &mut Context, reason: Reason) -> Result<()> {
@@ -119,6 +124,7 @@ impl Run {
             CHECKPOINTS.delete(cx.rows, &self.id);
         }
         queue::leave(cx, self)?;
+        self.venue.asker.iter().for_each(|asker| OUTCOME_RUNS.delete(cx.rows, &(*asker, self.id)));
         waits::end_with_run(cx, self.id)?;
         if state == State::Cancelled && self.leases > 0 {
             self.cancel_questions(cx)?;
@@ -162,10 +168,8 @@ impl Run {
 
     /// Cancels its open questions, and takes back the runs that the answers to its others have queued.
     fn cancel_questions(&self, cx: &mut Context) -> Result<()> {
-        for id in cx.queue.all_in(self.thread()) {
-            if super::get(cx.rows, id)?.venue.asker == Some(self.id) {
-                withdraw(cx, id)?;
-            }
+        for id in outcome_runs_of(cx.rows, self.id)? {
+            withdraw(cx, id)?;
         }
         questions::cancel_with_run(cx, self.id)
     }
@@ -263,4 +267,9 @@ pub(crate) fn stop_lost(cx: &mut Context, walk: &mut Walk, scope: RunScope) -> R
             None => Ok(()),
         }
     })
+}
+
+/// The unfinished runs that the outcomes of a run's questions have started.
+pub(crate) fn outcome_runs_of(rows: &dyn Rows, asker: RunId) -> Result<Vec<RunId>> {
+    page::all_under(&OUTCOME_RUNS, rows, asker)
 }

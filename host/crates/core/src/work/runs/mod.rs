@@ -43,7 +43,9 @@ pub use self::control::{CancelRun, RetryRun, Trigger, TriggerAgent};
 pub use self::job::Job;
 pub use self::lease::{Claim, ClaimForModels, Heartbeat, NOTHING_QUEUED};
 pub(crate) use self::lease::{holder, reach_lease_end};
-pub(crate) use self::lifecycle::{NewRun, go_stale, interrupted_in, stop_lost, wake, withdraw};
+pub(crate) use self::lifecycle::{
+    NewRun, go_stale, interrupted_in, outcome_runs_of, stop_lost, wake, withdraw,
+};
 pub use self::lists::{Listing, latest, oldest_unfinished, page};
 pub(crate) use self::lists::{latest_of_routine, was_started_by};
 pub(crate) use self::queue::{Lane, Queue, QueueChanges, RunScope, is_unfinished};

@@ -171,12 +171,6 @@ impl Queue {
         self.members(Lane(thread.0)).next()
     }
 
-    /// Returns the thread's unfinished runs from the back, so that ending them in this order gives none the
-    /// turn.
-    pub(super) fn all_in(&self, thread: Thread) -> Vec<RunId> {
-        self.members(Lane(thread.0)).rev().collect()
-    }
-
     pub(super) fn load_of(&self, quota: u128) -> u32 {
         self.loads.get(&quota).copied().unwrap_or(0)
     }

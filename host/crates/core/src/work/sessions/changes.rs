@@ -6,10 +6,11 @@ use serde::Deserialize;
 use utoipa::ToSchema;
 use wakeline_base::error::{At, Error, Result};
 use wakeline_base::ids::{AgentId, PrincipalId, SessionId};
+use wakeline_base::order::Order;
 
 use super::{Place, SESSIONS, SESSIONS_BY_SUBJECT, Session, messages, storage};
 use crate::access::{Audience, AudienceSpec, Caller, Change};
-use crate::engine::{Context, Timer};
+use crate::engine::{Context, Timer, Walk};
 use crate::wiring::Cascade;
 
 /// A long thread is deleted in steps of this size, so that requests share the engine.
@@ -88,4 +89,14 @@ pub(crate) fn purge_agent(cx: &mut Context, agent: AgentId) -> Result<()> {
         }
     }
     Ok(())
+}
+
+/// Takes a deleted session out of the index by subject.
+pub(crate) fn unlist(cx: &mut Context, walk: &mut Walk, agent: AgentId, session: SessionId) -> Result<()> {
+    walk.each(cx, &SESSIONS_BY_SUBJECT, ((agent, 0)..=(agent, u128::MAX), Order::Asc), |cx, key, listed| {
+        if listed == session {
+            SESSIONS_BY_SUBJECT.delete(cx.rows, &key);
+        }
+        Ok(())
+    })
 }

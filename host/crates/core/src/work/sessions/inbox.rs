@@ -41,7 +41,7 @@ impl StoredMessage {
         if matches!(self.role, Role::Person)
             && matched_waits.iter().all(|matched| matched.thread != self.thread())
         {
-            waiting.extend(waits::interrupt(cx, self.thread(), self.id)?);
+            waiting.extend(waits::interrupt(cx, self.thread(), self.id, self.event_id)?);
             // People write in bursts, and the rest of one belongs with the message that interrupted.
             waiting.extend(runs::interrupted_in(cx, self.thread())?.map(Some));
         }
@@ -59,14 +59,19 @@ impl StoredMessage {
     }
 }
 
-/// Notes that a run's wait has looked back and taken a message's event. The run that the message started is
+/// Notes that a wait has taken a message's event after the message was delivered. The run that the message started is
 /// withdrawn, unless a worker has had it.
-pub(crate) fn taken_by_wait(cx: &mut Context, session: SessionId, event: EventId, run: RunId) -> Result<()> {
+pub(crate) fn taken_by_wait(
+    cx: &mut Context,
+    session: SessionId,
+    event: EventId,
+    run: Option<RunId>,
+) -> Result<()> {
     let Some(id) = STARTERS.get(cx.rows, &(session, event.cursor()))? else { return Ok(()) };
     if let Some(message @ StoredMessage { run_id: Some(started), .. }) = messages::get(cx.rows, session, id)?
         && runs::withdraw(cx, started)?
     {
-        StoredMessage { run_id: Some(run), ..message }.save(cx)?;
+        StoredMessage { run_id: run, ..message }.save(cx)?;
     }
     Ok(())
 }

@@ -116,7 +116,7 @@ async fn get_account(PathId(id): PathId<AccountId>, call: Call) -> ApiResult<Jso
 #[utoipa::path(patch, path = "/v1/accounts/{id}", tag = "accounts", request_body = AccountPatch,
     responses((status = 200, body = Account)))]
 async fn update_account(PathId(id): PathId<AccountId>, call: Call) -> ApiResult<Json<Account>> {
-    call.submit(UpdateAccount(id, call.body::<AccountPatch>()?)).await?;
+    call.submit_after_cleanup(UpdateAccount(id, call.body::<AccountPatch>()?)).await?;
     Ok(Json(Account::find(&call, id).await?))
 }
 

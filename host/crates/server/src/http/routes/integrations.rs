@@ -97,7 +97,7 @@ async fn get_integration(PathId(id): PathId<IntegrationId>, call: Call) -> ApiRe
 #[utoipa::path(patch, path = "/v1/integrations/{id}", tag = "integrations", request_body = IntegrationPatch,
     responses((status = 200, body = Integration)))]
 async fn update_integration(PathId(id): PathId<IntegrationId>, call: Call) -> ApiResult<Json<Integration>> {
-    call.submit(UpdateIntegration(id, call.body::<IntegrationPatch>()?)).await?;
+    call.submit_after_cleanup(UpdateIntegration(id, call.body::<IntegrationPatch>()?)).await?;
     Ok(Json(Integration::find(&call, id)?))
 }
 
