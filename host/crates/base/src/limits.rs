@@ -18,7 +18,7 @@ pub(crate) const JSON_DEPTH: usize = 128;
 /// How many webhooks larger than `API_BODY_BYTES` are translated and recorded at once.
 pub const LARGE_BODIES: usize = 4;
 /// The memory that all request bodies share.
-pub const BODY_POOL_BYTES: usize = 128 * MIB;
+pub const BODY_POOL_BYTES: usize = 96 * MIB;
 /// The memory that all answers share while they are read from the store and sent.
 pub const ANSWER_POOL_BYTES: usize = 128 * MIB;
 

@@ -54,8 +54,16 @@ impl RequestBody {
             let Some(frame) = next.ok_or_else(stalled)? else { return Ok(()) };
             let chunk = frame.map_err(broken_off)?.into_data().unwrap_or_default();
             deadline += pace.count_bytes(chunk.len());
-            self.bytes.extend_from_slice(&chunk);
+            self.append(&chunk, declared);
         }
+    }
+
+    fn append(&mut self, chunk: &[u8], declared: Option<usize>) {
+        // Doubling to the end could leave the buffer twice the size that the pool counts.
+        if let Some(total) = declared.filter(|&total| total / 4 <= self.bytes.len() + chunk.len()) {
+            self.bytes.reserve_exact(total.saturating_sub(self.bytes.len()));
+        }
+        self.bytes.extend_from_slice(chunk);
     }
 
     async fn reserve_next(&mut self, total: usize) -> Result<()> {
