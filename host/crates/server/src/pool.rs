@@ -3,8 +3,8 @@
 //! The pool only counts. Whoever is about to use memory takes a [`Reservation`] first, and queues if the pool
 //! is full. A queue that stands still announces a *shortage*, on which stalled peers are dropped.
 
-use std::collections::BTreeMap;
-use std::sync::Arc;
+use std::collections::{BTreeMap, HashMap};
+use std::sync::{Arc, Weak};
 use std::time::Duration;
 
 use bytes::Bytes;
@@ -22,6 +22,8 @@ struct Inner {
     capacity: usize,
     state: Mutex<State>,
     shortage: Notify,
+    /// These are the buffers that are charged once for all of their holders, by address and length.
+    shared: Mutex<HashMap<(usize, usize), Weak<ChargedBytes>>>,
 }
 
 #[derive(Default)]
@@ -47,7 +49,12 @@ pub(crate) struct Reservation {
 
 impl Pool {
     pub(crate) fn new(capacity: usize) -> Self {
-        Self(Arc::new(Inner { capacity, state: Mutex::default(), shortage: Notify::new() }))
+        Self(Arc::new(Inner {
+            capacity,
+            state: Mutex::default(),
+            shortage: Notify::new(),
+            shared: Mutex::default(),
+        }))
     }
 
     /// Returns a reservation of no bytes, which can grow.
@@ -75,6 +82,19 @@ impl Pool {
     /// Counts a buffer until the last clone of the result is dropped.
     pub(crate) fn charge(&self, bytes: Bytes) -> Bytes {
         Bytes::from_owner(ChargedBytes::new(bytes, self))
+    }
+
+    /// Works like [`Self::charge`], but counts a buffer only once however many hold it.
+    pub(crate) fn charge_shared(&self, bytes: Bytes) -> Bytes {
+        let (key, mut shared) = ((bytes.as_ptr().addr(), bytes.len()), self.0.shared.lock());
+        // A live entry keeps its buffer allocated, so no other buffer can have the same address.
+        let charged = shared.get(&key).and_then(Weak::upgrade).unwrap_or_else(|| {
+            let charged = Arc::new(ChargedBytes::new(bytes, self));
+            shared.retain(|_, other| other.strong_count() > 0);
+            shared.insert(key, Arc::downgrade(&charged));
+            charged
+        });
+        Bytes::from_owner(SharedBytes(charged))
     }
 
     /// Returns when a waiter next announces a shortage.
@@ -186,6 +206,14 @@ impl AsRef<[u8]> for ChargedBytes {
     }
 }
 
+struct SharedBytes(Arc<ChargedBytes>);
+
+impl AsRef<[u8]> for SharedBytes {
+    fn as_ref(&self) -> &[u8] {
+        &self.0.bytes
+    }
+}
+
 #[cfg(test)]
 mod tests {
     use std::pin::pin;
@@ -220,5 +248,19 @@ mod tests {
         drop((held, first));
 
         assert!(second.now_or_never().is_some());
+    }
+
+    #[test]
+    fn a_shared_buffer_counts_once_until_its_last_holder_lets_go() {
+        let (pool, buffer) = (Pool::new(10), Bytes::from(vec![0; 6]));
+        let [first, second] = [(); 2].map(|()| pool.charge_shared(buffer.clone()));
+        assert!(!pool.is_overdrawn());
+
+        let _copy = pool.charge(buffer.to_vec().into());
+        drop(first);
+        assert!(pool.is_overdrawn());
+
+        drop(second);
+        assert!(!pool.is_overdrawn());
     }
 }

@@ -2,11 +2,11 @@
 
 use std::fmt;
 use std::ops::Range;
-use std::sync::{Arc, OnceLock};
+use std::sync::{Arc, OnceLock, Weak};
 
 use bytes::Bytes;
 use serde::de::{Deserialize, Deserializer, IgnoredAny};
-use serde::{Serialize, Serializer};
+use serde::ser::{Serialize, SerializeStruct, Serializer};
 use serde_json::value::RawValue;
 use serde_json::{Number, Value};
 
@@ -17,6 +17,10 @@ use crate::error::{Error, Kind, Result};
 /// time that someone looks inside it. Its clones share the text and all that has been decoded.
 #[derive(Clone)]
 pub struct Document(Arc<Parsed>);
+
+/// A reference to a [`Document`] that does not keep it in memory.
+#[derive(Default)]
+pub struct WeakDocument(Weak<Parsed>);
 
 struct Parsed {
     text: Box<str>,
@@ -115,6 +119,18 @@ impl Document {
     /// The top-level value, from which the others are reached.
     pub fn root(&self) -> Node<'_> {
         Node { document: &self.0.text, slot: &self.0.root }
+    }
+}
+
+impl WeakDocument {
+    /// Refers to a document for as long as any clone of it, or of its [`Document::bytes`], is held.
+    pub fn new(document: &Document) -> Self {
+        Self(Arc::downgrade(&document.0))
+    }
+
+    /// Returns the document, if someone still holds it.
+    pub fn upgrade(&self) -> Option<Document> {
+        self.0.upgrade().map(Document)
     }
 }
 
@@ -250,7 +266,7 @@ impl fmt::Debug for Document {
 impl Serialize for Document {
     fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
         if serializer.is_human_readable() {
-            self.root().serialize(serializer)
+            super::pieces::offer(self, || self.root().serialize(serializer))
         } else {
             serializer.serialize_str(self.text())
         }
@@ -269,9 +285,11 @@ impl<'de> Deserialize<'de> for Document {
 
 impl Serialize for Node<'_> {
     fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
-        // SAFETY: a node's text is one whole value of valid JSON, with no space around it.
-        #[expect(unsafe_code, reason = "the safe constructor reads all of the text again, twice")]
-        unsafe { RawValue::from_string_unchecked(self.text().to_owned()) }.serialize(serializer)
+        // `RawValue` serialises itself in just this way, but making one would copy or scan all of the text.
+        const RAW_VALUE: &str = "$serde_json::private::RawValue";
+        let mut raw = serializer.serialize_struct(RAW_VALUE, 1)?;
+        raw.serialize_field(RAW_VALUE, self.text())?;
+        raw.end()
     }
 }
 

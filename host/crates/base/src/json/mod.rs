@@ -4,14 +4,16 @@ mod abridge;
 mod children;
 mod document;
 mod merge;
+mod pieces;
 mod split;
 
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Deserializer};
 use serde_json::{Number, Value};
 
-pub use self::document::{Document, Node, Shape};
+pub use self::document::{Document, Node, Shape, WeakDocument};
 pub use self::merge::merge;
+pub use self::pieces::{Piece, to_pieces};
 use crate::error::{Error, Kind, Result};
 use crate::limits;
 

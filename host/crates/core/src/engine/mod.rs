@@ -157,15 +157,6 @@ impl Engine {
         }
     }
 
-    /// Reads a few rows that were written a moment ago. The embedded store still has those in memory, so
-    /// reading them on this thread is quicker than moving to another.
-    pub async fn read_fresh<T: Send + 'static>(
-        &self,
-        read: impl FnOnce(&Snapshot) -> Result<T> + Clone + Send + 'static,
-    ) -> Result<T> {
-        if self.is_in_cluster() { self.read(read).await } else { read(&self.shared.snapshot()?) }
-    }
-
     /// Reads a snapshot on a blocking thread, and does not retry if the connection is lost.
     pub async fn read_once<T: Send + 'static>(
         &self,

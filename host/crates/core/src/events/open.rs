@@ -1,21 +1,21 @@
 //! Unpacked events, and the `meta` object that is derived from their facts.
 
 use std::collections::BTreeMap;
-use std::sync::{Arc, OnceLock, Weak};
+use std::sync::{Arc, OnceLock};
 
 use parking_lot::Mutex;
 use serde::ser::{Serialize, SerializeMap, Serializer};
 use wakeline_base::error::Result;
 use wakeline_base::ids::{EventId, Id};
-use wakeline_base::json::Document;
+use wakeline_base::json::{Document, WeakDocument};
 use wakeline_store::Rows;
 
 use super::{Event, Facts, Origin};
 
 pub(super) const LARGE_PAYLOAD_BYTES: usize = 512 << 10;
 
-/// The large events that someone holds unpacked, or is unpacking.
-static SHARED: Mutex<BTreeMap<u128, Arc<Mutex<Weak<OpenEvent>>>>> = Mutex::new(BTreeMap::new());
+/// The large payloads that someone holds unpacked, or is unpacking.
+static SHARED: Mutex<BTreeMap<u128, Arc<Mutex<WeakDocument>>>> = Mutex::new(BTreeMap::new());
 
 /// The fields of `meta` that only the host sets.
 pub const HOST_META_FIELDS: [&str; 16] = [
@@ -54,21 +54,12 @@ impl OpenEvent {
         Self { id, facts, payload, meta: OnceLock::new() }
     }
 
-    /// Unpacks a stored event. All readers who hold a large event at the same time share one copy of it.
+    /// Unpacks a stored event. All readers who hold a large payload at the same time share one copy of it.
     pub(crate) fn unpack(rows: &dyn Rows, event: Event) -> Result<Arc<Self>> {
-        let key = event.sharing_key();
-        let unpack = || {
-            let payload = Document::restore(event.read_payload(rows)?)?;
-            Ok(Arc::new(Self::new(event.id, event.facts, payload)))
-        };
-        let Some(key) = key else { return unpack() };
-        let slot = {
-            let mut shared = SHARED.lock();
-            shared.retain(|_, slot| Arc::strong_count(slot) > 1 || slot.lock().strong_count() > 0);
-            shared.entry(key).or_default().clone()
-        };
-        let mut held = slot.lock();
-        held.upgrade().map_or_else(|| unpack().inspect(|event| *held = Arc::downgrade(event)), Ok)
+        rows.reserve(event.payload_bytes())?;
+        let unpack = || Document::restore(event.read_payload(rows)?);
+        let payload = event.sharing_key().map_or_else(unpack, |key| shared_payload(key, unpack))?;
+        Ok(Arc::new(Self::new(event.id, event.facts, payload)))
     }
 
     /// Opens an event with an empty payload, for a reader that needs only its `meta`.
@@ -90,6 +81,17 @@ impl OpenEvent {
     pub fn meta(&self) -> &Document {
         self.meta.get_or_init(|| Document::of(&Meta(self)))
     }
+}
+
+/// Returns the copy of a large payload that someone already holds, or else unpacks one for others to find.
+fn shared_payload(key: u128, unpack: impl FnOnce() -> Result<Document>) -> Result<Document> {
+    let slot = {
+        let mut shared = SHARED.lock();
+        shared.retain(|_, slot| Arc::strong_count(slot) > 1 || slot.lock().upgrade().is_some());
+        shared.entry(key).or_default().clone()
+    };
+    let mut held = slot.lock();
+    held.upgrade().map_or_else(|| unpack().inspect(|payload| *held = WeakDocument::new(payload)), Ok)
 }
 
 struct Meta<'a>(&'a OpenEvent);

@@ -12,6 +12,7 @@ use bytes::Bytes;
 use futures_util::stream;
 use http_body_util::BodyExt;
 use serde::Serialize;
+use wakeline_base::json::{self, Piece};
 
 use crate::pool::Pool;
 
@@ -22,7 +23,7 @@ const SMALL_BYTES: u64 = 16 << 10;
 #[derive(Clone)]
 pub(super) struct Charged;
 
-/// A `T` as JSON that is charged to the pool.
+/// A `T` as JSON that is charged to the pool. Its large documents are borrowed, and not copied.
 pub(super) struct Encoded<T> {
     status: StatusCode,
     chunks: Vec<Bytes>,
@@ -32,8 +33,11 @@ pub(super) struct Encoded<T> {
 impl<T: Serialize> Encoded<T> {
     /// Encodes a value. Call this within the read that made the value, whose reservation covers the work.
     pub(super) fn new(value: &T, pool: &Pool) -> Self {
-        let json = serde_json::to_vec(value).expect("our own types are valid as JSON");
-        let chunks = vec![pool.charge(json.into())];
+        let charge = |piece| match piece {
+            Piece::Owned(bytes) => pool.charge(bytes.into()),
+            Piece::Shared(bytes) => pool.charge_shared(bytes),
+        };
+        let chunks = json::to_pieces(value).into_iter().map(charge).collect();
         Self { status: StatusCode::OK, chunks, encodes: PhantomData }
     }
 }

@@ -20,6 +20,7 @@ use wakeline_base::error::{Error, Kind};
 use wakeline_base::limits;
 use wakeline_base::time::Span;
 
+use super::bulk::BulkPermits;
 use super::failure::Failure;
 use super::pace::Pace;
 use super::socket::PacedSocket;
@@ -40,6 +41,7 @@ pub(super) async fn serve(
     stopping: CancellationToken,
     shutdown: impl Future<Output = ()>,
 ) {
+    let permits = BulkPermits::new();
     let (mut connections, mut shutdown) = (JoinSet::new(), pin!(shutdown));
     loop {
         tokio::select! {
@@ -47,7 +49,8 @@ pub(super) async fn serve(
             Some(_) = connections.join_next() => {}
             accepted = listener.accept() => match accepted {
                 Ok((stream, _)) => {
-                    connections.spawn(serve_connection(stream, router.clone(), answer_pool.clone(), stopping.child_token()));
+                    let (router, pool, permits) = (router.clone(), answer_pool.clone(), permits.clone());
+                    connections.spawn(serve_connection(stream, router, pool, permits, stopping.child_token()));
                 }
                 Err(error) => {
                     tracing::warn!(%error, "a connection could not be accepted");
@@ -79,13 +82,14 @@ async fn serve_connection(
     mut stream: TcpStream,
     router: Router,
     answer_pool: Pool,
+    permits: BulkPermits,
     stopping: CancellationToken,
 ) -> io::Result<()> {
     stream.set_nodelay(true)?;
     loop {
         let socket =
             PacedSocket::new(&mut stream, Pace::new(answer_pool.clone(), limits::ANSWER_BYTES_PER_SECOND));
-        match answer_requests(socket, router.clone(), &stopping).await {
+        match answer_requests(socket, router.clone(), &permits, &stopping).await {
             ConnectionState::Finished => break,
             ConnectionState::SlowHeaders => {
                 break timeout(LINGER_TIME, stream.write_all(&too_slow())).await??;
@@ -113,9 +117,10 @@ async fn serve_connection(
 async fn answer_requests(
     socket: PacedSocket<'_>,
     router: Router,
+    permits: &BulkPermits,
     stopping: &CancellationToken,
 ) -> ConnectionState {
-    let was_used = Arc::new(AtomicBool::new(false));
+    let (was_used, is_bulk) = (Arc::new(AtomicBool::new(false)), socket.bulk_flag());
     let (router, mark) = (TowerToHyperService::new(router), was_used.clone());
     let service = service_fn(move |request| {
         mark.store(true, Ordering::Relaxed);
@@ -128,7 +133,7 @@ async fn answer_requests(
         .max_header_size(limits::HEADER_BYTES)
         .serve_connection(TokioIo::new(socket), service);
 
-    let outcome = match stopping.run_until_cancelled(&mut connection).await {
+    let outcome = match stopping.run_until_cancelled(permits.drive(&mut connection, &is_bulk)).await {
         Some(outcome) => outcome,
         None => {
             Pin::new(&mut connection).graceful_shutdown();

@@ -2,6 +2,7 @@
 
 mod answer;
 mod body;
+mod bulk;
 mod call;
 mod connections;
 pub(crate) mod cookie;

@@ -2,6 +2,8 @@
 
 use std::io::{self, IoSlice};
 use std::pin::Pin;
+use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering};
 use std::task::{Context, Poll, ready};
 
 use futures_util::FutureExt;
@@ -12,16 +14,25 @@ use tokio::time::Instant;
 
 use super::pace::Pace;
 
+/// A read of this much is part of a large body. Most webhooks are smaller in all.
+const BULK_READ_BYTES: usize = 32 << 10;
+
 pub(super) struct PacedSocket<'a> {
     stream: &'a mut TcpStream,
     pace: Pace,
     /// While a write is blocked, this holds when that began and the future that ends the wait.
     blocked: Option<(Instant, BoxFuture<'static, ()>)>,
+    is_bulk: Arc<AtomicBool>,
 }
 
 impl<'a> PacedSocket<'a> {
     pub(super) fn new(stream: &'a mut TcpStream, pace: Pace) -> Self {
-        Self { stream, pace, blocked: None }
+        Self { stream, pace, blocked: None, is_bulk: Arc::default() }
+    }
+
+    /// Returns a flag that is set by a large read, and by a write that finds the socket full.
+    pub(super) fn bulk_flag(&self) -> Arc<AtomicBool> {
+        self.is_bulk.clone()
     }
 
     fn check_pace(
@@ -29,6 +40,7 @@ impl<'a> PacedSocket<'a> {
         cx: &mut Context<'_>,
         write: Poll<io::Result<usize>>,
     ) -> Poll<io::Result<usize>> {
+        self.is_bulk.fetch_or(write.is_pending(), Ordering::Relaxed);
         if let Poll::Ready(written) = &write {
             if let Some((since, _)) = self.blocked.take() {
                 self.pace.count_wait(since.elapsed());
@@ -52,7 +64,10 @@ impl AsyncRead for PacedSocket<'_> {
         cx: &mut Context<'_>,
         buffer: &mut ReadBuf<'_>,
     ) -> Poll<io::Result<()>> {
-        Pin::new(&mut *self.stream).poll_read(cx, buffer)
+        let filled = buffer.filled().len();
+        let read = Pin::new(&mut *self.stream).poll_read(cx, buffer);
+        self.is_bulk.fetch_or(buffer.filled().len() - filled >= BULK_READ_BYTES, Ordering::Relaxed);
+        read
     }
 }
 
