@@ -11,6 +11,7 @@ use super::{Context, Effect, Engine, Setback, Timer, eras};
 
 /// A timer's due time and its subject.
 pub(crate) type TimerKey = (Time, u128);
+type TimerRow = (TimerKey, Timer);
 
 const TIMERS: Table<TimerKey, Timer> = Table::new("timers");
 
@@ -78,11 +79,7 @@ pub(super) fn next_due(rows: &dyn Rows) -> Result<Option<Time>> {
 
 /// Returns the first few timers that are due, and the due time of the next. Starting `from` a time, and not
 /// from the first row, skips the timers that have failed and the many that were recently deleted.
-pub(super) fn due_from(
-    rows: &dyn Rows,
-    from: Time,
-    now: Time,
-) -> Result<(Vec<(TimerKey, Timer)>, Option<Time>)> {
+pub(super) fn due_from(rows: &dyn Rows, from: Time, now: Time) -> Result<(Vec<TimerRow>, Option<Time>)> {
     let mut due = Vec::new();
     for row in TIMERS.scan(rows, (from, 0).., Order::Asc) {
         let (key @ (time, _), timer) = row?;
