@@ -25,37 +25,34 @@ struct Backlog {
 pub async fn delete_agent(stage: &Stage) -> Result<Figures> {
     let agent = Agent::deploy(&stage.wakeline).await?;
     let backlog = Backlog { waits: 0, runs: queue_runs(stage, &agent, stage.size).await? };
-    backlog.watch_deletion(stage, &format!("/v1/agents/{}", agent.id), "cancelled", &["cancelled"]).await
+    backlog.watch_deletion(stage, &format!("/v1/agents/{}", agent.id), "cancelled", "cancelled").await
 }
 
 pub async fn revoke_grant(stage: &Stage) -> Result<Figures> {
     let agent = Agent::deploy(&stage.wakeline).await?;
     let grant = format!("/v1/grants/{}", agent.grant_id);
-    Backlog::build(stage, &agent).await?.watch_deletion(stage, &grant, "cancelled", &["skipped"]).await
+    Backlog::build(stage, &agent).await?.watch_deletion(stage, &grant, "cancelled", "skipped").await
 }
 
 pub async fn delete_integration(stage: &Stage) -> Result<Figures> {
     let agent = Agent::deploy(&stage.wakeline).await?;
     let integration = format!("/v1/integrations/{}", stage.wakeline.integration_id);
-    Backlog::build(stage, &agent).await?.watch_deletion(stage, &integration, "cancelled", &["skipped"]).await
+    Backlog::build(stage, &agent).await?.watch_deletion(stage, &integration, "cancelled", "skipped").await
 }
 
 /// The integration that is deleted has nothing to do with the backlog, which must stay as it is.
 pub async fn delete_unrelated(stage: &Stage) -> Result<Figures> {
     let agent = Agent::deploy(&stage.wakeline).await?;
     let integration = format!("/v1/integrations/{}", stage.wakeline.add_integration("empty").await?.0);
-    Backlog::build(stage, &agent).await?.watch_deletion(stage, &integration, "pending", &["queued"]).await
+    Backlog::build(stage, &agent).await?.watch_deletion(stage, &integration, "pending", "queued").await
 }
 
 pub async fn delete_mob(stage: &Stage) -> Result<Figures> {
     let (mob, posts) = (stage.crowded_mob().await?, stage.size.div_ceil(MOB_AGENTS));
     let backlog = Backlog { waits: 0, runs: posts * MOB_AGENTS };
     http::send_all((0..posts).map(|_| stage.post(&mob, "Good morning."))).await?;
-    stage.settle("/v1/runs", backlog.runs, &["queued"]).await?;
-    // A run is cancelled if its post is purged first, and skipped if the loss of access reaches it first.
-    backlog
-        .watch_deletion(stage, &format!("/v1/mobs/{}", mob.id), "cancelled", &["skipped", "cancelled"])
-        .await
+    stage.settle("/v1/runs", backlog.runs, "queued").await?;
+    backlog.watch_deletion(stage, &format!("/v1/mobs/{}", mob.id), "cancelled", "skipped").await
 }
 
 impl Backlog {
@@ -75,11 +72,11 @@ impl Backlog {
         stage: &Stage,
         path: &str,
         waits_end: &str,
-        runs_end: &[&str],
+        runs_end: &str,
     ) -> Result<Figures> {
         let work = async {
             http::bytes(stage.wakeline.request(Method::DELETE, path).timeout(stage.patience)).await?;
-            stage.settle("/v1/waits", self.waits, &[waits_end]).await?;
+            stage.settle("/v1/waits", self.waits, waits_end).await?;
             stage.settle("/v1/runs", self.runs, runs_end).await
         };
         stage.watch(work).await
@@ -91,6 +88,6 @@ async fn queue_runs(stage: &Stage, agent: &Agent<'_>, at_least: usize) -> Result
     let events = at_least.div_ceil(ROUTINES);
     agent.add_routines(iter::repeat_n(json!({ "event": { "event_type": OPENED } }), ROUTINES)).await?;
     http::send_all((0..events).map(|_| stage.small_webhook())).await?;
-    stage.settle("/v1/runs", events * ROUTINES, &["queued"]).await?;
+    stage.settle("/v1/runs", events * ROUTINES, "queued").await?;
     Ok(events * ROUTINES)
 }

@@ -47,7 +47,7 @@ pub async fn mapped_waits(stage: &Stage) -> Result<Figures> {
 
     let work = async {
         http::bytes(wakeline.request(Method::POST, "/v1/signals/news").json(&signal)).await?;
-        stage.settle("/v1/waits", *waits, &["matched"]).await?;
+        stage.settle("/v1/waits", *waits, "matched").await?;
         let last: Value = http::json(wakeline.block_on(&last_id)).await?;
         ensure!(last["result"] == signal, "a wait's result is not the signal's text");
         Ok(())
@@ -62,7 +62,7 @@ pub async fn many_routines(stage: &Stage) -> Result<Figures> {
 
     let work = async {
         http::bytes(stage.small_webhook()).await?;
-        stage.settle("/v1/runs", stage.size, &["queued"]).await
+        stage.settle("/v1/runs", stage.size, "queued").await
     };
     stage.watch(work).await
 }
@@ -75,7 +75,7 @@ pub async fn large_posts(stage: &Stage) -> Result<Figures> {
 
     let work = async {
         http::send_all(posts.into_iter()).await?;
-        stage.settle("/v1/runs", stage.size * MOB_AGENTS, &["queued"]).await
+        stage.settle("/v1/runs", stage.size * MOB_AGENTS, "queued").await
     };
     stage.watch(work).await
 }

@@ -80,9 +80,9 @@ impl Stage {
         ]))
     }
 
-    /// Returns once a list of waits or runs has exactly `count` items, each in one of `states`. It stays on
+    /// Returns once a list of waits or runs has exactly `count` items, all in `state`. It stays on
     /// each page until that one is right, so the list is read about once, in whatever order the server works.
-    pub async fn settle(&self, list: &str, count: usize, states: &[&str]) -> Result<()> {
+    pub async fn settle(&self, list: &str, count: usize, state: &str) -> Result<()> {
         let (mut cursor, mut passed) = (None, 0);
         loop {
             let request = self.wakeline.request(Method::GET, list).query(&[("order", "asc")]);
@@ -90,11 +90,10 @@ impl Stage {
             let seen = passed + page.items.len();
             ensure!(seen <= count, "{list} has more than {count} items");
 
-            let mut others =
-                page.items.iter().map(|work| work.state.as_str()).filter(|it| !states.contains(it));
+            let mut others = page.items.iter().map(|work| work.state.as_str()).filter(|it| *it != state);
             let is_settled = others.clone().next().is_none();
             if let Some(wrong) = others.find(|it| !matches!(*it, "pending" | "queued")) {
-                bail!("an item of {list} is {wrong}, not {}", states.join(" or "));
+                bail!("an item of {list} is {wrong}, not {state}");
             }
             match (is_settled, page.has_more) {
                 (true, true) => (cursor, passed) = (page.next_cursor, seen),

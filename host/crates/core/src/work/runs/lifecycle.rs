@@ -179,7 +179,12 @@ impl Run {
         Ok(cx.directory.is_cleaning_up(self.session.agent) && self.reason_to_stop(cx)?.is_some())
     }
 
-    fn reason_to_stop(&self, cx: &Context) -> Result<Option<(State, Reason)>> {
+    pub(super) fn stop(&mut self, cx: &mut Context, (state, reason): (State, Reason)) -> Result<()> {
+        if state == State::Skipped { self.skip(cx, reason) } else { self.end(cx, state, Some(reason)) }
+    }
+
+    /// Returns how a deletion or a loss of access ends the run, if one does.
+    pub(super) fn reason_to_stop(&self, cx: &Context) -> Result<Option<(State, Reason)>> {
         match cx.directory.pending_cancellation(&self.session, self.routine()) {
             _ if matches!(self.stage, Stage::Ended) => Ok(None),
             Some(reason) => Ok(Some((State::Cancelled, reason))),
@@ -261,11 +266,7 @@ pub(crate) fn stop_lost(cx: &mut Context, walk: &mut Walk, scope: RunScope) -> R
     cx.cause_all(cx.directory.agents.get(&scope.agent()).map(|agent| agent.call_for_work()));
     queue::each_unfinished(cx, walk, scope, |cx, id| {
         let mut run = super::get(cx.rows, id)?;
-        match run.reason_to_stop(cx)? {
-            Some((State::Cancelled, reason)) => run.end(cx, State::Cancelled, Some(reason)),
-            Some((_, reason)) => run.skip(cx, reason),
-            None => Ok(()),
-        }
+        run.reason_to_stop(cx)?.map_or(Ok(()), |ending| run.stop(cx, ending))
     })
 }
 

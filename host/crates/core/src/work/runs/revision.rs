@@ -34,10 +34,12 @@ pub(crate) fn revise_cause(
             run.prompt = new.cloned();
             new.map_or(Ok(()), |new| new.hold(cx, id))?;
         }
+        // A run that a clean-up has yet to reach ends as that would end it, whichever of the two comes first.
+        let earlier_ending = run.reason_to_stop(cx)?;
         run.is_cause_deleted = new.is_none();
         if run.state() == State::Queued {
             let reason = if new.is_some() { Reason::PostEdited } else { Reason::PostDeleted };
-            run.end(cx, State::Cancelled, Some(reason))?;
+            run.stop(cx, earlier_ending.unwrap_or((State::Cancelled, reason)))?;
             cancelled.push((id, run.session.agent));
         } else {
             run.save(cx);
