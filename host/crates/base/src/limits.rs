@@ -15,6 +15,8 @@ pub const API_BODY_BYTES: usize = MIB;
 pub const HEADER_BYTES: usize = 64 * KIB;
 /// How deeply arrays and objects may be nested.
 pub(crate) const JSON_DEPTH: usize = 128;
+/// A request with a larger body is committed in the engine's slow lane.
+pub const LIGHT_BODY_BYTES: usize = 64 * KIB;
 /// How many webhooks larger than `API_BODY_BYTES` are translated and recorded at once.
 pub const LARGE_BODIES: usize = 4;
 /// The memory that all request bodies share.

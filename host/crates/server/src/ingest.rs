@@ -159,7 +159,7 @@ impl Delivery {
 
         let status = answer.as_ref().map_or_else(status_of, |answer| answer.status).as_u16();
         let receive = Receive { integration, received_at, status, body_bytes, request, finding };
-        let (outcome, events) = self.ingest.engine.submit(receive).await?;
+        let (outcome, events) = self.ingest.engine.submit_with_body(receive, body_bytes).await?;
         self.count(outcome, if is_traced { &events } else { &[] });
         tracing::debug!(%integration, status, events = events.len(), "recorded a delivery");
         Ok(Receipt { answer: answer?, events, post: None })
@@ -202,7 +202,8 @@ impl PostDelivery {
             let TranslationResult::Post { title, body } = finding else {
                 return Ok(Receipt { answer, events: Vec::new(), post: None });
             };
-            let posted = ingest.engine.submit(ReceivePost { address, idempotency, title, body }).await?;
+            let receive = ReceivePost { address, idempotency, title, body };
+            let posted = ingest.engine.submit_with_body(receive, request_body.len()).await?;
             Ok(Receipt { answer, events: vec![posted.event], post: Some(posted.post) })
         };
         supervisor.spawn("post", finish).await

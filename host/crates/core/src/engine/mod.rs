@@ -27,7 +27,7 @@ use std::sync::Arc;
 use std::thread;
 
 use parking_lot::RwLock;
-use tokio::sync::{Mutex, mpsc, oneshot, watch};
+use tokio::sync::{Mutex, MutexGuard, mpsc, oneshot, watch};
 use wakeline_base::error::{Error, Result};
 use wakeline_base::limits;
 use wakeline_base::time::{Clock, Time};
@@ -104,7 +104,7 @@ impl Engine {
         let shared = Arc::new(Shared {
             budget: CommandBudget::new(steps, store.cluster().is_some()),
             store,
-            follow_up: Mutex::default(),
+            slow_lane: Mutex::default(),
             services: Services::default(),
             clock,
             published: RwLock::default(),
@@ -133,14 +133,31 @@ impl Engine {
         self.shared.snapshot()
     }
 
-    /// Submits one step of work that goes on over many commits. Such steps go one at a time, and only while the
-    /// store keeps up, so that a request never queues behind more than one.
+    /// Like [`Self::submit`], for a command that stores what a request's body held. A large one takes the slow
+    /// lane, so that a burst of them delays only other heavy work.
+    pub async fn submit_with_body<C: Command>(&self, command: C, body_bytes: usize) -> Result<C::Output> {
+        if body_bytes <= limits::LIGHT_BODY_BYTES {
+            return self.submit(command).await;
+        }
+        let entered = tokio::time::timeout(limits::BODY_QUEUE_TIME, self.enter_slow_lane()).await;
+        let _alone = entered.map_err(|_| Error::overloaded())?;
+        self.submit(command).await
+    }
+
+    /// Submits one step of work that goes on over many commits, through the slow lane.
     pub(crate) async fn follow_up<C: Command>(&self, step: C) -> Result<C::Output> {
-        let _alone = self.shared.follow_up.lock().await;
+        let _alone = self.enter_slow_lane().await;
+        self.submit(step).await
+    }
+
+    /// Heavy commands go one at a time, and only while the store keeps up, so that a light one never queues
+    /// behind more than one.
+    async fn enter_slow_lane(&self) -> MutexGuard<'_, ()> {
+        let alone = self.shared.slow_lane.lock().await;
         while self.shared.store.is_congested() {
             tokio::time::sleep(PAUSE_WHILE_CONGESTED).await;
         }
-        self.submit(step).await
+        alone
     }
 
     /// Reads a snapshot, on a thread where that may take a while. It starts again if its connection is lost.

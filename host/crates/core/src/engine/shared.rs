@@ -23,8 +23,8 @@ pub(super) const DIRECTORY_STAMP: Table<(), u64> = Table::new("_directory_stamp"
 
 pub(super) struct Shared {
     pub(super) budget: CommandBudget,
-    /// The one step of follow-up work that is in progress holds this lock.
-    pub(super) follow_up: Mutex<()>,
+    /// The one heavy command that is in progress holds this lock.
+    pub(super) slow_lane: Mutex<()>,
     pub(super) services: Services,
     pub(crate) store: Box<dyn Store>,
     pub(crate) clock: Clock,

@@ -1,8 +1,13 @@
 //! However much one request leads to, no commit does much of it. These tests count rows and bytes.
 
+use crate::places::mobs::channels::CreateChannel;
+use crate::places::mobs::members::PutMember;
+use crate::places::mobs::posts::CreatePost;
+use crate::places::mobs::{CreateMob, DeleteMob};
 use std::ops::Bound::Unbounded;
+use wakeline_base::json::Document;
 
-use futures_util::future::try_join_all;
+use futures_util::future::{join_all, try_join_all};
 use serde_json::{Value, json};
 use wakeline_base::ids::{Id, WaitId};
 use wakeline_base::limits;
@@ -13,10 +18,10 @@ use super::disk::rows_read_by;
 use super::{MINUTE, Team, World, body};
 use crate::access::agents::DeleteAgent;
 use crate::access::grants::RevokeGrant;
-use crate::access::{Credential, Viewer};
+use crate::access::{CallerCommand, Credential, Viewer};
 use crate::consumers::routines::DeleteRoutine;
 use crate::engine::COMMAND_STEPS;
-use crate::events::{Selection, log};
+use crate::events::{Selection, SendSignal, log};
 use crate::intake::integrations::DeleteIntegration;
 
 /// The tests use a tenth of the real budget, so that a tenth of the records overflow it.
@@ -226,4 +231,36 @@ async fn listing_events_reads_none_that_are_from_a_source_without_a_grant() {
             assert!(rows_read < 100, "{name}: {rows_read}");
         }
     }
+}
+
+#[tokio::test]
+async fn a_deleted_mobs_runs_end_alike_though_their_posts_are_purged_before_the_clean_up() {
+    let team = Team::in_world(World::with_budget(1).await).await;
+    let mob = team.ask(CreateMob(body(json!({ "name": "ops" })))).await.unwrap();
+    let channel = team.ask(CreateChannel(mob, body(json!({ "name": "all" })))).await.unwrap();
+    let terms = body(json!({ "participation": "all" }));
+    team.ask(PutMember { mob, principal: team.agent.to_string(), terms }).await.unwrap();
+    for _ in 0..3 {
+        team.ask(CreatePost(channel, body(json!({ "body": "Good morning." })))).await.unwrap();
+    }
+
+    team.ask(DeleteMob(mob)).await.unwrap();
+    team.engine.tick().await.unwrap();
+    team.settle().await;
+
+    assert_eq!(team.ledger(), ["skipped no_access"; 3]);
+}
+
+#[tokio::test]
+async fn a_light_command_passes_a_burst_of_large_ones() {
+    let team = Team::new().await;
+    let send = async |body_bytes| {
+        let change = SendSignal::new("go", None, Document::parse("{}").unwrap()).unwrap();
+        let command = CallerCommand { credential: Credential::Key(team.key), idempotency: None, change };
+        team.engine.submit_with_body(command, body_bytes).await.unwrap()
+    };
+
+    let (large, light) = tokio::join!(join_all((0..20).map(|_| send(limits::API_BODY_BYTES))), send(2));
+
+    assert!(large.iter().filter(|event| **event < light).count() <= 1);
 }

@@ -37,6 +37,8 @@ pub(crate) struct Call<C = Caller> {
     pub(crate) caller: C,
     pub headers: HeaderMap,
     body: RequestBody,
+    /// This stays the size of the body after its bytes have been taken.
+    body_bytes: usize,
     idempotency: Option<Idempotency>,
 }
 
@@ -89,7 +91,8 @@ impl<C: Send + Sync + 'static> Call<C> {
         body.release_if_small();
         let line = format!("{} {}", parts.method, parts.uri);
         let idempotency = idempotency(&parts, &[line.as_bytes(), &body.bytes], app)?;
-        Ok(Self { app: app.clone(), token, credential, caller, headers: parts.headers, body, idempotency })
+        let (headers, body_bytes) = (parts.headers, body.bytes.len());
+        Ok(Self { app: app.clone(), token, credential, caller, headers, body, body_bytes, idempotency })
     }
 }
 
@@ -133,7 +136,7 @@ impl<C> Call<C> {
 
     /// Submits a change in the caller's name, under the request's idempotency key.
     pub(crate) async fn submit<T: Change>(&self, change: T) -> Result<T::Output> {
-        self.app.engine.submit(self.command(change)).await
+        self.app.engine.submit_with_body(self.command(change), self.body_bytes).await
     }
 
     /// Like [`Self::submit`], for a change that may give access back.

@@ -18,7 +18,7 @@ use std::sync::Arc;
 use std::thread::{self, JoinHandle};
 use std::{io, mem};
 
-use parking_lot::{Mutex, MutexGuard, RwLock};
+use parking_lot::{Mutex, RwLock};
 use wakeline_base::error::{Error, Result};
 
 use self::journal::{Journal, JournalGeneration};
@@ -75,6 +75,12 @@ struct JournalWriter {
     checkpoint: Option<JoinHandle<()>>,
 }
 
+impl JournalWriter {
+    fn is_checkpointing(&self) -> bool {
+        self.checkpoint.as_ref().is_some_and(|thread| !thread.is_finished())
+    }
+}
+
 impl EmbeddedStore {
     /// Opens the store in a folder, or creates it there, and recovers any commits that a crash left in the
     /// journal. It refuses a store that is in use, damaged or of a newer format.
@@ -114,7 +120,7 @@ impl OpenStore {
     /// Freezes the active writes and checkpoints them on a thread, unless a checkpoint is still running. If
     /// the last one failed, it is tried again instead.
     fn start_checkpoint(&self, writer: &mut JournalWriter) -> io::Result<()> {
-        if writer.checkpoint.as_ref().is_some_and(|thread| !thread.is_finished()) {
+        if writer.is_checkpointing() {
             return Ok(());
         }
         if self.layers.memtables.read().frozen.is_none() {
@@ -174,12 +180,15 @@ impl Store for EmbeddedStore {
         Ok(Box::new(SoleWriteLock(self.snapshot()?, move |writes: &Writes| store.commit(writes))))
     }
 
-    /// It is congested once the next checkpoint is due while the last is still being written.
+    /// It is congested once the next checkpoint is due while the last is still being written. One that has failed
+    /// does not count, or heavy commands would wait for good instead of hearing of the failure.
     fn is_congested(&self) -> bool {
-        let is_next_due =
-            |writer: MutexGuard<JournalWriter>| writer.journal.generation_bytes() >= self.0.checkpoint_bytes;
-        let is_checkpointing = self.0.layers.memtables.read().frozen.is_some();
-        is_checkpointing && self.0.writer.try_lock().is_none_or(is_next_due)
+        match self.0.writer.try_lock() {
+            Some(writer) => {
+                writer.is_checkpointing() && writer.journal.generation_bytes() >= self.0.checkpoint_bytes
+            }
+            None => self.0.layers.memtables.read().frozen.is_some(),
+        }
     }
 }
 
