@@ -73,6 +73,11 @@ pub const SECRET_OVERLAP: Duration = HOUR.saturating_mul(24 * 30);
 
 /// The longest `timeout` of a wait that is not on a question.
 pub const WAIT_TIME: Duration = HOUR.saturating_mul(24);
+/// How many agents, keys, grants and so on a person who is no administrator may make, of each kind.
+pub const RECORDS_PER_PERSON: usize = 2000;
+/// How many people an audience or a question may name.
+pub const NAMED_PEOPLE: usize = 1000;
+
 /// How many filters a wait's `any_of` may have.
 pub const WAIT_BRANCHES: usize = 32;
 /// The longest source text of a CEL condition.
@@ -81,6 +86,10 @@ pub const CONDITION_CHARS: usize = 4096;
 pub const CONDITION_DEPTH: u16 = 32;
 /// How many names a dotted path into an event may have.
 pub const PATH_SEGMENTS: usize = 32;
+/// The memory that a filter, or all of one wait's, may take.
+pub const FILTER_WEIGHT_BYTES: usize = 256 * KIB;
+/// How many of one thread's pending waits a message may interrupt.
+pub const INTERRUPTIBLE_WAITS: usize = 256;
 /// The size of each of a filter's `match`, `params` and `payload_mapping`, as JSON.
 pub const FILTER_PART_BYTES: usize = 64 * KIB;
 /// How many pending filters that cannot be indexed one account or agent may have.
@@ -158,6 +167,10 @@ pub const MOB_CHANNELS: usize = 1000;
 pub const TITLE_BYTES: usize = KIB;
 /// How many rules one member of a mob may have.
 pub const MEMBER_RULES: usize = 32;
+/// The size of all the keywords of a mob's members together.
+pub const MOB_KEYWORD_BYTES: usize = 32 * KIB;
+/// How many runs a post or a comment may have started and still be edited.
+pub const RUNS_PER_EDITED_POST: usize = 1000;
 /// How many keywords all of one member's rules may have together.
 pub const MEMBER_KEYWORDS: usize = 100;
 /// How many values each of a rule's `channels` and `authors` may list.

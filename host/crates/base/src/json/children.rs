@@ -9,9 +9,10 @@ use serde::de::{Deserializer, Visitor};
 use super::document::Slot;
 use super::split;
 
-/// A child takes about 90 bytes, which for millions of small ones would be many times their text.
 const MOST_HELD_WHOLE: usize = 4096;
-const CHILDREN_PER_GROUP: usize = 64;
+/// A child takes about 90 bytes, so tiny ones would take many times their text if all were held.
+const LEAST_BYTES_PER_CHILD_HELD: usize = 16;
+const CHILDREN_PER_GROUP: usize = 16;
 
 /// An object's members are sorted by key, and an array's items have empty keys.
 pub(super) enum Children {
@@ -44,8 +45,9 @@ impl Children {
     pub(super) fn of(document: &str, container: Range<usize>) -> Self {
         let is_object = document.as_bytes()[container.start] == b'{';
         let spans = || split::values_from(document, container.start + 1);
-        let mut few: Vec<_> = read(document, spans(), is_object).take(MOST_HELD_WHOLE + 1).collect();
-        if few.len() <= MOST_HELD_WHOLE {
+        let most = (container.len() / LEAST_BYTES_PER_CHILD_HELD).clamp(CHILDREN_PER_GROUP, MOST_HELD_WHOLE);
+        let mut few: Vec<_> = read(document, spans(), is_object).take(most + 1).collect();
+        if few.len() <= most {
             if is_object {
                 few.sort_by(|a, b| a.key.text(document).cmp(b.key.text(document)));
             }
@@ -163,4 +165,20 @@ pub(super) fn unescape(quoted: &str) -> serde_json::Result<Box<str>> {
     }
 
     serde_json::Deserializer::from_str(quoted).deserialize_bytes(Lossy)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn tiny_children_are_not_all_held() {
+        let is_held_whole = |item: &str| {
+            let array = format!("[{}]", vec![item; 1000].join(","));
+            matches!(Children::of(&array, 0..array.len()), Children::Few(_))
+        };
+
+        assert!(is_held_whole(r#"{"name": "an ordinary item"}"#));
+        assert!(!is_held_whole("0"));
+    }
 }

@@ -6,6 +6,7 @@ use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 use wakeline_base::error::{Error, Result};
 use wakeline_base::ids::{AccountId, PrincipalId};
+use wakeline_base::limits;
 use wakeline_base::text::excerpt;
 
 use super::Directory;
@@ -84,6 +85,9 @@ impl AudienceSpec {
 impl Directory {
     /// Looks up the accounts that these ids or handles name.
     pub(crate) fn people(&self, typed: &[String]) -> Result<BTreeSet<AccountId>> {
+        if typed.len() > limits::NAMED_PEOPLE {
+            return Err(Error::invalid(format!("name at most {}", limits::NAMED_PEOPLE)));
+        }
         typed.iter().map(|person| account(self, person)).collect()
     }
 }

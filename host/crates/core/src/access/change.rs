@@ -3,10 +3,13 @@
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 use wakeline_base::error::{Error, Result};
+use wakeline_base::ids::Id;
 use wakeline_base::key::Key;
 
 use super::{Caller, Credential};
+use crate::access::Directory;
 use crate::engine::{Command, Context, Engine, Idempotency, Snapshot};
+use crate::wiring;
 
 /// A command that a caller asks for, and that is applied with their permissions.
 pub trait Change: Clone + Send + 'static {
@@ -41,6 +44,12 @@ pub struct CallerCommand<C> {
 impl<C: Change> Command for CallerCommand<C> {
     type Output = C::Output;
 
+    /// A person is one sender with all their agents. A token does not say whose run it is, so all runs are one.
+    fn sender(&self, directory: &Directory) -> u128 {
+        let Credential::Key(key) = self.credential else { return u128::MAX };
+        directory.keys.get(&key).and_then(|key| directory.person_behind(key.principal)).map_or(0, Id::bits)
+    }
+
     fn apply(self, cx: &mut Context) -> Result<C::Output> {
         if self.credential.is_confined() && !C::OPEN_TO_CONFINED {
             return Err(Error::confined());
@@ -49,8 +58,13 @@ impl<C: Change> Command for CallerCommand<C> {
         if caller.as_ref().is_ok_and(Caller::is_closed) && !C::OPEN_TO_CLOSED {
             return Err(Error::closed());
         }
+        let apply = |caller: &Caller, cx: &mut Context| {
+            let before = cx.directory.clone();
+            let output = self.change.apply(caller, cx)?;
+            wiring::check_quotas(caller, &before, &cx.directory).map(|()| output)
+        };
         let Some(idempotency) = self.idempotency else {
-            return self.change.apply(&caller?, cx);
+            return apply(&caller?, cx);
         };
         let asker = match self.credential {
             // A repeat is answered even if the lease has ended, since the first request may be what ended it.
@@ -58,7 +72,7 @@ impl<C: Change> Command for CallerCommand<C> {
             Credential::Lease(lease) => caller.clone().map(|_| lease.run.to_bytes())?,
             Credential::Key(_) => caller.clone()?.id().to_bytes(),
         };
-        idempotency.once(cx, &asker, |cx| self.change.apply(&caller?, cx))
+        idempotency.once(cx, &asker, |cx| apply(&caller?, cx))
     }
 }
 

@@ -6,8 +6,10 @@ use imbl::OrdMap;
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 use wakeline_base::error::Result;
+use wakeline_base::ids::Id;
 use wakeline_base::key::Key;
 use wakeline_base::order::Order;
+use wakeline_base::{crypto, text};
 use wakeline_store::{Rows, Table, Writes};
 
 use super::Context;
@@ -28,6 +30,11 @@ pub trait DirectoryRecord: Clone + Serialize + DeserializeOwned {
     /// Returns the directory's map for this kind of record.
     fn records(directory: &mut Directory) -> &mut Records<Self>;
 
+    /// Returns the entry by which [`Directory::namesakes`] finds the record, if it has a name.
+    fn name_entry(&self) -> Option<NameEntry> {
+        None
+    }
+
     /// Adds the record to the directory's secondary indexes.
     fn index(&self, _: &mut Directory) {}
     /// Removes the record from the directory's secondary indexes.
@@ -43,6 +50,20 @@ pub trait DirectoryRecord: Clone + Serialize + DeserializeOwned {
     fn delete(&self, cx: &mut Context) {
         Self::TABLE.delete(cx.rows, &self.key());
         Arc::make_mut(&mut cx.directory).remove::<Self>(&self.key());
+    }
+}
+
+/// Files a record under a digest of its name, in any letter case, and of whatever the name is unique within.
+#[derive(Clone, PartialEq, Eq, PartialOrd, Ord)]
+pub struct NameEntry {
+    digest: u128,
+    id: u128,
+}
+
+impl NameEntry {
+    pub(crate) fn new(within: Option<impl Id>, name: &str, id: impl Id) -> Self {
+        let within = within.map_or(0, Id::bits).to_be_bytes();
+        Self { digest: crypto::digest(&[&within, text::fold(name).as_bytes()]), id: id.bits() }
     }
 }
 
@@ -80,6 +101,24 @@ impl Directory {
         RECORD_KINDS.iter().try_for_each(|kind| (kind.follow)(&mut next, writes)).map(|()| next.into())
     }
 
+    /// Yields the ids that are filed under the same name as an entry, oldest first. Some may be of other kinds.
+    pub(crate) fn namesakes<I: Id>(&self, NameEntry { digest, .. }: NameEntry) -> impl Iterator<Item = I> {
+        let entries = self.names.range(NameEntry { digest, id: 0 }..=NameEntry { digest, id: u128::MAX });
+        entries.map(|entry| I::from_bits(entry.id))
+    }
+
+    /// Refuses a record whose name one of `others` has, in any letter case.
+    pub(crate) fn require_unique_name<T: DirectoryRecord<Key: Id>>(
+        &self,
+        record: &T,
+        others: &Records<T>,
+        name_of: fn(&T) -> &str,
+    ) -> Result<()> {
+        let ids = record.name_entry().into_iter().flat_map(|entry| self.namesakes::<T::Key>(entry));
+        let peers = ids.filter_map(|id| Some((id, name_of(others.get(&id)?))));
+        text::require_unique(record.key(), name_of(record), peers)
+    }
+
     fn load_all<T: DirectoryRecord>(&mut self, rows: &dyn Rows) -> Result<()> {
         T::TABLE.scan(rows, .., Order::Asc).try_for_each(|row| row.map(|(_, record)| self.insert(record)))
     }
@@ -95,12 +134,14 @@ impl Directory {
     fn insert<T: DirectoryRecord>(&mut self, record: T) {
         self.remove::<T>(&record.key());
         record.index(self);
+        self.names.extend(record.name_entry());
         T::records(self).insert(record.key(), Arc::new(record));
     }
 
     fn remove<T: DirectoryRecord>(&mut self, key: &T::Key) {
         if let Some(record) = T::records(self).remove(key) {
             record.unindex(self);
+            record.name_entry().and_then(|entry| self.names.remove(&entry));
         }
     }
 }

@@ -4,6 +4,7 @@ use std::sync::mpsc::{
     Receiver, RecvTimeoutError, {self},
 };
 use std::sync::{Arc, Weak};
+use std::thread::JoinHandle;
 use std::time::Duration;
 use std::{iter, thread};
 
@@ -21,7 +22,10 @@ use crate::wiring::Directory;
 type Request = Option<oneshot::Sender<()>>;
 
 #[derive(Clone)]
-pub(super) struct Follower(mpsc::Sender<Request>);
+pub(super) struct Follower {
+    requests: mpsc::Sender<Request>,
+    thread: Arc<JoinHandle<()>>,
+}
 
 impl Follower {
     pub(super) fn start(shared: &Arc<Shared>, cluster: &dyn Cluster) -> Result<Self> {
@@ -31,13 +35,17 @@ impl Follower {
         // This first request picks up what was committed before anyone listened.
         _ = sender.send(None);
         let thread = thread::Builder::new().name("follower".into());
-        thread.spawn(move || follow(&shared, &requests)).map_err(Error::internal)?;
-        Ok(Self(sender))
+        let thread = thread.spawn(move || follow(&shared, &requests)).map_err(Error::internal)?;
+        Ok(Self { requests: sender, thread: thread.into() })
+    }
+
+    pub(super) fn has_died(&self) -> bool {
+        self.thread.is_finished()
     }
 
     pub(super) async fn catch_up(&self) -> Result<()> {
         let (done, caught_up) = oneshot::channel();
-        self.0.send(Some(done)).map_err(|_| Error::stopping())?;
+        self.requests.send(Some(done)).map_err(|_| Error::stopping())?;
         tokio::time::timeout(limits::QUEUE_TIME, caught_up)
             .await
             .ok()

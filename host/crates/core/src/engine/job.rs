@@ -8,9 +8,11 @@ use wakeline_store::PrefetchSet;
 
 use super::Command;
 use super::batch::Batch;
+use crate::wiring::Directory;
 
 pub(crate) trait QueuedCommand: Send {
     fn submitted_at(&self) -> Instant;
+    fn sender(&self, directory: &Directory) -> u128;
     fn prefetch(&self, prefetch: &mut PrefetchSet);
     fn apply(&mut self, batch: &mut Batch);
     fn answer(self: Box<Self>, committed: Result<()>);
@@ -32,6 +34,10 @@ impl<C: Command> Submitted<C> {
 impl<C: Command> QueuedCommand for Submitted<C> {
     fn submitted_at(&self) -> Instant {
         self.at
+    }
+
+    fn sender(&self, directory: &Directory) -> u128 {
+        self.command.as_ref().map_or(0, |command| command.sender(directory))
     }
 
     fn prefetch(&self, prefetch: &mut PrefetchSet) {

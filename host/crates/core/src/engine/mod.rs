@@ -35,7 +35,7 @@ use wakeline_store::{Membership, PrefetchSet, Store};
 
 pub(crate) use self::budget::COMMAND_STEPS;
 use self::budget::CommandBudget;
-pub(crate) use self::directory::{DirectoryRecord, RecordKind, Records};
+pub(crate) use self::directory::{DirectoryRecord, NameEntry, RecordKind, Records};
 pub(crate) use self::eras::{Setback, horizon_at, moment_at};
 use self::follower::Follower;
 pub use self::idempotency::Idempotency;
@@ -67,6 +67,11 @@ pub trait Command: Clone + Send + 'static {
 
     /// Names rows that it will read, so that one round trip can fetch them for a whole batch.
     fn prefetch(&self, _: &mut PrefetchSet) {}
+
+    /// Says whose it is. When the writer has more to do than fits in a commit, senders take turns.
+    fn sender(&self, _: &Directory) -> u128 {
+        0
+    }
 
     /// Makes the change. If this fails, nothing that it did to the context remains.
     fn apply(self, cx: &mut Context) -> Result<Self::Output>;
@@ -223,8 +228,8 @@ impl Engine {
 
     /// Returns whether the writer is running, its last commit worked, and the store can be reached.
     pub fn is_healthy(&self) -> bool {
-        let is_cut_off =
-            self.shared.store.cluster().is_some_and(|it| *it.membership().borrow() == Membership::CutOff);
+        let is_cut_off = self.follower.as_ref().is_some_and(Follower::has_died)
+            || self.shared.store.cluster().is_some_and(|it| *it.membership().borrow() == Membership::CutOff);
         *self.shared.healthy.borrow() && !is_cut_off && !self.queue.is_closed()
     }
 

@@ -1,7 +1,9 @@
 //! The engine's thread, which takes all the commands that are ready, applies them, commits once and then answers.
 
+use std::collections::HashMap;
 use std::sync::Arc;
-use std::{mem, thread};
+use std::time::{Duration, Instant};
+use std::{iter, mem, thread};
 
 use tokio::sync::mpsc;
 use wakeline_base::error::Result;
@@ -9,6 +11,7 @@ use wakeline_base::ids::IdSource;
 use wakeline_base::limits;
 use wakeline_store::{PrefetchSet, Rows, Transaction, WriteLock};
 
+use super::QUEUED_COMMANDS;
 use super::batch::Batch;
 use super::change_record::{
     CommitId, {self},
@@ -18,6 +21,8 @@ use super::shared::{DIRECTORY_STAMP, PAUSE_WHILE_CUT_OFF, Published, Shared, cut
 use super::state::State;
 
 const COMMANDS_PER_BATCH: usize = 512;
+/// This ends a batch of commands whose work the budget does not see. Where a batch ends changes no outcome.
+const BATCH_TIME: Duration = Duration::from_millis(20);
 
 pub(super) enum Message {
     Apply(Box<dyn QueuedCommand>),
@@ -47,9 +52,18 @@ impl Writer {
 
     pub(super) fn run(mut self, mut queue: mpsc::Receiver<Message>) {
         let (mut messages, mut stopping) = (Vec::new(), false);
-        while !self.queued.is_empty()
-            || !stopping && queue.blocking_recv_many(&mut messages, COMMANDS_PER_BATCH) > 0
-        {
+        loop {
+            let is_behind = !self.queued.is_empty();
+            if is_behind {
+                let room = QUEUED_COMMANDS.saturating_sub(self.queued.len());
+                messages.extend(iter::from_fn(|| queue.try_recv().ok()).take(if stopping {
+                    0
+                } else {
+                    room
+                }));
+            } else if stopping || queue.blocking_recv_many(&mut messages, COMMANDS_PER_BATCH) == 0 {
+                break;
+            }
             for message in messages.drain(..) {
                 match message {
                     Message::Apply(job) => self.queued.push(job),
@@ -57,16 +71,28 @@ impl Writer {
                     Message::Stop => stopping = true,
                 }
             }
+            if is_behind {
+                self.interleave_senders();
+            }
             if self.queued.is_empty() {
                 // If it fails, the next batch catches up instead.
                 _ = self.catch_up();
             } else {
-                let jobs = mem::take(&mut self.queued);
+                let jobs = self.queued.drain(..self.queued.len().min(COMMANDS_PER_BATCH)).collect();
                 self.carry_out(jobs);
             }
         }
         // Whoever waits for the queue to close may then rely on the store having been released.
         drop(self);
+    }
+
+    /// Puts each sender's first command before anyone's second, so that one sender's burst delays the others
+    /// by one command. None of them has been answered, so any order is a true one.
+    fn interleave_senders(&mut self) {
+        let (directory, mut counts) = (self.shared.published.read().directory.clone(), HashMap::new());
+        self.queued.sort_by_cached_key(|job| {
+            *counts.entry(job.sender(&directory)).and_modify(|count| *count += 1).or_insert(0_usize)
+        });
     }
 
     /// Commits the jobs and answers them. While the database cannot be reached, they are held for as long as
@@ -110,9 +136,10 @@ impl Writer {
         let mut batch = Batch::new(shared, Transaction::new(lock), &mut state, &mut self.ids);
         batch.follow_clock()?;
         batch.fire_due_timers()?;
+        let started = Instant::now();
         let filled_by = jobs.iter_mut().position(|job| {
             job.apply(&mut batch);
-            batch.is_full()
+            batch.is_full() || started.elapsed() > BATCH_TIME
         });
         self.queued.splice(..0, jobs.drain(filled_by.map_or(jobs.len(), |last| last + 1)..));
         let (mut rows, changes) = batch.finish();
@@ -191,11 +218,15 @@ impl Writer {
 
 #[cfg(test)]
 mod tests {
+    use std::sync::Arc;
+
+    use futures_util::future::join_all;
+    use tokio::sync::Mutex;
     use wakeline_base::error::{Error, Result};
     use wakeline_base::json::Document;
 
-    use crate::access::Change;
-    use crate::engine::Context;
+    use crate::access::{Change, Directory};
+    use crate::engine::{COMMAND_STEPS, Command, Context};
     use crate::events::{SendSignal, log};
     use crate::testing::World;
 
@@ -213,6 +244,39 @@ mod tests {
             assert!(!self.panics, "on purpose");
             Err(Error::invalid("on purpose"))
         }
+    }
+
+    /// Spends a whole budget, and logs its sender. Locking the log holds the writer up.
+    #[derive(Clone)]
+    struct Logged {
+        sender: u128,
+        log: Arc<Mutex<Vec<u128>>>,
+    }
+
+    impl Command for Logged {
+        type Output = ();
+
+        fn sender(&self, _: &Directory) -> u128 {
+            self.sender
+        }
+
+        fn apply(self, cx: &mut Context) -> Result<()> {
+            self.log.blocking_lock().push(self.sender);
+            cx.spend(COMMAND_STEPS);
+            Ok(())
+        }
+    }
+
+    #[tokio::test]
+    async fn a_burst_of_heavy_commands_delays_another_sender_by_few_of_them() {
+        let (world, log) = (World::new().await, Arc::new(Mutex::new(Vec::new())));
+        let send = |sender| world.engine.submit(Logged { sender, log: log.clone() });
+
+        let gate = log.lock().await;
+        tokio::join!(biased; join_all([1; 20].map(send)), async { send(2).await.unwrap() }, async { drop(gate) });
+
+        let place = log.lock().await.iter().position(|sender| *sender == 2);
+        assert!(place.is_some_and(|place| place <= 2), "{place:?}");
     }
 
     #[tokio::test]

@@ -2,6 +2,7 @@
 
 mod disk;
 mod fuzz;
+mod quotas;
 mod simulation;
 mod stalls;
 mod team;

@@ -1,15 +1,11 @@
 //! However much one request leads to, no commit does much of it. These tests count rows and bytes.
 
-use crate::places::mobs::channels::CreateChannel;
-use crate::places::mobs::members::PutMember;
-use crate::places::mobs::posts::CreatePost;
-use crate::places::mobs::{CreateMob, DeleteMob};
 use std::ops::Bound::Unbounded;
-use wakeline_base::json::Document;
 
 use futures_util::future::{join_all, try_join_all};
 use serde_json::{Value, json};
-use wakeline_base::ids::{Id, WaitId};
+use wakeline_base::ids::{ChannelId, Id, MobId, WaitId};
+use wakeline_base::json::Document;
 use wakeline_base::limits;
 use wakeline_base::order::Order;
 use wakeline_store::page::Paging;
@@ -23,6 +19,11 @@ use crate::consumers::routines::DeleteRoutine;
 use crate::engine::COMMAND_STEPS;
 use crate::events::{Selection, SendSignal, log};
 use crate::intake::integrations::DeleteIntegration;
+use crate::places::mobs::channels::CreateChannel;
+use crate::places::mobs::members::PutMember;
+use crate::places::mobs::posts::{CreateComment, CreatePost, DeletePost};
+use crate::places::mobs::{CreateMob, DeleteMob};
+use crate::work::runs::Release;
 
 /// The tests use a tenth of the real budget, so that a tenth of the records overflow it.
 const STEPS: u64 = COMMAND_STEPS / 10;
@@ -60,6 +61,14 @@ async fn team_with_many_runs() -> Team {
     try_join_all((0..MANY).map(|_| team.order(0, json!({})))).await.unwrap();
     team.heaviest_commit();
     team
+}
+
+pub(super) async fn mob_that_hears_all(team: &Team) -> (MobId, ChannelId) {
+    let mob = team.ask(CreateMob(body(json!({ "name": "ops" })))).await.unwrap();
+    let channel = team.ask(CreateChannel(mob, body(json!({ "name": "all" })))).await.unwrap();
+    let terms = body(json!({ "participation": "all" }));
+    team.ask(PutMember { mob, principal: team.agent.to_string(), terms }).await.unwrap();
+    (mob, channel)
 }
 
 fn stored_bytes(team: &Team) -> usize {
@@ -188,16 +197,6 @@ async fn many_deadlines_and_many_waits_of_one_run_end_a_few_at_a_time() {
 }
 
 #[tokio::test]
-async fn a_run_may_have_only_so_many_open_questions() {
-    let team = Team::new().await;
-    team.trigger().await;
-    let token = team.claim().await.unwrap().token();
-    try_join_all((0..limits::QUESTIONS_PER_RUN).map(|_| team.ask_question(token, json!({})))).await.unwrap();
-
-    assert_eq!(team.ask_question(token, json!({})).await.unwrap_err().code, "too_many_questions");
-}
-
-#[tokio::test]
 async fn a_long_prompt_is_stored_once_for_all_of_its_runs() {
     let (team, prompt) = (team().await, "x".repeat(limits::PASSAGE_BYTES));
     for _ in 0..20 {
@@ -236,10 +235,7 @@ async fn listing_events_reads_none_that_are_from_a_source_without_a_grant() {
 #[tokio::test]
 async fn a_deleted_mobs_runs_end_alike_though_their_posts_are_purged_before_the_clean_up() {
     let team = Team::in_world(World::with_budget(1).await).await;
-    let mob = team.ask(CreateMob(body(json!({ "name": "ops" })))).await.unwrap();
-    let channel = team.ask(CreateChannel(mob, body(json!({ "name": "all" })))).await.unwrap();
-    let terms = body(json!({ "participation": "all" }));
-    team.ask(PutMember { mob, principal: team.agent.to_string(), terms }).await.unwrap();
+    let (mob, channel) = mob_that_hears_all(&team).await;
     for _ in 0..3 {
         team.ask(CreatePost(channel, body(json!({ "body": "Good morning." })))).await.unwrap();
     }
@@ -263,4 +259,56 @@ async fn a_light_command_passes_a_burst_of_large_ones() {
     let (large, light) = tokio::join!(join_all((0..20).map(|_| send(limits::API_BODY_BYTES))), send(2));
 
     assert!(large.iter().filter(|event| **event < light).count() <= 1);
+}
+
+#[tokio::test]
+async fn a_lost_lease_ends_its_waits_a_few_at_a_time_and_only_then_is_the_run_claimed() {
+    let team = team().await;
+    team.trigger().await;
+    let worker = team.claim().await.unwrap();
+    let waits = many_waits(&team, worker.token(), json!({ "event_type": "signal.go" })).await;
+
+    team.ask_as(worker.token(), Release).await.unwrap();
+    assert!(team.claim().await.is_none());
+    team.signal("go", "{}").await;
+
+    assert_settles_lightly(&team).await;
+    assert!(waits.iter().all(|&wait| team.status(wait) == "cancelled"));
+    assert!(team.claim().await.is_some());
+}
+
+#[tokio::test]
+async fn no_run_is_claimed_for_a_comment_whose_post_has_been_deleted() {
+    let team = Team::new().await;
+    let (_, channel) = mob_that_hears_all(&team).await;
+    let post = team.ask(CreatePost(channel, body(json!({ "body": "Thoughts?" })))).await.unwrap().id;
+    for _ in 0..50 {
+        team.ask(CreateComment(post, body(json!({ "body": "A secret." })))).await.unwrap();
+    }
+
+    team.ask(DeletePost(post)).await.unwrap();
+
+    assert!(team.ledger().contains(&"queued".to_owned()), "the purge is still under way");
+    assert!(team.claim().await.is_none());
+    for _ in 0..3 {
+        team.pass(MINUTE).await;
+    }
+    assert_eq!(team.ledger(), ["cancelled post_deleted"; 51]);
+}
+
+#[tokio::test]
+async fn a_large_event_ends_each_of_a_runs_waits_that_a_small_one_would() {
+    for padding in [0, 600_000] {
+        let team = Team::new().await;
+        team.trigger().await;
+        let token = team.claim().await.unwrap().token();
+        let plain = team.wait_as(token, body(json!({ "event_type": "signal.go" }))).await.unwrap();
+        let request = json!({ "event_type": "signal.go", "condition": "event.n > 1" });
+        let picky = team.wait_as(token, body(request)).await.unwrap();
+
+        team.signal("go", &json!({ "n": 2, "padding": " ".repeat(padding) }).to_string()).await;
+        team.settle().await;
+
+        assert_eq!([team.status(plain), team.status(picky)], ["matched"; 2], "{padding}");
+    }
 }

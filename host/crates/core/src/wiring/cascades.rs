@@ -19,7 +19,7 @@ use crate::places::chats::{
 use crate::places::mobs::members;
 use crate::work::questions;
 use crate::work::runs::{
-    Reason, RunScope, {self},
+    LeaseId, Reason, RunScope, {self},
 };
 use crate::work::sessions::{
     Session, {self},
@@ -58,6 +58,8 @@ pub(crate) enum Cascade {
     SessionDeleted(AgentId, SessionId),
     /// The run has ended with more waits than fit in one commit, of which this is the last.
     RunEnded(RunId, WaitId),
+    /// The run has lost its worker, and is not claimed again until that worker's waits have been forgotten.
+    LeaseEnded(AgentId, LeaseId),
     EventAmended(EventId),
     /// It is now known whether the event was the echo of an action.
     ChainSettled(EventId),
@@ -79,7 +81,7 @@ impl Cascade {
             Self::ChatsChanged(id) | Self::IntegrationHandedOver(id) | Self::IntegrationDeleted(id) => {
                 id.bits()
             }
-            Self::RunEnded(run, _) => run.bits(),
+            Self::RunEnded(run, _) | Self::LeaseEnded(_, LeaseId { run, .. }) => run.bits(),
             Self::EventAmended(event) | Self::ChainSettled(event) => event.bits(),
         }
     }
@@ -168,6 +170,10 @@ impl Cascade {
                 integrations::forget(cx, walk, id)
             }
             Self::RunEnded(run, last) => waits::abandon_with_run(cx, walk, run, last),
+            Self::LeaseEnded(agent, lease) => {
+                runs::recall_workers(cx, agent);
+                waits::abandon_with_lease(cx, walk, lease)
+            }
             Self::EventAmended(event) => waits::drop_mapped(cx, walk, event.cursor()),
             Self::ChainSettled(event) => runs::settle_chain(cx, walk, event),
             Self::AgentUpdated { .. } | Self::ChatsChanged(_) => Ok(()),

@@ -14,7 +14,7 @@ use crate::access::sign_ins::SignIn;
 use crate::cleanup::Cleanup;
 use crate::consumers::dispatch::Backlogged;
 use crate::consumers::subscriptions::Subscription;
-use crate::engine::{RecordKind, Records};
+use crate::engine::{NameEntry, RecordKind, Records};
 use crate::intake::integrations::Integration;
 use crate::intake::plugins::Plugin;
 use crate::places::chats::bindings::{Binding, ChatKey};
@@ -70,6 +70,7 @@ pub struct Directory {
     pub(crate) first_chat_ids: HashMap<(IntegrationId, String), String>,
     pub(crate) members_by_mob: OrdMap<(MobId, PrincipalId), MemberId>,
     pub(crate) webhooks_by_digest: HashMap<u128, WebhookId>,
+    pub(crate) names: OrdSet<NameEntry>,
     pub(crate) handles: HashMap<String, PrincipalId>,
     pub(crate) keys_by_digest: HashMap<u128, KeyId>,
     pub(crate) grants_by_agent: OrdSet<(AgentId, GrantId)>,

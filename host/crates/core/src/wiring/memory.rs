@@ -71,11 +71,12 @@ impl Context<'_> {
 
 impl Memory {
     pub(crate) fn load(rows: &dyn Rows) -> Result<Self> {
+        let directory = Arc::new(Directory::load(rows)?);
         Ok(Self {
-            directory: Arc::new(Directory::load(rows)?),
             head: log::head(rows)?,
             queue: Queue::load(rows)?,
-            registries: Registries::load(rows, &CONSUMERS)?,
+            registries: Registries::load(rows, &directory, &CONSUMERS)?,
+            directory,
             unnoted_bytes: 0,
         })
     }
@@ -103,7 +104,7 @@ impl Memory {
     pub(crate) fn keep(&mut self, draft: Draft, recording: Option<&mut Recording>) {
         let Draft { directory, head, queue, registry_changes } = draft;
         (self.directory, self.head, self.queue) = (directory, head, queue);
-        registry_changes.iter().for_each(|change| self.registries.apply(change));
+        registry_changes.iter().for_each(|change| self.registries.apply(change, &self.directory));
         if let Some(recording) = recording {
             recording.registries.extend(registry_changes);
         }
@@ -125,6 +126,6 @@ impl Memory {
     pub(crate) fn follow(&mut self, MemoryChanges { head, queue, registries }: MemoryChanges) {
         self.head = head;
         self.queue.follow(queue);
-        registries.iter().for_each(|change| self.registries.apply(change));
+        registries.iter().for_each(|change| self.registries.apply(change, &self.directory));
     }
 }

@@ -7,6 +7,7 @@ mod consumers;
 mod directory;
 mod memory;
 mod migrations;
+mod quotas;
 mod sweeps;
 mod timers;
 
@@ -21,6 +22,7 @@ pub(crate) use self::directory::RECORD_KINDS;
 pub use self::memory::Context;
 pub(crate) use self::memory::{Memory, MemoryChanges, Recording};
 pub(crate) use self::migrations::MIGRATIONS;
+pub(crate) use self::quotas::check_quotas;
 pub(crate) use self::sweeps::{first_event_held, first_event_unread, is_event_held, sweep};
 pub(crate) use self::timers::Timer;
 use crate::cleanup;

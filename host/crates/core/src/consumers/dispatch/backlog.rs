@@ -15,7 +15,7 @@ use wakeline_base::key::Key;
 use wakeline_store::Table;
 
 use super::Consumer;
-use super::offer::Offering;
+use super::offer::{Offering, charge_for_lookup};
 use crate::access::Directory;
 use crate::engine::{Command, Context, DirectoryRecord, Effect, Engine, Records, Snapshot, Topic};
 use crate::events::filters::Path;
@@ -198,6 +198,7 @@ impl<C: Consumer> Command for GoOn<C> {
         } else if offering.rest.next_id != from {
             offering.rest.save(cx);
         }
+        charge_for_lookup(cx, event, cx.registries.index_of::<C>().survey(&event.facts));
         Ok(Vec::new())
     }
 }

@@ -134,12 +134,11 @@ pub(crate) fn resume<C: Consumer>(
 
 /// Gives a consumer that is behind what it is owed at once, if that is little. It is for when the outcome of the
 /// present command depends on it, so it does not ask whether there is budget.
-pub(crate) fn hurry<C: Consumer>(cx: &mut Context, consumer: C) -> Result<()> {
+pub(crate) fn hurry<C: Consumer>(cx: &mut Context, consumer: C, allowance: &mut Allowance) -> Result<()> {
     let Some(mut lag) = lag_of(cx.rows, &cx.directory, &consumer)? else { return Ok(()) };
-    let (stretch, mut allowance) =
-        ([lag.clear_to, lag.deadline.unwrap_or(cx.head)], Allowance::hurried(TAIL_STEPS));
-    let scanned = scan(&consumer, &mut Scanner::new(cx.rows), &cx.directory, stretch, &mut allowance)?;
-    cx.spend(allowance.spent());
+    let (stretch, spent_before) = ([lag.clear_to, lag.deadline.unwrap_or(cx.head)], allowance.spent());
+    let scanned = scan(&consumer, &mut Scanner::new(cx.rows), &cx.directory, stretch, allowance)?;
+    cx.spend(allowance.spent() - spent_before);
     if let Some(consumer) = deliver_all(cx, consumer, &mut lag, scanned)? {
         start_lagging(cx, &consumer, lag);
     }

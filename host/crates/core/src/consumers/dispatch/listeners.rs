@@ -12,7 +12,7 @@ use wakeline_base::order::Order;
 use wakeline_store::Rows;
 
 use crate::engine::{Engine, Snapshot};
-use crate::events::filters::{Index, Selector};
+use crate::events::filters::{Index, Owner, Selector};
 use crate::events::{OpenEvent, Selection, log};
 
 /// A reader looks again this often in any case, and so finds out if it has lost its access.
@@ -84,7 +84,7 @@ impl Waiting {
         let others = self.clear_to.filter(|_| !self.by_number.is_empty());
         self.clear_to = Some(others.unwrap_or(Cursor::MAX).min(listener.after));
         self.numbered += 1;
-        self.index.insert(&listener.selector, self.numbered, listener.owner, false);
+        self.index.insert(&listener.selector, self.numbered, Owner::alone(listener.owner), false);
         self.by_number.insert(self.numbered, listener);
     }
 

@@ -103,7 +103,7 @@ pub(crate) trait Consumer: Sized + Send + 'static {
 #[derive(Clone, Copy)]
 pub(crate) struct ConsumerKind {
     number: u8,
-    load: fn(&dyn Rows) -> Result<Registry>,
+    load: fn(&dyn Rows, &Directory) -> Result<Registry>,
     /// The earliest cursor after which one of them has yet to be given the log.
     pub(crate) needed_after: fn(&dyn Rows, &Directory) -> Result<Option<Cursor>>,
     /// Works off its backlog and follows the log for those that lag, until it is dropped.

@@ -24,7 +24,7 @@ pub(crate) fn offer<C: Consumer>(
     on_match: impl FnMut(&C),
 ) -> Result<()> {
     let (index, rest) = (cx.registries.index_of::<C>(), Backlogged::whole::<C>(event.id.cursor()));
-    let (shapes, reads_payload) = index.survey(&event.facts);
+    let survey @ (shapes, reads_payload) = index.survey(&event.facts);
     if shapes == 0 {
         return Ok(());
     }
@@ -37,9 +37,14 @@ pub(crate) fn offer<C: Consumer>(
     if !offering.go_on(cx, on_match)? {
         offering.rest.put_off::<C>(cx, event);
     }
-    let split_bytes = if reads_payload { event.payload().text().len() } else { 0 };
-    cx.spend(shapes as u64 * STEPS_PER_RECORD + split_bytes as u64 / BYTES_PER_SPLITTING_STEP);
+    charge_for_lookup(cx, event, survey);
     Ok(())
+}
+
+/// Charges for finding an event's candidates. It comes last, so that the look-up is always put to some use.
+pub(super) fn charge_for_lookup(cx: &mut Context, event: &OpenEvent, (shapes, reads_payload): (usize, bool)) {
+    let split_bytes = if reads_payload && !event.is_large() { event.payload().text().len() } else { 0 };
+    cx.spend(shapes as u64 * STEPS_PER_RECORD + split_bytes as u64 / BYTES_PER_SPLITTING_STEP);
 }
 
 /// One command's part in offering an event.

@@ -10,8 +10,12 @@ use wakeline_base::order::Order;
 use wakeline_store::Rows;
 
 use super::{Consumer, ConsumerKind};
+use crate::access::Directory;
 use crate::engine::Context;
-use crate::events::filters::{Index, Selector};
+use crate::events::filters::{Index, Owner, Selector};
+
+/// Reading or filing one value takes about four steps.
+const WEIGHT_PER_STEP: usize = 8;
 
 /// As much of a consumer as the index needs.
 #[derive(Clone, Serialize, Deserialize)]
@@ -55,49 +59,62 @@ pub(super) struct Registry {
 pub(crate) struct Registries(Vec<Registry>);
 
 impl Registry {
-    pub(super) fn load<C: Consumer>(rows: &dyn Rows) -> Result<Self> {
+    pub(super) fn load<C: Consumer>(rows: &dyn Rows, directory: &Directory) -> Result<Self> {
         let lagging = C::LAGGING.scan(rows, .., Order::Asc).map(|row| Ok(row?.0.bits()));
         let (lagging, mut registry) = (lagging.collect::<Result<HashSet<_>>>()?, Self::default());
         for registration in C::registrations(rows) {
             let registration = registration?;
-            registry.apply(Step::Open, &registration);
+            registry.apply(Step::Open, &registration, directory);
             if !lagging.contains(&registration.id) {
-                registry.apply(Step::Index, &registration);
+                registry.apply(Step::Index, &registration, directory);
             }
         }
         Ok(registry)
     }
 
-    fn apply(&mut self, step: Step, registration: &Registration) {
+    fn apply(&mut self, step: Step, registration: &Registration, directory: &Directory) {
         let Registration { id, owner, ref selectors, wants_doubts, .. } = *registration;
         match step {
             Step::Open => {
-                if let count @ 1.. = self.unindexed_in(registration) {
+                if let count @ 1.. = self.unindexed_in(registration, directory) {
                     self.unindexed.entry(owner).or_default().insert(id, count);
                 }
             }
-            Step::Index => selectors.iter().for_each(|it| self.index.insert(it, id, owner, wants_doubts)),
+            Step::Index => {
+                let owner = owner_in(directory, owner);
+                selectors.iter().for_each(|it| self.index.insert(it, id, owner, wants_doubts));
+            }
             Step::Unindex => selectors.iter().for_each(|it| self.index.remove(it, id)),
             Step::Close => {
-                self.apply(Step::Unindex, registration);
+                self.apply(Step::Unindex, registration, directory);
                 self.unindexed.entry(owner).and_modify(|counts| _ = counts.remove(&id));
             }
         }
     }
 
-    fn unindexed_in(&self, Registration { owner, selectors, filters, .. }: &Registration) -> usize {
-        selectors.iter().filter(|selector| self.index.cannot_index(selector, *owner)).count().min(*filters)
+    fn unindexed_in(&self, registration: &Registration, directory: &Directory) -> usize {
+        let (Registration { selectors, filters, .. }, owner) =
+            (registration, owner_in(directory, registration.owner));
+        selectors.iter().filter(|selector| self.index.cannot_index(selector, owner)).count().min(*filters)
     }
 }
 
+fn owner_in(directory: &Directory, principal: PrincipalId) -> Owner {
+    Owner { principal, person: directory.person_behind(principal) }
+}
+
 impl Registries {
-    pub(crate) fn load(rows: &dyn Rows, kinds: &[ConsumerKind]) -> Result<Self> {
+    pub(crate) fn load(rows: &dyn Rows, directory: &Directory, kinds: &[ConsumerKind]) -> Result<Self> {
         assert!(kinds.iter().map(|kind| usize::from(kind.number)).eq(0..kinds.len()), "kinds are in order");
-        kinds.iter().map(|kind| (kind.load)(rows)).collect::<Result<_>>().map(Self)
+        kinds.iter().map(|kind| (kind.load)(rows, directory)).collect::<Result<_>>().map(Self)
     }
 
-    pub(crate) fn apply(&mut self, RegistryChange { kind, step, registration }: &RegistryChange) {
-        self.0[usize::from(*kind)].apply(*step, registration);
+    pub(crate) fn apply(
+        &mut self,
+        RegistryChange { kind, step, registration }: &RegistryChange,
+        directory: &Directory,
+    ) {
+        self.0[usize::from(*kind)].apply(*step, registration, directory);
     }
 
     pub(super) fn index_of<C: Consumer>(&self) -> &Index {
@@ -105,11 +122,11 @@ impl Registries {
     }
 
     /// Whether its owner may have one more such consumer, or this in place of one with the same id.
-    pub(crate) fn has_room_for<C: Consumer>(&self, new: &Registration) -> bool {
+    pub(crate) fn has_room_for<C: Consumer>(&self, new: &Registration, directory: &Directory) -> bool {
         let registry = &self.0[usize::from(C::KIND)];
         let others =
             registry.unindexed.get(&new.owner).into_iter().flatten().filter(|(id, _)| **id != new.id);
-        let wanted = registry.unindexed_in(new);
+        let wanted = registry.unindexed_in(new, directory);
         wanted == 0
             || others.map(|(_, count)| count).sum::<usize>() + wanted
                 <= limits::UNINDEXED_FILTERS_PER_PRINCIPAL
@@ -119,6 +136,8 @@ impl Registries {
 impl Context<'_> {
     /// Changes a kind's registry, once this command has succeeded.
     pub(crate) fn register<C: Consumer>(&mut self, step: Step, registration: Option<Registration>) {
+        let weight: usize = registration.iter().flat_map(|it| &it.selectors).map(Selector::weight).sum();
+        self.spend((weight / WEIGHT_PER_STEP) as u64);
         self.registry_changes.extend(registration.map(|registration| RegistryChange {
             kind: C::KIND,
             step,

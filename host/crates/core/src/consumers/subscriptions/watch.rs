@@ -12,7 +12,7 @@ use super::{PROGRESS, Subscription};
 use crate::access::Directory;
 use crate::consumers::dispatch;
 use crate::engine::Snapshot;
-use crate::events::filters::Index;
+use crate::events::filters::{Index, Owner};
 use crate::events::log::{self};
 use crate::retention;
 
@@ -55,7 +55,7 @@ impl Watch {
             self.index.remove(&gone.feed.filter.selector, gone.id.bits());
         }
         for new in at.directory.subscriptions.values().filter(|it| !is_in(&old, it)) {
-            self.index.insert(&new.feed.filter.selector, new.id.bits(), new.principal, false);
+            self.index.insert(&new.feed.filter.selector, new.id.bits(), Owner::alone(new.principal), false);
         }
         let due = at.directory.subscriptions.values().filter(|it| !is_in(&old, it) || it.viewer(at).is_err());
         due.map(|subscription| subscription.id).collect()

@@ -95,7 +95,7 @@ impl Consumer for Wait {
         _: Option<Cursor>,
     ) -> Result<(Option<impl Matcher<Match = Take>>, Cursor)> {
         let viewer = self.viewer_unless_lost(rows, directory)?.ok();
-        Ok((viewer.map(|viewer| Judge { terms: &self.terms, viewer }), Cursor::MAX))
+        Ok((viewer.map(|viewer| Judge { terms: &self.terms, viewer, made_at: self.made_at }), Cursor::MAX))
     }
 
     fn may_still_take(&self, cx: &Context, take: &Take) -> Result<bool> {

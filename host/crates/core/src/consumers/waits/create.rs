@@ -85,6 +85,7 @@ impl NewWait {
             let filter = pinned_filter(spec, &viewer, at, &mut warnings);
             branches.push(if is_any_of { filter.at(format_args!("any_of[{index}]")) } else { filter }?);
         }
+        Filter::check_weight(&branches).at("any_of")?;
         let is_on_question = branches.iter().any(|filter| question_of(filter).is_some());
         let run = caller.running().ok();
         let run_start = run.filter(|_| self.after.is_none() && self.lookback.is_none()).map(|run| run.cursor);
@@ -113,7 +114,7 @@ impl NewWait {
         // A question may end between this snapshot and the engine, so "now" is this snapshot's.
         let now = is_on_question.then(|| log::head(rows)).transpose()?;
         let is_in_chat = viewer.session().is_some_and(|session| session.room().is_some());
-        let judge = Judge { terms: &terms, viewer };
+        let judge = Judge { terms: &terms, viewer, made_at: Cursor::MAX };
         let look_back = |after| self.look_back(rows, &judge, after).map(|scanned| (after, scanned));
         let look_back = self.start(at)?.or(run_start).or(now).map(look_back).transpose()?;
         let interruptible = self.interruptible.unwrap_or(is_on_question || is_in_chat);
@@ -284,9 +285,10 @@ impl Change for CreateWait {
         };
 
         wait.check_access(&viewer).at("integration_id")?;
-        if wait.registration().is_some_and(|new| !cx.registries.has_room_for::<Wait>(&new)) {
+        if wait.registration().is_some_and(|new| !cx.registries.has_room_for::<Wait>(&new, &cx.directory)) {
             return Err(too_many_unindexed());
         }
+        wait.require_room_in_thread(cx.rows)?;
         wait.open(cx);
         dispatch::resume(cx, wait, Lag::after(Cursor::MIN), scanned).map(|()| id)
     }

@@ -75,7 +75,7 @@ impl Wait {
         };
         let mut trials = Vec::new();
         for trial in inquiry.nearest([self.after, until])? {
-            if !self.terms.passes_over(rows, trial.event_id.cursor())? {
+            if !self.terms.passes_over(rows, trial.event_id.cursor(), self.made_at)? {
                 trials.push(trial);
             }
         }
@@ -157,7 +157,7 @@ impl Wait {
                 let message = format!("{came} {gap} after the wait had {ended}.");
                 Verdict::TimedOut.because(message).suggesting(format!("{wait_again}{advice}."))
             }
-            _ if self.terms.passes_over(rows, cursor)? => Verdict::ArrivedBeforeWait
+            _ if self.terms.passes_over(rows, cursor, self.made_at)? => Verdict::ArrivedBeforeWait
                 .because(format!("{came}, but an earlier wait of this run took it.")),
             None if dispatch::clear_to(rows, &at.directory, self)?.is_some_and(|it| it < cursor) => {
                 Verdict::Matched

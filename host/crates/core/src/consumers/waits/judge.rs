@@ -2,6 +2,7 @@
 
 use std::sync::Arc;
 
+use wakeline_base::cursor::Cursor;
 use wakeline_base::error::Result;
 use wakeline_store::Rows;
 
@@ -18,6 +19,7 @@ const STORED_RESULT_BYTES: usize = 1024;
 pub(super) struct Judge<'a> {
     pub(super) terms: &'a Terms,
     pub(super) viewer: Viewer,
+    pub(super) made_at: Cursor,
 }
 
 impl Terms {
@@ -50,7 +52,7 @@ impl Matcher for Judge<'_> {
 
     fn wants(&self, rows: &dyn Rows, event: &Event) -> Result<bool> {
         Ok(self.terms.branches.iter().any(|filter| filter.selection().holds(&event.facts))
-            && !self.terms.passes_over(rows, event.id.cursor())?)
+            && !self.terms.passes_over(rows, event.id.cursor(), self.made_at)?)
     }
 
     fn reads_payload(&self) -> bool {

@@ -57,8 +57,10 @@ impl Wait {
         rows: &dyn Rows,
         directory: &Arc<Directory>,
     ) -> Result<Result<Viewer, Cancellation>> {
+        if let Some(why) = self.pending_abandonment(directory) {
+            return Ok(Err(why));
+        }
         Ok(match self.terms.viewer(rows, directory)? {
-            _ if self.is_of_ended_run(directory) => Err(Cancellation::RunEnded),
             None => Err(Cancellation::WaiterGone),
             Some(viewer) if self.is_former_owners(&viewer, directory) => Err(Cancellation::WaiterGone),
             Some(viewer) if self.is_under_review(directory) && self.check_access(&viewer).is_err() => {

@@ -33,7 +33,8 @@ pub(crate) use self::reissue::forget_request;
 pub use self::reissue::{Collect, Reissue};
 pub(crate) use self::revision::drop_mapped;
 pub(crate) use self::session::{
-    abandon_with_run, adopt, any_pending_in, end_with_lease, end_with_run, interrupt, was_interrupted,
+    abandon_with_lease, abandon_with_run, adopt, any_pending_in, end_with_lease, end_with_run, interrupt,
+    was_interrupted,
 };
 pub use self::view::WaitView;
 use crate::access::grants::Mode;

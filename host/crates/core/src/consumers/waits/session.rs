@@ -1,16 +1,17 @@
 //! A wait's ties to the session and the run that it was made in, and to a question that it is on.
 
 use wakeline_base::cursor::Cursor;
-use wakeline_base::error::{Error, Result};
-use wakeline_base::ids::{EventId, Id, InteractionId, MessageId, RunId, SessionId, WaitId};
+use wakeline_base::error::{Error, Kind, Result};
+use wakeline_base::ids::{AgentId, EventId, Id, InteractionId, MessageId, RunId, SessionId, WaitId};
+use wakeline_base::limits;
 use wakeline_base::order::Order;
 use wakeline_store::{Rows, Table, page};
 
 use super::lifecycle::pending;
 use super::{Cancellation, Mapped, Outcome, Status, Terms, WAITS, Wait};
 use crate::access::{Directory, Running};
-use crate::consumers::dispatch;
-use crate::engine::{Context, Walk};
+use crate::consumers::dispatch::{self, Allowance};
+use crate::engine::{COMMAND_STEPS, Context, Walk};
 use crate::events::filters::Filter;
 use crate::wiring::Cascade;
 use crate::work::runs::{
@@ -41,17 +42,38 @@ impl Terms {
         self.lease.map(|lease| lease.run)
     }
 
-    pub(super) fn passes_over(&self, rows: &dyn Rows, event: Cursor) -> Result<bool> {
-        let Some(run) = self.run().filter(|_| self.skips_received) else { return Ok(false) };
+    /// An event that came after the wait was made is never passed over, since it ends all that it matches.
+    pub(super) fn passes_over(&self, rows: &dyn Rows, event: Cursor, made_at: Cursor) -> Result<bool> {
+        let Some(run) = self.run().filter(|_| self.skips_received && event <= made_at) else {
+            return Ok(false);
+        };
         Ok(RECEIVED.get(rows, &(run, event))?.is_some())
     }
 }
 
 impl Wait {
-    /// Whether its run has ended, and the clean-up of that has yet to come to it.
-    pub(super) fn is_of_ended_run(&self, directory: &Directory) -> bool {
-        let mut cleanups = self.terms.run().into_iter().flat_map(|run| directory.cleanups_of(run.bits()));
-        cleanups.any(|cleanup| matches!(cleanup.cause, Cascade::RunEnded(_, last) if self.id <= last))
+    /// Says whether its run or its lease has ended, while the clean-up of that has yet to come to it.
+    pub(super) fn pending_abandonment(&self, directory: &Directory) -> Option<Cancellation> {
+        directory.cleanups_of(self.terms.run()?.bits()).find_map(|cleanup| match cleanup.cause {
+            Cascade::RunEnded(_, last) if self.id <= last => Some(Cancellation::RunEnded),
+            Cascade::LeaseEnded(_, lease) if self.terms.lease == Some(lease) => {
+                Some(Cancellation::LeaseEnded)
+            }
+            _ => None,
+        })
+    }
+
+    /// Refuses more interruptible waits than one message can end in its own commit.
+    pub(super) fn require_room_in_thread(&self, rows: &dyn Rows) -> Result<()> {
+        let (Some((thread, _)), most) = (self.interruptible_key(), limits::INTERRUPTIBLE_WAITS) else {
+            return Ok(());
+        };
+        if INTERRUPTIBLE.some(rows, (thread, WaitId::MIN)..=(thread, WaitId::MAX), most)?.len() < most {
+            return Ok(());
+        }
+        let message =
+            format!("a thread may have {most} interruptible waits pending; set `interruptible` to false");
+        Err(Error::new(Kind::OverQuota, "too_many_interruptible_waits", message))
     }
 
     fn interruptible_key(&self) -> Option<(u128, WaitId)> {
@@ -150,8 +172,9 @@ pub(crate) fn interrupt(
 ) -> Result<Vec<Option<RunId>>> {
     let (ids, mut runs) = (page::all_under(&INTERRUPTIBLE, cx.rows, thread.0)?, Vec::new());
     // The backlog may not have come to them yet.
+    let mut allowance = Allowance::hurried(COMMAND_STEPS);
     for &id in &ids {
-        pending(cx, id)?.map_or(Ok(()), |wait| dispatch::hurry(cx, wait))?;
+        pending(cx, id)?.map_or(Ok(()), |wait| dispatch::hurry(cx, wait, &mut allowance))?;
         let took_it = |wait: &Wait| wait.take().is_some_and(|take| Some(take.event.event_id()) == event);
         runs.extend(WAITS.get(cx.rows, &id)?.filter(took_it).map(|wait| wait.terms.run()));
     }
@@ -159,7 +182,8 @@ pub(crate) fn interrupt(
         return Ok(runs);
     }
     for id in ids {
-        if let Some(wait) = pending(cx, id)?.filter(|wait| !wait.is_of_ended_run(&cx.directory)) {
+        if let Some(wait) = pending(cx, id)?.filter(|wait| wait.pending_abandonment(&cx.directory).is_none())
+        {
             runs.push(wait.terms.run());
             wait.cut_short(cx, Outcome::Interrupted(message))?;
         }
@@ -197,15 +221,21 @@ fn abandon_for_run(cx: &mut Context, id: WaitId) -> Result<()> {
     WAITS.get(cx.rows, &id)?.map_or(Ok(()), |wait| wait.abandon(cx, Cancellation::RunEnded))
 }
 
-pub(crate) fn end_with_lease(cx: &mut Context, lease: LeaseId) -> Result<()> {
-    for id in page::all_under(&WAITS_BY_RUN, cx.rows, lease.run)? {
+/// Cancels the waits that a worker made on a lease, and forgets what they received.
+pub(crate) fn end_with_lease(cx: &mut Context, agent: AgentId, lease: LeaseId) -> Result<()> {
+    let has_waits = page::any_under(&WAITS_BY_RUN, cx.rows, lease.run)?;
+    if has_waits { cx.cascade(Cascade::LeaseEnded(agent, lease)) } else { Ok(()) }
+}
+
+/// Carries out [`end_with_lease`], as far as the budget allows.
+pub(crate) fn abandon_with_lease(cx: &mut Context, walk: &mut Walk, lease: LeaseId) -> Result<()> {
+    walk.under(cx, &WAITS_BY_RUN, lease.run, |cx, id| {
         let Some(wait) = WAITS.get(cx.rows, &id)?.filter(|wait| wait.terms.lease == Some(lease)) else {
-            continue;
+            return Ok(());
         };
         if let Some(question) = wait.delivered_question() {
             questions::lost_with_lease(cx, question, id, lease.run)?;
         }
-        wait.abandon(cx, Cancellation::LeaseEnded)?;
-    }
-    Ok(())
+        wait.abandon(cx, Cancellation::LeaseEnded)
+    })
 }

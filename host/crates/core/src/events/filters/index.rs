@@ -8,7 +8,7 @@ use std::hash::{BuildHasher, RandomState};
 
 use itertools::Itertools;
 use serde_json::Value;
-use wakeline_base::ids::{IntegrationId, PrincipalId};
+use wakeline_base::ids::{AccountId, IntegrationId, PrincipalId};
 use wakeline_base::json;
 
 use super::{Path, Selector};
@@ -16,6 +16,8 @@ use crate::events::{Facts, OpenEvent};
 
 /// Past this, a principal's new sets of paths go unindexed, since each costs every event a look-up.
 const MAX_SHAPES_PER_PRINCIPAL_IN_SCOPE: usize = 64;
+/// The same for a person together with all their agents.
+const MAX_SHAPES_PER_PERSON_IN_SCOPE: usize = 256;
 const MAX_PATHS_PER_SHAPE: usize = 16;
 const HASHED_BYTES_OF_TEXT: usize = 1024;
 /// A filter with alternatives, as from `in`, is filed under every combination of them.
@@ -30,9 +32,23 @@ pub(crate) struct Index {
     hasher: RandomState,
 }
 
+/// Those whose allowances of shapes a filter counts against.
+#[derive(Clone, Copy)]
+pub(crate) struct Owner {
+    pub(crate) principal: PrincipalId,
+    pub(crate) person: Option<AccountId>,
+}
+
+impl Owner {
+    /// For an index that the writer does not read, where only the principal's own allowance matters.
+    pub(crate) const fn alone(principal: PrincipalId) -> Self {
+        Self { principal, person: None }
+    }
+}
+
 struct Shape {
     paths: Vec<Path>,
-    opened_by: PrincipalId,
+    opened_by: Owner,
     entries: BTreeSet<(u64, u128)>,
 }
 
@@ -54,14 +70,14 @@ enum Scalar<'a> {
 impl Index {
     /// Returns whether the filter would be a candidate for every event in its scope, although it matches only
     /// some.
-    pub(crate) fn cannot_index(&self, selector: &Selector, owner: PrincipalId) -> bool {
+    pub(crate) fn cannot_index(&self, selector: &Selector, owner: Owner) -> bool {
         let takes_whole_scope = selector.is_exact() && selector.choices.is_empty();
         !takes_whole_scope && self.filing_with_room(selector, owner).paths.is_empty()
     }
 
     /// Adds a filter. With `wants_doubts`, it is also a candidate for an event that lacks a value at one of
     /// its paths.
-    pub(crate) fn insert(&mut self, selector: &Selector, id: u128, owner: PrincipalId, wants_doubts: bool) {
+    pub(crate) fn insert(&mut self, selector: &Selector, id: u128, owner: Owner, wants_doubts: bool) {
         let Filing { paths, hashes } = self.filing_with_room(selector, owner);
         let shapes = self.scopes.entry(self.scope_of(selector)).or_default();
         let place = shapes.iter().position(|shape| shape.paths == paths).unwrap_or_else(|| {
@@ -151,12 +167,15 @@ impl Index {
         filing
     }
 
-    fn filing_with_room(&self, selector: &Selector, owner: PrincipalId) -> Filing {
+    fn filing_with_room(&self, selector: &Selector, owner: Owner) -> Filing {
         let filing = self.filing(selector);
         let shapes = self.scopes.get(&self.scope_of(selector)).map_or(&[][..], Vec::as_slice);
+        let openers = || shapes.iter().map(|shape| shape.opened_by);
+        let is_persons = |other: &Owner| owner.person.is_some() && other.person == owner.person;
         let has_room = shapes.iter().any(|shape| shape.paths == filing.paths)
-            || shapes.iter().filter(|shape| shape.opened_by == owner).count()
-                < MAX_SHAPES_PER_PRINCIPAL_IN_SCOPE;
+            || openers().filter(|other| other.principal == owner.principal).count()
+                < MAX_SHAPES_PER_PRINCIPAL_IN_SCOPE
+                && openers().filter(is_persons).count() < MAX_SHAPES_PER_PERSON_IN_SCOPE;
         if has_room { filing } else { Filing::unindexed() }
     }
 
@@ -166,6 +185,12 @@ impl Index {
             Some(self.hasher.hash_one((hash, &Scalar::of_shape(&shape)?)))
         })
     }
+}
+
+/// Returns the most entries that a filter can have in an index.
+pub(super) fn entries_for(selector: &Selector) -> usize {
+    let combinations = selector.choices.iter().map(|(_, values)| values.len()).fold(1, usize::saturating_mul);
+    combinations.min(MAX_HASHES_PER_FILTER)
 }
 
 /// Yields each name pattern and integration under which a filter that matches the event may be filed.

@@ -26,7 +26,7 @@ pub(crate) use self::clauses::Clause;
 pub use self::fields::FilterSpec;
 pub(crate) use self::fields::with_filter_fields;
 pub(crate) use self::formula::Formula;
-pub(crate) use self::index::Index;
+pub(crate) use self::index::{Index, Owner};
 pub use self::mapping::Mapping;
 pub(crate) use self::path::Path;
 use self::selector::Demands;
@@ -64,23 +64,37 @@ impl Filter {
 
         let mut demands =
             Demands::of_scope(&name, spec.integration_id, source_id.as_deref()).at("integration_id")?;
-        for (key, value) in equalities.iter().flatten() {
-            let equality = Demands::one_of(Path::of_match_key(key).at("match")?, vec![value.clone()]);
-            demands = demands.and(equality).map_err(Error::from).at("match")?;
+        let stored_equalities = equalities.as_ref().map(bounded).transpose().at("match")?;
+        let equality =
+            |(key, value): (String, _)| Ok(Demands::one_of(Path::of_match_key(&key)?, vec![value]));
+        let each = equalities.into_iter().flatten().map(equality).collect::<Result<Vec<_>>>().at("match")?;
+        if !each.is_empty() {
+            demands = demands.and_all(each).map_err(Error::from).at("match")?;
         }
         if let Some(condition) = &spec.condition {
             let required = Expression::compile(condition).and_then(|parsed| parsed.demands(params.as_ref()));
             demands = required.and_then(|required| Ok(demands.and(required)?)).at("condition")?;
         }
 
-        Ok(Self {
+        let filter = Self {
             selector: demands.into_selector(name, spec.integration_id),
             source_id,
-            equalities: equalities.as_ref().map(bounded).transpose().at("match")?,
+            equalities: stored_equalities,
             meta_fields: spec.condition.as_deref().map(Expression::meta_fields),
             condition: spec.condition,
             params,
-        })
+        };
+        Self::check_weight(std::slice::from_ref(&filter)).map(|()| filter)
+    }
+
+    /// Refuses filters that together would take the writer too long to read.
+    pub(crate) fn check_weight(filters: &[Self]) -> Result<()> {
+        let weight: usize = filters.iter().map(|filter| filter.size() + filter.selector.weight()).sum();
+        if weight <= limits::FILTER_WEIGHT_BYTES {
+            return Ok(());
+        }
+        let (weight, most) = (weight >> 10, limits::FILTER_WEIGHT_BYTES >> 10);
+        Err(Error::invalid(format!("the values to look for would take {weight} KiB, and the most is {most}")))
     }
 
     pub(crate) fn takes(&self, event: &OpenEvent, budget: &mut Budget) -> Result<bool, Fault> {

@@ -10,8 +10,12 @@ use wakeline_base::ids::IntegrationId;
 use wakeline_base::json::same;
 use wakeline_base::text::{excerpt, list};
 
-use super::Path;
+use super::{Path, index};
 use crate::events::{NamePattern, OpenEvent, Selection};
+
+/// A longer list of values is left to the condition, whose steps are counted.
+const MOST_CHOICES: usize = 1024;
+const BYTES_PER_VALUE: usize = 32;
 
 /// What an event must be like to match a filter, as far as an index can tell.
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -38,6 +42,12 @@ impl Selector {
         self.exact
     }
 
+    /// Estimates how many bytes of memory it takes, with its entries in an index.
+    pub(crate) fn weight(&self) -> usize {
+        let values = self.choices.iter().flat_map(|(_, values)| values);
+        values.map(weight_of).sum::<usize>() + BYTES_PER_VALUE * index::entries_for(self)
+    }
+
     pub(crate) fn admits(&self, event: &OpenEvent) -> bool {
         self.name.takes(event.facts.name.as_str())
             && self.integration.is_none_or(|id| event.facts.origin.integration() == Some(id))
@@ -60,6 +70,16 @@ impl Selector {
     pub(super) fn is_chosen(&self, path: &Path, event: &OpenEvent) -> bool {
         self.choices.iter().filter(|(at, _)| at == path).all(|choice| holds(choice, event))
     }
+}
+
+fn weight_of(value: &Value) -> usize {
+    BYTES_PER_VALUE
+        + match value {
+            Value::String(text) => text.len(),
+            Value::Array(items) => items.iter().map(weight_of).sum(),
+            Value::Object(members) => members.iter().map(|(key, value)| key.len() + weight_of(value)).sum(),
+            _ => 0,
+        }
 }
 
 fn holds((path, values): &(Path, Vec<Value>), event: &OpenEvent) -> bool {
@@ -93,6 +113,9 @@ impl Demands {
     }
 
     pub(super) fn one_of(path: Path, values: Vec<Value>) -> Self {
+        if values.len() > MOST_CHOICES {
+            return Self::undecided();
+        }
         Self { choices: [(path, values)].into(), ..Self::default() }
     }
 
@@ -121,7 +144,17 @@ impl Demands {
         Ok(scope)
     }
 
-    pub(super) fn and(mut self, other: Self) -> Result<Self, Never> {
+    pub(super) fn and(self, other: Self) -> Result<Self, Never> {
+        self.and_all([other])
+    }
+
+    /// Checks the result once, however many demands are added.
+    pub(super) fn and_all(self, others: impl IntoIterator<Item = Self>) -> Result<Self, Never> {
+        let all = others.into_iter().try_fold(self, Self::merge)?;
+        all.choices.iter().try_for_each(|(path, values)| all.check(path, values)).map(|()| all)
+    }
+
+    fn merge(mut self, other: Self) -> Result<Self, Never> {
         for (path, values) in other.choices {
             let Some(known) = self.choices.get(&path) else {
                 self.choices.insert(path, values);
@@ -139,7 +172,6 @@ impl Demands {
         }
         self.exclusions.extend(other.exclusions);
         self.partial |= other.partial;
-        self.choices.iter().try_for_each(|(path, values)| self.check(path, values))?;
         Ok(self)
     }
 
@@ -148,7 +180,10 @@ impl Demands {
         let is_one_choice = |side: &Self| !side.partial && side.choices.len() == 1;
         let both_are_one_choice = is_one_choice(&self) && is_one_choice(&other);
         let mut choices = self.choices;
-        choices.retain(|path, values| other.choices.remove(path).map(|more| values.extend(more)).is_some());
+        choices.retain(|path, values| {
+            other.choices.remove(path).map(|more| values.extend(more)).is_some()
+                && values.len() <= MOST_CHOICES
+        });
         Self { partial: !both_are_one_choice || choices.is_empty(), choices, ..Self::default() }
     }
 

@@ -13,7 +13,7 @@ use wakeline_base::ids::{AccountId, EventId, Id, PrincipalId, WaitId};
 use super::*;
 use crate::events::{Facts, Origin};
 
-const OWNER: PrincipalId = PrincipalId::Account(AccountId::MIN);
+const OWNER: Owner = Owner::alone(PrincipalId::Account(AccountId::MIN));
 
 const NAMES: &[&str] = &["app.a", "app.a.b", "app.ab", "App.A.b", "other.a"];
 const PATTERNS: &[&str] = &["app.a", "APP.a.b", "app.*", "app.*", "app.a.*", "other.*", "*"];
@@ -204,6 +204,31 @@ fn filters_that_differ_in_one_of_their_equalities_are_not_each_others_candidates
 }
 
 #[test]
+fn more_agents_do_not_give_a_person_more_room_in_the_index() {
+    let agent =
+        |number| Owner { principal: PrincipalId::Agent(Id::from_bits(number)), person: Some(AccountId::MIN) };
+    let mut index = Index::default();
+    for number in 0..1000 {
+        let filter = filter(json!({ "event_type": "app.a", "match": { format!("k{number}"): 1 } }));
+        index.insert(&filter.selector, number, agent(number), false);
+    }
+
+    // One more shape holds all those that found no room.
+    assert_eq!(index.survey(&event("app.a", 0, "one", "{}").facts).0, 256 + 1);
+}
+
+#[test]
+fn a_list_too_long_for_the_selector_is_left_to_the_condition() {
+    let params = json!({ "numbers": Vec::from_iter(0..5000) });
+    let filter =
+        filter(json!({ "event_type": "app.a", "condition": "event.n in params.numbers", "params": params }));
+    let takes = |payload| filter.takes(&event("app.a", 0, "one", payload), &mut Budget::full()).ok();
+
+    assert!(filter.selector.choices.is_empty());
+    assert_eq!([takes(r#"{"n": 4999}"#), takes(r#"{"n": 5000}"#)], [Some(true), Some(false)]);
+}
+
+#[test]
 fn a_filter_with_no_room_in_the_index_is_still_found_and_removed() {
     let on_own_path =
         |number: u128| filter(json!({ "event_type": "app.a", "match": { format!("k{number}"): 1 } }));
@@ -212,7 +237,9 @@ fn a_filter_with_no_room_in_the_index_is_still_found_and_removed() {
     let (last, event) = (WaitId::from_bits(99), event("app.a", 0, "one", r#"{"k99": 1}"#));
 
     assert!(index.cannot_index(&on_own_path(100).selector, OWNER));
-    assert!(!index.cannot_index(&on_own_path(100).selector, PrincipalId::Account(AccountId::MAX)));
+    assert!(
+        !index.cannot_index(&on_own_path(100).selector, Owner::alone(PrincipalId::Account(AccountId::MAX)))
+    );
     assert!(index.candidates(&event, 0).any(|id| id == last.bits()));
     (0..100).for_each(|number| index.remove(&on_own_path(number).selector, number));
     assert_eq!(index.candidates(&event, 0).count(), 0);

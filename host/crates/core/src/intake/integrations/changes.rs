@@ -111,8 +111,7 @@ impl Integration {
     }
 
     fn require_unique(&self, directory: &Directory) -> Result<()> {
-        let peers = directory.integrations.values().filter(|peer| peer.owner == self.owner);
-        text::require_unique(self.id, &self.name, peers.map(|peer| (peer.id, &*peer.name)))
+        directory.require_unique_name(self, &directory.integrations, |integration| &integration.name)
     }
 
     pub(super) fn save_if_whole(self, cx: &mut Context) -> Result<()> {

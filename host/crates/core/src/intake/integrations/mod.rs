@@ -23,6 +23,7 @@ pub(crate) use self::secrets::drop_retired_secrets;
 pub use self::secrets::{NewSecrets, Secrets};
 pub use self::settings::Config;
 use crate::access::{Directory, DirectoryRecord, Records};
+use crate::engine::NameEntry;
 use crate::events::NamePattern;
 use crate::intake::plugins::Manifest;
 use crate::intake::plugins::manifest::Need;
@@ -54,6 +55,10 @@ impl DirectoryRecord for Integration {
 
     fn records(directory: &mut Directory) -> &mut Records<Self> {
         &mut directory.integrations
+    }
+
+    fn name_entry(&self) -> Option<NameEntry> {
+        Some(NameEntry::new(self.owner, &self.name, self.id))
     }
 }
 

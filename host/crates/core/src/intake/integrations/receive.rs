@@ -9,6 +9,7 @@ use wakeline_base::time::Time;
 use wakeline_store::{PrefetchSet, Rows, Table};
 
 use super::deliveries::{Delivery, KeptRequest, Outcome};
+use crate::access::Directory;
 use crate::engine::{Command, Context};
 use crate::events::{NewEvent, Origin};
 use crate::places::chats;
@@ -189,6 +190,11 @@ impl Command for Receive {
         if let TranslationResult::Events(arrivals) = &self.finding {
             arrivals.iter().filter_map(Arrival::key).for_each(|key| DEDUPE_KEYS.prefetch(prefetch, &key));
         }
+    }
+
+    fn sender(&self, directory: &Directory) -> u128 {
+        let owner = directory.integrations.get(&self.integration).and_then(|it| it.owner);
+        owner.map_or(self.integration.bits(), Id::bits)
     }
 
     fn apply(self, cx: &mut Context) -> Result<Self::Output> {

@@ -12,7 +12,7 @@ use wakeline_base::{limits, text};
 use wakeline_store::Table;
 
 use crate::access::{Caller, Change, Directory, DirectoryRecord, Records};
-use crate::engine::{Context, Timer};
+use crate::engine::{Context, NameEntry, Timer};
 
 /// A place for posts in a mob, which all or only some of the members can read.
 #[derive(Clone, Serialize, Deserialize)]
@@ -38,6 +38,10 @@ impl DirectoryRecord for Channel {
     fn records(directory: &mut Directory) -> &mut Records<Self> {
         &mut directory.channels
     }
+
+    fn name_entry(&self) -> Option<NameEntry> {
+        Some(NameEntry::new(Some(self.mob), &self.name, self.id))
+    }
 }
 
 impl Directory {
@@ -47,8 +51,12 @@ impl Directory {
 
     /// Finds one of a mob's channels by id or name.
     pub(super) fn channel_called(&self, mob: MobId, typed: &str) -> Option<ChannelId> {
-        let (id, name) = (typed.parse().ok(), text::fold(bare(typed)));
-        self.channels_of(mob).find(|it| Some(it.id) == id || text::fold(&it.name) == name).map(|it| it.id)
+        let named = self.namesakes(NameEntry::new(Some(mob), bare(typed), ChannelId::MIN));
+        typed
+            .parse()
+            .into_iter()
+            .chain(named)
+            .find(|id| self.channels.get(id).is_some_and(|it| it.mob == mob))
     }
 
     pub(crate) fn reads(&self, principal: PrincipalId, channel: ChannelId) -> bool {

@@ -16,7 +16,7 @@ use super::posts::{
 use super::publish::{Content, Publication};
 use super::rules::{Occasion, Reading, Rule, SELECTORS, Selector};
 use super::{Author, mentions};
-use crate::access::{Caller, Envelope, Viewer};
+use crate::access::{Caller, Directory, Envelope, Viewer};
 use crate::consumers::explain::{Explanation, History, Reach, Trial, Verdict, word};
 use crate::engine::Snapshot;
 use crate::events::Origin;
@@ -54,8 +54,7 @@ impl Member {
         let channel = at.directory.channels.get(&writing.channel).ok_or_else(|| post.not_found())?;
         let publication = Publication { occasion, channel, post, comment, author: writing.author, content };
 
-        let trials =
-            self.trials(&publication, &event, at.directory.handle_of(self.principal).unwrap_or_default());
+        let trials = self.trials(&publication, &event, &at.directory);
         let listing = Listing { agent_id: Some(agent), event_id: Some(event.id), ..Listing::default() };
         let it = if comment.is_some() { "The comment" } else { "The post" };
         let explanation = match runs::latest(at, caller, listing)? {
@@ -90,8 +89,9 @@ impl Member {
     }
 
     /// Tries each rule that is not a schedule, and returns the nearest match first.
-    fn trials(&self, publication: &Publication, event: &Envelope, handle: &str) -> Vec<Trial> {
-        let reading = Reading::of(publication);
+    fn trials(&self, publication: &Publication, event: &Envelope, directory: &Directory) -> Vec<Trial> {
+        let (reading, handle) =
+            (Reading::of(publication, directory), directory.handle_of(self.principal).unwrap_or_default());
         let rules = self.rules.iter().enumerate().filter(|(_, rule)| rule.schedule().is_none());
         let trial = |(index, rule): (usize, &Rule)| {
             let selectors = SELECTORS.into_iter().filter_map(|it| self.clause(rule, it, &reading));

@@ -3,6 +3,7 @@
 pub mod channels;
 pub mod direct;
 mod explain;
+mod keywords;
 pub mod members;
 pub mod mentions;
 pub mod posts;
@@ -29,7 +30,7 @@ pub use self::publish::Author;
 pub(crate) use self::publish::Poster;
 pub(crate) use self::schedules::reach_schedule;
 use crate::access::{Caller, Change, Directory, DirectoryRecord, Records};
-use crate::engine::Context;
+use crate::engine::{Context, NameEntry};
 use crate::wiring::Cascade;
 
 /// A shared space in which people and agents post to channels.
@@ -54,6 +55,10 @@ impl DirectoryRecord for Mob {
     fn records(directory: &mut Directory) -> &mut Records<Self> {
         &mut directory.mobs
     }
+
+    fn name_entry(&self) -> Option<NameEntry> {
+        Some(NameEntry::new(Some(self.creator), &self.name, self.id))
+    }
 }
 
 impl Mob {
@@ -77,10 +82,9 @@ impl Mob {
     }
 
     fn save_as(self, typed: &str, cx: &mut Context) -> Result<()> {
-        let name = text::label(typed).at("name")?;
-        let peers = cx.directory.mobs.values().filter(|mob| mob.creator == self.creator);
-        text::require_unique(self.id, &name, peers.map(|mob| (mob.id, &*mob.name)))?;
-        Self { name, ..self }.save(cx);
+        let mob = Self { name: text::label(typed).at("name")?, ..self };
+        cx.directory.require_unique_name(&mob, &cx.directory.mobs, |mob| &mob.name)?;
+        mob.save(cx);
         Ok(())
     }
 

@@ -186,7 +186,8 @@ impl Publication<'_> {
         event: EventId,
         matched_waits: &[MatchedWait],
     ) -> Result<()> {
-        let (directory, reading) = (cx.directory.clone(), Reading::of(self));
+        let directory = cx.directory.clone();
+        let reading = Reading::of(self, &directory);
         let text = SharedText::from(self.content.text().as_str());
         for member in directory.agents_of(self.channel.mob) {
             let agent = member.principal.agent().and_then(|agent| directory.agents.get(&agent));

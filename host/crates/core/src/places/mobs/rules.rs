@@ -2,17 +2,17 @@
 //! if any of its values does.
 
 use std::cell::OnceCell;
-use std::collections::BTreeSet;
+use std::collections::{BTreeSet, HashSet};
 
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
-use wakeline_base::error::{At, Error, Result};
+use wakeline_base::error::{At, Error, Kind, Result};
 use wakeline_base::ids::{ChannelId, MobId, PrincipalId, RuleId};
 use wakeline_base::{limits, text};
 
-use super::Author;
 use super::members::{Member, Participation};
 use super::publish::{Content, Publication};
+use super::{Author, keywords};
 use crate::access::Directory;
 use crate::engine::Context;
 
@@ -105,20 +105,43 @@ pub(super) const SELECTORS: [Selector; 5] =
 /// A publication that is being matched against all the members' rules.
 pub(super) struct Reading<'a> {
     pub(crate) notice: &'a Publication<'a>,
-    /// The title and the body, folded only if some rule has keywords.
-    words: OnceCell<[String; 2]>,
+    directory: &'a Directory,
+    /// The mob's keywords that are in the title or the body, which are looked for only if some rule asks.
+    keywords: OnceCell<HashSet<&'a str>>,
 }
 
 impl<'a> Reading<'a> {
-    pub(super) fn of(notice: &'a Publication<'a>) -> Self {
-        Self { notice, words: OnceCell::new() }
+    pub(super) fn of(notice: &'a Publication<'a>, directory: &'a Directory) -> Self {
+        Self { notice, directory, keywords: OnceCell::new() }
     }
 
     fn has(&self, keyword: &str) -> bool {
-        let Content { title, body, .. } = self.notice.content;
-        let words = self.words.get_or_init(|| [title.as_deref().unwrap_or_default(), body].map(text::fold));
-        words.iter().any(|text| text.contains(&text::fold(keyword)))
+        let Publication { channel, content: Content { title, body, .. }, .. } = self.notice;
+        let look = || {
+            let members = self.directory.agents_of(channel.mob);
+            let all: Vec<_> = members.flat_map(|member| keywords_of(&member.rules)).collect();
+            keywords::found(&all, [title.as_deref().unwrap_or_default(), body])
+        };
+        self.keywords.get_or_init(look).contains(keyword)
     }
+}
+
+fn keywords_of(rules: &[Rule]) -> impl Iterator<Item = &str> {
+    let selectors = rules.iter().filter_map(|rule| if let Rule::On(it) = rule { Some(it) } else { None });
+    selectors.flat_map(|selectors| &selectors.keywords).map(String::as_str)
+}
+
+/// Refuses rules that would add to the keywords of a mob that has too many to look for in each post.
+fn require_room_for(rules: &[Rule], member: &Member, directory: &Directory) -> Result<()> {
+    let bytes = |rules| keywords_of(rules).map(str::len).sum::<usize>();
+    let others = directory.agents_of(member.mob).filter(|other| other.id != member.id);
+    let room = limits::MOB_KEYWORD_BYTES.saturating_sub(others.map(|other| bytes(&other.rules)).sum());
+    if bytes(rules) <= room.max(bytes(&member.rules)) {
+        return Ok(());
+    }
+    let message =
+        format!("the keywords of a mob's members may come to {} KiB", limits::MOB_KEYWORD_BYTES >> 10);
+    Err(Error::new(Kind::OverQuota, "too_many_keywords", message).at("rules"))
 }
 
 impl Selectors {
@@ -204,11 +227,12 @@ pub(super) fn check(specs: Vec<RuleSpec>, member: &Member, cx: &mut Context) -> 
         let id = same.map_or_else(|| cx.new_id(), |index| existing.swap_remove(index).id);
         Ok(Rule::Every(Schedule { id, interval_minutes, prompt }))
     };
-    specs
+    let rules = specs
         .into_iter()
         .enumerate()
         .map(|(index, spec)| check(spec).at(format_args!("rules[{index}]")))
-        .collect()
+        .collect::<Result<Vec<_>>>()?;
+    require_room_for(&rules, member, &cx.directory).map(|()| rules)
 }
 
 fn each<T, C: FromIterator<T>>(typed: Option<Vec<String>>, read: impl Fn(&str) -> Result<T>) -> Result<C> {

@@ -21,7 +21,7 @@ use super::posts::{
 };
 use crate::access::keys::Seed;
 use crate::access::{Caller, Change, Directory, DirectoryRecord, Records};
-use crate::engine::{Command, Context, Idempotency};
+use crate::engine::{Command, Context, Idempotency, NameEntry};
 use crate::intake::integrations::Integration;
 use crate::intake::plugins::manifest::Role;
 
@@ -56,6 +56,10 @@ impl DirectoryRecord for Webhook {
 
     fn records(directory: &mut Directory) -> &mut Records<Self> {
         &mut directory.webhooks
+    }
+
+    fn name_entry(&self) -> Option<NameEntry> {
+        Some(NameEntry::new(Some(self.channel), &self.name, self.id))
     }
 
     fn index(&self, directory: &mut Directory) {
@@ -204,8 +208,7 @@ impl Webhook {
     /// Saves the webhook if its name is unique in its channel. A duplicate would leave a secret address working
     /// after its owner had disabled the one that they knew of.
     fn save_if_unique(self, cx: &mut Context) -> Result<()> {
-        let peers = cx.directory.webhooks.values().filter(|peer| peer.channel == self.channel);
-        text::require_unique(self.id, &self.name, peers.map(|peer| (peer.id, &*peer.name)))?;
+        cx.directory.require_unique_name(&self, &cx.directory.webhooks, |webhook| &webhook.name)?;
         self.save(cx);
         Ok(())
     }

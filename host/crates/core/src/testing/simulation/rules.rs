@@ -94,6 +94,10 @@ impl Simulation {
                 self.waits.iter().find(|(_, ending)| ending.as_ref().is_some_and(|it| it[2] == *event));
             let maker = matched.and_then(|(wait, _)| self.makers.get(wait));
             let was_lost = maker.is_some_and(|worker| self.lost_lease(worker));
+            // The message comes with the clean-up of the lease, and the run cannot be claimed before that.
+            if was_lost && maker.is_some_and(|it| self.team.engine.directory().is_cleaning_up(it.lease.run)) {
+                continue;
+            }
             let messages = self.team.thread(session).iter().filter(|it| it["event_id"] == *event).count();
             let queued =
                 runs.iter().filter(|run| run["event_id"] == *event && run["reason"] != "withdrawn").count();

@@ -103,13 +103,13 @@ impl Change for Claim {
 }
 
 impl Claim {
-    /// Leases the agent's next run. It returns nothing while that run is one that a clean-up is about to end.
+    /// Leases the agent's next run. It returns nothing while that run is one that a clean-up has yet to deal with.
     fn take(self, agent: &Agent, cx: &mut Context) -> Result<Option<LeaseId>> {
         let Some(id) = cx.queue.front_of(agent.id).filter(|_| agent.state == AgentState::Deployed) else {
             return Ok(None);
         };
         let mut run = super::get(cx.rows, id)?;
-        if run.is_being_stopped(cx)? {
+        if run.awaits_cleanup(cx)? {
             return Ok(None);
         }
         cx.queue.take_front_of(agent.id);
@@ -224,7 +224,7 @@ impl Run {
     pub(super) fn requeue(&mut self, cx: &mut Context, reason: Reason) -> Result<()> {
         self.give_up_lease(cx);
         self.step(cx, State::Queued, Some(reason), None);
-        waits::end_with_lease(cx, self.lease_id())?;
+        waits::end_with_lease(cx, self.session.agent, self.lease_id())?;
         match self.lost_access(cx)? {
             Some(reason) => self.skip(cx, reason),
             None => queue::rejoin(cx, self),

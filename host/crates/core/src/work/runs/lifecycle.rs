@@ -2,7 +2,7 @@
 
 use serde_json::json;
 use wakeline_base::error::Result;
-use wakeline_base::ids::{PrincipalId, RunId, WaitId};
+use wakeline_base::ids::{AgentId, Id, PrincipalId, RunId, WaitId};
 use wakeline_base::json::Document;
 use wakeline_base::limits;
 use wakeline_store::{Rows, Table, page};
@@ -11,14 +11,16 @@ use super::queue::{
     Hold, RunScope, {self},
 };
 use super::view::RunError;
-use super::{CHECKPOINTS, Cause, RUNS, Reason, RoutineLane, Run, Source, Stage, State, Step, Venue};
+use super::{CHECKPOINTS, Cause, Outlet, RUNS, Reason, RoutineLane, Run, Source, Stage, State, Step, Venue};
 use crate::access::Viewer;
 use crate::access::grants::Mode;
 use crate::consumers::waits;
 use crate::engine::{Context, Walk};
 use crate::events::{Facts, NewEvent, Origin, log};
 use crate::places::chats;
+use crate::places::mobs::posts;
 use crate::texts::SharedText;
+use crate::wiring::Cascade;
 use crate::work::questions;
 use crate::work::sessions::{Place, Session, Thread};
 
@@ -174,9 +176,19 @@ impl Run {
         questions::cancel_with_run(cx, self.id)
     }
 
-    /// Whether a clean-up that is under way will end it.
-    pub(super) fn is_being_stopped(&self, cx: &Context) -> Result<bool> {
-        Ok(cx.directory.is_cleaning_up(self.session.agent) && self.reason_to_stop(cx)?.is_some())
+    /// Whether a clean-up that is under way will end it, or has yet to undo what its last worker did.
+    pub(super) fn awaits_cleanup(&self, cx: &Context) -> Result<bool> {
+        let mut cleanups = cx.directory.cleanups_of(self.id.bits());
+        Ok(cleanups.any(|cleanup| matches!(cleanup.cause, Cascade::LeaseEnded(..)))
+            || cx.directory.is_cleaning_up(self.session.agent) && self.reason_to_stop(cx)?.is_some()
+            || self.is_for_comment_being_purged(cx)?)
+    }
+
+    /// A deleted post's comments go a few at a time, each with the runs that are queued for it.
+    fn is_for_comment_being_purged(&self, cx: &Context) -> Result<bool> {
+        let Some(Outlet::Comment(post)) = self.venue.outlet else { return Ok(false) };
+        let is_queued_for_comment = matches!(self.source, Source::Comment) && self.state() == State::Queued;
+        Ok(is_queued_for_comment && !self.is_cause_deleted && !posts::exists(cx.rows, post)?)
     }
 
     pub(super) fn stop(&mut self, cx: &mut Context, (state, reason): (State, Reason)) -> Result<()> {
@@ -259,11 +271,15 @@ pub(crate) fn withdraw(cx: &mut Context, id: RunId) -> Result<bool> {
     Ok(run.leases == 0)
 }
 
+/// Has an agent's workers claim again, since they may have been refused a run that awaited a clean-up.
+pub(crate) fn recall_workers(cx: &mut Context, agent: AgentId) {
+    cx.cause_all(cx.directory.agents.get(&agent).map(|agent| agent.call_for_work()));
+}
+
 /// Cancels the unfinished runs that a deletion or a handover has ended, and skips the queued ones that have
 /// lost their access.
 pub(crate) fn stop_lost(cx: &mut Context, walk: &mut Walk, scope: RunScope) -> Result<()> {
-    // A worker's claim may have been refused because of a run that was about to be stopped.
-    cx.cause_all(cx.directory.agents.get(&scope.agent()).map(|agent| agent.call_for_work()));
+    recall_workers(cx, scope.agent());
     queue::each_unfinished(cx, walk, scope, |cx, id| {
         let mut run = super::get(cx.rows, id)?;
         run.reason_to_stop(cx)?.map_or(Ok(()), |ending| run.stop(cx, ending))

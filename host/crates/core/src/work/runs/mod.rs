@@ -44,7 +44,7 @@ pub use self::job::Job;
 pub use self::lease::{Claim, ClaimForModels, Heartbeat, NOTHING_QUEUED};
 pub(crate) use self::lease::{holder, reach_lease_end};
 pub(crate) use self::lifecycle::{
-    NewRun, go_stale, interrupted_in, outcome_runs_of, stop_lost, wake, withdraw,
+    NewRun, go_stale, interrupted_in, outcome_runs_of, recall_workers, stop_lost, wake, withdraw,
 };
 pub use self::lists::{Listing, latest, oldest_unfinished, page};
 pub(crate) use self::lists::{latest_of_routine, was_started_by};
@@ -52,7 +52,7 @@ pub(crate) use self::queue::{Lane, Queue, QueueChanges, RunScope, is_unfinished}
 pub(crate) use self::repeats::occur;
 pub use self::reports::{Complete, Fail, Park, Release};
 pub(crate) use self::retention::{is_kept, needed_after};
-pub(crate) use self::revision::{revise_cause, revise_output};
+pub(crate) use self::revision::{require_revisable, revise_cause, revise_output};
 pub use self::timeline::{Timeline, timeline};
 pub use self::token::LeaseId;
 pub(crate) use self::unclaimed::skip_unclaimed;

@@ -4,11 +4,11 @@ use std::ops::Bound::{Excluded, Included};
 
 use serde_json::json;
 use wakeline_base::cursor::Cursor;
-use wakeline_base::error::Result;
+use wakeline_base::error::{Error, Kind, Result};
 use wakeline_base::ids::{AgentId, RunId};
 use wakeline_base::json::Document;
 use wakeline_base::order::Order;
-use wakeline_base::text;
+use wakeline_base::{limits, text};
 use wakeline_store::page;
 
 use super::lists::RUNS_BY_EVENT;
@@ -17,6 +17,17 @@ use crate::engine::Context;
 use crate::events::log::{self};
 use crate::events::{Origin, Selection};
 use crate::texts::SharedText;
+
+/// Refuses one more edit of words that have started too many runs. Each edit may start more, and the next
+/// must visit them all.
+pub(crate) fn require_revisable(cx: &Context, event: Cursor) -> Result<()> {
+    let most = limits::RUNS_PER_EDITED_POST;
+    if page::all_under(&RUNS_BY_EVENT, cx.rows, event)?.len() <= most {
+        return Ok(());
+    }
+    let message = format!("it has started over {most} runs, so it can be deleted but not edited");
+    Err(Error::new(Kind::OverQuota, "too_many_edits", message))
+}
 
 /// Replaces the old text in the runs that an event started, and cancels and returns those that are queued.
 /// `new` is `None` for a deletion.
@@ -40,6 +51,7 @@ pub(crate) fn revise_cause(
         if run.state() == State::Queued {
             let reason = if new.is_some() { Reason::PostEdited } else { Reason::PostDeleted };
             run.stop(cx, earlier_ending.unwrap_or((State::Cancelled, reason)))?;
+            super::recall_workers(cx, run.session.agent);
             cancelled.push((id, run.session.agent));
         } else {
             run.save(cx);

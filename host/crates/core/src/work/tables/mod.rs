@@ -11,7 +11,7 @@ use wakeline_base::ids::{Id, PrincipalId, TableId};
 use wakeline_base::{limits, text};
 
 use crate::access::{Caller, Change, Directory, DirectoryRecord, Records};
-use crate::engine::Context;
+use crate::engine::{Context, NameEntry};
 
 /// A named collection of JSON rows that people and agents share.
 #[derive(Clone, Serialize, Deserialize)]
@@ -34,6 +34,10 @@ impl DirectoryRecord for Table {
 
     fn records(directory: &mut Directory) -> &mut Records<Self> {
         &mut directory.tables
+    }
+
+    fn name_entry(&self) -> Option<NameEntry> {
+        Some(NameEntry::new(None::<TableId>, &self.name, self.id))
     }
 }
 
@@ -78,9 +82,9 @@ impl Table {
     }
 
     fn save_as(self, typed: &str, cx: &mut Context) -> Result<()> {
-        let name = text::label(typed).at("name")?;
-        text::require_unique(self.id, &name, cx.directory.tables.values().map(|it| (it.id, &*it.name)))?;
-        Self { name, ..self }.save(cx);
+        let table = Self { name: text::label(typed).at("name")?, ..self };
+        cx.directory.require_unique_name(&table, &cx.directory.tables, |table| &table.name)?;
+        table.save(cx);
         Ok(())
     }
 }

@@ -16,6 +16,7 @@ use crate::places::mobs::channels::{
 use crate::places::mobs::publish::{Content, Publication};
 use crate::places::mobs::rules::Occasion;
 use crate::places::mobs::{Author, Poster};
+use crate::work::runs;
 
 /// Puts a title on one line by turning its line ends into spaces. A blank title counts as none.
 pub(crate) fn check_title(typed: Option<String>) -> Result<Option<String>> {
@@ -137,6 +138,7 @@ impl Writing {
             return Ok(());
         }
 
+        runs::require_revisable(cx, self.event.cursor())?;
         let cancelled = copies::revise(cx, self.event.cursor(), self.run, Some(&self.content))?;
         let channel = &cx.directory.channels.get(&self.channel).cloned().ok_or_else(|| post.not_found())?;
         let occasion = if comment.is_some() { Occasion::Comment } else { Occasion::Post };

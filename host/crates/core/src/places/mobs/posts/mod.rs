@@ -122,3 +122,7 @@ pub fn comments(
     let comments = paging.under(&COMMENTS_BY_POST, rows, post).filter_map(|id| fetch(id).transpose());
     paging.take_sized(comments, |comment| comment.writing.content.body.len())
 }
+
+pub(crate) fn exists(rows: &dyn Rows, id: PostId) -> Result<bool> {
+    Ok(POSTS.get(rows, &id)?.is_some())
+}
