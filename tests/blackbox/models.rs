@@ -1,7 +1,11 @@
 //! Agents that the server runs, against a scripted model behind each API.
 
+mod caching;
 mod context;
+mod failing;
+mod options;
 mod parking;
+mod reasoning;
 mod settings;
 mod steps;
 mod troubles;
@@ -18,11 +22,16 @@ struct Scripted {
 }
 
 impl Scripted {
-    async fn new(api: Api, script: impl Fn(&Asked) -> Line + Send + Sync + 'static) -> Self {
+    async fn new(vendor: impl Into<Vendor>, script: impl Fn(&Asked) -> Line + Send + Sync + 'static) -> Self {
         let (server, team) = Server::with_team().await;
-        let model = Model::start(api, script).await;
+        let model = Model::start(vendor, script).await;
         team.change_agent(json!({ "runtime": model.runtime() })).await;
         Self { server, team, model }
+    }
+
+    /// For a test that gives the agent one endpoint after another.
+    async fn without_model() -> Self {
+        Self::new(Api::OpenAi, |_| panic!("the agent is still on its first model")).await
     }
 
     async fn set(&self, fields: Value) {

@@ -1,7 +1,7 @@
 use super::*;
 
 fn conversation_bytes(asked: &Asked) -> usize {
-    asked.body["messages"].to_string().len()
+    asked.body.get("messages").unwrap_or(&asked.body["input"]).to_string().len()
 }
 
 #[tokio::test]
@@ -74,5 +74,31 @@ async fn a_prompt_that_the_model_finds_too_long_is_cut_until_it_fits_or_cannot()
         let never = Model::start(api, |_| Line::Overflows).await;
         it.set(never.runtime()).await;
         it.run().await.assert_has(json!({ "error": { "code": "context_exceeded" } }));
+    }
+}
+
+#[tokio::test]
+async fn each_vendors_words_for_an_overflow_are_known() {
+    let it = Scripted::without_model().await;
+    let others = [
+        "Input is too long for requested model.",
+        "This model's maximum prompt length is 8 but the request contains 9 tokens.",
+        "Please reduce the length of the messages or completion.",
+        "Your request exceeded model token limit: 8",
+        "Range of input length should be [1, 8]",
+        "the request exceeds the available context size",
+    ];
+    let vendors = [Vendor::Gemini, Vendor::Mistral].map(|vendor| (vendor, None));
+    for (vendor, words) in vendors.into_iter().chain(others.map(|words| (Vendor::Local, Some(words)))) {
+        let script = move |asked: &Asked| match conversation_bytes(asked) {
+            ..20_000 => says("Fits."),
+            _ => words.map_or(Line::Overflows, |words| Line::Fails(400, words)),
+        };
+        let model = Model::start(vendor, script).await;
+        it.set(model.runtime()).await;
+
+        let run = it.team.try_trigger(json!({ "prompt": "word ".repeat(20_000) })).await.created();
+
+        assert_output(&it.ending(&run).await, "Fits.");
     }
 }

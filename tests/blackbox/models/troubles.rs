@@ -104,3 +104,73 @@ async fn a_slow_model_uses_up_the_runs_active_time() {
 
     it.run().await.assert_has(json!({ "error": { "code": "active_time_exceeded" } }));
 }
+
+#[tokio::test]
+async fn an_error_within_a_200_is_treated_as_its_status_would_be() {
+    let (it, endpoint) = (Scripted::without_model().await, Mock::start().await);
+    let partial = json!({ "message": { "content": "The context length" }, "finish_reason": "error" });
+    let done = json!({
+        "error": null, "status": "completed", "stop_reason": "end_turn", "content": [], "output": [],
+        "choices": [{ "message": {}, "finish_reason": "stop" }],
+    });
+
+    for (api, body, said) in [
+        ("openai", json!({ "error": { "code": 502 } }), "502"),
+        ("openai", json!({ "error": "The runner has stopped" }), "502 Bad Gateway: The runner has stopped"),
+        ("openai", json!([{ "error": { "code": "429", "message": "Slow down" } }]), "Requests: Slow down"),
+        ("openai", json!({ "choices": [partial.with(json!({ "error": { "code": 503 } }))] }), "503"),
+        ("openai_responses", json!({ "status": "failed", "error": { "code": "server_error" } }), "502"),
+        (
+            "openai_responses",
+            json!({ "status": "failed", "error": { "code": "rate_limit_exceeded" } }),
+            "429",
+        ),
+        ("anthropic", json!({ "type": "error", "error": { "type": "overloaded_error" } }), "502"),
+    ] {
+        it.set(json!({ "api": api, "base_url": endpoint.url })).await;
+        endpoint.on("/", [Reply::ok(body).header("retry-after", "0"), Reply::ok(done.clone())]);
+
+        let run = it.run().await;
+
+        run.assert_has(json!({ "state": "succeeded" }));
+        it.trace(&run).await[0]["message"].assert_says(said);
+    }
+    for (error, code) in [
+        (json!({ "code": 400, "message": "No" }), "model_failed"),
+        (json!({ "code": "invalid_prompt" }), "model_failed"),
+        (json!({ "code": "context_length_exceeded" }), "context_exceeded"),
+    ] {
+        endpoint.on("/", [Reply::ok(json!({ "error": error }))]);
+
+        let run = it.run().await;
+
+        run.assert_has(json!({ "error": { "code": code } }));
+        assert_eq!(it.trace(&run).await, json!([]));
+    }
+}
+
+#[tokio::test]
+async fn an_empty_200_is_asked_again() {
+    let blank = || Line::Responds(axum::response::Response::new("\n \n".into()).into());
+    let it = Scripted::new(Api::OpenAi, move |asked| if asked.number == 0 { blank() } else { says("Done.") })
+        .await;
+
+    assert_output(&it.run().await, "Done.");
+}
+
+#[tokio::test]
+async fn a_pause_in_milliseconds_is_kept_to_unless_it_is_no_number() {
+    let (it, endpoint) = (Scripted::without_model().await, Mock::start().await);
+    it.set(json!({ "base_url": endpoint.url })).await;
+    let busy =
+        |millis| Reply::json(429, json!({})).header("retry-after", "0").header("retry-after-ms", millis);
+    endpoint.on(
+        "/",
+        ["250", "12.5", "-1", "NaN", "1e99"].map(busy).into_iter().chain([Reply::json(400, json!({}))]),
+    );
+
+    let trace = it.trace(&it.run().await).await;
+
+    let pauses = Vec::from_iter(trace.items().iter().map(|entry| entry["after"].text()));
+    assert_eq!(pauses, ["250ms", "13ms", "0s", "0s", "0s"]);
+}

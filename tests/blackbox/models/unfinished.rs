@@ -4,7 +4,13 @@ use super::*;
 
 /// Each way for an answer to end badly, with the code and the words that its run fails with.
 fn endings(api: Api) -> Vec<(Value, &'static str, &'static str)> {
-    let field = if api == Api::OpenAi { "finish_reason" } else { "stop_reason" };
+    let field = match api {
+        Api::OpenAi => "finish_reason",
+        Api::Responses => "status",
+        Api::Anthropic => "stop_reason",
+    };
+    let incomplete = |reason| json!({ "status": "incomplete", "incomplete_details": { "reason": reason } });
+    let refusal = json!([{ "type": "refusal", "refusal": "No." }]);
     let failing = |reason: Value, words| (json!({ field: reason }), "model_failed", words);
     let mut endings = vec![
         failing(json!("error"), "stopped with `error`"),
@@ -18,6 +24,14 @@ fn endings(api: Api) -> Vec<(Value, &'static str, &'static str)> {
             (json!({ field: "content_filter", "message": null }), "model_failed", "content filter"),
             (json!({ field: "stop", "message": { "refusal": "No." } }), "model_failed", "refused"),
             (json!({ field: "tool_calls", "message": { "tool_calls": [] } }), "model_failed", "no call"),
+            (json!({ field: "stop", "message": { "content": refusal } }), "model_failed", "refused"),
+            (json!({ field: "model_length" }), "context_exceeded", "context window"),
+        ],
+        Api::Responses => vec![
+            (incomplete("max_output_tokens"), "model_failed", "`max_tokens`"),
+            (incomplete("content_filter"), "model_failed", "content filter"),
+            (incomplete("tired"), "model_failed", "stopped with `tired`"),
+            (json!({ "output": [{ "type": "message", "content": refusal }] }), "model_failed", "refused"),
         ],
         Api::Anthropic => vec![
             failing(json!("max_tokens"), "`max_tokens`"),

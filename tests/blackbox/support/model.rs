@@ -1,4 +1,9 @@
-//! A scripted model behind either API. Like the real ones, it refuses a request that breaks the API's rules.
+//! A scripted model behind each API. Like the real ones, it refuses a request that breaks its vendor's rules.
+
+mod anthropic;
+mod chat;
+mod responses;
+mod rules;
 
 use std::collections::HashSet;
 use std::net::Ipv4Addr;
@@ -11,28 +16,71 @@ use parking_lot::Mutex;
 use tokio::net::TcpListener;
 use tokio_util::task::AbortOnDropHandle;
 
-use super::{Json, Value, eventually, json, unique};
+use self::rules::{Prefixes, Rule, rule};
+use super::{Json, Value, eventually, json};
 
 pub const KEY: &str = "sk-the-key-of-the-model";
-pub const APIS: [Api; 2] = [Api::OpenAi, Api::Anthropic];
+pub const APIS: [Api; 3] = [Api::OpenAi, Api::Responses, Api::Anthropic];
+pub const VENDORS: [Vendor; 8] = [
+    Vendor::OpenAi,
+    Vendor::OpenAiWithoutReasoning,
+    Vendor::Claude,
+    Vendor::Gemini,
+    Vendor::DeepSeek,
+    Vendor::OpenRouter,
+    Vendor::Mistral,
+    Vendor::Ollama { context_tokens: 100_000 },
+];
+
+/// In an answer, this string is sent as numbers that a double would not keep.
+const ODD_NUMBERS: &str = "odd numbers";
 
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Api {
     OpenAi,
+    Responses,
     Anthropic,
 }
 
-/// A request, in neither API's form.
+/// Whose rules and habits a model has.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Vendor {
+    /// A local server, which gives every call the same id.
+    Local,
+    OpenAi,
+    OpenAiWithoutReasoning,
+    /// One of OpenAI's current models, on chat completions.
+    OpenAiChat,
+    Claude,
+    Gemini,
+    DeepSeek,
+    OpenRouter,
+    Mistral,
+    Ollama {
+        context_tokens: usize,
+    },
+}
+
+/// A request, in no API's form.
 #[derive(Clone, Debug, Default)]
 pub struct Asked {
-    /// How many came before it.
+    /// How many came before it, not counting those that were refused.
     pub number: usize,
     pub system: String,
     pub tools: Vec<String>,
     /// Each text, with whether it was the model's.
     pub texts: Vec<(bool, String)>,
     pub results: Vec<String>,
+    /// How many of the model's answers came back with their reasoning.
+    pub reasoned: usize,
+    /// The limit on the answer, if it has a name that the vendor knows.
+    pub max_tokens: Option<u64>,
+    /// How many blocks or messages the prompt has, and how many of those were found in the cache.
+    pub blocks: usize,
+    pub cached_blocks: usize,
     pub body: Value,
+    /// The body as it was written.
+    pub text: String,
 }
 
 /// What the model does next.
@@ -43,8 +91,11 @@ pub enum Line {
     Fails(u16, &'static str),
     Overflows,
     Hangs,
-    /// An answer with some fields replaced: those of OpenAI's choice, or of Anthropic's message.
+    /// An answer with some fields replaced: those of a chat completion's choice, or else of the whole
+    /// response.
     Altered(Box<Line>, Value),
+    /// A response that the test has made whole.
+    Responds(Box<Response>),
 }
 
 impl Line {
@@ -53,11 +104,28 @@ impl Line {
     }
 }
 
+/// Fails its test on drop if it has refused a request that the test has not asked about, since the server
+/// goes on after some refusals.
 pub struct Model {
     pub api: Api,
     url: String,
-    asked: Arc<Mutex<Vec<Asked>>>,
+    state: Arc<Mutex<State>>,
     _server: AbortOnDropHandle<()>,
+}
+
+#[derive(Default)]
+struct State {
+    asked: Vec<Asked>,
+    refusals: Vec<&'static str>,
+    answers: Vec<String>,
+    cache: HashSet<u64>,
+}
+
+/// What a model says and calls in one answer, with the fields to replace in its response.
+struct Draft {
+    text: Option<String>,
+    calls: Vec<(&'static str, Value)>,
+    fields: Value,
 }
 
 pub fn says(text: &str) -> Line {
@@ -68,46 +136,87 @@ pub fn calls(name: &'static str, arguments: Value) -> Line {
     Line::Calls(vec![(name, arguments)])
 }
 
+pub fn responds(status: u16, body: Value) -> Line {
+    Line::Responds((StatusCode::from_u16(status).unwrap(), axum::Json(body)).into_response().into())
+}
+
 impl Model {
-    pub async fn start(api: Api, script: impl Fn(&Asked) -> Line + Send + Sync + 'static) -> Self {
+    /// An API stands for its usual vendor.
+    pub async fn start(
+        vendor: impl Into<Vendor>,
+        script: impl Fn(&Asked) -> Line + Send + Sync + 'static,
+    ) -> Self {
+        let vendor: Vendor = vendor.into();
         let listener = TcpListener::bind((Ipv4Addr::LOCALHOST, 0)).await.unwrap();
         let url = format!("http://{}/v1", listener.local_addr().unwrap());
-        let (asked, script) = (Arc::<Mutex<Vec<Asked>>>::default(), Arc::new(script));
-        let record = asked.clone();
-        let answer = async move |headers: HeaderMap, axum::Json(body): axum::Json<Value>| {
-            let asked = match api.read(&headers, body) {
-                Ok(asked) => {
-                    let mut all = record.lock();
-                    let asked = Asked { number: all.len(), ..asked };
-                    all.push(asked.clone());
-                    asked
-                }
-                Err(broken) => return failure(400, broken),
-            };
-            api.write(script(&asked)).await
+        let (state, script) = (Arc::<Mutex<State>>::default(), Arc::new(script));
+        let shared = state.clone();
+        let answer = async move |headers: HeaderMap, text: String| {
+            let read = vendor.read(&headers, text);
+            let read = shared.lock().note(read);
+            match read {
+                Ok(asked) => vendor.respond(script(&asked), &asked, &shared).await,
+                Err(broken) => vendor.refusal(broken),
+            }
         };
-        let route = if api == Api::OpenAi { "/v1/chat/completions" } else { "/v1/messages" };
+        let route = match vendor.api() {
+            Api::OpenAi => "/v1/chat/completions",
+            Api::Responses => "/v1/responses",
+            Api::Anthropic => "/v1/messages",
+        };
         let router = axum::Router::new().route(route, post(answer));
         let server = tokio::spawn(async { axum::serve(listener, router).await.unwrap() });
-        Self { api, url, asked, _server: AbortOnDropHandle::new(server) }
+        Self { api: vendor.api(), url, state, _server: AbortOnDropHandle::new(server) }
     }
 
     /// An agent's `runtime`.
     pub fn runtime(&self) -> Value {
-        let api = format!("{:?}", self.api).to_lowercase();
+        let api = match self.api {
+            Api::OpenAi => "openai",
+            Api::Responses => "openai_responses",
+            Api::Anthropic => "anthropic",
+        };
         json!({ "kind": "model", "api": api, "base_url": self.url, "model": "scripted", "api_key": KEY })
     }
 
     pub fn asked(&self) -> Vec<Asked> {
-        self.asked.lock().clone()
+        self.state.lock().asked.clone()
     }
 
     pub fn last_asked(&self) -> Asked {
-        self.asked.lock().last().expect("a request").clone()
+        self.state.lock().asked.last().expect("a request").clone()
     }
 
     pub async fn until_asked(&self, count: usize) {
-        eventually("the model to be asked", async || (self.asked.lock().len() >= count).then_some(())).await;
+        let look = async || (self.state.lock().asked.len() >= count).then_some(());
+        eventually("the model to be asked", look).await;
+    }
+
+    /// The text of each answer that it has sent: the message, or the items with commas between.
+    pub fn answers(&self) -> Vec<String> {
+        self.state.lock().answers.clone()
+    }
+
+    /// The rules that requests have broken since the last call.
+    pub fn take_refusals(&self) -> Vec<&'static str> {
+        std::mem::take(&mut self.state.lock().refusals)
+    }
+}
+
+impl Drop for Model {
+    fn drop(&mut self) {
+        let refusals = self.take_refusals();
+        assert!(refusals.is_empty() || std::thread::panicking(), "the model refused: {refusals:?}");
+    }
+}
+
+impl State {
+    fn note(&mut self, read: Rule<(Asked, Prefixes)>) -> Rule<Asked> {
+        let (asked, prefixes) = read.inspect_err(|broken| self.refusals.push(broken))?;
+        let cached_blocks = prefixes.use_cache(&mut self.cache);
+        let asked = Asked { number: self.asked.len(), blocks: prefixes.blocks(), cached_blocks, ..asked };
+        self.asked.push(asked.clone());
+        Ok(asked)
     }
 }
 
@@ -124,172 +233,102 @@ impl Asked {
     }
 }
 
-fn failure(status: u16, message: &str) -> Response {
-    let body = axum::Json(json!({ "error": { "message": message } }));
-    let pause = (status == 429).then_some([("retry-after", "0")]);
-    (StatusCode::from_u16(status).unwrap(), pause, body).into_response()
-}
-
-type Rule<T = ()> = Result<T, &'static str>;
-
-fn rule(holds: bool, broken: &'static str) -> Rule {
-    holds.then_some(()).ok_or(broken)
-}
-
-fn identifier(value: &Value) -> Rule<String> {
-    let is_allowed = |c: char| c.is_ascii_alphanumeric() || c == '_' || c == '-';
-    let text = value.as_str().filter(|text| (1..=64).contains(&text.len()) && text.chars().all(is_allowed));
-    text.map(String::from).ok_or("a name or an id does not match its pattern")
-}
-
-/// The calls of a conversation, each of which needs one result before anything else is said.
-#[derive(Default)]
-struct Calls {
-    all: HashSet<String>,
-    open: HashSet<String>,
-}
-
-impl Calls {
-    fn open(&mut self, id: &Value, name: &Value, arguments: &Value) -> Rule {
-        identifier(name)?;
-        rule(arguments.is_object(), "a call's arguments are no object")?;
-        rule(self.all.insert(identifier(id)?) && self.open.insert(identifier(id)?), "an id is used twice")
-    }
-
-    fn close(&mut self, id: &Value) -> Rule {
-        rule(self.open.remove(&identifier(id)?), "a result answers no call of the message before")
-    }
-
-    fn none_open(&self) -> Rule {
-        rule(self.open.is_empty(), "a call is not followed at once by its result")
+impl From<Api> for Vendor {
+    fn from(api: Api) -> Self {
+        match api {
+            Api::OpenAi => Self::Local,
+            Api::Responses => Self::OpenAi,
+            Api::Anthropic => Self::Claude,
+        }
     }
 }
 
-impl Api {
-    fn read(self, headers: &HeaderMap, body: Value) -> Rule<Asked> {
-        let header =
-            |name| headers.get(name).map_or("", |value: &axum::http::HeaderValue| value.to_str().unwrap());
+impl Vendor {
+    pub fn api(self) -> Api {
+        match self {
+            Self::OpenAi | Self::OpenAiWithoutReasoning => Api::Responses,
+            Self::Claude => Api::Anthropic,
+            _ => Api::OpenAi,
+        }
+    }
+
+    fn read(self, headers: &HeaderMap, text: String) -> Rule<(Asked, Prefixes)> {
+        let header = |name: &str| headers.get(name).map_or("", |value| value.to_str().unwrap());
+        let has_key = match self {
+            Self::Ollama { .. } => true,
+            Self::Claude => header("x-api-key") == KEY && header("anthropic-version") == "2023-06-01",
+            _ => header("authorization") == format!("Bearer {KEY}"),
+        };
+        rule(has_key, "Incorrect API key provided")?;
+        let body: Value = serde_json::from_str(&text).unwrap();
         rule(body["model"] == "scripted", "no such model")?;
-        rule(body["tools"] != json!([]), "`tools` is empty")?;
-        let (mut asked, mut calls) = (Asked::default(), Calls::default());
-        for tool in body["tools"].as_array().into_iter().flatten() {
-            let (tool, schema) =
-                if self == Self::OpenAi { (&tool["function"], "parameters") } else { (tool, "input_schema") };
-            rule(
-                tool[schema]["type"] == "object" && !tool[schema].to_string().contains("$ref"),
-                "a schema is unusable",
-            )?;
-            rule(!asked.tools.contains(&identifier(&tool["name"])?), "a tool is given twice")?;
-            asked.tools.push(identifier(&tool["name"])?);
-        }
-        let messages = body["messages"].items();
-        rule(messages.last().is_some_and(|last| last["role"] != "assistant"), "the model has the last word")?;
-        if self == Self::OpenAi {
-            rule(header("authorization") == format!("Bearer {KEY}"), "the key is wrong")?;
-            messages.iter().try_for_each(|message| read_openai(message, &mut asked, &mut calls))?;
-        } else {
-            rule(
-                header("x-api-key") == KEY && header("anthropic-version") == "2023-06-01",
-                "a header is wrong",
-            )?;
-            rule(body["max_tokens"].is_u64(), "`max_tokens` is needed")?;
-            asked.system = body["system"].text().into();
-            for (message, role) in messages.iter().zip(["user", "assistant"].into_iter().cycle()) {
-                rule(message["role"] == role, "the roles do not alternate from `user`")?;
-                read_anthropic(message, &mut asked, &mut calls)?;
-            }
-        }
-        calls.none_open().map(|()| Asked { body, ..asked })
+        let mut asked = Asked { text, ..Asked::default() };
+        let prefixes = match self.api() {
+            Api::OpenAi => chat::read(self, &body, &mut asked),
+            Api::Responses => responses::read(self, &body, &mut asked),
+            Api::Anthropic => anthropic::read(&body, &mut asked),
+        }?;
+        Ok((Asked { body, ..asked }, prefixes))
     }
 
-    async fn write(self, line: Line) -> Response {
+    async fn respond(self, line: Line, asked: &Asked, state: &Mutex<State>) -> Response {
         let (line, fields) = match line {
             Line::Altered(line, fields) => (*line, fields),
             line => (line, json!({})),
         };
-        let (text, calls) = match (line, self) {
-            (Line::Says(text), _) => (Some(text), Vec::new()),
-            (Line::Calls(calls), _) => (None, calls),
-            (Line::Fails(status, message), _) => return failure(status, message),
-            (Line::Overflows, Self::OpenAi) => {
-                return failure(400, "This model's maximum context length is 8 tokens.");
-            }
-            (Line::Overflows, Self::Anthropic) => {
-                return failure(400, "prompt is too long: 9 tokens > 8 maximum");
-            }
-            (Line::Hangs, _) => std::future::pending().await,
-            (Line::Altered(..), _) => panic!("an answer is altered only once"),
+        let draft = match line {
+            Line::Says(text) => Draft { text: Some(text), calls: Vec::new(), fields },
+            Line::Calls(calls) => Draft { text: None, calls, fields },
+            Line::Fails(status, message) => return self.failure(status, message),
+            Line::Overflows => return self.failure(400, self.overflow()),
+            Line::Hangs => std::future::pending().await,
+            Line::Responds(response) => return *response,
+            Line::Altered(..) => panic!("an answer is altered only once"),
         };
-        let has_calls = !calls.is_empty();
-        let body = if self == Self::OpenAi {
-            let call = |(name, arguments): (_, Value)| {
-                let arguments = arguments.as_str().map_or_else(|| arguments.to_string(), String::from);
-                // As some local servers do, it gives every call the same id.
-                json!({
-                    "id": "call_0", "type": "function", "function": { "name": name, "arguments": arguments },
-                })
-            };
-            let calls: Value = calls.into_iter().map(call).collect();
-            let message = json!({ "role": "assistant", "content": text, "tool_calls": calls });
-            let reason = if has_calls { "tool_calls" } else { "stop" };
-            let choice = json!({ "message": message, "finish_reason": reason }).with(fields);
-            json!({ "choices": [choice], "usage": { "prompt_tokens": 10, "completion_tokens": 2 } })
-        } else {
-            let call = |(name, input)| json!({ "type": "tool_use", "id": unique("toolu"), "name": name, "input": input });
-            let thought = json!({ "type": "thinking", "thinking": "", "signature": "signed" });
-            let text = text.map(|text| json!({ "type": "text", "text": text }));
-            let content: Value =
-                [thought].into_iter().chain(text).chain(calls.into_iter().map(call)).collect();
-            json!({
-                "content": content,
-                "stop_reason": if has_calls { "tool_use" } else { "end_turn" },
-                "usage": { "input_tokens": 4, "cache_read_input_tokens": 6, "output_tokens": 2 },
-            })
-            .with(fields)
+        let (body, answer) = match self.api() {
+            Api::OpenAi => (chat::write(self, draft), "/choices/0/message"),
+            Api::Responses => (responses::write(self, draft, asked), "/output"),
+            Api::Anthropic => (anthropic::write(draft, asked), "/content"),
         };
-        axum::Json(body).into_response()
+        let answer = body.pointer(answer).map(on_the_wire).unwrap_or_default();
+        state.lock().answers.push(answer.trim_matches(['[', ']']).into());
+        ([("content-type", "application/json")], on_the_wire(&body)).into_response()
     }
-}
 
-fn read_openai(message: &Value, asked: &mut Asked, calls: &mut Calls) -> Rule {
-    let (role, content) = (message["role"].text(), message["content"].text().to_owned());
-    if role == "tool" {
-        asked.results.push(content);
-        return calls.close(&message["tool_call_id"]);
-    }
-    calls.none_open()?;
-    match role {
-        "system" => asked.system = content,
-        _ if content.is_empty() => rule(message["tool_calls"].is_array(), "a message is empty")?,
-        _ => asked.texts.push((role == "assistant", content)),
-    }
-    rule(message["tool_calls"] != json!([]), "`tool_calls` is empty")?;
-    message["tool_calls"].as_array().into_iter().flatten().try_for_each(|call| {
-        let arguments = serde_json::from_str(call["function"]["arguments"].text()).unwrap_or_default();
-        calls.open(&call["id"], &call["function"]["name"], &arguments)
-    })
-}
-
-fn read_anthropic(message: &Value, asked: &mut Asked, calls: &mut Calls) -> Rule {
-    let (is_models, blocks) = (message["role"] == "assistant", message["content"].items());
-    rule(!blocks.is_empty(), "a message is empty")?;
-    for block in blocks {
-        match block["type"].text() {
-            "thinking" => {}
-            "tool_use" => {
-                rule(blocks[0]["signature"] == "signed", "a call has lost the thinking that led to it")?;
-                calls.open(&block["id"], &block["name"], &block["input"])?;
-            }
-            "tool_result" => {
-                asked.results.push(block["content"].text().into());
-                calls.close(&block["tool_use_id"])?;
-            }
-            _ => {
-                calls.none_open()?;
-                rule(!block["text"].text().trim().is_empty(), "a text is blank")?;
-                asked.texts.push((is_models, block["text"].text().into()));
-            }
+    fn overflow(self) -> &'static str {
+        match self {
+            Self::OpenAi => "Your input exceeds the context window of this model.",
+            Self::Claude => "prompt is too long: 9 tokens > 8 maximum",
+            Self::Gemini => "The input token count (9) exceeds the maximum number of tokens allowed (8).",
+            Self::Mistral => "Prompt contains 9 tokens, too large for model with 8 maximum context length",
+            _ => "This model's maximum context length is 8 tokens.",
         }
     }
-    if is_models { Ok(()) } else { calls.none_open() }
+
+    fn refusal(self, broken: &str) -> Response {
+        self.failure(if self == Self::Mistral { 422 } else { 400 }, broken)
+    }
+
+    fn failure(self, status: u16, message: &str) -> Response {
+        let body = match self {
+            Self::Gemini => json!([{ "error": { "code": status, "message": message } }]),
+            Self::Mistral => json!({ "object": "error", "message": message }),
+            _ => json!({ "error": { "message": message } }),
+        };
+        let pause = (status == 429).then_some([("retry-after", "0")]);
+        (StatusCode::from_u16(status).unwrap(), pause, axum::Json(body)).into_response()
+    }
+}
+
+fn on_the_wire(value: &Value) -> String {
+    value.to_string().replace(&format!("\"{ODD_NUMBERS}\""), "[1.50,12345678901234567890123]")
+}
+
+/// Arguments as OpenAI's APIs hold them.
+fn quoted(arguments: &Value) -> String {
+    arguments.as_str().map_or_else(|| arguments.to_string(), String::from)
+}
+
+fn unquoted(arguments: &Value) -> Value {
+    serde_json::from_str(arguments.text()).unwrap_or_default()
 }

@@ -223,8 +223,11 @@ pub const MODEL_STEPS: u32 = 500;
 pub const MODEL_CALLS_PER_STEP: usize = 32;
 /// The `context_tokens` of a model that sets none.
 pub const DEFAULT_CONTEXT_TOKENS: u32 = 100_000;
-/// The `max_tokens` that is sent to an API that requires one, for a model that sets none.
-pub const DEFAULT_ANSWER_TOKENS: u32 = 4096;
+/// A model that sets no `max_tokens` is allowed a quarter of its context for an answer, within these bounds.
+/// The most has room for thinking, and can still be written within [`MODEL_TIME`].
+pub const DEFAULT_ANSWER_TOKENS: RangeInclusive<u32> = 4096..=16_000;
+/// The size of a model's `options`.
+pub const MODEL_OPTIONS_BYTES: usize = 16 * KIB;
 /// The largest value of each of `context_tokens` and `max_tokens`.
 pub const MODEL_TOKENS: u32 = 10_000_000;
 /// How long a model's endpoint may take over one answer.

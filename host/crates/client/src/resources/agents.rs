@@ -2,7 +2,9 @@
 
 use anyhow::{Context, Result};
 use clap::{Args, Subcommand};
-use wakeline_api::{self as api, Agent, AgentPatch, Builder, Prices, RunLimit, UpdateAgent};
+use wakeline_api::{
+    self as api, Agent, AgentPatch, Builder, EndpointFailure, Prices, RunLimit, Runtime, UpdateAgent,
+};
 
 use super::pages::PageFlags;
 use super::resource::{Resource, columns};
@@ -11,7 +13,14 @@ use crate::context::CommandContext;
 
 const AGENTS: Resource<Agent> = Resource {
     noun: "agent",
-    columns: columns![Agent::ID, Agent::HANDLE, Agent::STATE, Agent::OWNER_ID, Agent::CREATED_AT],
+    columns: columns![
+        Agent::ID,
+        Agent::HANDLE,
+        Agent::STATE,
+        Agent::OWNER_ID,
+        Agent::CREATED_AT,
+        Agent::RUNTIME.dot(Runtime::ENDPOINT_FAILURE.dot(EndpointFailure::PROBLEM))
+    ],
 };
 
 #[derive(Subcommand)]

@@ -2,7 +2,7 @@
 
 use std::path::PathBuf;
 
-use anyhow::Result;
+use anyhow::{Context, Result};
 use clap::Args;
 use wakeline_api::{Builder, RuntimeSpec};
 
@@ -17,8 +17,8 @@ pub(crate) struct RuntimeFlags {
     /// The model's name, as its endpoint knows it
     #[arg(long)]
     model: Option<String>,
-    /// Ollama, llama.cpp and vLLM speak `openai`
-    #[arg(long, value_parser = ["openai", "anthropic"], ignore_case = true)]
+    /// OpenAI's own models need `openai_responses`. Gemini, Mistral, Ollama and most others speak `openai`
+    #[arg(long, value_parser = ["openai", "openai_responses", "anthropic"], ignore_case = true)]
     api: Option<String>,
     /// Up to and including /v1. Only an administrator may set it
     #[arg(long, value_name = "URL")]
@@ -29,7 +29,7 @@ pub(crate) struct RuntimeFlags {
     /// How often one run may call the model [default: 50]
     #[arg(long, value_name = "COUNT")]
     max_steps: Option<u32>,
-    /// For one answer
+    /// For one answer, including its reasoning
     #[arg(long, value_name = "COUNT")]
     max_tokens: Option<u32>,
     /// How much the model can read at once [default: 100000]
@@ -38,6 +38,9 @@ pub(crate) struct RuntimeFlags {
     /// The only tools to offer, with commas between; '' for none, or `all` [default: all]
     #[arg(long, value_name = "NAMES")]
     tools: Option<String>,
+    /// A JSON object to merge into each request, or @FILE; '{}' for none
+    #[arg(long, value_name = "JSON")]
+    options: Option<String>,
 }
 
 impl RuntimeFlags {
@@ -61,6 +64,7 @@ impl RuntimeFlags {
             .max_steps(self.max_steps)
             .max_tokens(self.max_tokens)
             .context_tokens(self.context_tokens)
+            .options(self.options.as_deref().map(input::document).transpose().context("--options")?)
             .tools(tools)
             .set_null_if(has_all_tools, RuntimeSpec::TOOLS);
         Ok(match self.runtime {

@@ -8,6 +8,7 @@ mod caller;
 mod change;
 mod credential;
 mod directory;
+pub mod endpoint_failure;
 pub mod grants;
 mod handover;
 pub mod keys;

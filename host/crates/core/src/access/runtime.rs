@@ -4,14 +4,24 @@ use std::num::NonZeroU32;
 
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
-use wakeline_base::crypto::{MasterKey, Sealed, Secret};
+use wakeline_base::crypto::{self, MasterKey, Sealed, Secret};
 use wakeline_base::error::{At, Error, Result};
-use wakeline_base::json::given;
+use wakeline_base::json::{Document, given};
 use wakeline_base::{address, limits, text};
 
 use super::Caller;
+use super::endpoint_failure::EndpointFailure;
 
 const PURPOSE: &str = "model key";
+/// The fields of a request that `options` may not set, in any API, with the reason for each group.
+const RESERVED_OPTIONS: [(&[&str], &str); 6] = [
+    (&["model"], "set the runtime's `model`"),
+    (&["max_tokens", "max_completion_tokens", "max_output_tokens"], "set the runtime's `max_tokens`"),
+    (&["system", "instructions"], "set the agent's `system_prompt`"),
+    (&["tools", "functions"], "the tools come from the agent's grants and the runtime's `tools`"),
+    (&["messages", "input", "previous_response_id", "conversation"], "the server keeps the conversation"),
+    (&["stream", "stream_options", "background", "n"], "the server reads one whole answer to each request"),
+];
 
 /// The model with which the server runs an agent, and the limits on its use.
 #[derive(Clone, Serialize, Deserialize)]
@@ -31,6 +41,12 @@ pub struct Model {
     pub context_tokens: u32,
     /// The only tools to offer. `None` offers all that the run may use.
     pub tools: Option<Vec<String>>,
+    /// An object that is merged into each request.
+    #[serde(default)]
+    pub options: Option<Document>,
+    /// Why the endpoint failed the latest run that asked it, if it did.
+    #[serde(default)]
+    pub endpoint_failure: Option<EndpointFailure>,
 }
 
 /// The protocol that a model's endpoint speaks.
@@ -39,6 +55,9 @@ pub struct Model {
 pub enum ModelApi {
     /// OpenAI's Chat Completions API, or one that is compatible with it.
     OpenAi,
+    /// OpenAI's Responses API, which its current models need in order to call tools.
+    #[serde(rename = "openai_responses")]
+    OpenAiResponses,
     /// Anthropic's Messages API.
     Anthropic,
 }
@@ -72,7 +91,8 @@ pub struct RuntimeSpec {
     /// How often one run may call the model. The default is 50.
     #[schema(value_type = Option<u32>, minimum = 1)]
     max_steps: Option<NonZeroU32>,
-    /// For one answer. Without it, Anthropic's API is told 4096, and any other decides for itself.
+    /// For one answer, including its reasoning. Without it, Anthropic's API is told up to 16,000, and any
+    /// other decides for itself.
     #[serde(default, deserialize_with = "given")]
     #[schema(value_type = Option<u32>, minimum = 1)]
     max_tokens: Option<Option<NonZeroU32>>,
@@ -83,6 +103,11 @@ pub struct RuntimeSpec {
     #[serde(default, deserialize_with = "given")]
     #[schema(value_type = Option<Vec<String>>)]
     tools: Option<Option<Vec<String>>>,
+    /// Fields of the API's own, such as `temperature`, to merge into each request as a JSON merge patch. They
+    /// replace the earlier options, and null takes those away. They are shown, so they must hold no secret.
+    #[serde(default, deserialize_with = "given")]
+    #[schema(value_type = Option<Object>)]
+    options: Option<Option<Document>>,
     #[serde(skip)]
     sealed_key: Option<Sealed>,
 }
@@ -92,10 +117,28 @@ impl Model {
     pub fn key(&self, master_key: &MasterKey) -> Result<Option<Secret>> {
         self.key.as_ref().map(|key| master_key.open(PURPOSE, key)).transpose()
     }
+
+    /// Returns how many tokens to allow for one answer.
+    pub fn answer_tokens(&self) -> u32 {
+        let (least, most) = limits::DEFAULT_ANSWER_TOKENS.into_inner();
+        self.max_tokens.unwrap_or((self.context_tokens / 4).clamp(least, most))
+    }
+
+    /// Returns a digest of what tells this model from another: its API, its endpoint and its name.
+    pub fn identity_digest(&self) -> u128 {
+        crypto::digest(&[&wakeline_store::encode(&(self.api, &self.base_url, &self.name))])
+    }
+
+    /// Returns a digest of all the settings for which an endpoint might refuse a request.
+    pub fn settings_digest(&self) -> u128 {
+        let settings = (self.identity_digest(), &self.key, self.max_tokens, &self.options);
+        crypto::digest(&[&wakeline_store::encode(&settings)])
+    }
 }
 
 impl RuntimeSpec {
-    /// Prepares the spec for the engine: seals the key, and has `tool` check each tool's name.
+    /// Prepares the spec for the engine: seals the key, checks the options, and has `tool` check each tool's
+    /// name.
     pub fn prepare(&mut self, master_key: &MasterKey, tool: impl Fn(&str) -> Result<String>) -> Result<()> {
         if let Some(Some(key)) = &self.api_key {
             let is_sendable = (1..=limits::SECRET_BYTES).contains(&key.expose().len())
@@ -105,6 +148,7 @@ impl RuntimeSpec {
             }
             self.sealed_key = Some(master_key.seal(PURPOSE, key));
         }
+        self.options.iter().flatten().try_for_each(check_options).at("options")?;
         let mut tools = self.tools.iter_mut().flatten().flatten();
         tools.try_for_each(|name| tool(name).map(|checked| *name = checked)).at("tools")
     }
@@ -124,7 +168,7 @@ impl RuntimeSpec {
         let max_steps = at_most(self.max_steps, limits::MODEL_STEPS).at("max_steps")?;
         let max_tokens = at_most(self.max_tokens.flatten(), limits::MODEL_TOKENS).at("max_tokens")?;
         let context_tokens = at_most(self.context_tokens, limits::MODEL_TOKENS).at("context_tokens")?;
-        Ok(Some(Model {
+        let model = Model {
             api: needed(self.api.or(old.map(|old| old.api)), "api")?,
             name: needed(name.or(old.map(|old| old.name.clone())), "model")?,
             // A key is never sent to an address that it was not given for.
@@ -144,7 +188,12 @@ impl RuntimeSpec {
                 .or(old.map(|old| old.context_tokens))
                 .unwrap_or(limits::DEFAULT_CONTEXT_TOKENS),
             tools: self.tools.unwrap_or_else(|| old.and_then(|old| old.tools.clone())),
-        }))
+            options: (self.options.unwrap_or_else(|| old.and_then(|old| old.options.clone())))
+                .filter(|options| options.root().children().len() > 0),
+            endpoint_failure: None,
+        };
+        let unmended = old.filter(|old| old.settings_digest() == model.settings_digest());
+        Ok(Some(Model { endpoint_failure: unmended.and_then(|old| old.endpoint_failure.clone()), ..model }))
     }
 
     fn refuse_model_fields(&self) -> Result<()> {
@@ -157,6 +206,7 @@ impl RuntimeSpec {
             ("max_tokens", self.max_tokens.flatten().is_some()),
             ("context_tokens", self.context_tokens.is_some()),
             ("tools", matches!(self.tools, Some(Some(_)))),
+            ("options", matches!(self.options, Some(Some(_)))),
         ];
         match fields.into_iter().find(|&(_, is_given)| is_given) {
             Some((field, _)) => Err(Error::invalid("it goes only with the kind `model`").at(field)),
@@ -176,13 +226,27 @@ fn at_most(number: Option<NonZeroU32>, most: u32) -> Result<Option<u32>> {
     }
 }
 
+fn check_options(options: &Document) -> Result<()> {
+    text::at_most(options.text(), limits::MODEL_OPTIONS_BYTES)?;
+    if !options.root().is_object() {
+        return Err(Error::invalid("expected an object"));
+    }
+    for (fields, reason) in RESERVED_OPTIONS {
+        if let Some(field) = fields.iter().find(|field| options.root().get(field).is_some()) {
+            return Err(Error::invalid(format!("it cannot be an option: {reason}")).at(field));
+        }
+    }
+    Ok(())
+}
+
 fn base_url(typed: &str) -> Result<String> {
     let url = address::parse(text::at_most(typed, limits::SETTING_BYTES)?)?;
     if url.query().is_some() || url.fragment().is_some() {
         return Err(Error::invalid("it must end with its path, as in `/v1`; a key goes in `api_key`"));
     }
     let base = url.as_str().trim_end_matches('/');
-    let without_route = ["/chat/completions", "/messages"].iter().find_map(|route| base.strip_suffix(route));
+    let without_route =
+        ["/chat/completions", "/responses", "/messages"].iter().find_map(|route| base.strip_suffix(route));
     Ok(without_route.unwrap_or(base).to_owned())
 }
 
@@ -210,17 +274,29 @@ pub enum Runtime {
         context_tokens: u32,
         /// The only tools that are offered. Null means all that a run may use.
         tools: Option<Vec<String>>,
+        /// The fields that are merged into each request.
+        #[schema(value_type = Option<Object>)]
+        options: Option<Document>,
+        /// Why the endpoint failed the latest run that asked it. It is null again once the endpoint answers,
+        /// or the settings that it is asked with change.
+        endpoint_failure: Option<EndpointFailure>,
     },
 }
 
 impl Runtime {
     /// Describes an agent's runtime without revealing its API key.
     pub fn of(model: Option<Model>) -> Self {
-        let Some(Model { api, base_url, name, key, max_steps, max_tokens, context_tokens, tools }) = model
-        else {
-            return Self::Worker;
-        };
-        let has_api_key = key.is_some();
-        Self::Model { api, base_url, model: name, has_api_key, max_steps, max_tokens, context_tokens, tools }
+        model.map_or(Self::Worker, |model| Self::Model {
+            api: model.api,
+            base_url: model.base_url,
+            model: model.name,
+            has_api_key: model.key.is_some(),
+            max_steps: model.max_steps,
+            max_tokens: model.max_tokens,
+            context_tokens: model.context_tokens,
+            tools: model.tools,
+            options: model.options,
+            endpoint_failure: model.endpoint_failure,
+        })
     }
 }

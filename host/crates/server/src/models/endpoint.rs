@@ -1,126 +1,124 @@
-//! Sends one request to a model, and classifies its failure.
+//! Sends one request to a model, and reads its response or its error.
 
-use std::collections::HashSet;
 use std::time::Duration;
 
 use reqwest::header::{HeaderName, HeaderValue};
-use reqwest::{Method, Request, StatusCode};
+use reqwest::{Method, Request, Response, StatusCode};
 use serde_json::Value;
 use wakeline_base::crypto::Secret;
 use wakeline_base::error::{Error, Result};
-use wakeline_base::json::{
-    Document, {self},
-};
+use wakeline_base::json::{self, Document};
 use wakeline_base::{address, limits, text};
+use wakeline_core::access::endpoint_failure::EndpointProblem;
 use wakeline_core::access::runtime::{Model, ModelApi};
-use wakeline_core::work::runs::transcript::{Answer, Step};
-use wakeline_sandbox::outbound::{
-    Outbound, Reach, {self},
-};
+use wakeline_core::work::runs::transcript::{RawAnswer, Step};
+use wakeline_sandbox::outbound::{self, Outbound, Reach};
 
+use super::adjustments::Adjustments;
+use super::calls::CallReader;
+use super::failure::{self, EndpointError, Failure};
 use super::prompt::Prompt;
+use super::request::ModelRequest;
 use super::stop::{ModelResponse, Unfinished};
-use super::{anthropic, openai};
-use crate::tools::Prefix;
-
-/// OpenAI, Anthropic, llama.cpp and vLLM use these words when a prompt does not fit. No status says so.
-const OVERFLOW_PHRASES: [&str; 6] = [
-    "context_length",
-    "context length",
-    "context size",
-    "context window",
-    "context limit",
-    "prompt is too long",
-];
+use super::{anthropic, openai, openai_responses};
 
 pub(super) struct Endpoint<'a> {
-    pub(crate) model: &'a Model,
+    pub model: &'a Model,
     pub key: Option<Secret>,
+    pub adjustments: Adjustments,
     pub outbound: &'a Outbound,
 }
 
-pub(crate) enum EndpointError {
-    Transient { why: String, asked_pause: Option<Duration> },
-    ContextOverflow(String),
-    Permanent(String),
-}
-
-/// A request in the form of one model API.
-pub(crate) struct ModelRequest {
-    pub route: &'static str,
-    pub headers: Vec<(&'static str, String)>,
-    pub body: Value,
-}
-
 impl Endpoint<'_> {
-    pub(crate) async fn ask(
+    pub(super) async fn ask(
         &self,
         prompt: &Prompt,
         earlier: &[Step],
     ) -> Result<ModelResponse, EndpointError> {
-        let unanswered = |error: Error| EndpointError::Transient {
-            why: format!("the model's endpoint did not answer: {error}"),
-            asked_pause: None,
+        let (model, key) = (self.model, self.key.as_ref().map(Secret::expose));
+        let request = match model.api {
+            ModelApi::OpenAi => openai::request(model, key, prompt, self.adjustments),
+            ModelApi::OpenAiResponses => openai_responses::request(model, key, prompt, self.adjustments),
+            ModelApi::Anthropic => anthropic::request(model, key, prompt),
         };
-        let request = self.request(prompt).map_err(|error| EndpointError::Permanent(error.message))?;
-        let response =
-            self.outbound.send(Reach::Anywhere, request).await.map_err(Error::from).map_err(unanswered)?;
-        let (status, asked_pause) = (response.status(), outbound::retry_after(&response));
-        let body = outbound::read_body(response).await.map_err(unanswered)?;
-        if !status.is_success() {
-            return Err(self.classify(status, &String::from_utf8_lossy(&body), asked_pause));
-        }
-        let read = Document::parse(body.to_vec()).and_then(|reply| match self.model.api {
-            ModelApi::OpenAi => openai::read(json::decode(&reply)?),
-            ModelApi::Anthropic => Ok(anthropic::read(json::decode(&reply)?)),
-        });
-        let mut reply = read.map_err(|error| {
+        let prompt_digest = request.prompt_digest;
+        let body = self.send(request).await?;
+        let (mut response, items) = self.read(body, CallReader::after(earlier)).map_err(|error| {
             let why = self.without_key(&error.located());
-            EndpointError::Permanent(format!(
-                "the endpoint's answer is not in the form of the agent's `api`: {why}"
-            ))
+            let why = format!("the endpoint's answer is not in the form of the agent's `api`: {why}");
+            EndpointError::Failed(Failure::new(EndpointProblem::WrongApi, why))
         })?;
-        match &mut reply.answer {
-            Ok(answer) => repair_ids(answer, earlier),
+        match &mut response.answer {
+            // An answer with no call ends the run, so it is never sent back.
+            Ok(answer) if !answer.calls.is_empty() => {
+                answer.raw = Some(RawAnswer { items, model: model.identity_digest(), prompt_digest });
+            }
             Err(Unfinished::Other(word)) => *word = self.without_key(word),
-            Err(_) => {}
+            _ => {}
         }
-        Ok(reply)
+        Ok(response)
     }
 
-    fn request(&self, prompt: &Prompt) -> Result<Request> {
-        let key = self.key.as_ref().map(Secret::expose);
-        let ModelRequest { route, headers, body } = match self.model.api {
-            ModelApi::OpenAi => openai::request(self.model, key, prompt),
-            ModelApi::Anthropic => anthropic::request(self.model, key, prompt),
+    /// Returns the body of a response that is no error.
+    async fn send(&self, request: ModelRequest) -> Result<Vec<u8>, EndpointError> {
+        let unanswered = |cause: &str| {
+            let why = format!("the model's endpoint did not answer: {cause}");
+            let failure = Failure::new(EndpointProblem::Unavailable, why);
+            EndpointError::Failed(Failure { is_transient: true, ..failure })
         };
-        let mut request =
-            Request::new(Method::POST, address::parse(&format!("{}{route}", self.model.base_url))?);
-        for (name, value) in headers.into_iter().chain([("content-type", "application/json".into())]) {
+        let request = self.to_http(request).map_err(|error| {
+            EndpointError::Failed(Failure::new(EndpointProblem::Unavailable, error.message))
+        })?;
+        let response = self.outbound.send(Reach::Anywhere, request).await;
+        let response = response.map_err(|error| unanswered(&Error::from(error).to_string()))?;
+        let (status, asked_pause) = (response.status(), asked_pause(&response));
+        let body = outbound::read_body(response).await.map_err(|error| unanswered(&error.to_string()))?;
+        // A gateway keeps a slow answer's connection open with white space, and then may have nothing to add.
+        if status.is_success() && body.trim_ascii().is_empty() {
+            return Err(unanswered("its response was empty"));
+        }
+        self.error_of(status, &String::from_utf8_lossy(&body), asked_pause).map_or(Ok(body.into()), Err)
+    }
+
+    fn to_http(&self, request: ModelRequest) -> Result<Request> {
+        let url = address::parse(&format!("{}{}", self.model.base_url, request.route))?;
+        let mut http = Request::new(Method::POST, url);
+        *http.body_mut() = Some(request.body(self.model.options.as_ref()).bytes().into());
+        *http.timeout_mut() = Some(limits::MODEL_TIME);
+        for (name, value) in request.headers.into_iter().chain([("content-type", "application/json".into())])
+        {
             let mut value = HeaderValue::try_from(value).map_err(Error::internal)?;
             value.set_sensitive(true);
-            request.headers_mut().insert(HeaderName::from_static(name), value);
+            http.headers_mut().insert(HeaderName::from_static(name), value);
         }
-        *request.timeout_mut() = Some(limits::MODEL_TIME);
-        *request.body_mut() = Some(body.to_string().into());
-        Ok(request)
+        Ok(http)
     }
 
-    fn classify(&self, status: StatusCode, body: &str, asked_pause: Option<Duration>) -> EndpointError {
+    fn error_of(&self, status: StatusCode, body: &str, pause: Option<Duration>) -> Option<EndpointError> {
         let json: Value = serde_json::from_str(body).unwrap_or_default();
-        let said =
-            [&json["error"]["message"], &json["error"], &json["message"]].into_iter().find_map(Value::as_str);
-        let why =
-            format!("the model's endpoint answered {status}: {}", self.without_key(said.unwrap_or(body)));
-        let body = body.to_lowercase();
-        match status.as_u16() {
-            408 | 409 | 429 => EndpointError::Transient { why, asked_pause },
-            413 => EndpointError::ContextOverflow(why),
-            _ if OVERFLOW_PHRASES.iter().any(|sign| body.contains(sign)) => {
-                EndpointError::ContextOverflow(why)
-            }
-            500.. => EndpointError::Transient { why, asked_pause },
-            _ => EndpointError::Permanent(why),
+        // Beside an error in a 200 there may be the model's own words, which must not be taken for the
+        // error's.
+        let (status, text) = if status.is_success() {
+            failure::error_in(&json).map(|error| (failure::status_of(error), error.to_string()))?
+        } else {
+            (status, body.to_owned())
+        };
+        let said = self.without_key(failure::message_in(&json).unwrap_or(&text));
+        Some(failure::classify(
+            status,
+            &text,
+            format!("the model's endpoint answered {status}: {said}"),
+            pause,
+        ))
+    }
+
+    /// Returns the response, and the answer's items in the API's own form.
+    fn read(&self, body: Vec<u8>, calls: CallReader) -> Result<(ModelResponse, Vec<Document>)> {
+        let body = Document::parse(body)?;
+        match self.model.api {
+            ModelApi::OpenAi => openai::read(json::decode(&body)?, calls),
+            ModelApi::OpenAiResponses => Ok(openai_responses::read(json::decode(&body)?, calls)),
+            ModelApi::Anthropic => Ok(anthropic::read(json::decode(&body)?, calls)),
         }
     }
 
@@ -130,16 +128,10 @@ impl Endpoint<'_> {
     }
 }
 
-/// Gives each call a unique id. Local servers omit or repeat ids, and then refuse such a history.
-fn repair_ids(answer: &mut Answer, earlier: &[Step]) {
-    let mut taken: HashSet<_> =
-        earlier.iter().flat_map(|step| &step.answer.calls).map(|it| it.id.clone()).collect();
-    for call in &mut answer.calls {
-        if call.id.is_empty() || call.id != Prefix::sanitize(&call.id) || !taken.insert(call.id.clone()) {
-            call.id = format!("call_{:016x}", rand::random::<u64>());
-        }
-        if call.name.is_empty() {
-            call.name = "unnamed".into();
-        }
-    }
+/// Returns the pause that a response asks for. OpenAI and Azure give a finer one in `retry-after-ms`.
+fn asked_pause(response: &Response) -> Option<Duration> {
+    let millis =
+        response.headers().get("retry-after-ms").and_then(|it| it.to_str().ok()?.parse::<f64>().ok());
+    let fine = millis.and_then(|millis| Duration::try_from_secs_f64(millis.ceil() / 1000.0).ok());
+    fine.or_else(|| outbound::retry_after(response))
 }

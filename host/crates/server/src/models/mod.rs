@@ -3,12 +3,18 @@
 //! It holds a run on a lease and calls tools with the run's token, so it can do nothing that a worker could not.
 //! Each step is on disk before the next begins, so a parked run takes no memory.
 
+mod adjustments;
 mod anthropic;
+mod calls;
 mod endpoint;
+mod failure;
 mod openai;
+mod openai_responses;
 mod prompt;
+mod request;
 mod run;
 mod stop;
+mod window;
 
 use std::collections::HashMap;
 use std::sync::Arc;

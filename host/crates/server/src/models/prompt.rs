@@ -1,6 +1,10 @@
 //! Builds what a model is shown of a run, cut to fit its context. The result is independent of any API.
+//!
+//! Endpoints cache a prompt's start, so each step's prompt is the last one with more at its end. Nothing in
+//! it may depend on the time or on chance.
 
 use std::collections::BTreeSet;
+use std::iter::once;
 
 use serde_json::{Value, json};
 use wakeline_base::ids::{Id, RunId, WaitId};
@@ -9,10 +13,12 @@ use wakeline_base::{limits, text};
 use wakeline_core::access::Directory;
 use wakeline_core::access::runtime::Model;
 use wakeline_core::work::runs::Job;
-use wakeline_core::work::runs::transcript::{Step, ToolCall};
+use wakeline_core::work::runs::transcript::{RawAnswer, Step};
 use wakeline_core::work::sessions::messages::{Message, Role};
 
+use super::adjustments::Adjustments;
 use super::run::arguments;
+use super::window;
 use crate::tools::{Prefix, Tool};
 
 /// The estimate is low, since JSON takes more tokens than prose.
@@ -65,7 +71,26 @@ pub(crate) struct Prompt {
 
 pub(crate) enum Entry {
     User(String),
-    Model { text: String, thoughts: Vec<Document>, calls: Vec<Exchange> },
+    Model {
+        text: String,
+        calls: Vec<Exchange>,
+        /// If there is one, it is sent in place of the text and the calls, and only their results are added.
+        raw: Option<RawAnswer>,
+    },
+}
+
+impl Entry {
+    /// Returns about how many bytes the entry adds to a request.
+    fn size(&self) -> usize {
+        let (text, calls, raw) = match self {
+            Self::User(text) => return text.len(),
+            Self::Model { text, calls, raw } => (text, calls, raw),
+        };
+        let of_call = |call: &Exchange| call.id.len() + call.name.len() + call.arguments.to_string().len();
+        let said =
+            raw.as_ref().map_or_else(|| text.len() + calls.iter().map(of_call).sum::<usize>(), raw_size);
+        said + calls.iter().map(|call| call.result.len()).sum::<usize>()
+    }
 }
 
 /// A tool call with its result.
@@ -84,17 +109,18 @@ impl Prompt {
         tools: Vec<Tool>,
         directory: &Directory,
         model: &Model,
-        halvings: u32,
+        Adjustments { halvings, retold_steps, .. }: Adjustments,
     ) -> Self {
         let system = [&briefing.system_prompt, PREAMBLE].join("\n\n").trim_start().to_owned();
         let tool_bytes =
             tools.iter().map(|tool| tool.description.len() + Document::of(&*tool.schema).text().len());
-        let for_answer =
-            model.max_tokens.unwrap_or(limits::DEFAULT_ANSWER_TOKENS).min(model.context_tokens / 4);
+        let for_answer = model.answer_tokens().min(model.context_tokens / 4);
         let bytes = (model.context_tokens - for_answer) as usize * BYTES_PER_TOKEN;
         let room = bytes.saturating_sub(system.len() + tool_bytes.sum::<usize>()).max(MIN_BYTES) >> halvings;
+        let model = model.identity_digest();
         let written = |max_text_bytes, room| {
-            PromptBuilder { briefing, directory, max_text_bytes }.conversation(steps, room)
+            PromptBuilder { briefing, directory, model, retold_steps, max_text_bytes }
+                .conversation(steps, room)
         };
         let whole = Some(written(usize::MAX, usize::MAX)).filter(|whole| size(whole) <= room);
         Self { system, tools, entries: whole.unwrap_or_else(|| written(room / PARTS, room)) }
@@ -104,6 +130,10 @@ impl Prompt {
 struct PromptBuilder<'a> {
     briefing: &'a Briefing,
     directory: &'a Directory,
+    /// The identity digest of the model that the prompt is for.
+    model: u128,
+    /// This many of the first steps are retold as text.
+    retold_steps: usize,
     /// Each text is cut to this size.
     max_text_bytes: usize,
 }
@@ -120,22 +150,24 @@ impl PromptBuilder<'_> {
         let after = |count| own.iter().filter(move |it| steps_before(it) == count).map(|it| self.message(it));
 
         let opening = self.opening(after(0).collect());
-        let mut left = room.saturating_sub(size(&opening));
-        let rounds = steps.iter().zip(1..steps.len() + 1);
-        let rounds = rounds.map(|(step, count)| [self.step(step)].into_iter().chain(after(count)).collect());
-        let rounds = latest_within(rounds, &mut left, 1);
-        let omitted_steps = &steps[..steps.len() - rounds.len()];
-        left = if omitted_steps.is_empty() { left } else { 0 };
-        let thread = latest_within(earlier.iter().map(|message| vec![self.message(message)]), &mut left, 0);
+        let mut thread = Vec::from_iter(earlier.iter().map(|message| self.message(message)));
+        let round = |(index, step)| Vec::from_iter(once(self.step(index, step)).chain(after(index + 1)));
+        let rounds = Vec::from_iter(steps.iter().enumerate().map(round));
 
-        let starts_with_model = matches!(thread.iter().flatten().next(), Some(Entry::Model { .. }));
+        let parts = thread.iter().map(|message| (message.size(), false));
+        let parts = Vec::from_iter(parts.chain(rounds.iter().map(|round| (size(round), true))));
+        let dropped = window::parts_to_drop(&parts, room.saturating_sub(size(&opening)));
+        let omitted_steps = &steps[..dropped.saturating_sub(earlier.len())];
+        thread.drain(..dropped.min(earlier.len()));
+
+        let starts_with_model = matches!(thread.first(), Some(Entry::Model { .. }));
         let is_thread_cut = thread.len() < earlier.len() || starts_with_model;
         let thread_note = is_thread_cut.then(|| Entry::User("[Any earlier messages are left out.]".into()));
         let omitted_messages = (1..=omitted_steps.len()).flat_map(after);
-        let entries = (thread_note.into_iter().chain(thread.into_iter().flatten()).chain(opening))
+        let entries = (thread_note.into_iter().chain(thread).chain(opening))
             .chain(omitted_steps_note(omitted_steps))
             .chain(omitted_messages)
-            .chain(rounds.into_iter().flatten());
+            .chain(rounds.into_iter().skip(omitted_steps.len()).flatten());
         joined(entries)
     }
 
@@ -155,7 +187,7 @@ impl PromptBuilder<'_> {
         let handle = message.author_id.and_then(|author| self.directory.handle_of(author));
         let quoted = |from: &str| Entry::User(untrusted(&json!({ "from": from, "text": text })));
         match (message.role, handle.or(message.chat_author_id.as_deref())) {
-            (Role::Agent, _) => Entry::Model { text, thoughts: Vec::new(), calls: Vec::new() },
+            (Role::Agent, _) => Entry::Model { text, calls: Vec::new(), raw: None },
             (Role::Person, Some(author)) => Entry::User(format!("[From {author}]\n{text}")),
             (Role::Person | Role::Routine, _) => Entry::User(text),
             (Role::Interaction, _) => Entry::User(format!("[The outcome of a question of yours]\n{text}")),
@@ -164,25 +196,34 @@ impl PromptBuilder<'_> {
         }
     }
 
-    fn step(&self, Step { answer, .. }: &Step) -> Entry {
+    /// Returns a step as the model sent it if that can be, and otherwise rebuilds it from its text and calls.
+    fn step(&self, index: usize, Step { answer, .. }: &Step) -> Entry {
+        let text = text::cut(&answer.text, self.max_text_bytes);
         let share = self.max_text_bytes / answer.calls.len().max(1);
-        let exchange = |call: &ToolCall| {
+        let calls = answer.calls.iter().filter_map(|call| {
+            let arguments = Document::of(&arguments(call).unwrap_or_default()).root().abridged(share);
             let result = call.result.as_ref()?;
-            let content = result.content.root().abridged(share);
-            Some(Exchange {
-                id: call.id.clone(),
-                // An API refuses a history with a name or with arguments that it could not have produced.
-                name: Prefix::sanitize(&call.name),
-                arguments: Document::of(&arguments(call).unwrap_or_default()).root().abridged(share),
-                result: if result.is_from_outside { untrusted(&content) } else { content.to_string() },
-                is_error: result.is_error,
-            })
-        };
-        Entry::Model {
-            text: text::cut(&answer.text, self.max_text_bytes),
-            thoughts: answer.thoughts.clone(),
-            calls: answer.calls.iter().filter_map(exchange).collect(),
+            Some((call, arguments, result, result.content.root().abridged(share)))
+        });
+        if index < self.retold_steps {
+            let calls = calls.map(|(call, arguments, _, content)| {
+                json!({ "tool": call.name, "arguments": arguments, "result": content })
+            });
+            let step = untrusted(&json!({ "you_said": text, "you_called": calls.collect::<Value>() }));
+            return Entry::User(format!("[Your step {}, which is done. Go on from it.]\n{step}", index + 1));
         }
+        let raw =
+            answer.raw.clone().filter(|raw| raw.model == self.model && raw_size(raw) <= self.max_text_bytes);
+        let calls = calls.enumerate().map(|(place, (call, arguments, result, content))| Exchange {
+            // Another endpoint may refuse this one's ids, but each takes nine letters and digits.
+            id: if raw.is_some() { call.id.clone() } else { format!("s{index:03}c{place:04}") },
+            // An API refuses a history with a name or with arguments that it could not have produced.
+            name: Prefix::sanitize(&call.name),
+            arguments,
+            result: if result.is_from_outside { untrusted(&content) } else { content.to_string() },
+            is_error: result.is_error,
+        });
+        Entry::Model { text, calls: calls.collect(), raw }
     }
 }
 
@@ -201,33 +242,12 @@ fn omitted_steps_note(steps: &[Step]) -> Option<Entry> {
     (!steps.is_empty()).then_some(Entry::User(note))
 }
 
-/// Returns the last groups that fit in what is left, but no fewer than `least`.
-fn latest_within(
-    groups: impl DoubleEndedIterator<Item = Vec<Entry>>,
-    left: &mut usize,
-    least: usize,
-) -> Vec<Vec<Entry>> {
-    let mut kept = Vec::new();
-    for group in groups.rev() {
-        if size(&group) > *left && kept.len() >= least {
-            break;
-        }
-        *left = left.saturating_sub(size(&group));
-        kept.push(group);
-    }
-    kept.reverse();
-    kept
+fn size(entries: &[Entry]) -> usize {
+    entries.iter().map(Entry::size).sum()
 }
 
-fn size(entries: &[Entry]) -> usize {
-    let of_call = |call: &Exchange| {
-        call.id.len() + call.name.len() + call.arguments.to_string().len() + call.result.len()
-    };
-    let of_entry = |entry: &Entry| match entry {
-        Entry::User(text) => text.len(),
-        Entry::Model { text, calls, .. } => text.len() + calls.iter().map(of_call).sum::<usize>(),
-    };
-    entries.iter().map(of_entry).sum()
+fn raw_size(raw: &RawAnswer) -> usize {
+    raw.items.iter().map(|item| item.text().len()).sum()
 }
 
 /// Merges neighbouring entries from one side, which many models' templates refuse.

@@ -10,8 +10,10 @@ use wakeline_base::ids::{AgentId, WaitId};
 use wakeline_base::json::{Document, Object};
 use wakeline_base::time::Span;
 use wakeline_base::{limits, text};
+use wakeline_core::access::endpoint_failure::ReportEndpoint;
 use wakeline_core::access::runtime::Model;
 use wakeline_core::access::{Change, Credential};
+use wakeline_core::consumers::explain::word;
 use wakeline_core::engine::Snapshot;
 use wakeline_core::work::runs::transcript::{
     Answer, Progress, Step, ToolCall, ToolResult, {self},
@@ -19,15 +21,15 @@ use wakeline_core::work::runs::transcript::{
 use wakeline_core::work::runs::{Complete, Heartbeat, Job, LeaseId, Park, Reason, Release, Usage};
 
 use super::Models;
-use super::endpoint::{Endpoint, EndpointError};
+use super::adjustments::Adjustments;
+use super::endpoint::Endpoint;
+use super::failure::{EndpointError, Failure};
 use super::prompt::{Briefing, Prompt};
 use super::stop::{ModelResponse, Unfinished};
 use crate::server::Services;
 use crate::tools::{Deduplication, Tool, ToolCaller, ToolOutput, UNKNOWN_TOOL};
 
 const HEARTBEATS_PER_LEASE: u32 = 4;
-/// A prompt that the model finds too long is halved at most this many times.
-const HALVINGS: u32 = 5;
 
 struct ModelRun {
     models: Arc<Models>,
@@ -78,7 +80,7 @@ impl ModelRun {
     }
 
     async fn execute(&self) -> Result<()> {
-        let mut halvings = 0;
+        let mut adjustments = Adjustments::default();
         loop {
             // Each step reads again, so that a change to the agent or its grants applies to the next one.
             let (briefing, steps) = self.read().await?;
@@ -86,6 +88,7 @@ impl ModelRun {
             let Some(model) = agent.and_then(|agent| agent.model.clone()) else {
                 return self.submit(Release).await.map(drop);
             };
+            adjustments = adjustments.for_model(&model);
             match steps.last() {
                 // The server stopped after it had recorded such a step, and before it failed the run.
                 Some(step) if step.answer.is_cut_short => {
@@ -106,20 +109,23 @@ impl ModelRun {
                         return Ok(());
                     }
                 }
-                _ => match self.ask_model(&briefing, &steps, &model, halvings).await? {
+                _ => match self.ask_model(&briefing, &steps, &model, adjustments).await? {
                     Ok(ModelResponse { answer: Ok(answer), usage }) => {
                         self.submit(Progress::Answered(answer, usage)).await?
                     }
                     Ok(ModelResponse { answer: Err(unfinished), usage }) => {
                         return self.discard(&unfinished, usage).await;
                     }
-                    Err(EndpointError::ContextOverflow(_)) if halvings < HALVINGS => halvings += 1,
-                    Err(EndpointError::ContextOverflow(why)) => {
-                        return self.fail(Reason::ContextExceeded, why).await;
-                    }
-                    Err(EndpointError::Transient { why, .. } | EndpointError::Permanent(why)) => {
-                        return self.fail(Reason::ModelFailed, why).await;
-                    }
+                    Err(error) => match adjustments.after(&error, model.api, steps.len()) {
+                        Some(next) if next.retold_steps > adjustments.retold_steps => {
+                            let why =
+                                "the endpoint refused the request, so the earlier steps are retold as text";
+                            self.note_retry(why, Duration::ZERO).await?;
+                            adjustments = next;
+                        }
+                        Some(next) => adjustments = next,
+                        None => return self.give_up(&model, error).await,
+                    },
                 },
             }
         }
@@ -146,6 +152,40 @@ impl ModelRun {
         self.fail(reason, message).await
     }
 
+    async fn give_up(&self, model: &Model, error: EndpointError) -> Result<()> {
+        match error {
+            EndpointError::ContextOverflow(why) => self.fail(Reason::ContextExceeded, why).await,
+            EndpointError::Failed(failure) => {
+                self.report_endpoint(model, Some(&failure)).await?;
+                self.fail(Reason::ModelFailed, failure.why).await
+            }
+        }
+    }
+
+    /// Has the agent show that its endpoint fails, or that it no longer does. Either would give a confined
+    /// run away.
+    async fn report_endpoint(&self, model: &Model, failure: Option<&Failure>) -> Result<()> {
+        if self.user.credential.is_confined() || failure.is_none() && model.endpoint_failure.is_none() {
+            return Ok(());
+        }
+        let (agent, failure) = (self.agent, failure.map(|it| (it.problem, it.status)));
+        let report = ReportEndpoint { agent, settings: model.settings_digest(), failure };
+        if self.models.services.engine.submit(report).await? {
+            match failure {
+                Some((problem, status)) => {
+                    tracing::warn!(%agent, problem = word(problem), status, "{}", problem.message());
+                }
+                None => tracing::info!(%agent, "the model's endpoint answers again"),
+            }
+        }
+        Ok(())
+    }
+
+    async fn note_retry(&self, why: &str, pause: Duration) -> Result<()> {
+        self.submit(Progress::Noted(json!({ "kind": "model_retry", "message": why, "after": Span(pause) })))
+            .await
+    }
+
     async fn fail(&self, reason: Reason, message: String) -> Result<()> {
         self.submit(Progress::GaveUp(reason, message)).await
     }
@@ -161,25 +201,28 @@ impl ModelRun {
         briefing: &Briefing,
         steps: &[Step],
         model: &Model,
-        halvings: u32,
+        adjustments: Adjustments,
     ) -> Result<Result<ModelResponse, EndpointError>> {
         let Services { engine, outbound, master_key, .. } = &self.models.services;
         let mut offered: Vec<Tool> = self.models.tools.offered_to(&self.user).await?;
         offered.retain(|tool| self.is_chosen(model, &tool.name));
-        let prompt = Prompt::new(briefing, steps, offered, &engine.directory(), model, halvings);
-        let endpoint = Endpoint { model, key: model.key(master_key)?, outbound };
+        let prompt = Prompt::new(briefing, steps, offered, &engine.directory(), model, adjustments);
+        let endpoint = Endpoint { model, key: model.key(master_key)?, adjustments, outbound };
 
         let mut pauses = limits::MODEL_PAUSE_SECONDS.into_iter().map(Duration::from_secs);
         loop {
             match (endpoint.ask(&prompt, steps).await, pauses.next()) {
-                (Err(EndpointError::Transient { why, asked_pause }), Some(pause)) => {
+                (
+                    Err(EndpointError::Failed(Failure { is_transient: true, why, asked_pause, .. })),
+                    Some(pause),
+                ) => {
                     let pause = pause.mul_f64(rand::random_range(1.0..1.2));
                     let pause = asked_pause.map_or(pause, |asked| asked.min(limits::MODEL_PAUSE));
-                    let note = json!({ "kind": "model_retry", "message": why, "after": Span(pause) });
-                    self.submit(Progress::Noted(note)).await?;
+                    self.note_retry(&why, pause).await?;
                     tokio::time::sleep(pause).await;
                 }
-                (answered, _) => return Ok(answered),
+                (Ok(response), _) => return self.report_endpoint(model, None).await.map(|()| Ok(response)),
+                (failed, _) => return Ok(failed),
             }
         }
     }

@@ -9,6 +9,16 @@ pub(super) struct ModelResponse {
     pub usage: Usage,
 }
 
+impl ModelResponse {
+    /// Keeps the cached tokens within the input that they are a part of, whatever the endpoint has counted.
+    pub(super) fn new(answer: Result<Answer, Unfinished>, mut usage: Usage) -> Self {
+        usage.cached_input_tokens = usage.cached_input_tokens.min(usage.input_tokens);
+        usage.cache_write_tokens =
+            usage.cache_write_tokens.min(usage.input_tokens - usage.cached_input_tokens);
+        Self { answer, usage }
+    }
+}
+
 pub(crate) enum Unfinished {
     TokenLimit,
     ContextWindow,

@@ -12,6 +12,7 @@ use prometheus_client::registry::Registry;
 use wakeline_base::error::{Error, Result};
 use wakeline_base::ids::Id;
 use wakeline_base::time::Time;
+use wakeline_core::access::agents::AgentState;
 use wakeline_core::consumers::explain::word;
 use wakeline_core::engine::{Engine, Snapshot};
 use wakeline_core::events::log;
@@ -77,7 +78,10 @@ fn stored_figures(at: &Snapshot) -> Result<Vec<(&'static str, &'static str, f64)
         (&*at.rows, |since: Option<Time>| since.map_or(0.0, |it| at.now.since(it).as_secs_f64()));
     let (event, run) =
         (log::oldest(rows)?.map(Id::created_at), runs::oldest_unfinished(at)?.map(Id::created_at));
+    let deployed = at.directory.agents.values().filter(|agent| agent.state == AgentState::Deployed);
+    let failing = deployed.filter_map(|agent| agent.model.as_ref()?.endpoint_failure.as_ref()).count();
     Ok(vec![
+        ("agents_with_endpoint_failure", "Deployed agents whose model's endpoint fails them", failing as f64),
         ("events_stored", "Events in the log", log::head(rows)?.events_since(log::tail(rows)?) as f64),
         ("oldest_event_age_seconds", "Past the retention, something is holding the log", age(event)),
         ("oldest_unfinished_run_age_seconds", "Of those that an administrator may see", age(run)),

@@ -65,7 +65,9 @@ mod tests {
         let typed = json!({ "input": 0.1, "output": 15 });
         let prices: Prices =
             wakeline_store::decode(&wakeline_store::encode(&body::<Prices>(typed.clone()))).unwrap();
-        let cost = |input_tokens, output_tokens| prices.of(Usage { input_tokens, output_tokens });
+        let cost = |input_tokens, output_tokens| {
+            prices.of(Usage { input_tokens, output_tokens, ..Usage::default() })
+        };
 
         assert_eq!(json!(prices), typed);
         assert_eq!([cost(30, 0), cost(31, 2), cost(0, 0)], [3, 34, 0]);

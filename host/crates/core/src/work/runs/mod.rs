@@ -277,10 +277,26 @@ pub enum Reason {
 #[derive(Clone, Copy, Default, Serialize, Deserialize, ToSchema)]
 #[serde(default, deny_unknown_fields)]
 pub struct Usage {
-    /// The tokens that were sent to the model.
+    /// The tokens that were sent to the model, including those that were read from its cache or written to it.
     pub input_tokens: u64,
+    /// The part of `input_tokens` that was read from the provider's prompt cache.
+    pub cached_input_tokens: u64,
+    /// The part of `input_tokens` that was written to the provider's prompt cache.
+    pub cache_write_tokens: u64,
     /// The tokens that the model generated.
     pub output_tokens: u64,
+}
+
+impl Usage {
+    /// Returns the sum of both, count by count.
+    pub fn plus(self, other: Self) -> Self {
+        Self {
+            input_tokens: self.input_tokens.saturating_add(other.input_tokens),
+            cached_input_tokens: self.cached_input_tokens.saturating_add(other.cached_input_tokens),
+            cache_write_tokens: self.cache_write_tokens.saturating_add(other.cache_write_tokens),
+            output_tokens: self.output_tokens.saturating_add(other.output_tokens),
+        }
+    }
 }
 
 impl Run {

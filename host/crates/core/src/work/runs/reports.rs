@@ -16,10 +16,9 @@ use crate::work::balances;
 
 pub(super) fn spent(caller: &Caller, cx: &mut Context, usage: Option<Usage>) -> Result<Run> {
     let (mut run, _) = held_by(caller, cx)?;
-    let usage @ Usage { input_tokens, output_tokens } = usage.unwrap_or_default();
+    let usage = usage.unwrap_or_default();
     balances::charge(cx, run.id, &run.session, usage, &mut run.charge)?;
-    run.usage.input_tokens = run.usage.input_tokens.saturating_add(input_tokens);
-    run.usage.output_tokens = run.usage.output_tokens.saturating_add(output_tokens);
+    run.usage = run.usage.plus(usage);
     Ok(run)
 }
 

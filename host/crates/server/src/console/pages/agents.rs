@@ -13,7 +13,7 @@ pub(crate) async fn list(mut cx: PageContext) -> Result<Page> {
     let table = Table::of(&cx, &page)
         .link("Handle", Agent::ID)
         .column("State", |it| badge(it.state()))
-        .column("Run by", runtime)
+        .column("Run by", |it| html! { (runtime(it)) " " (badge(it.runtime().endpoint_failure().problem())) })
         .link("Owner", Agent::OWNER_ID)
         .time("Made", Agent::CREATED_AT)
         .paged_or("You have no agents yet.");
@@ -47,7 +47,9 @@ pub(crate) async fn show(mut cx: PageContext) -> Result<Page> {
     let key = Form::new(api::create_key().principal_id(id), "Make a key")
         .then_show(IssuedKey::KEY)
         .hint("For a worker or an MCP client. It is shown once.");
+    let failure = agent.runtime().endpoint_failure();
     let body = html! {
+        @if !failure.is_null() { (alert(&format!("Its runs fail: {}.", failure.message()))) }
         div.columns {
             div.stack {
                 (Card::new("Runs").see_all(&address("/runs", [(ListRuns::AGENT_ID, id)])).of(html! {
@@ -89,6 +91,7 @@ fn details(cx: &PageContext, agent: &Agent) -> Details {
         .and("Owner", cx.link(agent.owner_id()))
         .and("Run by", runtime(agent))
         .and("At", code(agent.runtime().base_url()))
+        .and("Failing since", time(agent.runtime().endpoint_failure().since()))
         .and("Prompt", multiline(agent.system_prompt()))
         .and("Senders", cx.links(agent.allowed_senders()))
         .and("Run limits", joined(agent.run_limits().into_iter().map(limit)))
@@ -111,7 +114,11 @@ fn edit_form(agent: &Agent) -> Form<UpdateAgent> {
 
 fn model_form(agent: &Agent) -> Form<UpdateAgent> {
     let runtime = agent.runtime();
-    let apis = [("openai", "OpenAI-compatible"), ("anthropic", "Anthropic")];
+    let apis = [
+        ("openai", "OpenAI-compatible"),
+        ("openai_responses", "OpenAI Responses"),
+        ("anthropic", "Anthropic"),
+    ];
     let inputs = [
         Input::one_of(RuntimeSpec::API, "API", &apis).value(runtime.api()),
         Input::text(RuntimeSpec::BASE_URL, "Base URL")
@@ -120,6 +127,9 @@ fn model_form(agent: &Agent) -> Form<UpdateAgent> {
             .required(true),
         Input::text(RuntimeSpec::MODEL, "Model").value(runtime.model()).required(true),
         Input::secret(RuntimeSpec::API_KEY, "API key"),
+        Input::json(RuntimeSpec::OPTIONS, "Options", runtime.options())
+            .example(r#"{"reasoning": {"effort": "low"}}"#)
+            .hint("Fields of the API's own, which are merged into each request."),
     ];
     let form = Form::edit(api::update_agent(agent.id()))
         .fixing(UpdateAgent::RUNTIME.dot(RuntimeSpec::KIND), "model")

@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use wakeline_api::{GetTraffic, Integration, Interaction, Run};
+use wakeline_api::{Agent, GetTraffic, Integration, Interaction, Run};
 use wakeline_base::time::Time;
 
 use super::prelude::*;
@@ -22,6 +22,7 @@ pub(crate) async fn show(mut cx: PageContext) -> Result<Page> {
     let mut concerns = unanswered_questions(&mut cx).await?;
     concerns.extend(refusing_integrations(&mut cx, &integrations).await?);
     concerns.extend(broken_routines(&mut cx).await?);
+    concerns.extend(failing_endpoints(&mut cx).await?);
     concerns.extend(failing_plugins(&mut cx).await?);
     concerns.extend(failed_and_unclaimed_runs(&mut cx).await?);
     concerns.extend(timed_out_waits(&mut cx).await?);
@@ -115,6 +116,17 @@ async fn broken_routines(cx: &mut PageContext) -> Result<Vec<Markup>> {
     let concerns = paused.items().into_iter().filter(|it| repair::is_needed(it)).map(|it| {
         let message = html! { (named(cx, it.id())) " is paused: " (prose(it.pause_message())) };
         concern("needs_repair", format!("/routines/{}", it.id()), message, "")
+    });
+    Ok(concerns.take(SHOWN).collect())
+}
+
+async fn failing_endpoints(cx: &mut PageContext) -> Result<Vec<Markup>> {
+    let agents = cx.all(api::list_agents()).await?;
+    let is_failing = |it: &&Agent| it.state() == "deployed" && !it.runtime().endpoint_failure().is_null();
+    let concerns = agents.items().into_iter().filter(is_failing).map(|it| {
+        let failure = it.runtime().endpoint_failure();
+        let message = html! { "The runs of " strong { (it.handle()) } " fail: " (prose(failure.message())) };
+        concern(failure.problem(), format!("/agents/{}", it.id()), message, failure.since())
     });
     Ok(concerns.take(SHOWN).collect())
 }

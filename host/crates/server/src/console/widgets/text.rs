@@ -13,9 +13,16 @@ pub(crate) fn badge(word: &str) -> Markup {
         | "deliveries_rejected"
         | "error"
         | "failed"
+        | "key_refused"
         | "needs_repair"
         | "no_access"
-        | "rejected" => "bad",
+        | "not_found"
+        | "out_of_credit"
+        | "rate_limited"
+        | "rejected"
+        | "request_refused"
+        | "unavailable"
+        | "wrong_api" => "bad",
         "agent_not_deployed"
         | "arrived_before_wait"
         | "expired"

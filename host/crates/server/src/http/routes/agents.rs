@@ -71,6 +71,14 @@ impl Agent {
         }
     }
 
+    /// Returns the size of the fields that may be large.
+    fn size(&self) -> usize {
+        match &self.runtime {
+            Runtime::Model { options: Some(options), .. } => self.system_prompt.len() + options.text().len(),
+            _ => self.system_prompt.len(),
+        }
+    }
+
     fn find(call: &Call, id: AgentId) -> Result<Self> {
         call.caller.agent(&call.directory(), id).map(|agent| Self::of(&agent))
     }
@@ -102,7 +110,7 @@ async fn list_agents(List(paging, _): List<AgentId>, call: Call) -> ApiResult<En
             at.rows.reserve(agent.system_prompt.len())?;
             Ok((*id, Agent::of(agent)))
         };
-        paging.take_sized(theirs.map(view), |agent| agent.system_prompt.len())
+        paging.take_sized(theirs.map(view), Agent::size)
     })
     .await
 }

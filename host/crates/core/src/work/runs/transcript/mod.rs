@@ -1,33 +1,22 @@
 //! A transcript holds what the model of an unfinished run has said and what its tools answered. It is the run's
 //! checkpoint.
 
+mod answer;
+
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 use wakeline_base::error::{Error, Result};
 use wakeline_base::ids::{RunId, TraceId, WaitId};
-use wakeline_base::json::Document;
 use wakeline_base::order::Order;
 use wakeline_store::{Rows, Table};
 
+pub use self::answer::{Answer, RawAnswer, ToolCall, ToolResult};
 use super::reports::spent;
 use super::{Reason, Run, Usage, trace};
 use crate::access::{Caller, Change};
 use crate::engine::Context;
 
 const STEPS: Table<(RunId, u32), Step> = Table::new("model_steps");
-
-/// One response from the model.
-#[derive(Clone, Default, Serialize, Deserialize)]
-pub struct Answer {
-    /// The text that the model wrote, which may be empty.
-    pub text: String,
-    /// The tools that the model asked to call, in its order.
-    pub calls: Vec<ToolCall>,
-    /// The model's signed reasoning, which Anthropic's API needs back unchanged.
-    pub thoughts: Vec<Document>,
-    /// Whether the model was cut off before it finished, in which case none of the answer is used.
-    pub is_cut_short: bool,
-}
 
 /// One answer of the model's, as the transcript stores it.
 #[derive(Clone, Serialize, Deserialize)]
@@ -36,32 +25,6 @@ pub struct Step {
     pub id: TraceId,
     /// The model's answer, with the results that its calls have had so far.
     pub answer: Answer,
-}
-
-/// A model's request to call one tool, with the call's progress.
-#[derive(Clone, Default, Serialize, Deserialize)]
-pub struct ToolCall {
-    /// The model's id for the call, which the result must quote.
-    pub id: String,
-    /// The name of the tool that the model asked for.
-    pub name: String,
-    /// The arguments as the model wrote them, which may not be valid JSON.
-    pub arguments: String,
-    /// The wait that the call made, whose outcome will be its result.
-    pub wait: Option<WaitId>,
-    /// What the tool answered, once it has.
-    pub result: Option<ToolResult>,
-}
-
-/// What a tool answered, to be shown to the model.
-#[derive(Clone, Serialize, Deserialize)]
-pub struct ToolResult {
-    /// The tool's output, or its error.
-    pub content: Document,
-    /// Whether the call failed.
-    pub is_error: bool,
-    /// Whether the content may hold text that others wrote.
-    pub is_from_outside: bool,
 }
 
 /// Returns a run's transcript, oldest step first.
