@@ -2,6 +2,7 @@
 
 mod support;
 
+mod action_inputs;
 mod actions;
 mod adapters;
 mod admission;
@@ -20,6 +21,7 @@ mod console;
 mod containment;
 mod conventions;
 mod corpus;
+mod costs;
 mod crashes;
 mod deliveries;
 mod email;

@@ -6,8 +6,11 @@ mod failing;
 mod options;
 mod parking;
 mod reasoning;
+mod routines;
 mod settings;
 mod steps;
+mod transcript_access;
+mod transcripts;
 mod troubles;
 mod unfinished;
 
@@ -64,6 +67,10 @@ impl Scripted {
     async fn trace(&self, run: &Value) -> Value {
         let entries = self.team.owner.list(format!("/v1/runs/{}/trace", run.id())).await;
         entries.iter().map(|entry| entry["data"].clone()).collect()
+    }
+
+    async fn transcript(&self, run: &Value) -> Value {
+        self.team.owner.list(format!("/v1/runs/{}/transcript", run.id())).await.into()
     }
 
     async fn signals(&self, name: &str) -> usize {

@@ -84,6 +84,10 @@ async fn assert_whole(server: Server, folder: &Path) {
         admin.get(path).await.ok().assert_has(answer.clone());
     }
 
+    let run = &admin.list("/v1/runs").await[0];
+    assert_eq!(run["cost_micros"], 0);
+    assert!(admin.list(format!("/v1/runs/{}/transcript", run.id())).await.is_empty());
+
     let routine = &admin.list("/v1/routines").await[0];
     let twin = json!({
         "name": routine["name"], "agent_id": routine["agent_id"], "prompt": "Go.", "schedule": { "interval": "1h" },

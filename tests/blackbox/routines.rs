@@ -5,6 +5,7 @@ mod echoes;
 mod events;
 mod grants;
 mod input;
+mod mappings;
 mod order;
 mod schedules;
 

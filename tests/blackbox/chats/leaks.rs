@@ -6,6 +6,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use regex::Regex;
 
 use super::*;
+use crate::support::model::{Api, Line, Model, says};
 
 const MARKER: &str = "zq-the-salaries";
 
@@ -70,8 +71,10 @@ async fn use_every_means(job: &Job, github: &GitHub, is_confined: bool) -> Vec<S
         token.put(format!("{}/{shelf}/notes", job.session_path), json!(MARKER)).await.ok();
     }
     let mut signs = vec![job.id.clone(), job.session_id.clone(), job.claimed["event_id"].text().into()];
-    let read =
-        token.post(format!("{}/actions/get_issue", github.path), json!({ "repository": "a/b", "number": 1 }));
+    let read = token.post(
+        format!("{}/actions/get_issue", github.path),
+        json!({ "repository": format!("a/{MARKER}"), "number": 1 }),
+    );
     signs.extend(Some(read.await).filter(|it| it.status == 200).map(|action| action.ok().id().to_owned()));
     if !is_confined {
         let own_chat = job.claimed["envelope"]["meta"]["event_type"].clone();
@@ -230,6 +233,42 @@ async fn a_bindings_runs_in_chats_that_are_not_public_show_to_nobody() {
 
     assert_eq!((messages, runs), (12, 15));
     scene.assert_shows_nothing(&start, &signs).await;
+}
+
+#[tokio::test]
+async fn a_models_transcripts_in_chats_that_are_not_public_show_to_nobody() {
+    let scene = Scene::new().await;
+    let Scene { team, apps, .. } = &scene;
+    let model = Model::start(Api::OpenAi, |asked| match asked.results.len() {
+        _ if !asked.user_text().contains(MARKER) => says("Nothing to hide."),
+        0 => Line::Calls(vec![
+            ("whoami", json!({})),
+            ("memory_put", json!({ "key": "notes", "value": MARKER })),
+            ("github__get_issue", json!({ "repository": format!("a/{MARKER}"), "number": 1 })),
+        ]),
+        _ => says(MARKER),
+    })
+    .await;
+    team.change_agent(json!({ "runtime": model.runtime() })).await;
+    let open = format!("/v1/runs/{}", team.trigger().await.id());
+    team.owner.until(&open, "state", "succeeded").await;
+    let (start, mut signs) = (team.admin.cursor().await, Vec::new());
+
+    for (app, chats) in apps {
+        app.try_bind(team, json!({ "outsiders": true })).await.created();
+        for chat in chats {
+            signs.push(app.send(chat.mention(MARKER)).await);
+        }
+        // The one private chat is answered by its routine too.
+        app.until_posted(chats.len() + 1).await;
+    }
+
+    let mut runs = model.asked();
+    runs.retain(|asked| !asked.results.is_empty());
+    assert_eq!(runs.len(), 15);
+    signs.extend(runs.iter().map(|asked| asked.result(0)["run_id"].text().to_owned()));
+    let shown = scene.assert_shows_nothing(&start, &signs).await;
+    assert!(shown[&format!("{open}/transcript as {}", team.owner.id)].contains("Nothing to hide."));
 }
 
 #[tokio::test]

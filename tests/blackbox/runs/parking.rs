@@ -131,7 +131,10 @@ async fn after_a_lost_lease_the_next_worker_starts_from_the_last_checkpoint() {
         "attempts": 2, "resume": { "checkpoint": 4, "wait": { "result": { "event": { "step": 4 } } } },
     }));
     let ended = job.report("complete", json!({ "usage": { "input_tokens": 1 } })).await.ok();
-    assert_eq!(ended["usage"], json!({ "input_tokens": 41, "output_tokens": 10 }));
+    assert_eq!(
+        ended["usage"],
+        json!({ "input_tokens": 41, "cached_input_tokens": 0, "cache_write_tokens": 0, "output_tokens": 10 })
+    );
 }
 
 #[tokio::test]

@@ -203,6 +203,12 @@ pub const RUN_LIMIT_WINDOW: Duration = HOUR.saturating_mul(24 * 366);
 pub const BALANCE_MICROS: i64 = (1 << 53) - 1;
 /// The largest price, in millionths.
 pub const PRICE_MICROS: f64 = 1e9;
+/// How many days of costs are added up when a request names no first day.
+pub const DEFAULT_COST_DAYS: u32 = 30;
+/// How many days of costs one request may add up, and how many days longer than runs their totals are kept.
+pub const COST_DAYS: u32 = 400;
+/// How many totals one request for costs may come to, over all of its pages.
+pub const COST_TOTALS: usize = 50_000;
 
 /// The longest prefix that an operator may put before the tools' names.
 pub const TOOL_PREFIX_CHARS: usize = 32;

@@ -161,9 +161,9 @@ pub fn wanted<K, T>(
     rows.filter(move |row| row.as_ref().map_or(true, |(_, item)| is_wanted(item)))
 }
 
-/// The cursor of a short list whose items have no ids.
+/// The cursor of a list whose items have no ids, which is an index in that list.
 #[derive(Clone, Copy, PartialEq, PartialOrd)]
-pub struct Position(usize);
+pub struct Position(pub usize);
 
 impl Display for Position {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {

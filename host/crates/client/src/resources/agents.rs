@@ -100,8 +100,8 @@ struct Settings {
     /// The most runs that may be unfinished at once
     #[arg(long, value_name = "COUNT")]
     max_concurrent: Option<u32>,
-    /// Millionths for each token, such as 3,15. Only an administrator may set them
-    #[arg(long, value_name = "INPUT,OUTPUT", value_parser = prices)]
+    /// Millionths for each token, such as 3,15 or 3,15,0.3,3.75. Only an administrator may set them
+    #[arg(long, value_name = "INPUT,OUTPUT[,CACHED_INPUT[,CACHE_WRITE]]", value_parser = prices)]
     prices: Option<Builder<Prices>>,
     #[command(flatten)]
     runtime: RuntimeFlags,
@@ -126,9 +126,15 @@ fn run_limit(typed: &str) -> Result<Builder<RunLimit>> {
 
 fn prices(typed: &str) -> Result<Builder<Prices>> {
     let price = |typed: &str| typed.trim().parse::<f64>().ok().filter(|price| price.is_finite());
-    let prices = typed.split_once(',').and_then(|(input, output)| price(input).zip(price(output)));
-    let (input, output) = prices.context("write them as INPUT,OUTPUT, such as 0.25,1.25")?;
-    Ok(Prices::builder().input(input).output(output))
+    let prices: Option<Vec<_>> = typed.split(',').map(price).collect();
+    let prices = prices.filter(|prices| (2..=4).contains(&prices.len()));
+    let prices =
+        prices.context("write them as INPUT,OUTPUT, such as 0.25,1.25, and then any prices of the cache")?;
+    Ok(Prices::builder()
+        .input(prices[0])
+        .output(prices[1])
+        .cached_input(prices.get(2))
+        .cache_write(prices.get(3)))
 }
 
 impl Verb {

@@ -10,6 +10,7 @@ mod callbacks;
 mod catalog;
 mod channels;
 mod comments;
+mod costs;
 mod deliveries;
 mod direct_messages;
 mod events;
@@ -38,6 +39,7 @@ mod sessions;
 mod signals;
 mod subscriptions;
 mod tables;
+mod transcripts;
 mod waits;
 mod webhooks;
 mod worker_protocol;
@@ -60,6 +62,9 @@ pub enum Command {
     /// Say why a wait, a routine or a mob's member did or did not fire
     #[command(visible_alias = "why")]
     Explain(explanations::Explain),
+    /// Add up what runs have cost, by day, agent and routine
+    #[command(visible_alias = "cost")]
+    Costs(costs::Costs),
     /// People
     #[command(subcommand, visible_alias = "accounts")]
     Account(accounts::Verb),
@@ -168,6 +173,7 @@ impl Command {
             Self::Cursor => events::print_head(cx).await,
             Self::Whoami => cx.show(api::get_me()).await,
             Self::Explain(explain) => explain.run(cx).await,
+            Self::Costs(costs) => costs.run(cx).await,
             Self::Account(verb) => verb.run(cx).await,
             Self::Action(verb) => verb.run(cx).await,
             Self::Agent(verb) => verb.run(cx).await,

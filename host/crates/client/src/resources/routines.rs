@@ -2,6 +2,7 @@
 
 use anyhow::{Context, Result, ensure};
 use clap::{ArgGroup, Args, Subcommand};
+use serde_json::Value;
 use wakeline_api::{
     self as api, ActionBinding, Builder, Filter, Routine, RoutinePatch, Schedule, UpdateRoutine,
 };
@@ -12,6 +13,7 @@ use super::resource::{Resource, columns};
 use crate::context::CommandContext;
 use crate::filter::FilterFlags;
 use crate::http::Client;
+use crate::input;
 
 const ROUTINES: Resource<Routine> = Resource {
     noun: "routine",
@@ -88,6 +90,9 @@ pub struct Patch {
     /// Go back to one run at a time
     #[arg(long, conflicts_with = "concurrency_key")]
     no_concurrency_key: bool,
+    /// Hand its runs the whole event again
+    #[arg(long, conflicts_with = "payload_mapping")]
+    no_payload_mapping: bool,
     /// Let its runs call no action
     #[arg(long, conflicts_with = "actions")]
     no_actions: bool,
@@ -106,6 +111,9 @@ struct Settings {
     /// Runs go one at a time for each value of this, and not for the whole routine
     #[arg(long, value_name = "CEL")]
     concurrency_key: Option<String>,
+    /// What its runs are handed: an object whose strings may hold ${expression} [default: the envelope]
+    #[arg(long, value_name = "JSON", value_parser = input::json)]
+    payload_mapping: Option<Value>,
     #[command(flatten)]
     schedule: ScheduleFlags,
     /// Actions that its runs may call, such as my-repos:get_issue,comment_on_issue; repeatable
@@ -166,7 +174,7 @@ impl Verb {
 
 impl Patch {
     async fn send(self, cx: &CommandContext, id: &str) -> Result<()> {
-        let Self { name, prompt, mut settings, no_concurrency_key, no_actions } = self;
+        let Self { name, prompt, mut settings, no_concurrency_key, no_payload_mapping, no_actions } = self;
         // The API replaces a schedule whole, so a new pattern would otherwise lose the time zone.
         if let ScheduleFlags { cron: Some(_), timezone: timezone @ None, .. } = &mut settings.schedule {
             let schedule = cx.send(api::get_routine(id)).await?.field(Routine::SCHEDULE);
@@ -177,6 +185,7 @@ impl Patch {
             .prompt(prompt)
             .merge(settings.build(&cx.client).await?)
             .set_null_if(no_concurrency_key, UpdateRoutine::CONCURRENCY_KEY)
+            .set_null_if(no_payload_mapping, UpdateRoutine::PAYLOAD_MAPPING)
             .actions(no_actions.then(Vec::new));
         cx.update(patch).await
     }
@@ -184,7 +193,7 @@ impl Patch {
 
 impl Settings {
     async fn build(self, client: &Client) -> Result<Builder<RoutinePatch>> {
-        let Self { event, filter, mut sources, concurrency_key, schedule, actions } = self;
+        let Self { event, filter, mut sources, concurrency_key, payload_mapping, schedule, actions } = self;
         let filter = filter.build()?.event_type(&event).unless_empty();
         ensure!(event.is_some() || filter.is_none(), "a filter is given whole, so add --event");
         for source in &mut sources {
@@ -200,6 +209,7 @@ impl Settings {
             .event(filter)
             .sources((!sources.is_empty()).then_some(sources))
             .concurrency_key(concurrency_key)
+            .payload_mapping(payload_mapping)
             .schedule(
                 Schedule::builder().cron(cron).timezone(timezone).interval(interval).at(at).unless_empty(),
             )

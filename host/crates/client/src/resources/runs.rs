@@ -7,7 +7,7 @@ use wakeline_api::{self as api, Me, Run, TraceEntry};
 
 use super::pages::{self, PageFlags};
 use super::resource::{Resource, columns};
-use super::worker_protocol;
+use super::{transcripts, worker_protocol};
 use crate::context::CommandContext;
 use crate::http::Json;
 use crate::output::{layout, note, print_json, print_line};
@@ -32,6 +32,12 @@ pub enum Verb {
     Trace {
         #[command(flatten)]
         run: RunArg,
+        #[command(flatten)]
+        paging: PageFlags,
+    },
+    /// Show each step of a run that a model did: its prompt, its text, and its tool calls with their results
+    Transcript {
+        id: String,
         #[command(flatten)]
         paging: PageFlags,
     },
@@ -82,6 +88,7 @@ impl Verb {
             }
             Self::Get(run) => cx.show(api::get_run(&run.id(cx).await?)).await,
             Self::Trace { run, paging } => print_trace(cx, &run.id(cx).await?, paging).await,
+            Self::Transcript { id, paging } => transcripts::print(cx, &id, paging).await,
             Self::Cancel { id } => cx.show(api::cancel_run(&id)).await,
             Self::Retry { id } => cx.show(api::retry_run(&id)).await,
             Self::WorkerProtocol(verb) => verb.run(cx).await,

@@ -82,6 +82,12 @@ pub struct UsageFlags {
     /// The tokens that a model read since the claim
     #[arg(long, value_name = "COUNT", default_value_t = 0)]
     input_tokens: u64,
+    /// How many of those came from the provider's prompt cache
+    #[arg(long, value_name = "COUNT", default_value_t = 0)]
+    cached_input_tokens: u64,
+    /// How many of those went into that cache
+    #[arg(long, value_name = "COUNT", default_value_t = 0)]
+    cache_write_tokens: u64,
     /// The tokens that it wrote
     #[arg(long, value_name = "COUNT", default_value_t = 0)]
     output_tokens: u64,
@@ -119,7 +125,11 @@ impl Verb {
 
 impl UsageFlags {
     fn build(self) -> Builder<Usage> {
-        Usage::builder().input_tokens(self.input_tokens).output_tokens(self.output_tokens)
+        Usage::builder()
+            .input_tokens(self.input_tokens)
+            .cached_input_tokens(self.cached_input_tokens)
+            .cache_write_tokens(self.cache_write_tokens)
+            .output_tokens(self.output_tokens)
     }
 }
 

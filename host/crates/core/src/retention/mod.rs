@@ -7,7 +7,7 @@ mod clock;
 mod growth;
 mod log;
 #[cfg(test)]
-mod tests;
+pub(crate) mod tests;
 
 use std::marker::PhantomData;
 use std::mem;

@@ -36,7 +36,7 @@ const YEAR: Duration = DAY.saturating_mul(365);
 const COSTLY: &str = "lists.range(30000).all(n, n >= 0) && has(event.go)";
 
 /// Sweeps as a server does that has been running all the while.
-async fn sweep_older_than(world: &World, age: Duration) {
+pub(crate) async fn sweep_older_than(world: &World, age: Duration) {
     sweep_after_running(world, age, YEAR).await;
 }
 
@@ -58,7 +58,7 @@ fn is_kept(world: &World, event: EventId) -> bool {
     get(&*world.rows(), event).unwrap().is_some()
 }
 
-fn rows_by_table(world: &World) -> BTreeMap<String, usize> {
+pub(crate) fn rows_by_table(world: &World) -> BTreeMap<String, usize> {
     let (rows, all) = (world.rows(), (Bound::Unbounded, Bound::Unbounded));
     let count = |table: String| (rows.range(&table, all, Order::Asc, 10_000).unwrap().len(), table);
     let counts = rows.tables().unwrap().into_iter().map(count);
@@ -144,7 +144,12 @@ async fn converse(team: &Team, app: IntegrationId, number: u128) {
     team.engine.submit(receive).await.unwrap();
 
     let worker = team.claim().await.unwrap();
-    let action = RecordAction { integration: app, name: "poke".into(), session: None };
+    let action = RecordAction {
+        integration: app,
+        name: "poke".into(),
+        session: None,
+        input: Document::of(&json!({})),
+    };
     let id = team.ask_as(worker.token(), action).await.unwrap();
     team.ask_as(worker.token(), BeginAttempt(id)).await.unwrap();
     team.engine

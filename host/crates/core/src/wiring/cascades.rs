@@ -5,7 +5,7 @@ use std::collections::BTreeSet;
 use serde::{Deserialize, Serialize};
 use wakeline_base::error::Result;
 use wakeline_base::ids::{
-    AccountId, AgentId, EventId, Id, IntegrationId, PrincipalId, RoutineId, RunId, SessionId, WaitId,
+    AccountId, AgentId, EventId, Id, IntegrationId, PrincipalId, RoutineId, RunId, SessionId, TraceId, WaitId,
 };
 
 use super::{Context, Directory};
@@ -19,7 +19,7 @@ use crate::places::chats::{
 use crate::places::mobs::members;
 use crate::work::questions;
 use crate::work::runs::{
-    LeaseId, Reason, RunScope, {self},
+    LeaseId, Reason, RunScope, transcript, {self},
 };
 use crate::work::sessions::{
     Session, {self},
@@ -63,6 +63,18 @@ pub(crate) enum Cascade {
     EventAmended(EventId),
     /// It is now known whether the event was the echo of an action.
     ChainSettled(EventId),
+    /// The words that go with an event or a run have changed, and transcripts quote them.
+    QuoteRevised {
+        quoted: u128,
+        revision: TraceId,
+    },
+    /// A run's steps from one up to another may hold words that have been edited or deleted.
+    StepsErased {
+        run: RunId,
+        from: u32,
+        to: u32,
+    },
+    TranscriptDeleted(RunId),
 }
 
 impl Cascade {
@@ -81,7 +93,11 @@ impl Cascade {
             Self::ChatsChanged(id) | Self::IntegrationHandedOver(id) | Self::IntegrationDeleted(id) => {
                 id.bits()
             }
-            Self::RunEnded(run, _) | Self::LeaseEnded(_, LeaseId { run, .. }) => run.bits(),
+            Self::RunEnded(run, _)
+            | Self::LeaseEnded(_, LeaseId { run, .. })
+            | Self::StepsErased { run, .. }
+            | Self::TranscriptDeleted(run) => run.bits(),
+            Self::QuoteRevised { quoted, .. } => quoted,
             Self::EventAmended(event) | Self::ChainSettled(event) => event.bits(),
         }
     }
@@ -155,7 +171,8 @@ impl Cascade {
             }
             Self::SessionDeleted(agent, session) => {
                 self.end_work(cx, walk, RunScope::Session(agent, session))?;
-                sessions::unlist(cx, walk, agent, session)
+                sessions::unlist(cx, walk, agent, session)?;
+                transcript::delete_in_session(cx, walk, session)
             }
             Self::PlacesChanged(agent) => runs::stop_lost(cx, walk, RunScope::Agent(agent)),
             Self::RoutineDeleted(agent, routine) => {
@@ -176,6 +193,9 @@ impl Cascade {
             }
             Self::EventAmended(event) => waits::drop_mapped(cx, walk, event.cursor()),
             Self::ChainSettled(event) => runs::settle_chain(cx, walk, event),
+            Self::QuoteRevised { quoted, revision } => transcript::erase_quoting(cx, walk, quoted, revision),
+            Self::StepsErased { run, from, to } => transcript::erase_steps(cx, walk, run, from..to),
+            Self::TranscriptDeleted(run) => transcript::delete_steps(cx, walk, run),
             Self::AgentUpdated { .. } | Self::ChatsChanged(_) => Ok(()),
         }
     }

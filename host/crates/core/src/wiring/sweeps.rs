@@ -18,6 +18,7 @@ use crate::retention::{
     Horizon, sweep_by_id, {self},
 };
 use crate::work::actions::Action;
+use crate::work::costs;
 use crate::work::outbox::{
     Callback, {self},
 };
@@ -41,6 +42,7 @@ pub(crate) async fn sweep(engine: &Engine, horizon: Horizon) -> Result<()> {
         // The log comes after all that refers to events, and before the questions, which go once their events have.
         retention::sweep_log(engine, horizon).await,
         sweep_by_id::<Question>(engine, horizon).await,
+        costs::sweep(engine, horizon).await,
         retention::sweep_growth(engine, horizon).await,
     ];
     stages.into_iter().collect()

@@ -42,6 +42,7 @@ pub(crate) enum Timer {
     SignInEnd(u128),
     ForgetTrail(u128),
     ReleaseHeld(AgentId),
+    ForgetRevision(u128),
     /// Fires the timer with this key before it is due, since the clock has gone back from `clock_was`.
     Early {
         key: TimerKey,
@@ -79,6 +80,7 @@ impl Timer {
             Self::SignInEnd(digest) => digest,
             Self::ForgetTrail(key) => key,
             Self::ReleaseHeld(id) => !id.bits(),
+            Self::ForgetRevision(quoted) => !quoted,
             Self::Early { key: (_, subject), .. } | Self::Again { key: (_, subject) } => subject,
         }
     }
@@ -106,6 +108,7 @@ impl Timer {
             Self::SignInEnd(digest) => access::sign_ins::end(cx, digest),
             Self::ForgetTrail(key) => chains::forget_trail(cx, key),
             Self::ReleaseHeld(id) => runs::release_held(cx, id)?,
+            Self::ForgetRevision(quoted) => runs::transcript::forget_revision(cx, quoted, due)?,
             Self::Early { key, clock_was } => engine::fire_early(cx, key, clock_was)?,
             Self::Again { key } => engine::fire_timer(cx, key)?,
         }

@@ -3,6 +3,7 @@
 pub mod actions;
 pub mod balances;
 pub(crate) mod chains;
+pub mod costs;
 pub mod outbox;
 pub mod questions;
 pub mod runs;

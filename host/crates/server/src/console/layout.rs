@@ -39,6 +39,7 @@ const MENU: [(&str, &[Section]); 4] = [
     ("Working", &[
         section("Agents", &["agents"], "M3 6h10v7H3zM8 6V2.5M6 9v1M10 9v1"),
         section("Runs", &["runs"], "M4.5 2.5 13 8l-8.5 5.5z"),
+        section("Costs", &["costs"], "M2 4h12v8H2zM8 6.5a1.5 1.5 0 1 0 0 3 1.5 1.5 0 0 0 0-3z"),
         section("Sessions", &["sessions"], "M2 6l6-3.5L14 6 8 9.5zM2 10l6 3.5 6-3.5"),
         section("Questions", &["questions"], "M5 5.5a3 3 0 1 1 4.5 2.6C8.5 8.7 8 9.2 8 10.5M8 13.4v.1"),
         section("Tables", &["tables"], "M2 3h12v10H2zM2 6.5h12M6.5 6.5V13"),

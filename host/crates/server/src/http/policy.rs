@@ -100,6 +100,7 @@ const RULES: &[(&str, &[(&str, Callers)])] = &[
     ("/v1/runs/claim",                   &[("POST", Agents)]),
     ("/v1/runs/{id}",                    &[("GET", KeysAndRuns)]),
     ("/v1/runs/{id}/trace",              &[("GET", KeysAndRuns), ("POST", Runs)]),
+    ("/v1/runs/{id}/transcript",         &[("GET", AnyKey)]),
     ("/v1/runs/{id}/heartbeat",          &[("POST", Runs)]),
     ("/v1/runs/{id}/park",               &[("POST", Runs)]),
     ("/v1/runs/{id}/complete",           &[("POST", Runs)]),
@@ -107,6 +108,7 @@ const RULES: &[(&str, &[(&str, Callers)])] = &[
     ("/v1/runs/{id}/release",            &[("POST", Runs)]),
     ("/v1/runs/{id}/cancel",             &[("POST", People)]),
     ("/v1/runs/{id}/retry",              &[("POST", People)]),
+    ("/v1/costs",                        &[("GET", AnyKey)]),
 
     ("/v1/sessions",                     &[("GET", AnyKey), ("POST", AnyKey)]),
     ("/v1/sessions/{id}",                &[("GET", KeysAndRuns), ("DELETE", AnyKey)]),

@@ -164,9 +164,9 @@ pub(super) fn read(response: Response, mut reader: CallReader) -> (ModelResponse
         is_repaired |= block.text() != written.text();
         items.push(block);
     }
-    let answer = match stop_reason.as_deref().unwrap_or_default() {
+    let ending = match stop_reason.as_deref().unwrap_or_default() {
         "tool_use" if answer.calls.is_empty() => Err(Unfinished::MissingCall),
-        "end_turn" | "stop_sequence" | "tool_use" => Ok(answer),
+        "end_turn" | "stop_sequence" | "tool_use" => Ok(()),
         "max_tokens" => Err(Unfinished::TokenLimit),
         "model_context_window_exceeded" => Err(Unfinished::ContextWindow),
         "refusal" => Err(Unfinished::Refusal),
@@ -182,5 +182,5 @@ pub(super) fn read(response: Response, mut reader: CallReader) -> (ModelResponse
         cache_write_tokens: written,
         output_tokens: count("output_tokens"),
     };
-    (ModelResponse::new(answer, usage), items)
+    (ModelResponse::new(answer, ending, usage), items)
 }

@@ -48,12 +48,13 @@ impl Endpoint<'_> {
             let why = format!("the endpoint's answer is not in the form of the agent's `api`: {why}");
             EndpointError::Failed(Failure::new(EndpointProblem::WrongApi, why))
         })?;
-        match &mut response.answer {
+        match &mut response.unfinished {
             // An answer with no call ends the run, so it is never sent back.
-            Ok(answer) if !answer.calls.is_empty() => {
-                answer.raw = Some(RawAnswer { items, model: model.identity_digest(), prompt_digest });
+            None if !response.answer.calls.is_empty() => {
+                response.answer.raw =
+                    Some(RawAnswer { items, model: model.identity_digest(), prompt_digest });
             }
-            Err(Unfinished::Other(word)) => *word = self.without_key(word),
+            Some(Unfinished::Other(word)) => *word = self.without_key(word),
             _ => {}
         }
         Ok(response)

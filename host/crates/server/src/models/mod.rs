@@ -11,6 +11,7 @@ mod failure;
 mod openai;
 mod openai_responses;
 mod prompt;
+mod record;
 mod request;
 mod run;
 mod stop;

@@ -134,12 +134,12 @@ pub(super) fn read(
     let mut tool_calls = tool_calls.unwrap_or_default();
     let calls = tool_calls.iter_mut().map(|call| reader.read(call, &CALL)).collect();
     let answer = Answer { text, calls, ..Answer::default() };
-    let answer = match finish_reason.as_deref().unwrap_or_default() {
+    let ending = match finish_reason.as_deref().unwrap_or_default() {
         // A refusal comes with `stop`.
         _ if is_refusal => Err(Unfinished::Refusal),
         "tool_calls" if answer.calls.is_empty() => Err(Unfinished::MissingCall),
         // Some servers say `stop` after a call, and Together says `eos` for the end of a turn.
-        "stop" | "eos" | "tool_calls" if message.is_some() => Ok(answer),
+        "stop" | "eos" | "tool_calls" if message.is_some() => Ok(()),
         "stop" | "eos" => return Err(Error::invalid("it has no `message`").at("choices[0]")),
         "length" => Err(Unfinished::TokenLimit),
         // This is Mistral's word.
@@ -152,7 +152,7 @@ pub(super) fn read(
     let patch = [("role", Document::of(&"assistant")), ("tool_calls", Document::of(&tool_calls))];
     let patch = Document::of(&BTreeMap::from(patch));
     let items = message.iter().map(|message| json::merge(message.root(), patch.root())).collect();
-    Ok((ModelResponse::new(answer, tokens(&usage)), items))
+    Ok((ModelResponse::new(answer, ending, tokens(&usage)), items))
 }
 
 fn tokens(usage: &Value) -> Usage {

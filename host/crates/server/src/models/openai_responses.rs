@@ -102,9 +102,9 @@ pub(super) fn read(response: Response, mut reader: CallReader) -> (ModelResponse
     }
     let text_of = |message| parts(message).filter_map(|part| part["text"].as_str()).collect::<String>();
     let text = messages.iter().map(text_of).collect::<Vec<_>>().join("\n\n");
-    let answer = match (status.as_deref().unwrap_or_default(), incomplete_details["reason"].as_str()) {
+    let ending = match (status.as_deref().unwrap_or_default(), incomplete_details["reason"].as_str()) {
         _ if is_refusal => Err(Unfinished::Refusal),
-        ("completed", _) => Ok(Answer { text, calls, ..Answer::default() }),
+        ("completed", _) => Ok(()),
         ("incomplete", Some("max_output_tokens")) => Err(Unfinished::TokenLimit),
         ("incomplete", Some("content_filter")) => Err(Unfinished::ContentFilter),
         ("", _) => Err(Unfinished::NoReason),
@@ -117,7 +117,7 @@ pub(super) fn read(response: Response, mut reader: CallReader) -> (ModelResponse
         cache_write_tokens: count("/input_tokens_details/cache_write_tokens"),
         output_tokens: count("/output_tokens"),
     };
-    (ModelResponse::new(answer, usage), output)
+    (ModelResponse::new(Answer { text, calls, ..Answer::default() }, ending, usage), output)
 }
 
 fn parts(message: &Value) -> impl Iterator<Item = &Value> {

@@ -42,7 +42,7 @@ pub(super) struct Briefing {
     prompt: Option<String>,
     /// This is the envelope of the event that started the run, cut to the most that a model is shown.
     envelope: Option<Document>,
-    messages: Vec<Message>,
+    pub(super) messages: Vec<Message>,
     /// The run last parked on this wait.
     pub(super) resumed_from: Option<WaitId>,
 }

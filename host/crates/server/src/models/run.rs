@@ -14,18 +14,19 @@ use wakeline_core::access::endpoint_failure::ReportEndpoint;
 use wakeline_core::access::runtime::Model;
 use wakeline_core::access::{Change, Credential};
 use wakeline_core::consumers::explain::word;
+use wakeline_core::consumers::routines::MAPPING_ERROR;
 use wakeline_core::engine::Snapshot;
 use wakeline_core::work::runs::transcript::{
     Answer, Progress, Step, ToolCall, ToolResult, {self},
 };
-use wakeline_core::work::runs::{Complete, Heartbeat, Job, LeaseId, Park, Reason, Release, Usage};
+use wakeline_core::work::runs::{Complete, Heartbeat, Job, LeaseId, Park, Reason, Release};
 
-use super::Models;
 use super::adjustments::Adjustments;
 use super::endpoint::Endpoint;
 use super::failure::{EndpointError, Failure};
 use super::prompt::{Briefing, Prompt};
 use super::stop::{ModelResponse, Unfinished};
+use super::{Models, record};
 use crate::server::Services;
 use crate::tools::{Deduplication, Tool, ToolCaller, ToolOutput, UNKNOWN_TOOL};
 
@@ -83,7 +84,12 @@ impl ModelRun {
         let mut adjustments = Adjustments::default();
         loop {
             // Each step reads again, so that a change to the agent or its grants applies to the next one.
-            let (briefing, steps) = self.read().await?;
+            let (briefing, steps) = match self.read().await {
+                Err(error) if error.code == MAPPING_ERROR => {
+                    return self.fail(Reason::MappingError, error.message).await;
+                }
+                read => read?,
+            };
             let agent = self.models.services.engine.directory().agents.get(&self.agent).cloned();
             let Some(model) = agent.and_then(|agent| agent.model.clone()) else {
                 return self.submit(Release).await.map(drop);
@@ -110,11 +116,11 @@ impl ModelRun {
                     }
                 }
                 _ => match self.ask_model(&briefing, &steps, &model, adjustments).await? {
-                    Ok(ModelResponse { answer: Ok(answer), usage }) => {
-                        self.submit(Progress::Answered(answer, usage)).await?
-                    }
-                    Ok(ModelResponse { answer: Err(unfinished), usage }) => {
-                        return self.discard(&unfinished, usage).await;
+                    Ok(ModelResponse { answer, unfinished, usage }) => {
+                        self.submit(Progress::Answered(answer, usage)).await?;
+                        if let Some((reason, message)) = unfinished.as_ref().map(Unfinished::failure) {
+                            return self.fail(reason, message).await;
+                        }
                     }
                     Err(error) => match adjustments.after(&error, model.api, steps.len()) {
                         Some(next) if next.retold_steps > adjustments.retold_steps => {
@@ -143,13 +149,6 @@ impl ModelRun {
         let said = Some(answer.text.trim()).filter(|text| !text.is_empty());
         let output = said.map(|text| Document::of(&text::cut_to_passage(text)));
         self.submit(Complete { output, usage: None }).await.map(drop)
-    }
-
-    /// Records the step for its tokens alone, and fails the run.
-    async fn discard(&self, unfinished: &Unfinished, usage: Usage) -> Result<()> {
-        self.submit(Progress::Answered(Answer { is_cut_short: true, ..Answer::default() }, usage)).await?;
-        let (reason, message) = unfinished.failure();
-        self.fail(reason, message).await
     }
 
     async fn give_up(&self, model: &Model, error: EndpointError) -> Result<()> {
@@ -208,6 +207,7 @@ impl ModelRun {
         offered.retain(|tool| self.is_chosen(model, &tool.name));
         let prompt = Prompt::new(briefing, steps, offered, &engine.directory(), model, adjustments);
         let endpoint = Endpoint { model, key: model.key(master_key)?, adjustments, outbound };
+        self.submit(Progress::Asking(record::request(model, &prompt, briefing, steps))).await?;
 
         let mut pauses = limits::MODEL_PAUSE_SECONDS.into_iter().map(Duration::from_secs);
         loop {

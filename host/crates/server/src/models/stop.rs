@@ -5,17 +5,20 @@ use wakeline_core::work::runs::{Reason, Usage};
 
 /// One response from the endpoint. Its tokens are paid for whether or not the answer is finished.
 pub(super) struct ModelResponse {
-    pub answer: Result<Answer, Unfinished>,
+    pub answer: Answer,
+    /// If there is one, the answer is only kept for the transcript.
+    pub unfinished: Option<Unfinished>,
     pub usage: Usage,
 }
 
 impl ModelResponse {
     /// Keeps the cached tokens within the input that they are a part of, whatever the endpoint has counted.
-    pub(super) fn new(answer: Result<Answer, Unfinished>, mut usage: Usage) -> Self {
+    pub(super) fn new(mut answer: Answer, ending: Result<(), Unfinished>, mut usage: Usage) -> Self {
         usage.cached_input_tokens = usage.cached_input_tokens.min(usage.input_tokens);
         usage.cache_write_tokens =
             usage.cache_write_tokens.min(usage.input_tokens - usage.cached_input_tokens);
-        Self { answer, usage }
+        answer.is_cut_short = ending.is_err();
+        Self { answer, unfinished: ending.err(), usage }
     }
 }
 

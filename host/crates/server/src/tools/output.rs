@@ -46,6 +46,12 @@ impl ToolOutput {
         let is_error = !status.is_success();
         let answer = match kind {
             OutputKind::File if !is_error => Document::of(&json!({ "text": String::from_utf8_lossy(&body) })),
+            // The record repeats the input, which the caller has just written.
+            OutputKind::Action if !is_error => {
+                let mut record = Document::restore(body)?.root().to_value();
+                record.as_object_mut().and_then(|fields| fields.shift_remove("input"));
+                Document::of(&record)
+            }
             _ if body.is_empty() => Document::of(&json!({ "ok": !is_error })),
             _ => Document::restore(body)?,
         };

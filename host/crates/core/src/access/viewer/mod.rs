@@ -2,6 +2,7 @@
 //! this module can make one.
 
 mod eligibility;
+mod scope;
 mod sight;
 
 use std::ops::Deref;
@@ -13,6 +14,7 @@ use wakeline_base::error::{At, Result};
 use wakeline_base::ids::{AccountId, AgentId, EventId, Id, PrincipalId, RoutineId, SessionId};
 use wakeline_store::Rows;
 
+pub(crate) use self::scope::ReadScope;
 use super::grants::Mode;
 use super::{Audience, Caller, Directory};
 use crate::engine::{Context, Snapshot};

@@ -5,7 +5,7 @@ use utoipa::ToSchema;
 use wakeline_base::cursor::Cursor;
 use wakeline_base::error::{At, Error, Result};
 use wakeline_base::ids::{AgentId, Id, IntegrationId, RoutineId};
-use wakeline_base::json::given;
+use wakeline_base::json::{Object, given};
 use wakeline_base::text;
 use wakeline_base::time::Time;
 
@@ -15,7 +15,7 @@ use super::spec::{TriggerSpec, check_actions};
 use super::{ActionBinding, EventTrigger, Pause, ROUTINES, ROUTINES_BY_AGENT, Routine, Trigger, history};
 use crate::access::{Caller, Change};
 use crate::engine::{Context, Snapshot, Timer, Walk};
-use crate::events::filters::FilterSpec;
+use crate::events::filters::{FilterSpec, Mapping};
 use crate::texts::SharedText;
 use crate::wiring::Cascade;
 
@@ -33,6 +33,9 @@ pub struct NewRoutine {
     sources: Option<Vec<IntegrationId>>,
     /// A CEL expression. Runs go one at a time for each value of it, and not for the whole routine.
     concurrency_key: Option<String>,
+    /// Shapes the `envelope` that its runs are handed: an object whose strings may hold `${expression}`.
+    #[schema(value_type = Option<Object>)]
+    payload_mapping: Option<Object>,
     schedule: Option<ScheduleSpec>,
     /// The only actions that its runs may call. The default is none.
     actions: Option<Vec<ActionBinding>>,
@@ -50,8 +53,16 @@ pub struct RoutinePatch {
     #[serde(default, deserialize_with = "given")]
     #[schema(value_type = Option<String>)]
     concurrency_key: Option<Option<String>>,
+    /// Null takes it away, and so does a new `schedule`.
+    #[serde(default, deserialize_with = "given")]
+    #[schema(value_type = Option<Object>)]
+    payload_mapping: Option<Option<Object>>,
     schedule: Option<ScheduleSpec>,
     actions: Option<Vec<ActionBinding>>,
+}
+
+fn check_mapping(template: Option<Object>) -> Result<Option<Mapping>> {
+    template.as_ref().map(Mapping::new).transpose().at("payload_mapping")
 }
 
 fn require_person(caller: &Caller) -> Result<()> {
@@ -67,27 +78,39 @@ fn managed(caller: &Caller, cx: &Context, id: RoutineId) -> Result<Routine> {
 
 /// Creates a routine whose trigger and actions have been checked.
 #[derive(Clone)]
-pub struct CreateRoutine(Routine);
+pub struct CreateRoutine(Routine, Option<Mapping>);
 
 impl NewRoutine {
     /// Checks the request on a snapshot, so that the engine need not compile its expressions.
     pub fn prepare(self, at: &Snapshot, caller: &Caller) -> Result<CreateRoutine> {
-        let Self { name, agent_id, prompt, event, sources, concurrency_key, schedule, actions } = self;
+        let Self {
+            name,
+            agent_id,
+            prompt,
+            event,
+            sources,
+            concurrency_key,
+            payload_mapping,
+            schedule,
+            actions,
+        } = self;
         let agent = caller.agent(&at.directory, agent_id).at("agent_id")?.id;
         let (trigger, warnings) =
             TriggerSpec { event, sources, concurrency_key, schedule }.check(at, caller, agent)?;
-        Ok(CreateRoutine(Routine {
+        let routine = Routine {
             id: RoutineId::MIN,
             agent,
             name: text::label(&name).at("name")?,
             prompt: text::passage(&prompt).at("prompt")?.as_str().into(),
             trigger,
+            mapping_bytes: 0,
             actions: check_actions(actions.unwrap_or_default(), at, caller, agent)?,
             pause: None,
             next_run_at: None,
             warnings,
             registered_after: Cursor::MIN,
-        }))
+        };
+        Ok(CreateRoutine(routine, check_mapping(payload_mapping)?))
     }
 }
 
@@ -101,6 +124,8 @@ impl Change for CreateRoutine {
         routine.check_grants(&cx.directory)?;
         routine.take_name(cx, routine.name.clone())?;
         routine.prompt.hold(cx, routine.id)?;
+        routine.trigger.require_fits(self.1.as_ref())?;
+        routine.set_mapping(cx, self.1.as_ref());
         ROUTINES_BY_AGENT.put(cx.rows, &(routine.agent, routine.id), &());
         routine.arm_anew(cx).map(|()| routine.id)
     }
@@ -113,6 +138,7 @@ pub struct UpdateRoutine {
     name: Option<String>,
     prompt: Option<SharedText>,
     trigger: Option<NewTrigger>,
+    mapping: Option<Option<Mapping>>,
     actions: Option<Vec<ActionBinding>>,
 }
 
@@ -125,6 +151,15 @@ struct NewTrigger {
 }
 
 impl Trigger {
+    fn require_fits(&self, mapping: Option<&Mapping>) -> Result<()> {
+        match (self, mapping) {
+            (Self::Schedule(_), Some(_)) => {
+                Err(Error::invalid("it goes only with `event`").at("payload_mapping"))
+            }
+            _ => Ok(()),
+        }
+    }
+
     fn is_same_as(&self, other: &Self) -> bool {
         wakeline_store::encode(self) == wakeline_store::encode(other)
     }
@@ -133,7 +168,7 @@ impl Trigger {
 impl RoutinePatch {
     /// Merges the patch with the routine's current trigger, and checks the result on a snapshot.
     pub fn prepare(self, id: RoutineId, at: &Snapshot, caller: &Caller) -> Result<UpdateRoutine> {
-        let Self { name, prompt, event, sources, concurrency_key, schedule, actions } = self;
+        let Self { name, prompt, event, sources, concurrency_key, payload_mapping, schedule, actions } = self;
         let old = super::visible(&*at.rows, &at.directory, caller, id)?;
         let changes_trigger =
             event.is_some() || sources.is_some() || concurrency_key.is_some() || schedule.is_some();
@@ -164,6 +199,7 @@ impl RoutinePatch {
                 warnings,
                 replaces: old.trigger,
             }),
+            mapping: payload_mapping.map(check_mapping).transpose()?,
             actions: actions.map(|actions| check_actions(actions, at, caller, old.agent)).transpose()?,
         })
     }
@@ -183,7 +219,13 @@ impl Change for UpdateRoutine {
         }
         routine.actions = self.actions.unwrap_or(routine.actions);
         // Saving the same trigger again must not move an interval, or fire a single time twice.
-        match self.trigger.filter(|new| !new.trigger.is_same_as(&new.replaces)) {
+        let new_trigger = self.trigger.filter(|new| !new.trigger.is_same_as(&new.replaces));
+        let trigger = new_trigger.as_ref().map_or(&routine.trigger, |new| &new.trigger);
+        trigger.require_fits(self.mapping.as_ref().and_then(Option::as_ref))?;
+        if self.mapping.is_some() || matches!(trigger, Trigger::Schedule(_)) {
+            routine.set_mapping(cx, self.mapping.flatten().as_ref());
+        }
+        match new_trigger {
             Some(new) if !new.replaces.is_same_as(&routine.trigger) => {
                 return Err(Error::conflict(
                     "changed_meanwhile",
@@ -248,6 +290,7 @@ impl Routine {
         ROUTINES.delete(cx.rows, &self.id);
         ROUTINES_BY_AGENT.delete(cx.rows, &(self.agent, self.id));
         self.unlist_name(cx);
+        self.set_mapping(cx, None);
         self.prompt.release(cx, self.id)?;
         LAGGING.delete(cx.rows, &self.id);
         self.forget_terms(cx, Cursor::MAX)

@@ -5,6 +5,7 @@ mod consumer;
 mod explain;
 mod grants;
 mod history;
+mod mapping;
 mod moved_chats;
 mod names;
 mod schedule;
@@ -27,6 +28,8 @@ pub use self::changes::{DeleteRoutine, NewRoutine, PauseRoutine, ResumeRoutine, 
 pub(crate) use self::changes::{delete_all, share_prompts};
 pub(crate) use self::grants::{bound_actions, pause_unauthorized, require_action};
 pub(crate) use self::history::{note_deployment, note_former_deployments};
+pub use self::mapping::MAPPING_ERROR;
+pub(crate) use self::mapping::map_event;
 pub(crate) use self::moved_chats::note_moved_chat;
 pub(crate) use self::names::list_names;
 use self::schedule::Schedule;
@@ -50,6 +53,9 @@ pub struct Routine {
     name: String,
     prompt: SharedText,
     trigger: Trigger,
+    /// The size of its `payload_mapping`, or zero if it has none.
+    #[serde(default)]
+    mapping_bytes: usize,
     actions: Vec<ActionBinding>,
     pause: Option<Pause>,
     /// When its schedule next fires, while it is active.
@@ -168,5 +174,7 @@ pub fn page(
             && routine.is_visible_to(caller, &at.directory)
     };
     let routines = ROUTINES.scan(&*at.rows, paging.ids(), paging.order);
-    paging.take_sized(wakeline_store::page::wanted(routines, is_wanted), |routine| routine.prompt.len())
+    paging.take_sized(wakeline_store::page::wanted(routines, is_wanted), |routine| {
+        routine.prompt.len() + routine.mapping_bytes
+    })
 }

@@ -9,7 +9,7 @@ use wakeline_store::Rows;
 
 use super::schedule::ScheduleSpec;
 use super::{ActionBinding, EventTrigger, Pause, Routine, Status, Trigger};
-use crate::events::filters::FilterSpec;
+use crate::events::filters::{FilterSpec, Mapping};
 
 /// A rule that starts a run of an agent, on each matching event or on a schedule.
 #[derive(Serialize, ToSchema)]
@@ -27,6 +27,8 @@ pub struct RoutineView {
     event: Option<FilterSpec>,
     sources: Vec<IntegrationId>,
     concurrency_key: Option<String>,
+    #[schema(value_type = Option<Object>)]
+    payload_mapping: Option<Mapping>,
     schedule: Option<ScheduleSpec>,
     next_run_at: Option<Time>,
     actions: Vec<ActionBinding>,
@@ -64,6 +66,7 @@ impl Routine {
             sources: event_trigger.map_or_else(Vec::new, |event_trigger| event_trigger.sources.clone()),
             concurrency_key: event_trigger
                 .and_then(|event_trigger| Some(event_trigger.concurrency_key.as_ref()?.source().into())),
+            payload_mapping: self.mapping(rows)?,
             schedule: self.schedule_spec(),
             next_run_at: self.next_run_at,
             created_at: self.id.created_at(),

@@ -5,15 +5,15 @@ use utoipa::ToSchema;
 use wakeline_base::cursor::Cursor;
 use wakeline_base::error::Result;
 use wakeline_base::ids::{EventId, Id, IntegrationId, PrincipalId, RunId, SessionId, WaitId};
-use wakeline_base::json::{Document, Object};
+use wakeline_base::json::Object;
 use wakeline_base::time::{Span, Time};
 use wakeline_store::Rows;
 
 use super::{Cancellation, Ending, Mapped, Outcome, Status, Take, Terms, Wait};
-use crate::access::{Caller, Directory, Envelope};
+use crate::access::{Caller, Directory};
 use crate::consumers::explain::Hint;
 use crate::engine::Snapshot;
-use crate::events::filters::{Budget, Filter, FilterSpec, Mapping, with_filter_fields};
+use crate::events::filters::{Budget, Filter, FilterSpec, MappedEvent, Mapping, with_filter_fields};
 use crate::events::log;
 use crate::work::sessions::messages::{
     Message, {self},
@@ -48,7 +48,7 @@ with_filter_fields! {
             ended_at: Option<Time>,
             /// The event's envelope, or what `payload_mapping` made of it.
             #[schema(value_type = Option<Object>)]
-            result: Option<WaitResult>,
+            result: Option<MappedEvent>,
             event_id: Option<EventId>,
             /// Which of `any_of` took the event, counting from 0.
             branch: Option<usize>,
@@ -72,26 +72,10 @@ struct WaitError {
     message: String,
 }
 
-#[derive(Serialize)]
-#[serde(untagged)]
-enum WaitResult {
-    Envelope(Envelope),
-    Mapped(Document),
-}
-
-impl WaitResult {
-    fn bytes(&self) -> usize {
-        match self {
-            Self::Envelope(envelope) => envelope.payload().text().len(),
-            Self::Mapped(value) => value.text().len(),
-        }
-    }
-}
-
 impl WaitView {
     /// Returns the size of the result's JSON, so that a page of waits can be bounded.
     pub fn result_bytes(&self) -> usize {
-        self.result.as_ref().map_or(0, WaitResult::bytes)
+        self.result.as_ref().map_or(0, MappedEvent::bytes)
     }
 }
 
@@ -200,20 +184,20 @@ impl Wait {
 }
 
 impl Take {
-    fn result(&self, rows: &dyn Rows, directory: &Directory, terms: &Terms) -> Result<Option<WaitResult>> {
+    fn result(&self, rows: &dyn Rows, directory: &Directory, terms: &Terms) -> Result<Option<MappedEvent>> {
         Ok(match &self.result {
-            Mapped::Envelope => self.event.redeem(rows)?.map(WaitResult::Envelope),
+            Mapped::Envelope => self.event.redeem(rows)?.map(MappedEvent::Envelope),
             // The stored value is stale if the event has been amended and the clean-up has not reached this
             // wait yet.
             Mapped::Value(value) if !directory.is_cleaning_up(self.event.event_id()) => {
-                Some(WaitResult::Mapped(value.clone()))
+                Some(MappedEvent::Mapped(value.clone()))
             }
             Mapped::Value(_) | Mapped::OnReading => {
                 self.event.redeem(rows)?.zip(terms.mapping.as_ref()).and_then(|(event, mapping)| {
                     mapping
                         .apply(&terms.branches[self.branch], &event, &mut Budget::full())
                         .ok()
-                        .map(WaitResult::Mapped)
+                        .map(MappedEvent::Mapped)
                 })
             }
             Mapped::Failed(_) | Mapped::TurnedDown(_) => None,

@@ -6,11 +6,31 @@ use wakeline_base::error::{At, Error, Result};
 use wakeline_base::json::{Document, Node, Object, Shape};
 
 use super::{Budget, Expression, Fault, Filter, Inputs, bounded};
+use crate::access::Envelope;
 use crate::events::OpenEvent;
 
-/// A checked template that reshapes an event into a wait's result.
+/// A checked template that reshapes an event into a wait's result, or into what a routine's run is handed.
 #[derive(Clone, Serialize, Deserialize)]
 pub struct Mapping(Document);
+
+/// An event as a wait or a routine hands it over.
+#[derive(Serialize)]
+#[serde(untagged)]
+pub enum MappedEvent {
+    /// There is no mapping, so the event is whole.
+    Envelope(Envelope),
+    /// This is what the mapping made of the event.
+    Mapped(Document),
+}
+
+impl MappedEvent {
+    pub(crate) fn bytes(&self) -> usize {
+        match self {
+            Self::Envelope(envelope) => envelope.payload().text().len(),
+            Self::Mapped(value) => value.text().len(),
+        }
+    }
+}
 
 #[derive(Debug, PartialEq)]
 enum Piece<'a> {
@@ -24,6 +44,11 @@ impl Mapping {
         let template = bounded(template)?;
         check(template.root())?;
         Ok(Self(template))
+    }
+
+    /// Returns the size of the template's JSON.
+    pub(crate) fn size(&self) -> usize {
+        self.0.text().len()
     }
 
     /// Fills in the template for an event that `filter` matched. The expressions can use the filter's `params`.

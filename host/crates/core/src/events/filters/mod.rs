@@ -27,7 +27,7 @@ pub use self::fields::FilterSpec;
 pub(crate) use self::fields::with_filter_fields;
 pub(crate) use self::formula::Formula;
 pub(crate) use self::index::{Index, Owner};
-pub use self::mapping::Mapping;
+pub use self::mapping::{MappedEvent, Mapping};
 pub(crate) use self::path::Path;
 use self::selector::Demands;
 pub use self::selector::Selector;

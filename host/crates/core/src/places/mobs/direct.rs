@@ -8,10 +8,10 @@ use wakeline_base::ids::{ConversationId, DirectMessageId, EventId, Id, Principal
 use wakeline_base::json::Document;
 use wakeline_base::key::Key;
 use wakeline_base::{crypto, text};
-use wakeline_store::Table;
 use wakeline_store::page::{
     Page, Paging, {self},
 };
+use wakeline_store::{Rows, Table};
 
 use super::publish::Content;
 use super::{Author, Poster};
@@ -144,6 +144,11 @@ impl Change for NewDirectMessage {
         }
         send(cx, Poster::of(caller, cx)?, to, text::passage(&self.body).at("body")?)
     }
+}
+
+/// Whether a principal has ever sent or received a direct message.
+pub(crate) fn has_any(rows: &dyn Rows, principal: PrincipalId) -> Result<bool> {
+    page::any_under(&MESSAGES_BY_PARTY, rows, principal)
 }
 
 /// Returns a direct message, or "not found" if the caller may not see it.

@@ -29,6 +29,8 @@ pub struct RecordAction {
     pub name: String,
     /// The session to act in, whose audience decides which grants hold.
     pub session: Option<SessionId>,
+    /// What the action is to be called with.
+    pub input: Document,
 }
 
 impl Change for RecordAction {
@@ -36,7 +38,7 @@ impl Change for RecordAction {
     const OPEN_TO_CONFINED: bool = true;
 
     fn apply(self, caller: &Caller, cx: &mut Context) -> Result<ActionId> {
-        let Self { integration, name, session } = self;
+        let Self { integration, name, session, input } = self;
         let viewer = Viewer::of_caller(cx.rows, &cx.directory, caller, session)?;
         let provider = &viewer.require(Use::Act, integration)?.provider;
         let kind = cx.directory.plugin(provider)?.serving().manifest.action(&name);
@@ -56,6 +58,7 @@ impl Change for RecordAction {
         };
         action.require_leave(&viewer, cx)?;
         ACTIONS.put(cx.rows, &action.id, &action);
+        action.save_input(cx, &viewer, input)?;
         trace::note(cx, caller, &json!({ "kind": "action", "action_id": action.id, "name": action.name }));
         Ok(action.id)
     }

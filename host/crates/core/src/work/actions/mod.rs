@@ -2,6 +2,7 @@
 
 mod changes;
 mod failure;
+mod input;
 
 use std::sync::Arc;
 
@@ -31,7 +32,7 @@ use crate::work::sessions::Session;
 
 const ACTIONS: Table<ActionId, Action> = Table::new("actions");
 
-/// The record of one call to a provider. Its input is not kept, since that may be text for a private chat.
+/// The record of one call to a provider. Its input is stored apart, since fewer may read that.
 #[derive(Clone, Serialize, Deserialize)]
 pub struct Action {
     /// The id by which the API names the action.
@@ -75,6 +76,7 @@ impl Expiring for Action {
         let is_needed = self.run.map_or(Ok(false), |run| runs::is_kept(cx.rows, run))?;
         if !is_needed && !matches!(self.state, State::Sending { .. }) {
             ACTIONS.delete(cx.rows, &self.id);
+            self.delete_input(cx);
         }
         Ok(())
     }
@@ -145,19 +147,23 @@ pub struct Listing {
     run_id: Option<RunId>,
 }
 
-/// Lists the actions that match the listing and that the caller may see.
+/// Lists the actions that match the listing and that the caller may see, each with its input if they may read that.
 pub fn page(
     at: &Snapshot,
     caller: &Caller,
     listing: &Listing,
     paging: Paging<ActionId>,
-) -> Result<Page<Action>> {
+) -> Result<Page<(Action, Option<Document>)>> {
     let wanted = page::wanted(ACTIONS.scan(&*at.rows, paging.ids(), paging.order), |action| {
         listing.integration_id.is_none_or(|id| id == action.integration)
             && listing.run_id.is_none_or(|id| Some(id) == action.run)
             && action.is_visible_to(caller, &at.directory)
     });
-    paging.take_sized(wanted, |action| {
-        action.result().and_then(Result::ok).map_or(0, |output| output.text().len())
+    let with_inputs = wanted.map(|row| {
+        let (id, action) = row?;
+        action.input_for(at, caller).map(|input| (id, (action, input)))
+    });
+    paging.take_sized(with_inputs, |(action, input)| {
+        input.iter().chain(action.result().and_then(Result::ok)).map(|json| json.text().len()).sum()
     })
 }

@@ -7,23 +7,19 @@ use utoipa::ToSchema;
 use wakeline_base::error::{Error, Result};
 use wakeline_base::ids::{AccountId, EntryId, Id, RunId};
 use wakeline_base::limits;
-use wakeline_base::time::Time;
 use wakeline_store::page::{Page, Paging};
 use wakeline_store::{Rows, Table};
 
 pub use self::prices::Prices;
 use crate::access::{Caller, Change};
 use crate::engine::{Context, Snapshot, moment_at};
-use crate::work::runs::{
-    Usage, {self},
-};
+use crate::work::costs::Day;
+use crate::work::runs;
 use crate::work::sessions::Session;
 
 /// An account that was never credited has no row here, and is not metered.
 const BALANCES: Table<AccountId, i64> = Table::new("balances");
 const LEDGER: Table<(AccountId, EntryId), Entry> = Table::new("balance_entries");
-
-const DAY_MILLIS: u64 = 24 * 3600 * 1000;
 
 /// One credit or charge in an account's ledger.
 #[derive(Serialize, Deserialize)]
@@ -72,21 +68,19 @@ fn book(cx: &mut Context, account: AccountId, mut entry: Entry) -> Result<i64> {
     Ok(balance)
 }
 
-/// Charges the agent's owner. `entry` is the run's one entry, to which each of its reports adds.
+/// Charges an agent's owner, if they are metered. `entry` is the run's one entry, to which each of its reports adds.
 pub(crate) fn charge(
     cx: &mut Context,
-    run: RunId,
-    session: &Session,
-    usage: Usage,
+    owner: AccountId,
+    (run, session): (RunId, &Session),
+    cost: i64,
     entry: &mut Option<EntryId>,
 ) -> Result<()> {
-    let Some(agent) = cx.directory.agents.get(&session.agent) else { return Ok(()) };
-    let (owner, cost) = (agent.owner, agent.prices.of(usage));
     if cost == 0 || of(cx.rows, owner)?.is_none() {
         return Ok(());
     }
     let (id, cause) = if session.is_secret() {
-        let midnight = Time::from_millis(cx.now.millis() / DAY_MILLIS * DAY_MILLIS);
+        let Day(midnight) = Day::of(cx.now);
         (EntryId::first_of(moment_at(cx.rows, midnight)?), Cause::DailyTotal)
     } else {
         (*entry.get_or_insert_with(|| cx.new_id()), Cause::Run { id: run, session: session.clone() })

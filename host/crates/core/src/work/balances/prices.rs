@@ -18,6 +18,14 @@ pub struct Prices {
     input: Price,
     #[schema(value_type = f64)]
     output: Price,
+    /// For input that is read from the provider's prompt cache. The default is `input`.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    #[schema(value_type = Option<f64>)]
+    cached_input: Option<Price>,
+    /// For input that is written to that cache. The default is `input`.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    #[schema(value_type = Option<f64>)]
+    cache_write: Option<Price>,
 }
 
 #[derive(Clone, Copy, Default, PartialEq, Deserialize)]
@@ -48,7 +56,10 @@ impl Prices {
     /// Returns the cost of some tokens, rounded up to a whole millionth.
     pub(crate) fn of(self, usage: Usage) -> i64 {
         let parts = |price: Price, tokens: u64| u128::from(price.0) * u128::from(tokens);
-        let parts = parts(self.input, usage.input_tokens) + parts(self.output, usage.output_tokens);
+        let parts = parts(self.input, usage.uncached_input_tokens().unwrap_or(0))
+            + parts(self.cached_input.unwrap_or(self.input), usage.cached_input_tokens)
+            + parts(self.cache_write.unwrap_or(self.input), usage.cache_write_tokens)
+            + parts(self.output, usage.output_tokens);
         parts.div_ceil(PARTS.into()).min(limits::BALANCE_MICROS as u128) as i64
     }
 }

@@ -7,7 +7,6 @@ use wakeline_base::error::Result;
 use wakeline_base::json::Document;
 
 use super::{CHECKPOINTS, Checkpoint, LeaseId, RunView};
-use crate::access::Envelope;
 use crate::consumers::routines::{
     ActionBinding, {self},
 };
@@ -15,6 +14,7 @@ use crate::consumers::waits::{
     WaitView, {self},
 };
 use crate::engine::Snapshot;
+use crate::events::filters::MappedEvent;
 use crate::events::log;
 use crate::work::sessions::messages::{
     Message, {self},
@@ -30,9 +30,10 @@ pub struct Job {
     token: String,
     /// The instructions that the agent has for all of its runs.
     pub system_prompt: String,
-    /// The event that started the run, unless the agent may no longer see it.
+    /// The event that started the run, or what its routine's `payload_mapping` makes of it. Null if the agent may
+    /// no longer see it.
     #[schema(value_type = Option<Object>)]
-    pub envelope: Option<Envelope>,
+    pub envelope: Option<MappedEvent>,
     /// The latest of the session's thread. This run's own messages come last.
     pub messages: Vec<Message>,
     /// For a routine's run, the only actions that it may call.
@@ -56,13 +57,15 @@ pub struct Resume {
 }
 
 impl Job {
-    /// Reads the job with the run's own current permissions, so it fails if the lease has ended.
+    /// Reads the job with the run's own current permissions, so it fails if the lease has ended. It also fails
+    /// with [`routines::MAPPING_ERROR`].
     pub fn read(at: &Snapshot, lease: LeaseId, master_key: &MasterKey) -> Result<Self> {
         let rows = &*at.rows;
         let caller = super::holder(rows, &at.directory, at.now, lease)?;
         let (agent, run) = (&caller.running()?.agent, super::get(rows, lease.run)?);
         let viewer = at.viewer(&caller)?;
         let event = run.cause.map(|cause| log::get(rows, cause.event)).transpose()?.flatten();
+        let event = event.map(|event| viewer.open(rows, event)).transpose()?.flatten();
         let resume = |Checkpoint { wait, state }| -> Result<_> {
             Ok(Resume {
                 wait: waits::visible(rows, &at.directory, &caller, wait)?.view_with_hint(at, &caller)?,
@@ -72,7 +75,7 @@ impl Job {
         Ok(Self {
             token: lease.token(master_key).expose().to_owned(),
             system_prompt: agent.system_prompt.clone(),
-            envelope: event.map(|event| viewer.open(rows, event)).transpose()?.flatten(),
+            envelope: event.map(|event| routines::map_event(rows, run.routine(), event)).transpose()?,
             messages: messages::thread_for(
                 rows,
                 agent,

@@ -63,6 +63,7 @@ impl NewRun {
             leases: 0,
             active_time: Default::default(),
             usage: Default::default(),
+            cost: None,
             model_steps: 0,
             charge: None,
             output: None,
@@ -118,10 +119,10 @@ impl Run {
     pub(super) fn close(&mut self, cx: &mut Context, state: State, reason: Option<Reason>) -> Result<()> {
         assert!(!matches!(self.stage, Stage::Ended), "a run ends once");
         self.give_up_lease(cx);
-        self.drop_transcript(cx);
         self.stage = Stage::Ended;
         self.step(cx, state, reason, None);
         self.list_as_ended(cx);
+        self.close_transcript(cx)?;
         if self.history.iter().any(|step| step.wait_id.is_some()) {
             CHECKPOINTS.delete(cx.rows, &self.id);
         }

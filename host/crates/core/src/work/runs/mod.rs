@@ -99,6 +99,9 @@ pub struct Run {
     /// How long the run was held under the leases that have ended.
     active_time: Duration,
     usage: Usage,
+    /// What it has cost in millionths, once it has spent anything.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    cost: Option<i64>,
     /// How many steps its transcript has.
     #[serde(default, skip_serializing_if = "is_zero")]
     model_steps: u32,
@@ -237,6 +240,8 @@ pub enum Reason {
     ActiveTimeExceeded,
     /// The routine's trigger could not be evaluated on the event.
     TriggerConditionError,
+    /// The routine's `payload_mapping` failed on the event.
+    MappingError,
     /// Someone cancelled the run.
     Requested,
     /// The run was no longer needed, and no worker had claimed it.
@@ -274,7 +279,7 @@ pub enum Reason {
 }
 
 /// The tokens that a run has spent.
-#[derive(Clone, Copy, Default, Serialize, Deserialize, ToSchema)]
+#[derive(Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
 #[serde(default, deny_unknown_fields)]
 pub struct Usage {
     /// The tokens that were sent to the model, including those that were read from its cache or written to it.
@@ -288,6 +293,11 @@ pub struct Usage {
 }
 
 impl Usage {
+    /// Returns the input tokens that had nothing to do with the cache, or `None` if the parts exceed the whole.
+    pub(crate) fn uncached_input_tokens(self) -> Option<u64> {
+        self.input_tokens.checked_sub(self.cached_input_tokens)?.checked_sub(self.cache_write_tokens)
+    }
+
     /// Returns the sum of both, count by count.
     pub fn plus(self, other: Self) -> Self {
         Self {
@@ -326,6 +336,11 @@ impl Run {
     /// reveals it.
     fn is_confined(&self) -> bool {
         self.turn.is_some() && self.session.is_secret()
+    }
+
+    /// Returns what the run has cost, which is not known if it spent tokens before format 2.
+    fn cost(&self) -> Option<i64> {
+        self.cost.or((self.usage == Usage::default()).then_some(0))
     }
 
     fn thread(&self) -> Thread {

@@ -2,7 +2,7 @@
 
 use serde::Deserialize;
 use utoipa::ToSchema;
-use wakeline_base::error::{At, Result};
+use wakeline_base::error::{At, Error, Result};
 use wakeline_base::ids::WaitId;
 use wakeline_base::json::Document;
 use wakeline_base::text;
@@ -13,13 +13,36 @@ use crate::access::{Caller, Change};
 use crate::consumers::waits;
 use crate::engine::Context;
 use crate::work::balances;
+use crate::work::costs::{self, Spending};
 
-pub(super) fn spent(caller: &Caller, cx: &mut Context, usage: Option<Usage>) -> Result<Run> {
+/// Returns the run that the caller holds, with the usage that it reports added.
+fn spent(caller: &Caller, cx: &mut Context, usage: Option<Usage>) -> Result<Run> {
     let (mut run, _) = held_by(caller, cx)?;
     let usage = usage.unwrap_or_default();
-    balances::charge(cx, run.id, &run.session, usage, &mut run.charge)?;
-    run.usage = run.usage.plus(usage);
-    Ok(run)
+    if usage.uncached_input_tokens().is_none() {
+        let message = "it must include `cached_input_tokens` and `cache_write_tokens`, so add those to it";
+        return Err(Error::invalid(message).at("usage.input_tokens"));
+    }
+    run.spend(cx, usage).map(|_| run)
+}
+
+impl Run {
+    /// Adds tokens to the run, to its owner's ledger and to the totals, and returns what they cost. The caller
+    /// must then save the run.
+    pub(super) fn spend(&mut self, cx: &mut Context, usage: Usage) -> Result<i64> {
+        let agent = cx.directory.agents.get(&self.session.agent).filter(|_| usage != Usage::default());
+        let Some((owner, micros)) = agent.map(|agent| (agent.owner, agent.prices.of(usage))) else {
+            return Ok(0);
+        };
+        balances::charge(cx, owner, (self.id, &self.session), micros, &mut self.charge)?;
+        if !self.is_confined() {
+            let spending = Spending { runs: (self.usage == Usage::default()).into(), usage, micros };
+            costs::record(cx, owner, (&self.session, self.routine()), spending)?;
+        }
+        self.cost = self.cost().map(|cost| costs::add_micros(cost, micros));
+        self.usage = self.usage.plus(usage);
+        Ok(micros)
+    }
 }
 
 /// A worker's request to give up its lease until a wait ends, when the run is offered again.

@@ -8,7 +8,7 @@ use wakeline_base::time::Time;
 use wakeline_store::{Rows, Table, page};
 
 use super::lists::{RUNS_BY_EVENT, RUNS_BY_SESSION};
-use super::{RUNS, Run, Stage, trace};
+use super::{RUNS, Run, Stage, trace, transcript};
 use crate::consumers::waits;
 use crate::engine::Context;
 use crate::retention::{
@@ -46,6 +46,9 @@ impl Expiring for Run {
         self.forget_admissions(cx, horizon)?;
         self.leave_chain(cx)?;
         trace::erase(cx, self.id)?;
+        if self.model_steps > 0 {
+            transcript::delete(cx, self.id)?;
+        }
         self.cause.iter().for_each(|cause| inbox::forget_starter(cx, session, cause.event));
         if is_own && !page::any_under(&RUNS_BY_SESSION, cx.rows, session)? {
             sessions::erase(cx, session)?;

@@ -12,7 +12,7 @@ use wakeline_base::{limits, text};
 use wakeline_store::page;
 
 use super::lists::RUNS_BY_EVENT;
-use super::{RUNS, Reason, State};
+use super::{RUNS, Reason, State, transcript};
 use crate::engine::Context;
 use crate::events::log::{self};
 use crate::events::{Origin, Selection};
@@ -60,7 +60,7 @@ pub(crate) fn revise_cause(
     Ok(cancelled)
 }
 
-/// Replaces a run's output, in its record and in its event, if that is what was posted as these words.
+/// Replaces a run's output, in its record and in its event, and erases it from transcripts, if that is what was posted as these words.
 pub(crate) fn revise_output(cx: &mut Context, id: RunId, old: &str, new: Option<&str>) -> Result<()> {
     let was_posted = |output: &Document| text::cut_to_passage(output.plain_text()) == old;
     let Some(mut run) = RUNS.get(cx.rows, &id)?.filter(|run| run.output.as_ref().is_some_and(was_posted))
@@ -69,6 +69,7 @@ pub(crate) fn revise_output(cx: &mut Context, id: RunId, old: &str, new: Option<
     };
     run.output = new.map(|text| Document::of(&text));
     run.save(cx);
+    transcript::erase_quotes(cx, id)?;
 
     let its_own = Selection { source_id: Some(id.to_string()), ..Selection::named("run.succeeded".parse()?) };
     let events = its_own.candidates(cx.rows, (Excluded(run.cursor), Included(cx.head)), Order::Asc);

@@ -1,6 +1,6 @@
 //! A run as the ledger shows it.
 
-use serde::Serialize;
+use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 use wakeline_base::cursor::Cursor;
 use wakeline_base::error::Result;
@@ -48,13 +48,15 @@ pub struct RunView {
     output: Option<Document>,
     error: Option<RunError>,
     usage: Usage,
+    /// What its tokens cost in millionths, at its agent's prices of the time. Null if that was not recorded.
+    cost_micros: Option<i64>,
     created_at: Time,
     ended_at: Option<Time>,
     /// Its changes of state, oldest first.
     history: Vec<Step>,
 }
 
-#[derive(Serialize, ToSchema)]
+#[derive(Serialize, Deserialize, ToSchema)]
 pub(crate) struct RunError {
     code: Reason,
     message: String,
@@ -104,6 +106,7 @@ impl Run {
             active_millis: self.active_time.as_millis().try_into().unwrap_or(u64::MAX),
             error: self.error(),
             usage: self.usage,
+            cost_micros: self.cost(),
             created_at: self.id.created_at(),
             ended_at: matches!(self.stage, Stage::Ended).then_some(at),
             concurrency_key: self.turn.and_then(|turn| turn.key),

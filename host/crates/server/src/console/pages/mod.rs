@@ -2,6 +2,7 @@
 
 mod agents;
 mod bindings;
+mod costs;
 mod deliveries;
 mod events;
 mod grants;
@@ -19,6 +20,7 @@ mod runs;
 mod sessions;
 mod set_up;
 mod tables;
+mod transcripts;
 mod waits;
 
 /// What nearly every page uses.
@@ -46,6 +48,7 @@ pub(crate) fn routes() -> Router<Arc<Console>> {
         .route("/agents/{id}", get(agents::show))
         .route("/bindings", get(bindings::list))
         .route("/channels/{id}", get(posts::list))
+        .route("/costs", get(costs::list))
         .route("/deliveries/{id}", get(deliveries::show))
         .route("/events", get(events::list))
         .route("/events/{id}", get(events::show))

@@ -1,8 +1,8 @@
 //! The list of routines, a routine's page, and the form for a new one.
 
 use wakeline_api::{
-    ActionBinding, Agent, CreateRoutine, ExplainRoutine, Field, Filter, Integration, ListRoutines, ListRuns,
-    Routine, RoutinePatch, Schedule, UpdateRoutine,
+    ActionBinding, Agent, CreateRoutine, ExplainRoutine, Field, Filter, Integration, ListCosts, ListRoutines,
+    ListRuns, Routine, RoutinePatch, Schedule, UpdateRoutine,
 };
 
 use super::prelude::*;
@@ -90,6 +90,10 @@ fn inputs(routine: &RoutinePatch, integrations: &api::Page<Integration>) -> Vec<
                 .example("event.issue.number")
                 .when_empty("null")
                 .hint("Runs go one at a time for each value of it."),
+            Input::json(RoutinePatch::PAYLOAD_MAPPING, "Payload mapping", routine.payload_mapping())
+                .example(r#"{"title": "${event.issue.title}"}"#)
+                .when_empty("null")
+                .hint("Runs are handed this in place of the whole event."),
         ]);
     }
     let actions = Input::json(RoutinePatch::ACTIONS, "Actions", routine.json_of(RoutinePatch::ACTIONS));
@@ -135,6 +139,7 @@ pub(crate) async fn show(mut cx: PageContext) -> Result<Page> {
                 @if routine.has(Routine::EVENT) {
                     (Card::new("Filter").of(filter_details(&cx, routine.event())))
                 }
+                (Card::new("Mapping").of(json(routine.payload_mapping())))
                 (Card::new("Details").of(html! { (details(&cx, &routine)) (collapsed("Edit", edit)) }))
             }
         }
@@ -158,6 +163,7 @@ fn details(cx: &PageContext, routine: &Routine) -> Details {
     let binding = |it: &ActionBinding| {
         html! { (joined(it.names().into_iter().map(code))) " on " (cx.link(it.integration_id())) }
     };
+    let by_day = [(ListCosts::ROUTINE_ID, routine.id()), (ListCosts::GROUP_BY, "day")];
     Details::default()
         .and("Id", code(routine.id()))
         .and("Agent", cx.link(routine.agent_id()))
@@ -167,5 +173,6 @@ fn details(cx: &PageContext, routine: &Routine) -> Details {
         .and("Watches", cx.links(routine.sources()))
         .and("Keyed by", code(routine.concurrency_key()))
         .and("Actions", joined(routine.actions().into_iter().map(binding)))
+        .and("Costs", html! { a href=(address("/costs", by_day)) { "By day" } })
         .and("Warnings", joined(routine.warnings().into_iter().map(prose)))
 }

@@ -3,7 +3,7 @@
 use wakeline_api::{Field, GetEvent, ListRuns, Run, TraceEntry};
 
 use super::prelude::*;
-use super::waits;
+use super::{costs, transcripts, waits};
 
 const FILTERS: [Field<ListRuns>; 4] =
     [ListRuns::AGENT_ID, ListRuns::ROUTINE_ID, ListRuns::SESSION_ID, ListRuns::EVENT_ID];
@@ -67,6 +67,7 @@ pub(crate) async fn parked_wait(cx: &mut PageContext, run: &Run) -> Result<Marku
 pub(crate) async fn show(mut cx: PageContext) -> Result<Page> {
     let run = cx.get(api::get_run(&cx.id())).await?;
     let (traced, parked) = (cx.page(api::list_trace(run.id())).await?, parked_wait(&mut cx, &run).await?);
+    let transcript = transcripts::card(&mut cx, run.id()).await?;
     let output = run.output().as_str().map_or_else(|| json(run.output()), |text| padded(multiline(text)));
     let body = html! {
         div.columns {
@@ -78,6 +79,7 @@ pub(crate) async fn show(mut cx: PageContext) -> Result<Page> {
                 (parked)
                 (Card::new("Prompt").of(padded(multiline(run.prompt()))))
                 (Card::new("Output").of(output))
+                (transcript)
                 (Card::new("Trace").of(trace(&cx, &traced)))
             }
             div.stack {
@@ -114,7 +116,6 @@ fn explain_reason(reason: &str) -> &'static str {
 }
 
 fn details(cx: &PageContext, run: &Run) -> Details {
-    let tokens = [run.usage().input_tokens(), run.usage().output_tokens()];
     let event = html! {
         @if run.has(Run::EVENT_ID) {
             a.id href={ "/events/" (run.event_id()) "?" (GetEvent::SESSION_ID.name) "=" (run.session_id()) } {
@@ -132,10 +133,8 @@ fn details(cx: &PageContext, run: &Run) -> Details {
         .and("Key", code(run.concurrency_key()))
         .and("Session", cx.link(run.session_id()))
         .and("Mode", run.mode())
-        .and(
-            "Tokens",
-            html! { @if tokens != [0.0; 2] { (count(tokens[0])) " in, " (count(tokens[1])) " out" } },
-        )
+        .and("Tokens", costs::tokens(run.usage()))
+        .and("Cost", html! { @if run.cost_micros() > 0.0 { (costs::amount(run.cost_micros())) } })
         .and("Active for", millis(run.active_millis()))
         .and("Queued", time(run.created_at()))
         .and("Ended", time(run.ended_at()))

@@ -25,6 +25,7 @@ pub(crate) fn badge(word: &str) -> Markup {
         | "wrong_api" => "bad",
         "agent_not_deployed"
         | "arrived_before_wait"
+        | "cut_short"
         | "expired"
         | "filtered_out"
         | "interrupted"

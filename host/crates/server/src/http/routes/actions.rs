@@ -34,6 +34,9 @@ struct Action {
     session_id: Option<SessionId>,
     run_id: Option<RunId>,
     attempts: u32,
+    /// Null unless the caller may read all that whoever called the action could.
+    #[schema(value_type = Option<Object>)]
+    input: Option<Document>,
     #[schema(value_type = Option<serde_json::Value>)]
     output: Option<Document>,
     error: Option<Problem>,
@@ -51,7 +54,7 @@ enum Status {
 }
 
 impl Action {
-    fn of(action: actions::Action) -> Self {
+    fn of((action, input): (actions::Action, Option<Document>)) -> Self {
         let result = action.result();
         Self {
             id: action.id,
@@ -66,6 +69,7 @@ impl Action {
             session_id: action.session_id(),
             run_id: action.run,
             attempts: action.attempts,
+            input,
             output: result.and_then(Result::ok).cloned(),
             error: result.and_then(Result::err).map(|failure| Error::from(failure).into()),
             created_at: action.id.created_at(),
@@ -92,16 +96,16 @@ async fn call_action(
     Query(query): Query<ActionQuery>,
     call: Call,
 ) -> ApiResult<Json<Action>> {
-    let input = call.object()?;
+    let (input, integration) = (call.object()?, parse_path_id(&id)?);
     let id = call
-        .submit(RecordAction { integration: parse_path_id(&id)?, name, session: query.session_id })
+        .submit(RecordAction { integration, name, session: query.session_id, input: input.clone() })
         .await?;
-    let action = call.app.adapters.clone().perform(call.credential, id, input).await?;
+    let action = call.app.adapters.clone().perform(call.credential, id, input.clone()).await?;
     if let Some(Err(failure)) = action.result() {
         let error = Error::from(failure);
         return Err(Error { message: format!("{error} ({id})"), ..error }.into());
     }
-    Ok(Json(Action::of(action)))
+    Ok(Json(Action::of((action, Some(input)))))
 }
 
 /// List the actions that the caller or their agents called, and those on integrations that they manage
@@ -117,5 +121,9 @@ async fn list_actions(
 /// Get an action
 #[utoipa::path(get, path = "/v1/actions/{id}", tag = "actions", responses((status = 200, body = Action)))]
 async fn get_action(PathId(id): PathId<ActionId>, call: Call) -> ApiResult<Encoded<Action>> {
-    call.answer(move |at, caller| actions::visible(at, caller, id).map(Action::of)).await
+    call.answer(move |at, caller| {
+        let action = actions::visible(at, caller, id)?;
+        action.input_for(at, caller).map(|input| Action::of((action, input)))
+    })
+    .await
 }

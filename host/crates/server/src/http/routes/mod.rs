@@ -11,6 +11,7 @@ mod bindings;
 mod callbacks;
 mod catalog;
 mod channels;
+mod costs;
 mod deliveries;
 mod direct_messages;
 mod events;
@@ -72,6 +73,7 @@ pub(crate) fn all() -> Routes {
         agents::routes(),
         keys::routes(),
         runs::routes(),
+        costs::routes(),
         workers::routes(),
         sessions::routes(),
         storage::routes(),

@@ -32,6 +32,8 @@ pub(crate) fn routes() -> Routes {
 
 #[derive(Serialize, ToSchema)]
 struct Writing {
+    // This comes before any words, so that a list that is cut for a model still says whose they are.
+    event_id: EventId,
     mob_id: MobId,
     channel_id: ChannelId,
     /// An account, an agent or a webhook.
@@ -42,7 +44,6 @@ struct Writing {
     mentions: BTreeSet<PrincipalId>,
     /// That wrote it.
     run_id: Option<RunId>,
-    event_id: EventId,
     created_at: Time,
     edited_at: Option<Time>,
 }
@@ -50,9 +51,9 @@ struct Writing {
 #[derive(Serialize, ToSchema)]
 struct Post {
     id: PostId,
-    title: Option<String>,
     #[serde(flatten)]
     writing: Writing,
+    title: Option<String>,
 }
 
 #[derive(Serialize, ToSchema)]

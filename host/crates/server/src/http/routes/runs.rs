@@ -5,10 +5,13 @@ use wakeline_base::ids::{AgentId, RunId, TraceId};
 use wakeline_core::work::runs::trace::{
     Entry, {self},
 };
+use wakeline_core::work::runs::transcript::{
+    StepView, {self},
+};
 use wakeline_core::work::runs::{
     CancelRun, Listing, RetryRun, RunView, Trigger, TriggerAgent, {self},
 };
-use wakeline_store::page::Page;
+use wakeline_store::page::{Page, Position};
 
 use super::Routes;
 use crate::http::ApiResult;
@@ -22,6 +25,7 @@ pub(crate) fn routes() -> Routes {
         .routes(routes!(list_runs))
         .routes(routes!(get_run))
         .routes(routes!(list_trace))
+        .routes(routes!(list_transcript))
         .routes(routes!(cancel_run))
         .routes(routes!(retry_run))
 }
@@ -64,6 +68,19 @@ async fn list_trace(
     call: Call,
 ) -> ApiResult<Encoded<Page<Entry>>> {
     call.answer(move |at, caller| trace::page(at, caller, id, paging)).await
+}
+
+/// List the steps of a run that a model did
+///
+/// Only those who may read all that the run could are shown them. A worker's run has none.
+#[utoipa::path(get, path = "/v1/runs/{id}/transcript", tag = "runs", params(PageQuery),
+    responses((status = 200, body = Page<StepView>)))]
+async fn list_transcript(
+    PathId(id): PathId<RunId>,
+    List(paging, _): List<Position>,
+    call: Call,
+) -> ApiResult<Encoded<Page<StepView>>> {
+    call.answer(move |at, caller| transcript::page(at, caller, id, paging)).await
 }
 
 /// Cancel a run, and its waits

@@ -8,15 +8,17 @@ use serde::Deserialize;
 use tokio::time::{Instant, timeout_at};
 use utoipa::ToSchema;
 use utoipa_axum::routes;
-use wakeline_base::error::{Error, Kind};
+use wakeline_base::error::{Error, Kind, Result};
 use wakeline_base::ids::{Id, PrincipalId};
 use wakeline_base::limits;
 use wakeline_base::time::Span;
-use wakeline_core::access::Change;
+use wakeline_core::access::{Change, Credential};
+use wakeline_core::consumers::routines::MAPPING_ERROR;
 use wakeline_core::engine::Snapshot;
 use wakeline_core::work::runs::trace::{Append, Entry};
+use wakeline_core::work::runs::transcript::Progress;
 use wakeline_core::work::runs::{
-    Claim, Complete, Fail, Heartbeat, Job, NOTHING_QUEUED, Park, Release, Run, RunView,
+    Claim, Complete, Fail, Heartbeat, Job, LeaseId, NOTHING_QUEUED, Park, Reason, Release, Run, RunView,
 };
 
 use super::Routes;
@@ -60,17 +62,27 @@ async fn claim_run(call: Call) -> ApiResult<Response> {
     let claim = Claim::new(key, lease)?;
     let deadline = Instant::now() + block.map_or_else(Default::default, |it| it.0.min(limits::BLOCK_TIME));
 
-    let lease = loop {
+    loop {
         let mut listener = call.app.engine.notices().listen(agent);
         match call.submit(claim).await {
             Err(error) if error.code == NOTHING_QUEUED => {}
-            claimed => break claimed?,
+            claimed => match hand_over(&call, claimed?).await {
+                Ok(Some(job)) => return Ok(job.into_response()),
+                Ok(None) => continue,
+                // The run has been cancelled or has moved on since.
+                Err(error) if error.kind == Kind::Unauthenticated => return Ok(NoContent.into_response()),
+                Err(error) => return Err(error.into()),
+            },
         }
         let noticed = call.app.stopping.run_until_cancelled(timeout_at(deadline, listener.noticed()));
         if Instant::now() >= deadline || !matches!(noticed.await, Some(Ok(()))) {
             return Ok(NoContent.into_response());
         }
-    };
+    }
+}
+
+/// Reads a claimed run's job. If its routine's mapping fails, so does the run, and there is no job.
+async fn hand_over(call: &Call, lease: LeaseId) -> Result<Option<Encoded<Job>>> {
     let App { engine, reader, master_key, .. } = &*call.app;
     let (master_key, pool) = (master_key.clone(), reader.pool().clone());
     let read = move |at: &Snapshot| Ok(Encoded::new(&Job::read(at, lease, &master_key)?, &pool));
@@ -80,9 +92,11 @@ async fn claim_run(call: Call) -> ApiResult<Response> {
         false => reader.read(Some(call.credential), read).await,
     };
     match job {
-        // The run has been cancelled or has moved on since.
-        Err(error) if error.kind == Kind::Unauthenticated => Ok(NoContent.into_response()),
-        job => Ok(job?.into_response()),
+        Err(error) if error.code == MAPPING_ERROR => {
+            let fail = Progress::GaveUp(Reason::MappingError, error.message);
+            engine.ask(Credential::Lease(lease), fail).await.map(|()| None)
+        }
+        job => job.map(Some),
     }
 }
 

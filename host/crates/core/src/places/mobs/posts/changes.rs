@@ -7,7 +7,7 @@ use wakeline_base::ids::{ChannelId, CommentId, Id, PostId};
 use wakeline_base::json::given;
 use wakeline_base::{limits, text};
 
-use super::{COMMENTS, COMMENTS_BY_POST, Comment, POSTS, POSTS_BY_CHANNEL, Post, Writing, copies};
+use super::{COMMENTS, COMMENTS_BY_POST, Comment, POSTS, POSTS_BY_CHANNEL, Post, Writing};
 use crate::access::{Caller, Change, Viewer};
 use crate::engine::Context;
 use crate::places::mobs::channels::{
@@ -139,7 +139,7 @@ impl Writing {
         }
 
         runs::require_revisable(cx, self.event.cursor())?;
-        let cancelled = copies::revise(cx, self.event.cursor(), self.run, Some(&self.content))?;
+        let cancelled = self.revise_copies(cx, Some(&self.content))?;
         let channel = &cx.directory.channels.get(&self.channel).cloned().ok_or_else(|| post.not_found())?;
         let occasion = if comment.is_some() { Occasion::Comment } else { Occasion::Post };
         let publication =

@@ -1,5 +1,5 @@
 //! Carries an edit or a deletion to everything that holds a copy of the words: the event, the waits that took
-//! it, the runs that it started, the sessions' threads, and the run whose output it was.
+//! it, the runs that it started, the sessions' threads, transcripts, and the run whose output it was.
 
 use serde_json::json;
 use wakeline_base::cursor::Cursor;
@@ -7,12 +7,22 @@ use wakeline_base::error::Result;
 use wakeline_base::ids::{AgentId, RunId};
 use wakeline_base::json;
 
+use super::Writing;
 use crate::engine::Context;
 use crate::events::log;
 use crate::places::mobs::publish::Content;
 use crate::texts::SharedText;
 use crate::work::runs;
 use crate::work::sessions::messages;
+
+impl Writing {
+    /// Replaces the words in every copy, or erases them if `new` is `None`. Returns the agents whose queued runs
+    /// were cancelled.
+    pub(super) fn revise_copies(&self, cx: &mut Context, new: Option<&Content>) -> Result<Vec<AgentId>> {
+        runs::transcript::erase_quotes(cx, self.event)?;
+        revise(cx, self.event.cursor(), self.run, new)
+    }
+}
 
 /// Replaces the text that came with an event, or erases it if `new` is `None`. `author_run` is the run that
 /// wrote it. Returns the agents whose queued runs were cancelled.

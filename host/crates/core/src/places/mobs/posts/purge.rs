@@ -8,7 +8,7 @@ use wakeline_base::order::Order;
 use wakeline_store::Table;
 use wakeline_store::page::Paging;
 
-use super::{COMMENTS, COMMENTS_BY_POST, POSTS, POSTS_BY_CHANNEL, Writing, copies};
+use super::{COMMENTS, COMMENTS_BY_POST, POSTS, POSTS_BY_CHANNEL, Writing};
 use crate::engine::{Context, Timer};
 
 const RECORDS_PER_PURGE: usize = 20;
@@ -32,7 +32,7 @@ pub(super) fn drop_comment(cx: &mut Context, post: PostId, id: CommentId) -> Res
 
 impl Writing {
     fn erase(&self, cx: &mut Context) -> Result<()> {
-        copies::revise(cx, self.event.cursor(), self.run, None).map(drop)
+        self.revise_copies(cx, None).map(drop)
     }
 }
 

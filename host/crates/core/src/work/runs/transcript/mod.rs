@@ -1,22 +1,82 @@
-//! A transcript holds what the model of an unfinished run has said and what its tools answered. It is the run's
-//! checkpoint.
+//! A transcript records each step of a model's run: what it was sent, what it said and what its tools answered.
+//!
+//! The steps since the run was last retried are also its checkpoint. A step stores only the part of its prompt
+//! that is new, so a transcript grows as the conversation does.
 
 mod answer;
+mod erasure;
+mod progress;
+mod request;
+#[cfg(test)]
+mod tests;
+mod view;
+
+use std::collections::BTreeMap;
 
 use serde::{Deserialize, Serialize};
-use serde_json::{Value, json};
-use wakeline_base::error::{Error, Result};
-use wakeline_base::ids::{RunId, TraceId, WaitId};
+use wakeline_base::error::Result;
+use wakeline_base::ids::{RunId, TraceId};
 use wakeline_base::order::Order;
+use wakeline_base::time::Time;
 use wakeline_store::{Rows, Table};
 
 pub use self::answer::{Answer, RawAnswer, ToolCall, ToolResult};
-use super::reports::spent;
-use super::{Reason, Run, Usage, trace};
-use crate::access::{Caller, Change};
+pub(crate) use self::erasure::{
+    delete, delete_in_session, delete_steps, erase_quotes, erase_quoting, erase_steps, forget_revision,
+};
+pub use self::progress::Progress;
+pub use self::request::{Prompt, PromptMessage, PromptRole, Request};
+pub use self::view::{StepView, page};
+use super::view::RunError;
+use super::{Run, Usage};
+use crate::access::ReadScope;
 use crate::engine::Context;
+use crate::texts::SharedText;
 
-const STEPS: Table<(RunId, u32), Step> = Table::new("model_steps");
+/// A step's run, and its place among all the steps of that run.
+type StepKey = (RunId, u32);
+
+const TRANSCRIPTS: Table<RunId, Transcript> = Table::new("transcripts");
+/// A step is three rows, so that its large parts can be erased without being read.
+const SUMMARIES: Table<StepKey, Summary> = Table::new("model_step_summaries");
+const PROMPTS: Table<StepKey, Prompt> = Table::new("model_prompts");
+const STEPS: Table<StepKey, Step> = Table::new("model_steps");
+
+/// What holds for a run's transcript as a whole.
+#[derive(Default, Serialize, Deserialize)]
+struct Transcript {
+    /// What the run could read, at any of its steps.
+    scope: Option<ReadScope>,
+    /// The steps before this one are from before the run last ended.
+    first_step: u32,
+    /// How many times the run has ended since its first step.
+    endings: u32,
+    /// The digests of the system prompt and of the tools' names that the latest step was sent.
+    last_system: Option<u128>,
+    last_tools: Option<u128>,
+    /// The steps from this one on are hidden, and will be erased once the run no longer needs them.
+    erase_from: Option<u32>,
+}
+
+/// The small part of a step, which holds nothing that the run has read or written.
+#[derive(Serialize, Deserialize)]
+struct Summary {
+    /// The id records when the request began.
+    id: TraceId,
+    retry: u32,
+    model: String,
+    /// This is `None` if the step before had the same one.
+    system: Option<SharedText>,
+    answered_at: Option<Time>,
+    is_cut_short: bool,
+    usage: Usage,
+    cost: i64,
+    /// When each call had its result, by the call's index.
+    results_at: BTreeMap<usize, Time>,
+    /// Why the run failed, if this was its last step.
+    error: Option<RunError>,
+    is_erased: bool,
+}
 
 /// One answer of the model's, as the transcript stores it.
 #[derive(Clone, Serialize, Deserialize)]
@@ -27,94 +87,54 @@ pub struct Step {
     pub answer: Answer,
 }
 
-/// Returns a run's transcript, oldest step first.
+impl Transcript {
+    fn of(rows: &dyn Rows, run: RunId) -> Result<Self> {
+        Ok(TRANSCRIPTS.get(rows, &run)?.unwrap_or_default())
+    }
+}
+
+/// Returns the answers from which a run goes on, oldest first.
 pub fn read(rows: &dyn Rows, run: RunId) -> Result<Vec<Step>> {
-    STEPS.scan(rows, (run, 0)..=(run, u32::MAX), Order::Asc).map(|row| Ok(row?.1)).collect()
+    let first = Transcript::of(rows, run)?.first_step;
+    STEPS.scan(rows, (run, first)..=(run, u32::MAX), Order::Asc).map(|row| Ok(row?.1)).collect()
+}
+
+/// Returns what a model's run has been able to read so far.
+pub(crate) fn read_scope(rows: &dyn Rows, run: RunId) -> Result<Option<ReadScope>> {
+    Ok(Transcript::of(rows, run)?.scope)
 }
 
 impl Run {
-    fn latest_step(&self, rows: &dyn Rows) -> Result<Step> {
-        let latest = STEPS.get(rows, &(self.id, self.model_steps.saturating_sub(1)))?;
-        latest.ok_or_else(|| Error::internal("a tool was called in no step"))
+    fn latest_step_key(&self) -> StepKey {
+        (self.id, self.model_steps.saturating_sub(1))
     }
 
-    pub(super) fn drop_transcript(&mut self, cx: &mut Context) {
-        (0..std::mem::take(&mut self.model_steps)).for_each(|step| STEPS.delete(cx.rows, &(self.id, step)));
-    }
-}
-
-/// A report from the model runtime to the engine. The runtime holds a lease, as a worker does.
-#[derive(Clone)]
-pub enum Progress {
-    /// The model answered, which begins a new step.
-    Answered(Answer, Usage),
-    /// The call at this index in the latest step has made a wait.
-    Waiting(usize, WaitId),
-    /// The call at this index in the latest step has its result.
-    Called(usize, ToolResult),
-    /// The runtime adds a note to the run's trace.
-    Noted(Value),
-    /// The runtime fails the run, with a reason and a message.
-    GaveUp(Reason, String),
-}
-
-impl Change for Progress {
-    type Output = ();
-    const OPEN_TO_CONFINED: bool = true;
-
-    fn apply(self, caller: &Caller, cx: &mut Context) -> Result<()> {
-        let usage = if let Self::Answered(_, usage) = self { Some(usage) } else { None };
-        let mut run = spent(caller, cx, usage)?;
-        let step = match self {
-            Self::Answered(answer, usage) => {
-                run.model_steps += 1;
-                run.save(cx);
-                trace::note_for(cx, run.id, &answer.trace(run.model_steps, usage));
-                Step { id: cx.new_id(), answer }
-            }
-            Self::Waiting(index, wait) => {
-                let mut step = run.latest_step(cx.rows)?;
-                step.answer.calls[index].wait = Some(wait);
-                step
-            }
-            Self::Called(index, result) => {
-                let mut step = run.latest_step(cx.rows)?;
-                let call = &mut step.answer.calls[index];
-                trace::note_for(cx, run.id, &result.trace(call));
-                call.result = Some(result);
-                step
-            }
-            Self::Noted(note) => {
-                trace::note_for(cx, run.id, &note);
-                return Ok(());
-            }
-            Self::GaveUp(reason, message) => return run.fail(cx, reason, message),
-        };
-        STEPS.put(cx.rows, &(run.id, run.model_steps - 1), &step);
+    /// Changes the summary of the latest step. A step from before format 2 has none.
+    fn summarize(&self, cx: &mut Context, change: impl FnOnce(&mut Summary)) -> Result<()> {
+        if let Some(mut summary) = SUMMARIES.get(cx.rows, &self.latest_step_key())? {
+            change(&mut summary);
+            SUMMARIES.put(cx.rows, &self.latest_step_key(), &summary);
+        }
         Ok(())
     }
-}
 
-// Those who may read a trace are not always those who may read what the run could, and a model repeats what
-// it has read. So a trace has none of its words.
-impl Answer {
-    fn trace(&self, number: u32, usage: Usage) -> Value {
-        let call = |call: &ToolCall| json!({ "id": call.id, "name": call.name });
-        json!({
-            "kind": "model_step",
-            "step": number,
-            "tool_calls": self.calls.iter().map(call).collect::<Vec<_>>(),
-            "cut_short": self.is_cut_short,
-            "usage": usage,
-        })
-    }
-}
-
-impl ToolResult {
-    fn trace(&self, call: &ToolCall) -> Value {
-        let code = self.is_error.then(|| self.content.root().to_value()["error"]["code"].take());
-        json!({
-            "kind": "tool_result", "id": call.id, "name": call.name, "is_error": self.is_error, "error": code,
-        })
+    /// Closes the transcript of a run that has just ended, so that a retry starts a new conversation.
+    pub(super) fn close_transcript(&self, cx: &mut Context) -> Result<()> {
+        if self.model_steps == 0 {
+            return Ok(());
+        }
+        // Nobody may read what was said in a chat that is not public, so it is not kept.
+        if self.session.is_secret() {
+            return delete(cx, self.id);
+        }
+        let Transcript { scope, first_step, endings, erase_from, .. } = Transcript::of(cx.rows, self.id)?;
+        if first_step < self.model_steps {
+            self.summarize(cx, |summary| summary.error = self.error())?;
+        }
+        let mut closed =
+            Transcript { scope, first_step: self.model_steps, endings: endings + 1, ..Transcript::default() };
+        erase_from.map_or(Ok(()), |step| closed.erase(cx, self, step))?;
+        TRANSCRIPTS.put(cx.rows, &self.id, &closed);
+        Ok(())
     }
 }
