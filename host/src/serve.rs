@@ -16,7 +16,7 @@ use wakeline_client::environment;
 use wakeline_client::http::{Address, DEFAULT_ADDRESS};
 use wakeline_client::output::print_line;
 use wakeline_core::retention::Retention;
-use wakeline_server::{Options, Prefix, Server, Settings, StoreLocation, Traces};
+use wakeline_server::{Options, Prefix, Proxy, Server, Settings, StoreLocation, Traces};
 
 use crate::logging;
 
@@ -47,6 +47,31 @@ impl Database {
 }
 
 #[derive(Args)]
+struct ProxyFlags {
+    /// Send the server's own requests through this HTTP proxy [default: none, whatever HTTPS_PROXY says]
+    #[arg(long, env = "WAKELINE_PROXY", hide_env_values = true, value_name = "URL")]
+    // This stays text, since an error of clap's would quote the password.
+    proxy: Option<String>,
+
+    /// Hosts, domains and networks to reach without the proxy, with commas between
+    #[arg(long, env = "WAKELINE_NO_PROXY", value_name = "HOSTS")]
+    no_proxy: Option<String>,
+}
+
+impl ProxyFlags {
+    fn proxy(self) -> Result<Option<Proxy>> {
+        let is_an_argument = self.proxy != std::env::var("WAKELINE_PROXY").ok();
+        let Some(typed) = self.proxy.filter(|typed| !typed.trim().is_empty()) else { return Ok(None) };
+        let proxy = Proxy::new(&typed, &self.no_proxy.unwrap_or_default())?;
+        ensure!(
+            !(is_an_argument && proxy.has_password()),
+            "every process on this machine could read the password in --proxy; give the URL as WAKELINE_PROXY"
+        );
+        Ok(Some(proxy))
+    }
+}
+
+#[derive(Args)]
 #[command(after_help = VARIABLES)]
 pub struct Serve {
     /// Where to listen; port 0 takes any that is free
@@ -67,6 +92,9 @@ pub struct Serve {
     /// Let the server call addresses that are not public
     #[arg(long, env = "WAKELINE_ALLOW_PRIVATE_TARGETS", value_parser = BoolishValueParser::new())]
     allow_private_targets: bool,
+
+    #[command(flatten)]
+    proxy: ProxyFlags,
 
     /// Goes in front of the name of each of the agents' tools
     #[arg(long, env = "WAKELINE_TOOL_PREFIX", value_name = "PREFIX")]
@@ -126,6 +154,7 @@ impl Serve {
             "every process on this machine could read the password in --database-url; give the URL as \
              WAKELINE_DATABASE_URL"
         );
+        let proxy = self.proxy.proxy()?;
         let options = Options {
             data: data.clone(),
             store: store.clone(),
@@ -133,11 +162,12 @@ impl Serve {
             cache: self.cache,
             plugins: self.plugins,
             allow_private_targets: self.allow_private_targets,
+            proxy: proxy.clone(),
             http: Settings {
                 tool_prefix: self.tool_prefix.unwrap_or_default(),
                 key_rate: self.key_rate_limit,
                 integration_rate: self.integration_rate_limit,
-                traces: tokio::task::spawn_blocking(Traces::from_environment).await??.map(Arc::new),
+                traces: tokio::task::spawn_blocking(|| Traces::from_environment(proxy)).await??.map(Arc::new),
             },
             retention: Retention { age: self.retention, bytes: self.retention_size },
             clock: Clock::system(),

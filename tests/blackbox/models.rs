@@ -3,6 +3,7 @@
 mod caching;
 mod context;
 mod failing;
+mod offers;
 mod options;
 mod parking;
 mod reasoning;

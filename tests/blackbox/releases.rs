@@ -2,6 +2,7 @@
 //!
 //! Before a release, `WAKELINE_RECORD=1 cargo test releases` records its folder. That never changes afterwards.
 
+mod granted_actions;
 mod safer_defaults;
 
 use std::collections::BTreeMap;

@@ -36,6 +36,26 @@ test("an agent is made, deployed, changed, given a key and asked for a run", asy
   await tab.sees("small", tab.card("Details").locator("dl"));
 });
 
+test("a grant's actions are chosen and changed", async (context) => {
+  const { server, tab } = await withAgent(context);
+  const actions = async () => (await server.call("GET", "/v1/grants")).items[0].actions;
+  await tab.page.goto(`/integrations/${server.github.id}`);
+  await tab.unfold("Grant it to an agent");
+  await tab.page.getByLabel("Call actions").check();
+  await tab.page.getByLabel("get_issue", { exact: true }).check();
+  await tab.submit("Grant");
+  const grants = tab.card("Grants").locator("tbody");
+  await grants.locator("code", { hasText: "get_issue" }).waitFor();
+  assert.deepEqual(await actions(), ["get_issue"]);
+
+  await tab.unfold("Change actions");
+  await grants.getByLabel("comment_on_issue", { exact: true }).check();
+  await grants.getByRole("button", { name: "Save" }).click();
+  await grants.locator("code", { hasText: "comment_on_issue" }).waitFor();
+
+  assert.deepEqual(await actions(), ["comment_on_issue", "get_issue"]);
+});
+
 test("a routine is made, loses its grant, and is repaired", async (context) => {
   const { server, tab } = await withAgent(context);
   await tab.page.goto(`/integrations/${server.github.id}`);

@@ -32,7 +32,7 @@ class Mcp(unittest.IsolatedAsyncioTestCase):
         new = {"provider": "github", "name": mode, "secrets": {"webhook_secret": SECRET}}
         integration = call("POST", "/v1/integrations", ADMIN, json.dumps(new))[2]
         http = httpx2.AsyncClient(headers=ADMIN, timeout=60, trust_env=False)
-        transport = streamable_http_client(f"{URL}/mcp", http_client=http)
+        transport = streamable_http_client(f"{URL}/mcp?block=50s", http_client=http)
         async with asyncio.timeout(120), http, Client(transport, mode=mode) as client:
             listed = await client.list_tools()
             wait = {"event_type": "github.push", "integration_id": integration["id"]}

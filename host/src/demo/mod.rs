@@ -44,6 +44,7 @@ impl Demo {
             cache: None,
             plugins: None,
             allow_private_targets: false,
+            proxy: None,
             http: Default::default(),
             retention: Default::default(),
             clock: offset.as_ref().map_or_else(Clock::system, ClockOffset::clock),

@@ -4,6 +4,7 @@ use super::*;
 async fn every_tool_has_a_plain_schema_and_reaches_its_route() {
     let (_server, team) = Server::with_team().await;
     let job = team.start().await;
+    team.owner.mob().await.put(&team.agent, json!({})).await;
     for (caller, has_sessions) in [(&team.agent, true), (&job.token, false)] {
         let listed = caller.mcp().result("tools/list", json!({})).await;
         let text = listed.to_string();
@@ -26,6 +27,43 @@ async fn every_tool_has_a_plain_schema_and_reaches_its_route() {
             assert!(!result.to_string().contains("no route"));
         }
     }
+}
+
+#[tokio::test]
+async fn every_tool_states_its_hints_so_that_a_careful_client_calls_the_harmless_unasked() {
+    let server = Server::start().await;
+    server.admin.integrate_rogue(json!({ "actions": { "merge": { "x-irreversible": true } } })).await;
+
+    let listed = server.admin.mcp().result("tools/list", json!({})).await;
+
+    let with = |hint: &str, wanted: bool| {
+        let tools = listed["tools"].items().iter();
+        let tools = tools.filter(|tool| tool["annotations"][hint].as_bool().expect(hint) == wanted);
+        tools.map(|tool| tool["name"].text()).collect::<Vec<_>>().join(" ")
+    };
+    let destructive =
+        "row_update row_replace row_delete memory_put memory_delete file_put file_delete rogue__merge";
+    assert_eq!(with("destructiveHint", true), destructive);
+    assert_eq!(with("openWorldHint", true), "rogue__get rogue__merge rogue__post");
+    let writing = with("readOnlyHint", false);
+    assert!(destructive.split(' ').chain(["event_wait", "rogue__post"]).all(|name| writing.contains(name)));
+    assert!(["wait_get", "filter_test", "rogue__get"].iter().all(|name| !writing.contains(name)));
+}
+
+#[tokio::test]
+async fn a_client_that_lists_once_gets_the_tools_for_what_it_can_make_but_not_for_a_mob_that_it_lacks() {
+    let (_server, team) = Server::with_team().await;
+    let mcp = team.agent.mcp();
+
+    let before = mcp.tool_names().await;
+    team.owner.mob().await.put(&team.agent, json!({})).await;
+
+    for tool in ["wait_get", "row_insert", "memory_list", "interaction_get", "direct_message_list"] {
+        assert!(before.contains(&tool.into()), "{tool}");
+    }
+    assert!(
+        !before.contains(&"post_create".into()) && mcp.tool_names().await.contains(&"post_create".into())
+    );
 }
 
 #[tokio::test]

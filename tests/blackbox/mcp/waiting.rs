@@ -19,14 +19,61 @@ async fn a_call_blocks_until_its_event() {
 #[tokio::test]
 async fn a_long_one_comes_back_pending_and_is_picked_up_by_its_id() {
     let server = Server::start().await;
-    let mcp = server.admin.mcp();
+    let mcp = server.admin.mcp().at("/mcp");
 
-    let pending = mcp.tool("event_wait", on_go()).await;
+    let pending = mcp.tool("event_wait", on_go().with(json!({ "timeout": "20s" }))).await;
 
     pending.assert_has(json!({ "status": "pending" }));
     pending["next"].assert_says("`wait_get`");
     let event = server.admin.signal("go", json!({})).await;
     mcp.tool("wait_get", json!({ "wait_id": pending.id() })).await.assert_has(json!({ "result": event }));
+}
+
+#[tokio::test]
+async fn the_url_sets_how_long_a_call_blocks() {
+    let server = Server::start().await;
+    let status = async |path, timeout: &str| {
+        let wait = on_go().with(json!({ "timeout": timeout }));
+        server.admin.mcp().at(path).tool("event_wait", wait).await["status"].take()
+    };
+
+    assert_eq!(status("/mcp?block=0", "1h").await, "pending");
+    assert_eq!(status("/mcp?block=1h", "6s").await, "timed_out");
+    for (path, field) in [("/mcp?block=30", "block"), ("/mcp?blok=30s", "blok")] {
+        server.admin.mcp().at(path).request("tools/list", json!({})).await.refused(422).at(field);
+    }
+}
+
+#[tokio::test]
+async fn a_client_that_asks_for_progress_gets_it_and_is_kept_waiting() {
+    let server = Server::start().await;
+    for mcp in [server.admin.mcp(), server.admin.mcp().of_revision(LAST_OLD_REVISION)] {
+        let mut call = mcp.at("/mcp").tool_with_progress("event_wait", on_go()).await;
+        let mut next = async || call.next().await.expect("the call goes on").data;
+
+        // The second comes after the time for which another client would be held.
+        let (first, second) = (next().await, next().await);
+        let event = server.admin.signal("go", json!({})).await;
+
+        second.assert_has(json!({ "method": "notifications/progress", "params": { "progressToken": "p" } }));
+        assert!(
+            first["params"]["progress"].as_f64().unwrap() < second["params"]["progress"].as_f64().unwrap()
+        );
+        let answer = eventually("the answer", async || Some(next().await).filter(|it| it["id"] == 7)).await;
+        answer["result"]["structuredContent"].assert_has(json!({ "status": "matched", "result": event }));
+    }
+}
+
+#[tokio::test]
+async fn a_server_that_stops_answers_a_long_block_as_pending() {
+    let mut server = Server::start().await;
+    let mut call = server.admin.mcp().at("/mcp?block=1h").tool_with_progress("event_wait", on_go()).await;
+
+    assert!(server.terminate().await.success());
+
+    let answer =
+        eventually("the answer", async || Some(call.next().await.unwrap().data).filter(|it| it["id"] == 7));
+    assert_eq!(answer.await["result"]["structuredContent"]["status"], "pending");
 }
 
 #[tokio::test]

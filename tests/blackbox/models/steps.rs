@@ -136,6 +136,7 @@ async fn a_confined_run_is_offered_only_what_it_may_use_and_leaves_no_sign() {
     team.change_agent(json!({ "runtime": model.runtime() })).await;
     let app = ChatApp::connect(&team.admin, Provider::Slack).await;
     let chat = app.chat("private");
+    team.admin.post("/v1/tables", json!({ "name": "notes" })).await.created();
     team.admin.grant(&app.integration.id, &team.agent, json!({ "uses": ["watch", "act"] })).await;
     let event = json!({
         "event_type": app.all_events(), "condition": format!("meta.conversation_id == '{}'", chat.id),

@@ -10,21 +10,26 @@ pub struct Mcp {
     client: Client,
     revision: &'static str,
     has_tasks: bool,
+    path: &'static str,
 }
 
 /// What an `events/stream` sends.
 pub struct Notifications(Stream);
 
 impl Client {
-    /// Of the present revision, and with no extension declared.
+    /// Of the present revision, and with no extension declared. It blocks for longer than any test takes.
     pub fn mcp(&self) -> Mcp {
-        Mcp { client: self.clone(), revision: REVISION, has_tasks: false }
+        Mcp { client: self.clone(), revision: REVISION, has_tasks: false, path: "/mcp?block=5m" }
     }
 }
 
 impl Mcp {
     pub fn with_tasks(self) -> Self {
         Self { has_tasks: true, ..self }
+    }
+
+    pub fn at(self, path: &'static str) -> Self {
+        Self { path, ..self }
     }
 
     pub fn of_revision(self, revision: &'static str) -> Self {
@@ -40,13 +45,12 @@ impl Mcp {
     pub fn request_without_name(&self, method: &str, mut params: Value) -> Call {
         let extensions =
             if self.has_tasks { json!({ "io.modelcontextprotocol/tasks": {} }) } else { json!({}) };
-        params["_meta"] =
-            json!({ "io.modelcontextprotocol/clientCapabilities": { "extensions": extensions } });
+        params["_meta"]["io.modelcontextprotocol/clientCapabilities"] = json!({ "extensions": extensions });
         if self.revision == REVISION {
             params["_meta"]["io.modelcontextprotocol/protocolVersion"] = REVISION.into();
         }
         self.client
-            .post("/mcp", json!({ "jsonrpc": "2.0", "id": 7, "method": method, "params": params }))
+            .post(self.path, json!({ "jsonrpc": "2.0", "id": 7, "method": method, "params": params }))
             .header("accept", "application/json, text/event-stream")
             .header("mcp-protocol-version", self.revision)
             .header("mcp-method", method)
@@ -85,6 +89,12 @@ impl Mcp {
         let mut result = self.try_tool(name, arguments).await;
         assert_eq!(result["isError"], true, "{name} gave {result}");
         result["structuredContent"]["error"].take()
+    }
+
+    /// Calls a tool that takes a while, asking for progress under the token `"p"`.
+    pub async fn tool_with_progress(&self, name: &str, arguments: Value) -> Stream {
+        let params = json!({ "name": name, "arguments": arguments, "_meta": { "progressToken": "p" } });
+        self.request("tools/call", params).any_stream().await
     }
 
     pub async fn stream(&self, params: Value) -> Notifications {

@@ -18,7 +18,8 @@ const PATIENCE = { timeout: 120_000 };
 async function connect(context, server, library, options) {
   const client = new library.Client({ name: "interop", version: "1" }, options);
   const requestInit = { headers: server.headers };
-  await client.connect(new library.StreamableHTTPClientTransport(new URL("/mcp", server.url), { requestInit }));
+  const url = new URL("/mcp?block=50s", server.url);
+  await client.connect(new library.StreamableHTTPClientTransport(url, { requestInit }));
   context.after(() => client.close());
   return client;
 }

@@ -35,6 +35,13 @@ pub fn is_public(address: IpAddr) -> bool {
     ip_rfc::global(&address) && !address.is_multicast()
 }
 
+/// Whether a host's name has no domain, or one that is kept for private networks.
+pub fn is_private_name(name: &str) -> bool {
+    const PRIVATE: [&str; 10] =
+        ["localhost", "localdomain", "local", "internal", "intranet", "arpa", "lan", "home", "corp", "svc"];
+    name.trim_end_matches('.').rsplit_once('.').is_none_or(|(_, top)| PRIVATE.contains(&top))
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;
@@ -56,6 +63,16 @@ mod tests {
         for public in ["140.82.112.3", "2606:4700::1", "64:ff9b::8c52:7003"] {
             assert!(is_public(public.parse().unwrap()), "{public}");
         }
+    }
+
+    #[test]
+    fn a_name_is_private_by_its_last_label() {
+        assert!(
+            ["wiki", "wiki.", "a.b.internal", "printer.local.", "nas.home.arpa"]
+                .into_iter()
+                .all(is_private_name)
+        );
+        assert!(!["example.com", "internal.example.com."].into_iter().any(is_private_name));
     }
 
     #[test]

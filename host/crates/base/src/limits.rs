@@ -71,6 +71,9 @@ pub const OVERLAPPING_SECRETS: usize = 16;
 /// How long a replaced secret may still be accepted.
 pub const SECRET_OVERLAP: Duration = HOUR.saturating_mul(24 * 30);
 
+/// How many `actions` a grant may name.
+pub const GRANT_ACTIONS: usize = 1000;
+
 /// The longest `timeout` of a wait that is not on a question.
 pub const WAIT_TIME: Duration = HOUR.saturating_mul(24);
 /// How many agents, keys, grants and so on a person who is no administrator may make, of each kind.
@@ -216,8 +219,16 @@ pub const TOOL_PREFIX_CHARS: usize = 32;
 pub const TOOL_RESULT_BYTES: usize = 64 * KIB;
 /// How many items a tool lists when its call gives no `limit`.
 pub const TOOL_PAGE_ITEMS: usize = 20;
-/// How long a tool blocks for an MCP client without Tasks. Many give up on a call after 30 or 60 seconds.
-pub const TOOL_BLOCK_TIME: Duration = Duration::from_secs(25);
+/// How many tools there are besides actions.
+pub const BUILTIN_TOOLS: usize = 48;
+/// How many tools OpenAI's APIs take in one request.
+pub const MODEL_TOOLS: usize = 128;
+/// How long a tool blocks for an MCP client that sets no `block`. The OpenAI Agents SDK gives up after five seconds.
+pub const DEFAULT_TOOL_BLOCK_TIME: Duration = Duration::from_secs(4);
+/// The same for a client that asks for progress. Some of those give up after a minute, whatever they are sent.
+pub const DEFAULT_TOOL_BLOCK_TIME_WITH_PROGRESS: Duration = Duration::from_secs(50);
+/// The time between the progress notifications of a tool's call.
+pub const TOOL_PROGRESS_TIME: Duration = Duration::from_secs(3);
 /// How long after a wait has ended a repeat of its request still gets it, if nobody has collected it.
 pub const REISSUE_TIME: Duration = Duration::from_secs(600);
 

@@ -12,6 +12,9 @@ use crate::bindings::manifests as wit;
 use crate::guest::Guest;
 use crate::sandbox::{CallError, Compiled, Sandbox};
 
+/// Marks an action as hard to undo, at the top of its input schema, since the interface's record cannot grow.
+const IRREVERSIBLE: &str = "x-irreversible";
+
 pub(crate) async fn manifest(sandbox: &Sandbox, compiled: &Compiled) -> Result<Manifest> {
     let (described, _) = sandbox
         .call(compiled, Guest::new(None, None), async |adapter, store| {
@@ -105,5 +108,9 @@ fn credential(wit::Credential { name, secret, placement }: wit::Credential) -> C
 fn action(
     wit::ActionKind { name, description, read_only, input_schema }: wit::ActionKind,
 ) -> Result<ActionKind> {
-    Ok(ActionKind { input_schema: Document::parse(input_schema).at(&name)?, name, description, read_only })
+    let mut schema = Document::parse(input_schema).at(&name)?.root().to_value();
+    let mark = schema.as_object_mut().and_then(|schema| schema.shift_remove(IRREVERSIBLE));
+    let not_boolean = || Error::invalid("it must be `true` or `false`").at(IRREVERSIBLE).at(&name);
+    let irreversible = mark.map_or(Some(false), |mark| mark.as_bool()).ok_or_else(not_boolean)?;
+    Ok(ActionKind { input_schema: Document::of(&schema), name, description, read_only, irreversible })
 }

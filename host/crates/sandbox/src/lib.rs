@@ -20,6 +20,7 @@ mod hints;
 mod loading;
 pub mod outbound;
 mod perform;
+pub mod proxy;
 mod replay;
 mod reply;
 mod runner;

@@ -1,6 +1,7 @@
 //! The server's outgoing HTTP requests. They follow no redirect, and reach private networks only where an
 //! operator or an administrator allows it.
 
+use std::fmt::Display;
 use std::net::IpAddr;
 use std::sync::OnceLock;
 use std::time::Duration;
@@ -9,15 +10,19 @@ use bytes::Bytes;
 use http_body_util::{BodyExt, Limited};
 use reqwest::dns::{Addrs, Name, Resolve, Resolving};
 use reqwest::header::RETRY_AFTER;
-use reqwest::{Client, Request, Response, redirect};
+use reqwest::{Client, Request, Response, StatusCode, redirect};
 use url::{Host, Url};
 use wakeline_base::error::{Error, Kind, Result};
 use wakeline_base::{address, limits};
+
+use crate::proxy::Proxy;
 
 const USER_AGENT: &str = concat!("wakeline/", env!("CARGO_PKG_VERSION"));
 /// This is shorter than an adapter's call, so that a request to a provider that is down is known to be
 /// unsent.
 const CONNECT_TIME: Duration = Duration::from_millis(1500);
+/// How long a check waits for a name's addresses. It leaves an adapter's call time for the request itself.
+const LOOKUP_TIME: Duration = Duration::from_secs(1);
 
 /// The networks that a request may go to.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -44,6 +49,7 @@ type Script = dyn Fn(&Request) -> Option<Response> + Send + Sync;
 #[derive(Default)]
 pub struct Outbound {
     allows_private_targets: bool,
+    proxy: Option<Proxy>,
     /// Each client is built when it is first needed, since building one reads the system's certificates.
     public: OnceLock<reqwest::Result<Client>>,
     anywhere: OnceLock<reqwest::Result<Client>>,
@@ -52,8 +58,8 @@ pub struct Outbound {
 
 impl Outbound {
     /// Makes a client. With `allows_private_targets`, every request may reach private networks.
-    pub fn new(allows_private_targets: bool) -> Self {
-        Self { allows_private_targets, ..Self::default() }
+    pub fn new(allows_private_targets: bool, proxy: Option<Proxy>) -> Self {
+        Self { allows_private_targets, proxy, ..Self::default() }
     }
 
     /// Makes a client for an adapter's fixtures, whose [`Self::send`] asks the script instead of the network.
@@ -67,47 +73,63 @@ impl Outbound {
             return script(&request)
                 .ok_or_else(|| Undelivered::Unreachable("no answer is given for that URL".into()));
         }
-        let client =
-            self.client_for(request.url(), reach).map_err(|error| Undelivered::Denied(error.message))?;
-        client.execute(request).await.map_err(|cause| match cause.is_connect() {
+        let client = self
+            .client_for(request.url(), reach)
+            .await
+            .map_err(|error| Undelivered::Denied(error.message))?;
+        let response = client.execute(request).await.map_err(|cause| match cause.is_connect() {
             true => Undelivered::Unreachable(describe(cause)),
             false => Undelivered::Unanswered(describe(cause)),
-        })
+        })?;
+        // A request over plain HTTP is not tunnelled, so the proxy's refusal comes as if it were the answer.
+        if self.proxy.is_some() && response.status() == StatusCode::PROXY_AUTHENTICATION_REQUIRED {
+            return Err(Undelivered::Unreachable("proxy authorization required".into()));
+        }
+        Ok(response)
     }
 
     /// Refuses in advance a URL that sending would refuse as private. A name that does not resolve yet
     /// passes.
     pub async fn check(&self, url: &Url) -> Result<()> {
-        let addresses: Vec<IpAddr> = match url.host().filter(|_| !self.allows_private_targets) {
-            None => Vec::new(),
-            Some(Host::Ipv4(literal)) => vec![literal.into()],
-            Some(Host::Ipv6(literal)) => vec![literal.into()],
-            Some(Host::Domain(name)) => {
-                let found = tokio::time::timeout(CONNECT_TIME, tokio::net::lookup_host((name, 0))).await;
-                found.into_iter().flatten().flatten().map(|address| address.ip()).collect()
-            }
-        };
+        if self.allows_private_targets {
+            return Ok(());
+        }
         let refusal = |error: Error| Error::invalid(error.message).code("private_address");
-        addresses.into_iter().try_for_each(require_public).map_err(refusal)
+        self.require_public_host(url).await.map_err(refusal)
     }
 
-    /// The underlying client to send to this URL with. A private IP address is refused here, and a name when
-    /// the client resolves it.
-    pub fn client_for(&self, url: &Url, reach: Reach) -> Result<&Client> {
+    async fn require_public_host(&self, url: &Url) -> Result<()> {
+        let name = match url.host() {
+            Some(Host::Ipv4(literal)) => return require_public(literal.into()),
+            Some(Host::Ipv6(literal)) => return require_public(literal.into()),
+            Some(Host::Domain(name)) => name,
+            None => return Ok(()),
+        };
+        match tokio::time::timeout(LOOKUP_TIME, tokio::net::lookup_host((name, 0))).await {
+            Ok(Ok(mut found)) => found.try_for_each(|address| require_public(address.ip())),
+            // Behind a proxy, public names often resolve only there, so the name is all that there is to go by.
+            _ if self.proxy.is_some() && address::is_private_name(name) => Err(not_public(name)),
+            _ => Ok(()),
+        }
+    }
+
+    /// The underlying client to send to this URL with, unless its host is private and may not be.
+    pub async fn client_for(&self, url: &Url, reach: Reach) -> Result<&Client> {
         let builder = || {
-            // No proxy is used, since it would resolve names itself and so bypass the check.
+            // The environment's proxy is ignored, since only a proxy that is known of gets the check below.
             let builder = Client::builder().no_proxy().redirect(redirect::Policy::none());
+            let builder = self.proxy.iter().fold(builder, |builder, proxy| builder.proxy(proxy.rule()));
             builder.connect_timeout(CONNECT_TIME).user_agent(USER_AGENT)
         };
         let client = if reach == Reach::Anywhere || self.allows_private_targets {
             self.anywhere.get_or_init(|| builder().build())
         } else {
-            match url.host() {
-                Some(Host::Ipv4(literal)) => require_public(literal.into())?,
-                Some(Host::Ipv6(literal)) => require_public(literal.into())?,
-                _ => {}
+            // The client's resolver sees neither an IP address nor a name that goes to the proxy.
+            if url.domain().is_none() || self.proxy.is_some() {
+                self.require_public_host(url).await?;
             }
-            self.public.get_or_init(|| builder().dns_resolver(PublicOnly).build())
+            let resolver = || PublicOnly { except: self.proxy.as_ref().map(|proxy| proxy.host().to_owned()) };
+            self.public.get_or_init(|| builder().dns_resolver(resolver()).build())
         };
         client.as_ref().map_err(|cause| Error::internal(format!("no HTTP client can be made: {cause:?}")))
     }
@@ -125,23 +147,28 @@ impl From<Undelivered> for Error {
 }
 
 fn require_public(address: IpAddr) -> Result<()> {
-    if address::is_public(address) {
-        return Ok(());
-    }
-    Err(Error::forbidden(format!(
-        "{address} is not a public address, and --allow-private-targets is not set"
-    )))
+    if address::is_public(address) { Ok(()) } else { Err(not_public(address)) }
+}
+
+fn not_public(host: impl Display) -> Error {
+    Error::forbidden(format!("{host} is not a public address, and --allow-private-targets is not set"))
 }
 
 /// A resolver that refuses private addresses. It checks the very addresses that are then connected to, so DNS
 /// rebinding cannot get past it.
-struct PublicOnly;
+struct PublicOnly {
+    /// The proxy's own name, which is usually private.
+    except: Option<String>,
+}
 
 impl Resolve for PublicOnly {
     fn resolve(&self, name: Name) -> Resolving {
+        let is_exempt = self.except.as_deref() == Some(name.as_str());
         Box::pin(async move {
             let addresses: Vec<_> = tokio::net::lookup_host((name.as_str(), 0)).await?.collect();
-            addresses.iter().try_for_each(|address| require_public(address.ip()))?;
+            if !is_exempt {
+                addresses.iter().try_for_each(|address| require_public(address.ip()))?;
+            }
             Ok(Box::new(addresses.into_iter()) as Addrs)
         })
     }

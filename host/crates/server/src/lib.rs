@@ -17,6 +17,8 @@ mod telemetry;
 mod throttle;
 mod tools;
 
+pub use wakeline_sandbox::proxy::Proxy;
+
 pub use self::http::{Settings, status_of};
 pub use self::location::StoreLocation;
 pub use self::server::{Options, Server};

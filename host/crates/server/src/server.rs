@@ -18,6 +18,7 @@ use wakeline_core::access::{
 use wakeline_core::engine::Engine;
 use wakeline_core::retention::Retention;
 use wakeline_sandbox::outbound::Outbound;
+use wakeline_sandbox::proxy::Proxy;
 use wakeline_sandbox::{Adapters, Runner};
 
 use crate::couriers::{callbacks, subscriptions};
@@ -50,6 +51,8 @@ pub struct Options {
     pub plugins: Option<PathBuf>,
     /// This lets the server call addresses that are not public.
     pub allow_private_targets: bool,
+    /// The server's own requests go through this proxy.
+    pub proxy: Option<Proxy>,
     /// These say how requests are served.
     pub http: Settings,
     /// This says how long events and ended work are kept.
@@ -111,7 +114,8 @@ impl Server {
         wakeline_core::migration::run(&engine).await.context("cannot migrate the store")?;
 
         let private_paths = folder.note_private_paths(elsewhere.into_iter().flatten())?;
-        let runner = Runner::new(&cache, master_key.clone(), Outbound::new(options.allow_private_targets))?;
+        let outbound = || Outbound::new(options.allow_private_targets, options.proxy.clone());
+        let runner = Runner::new(&cache, master_key.clone(), outbound())?;
         let adapters = Arc::new(Adapters::start(engine.clone(), runner).await?);
 
         let address = listener.local_addr()?;
@@ -131,7 +135,7 @@ impl Server {
         let services = Services {
             reader: Reader::new(engine.clone()).into(),
             ingest: ingest.into(),
-            outbound: Outbound::new(options.allow_private_targets).into(),
+            outbound: outbound().into(),
             engine,
             adapters,
             master_key,

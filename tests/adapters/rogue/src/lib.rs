@@ -38,6 +38,12 @@ impl Adapter for Rogue {
             .header_credential("token", "authorization", "Bearer ")
             .action("post", "Posts its input to `home`", json!({}))
             .read_only_action("get", "Gets `home`", json!({}));
+        for (name, schema) in traits["actions"].as_object().into_iter().flatten() {
+            manifest = manifest.action(name, "Posts too", schema.clone());
+        }
+        for number in 0..traits["spare_actions"].as_u64().unwrap_or(0) {
+            manifest = manifest.action(&format!("spare_{number}"), "Posts too", json!({}));
+        }
         manifest.credential_headers.extend(traits["withholds"].as_str().map(String::from));
         manifest.origins.extend(traits["origin"].as_str().map(String::from));
         if let Some(name) = traits["needs"].as_str() {

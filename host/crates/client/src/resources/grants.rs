@@ -4,6 +4,7 @@ use anyhow::Result;
 use clap::{Args, Subcommand};
 use serde_json::Value;
 use wakeline_api::{self as api, Builder, Grant, GrantPatch};
+use wakeline_base::text;
 
 use super::pages::PageFlags;
 use super::resource::{Resource, columns};
@@ -18,7 +19,8 @@ const GRANTS: Resource<Grant> = Resource {
         Grant::AGENT_ID,
         Grant::USES,
         Grant::MODES,
-        Grant::AUDIENCE
+        Grant::AUDIENCE,
+        Grant::ACTIONS
     ],
 };
 
@@ -67,6 +69,9 @@ pub struct Settings {
     /// What the agent may do, with commas between
     #[arg(long, value_delimiter = ',', value_parser = ["watch", "act"])]
     uses: Option<Vec<String>>,
+    /// The actions that `act` covers, with commas between [default: today's, except the irreversible]
+    #[arg(long, visible_alias = "action", value_name = "NAMES")]
+    actions: Option<Vec<String>>,
     /// Who may see what it does: `organization`, or accounts with commas between
     #[arg(long, value_parser = input::audience)]
     audience: Option<Value>,
@@ -97,6 +102,8 @@ impl Verb {
 
 impl Settings {
     fn build(self) -> Builder<GrantPatch> {
-        GrantPatch::builder().uses(self.uses).audience(self.audience).modes(self.modes)
+        let actions = self.actions.as_ref().map(|lists| lists.iter().flat_map(|list| text::words(list)));
+        let actions = actions.map(Vec::from_iter);
+        GrantPatch::builder().uses(self.uses).actions(actions).audience(self.audience).modes(self.modes)
     }
 }

@@ -206,6 +206,7 @@ impl Agent {
         };
         if let Some(runtime) = patch.runtime {
             self.model = runtime.applied_to(self.model, caller).at("runtime")?;
+            directory.check_tool_count(self.id, self.model.as_ref()).at("runtime.tools")?;
         }
         if let Some(limit) = patch.active_time_limit {
             self.active_time_limit = limit.within(limits::ACTIVE_TIME).at("active_time_limit")?;

@@ -5,10 +5,11 @@ use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
-use wakeline_base::error::{Error, Result};
+use wakeline_base::error::{At, Error, Result};
 use wakeline_base::ids::{AgentId, GrantId, Id, IntegrationId};
 use wakeline_store::Table;
 
+use super::granted_actions::GrantedActions;
 use super::{Audience, AudienceSpec, Caller, Directory, DirectoryRecord, Records};
 use crate::access::Change;
 use crate::engine::Context;
@@ -25,6 +26,8 @@ pub struct Grant {
     pub agent: AgentId,
     /// What the agent may do with the integration.
     pub uses: BTreeSet<Use>,
+    #[serde(default)]
+    pub(super) actions: GrantedActions,
     /// The grant applies only if everyone who can see the agent's work is in this audience.
     pub audience: Audience,
     /// The kinds of run in which the grant applies.
@@ -73,8 +76,8 @@ impl Grant {
     fn twins<'a>(&'a self, directory: &'a Directory) -> impl Iterator<Item = &'a Arc<Self>> {
         directory.grants_of(self.agent).filter(|other| {
             other.id != self.id
-                && (other.integration, &other.uses, &other.audience, &other.modes)
-                    == (self.integration, &self.uses, &self.audience, &self.modes)
+                && (other.integration, &other.uses, &other.actions.names, &other.audience, &other.modes)
+                    == (self.integration, &self.uses, &self.actions.names, &self.audience, &self.modes)
         })
     }
 
@@ -94,7 +97,19 @@ impl Grant {
     }
 
     fn with(mut self, terms: GrantPatch, directory: &Directory) -> Result<Self> {
+        let integration =
+            directory.integrations.get(&self.integration).ok_or_else(|| self.integration.not_found())?;
+        let could_act = self.uses.contains(&Use::Act);
         self.uses = terms.uses.unwrap_or(self.uses);
+        self.actions = match (self.uses.contains(&Use::Act), terms.actions) {
+            (true, Some(names)) => self.actions.replaced_by(names, integration, directory).at("actions")?,
+            (true, None) if could_act => self.actions,
+            (true, None) => GrantedActions::reversible(integration, directory),
+            (false, Some(names)) if !names.is_empty() => {
+                return Err(Error::invalid("it goes only with `act` in `uses`").at("actions"));
+            }
+            (false, _) => GrantedActions::default(),
+        };
         self.modes = terms.modes.unwrap_or(self.modes);
         self.audience = terms.audience.map_or(Ok(self.audience), |audience| audience.resolve(directory))?;
         match (self.uses.is_empty(), self.modes.is_empty()) {
@@ -134,6 +149,9 @@ pub struct NewGrant {
     pub agent_id: AgentId,
     /// The default is `["watch"]`.
     pub uses: Option<BTreeSet<Use>>,
+    /// The actions that `act` covers. The default is those that the integration has now, except any that is
+    /// `irreversible`. Actions that it gains later are never added.
+    pub actions: Option<BTreeSet<String>>,
     /// The default is the integration's owner, or `"organization"` if it has none.
     pub audience: Option<AudienceSpec>,
     /// The default is both.
@@ -148,7 +166,7 @@ impl Change for CreateGrant {
     type Output = GrantId;
 
     fn apply(self, caller: &Caller, cx: &mut Context) -> Result<GrantId> {
-        let Self(integration, NewGrant { agent_id, uses, audience, modes }) = self;
+        let Self(integration, NewGrant { agent_id, uses, actions, audience, modes }) = self;
         let owner = caller.managed_integration(&cx.directory, integration)?.owner;
         if !cx.directory.agents.contains_key(&agent_id) {
             return Err(agent_id.not_found().at("agent_id"));
@@ -160,10 +178,17 @@ impl Change for CreateGrant {
             integration,
             agent: agent_id,
             uses: [Use::Watch].into(),
+            actions: GrantedActions::default(),
             audience: owner.map_or(Audience::Organization, Audience::only),
             modes: [Mode::Interactive, Mode::Background].into(),
         };
-        default.with(GrantPatch { uses, audience, modes }, &cx.directory)?.save_if_unique(cx).map(|()| id)
+        let grant = default.with(GrantPatch { uses, actions, audience, modes }, &cx.directory)?;
+        let adds_actions = !grant.actions.names.is_empty();
+        grant.save_if_unique(cx)?;
+        if adds_actions {
+            check_tool_count(&cx.directory, agent_id)?;
+        }
+        Ok(id)
     }
 }
 
@@ -173,6 +198,8 @@ impl Change for CreateGrant {
 pub struct GrantPatch {
     /// What the agent may do with the integration.
     pub uses: Option<BTreeSet<Use>>,
+    /// The actions that `act` covers. A grant that gains `act` without them gets the reversible ones.
+    pub actions: Option<BTreeSet<String>>,
     /// The people who may see what the agent does with it.
     pub audience: Option<AudienceSpec>,
     /// The kinds of run in which the grant applies.
@@ -191,15 +218,25 @@ impl Change for UpdateGrant {
         let agent = grant.agent;
         grant.revoke(cx);
         let new = grant.clone().with(self.1, &cx.directory)?;
-        if !(grant.uses.is_superset(&new.uses)
-            && grant.modes.is_superset(&new.modes)
-            && grant.audience.covers(&new.audience))
+        let adds_actions = !grant.actions.names.is_superset(&new.actions.names);
+        if adds_actions
+            || !grant.uses.is_superset(&new.uses)
+            || !grant.modes.is_superset(&new.modes)
+            || !grant.audience.covers(&new.audience)
         {
             cx.directory.require_cleaned_up(agent)?;
         }
         new.save_if_unique(cx)?;
+        if adds_actions {
+            check_tool_count(&cx.directory, agent)?;
+        }
         cx.cascade(Cascade::AccessChanged(agent))
     }
+}
+
+fn check_tool_count(directory: &Directory, agent: AgentId) -> Result<()> {
+    let model = directory.agents.get(&agent).and_then(|agent| agent.model.as_ref());
+    directory.check_tool_count(agent, model).at("actions")
 }
 
 /// Deletes a grant, and ends the work that depended on it.

@@ -9,11 +9,13 @@ mod change;
 mod credential;
 mod directory;
 pub mod endpoint_failure;
+pub(crate) mod granted_actions;
 pub mod grants;
 mod handover;
 pub mod keys;
 pub mod runtime;
 pub mod sign_ins;
+mod tool_count;
 mod viewer;
 
 pub use self::audience::{Audience, AudienceSpec};

@@ -3,6 +3,7 @@
 use wakeline_base::error::Result;
 
 use super::Context;
+use crate::access::granted_actions;
 use crate::consumers::{routines, waits};
 use crate::engine::Walk;
 use crate::places::{chats, mobs};
@@ -12,6 +13,7 @@ use crate::work::questions;
 pub(crate) const MIGRATIONS: [fn(&mut Context, &mut Walk) -> Result<()>; 1] = [from_format_1];
 
 fn from_format_1(cx: &mut Context, walk: &mut Walk) -> Result<()> {
+    granted_actions::list_actions(cx, walk)?;
     routines::list_names(cx, walk)?;
     routines::share_prompts(cx, walk)?;
     routines::note_former_deployments(cx, walk)?;

@@ -43,7 +43,7 @@ impl SignedPost<'_> {
             super::request(self.to.sign(&self.id, now, self.body.to_string(), self.former, master_key)?)?;
         let subscription = HeaderValue::try_from(self.subscription.to_string()).map_err(Error::internal)?;
         request.headers_mut().insert("x-mcp-subscription-id", subscription);
-        let Ok(client) = outbound.client_for(request.url(), Reach::Public) else {
+        let Ok(client) = outbound.client_for(request.url(), Reach::Public).await else {
             return Ok(Err(DeliveryError::ConnectionRefused));
         };
         Ok(client.execute(request).await.map_err(failure_of_request))

@@ -1,6 +1,7 @@
 //! Implements the handler that `rmcp` calls for each request.
 
 use std::sync::Arc;
+use std::time::Duration;
 
 use rmcp::model::{
     CallToolRequestParams, CallToolResponse, CallToolResult, CancelTaskParams, CustomRequest, CustomResult,
@@ -9,13 +10,13 @@ use rmcp::model::{
 };
 use rmcp::service::RequestContext;
 use rmcp::{ErrorData, RoleServer, ServerHandler};
-use wakeline_base::limits;
 use wakeline_core::consumers::waits::{Collect, Status};
 
+use super::blocking::with_progress;
 use super::errors::{RpcResult, no_method, rpc_error};
 use super::unsent::Unsent;
 use super::{Mcp, events};
-use crate::tools::{Deduplication, Tool, ToolCaller, ToolOutput, UNKNOWN_TOOL};
+use crate::tools::{Deduplication, Effect, Offer, Tool, ToolCaller, ToolOutput, UNKNOWN_TOOL};
 
 pub(super) type Context = RequestContext<RoleServer>;
 
@@ -29,6 +30,8 @@ const INSTRUCTIONS: &str = "Wakeline records what happens in other systems, and 
 pub(super) struct Handler {
     pub(super) mcp: Arc<Mcp>,
     pub(super) user: ToolCaller,
+    /// The client wants a call to block for this long on a pending wait.
+    pub(super) block: Option<Duration>,
     pub(super) unsent: Unsent,
 }
 
@@ -68,13 +71,17 @@ impl ServerHandler for Handler {
         _: Option<PaginatedRequestParams>,
         _: Context,
     ) -> Result<ListToolsResult, ErrorData> {
-        let tool = |Tool { name, description, schema, is_read_only }| {
-            rmcp::model::Tool::new(name, description.to_string(), schema)
-                .with_annotations(ToolAnnotations::new().read_only(is_read_only))
+        let tool = |Tool { name, description, schema, effect, is_action }| {
+            // A client assumes the worst of a hint that is left out, and then will not call the tool unasked.
+            let hints = ToolAnnotations::new()
+                .read_only(effect == Effect::Reads)
+                .destructive(effect == Effect::Destroys)
+                .open_world(is_action);
+            rmcp::model::Tool::new(name, description.to_string(), schema).with_annotations(hints)
         };
-        Ok(ListToolsResult::with_all_items(
-            self.mcp.tools.offered_to(&self.user).await.map_err(rpc_error)?.into_iter().map(tool).collect(),
-        ))
+        let offered =
+            self.mcp.tools.offered_to(&self.user, Offer::ForAConnection).await.map_err(rpc_error)?;
+        Ok(ListToolsResult::with_all_items(offered.into_iter().map(tool).collect()))
     }
 
     async fn call_tool(
@@ -82,30 +89,7 @@ impl ServerHandler for Handler {
         request: CallToolRequestParams,
         context: Context,
     ) -> Result<CallToolResponse, ErrorData> {
-        let (tools, arguments) = (&self.mcp.tools, request.arguments.unwrap_or_default());
-        let mut output =
-            match tools.call(&self.user, &request.name, arguments, Deduplication::ByWaitArguments).await {
-                Err(error) if error.code == UNKNOWN_TOOL => {
-                    return Err(ErrorData::invalid_params(error.message, None));
-                }
-                output => output.map_err(rpc_error)?,
-            };
-        if let Some(wait) = output.wait.filter(|wait| wait.status == Status::Pending) {
-            if has_extensions(&context) && context.client_capabilities().is_some_and(|it| it.supports_tasks())
-            {
-                return Ok(CallToolResponse::Task(self.start_task(wait).await?));
-            }
-            // If the client has gone, the wait goes on, and the same call made again gets its result.
-            match context
-                .ct
-                .run_until_cancelled(tools.wait(&self.user, wait.id, limits::TOOL_BLOCK_TIME))
-                .await
-            {
-                Some(later) => output = later.map_err(rpc_error)?,
-                None => return Err(ErrorData::internal_error("the request was cancelled", None)),
-            }
-        }
-        Ok(self.collect(output).await?.into())
+        with_progress(&context, self.answer_call(request, &context)).await
     }
 
     async fn get_task(&self, request: GetTaskParams, context: Context) -> Result<GetTaskResult, ErrorData> {
@@ -139,6 +123,33 @@ impl ServerHandler for Handler {
 }
 
 impl Handler {
+    async fn answer_call(
+        &self,
+        request: CallToolRequestParams,
+        context: &Context,
+    ) -> Result<CallToolResponse, ErrorData> {
+        let (tools, arguments) = (&self.mcp.tools, request.arguments.unwrap_or_default());
+        let mut output =
+            match tools.call(&self.user, &request.name, arguments, Deduplication::ByWaitArguments).await {
+                Err(error) if error.code == UNKNOWN_TOOL => {
+                    return Err(ErrorData::invalid_params(error.message, None));
+                }
+                output => output.map_err(rpc_error)?,
+            };
+        if let Some(wait) = output.wait.filter(|wait| wait.status == Status::Pending) {
+            if has_extensions(context) && context.client_capabilities().is_some_and(|it| it.supports_tasks())
+            {
+                return Ok(CallToolResponse::Task(self.start_task(wait).await?));
+            }
+            // If the client has gone, the wait goes on, and the same call made again gets its result.
+            match context.ct.run_until_cancelled(self.block_on(wait.id, context)).await {
+                Some(later) => output = later.map_err(rpc_error)?,
+                None => return Err(ErrorData::internal_error("the request was cancelled", None)),
+            }
+        }
+        Ok(self.collect(output).await?.into())
+    }
+
     /// Makes the call's result. An ended wait is marked as collected, so that the same call makes a new one.
     pub(super) async fn collect(&self, output: ToolOutput) -> RpcResult<CallToolResult> {
         if let Some(wait) = output.wait.filter(|wait| wait.status != Status::Pending) {

@@ -2,6 +2,7 @@
 //!
 //! All state that outlasts a request is in the store, so a restart loses no session.
 
+mod blocking;
 mod errors;
 mod events;
 mod handler;
@@ -11,6 +12,7 @@ mod unsent;
 mod webhooks;
 
 use std::sync::Arc;
+use std::time::Duration;
 
 use axum::body::Body;
 use axum::extract::Request;
@@ -63,7 +65,12 @@ impl Mcp {
         }
     }
 
-    pub(crate) async fn serve(self: Arc<Self>, user: ToolCaller, request: Request) -> Response {
+    pub(crate) async fn serve(
+        self: Arc<Self>,
+        user: ToolCaller,
+        block: Option<Duration>,
+        request: Request,
+    ) -> Response {
         // Any `Host` is allowed, since each request needs a key. Requests from web pages are refused.
         let config = StreamableHttpServerConfig::default()
             .disable_allowed_hosts()
@@ -72,7 +79,7 @@ impl Mcp {
             .with_json_response(true)
             .with_sse_keep_alive(None);
         let unsent = Unsent::default();
-        let handler = Handler { mcp: self, user, unsent: unsent.clone() };
+        let handler = Handler { mcp: self, user, block, unsent: unsent.clone() };
         let handler = move || Ok(handler.clone());
         let service = StreamableHttpService::new(handler, Arc::new(NeverSessionManager::default()), config);
         service.handle(request).await.map(|body| unsent.release_through(Body::new(body)))

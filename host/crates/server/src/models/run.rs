@@ -28,7 +28,7 @@ use super::prompt::{Briefing, Prompt};
 use super::stop::{ModelResponse, Unfinished};
 use super::{Models, record};
 use crate::server::Services;
-use crate::tools::{Deduplication, Tool, ToolCaller, ToolOutput, UNKNOWN_TOOL};
+use crate::tools::{Deduplication, Offer, Tool, ToolCaller, ToolOutput, UNKNOWN_TOOL};
 
 const HEARTBEATS_PER_LEASE: u32 = 4;
 
@@ -203,7 +203,8 @@ impl ModelRun {
         adjustments: Adjustments,
     ) -> Result<Result<ModelResponse, EndpointError>> {
         let Services { engine, outbound, master_key, .. } = &self.models.services;
-        let mut offered: Vec<Tool> = self.models.tools.offered_to(&self.user).await?;
+        let offer = if model.tools.is_some() { Offer::All } else { Offer::ForOneStep };
+        let mut offered: Vec<Tool> = self.models.tools.offered_to(&self.user, offer).await?;
         offered.retain(|tool| self.is_chosen(model, &tool.name));
         let prompt = Prompt::new(briefing, steps, offered, &engine.directory(), model, adjustments);
         let endpoint = Endpoint { model, key: model.key(master_key)?, adjustments, outbound };

@@ -2,12 +2,13 @@
 //!
 //! A trace's id is its event's, so spans join up across nodes and restarts with nothing stored for them.
 
+use std::fmt::Display;
 use std::ops::Bound::{Excluded, Included};
 use std::time::{Duration, SystemTime};
 
 use opentelemetry::trace::{SpanContext, SpanId, SpanKind, Status, TraceFlags, TraceId, TraceState};
 use opentelemetry::{InstrumentationScope, KeyValue};
-use opentelemetry_otlp::SpanExporter;
+use opentelemetry_otlp::{SpanExporter, WithHttpConfig};
 use opentelemetry_sdk::Resource;
 use opentelemetry_sdk::trace::{BatchSpanProcessor, SpanData, SpanProcessor};
 use wakeline_base::crypto;
@@ -24,8 +25,11 @@ use wakeline_core::intake::integrations::Integration;
 use wakeline_core::work::runs::{
     State, Timeline, {self},
 };
+use wakeline_sandbox::proxy::Proxy;
 
 const ENDPOINTS: [&str; 2] = ["OTEL_EXPORTER_OTLP_ENDPOINT", "OTEL_EXPORTER_OTLP_TRACES_ENDPOINT"];
+/// This is the exporter's own default, which it does not apply to a client that it is given.
+const EXPORT_TIME: Duration = Duration::from_secs(10);
 const BETWEEN_READS: Duration = Duration::from_millis(200);
 /// Reading starts this far back, to cover runs that ended while no node was in charge. A span that is sent
 /// twice has the same id.
@@ -36,13 +40,18 @@ pub struct Traces(BatchSpanProcessor);
 
 impl Traces {
     /// Starts an exporter if the standard variables name a collector. This blocks the thread.
-    pub fn from_environment() -> Result<Option<Self>> {
+    pub fn from_environment(proxy: Option<Proxy>) -> Result<Option<Self>> {
         if !ENDPOINTS.iter().any(|name| std::env::var(name).is_ok_and(|value| !value.trim().is_empty())) {
             return Ok(None);
         }
-        let exporter = SpanExporter::builder().with_http().build();
-        let exporter =
-            exporter.map_err(|cause| Error::invalid(format!("traces cannot be exported: {cause}")))?;
+        let refuse = |cause: &dyn Display| Error::invalid(format!("traces cannot be exported: {cause}"));
+        let mut exporter = SpanExporter::builder().with_http();
+        if let Some(proxy) = proxy {
+            let client =
+                reqwest::blocking::Client::builder().proxy(proxy.rule()).timeout(EXPORT_TIME).build();
+            exporter = exporter.with_http_client(client.map_err(|cause| refuse(&cause))?);
+        }
+        let exporter = exporter.build().map_err(|cause| refuse(&cause))?;
         let name = std::env::var("OTEL_SERVICE_NAME").unwrap_or_else(|_| "wakeline".into());
         let mut processor = BatchSpanProcessor::builder(exporter).build();
         processor.set_resource(&Resource::builder().with_service_name(name).build());

@@ -8,19 +8,16 @@ use serde_json::{Value, json};
 use wakeline_base::error::{At, Error, Result};
 use wakeline_base::json::Object;
 use wakeline_base::text;
-use wakeline_core::access::Caller;
+use wakeline_core::access::{Caller, Directory};
 use wakeline_core::engine::Snapshot;
-use wakeline_core::intake::integrations::Integration;
+use wakeline_core::intake::integrations::{self, Integration};
+use wakeline_core::intake::plugins::input_schema::{self, INTEGRATION_ARGUMENT};
 use wakeline_core::intake::plugins::manifest::ActionKind;
 use wakeline_core::work::actions;
 
 use super::definitions::OutputKind;
 use super::request::{RequestBody, ToolRequest, path_segment};
-use super::{Prefix, Tool};
-
-pub(crate) const SEPARATOR: &str = "__";
-/// This argument chooses the integration when several have the action.
-const INTEGRATION_ARGUMENT: &str = "on_integration";
+use super::{Effect, Prefix, Tool};
 
 pub(crate) struct ActionTool {
     pub(crate) tool: Tool,
@@ -31,13 +28,25 @@ pub(crate) struct ActionTool {
 pub(crate) fn open_to(at: &Snapshot, caller: &Caller, prefix: &Prefix) -> Result<Vec<ActionTool>> {
     let mut by_name = BTreeMap::<_, (_, Vec<_>)>::new();
     for (integration, kind) in actions::open_to(at, &at.viewer(caller)?)? {
-        let name = prefix.name(&format!("{}{SEPARATOR}{}", integration.provider, kind.name));
+        let name = prefix.name(&integration.tool_name(&kind.name));
         by_name.entry(name).or_insert((kind, Vec::new())).1.push(integration.clone());
     }
     Ok(by_name
         .into_iter()
+        // An adapter that was loaded before schemas were checked must not fail every run.
+        .filter(|(_, (kind, _))| input_schema::check(&kind.input_schema).is_ok())
         .map(|(name, (kind, integrations))| ActionTool::new(name, kind, integrations))
         .collect())
+}
+
+/// Yields the tool names of every adapter's actions, and of those of each integration that the caller knows of.
+pub(super) fn known_names(caller: &Caller, directory: &Directory) -> impl Iterator<Item = String> {
+    let of_adapters = directory.manifests().flat_map(|manifest| {
+        manifest.actions.iter().map(|action| integrations::tool_name(&manifest.provider, &action.name))
+    });
+    let known = directory.integrations.values().filter(|it| caller.knows_integration(directory, it));
+    of_adapters
+        .chain(known.flat_map(|it| directory.actions_of(it).iter().map(|action| it.tool_name(&action.name))))
 }
 
 impl ActionTool {
@@ -58,7 +67,12 @@ impl ActionTool {
         }
         schema.insert("properties".into(), properties.into());
         let description = kind.description.as_str().into();
-        let tool = Tool { name, description, schema: schema.into(), is_read_only: kind.read_only };
+        let effect = match kind {
+            ActionKind { irreversible: true, .. } => Effect::Destroys,
+            ActionKind { read_only: true, .. } => Effect::Reads,
+            _ => Effect::Changes,
+        };
+        let tool = Tool { name, description, schema: schema.into(), effect, is_action: true };
         Self { tool, action: kind.name.clone(), integrations }
     }
 

@@ -5,11 +5,13 @@
 
 mod actions;
 mod definitions;
+mod needs;
 mod output;
 mod prefix;
 mod request;
 mod schema;
 
+use std::collections::BTreeSet;
 use std::sync::Arc;
 use std::time::Duration;
 
@@ -21,10 +23,12 @@ use wakeline_base::ids::WaitId;
 use wakeline_base::json::Object;
 use wakeline_base::text;
 use wakeline_base::time::Span;
-use wakeline_core::access::{Caller, Credential};
+use wakeline_core::access::{Caller, Credential, Directory};
 
 use self::actions::ActionTool;
 use self::definitions::{DEFINITIONS, Definition, OutputKind};
+use self::needs::Need;
+pub(crate) use self::needs::Offer;
 pub(crate) use self::output::{ToolOutput, WaitSummary};
 pub use self::prefix::Prefix;
 pub(crate) use self::request::Deduplication;
@@ -50,7 +54,19 @@ pub(crate) struct Tool {
     pub name: String,
     pub description: Arc<str>,
     pub(crate) schema: Arc<Object>,
-    pub(crate) is_read_only: bool,
+    pub(crate) effect: Effect,
+    /// It acts at a provider, and not within this server.
+    pub(crate) is_action: bool,
+}
+
+/// What a tool's call may do to what it is used on. MCP clients go by this in asking a person first.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Effect {
+    Reads,
+    /// It makes a change that loses no data.
+    Changes,
+    /// It overwrites or deletes, or is otherwise hard to undo.
+    Destroys,
 }
 
 pub(crate) struct Tools {
@@ -73,14 +89,24 @@ impl RouteTool {
     }
 }
 
-/// Normalises a tool's name for an agent's settings. An action's name is not checked, because its adapter may
-/// be loaded later.
-pub(crate) fn check_name(typed: &str) -> Result<String> {
-    let (name, known) = (text::label(typed)?.to_lowercase(), || DEFINITIONS.iter().map(|it| it.name));
-    if name.contains(actions::SEPARATOR) || known().any(|known| known == name) {
-        return Ok(name);
+/// The names, without the prefix, that a caller may choose a model's tools from. An action need not be granted yet.
+pub(crate) struct KnownNames(BTreeSet<String>);
+
+impl KnownNames {
+    pub(crate) fn to(caller: &Caller, directory: &Directory) -> Self {
+        let builtin = DEFINITIONS.iter().map(|definition| definition.name.to_owned());
+        Self(builtin.chain(actions::known_names(caller, directory)).collect())
     }
-    Err(Error::invalid(format!("there is no tool `{name}`{}", text::suggestion(&name, known()))))
+
+    /// Finds the name that was typed. An exact one wins over one in another letter case.
+    pub(crate) fn find(&self, typed: &str) -> Result<String> {
+        let name = text::label(typed)?;
+        let found = self.0.get(&name).or_else(|| self.0.iter().find(|it| it.eq_ignore_ascii_case(&name)));
+        found.cloned().ok_or_else(|| {
+            let suggestion = text::suggestion(&name, self.0.iter().map(String::as_str));
+            Error::invalid(format!("there is no tool `{name}`{suggestion}"))
+        })
+    }
 }
 
 impl Tools {
@@ -91,7 +117,8 @@ impl Tools {
                 name: prefix.name(definition.name),
                 description: prefix.apply_to(definition.description).into(),
                 schema: schema.clone().into(),
-                is_read_only: definition.method == Method::GET,
+                effect: definition.effect(),
+                is_action: false,
             };
             let for_runs = Tool { schema: schema::without(schema, "session_id").into(), ..for_keys.clone() };
             RouteTool { definition, for_keys, for_runs }
@@ -103,10 +130,14 @@ impl Tools {
         &self.prefix
     }
 
-    /// Lists the tools that the caller may use right now.
-    pub(crate) async fn offered_to(&self, user: &ToolCaller) -> Result<Vec<Tool>> {
-        let (caller, actions) = self.caller_and_actions(user).await?;
-        Ok(self.offer(&caller, &actions).cloned().collect())
+    /// Lists the tools that the caller may use and has something to use on, always in the same order.
+    pub(crate) async fn offered_to(&self, user: &ToolCaller, offer: Offer) -> Result<Vec<Tool>> {
+        let prefix = self.prefix.clone();
+        let read = self.reader.read_as(user.credential, move |at, caller| {
+            Ok((caller.clone(), actions::open_to(at, caller, &prefix)?, needs::met(at, caller, offer)?))
+        });
+        let (caller, actions, met) = read.await?;
+        Ok(self.open_to(&caller, &actions, |need| met.contains(&need)).cloned().collect())
     }
 
     /// Says whether the tool's output is a wait, which may still be pending.
@@ -131,7 +162,8 @@ impl Tools {
         } else {
             let meant =
                 if name.starts_with(&self.prefix.name("")) { name.into() } else { self.prefix.name(name) };
-            let suggestion = text::suggestion(&meant, self.offer(&caller, &actions).map(|tool| &*tool.name));
+            let open = self.open_to(&caller, &actions, |_| true);
+            let suggestion = text::suggestion(&meant, open.map(|tool| &*tool.name));
             let message = format!("there is no tool `{}` that you may use{suggestion}", text::excerpt(name));
             return Err(Error::new(Kind::NotFound, UNKNOWN_TOOL, message));
         };
@@ -178,9 +210,15 @@ impl Tools {
             .await
     }
 
-    fn offer<'a>(&'a self, caller: &'a Caller, actions: &'a [ActionTool]) -> impl Iterator<Item = &'a Tool> {
-        let is_open = |tool: &&RouteTool| {
-            http::is_open_to(caller, tool.definition.method.as_str(), tool.definition.route)
+    fn open_to<'a>(
+        &'a self,
+        caller: &'a Caller,
+        actions: &'a [ActionTool],
+        is_met: impl Fn(Need) -> bool,
+    ) -> impl Iterator<Item = &'a Tool> {
+        let is_open = move |RouteTool { definition, .. }: &&RouteTool| {
+            http::is_open_to(caller, definition.method.as_str(), definition.route)
+                && definition.need.is_none_or(&is_met)
         };
         let routes = self.routes.iter().filter(is_open).map(|tool| tool.for_caller(caller));
         routes.chain(actions.iter().map(|action| &action.tool))

@@ -1,5 +1,7 @@
 //! Describes a tool's arguments in the plain form of JSON Schema that small models and strict APIs both take.
 
+use std::collections::HashSet;
+
 use serde_json::{Value, json};
 use wakeline_base::json::Object;
 use wakeline_base::limits;
@@ -36,16 +38,35 @@ pub(super) fn of(definition: &Definition, api: &Value) -> Object {
         let (name, mut schema) =
             (parameter["name"].as_str().unwrap_or_default(), plain(&parameter["schema"], api));
         if name == "limit" {
-            schema["description"] = format!("The default is {}.", limits::TOOL_PAGE_ITEMS).into();
+            schema = json!({ "type": "integer", "default": limits::TOOL_PAGE_ITEMS });
         } else if let Some(description) = parameter.get("description") {
             schema["description"] = description.clone();
         }
         properties.insert(name.into(), schema);
     }
     properties.retain(|name, _| !HIDDEN_ARGUMENTS.contains(&name.as_str()));
+    drop_needless_descriptions(&mut properties, &mut HashSet::new());
     // An agent's own id is filled in for it.
     required.retain(|name| name != "agent_id");
     object(properties, required)
+}
+
+/// Removes the descriptions that repeat an earlier one, or only what an argument's name and values say. A model
+/// is sent them at every step.
+fn drop_needless_descriptions(properties: &mut Object, seen: &mut HashSet<String>) {
+    for (name, schema) in properties.iter_mut().filter_map(|(name, it)| Some((name, it.as_object_mut()?))) {
+        let is_plain =
+            matches!(name.as_str(), "order" | "status" | "state" | "kind") && schema.contains_key("enum");
+        let description = schema.get("description").and_then(Value::as_str);
+        if description
+            .is_some_and(|text| is_plain || text.ends_with(" and a ULID") || !seen.insert(text.into()))
+        {
+            schema.shift_remove("description");
+        }
+        if let Some(Value::Object(inner)) = schema.get_mut("items").and_then(|it| it.get_mut("properties")) {
+            drop_needless_descriptions(inner, seen);
+        }
+    }
 }
 
 pub(crate) fn object(properties: Object, required: Vec<Value>) -> Object {

@@ -7,7 +7,7 @@ use wakeline_base::ids::{AgentId, IntegrationId, PrincipalId};
 use wakeline_base::text;
 
 use super::Viewer;
-use crate::access::grants::Use;
+use crate::access::grants::{Grant, Use};
 use crate::events::filters::{Filter, FilterSpec};
 use crate::events::{NamePattern, catalog};
 use crate::intake::integrations::Integration;
@@ -52,6 +52,19 @@ impl Viewer {
                 Err(Error::forbidden(message).code("grant_not_eligible"))
             }
         }
+    }
+
+    /// Refuses an action unless the viewer may act on the integration, under a grant that covers that action.
+    pub(crate) fn require_action(&self, on: IntegrationId, name: &str) -> Result<()> {
+        let integration = self.require(Use::Act, on)?;
+        let PrincipalId::Agent(agent) = self.principal() else { return Ok(()) };
+        let mut eligible =
+            self.grants_on(agent, on).filter(|grant| self.shortfall(grant, Use::Act).is_none());
+        if eligible.any(|grant| grant.covers(name, &self.directory)) {
+            return Ok(());
+        }
+        let message = format!("`{name}` is not among the `actions` of the agent's grant on {integration}");
+        Err(Error::forbidden(message).code("grant_not_eligible"))
     }
 
     /// Checks a filter, and ties it to its integration if it is an agent's or names one.
@@ -123,14 +136,22 @@ impl Viewer {
         on: IntegrationId,
         usage: Use,
     ) -> impl Iterator<Item = Option<&'static str>> {
-        let is_personal = move || self.directory.integrations.get(&on).is_some_and(|it| it.owner.is_some());
-        let grants = self.directory.grants_of(agent).filter(move |grant| grant.integration == on);
-        grants.map(move |grant| match &self.audience {
+        self.grants_on(agent, on).map(move |grant| self.shortfall(grant, usage))
+    }
+
+    fn grants_on(&self, agent: AgentId, on: IntegrationId) -> impl Iterator<Item = &Arc<Grant>> {
+        self.directory.grants_of(agent).filter(move |grant| grant.integration == on)
+    }
+
+    fn shortfall(&self, grant: &Grant, usage: Use) -> Option<&'static str> {
+        let is_personal =
+            || self.directory.integrations.get(&grant.integration).is_some_and(|it| it.owner.is_some());
+        match &self.audience {
             None => Some("a chat that has outsiders in it, or may have"),
             Some(_) if self.is_confined() && is_personal() => {
                 Some("a confined run, since the integration is personal")
             }
             Some(audience) => grant.shortfall(usage, audience, self.mode),
-        })
+        }
     }
 }

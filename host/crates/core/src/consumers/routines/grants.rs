@@ -31,7 +31,11 @@ impl Routine {
         };
         let mut sources = self.watch().into_iter().flat_map(|event_trigger| &event_trigger.sources);
         sources.try_for_each(|&id| require(Use::Watch, id)).at("sources")?;
-        self.actions.iter().try_for_each(|binding| require(Use::Act, binding.integration_id)).at("actions")
+        let require_actions = |ActionBinding { integration_id, names }: &ActionBinding| {
+            require(Use::Act, *integration_id)?;
+            names.iter().try_for_each(|name| viewer.require_action(*integration_id, name))
+        };
+        self.actions.iter().try_for_each(require_actions).at("actions")
     }
 }
 

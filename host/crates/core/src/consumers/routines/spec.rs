@@ -99,8 +99,7 @@ pub(crate) fn check_actions(
     let check = |ActionBinding { integration_id, names }| {
         let integration =
             caller.bindable_integration(&at.directory, agent, integration_id).at("integration_id")?;
-        let manifest = &at.directory.plugin(&integration.provider)?.serving().manifest;
-        let names = names.iter().map(|name| Ok(manifest.action(name)?.name.clone()));
+        let names = names.iter().map(|name| Ok(at.directory.action_of(&integration, name)?.name.clone()));
         let mut names = names.collect::<Result<Vec<_>>>().at("names")?;
         names.sort();
         names.dedup();

@@ -1,5 +1,6 @@
 //! An integration is one connection to a provider, and a delivery is one request that came through it.
 
+mod actions;
 mod changes;
 pub mod deliveries;
 mod receive;
@@ -16,6 +17,7 @@ use wakeline_base::error::{Error, Result};
 use wakeline_base::ids::{AccountId, IntegrationId};
 use wakeline_store::Table;
 
+pub use self::actions::tool_name;
 pub(crate) use self::changes::forget;
 pub use self::changes::{DeleteIntegration, IntegrationPatch, NewIntegration, UpdateIntegration};
 pub use self::receive::{Arrival, EventIdentity, Receive, TranslationResult};

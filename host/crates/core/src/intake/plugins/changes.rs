@@ -8,7 +8,7 @@ use super::succession::{
     Consent, {self},
 };
 use super::{COMPONENTS, Plugin, Version};
-use crate::access::{Caller, Change, DirectoryRecord};
+use crate::access::{Caller, Change, DirectoryRecord, granted_actions};
 use crate::engine::{Command, Context, Effect, Topic};
 use crate::events::Compressed;
 
@@ -36,8 +36,7 @@ impl Command for InstallBuiltin {
             COMPONENTS.delete(cx.rows, &old.digest);
         }
         component.iter().for_each(|component| COMPONENTS.put(cx.rows, &version.digest, component));
-        Plugin { provider, versions: [version].into_iter().chain(loaded).collect() }.put_in_force(cx);
-        Ok(())
+        Plugin { provider, versions: [version].into_iter().chain(loaded).collect() }.put_in_force(cx)
     }
 }
 
@@ -72,7 +71,7 @@ impl Command for Load {
         if versions.len() - oldest > limits::LOADED_VERSIONS {
             COMPONENTS.delete(cx.rows, &versions.remove(oldest).digest);
         }
-        Plugin { provider: provider.clone(), versions }.put_in_force(cx);
+        Plugin { provider: provider.clone(), versions }.put_in_force(cx)?;
         Ok(provider)
     }
 }
@@ -169,17 +168,18 @@ impl Change for Unload {
 }
 
 impl Plugin {
-    fn put_in_force(self, cx: &mut Context) {
+    fn put_in_force(self, cx: &mut Context) -> Result<()> {
+        let provider = self.provider.clone();
         self.save(cx);
         cx.cause(Effect::notice_on(Topic::Plugins));
+        granted_actions::withdraw_irreversible(cx, |integration| integration.provider == provider)
     }
 
     fn keep_oldest(mut self, count: usize, consent: Consent, cx: &mut Context) -> Result<()> {
         self.versions.drain(count..).for_each(|dropped| COMPONENTS.delete(cx.rows, &dropped.digest));
         if let Some(Version { manifest, .. }) = self.versions.last() {
             succession::check(&cx.directory, manifest, &consent.and_what_it_had(manifest))?;
-            self.put_in_force(cx);
-            return Ok(());
+            return self.put_in_force(cx);
         }
         if let Some(integration) = cx.directory.integrations_with(&self.provider).next() {
             return Err(Error::conflict("plugin_in_use", format!("{integration} still uses it")));

@@ -11,6 +11,7 @@ use wakeline_base::error::{At, Error, Result};
 use wakeline_base::json::Document;
 use wakeline_base::{address, limits, text};
 
+use super::input_schema;
 use crate::events::{HOST_FAMILIES, NamePattern};
 
 pub(crate) const EXTERNAL_CHATS: &str = "external_chats";
@@ -186,6 +187,9 @@ pub struct ActionKind {
     pub description: String,
     /// It changes nothing at the provider.
     pub read_only: bool,
+    /// It is hard to undo, so a grant covers it only by naming it.
+    #[serde(default)]
+    pub irreversible: bool,
     /// A JSON Schema for its input.
     pub input_schema: Document,
 }
@@ -296,6 +300,10 @@ impl Manifest {
         check_names(secrets.chain(self.settings.iter().map(|setting| &setting.name)))
             .at("secrets and settings")?;
         check_names(self.actions.iter().map(|action| &action.name)).at("actions")?;
+        self.actions
+            .iter()
+            .try_for_each(|action| input_schema::check(&action.input_schema).at(&action.name))
+            .at("actions")?;
         self.credentials
             .iter()
             .try_for_each(|credential| self.check_credential(credential))

@@ -1,6 +1,7 @@
 //! Records which adapter serves each provider. The sandbox is what runs them.
 
 mod changes;
+pub mod input_schema;
 pub mod manifest;
 mod succession;
 

@@ -7,6 +7,7 @@ use wakeline_base::error::{At, Error, Result};
 use wakeline_base::ids::{ConversationId, DirectMessageId, EventId, Id, PrincipalId, RunId};
 use wakeline_base::json::Document;
 use wakeline_base::key::Key;
+use wakeline_base::order::Order;
 use wakeline_base::{crypto, text};
 use wakeline_store::page::{
     Page, Paging, {self},
@@ -156,6 +157,20 @@ pub fn visible(at: &Snapshot, caller: &Caller, id: DirectMessageId) -> Result<Di
     let viewer = at.viewer(caller)?;
     let message = MESSAGES.get(&*at.rows, &id)?.filter(|it| it.is_visible_to(&viewer));
     message.ok_or_else(|| id.not_found())
+}
+
+/// Says whether the caller may see any of its own latest direct messages.
+pub fn has_any(at: &Snapshot, caller: &Caller) -> Result<bool> {
+    const LATEST: usize = 16;
+    let (rows, viewer) = (&*at.rows, at.viewer(caller)?);
+    for id in
+        Paging::<DirectMessageId>::all(Order::Desc).under(&MESSAGES_BY_PARTY, rows, caller.id()).take(LATEST)
+    {
+        if MESSAGES.get(rows, &id?)?.is_some_and(|message| message.is_visible_to(&viewer)) {
+            return Ok(true);
+        }
+    }
+    Ok(false)
 }
 
 /// Which direct messages a list is narrowed to.

@@ -40,8 +40,8 @@ impl Change for RecordAction {
     fn apply(self, caller: &Caller, cx: &mut Context) -> Result<ActionId> {
         let Self { integration, name, session, input } = self;
         let viewer = Viewer::of_caller(cx.rows, &cx.directory, caller, session)?;
-        let provider = &viewer.require(Use::Act, integration)?.provider;
-        let kind = cx.directory.plugin(provider)?.serving().manifest.action(&name);
+        let target = viewer.require(Use::Act, integration)?;
+        let (provider, kind) = (&target.provider, cx.directory.action_of(&target, &name));
         let kind = kind.map_err(|error| Error::new(Kind::NotFound, "not_found", error.message))?;
         let (name, chain) = (kind.name.clone(), Chain::caused_by(caller, cx)?.filter(|_| !kind.read_only));
         let action = Action {
@@ -66,14 +66,13 @@ impl Change for RecordAction {
 
 impl Action {
     fn require_leave(&self, viewer: &Viewer, cx: &Context) -> Result<()> {
-        let provider = &viewer.require(Use::Act, self.integration)?.provider;
-        let kind = cx.directory.plugin(provider)?.serving().manifest.action(&self.name)?;
+        let kind = cx.directory.action_of(&*viewer.require(Use::Act, self.integration)?, &self.name)?;
         require_leave(cx.rows, viewer, self.integration, kind)
     }
 }
 
-/// Checks what an action needs besides a grant: a confined run may only read, and a routine's run may call only
-/// its bound actions.
+/// Checks that the viewer may call this very action: a confined run may only read, a routine's run may call only
+/// its bound actions, and any agent only those that it is granted.
 pub(super) fn require_leave(
     rows: &dyn Rows,
     viewer: &Viewer,
@@ -83,7 +82,8 @@ pub(super) fn require_leave(
     if viewer.is_confined() && !kind.read_only {
         return Err(Error::confined());
     }
-    viewer.routine().map_or(Ok(()), |routine| routines::require_action(rows, routine, on, &kind.name))
+    viewer.routine().map_or(Ok(()), |routine| routines::require_action(rows, routine, on, &kind.name))?;
+    viewer.require_action(on, &kind.name)
 }
 
 /// Starts an attempt, and returns the action to the one caller who may now send it.

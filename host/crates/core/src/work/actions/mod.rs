@@ -124,10 +124,9 @@ pub fn visible(at: &Snapshot, caller: &Caller, id: ActionId) -> Result<Action> {
 /// Returns each action that the viewer may call now, with its integration.
 pub fn open_to<'a>(at: &'a Snapshot, viewer: &Viewer) -> Result<Vec<(&'a Arc<Integration>, &'a ActionKind)>> {
     let mut open = Vec::new();
-    for integration in at.directory.integrations.values() {
-        let plugin =
-            viewer.require(Use::Act, integration.id).and_then(|_| at.directory.plugin(&integration.provider));
-        for kind in plugin.into_iter().flat_map(|plugin| &plugin.serving().manifest.actions) {
+    for integration in at.directory.integrations.values().filter(|it| viewer.require(Use::Act, it.id).is_ok())
+    {
+        for kind in at.directory.actions_of(integration) {
             match changes::require_leave(&*at.rows, viewer, integration.id, kind) {
                 Ok(()) => open.push((integration, kind)),
                 Err(refusal) if refusal.kind == Kind::Forbidden => {}

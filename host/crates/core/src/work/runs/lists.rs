@@ -81,6 +81,11 @@ pub(crate) fn latest_of_routine(rows: &dyn Rows, routine: RoutineId) -> Result<O
     Paging::all(Order::Desc).under(&RUNS_BY_ROUTINE, rows, routine).next().transpose()
 }
 
+/// Returns the oldest run that is kept of a session, without checking who may see it.
+pub fn first_in_session(rows: &dyn Rows, session: SessionId) -> Result<Option<RunId>> {
+    Paging::all(Order::Asc).under(&RUNS_BY_SESSION, rows, session).next().transpose()
+}
+
 /// Returns the oldest unfinished run that an administrator may see.
 pub fn oldest_unfinished(at: &Snapshot) -> Result<Option<RunId>> {
     for id in Paging::all(Order::Asc).across(&queue::UNFINISHED, &*at.rows, at.directory.agents_among(None)) {

@@ -46,7 +46,7 @@ pub(crate) use self::lease::{holder, reach_lease_end};
 pub(crate) use self::lifecycle::{
     NewRun, go_stale, interrupted_in, outcome_runs_of, recall_workers, stop_lost, wake, withdraw,
 };
-pub use self::lists::{Listing, latest, oldest_unfinished, page};
+pub use self::lists::{Listing, first_in_session, latest, oldest_unfinished, page};
 pub(crate) use self::lists::{latest_of_routine, was_started_by};
 pub(crate) use self::queue::{Lane, Queue, QueueChanges, RunScope, is_unfinished};
 pub(crate) use self::repeats::occur;

@@ -1,25 +1,40 @@
 //! The grants that the pages of an integration and of an agent show.
 
-use wakeline_api::{Agent, CreateGrant, Field, Grant};
+use wakeline_api::{Agent, CreateGrant, Field, Grant, PluginAction, UpdateGrant};
 
 use super::prelude::*;
 
 pub(crate) async fn card(
     cx: &mut PageContext,
     integration: &str,
+    actions: &[&PluginAction],
     grants: &api::Page<Grant>,
 ) -> Result<Markup> {
     let agents = cx.all(api::list_agents()).await?;
     let uses = [("watch", "Watch events", true), ("act", "Call actions", false)];
     let modes = [("interactive", "A person asks", true), ("background", "It runs by itself", true)];
-    let form = Form::new(api::create_grant(integration), "Grant").inputs([
+    let some_actions = (!actions.is_empty()).then(|| {
+        actions_input(CreateGrant::ACTIONS, actions, &[])
+            .hint("Tick none for all of these but the irreversible. Actions that come later are never added.")
+    });
+    let who_and_what = [
         Input::item(CreateGrant::AGENT_ID, "Agent", &agents, [Agent::ID, Agent::HANDLE], None),
         Input::any_of(CreateGrant::USES, "It may", uses).when_empty("[]"),
-        Input::any_of(CreateGrant::MODES, "When", modes).when_empty("[]"),
-        Input::list(CreateGrant::AUDIENCE, "On behalf of")
-            .hint("People's handles, with commas between. Leave it empty for everyone."),
-    ]);
-    let list = table(cx, grants, "Agent", Grant::AGENT_ID).or("No agent may use it yet.");
+    ];
+    let form = Form::new(api::create_grant(integration), "Grant")
+        .inputs(who_and_what)
+        .inputs(some_actions)
+        .inputs([
+            Input::any_of(CreateGrant::MODES, "When", modes).when_empty("[]"),
+            Input::list(CreateGrant::AUDIENCE, "On behalf of")
+                .hint("People's handles, with commas between. Leave it empty for everyone."),
+        ]);
+    let change = |it: &Grant| {
+        let input = actions_input(UpdateGrant::ACTIONS, actions, &it.actions());
+        let form = Form::edit(api::update_grant(it.id())).input(input);
+        html! { @if it.uses().contains(&"act") { (collapsed("Change actions", form)) } }
+    };
+    let list = table(cx, grants, "Agent", Grant::AGENT_ID).column("", change).or("No agent may use it yet.");
     Ok(Card::new("Grants").of(html! {
         (list)
         @if agents.items().is_empty() {
@@ -28,6 +43,20 @@ pub(crate) async fn card(
             (collapsed("Grant it to an agent", form))
         }
     }))
+}
+
+/// Makes a checkbox for each of the integration's actions, and for any granted one that it now lacks.
+fn actions_input<S>(field: Field<S, Vec<String>>, actions: &[&PluginAction], granted: &[&str]) -> Input<S> {
+    let offered =
+        actions.iter().map(|it| (it.name(), if it.irreversible() { " (irreversible)" } else { "" }));
+    let gone = granted.iter().filter(|name| actions.iter().all(|it| it.name() != **name));
+    let choices = offered.chain(gone.map(|name| (*name, " (not offered now)")));
+    let choices: Vec<_> = choices.map(|(name, note)| (name, format!("{name}{note}"))).collect();
+    Input::any_of(
+        field,
+        "Actions",
+        choices.iter().map(|(name, label)| (*name, &**label, granted.contains(name))),
+    )
 }
 
 /// Makes a table whose first column is `other_side`, the side of the grant that the page is not about.
@@ -44,6 +73,7 @@ pub(crate) fn table<'a>(
     Table::of(cx, grants)
         .link(heading, other_side)
         .column("May", |it| joined(it.uses()))
+        .column("Actions", |it| joined(it.actions().into_iter().map(code)))
         .column("For", |it| cx.audience(it.audience()))
         .column("Modes", |it| joined(it.modes()))
         .column("", revoke)

@@ -55,7 +55,7 @@ pub(crate) async fn show(mut cx: PageContext) -> Result<Page> {
     let granted = cx.all(api::list_integration_grants(id)).await?;
     let steps = set_up::steps(&mut cx, &integration, &plugin, &granted).await?;
     let (requests, grants) =
-        (deliveries::card(&mut cx, id).await?, grants::card(&mut cx, id, &granted).await?);
+        (deliveries::card(&mut cx, id).await?, grants::card(&mut cx, id, &plugin.actions(), &granted).await?);
     let body = html! {
         @if counts.points().iter().any(|it| it.accepted() + it.rejected() > 0.0) {
             (traffic(&counts))

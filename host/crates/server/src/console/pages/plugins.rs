@@ -61,13 +61,16 @@ pub(crate) async fn show(mut cx: PageContext) -> Result<Page> {
     };
     let secrets = plugin.secrets().iter().map(|it| (it.name(), it.description())).collect();
     let settings = plugin.settings().iter().map(|it| (it.name(), it.description())).collect();
-    let actions = plugin.actions().iter().map(|it| (it.name(), it.description())).collect();
+    let actions = plugin.actions().into_iter().fold(Details::default(), |details, it| {
+        let note = html! { @if it.irreversible() { " " (badge("irreversible")) } };
+        details.and(it.name(), html! { (prose(it.description())) (note) })
+    });
     let body = html! {
         div.halves {
             div.stack { (Card::new("Serving").of(details)) (earlier_versions(&cx, &plugin)) }
             div.stack {
                 (declared("Secrets", secrets)) (declared("Settings", settings))
-                (declared("Actions", actions))
+                (Card::new("Actions").of(actions))
             }
         }
     };

@@ -14,22 +14,31 @@ pub(crate) async fn card(cx: &mut PageContext, routine: &Routine) -> Result<Mark
     }
     let agent = cx.get(api::get_agent(routine.agent_id())).await?;
     let grants = cx.all(api::list_grants().agent_id(agent.id())).await?;
-    let mut needs = Vec::from_iter(routine.sources().into_iter().map(|id| (id, "watch")));
-    needs.extend(routine.actions().into_iter().map(|it| (it.integration_id(), "act")));
+    let mut needs = Vec::from_iter(routine.sources().into_iter().map(|id| (id, "watch", Vec::new())));
+    needs.extend(routine.actions().into_iter().map(|it| (it.integration_id(), "act", it.names())));
 
     let mut steps = Vec::new();
-    for (integration, needed) in needs {
-        let is_given = grants.items().into_iter().any(|it| gives(it, integration, needed, agent.owner_id()));
+    for (integration, needed, actions) in needs {
+        let mut giving = grants.items();
+        giving.retain(|it| gives(it, integration, needed, agent.owner_id()));
+        let is_granted = |action: &&str| giving.iter().any(|it| it.actions().contains(action));
+        let is_given = !giving.is_empty() && actions.iter().all(is_granted);
         let may_grant = !cx.latest(api::list_integration_grants(integration), 1).await?.is_null();
         let grant = api::create_grant(integration)
             .agent_id(agent.id())
             .uses([needed])
+            .actions(&actions)
             .audience([agent.owner_id()])
             .modes(["background"]);
         steps.push(html! {
             li.done[is_given] {
                 h3 {
-                    "Let " (agent.handle()) " " (needed) @if needed == "act" { " on" } " "
+                    "Let " (agent.handle()) " "
+                    @if actions.is_empty() {
+                        "watch "
+                    } @else {
+                        "call " (joined(actions.iter().map(|name| code(name)))) " on "
+                    }
                     (cx.link(integration))
                 }
                 @if !is_given && may_grant {

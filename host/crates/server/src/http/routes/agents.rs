@@ -24,7 +24,7 @@ use crate::http::ApiResult;
 use crate::http::answer::{Created, Encoded};
 use crate::http::call::{Call, PathId};
 use crate::http::query::{List, NoFields, PageQuery};
-use crate::tools;
+use crate::tools::KnownNames;
 
 pub(crate) fn routes() -> Routes {
     Routes::new()
@@ -85,7 +85,9 @@ impl Agent {
 }
 
 fn prepare(runtime: &mut Option<RuntimeSpec>, call: &Call) -> Result<()> {
-    runtime.as_mut().map_or(Ok(()), |it| it.prepare(&call.app.master_key, tools::check_name)).at("runtime")
+    let Some(runtime) = runtime else { return Ok(()) };
+    let tools = KnownNames::to(&call.caller, &call.directory());
+    runtime.prepare(&call.app.master_key, |name| tools.find(name)).at("runtime")
 }
 
 /// Create an agent

@@ -10,10 +10,10 @@ use utoipa_axum::routes;
 use wakeline_base::error::Result;
 use wakeline_base::ids::{AgentId, GrantId, Id, IntegrationId};
 use wakeline_base::time::Time;
-use wakeline_core::access::AudienceSpec;
 use wakeline_core::access::grants::{
     CreateGrant, GrantPatch, Mode, NewGrant, RevokeGrant, UpdateGrant, Use, {self},
 };
+use wakeline_core::access::{AudienceSpec, Directory};
 use wakeline_store::page::{Page, Paging};
 
 use super::Routes;
@@ -35,20 +35,24 @@ struct Grant {
     integration_id: IntegrationId,
     agent_id: AgentId,
     uses: BTreeSet<Use>,
+    /// The only actions that it covers.
+    actions: BTreeSet<String>,
     audience: AudienceSpec,
     modes: BTreeSet<Mode>,
     created_at: Time,
 }
 
 impl Grant {
-    fn of(grant: &grants::Grant) -> Self {
-        let grants::Grant { id, integration, agent, uses, audience, modes } = grant.clone();
+    fn of(grant: &grants::Grant, directory: &Directory) -> Self {
+        let actions = grant.covered_actions(directory);
+        let grants::Grant { id, integration, agent, uses, audience, modes, .. } = grant.clone();
         let (audience, created_at) = (audience.to_spec(), id.created_at());
-        Self { id, integration_id: integration, agent_id: agent, uses, audience, modes, created_at }
+        Self { id, integration_id: integration, agent_id: agent, uses, actions, audience, modes, created_at }
     }
 
     fn find(call: &Call, id: GrantId) -> Result<Self> {
-        call.caller.grant(&call.directory(), id).map(|grant| Self::of(&grant))
+        let directory = call.directory();
+        call.caller.grant(&directory, id).map(|grant| Self::of(&grant, &directory))
     }
 }
 
@@ -72,7 +76,7 @@ impl Listing {
                 && integration.is_none_or(|integration| integration == grant.integration)
                 && call.caller.knows_grant(&directory, grant)
         };
-        Ok(paging.of(&directory.grants, is_wanted)?.map(Grant::of))
+        Ok(paging.of(&directory.grants, is_wanted)?.map(|grant| Grant::of(grant, &directory)))
     }
 }
 

@@ -74,6 +74,8 @@ struct PluginAction {
     name: String,
     /// It changes nothing at the provider.
     read_only: bool,
+    /// It is hard to undo, so a grant covers it only by naming it.
+    irreversible: bool,
     description: String,
     /// A JSON Schema.
     #[schema(value_type = Object)]
@@ -118,6 +120,7 @@ impl Plugin {
         let actions = manifest.actions.iter().map(|action| PluginAction {
             name: action.name.clone(),
             read_only: action.read_only,
+            irreversible: action.irreversible,
             description: action.description.clone(),
             input_schema: action.input_schema.clone(),
         });
