@@ -89,6 +89,10 @@ pub struct Serve {
     #[arg(long, env = "WAKELINE_PLUGINS", value_name = "DIR")]
     plugins: Option<PathBuf>,
 
+    /// A JSON file of MCP servers, in the usual `mcpServers` shape, whose tools become actions
+    #[arg(long, env = "WAKELINE_MCP_SERVERS", value_name = "FILE")]
+    mcp_servers: Option<PathBuf>,
+
     /// Let the server call addresses that are not public
     #[arg(long, env = "WAKELINE_ALLOW_PRIVATE_TARGETS", value_parser = BoolishValueParser::new())]
     allow_private_targets: bool,
@@ -161,6 +165,7 @@ impl Serve {
             listen: self.listen,
             cache: self.cache,
             plugins: self.plugins,
+            mcp_servers: self.mcp_servers,
             allow_private_targets: self.allow_private_targets,
             proxy: proxy.clone(),
             http: Settings {

@@ -42,7 +42,7 @@ async fn the_server_runs_the_checked_in_components() {
     let plugins = server.admin.list("/v1/plugins").await;
 
     assert!(plugins.iter().any(|plugin| plugin["provider"] == "github"), "{plugins:?}");
-    for plugin in plugins {
+    for plugin in plugins.into_iter().filter(|plugin| plugin["role"] != "tools") {
         let provider = plugin["provider"].text();
         plugin["digest"].assert_says(&sha256_of(&format!("host/crates/sandbox/adapters/{provider}.wasm")));
         assert_eq!(plugin["builtin"], true);

@@ -40,6 +40,7 @@ mod kit;
 mod loading;
 mod mappings;
 mod mcp;
+mod mcp_servers;
 mod mobs;
 mod models;
 mod openapi;

@@ -43,6 +43,7 @@ impl Demo {
             listen: self.listen.unwrap_or((Ipv4Addr::LOCALHOST, 0).into()),
             cache: None,
             plugins: None,
+            mcp_servers: None,
             allow_private_targets: false,
             proxy: None,
             http: Default::default(),

@@ -49,6 +49,8 @@ pub const RULES: &[(&str, &str, [u16; 10])] = &[
     ("PATCH /v1/integrations/{integration}",           "people",         [401, 401, 403, 403, 403, 403, 403, 404, 200, 200]),
     ("DELETE /v1/integrations/{integration}",          "people",         [401, 401, 403, 403, 403, 403, 403, 404, 204, 204]),
     ("POST /v1/integrations/{integration}/secrets",    "people",         [401, 401, 403, 403, 403, 403, 403, 404, 200, 200]),
+    ("POST /v1/integrations/{integration}/refresh",    "people",         [401, 401, 403, 403, 403, 403, 403, 404, 200, 200]),
+    ("GET /v1/integrations/{integration}/actions",     "keys_and_runs",  [401, 401, 403, 404, 200, 200, 200, 404, 200, 200]),
     ("GET /v1/integrations/{integration}/deliveries",  "people",         [401, 401, 403, 403, 403, 403, 403, 404, 200, 200]),
     ("GET /v1/traffic",                                  "people",         [401, 401, 403, 403, 403, 403, 403, 200, 200, 200]),
     ("GET /v1/deliveries/{delivery}",                  "people",         [401, 401, 403, 403, 403, 403, 403, 404, 200, 200]),

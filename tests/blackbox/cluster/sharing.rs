@@ -102,3 +102,27 @@ async fn a_deployment_moves_into_postgresql_and_out_again() {
     move_under_load(Store::embedded(), Store::at(format!("{}?dbname=other", postgres.url()))).await;
     move_under_load(Store::at(postgres.url()), Store::embedded()).await;
 }
+
+#[tokio::test]
+#[ignore = "needs PostgreSQL"]
+async fn nodes_share_an_mcp_servers_integration_and_each_has_its_own_link() {
+    let (postgres, mock) = (Postgres::start(), McpServer::with(&["get"]).await);
+    let servers = json!({ "local": crate::mcp_servers::file::script(&[]) });
+    let with_file = || node_at(postgres.url()).with_mcp_servers(servers.clone()).start();
+    let (first, second, third) = tokio::join!(with_file(), with_file(), node_at(postgres.url()).start());
+
+    let (here, there) = (first.declared("local").await, second.declared("local").await);
+    let remote = mock.connect(&first.admin, "remote").await;
+
+    assert_eq!(here.id, there.id);
+    assert_ne!(here.says("pid").await, there.says("pid").await);
+    third.declared("local").await.act("pid", json!({})).await.refused(503).saying("is not in the file");
+    for node in [&second, &third] {
+        node.admin
+            .post(format!("{}/actions/get", remote.path), json!({}))
+            .header("idempotency-key", "once")
+            .await
+            .ok();
+    }
+    assert_eq!(mock.seen("tools/call").len(), 1);
+}

@@ -17,8 +17,9 @@ export const SECRET = "a webhook secret";
 export class Server {
   headers = { authorization: `Bearer ${KEY}` };
 
-  static async start(test) {
+  static async start(test, flags = []) {
     const server = new Server();
+    server.flags = flags;
     server.data = await mkdtemp(join(tmpdir(), "wakeline-"));
     test.after(() => server.kill().then(() => rm(server.data, { recursive: true })));
     await server.listen("127.0.0.1:0");
@@ -34,8 +35,8 @@ export class Server {
 
   async listen(address) {
     const flags = ["serve", "--listen", address, "--data", this.data, "--cache", env.WAKELINE_CACHE];
-    const options = { env: { WAKELINE_ADMIN_KEY: KEY }, stdio: ["ignore", "pipe", "ignore"] };
-    this.process = spawn(env.WAKELINE_BINARY, flags, options);
+    const options = { env: { WAKELINE_ADMIN_KEY: KEY, PATH: env.PATH }, stdio: ["ignore", "pipe", "ignore"] };
+    this.process = spawn(env.WAKELINE_BINARY, [...flags, ...this.flags], options);
     const [welcome] = await once(createInterface(this.process.stdout), "line");
     this.url = new URL(welcome.split(" ").at(-1));
   }

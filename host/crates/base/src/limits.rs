@@ -294,6 +294,8 @@ pub const LOADED_VERSIONS: usize = 10;
 pub const ADAPTER_MEMORY_BYTES: usize = 256 * MIB;
 /// How long one call of an adapter may take, including its requests. Slack gives up after three seconds.
 pub const ADAPTER_TIME: Duration = Duration::from_millis(2500);
+/// How long one attempt at an action or a reply may take, including its requests.
+pub const ACTION_TIME: Duration = Duration::from_secs(30);
 /// How many of one integration's webhooks are translated at once.
 pub const TRANSLATIONS_PER_INTEGRATION: usize = 32;
 /// How many of one integration's actions and replies are performed at once.
@@ -337,6 +339,25 @@ pub const ACTION_PAUSE: Duration = Duration::from_secs(5);
 pub const PROVIDER_PAUSE: Duration = HOUR;
 /// How many differences a replay shows for each event.
 pub const REPLAY_DIFFERENCES: usize = 100;
+
+/// How many tools an outside MCP server may list.
+pub const MCP_TOOLS: usize = 500;
+/// The size of the description and the input schema of one tool of an outside MCP server.
+pub const MCP_TOOL_BYTES: usize = 64 * KIB;
+/// The size of all that is kept of an outside MCP server's tools.
+pub const MCP_TOOL_LIST_BYTES: usize = MIB;
+/// How much of an outside MCP server's error is passed on.
+pub const MCP_ERROR_BYTES: usize = 4 * KIB;
+/// How much an outside MCP server may send after a request, before it is cut off.
+pub const MCP_FLOOD_BYTES: usize = 64 * MIB;
+/// How many messages, however small, add up to `MCP_FLOOD_BYTES`.
+pub const MCP_FLOOD_MESSAGES: usize = 16_384;
+/// How long an outside MCP server has to start and shake hands. A launcher such as `npx` may download it first.
+pub const MCP_START_TIME: Duration = Duration::from_secs(60);
+/// How long a request to the API waits for an outside MCP server's tools.
+pub const MCP_WAIT_TIME: Duration = Duration::from_secs(20);
+/// How often an outside MCP server is asked for its tools when nothing suggests that they have changed.
+pub const MCP_REFRESH_TIME: Duration = Duration::from_secs(300);
 
 /// How many requests that proved nothing about their sender an integration keeps.
 pub const UNVERIFIED_DELIVERIES: usize = 200;

@@ -48,6 +48,12 @@ pub struct Performed {
     pub moved_to: Option<MovedChat>,
 }
 
+impl From<Document> for Performed {
+    fn from(output: Document) -> Self {
+        Self { output, echo_key: None, moved_to: None }
+    }
+}
+
 impl Runner {
     /// Makes one attempt at a task. A failure allows a retry only if that cannot repeat a change at the
     /// provider.

@@ -19,7 +19,6 @@ mod health;
 mod hints;
 mod loading;
 pub mod outbound;
-mod perform;
 pub mod proxy;
 mod replay;
 mod reply;
@@ -33,9 +32,11 @@ use std::sync::Arc;
 use quick_cache::sync::Cache;
 use wakeline_base::error::Result;
 use wakeline_base::ids::{Id, IntegrationId};
+use wakeline_base::json::Document;
 use wakeline_core::engine::Engine;
 use wakeline_core::intake::integrations::Integration;
 use wakeline_core::places::mobs::webhooks::Webhook;
+use wakeline_core::work::actions::Failure;
 
 pub use self::act::{Button, Performed, Task};
 pub use self::health::Health;
@@ -70,6 +71,18 @@ impl Adapters {
     /// Like [`Self::translate`], for a request to a mob's webhook.
     pub async fn translate_post(&self, webhook: &Webhook, inbound: Inbound) -> Result<Translated> {
         self.runner.translate(self.connect(&webhook.connection).await?, inbound).await
+    }
+
+    /// Makes one attempt at an action. One that `is_secret` leaves no sign in the log or the adapter's health.
+    pub async fn act(
+        &self,
+        integration: IntegrationId,
+        name: &str,
+        input: &Document,
+        is_secret: bool,
+    ) -> Result<Performed, Failure> {
+        let serving = self.serving(integration).await.map_err(|error| Failure::Unavailable(error.message))?;
+        self.runner.act(&serving.with_secrecy(is_secret), Task::Action { name, input }).await
     }
 
     /// Finds the code that serves an integration now. A call keeps it to its end, whatever is loaded

@@ -43,7 +43,9 @@ impl Adapters {
                 tracing::error!(provider = version.manifest.provider, %error, "an adapter could not be compiled");
             }
         };
-        join_all(self.engine.directory().plugins.values().map(|plugin| compile(plugin.serving()))).await;
+        let directory = self.engine.directory();
+        let components = directory.plugins.values().filter(|plugin| !directory.is_mcp(&plugin.provider));
+        join_all(components.map(|plugin| compile(plugin.serving()))).await;
     }
 
     /// Compiles the adapters that other nodes load, until the future is dropped. A request that needs one
@@ -70,7 +72,9 @@ impl Adapters {
     /// Compiles a provider's previous version, and returns the command that makes it serve again.
     pub async fn prepare_rollback(&self, provider: &str, consent: Consent) -> Result<RollBack> {
         // If there is no previous version, the engine must be the one to refuse, since this may be a retry.
-        if let Ok(previous) = self.engine.directory().plugin(provider)?.previous() {
+        if let Ok(previous) = self.engine.directory().plugin(provider)?.previous()
+            && !previous.digest.is_empty()
+        {
             self.code(previous).await?;
         }
         Ok(RollBack(provider.into(), consent))

@@ -68,8 +68,9 @@ impl Ingest {
 
     /// Begins a request to an integration.
     pub(crate) fn begin(self: &Arc<Self>, id: IntegrationId) -> Result<Delivery> {
-        let integration =
-            self.engine.directory().integrations.get(&id).cloned().ok_or_else(|| id.not_found())?;
+        let directory = self.engine.directory();
+        let integration = directory.integrations.get(&id).filter(|it| !directory.is_mcp(&it.provider));
+        let integration = integration.cloned().ok_or_else(|| id.not_found())?;
         Ok(Delivery {
             ingest: self.clone(),
             integration,

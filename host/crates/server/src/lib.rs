@@ -2,12 +2,14 @@
 
 #![warn(missing_docs, unreachable_pub)]
 
+mod actions;
 mod console;
 mod couriers;
 mod http;
 mod ingest;
 mod location;
 mod mcp;
+mod mcp_servers;
 mod models;
 mod pool;
 mod reader;

@@ -21,9 +21,11 @@ use wakeline_sandbox::outbound::Outbound;
 use wakeline_sandbox::proxy::Proxy;
 use wakeline_sandbox::{Adapters, Runner};
 
+use crate::actions::Actions;
 use crate::couriers::{callbacks, subscriptions};
 use crate::http::{Api, Settings};
 use crate::ingest::Ingest;
+use crate::mcp_servers::{self, McpServers};
 use crate::reader::Reader;
 use crate::supervisor::OnFailure::{Restart, StopServer};
 use crate::supervisor::{Supervisor, Task};
@@ -49,6 +51,8 @@ pub struct Options {
     pub cache: Option<PathBuf>,
     /// Adapters are loaded from this folder as they appear and change.
     pub plugins: Option<PathBuf>,
+    /// This file declares MCP servers, which may be commands.
+    pub mcp_servers: Option<PathBuf>,
     /// This lets the server call addresses that are not public.
     pub allow_private_targets: bool,
     /// The server's own requests go through this proxy.
@@ -72,6 +76,8 @@ pub(crate) struct Services {
     pub(crate) reader: Arc<Reader>,
     pub(crate) ingest: Arc<Ingest>,
     pub(crate) adapters: Arc<Adapters>,
+    pub(crate) mcp_servers: Arc<McpServers>,
+    pub(crate) actions: Arc<Actions>,
     pub(crate) outbound: Arc<Outbound>,
     pub(crate) master_key: Arc<MasterKey>,
     pub(crate) metrics: Arc<Metrics>,
@@ -99,9 +105,11 @@ impl Server {
         if let Some(plugins) = &options.plugins {
             plugins.read_dir().with_context(|| format!("cannot watch {}", plugins.display()))?;
         }
+        let declared = options.mcp_servers.as_deref().map(mcp_servers::read_file).transpose()?;
         folder.create()?;
         let cache = options.cache.unwrap_or_else(|| folder.cache_path());
-        let elsewhere = [Some(cache.clone()), options.plugins.clone(), options.store.key_file()];
+        let elsewhere =
+            [Some(cache.clone()), options.plugins.clone(), options.mcp_servers, options.store.key_file()];
         let start = move || anyhow::Ok(Engine::start(options.store.open()?, options.clock)?);
         let engine = tokio::task::spawn_blocking(start).await??;
         let listener =
@@ -117,6 +125,14 @@ impl Server {
         let outbound = || Outbound::new(options.allow_private_targets, options.proxy.clone());
         let runner = Runner::new(&cache, master_key.clone(), outbound())?;
         let adapters = Arc::new(Adapters::start(engine.clone(), runner).await?);
+        let outbound = Arc::new(outbound());
+        let mcp_servers = McpServers::start(
+            engine.clone(),
+            outbound.clone(),
+            master_key.clone(),
+            declared.unwrap_or_default(),
+        );
+        let mcp_servers = Arc::new(mcp_servers.await?);
 
         let address = listener.local_addr()?;
         folder.note_url(&format!("http://{}", reachable(address)))?;
@@ -135,9 +151,11 @@ impl Server {
         let services = Services {
             reader: Reader::new(engine.clone()).into(),
             ingest: ingest.into(),
-            outbound: outbound().into(),
+            actions: Actions::new(engine.clone(), adapters.clone(), mcp_servers.clone()).into(),
+            outbound,
             engine,
             adapters,
+            mcp_servers,
             master_key,
             metrics,
             supervisor,
@@ -167,7 +185,7 @@ impl Server {
 
     /// Serves until `shutdown`. It stops sooner, and fails, if the engine's writer dies.
     pub async fn run_until(self, shutdown: impl Future<Output = ()>) -> Result<()> {
-        let services @ Services { engine, ingest, adapters, supervisor, .. } = &self.services;
+        let services @ Services { engine, ingest, adapters, mcp_servers, supervisor, .. } = &self.services;
         let (retention, tools) = (&self.retention, &self.api.tools.clone());
         let always = [
             Task::new("engine", StopServer, || engine.stopped()),
@@ -176,6 +194,7 @@ impl Server {
             Task::new("traffic", Restart, || ingest.keep_traffic_stored()),
             Task::new("callbacks", Restart, || engine.on_one_node(|| callbacks::deliver(services))),
             Task::new("subscriptions", Restart, || engine.on_one_node(|| subscriptions::deliver(services))),
+            Task::new("MCP servers", Restart, || mcp_servers.keep_linked()),
             Task::graceful("replies", Restart, |stop| adapters.send_replies(stop.cancelled_owned())),
             Task::graceful("models", Restart, |stop| models::work(services.clone(), tools.clone(), stop)),
         ];
@@ -203,6 +222,7 @@ impl Server {
         };
         let (outcome, ()) = tokio::join!(supervisor.run(tasks), serve);
 
+        mcp_servers.close().await;
         ingest.store_traffic().await;
         engine.stop().await;
         if let Some(traces) = self.traces.clone() {

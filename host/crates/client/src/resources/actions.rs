@@ -24,7 +24,7 @@ const ACTIONS: Resource<Action> = Resource {
 
 #[derive(Subcommand)]
 pub enum Verb {
-    /// Do something at a provider, and print the output; `plugin get PROVIDER` lists what can be done
+    /// Do something at a provider, and print the output; `integration actions` lists what can be done
     Call {
         integration: String,
         name: String,

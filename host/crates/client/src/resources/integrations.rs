@@ -2,7 +2,7 @@
 
 use anyhow::Result;
 use clap::{Args, Subcommand};
-use wakeline_api::{self as api, Integration};
+use wakeline_api::{self as api, Integration, McpServer, PluginAction};
 
 use super::pages::PageFlags;
 use super::resource::{Resource, columns};
@@ -16,18 +16,37 @@ const INTEGRATIONS: Resource<Integration> = Resource {
         Integration::PROVIDER,
         Integration::NAME,
         Integration::OWNER_ID,
+        Integration::MCP_SERVER.dot(McpServer::STATE),
         Integration::CREATED_AT
+    ],
+};
+
+const ACTIONS: Resource<PluginAction> = Resource {
+    noun: "action",
+    columns: columns![
+        PluginAction::NAME,
+        PluginAction::READ_ONLY,
+        PluginAction::IRREVERSIBLE,
+        PluginAction::DESCRIPTION
     ],
 };
 
 #[derive(Subcommand)]
 pub enum Verb {
-    /// Connect a provider, and show the URL to give it
+    /// Connect a provider and show the URL to give it, or connect an MCP server
     Create(New),
     /// List integrations
     List(PageFlags),
     /// Show an integration
     Get { integration: String },
+    /// List an integration's actions; with --json, their input schemas too
+    Actions {
+        integration: String,
+        #[command(flatten)]
+        paging: PageFlags,
+    },
+    /// Ask an integration's MCP server for its tools now
+    Refresh { integration: String },
     /// Change an integration
     Update {
         integration: String,
@@ -96,6 +115,10 @@ impl Verb {
             }
             Self::List(paging) => INTEGRATIONS.list(cx, api::list_integrations(), paging).await,
             Self::Get { integration } => cx.show(api::get_integration(&integration)).await,
+            Self::Actions { integration, paging } => {
+                ACTIONS.list(cx, api::list_integration_actions(&integration), paging).await
+            }
+            Self::Refresh { integration } => cx.show(api::refresh_integration(&integration)).await,
             Self::Update { integration, patch } => {
                 let patch = api::update_integration(&integration)
                     .name(patch.name)

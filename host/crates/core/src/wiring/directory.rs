@@ -16,6 +16,7 @@ use crate::consumers::dispatch::Backlogged;
 use crate::consumers::subscriptions::Subscription;
 use crate::engine::{NameEntry, RecordKind, Records};
 use crate::intake::integrations::Integration;
+use crate::intake::integrations::mcp::ToolList;
 use crate::intake::plugins::Plugin;
 use crate::places::chats::bindings::{Binding, ChatKey};
 use crate::places::chats::identities::Identity;
@@ -40,6 +41,8 @@ pub struct Directory {
     pub grants: Records<Grant>,
     /// The connections to providers.
     pub integrations: Records<Integration>,
+    /// The tools that each integration's MCP server last listed.
+    pub tool_lists: Records<ToolList>,
     /// The versions of each provider's adapter.
     pub plugins: Records<Plugin>,
     /// The definitions of tables, without their rows.
@@ -77,12 +80,13 @@ pub struct Directory {
     pub(crate) backlog_by_scope: OrdSet<(u128, Cursor)>,
 }
 
-pub(crate) const RECORD_KINDS: [RecordKind; 18] = [
+pub(crate) const RECORD_KINDS: [RecordKind; 19] = [
     RecordKind::of::<Account>(),
     RecordKind::of::<Agent>(),
     RecordKind::of::<ApiKey>(),
     RecordKind::of::<Grant>(),
     RecordKind::of::<Integration>(),
+    RecordKind::of::<ToolList>(),
     RecordKind::of::<Plugin>(),
     RecordKind::of::<tables::Table>(),
     RecordKind::of::<Binding>(),

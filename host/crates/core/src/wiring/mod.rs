@@ -50,6 +50,8 @@ pub enum Topic {
     Lagging,
     /// A clean-up has been left for later, or has finished.
     Cleanups,
+    /// An integration with an MCP server has been made, changed or deleted.
+    McpServers,
 }
 
 /// The state that a node keeps outside the writer, for any thread to use.

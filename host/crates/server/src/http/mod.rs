@@ -38,9 +38,11 @@ pub use self::failure::status_of;
 pub(crate) use self::failure::{ApiError, ApiResult, Failure, Problem};
 pub(crate) use self::local::LocalClient;
 pub(crate) use self::policy::is_open_to;
+use crate::actions::Actions;
 use crate::console::Console;
 use crate::ingest::Ingest;
 use crate::mcp::Mcp;
+use crate::mcp_servers::McpServers;
 use crate::pool::Pool;
 use crate::reader::Reader;
 use crate::server::Services;
@@ -55,6 +57,8 @@ struct App {
     reader: Arc<Reader>,
     ingest: Arc<Ingest>,
     adapters: Arc<Adapters>,
+    mcp_servers: Arc<McpServers>,
+    actions: Arc<Actions>,
     outbound: Arc<Outbound>,
     master_key: Arc<MasterKey>,
     metrics: Arc<Metrics>,
@@ -91,8 +95,18 @@ pub(crate) struct Api {
 
 impl Api {
     pub(crate) fn new(services: &Services, tool_prefix: Prefix, key_rate: Option<Rate>) -> Self {
-        let Services { engine, reader, ingest, adapters, outbound, master_key, metrics, supervisor } =
-            services.clone();
+        let Services {
+            engine,
+            reader,
+            ingest,
+            adapters,
+            mcp_servers,
+            actions,
+            outbound,
+            master_key,
+            metrics,
+            supervisor,
+        } = services.clone();
         let (routes, description) = routes::all().split_for_parts();
         let description = openapi::complete(&description);
         let app = Arc::new(App {
@@ -100,6 +114,8 @@ impl Api {
             reader,
             ingest,
             adapters,
+            mcp_servers,
+            actions,
             outbound,
             master_key,
             metrics,

@@ -65,6 +65,8 @@ const RULES: &[(&str, &[(&str, Callers)])] = &[
     ("/v1/integrations",                 &[("GET", KeysAndRuns), ("POST", People)]),
     ("/v1/integrations/{id}",            &[("GET", KeysAndRuns), ("PATCH", People), ("DELETE", People)]),
     ("/v1/integrations/{id}/secrets",    &[("POST", People)]),
+    ("/v1/integrations/{id}/refresh",    &[("POST", People)]),
+    ("/v1/integrations/{id}/actions",    &[("GET", KeysAndRuns)]),
     ("/v1/integrations/{id}/deliveries", &[("GET", People)]),
     ("/v1/integrations/{id}/grants",     &[("GET", People), ("POST", People)]),
     ("/v1/deliveries/{id}",              &[("GET", People)]),

@@ -12,7 +12,7 @@ use wakeline_base::json::{Object, given};
 use wakeline_base::text;
 
 use super::secrets::SealedChanges;
-use super::{Config, Integration, Secrets, unverified};
+use super::{Integration, mcp, unverified};
 use crate::access::{Caller, Change, Directory, DirectoryRecord};
 use crate::engine::{Context, Walk};
 use crate::intake::plugins::Manifest;
@@ -79,8 +79,9 @@ impl Change for CreateIntegration {
         }
         let owner = owner.map(|owner| caller.choose_owner(&cx.directory, owner)).transpose()?;
         let id = cx.new_id();
-        let mut integration =
-            Integration { id, provider, name, owner, config: Config::default(), secrets: Secrets::default() };
+        let tool_namespace =
+            cx.directory.is_mcp(&provider).then(|| mcp::free_namespace(&cx.directory, &name));
+        let mut integration = Integration { owner, tool_namespace, ..Integration::blank(id, provider, name) };
         integration.secrets.change(self.secrets, None);
         integration.configure(&self.config, caller, &cx.directory)?;
         integration.require_unique(&cx.directory)?;
@@ -89,6 +90,12 @@ impl Change for CreateIntegration {
 }
 
 impl Integration {
+    /// Makes one of the organisation's, with no settings and no secrets.
+    pub(super) fn blank(id: IntegrationId, provider: String, name: String) -> Self {
+        let (config, secrets) = Default::default();
+        Self { id, provider, name, owner: None, config, secrets, declared_as: None, tool_namespace: None }
+    }
+
     /// Builds an integration that is not in the directory's list, for a mob's webhook or for trying out an
     /// adapter.
     pub fn unlisted(
@@ -98,9 +105,8 @@ impl Integration {
         author: &Caller,
         master_key: &MasterKey,
     ) -> Result<Self> {
-        let (id, provider) = (IntegrationId::MIN, manifest.provider.clone());
-        let (name, config) = (provider.clone(), Config::default());
-        let mut integration = Self { id, provider, name, owner: None, config, secrets: Secrets::default() };
+        let mut integration =
+            Self::blank(IntegrationId::MIN, manifest.provider.clone(), manifest.provider.clone());
         integration.secrets.change(SealedChanges::new(secrets, manifest, master_key)?, None);
         integration.config.merge(settings, manifest, author)?;
         integration.check_needs(manifest).map(|()| integration)
@@ -110,12 +116,18 @@ impl Integration {
         self.config.merge(changes, &directory.plugin(&self.provider)?.serving().manifest, caller)
     }
 
-    fn require_unique(&self, directory: &Directory) -> Result<()> {
+    pub(super) fn require_unique(&self, directory: &Directory) -> Result<()> {
         directory.require_unique_name(self, &directory.integrations, |integration| &integration.name)
     }
 
     pub(super) fn save_if_whole(self, cx: &mut Context) -> Result<()> {
-        self.check_needs(&cx.directory.plugin(&self.provider)?.serving().manifest)?;
+        match self.declared_as {
+            Some(_) => mcp::check_declared(&self)?,
+            None => self.check_needs(&cx.directory.plugin(&self.provider)?.serving().manifest)?,
+        }
+        if cx.directory.is_mcp(&self.provider) {
+            mcp::follow_change(cx, &self);
+        }
         self.save(cx);
         Ok(())
     }
@@ -178,6 +190,7 @@ impl Change for DeleteIntegration {
     fn apply(self, caller: &Caller, cx: &mut Context) -> Result<()> {
         let Self(id) = self;
         caller.managed_integration(&cx.directory, id)?.delete(cx);
+        mcp::forget(cx, id);
         cx.cascade(Cascade::IntegrationDeleted(id))
     }
 }

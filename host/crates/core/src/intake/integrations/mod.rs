@@ -3,6 +3,7 @@
 mod actions;
 mod changes;
 pub mod deliveries;
+pub mod mcp;
 mod receive;
 pub mod replay;
 mod secrets;
@@ -45,6 +46,13 @@ pub struct Integration {
     pub config: Config,
     /// The secrets with which requests are verified and calls are authorised.
     pub secrets: Secrets,
+    /// The name of its MCP server in the operator's file, if it comes from there.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub declared_as: Option<String>,
+    /// The word that keeps its MCP server's tools apart from other servers'. It never changes, since agents'
+    /// settings and prompts name those tools.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub tool_namespace: Option<String>,
 }
 
 impl DirectoryRecord for Integration {

@@ -9,9 +9,10 @@ use wakeline_base::error::{At, Error, Result};
 use wakeline_base::json::Object;
 use wakeline_base::{address, limits, text};
 
+use super::mcp::READ_ONLY_TOOLS;
 use crate::access::Caller;
 use crate::intake::plugins::Manifest;
-use crate::intake::plugins::manifest::{EXTERNAL_CHATS, Setting, SettingKind};
+use crate::intake::plugins::manifest::{EXTERNAL_CHATS, Role, Setting, SettingKind};
 
 /// An integration's settings, by name.
 #[derive(Clone, Default, Serialize, Deserialize, ToSchema)]
@@ -107,6 +108,10 @@ impl Config {
         let value = (!value.is_null()).then(|| SettingValue::read(setting.kind, value)).transpose()?;
         if setting.kind.is_address() && value.as_ref() != self.get(&setting.name) {
             caller.require_admin("set an address")?;
+        }
+        let marks_tools = manifest.role == Role::Tools && setting.name == READ_ONLY_TOOLS;
+        if marks_tools && value.as_ref() != self.get(&setting.name) {
+            caller.require_admin("say which tools are read-only")?;
         }
         match value {
             Some(value) => self.0.insert(setting.name.clone(), value),

@@ -13,6 +13,7 @@ use wakeline_base::{address, limits, text};
 
 use super::input_schema;
 use crate::events::{HOST_FAMILIES, NamePattern};
+use crate::intake::integrations::mcp;
 
 pub(crate) const EXTERNAL_CHATS: &str = "external_chats";
 
@@ -58,6 +59,8 @@ pub enum Role {
     },
     /// It turns a request into a post in a mob's channel.
     Posts,
+    /// It takes no requests, and its integrations are outside MCP servers. No component has this role.
+    Tools,
 }
 
 /// The rule for when a secret or a setting must be given.
@@ -179,7 +182,7 @@ pub struct EventKind {
 }
 
 /// The declaration of an operation that an adapter can carry out at its provider.
-#[derive(Serialize, Deserialize)]
+#[derive(Clone, Serialize, Deserialize)]
 pub struct ActionKind {
     /// The name by which callers invoke it.
     pub name: String,
@@ -344,6 +347,9 @@ pub fn check_provider(name: &String, role: Role) -> Result<()> {
     // An adapter that makes posts names no events, so it may have a reserved name.
     if HOST_FAMILIES.contains(&name.as_str()) && role != Role::Posts {
         return Err(Error::invalid(format!("`{name}` is reserved for the host's own events")));
+    }
+    if name == mcp::PROVIDER {
+        return Err(Error::invalid(format!("`{name}` is reserved for outside MCP servers")));
     }
     check_names([name])
 }

@@ -34,7 +34,7 @@ pub struct Plugin {
 /// One build of an adapter.
 #[derive(Clone, Serialize, Deserialize)]
 pub struct Version {
-    /// The component's SHA-256, in hex.
+    /// The component's SHA-256, in hex. It is empty for the provider of MCP servers, which has no component.
     pub digest: String,
     /// What the component says about itself.
     pub manifest: Arc<Manifest>,

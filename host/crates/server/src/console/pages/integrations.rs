@@ -7,7 +7,7 @@ use wakeline_api::{
 };
 
 use super::prelude::*;
-use super::{deliveries, grants, set_up};
+use super::{deliveries, grants, mcp_servers, set_up};
 
 pub(crate) async fn list(mut cx: PageContext) -> Result<Page> {
     let page = cx.page(api::list_integrations()).await?;
@@ -19,11 +19,12 @@ pub(crate) async fn list(mut cx: PageContext) -> Result<Page> {
         .link("Name", Integration::ID)
         .column("Provider", |it| it.provider())
         .column("Belongs to", |it| owner(&cx, it))
+        .column("MCP server", |it| badge(it.mcp_server().state()))
         .column("Last request", |it| badge(last[it.id()].outcome()))
         .column("Received", |it| time(last[it.id()].received_at()))
         .paged_or("No provider is connected yet.");
     Ok(Page::new("Integrations", Card::untitled(table))
-        .lead("Each has a URL, to which one provider's account sends its webhooks.")
+        .lead("Each connects one provider's account, or one MCP server.")
         .actions(html! { a.button.primary href="/integrations/new" { "New integration" } })
         .live())
 }
@@ -53,15 +54,20 @@ pub(crate) async fn show(mut cx: PageContext) -> Result<Page> {
     }
 
     let granted = cx.all(api::list_integration_grants(id)).await?;
-    let steps = set_up::steps(&mut cx, &integration, &plugin, &granted).await?;
-    let (requests, grants) =
-        (deliveries::card(&mut cx, id).await?, grants::card(&mut cx, id, &plugin.actions(), &granted).await?);
+    let actions = cx.all(api::list_integration_actions(id)).await?;
+    let connection = if integration.has(Integration::MCP_SERVER) {
+        mcp_servers::card(&integration)
+    } else {
+        let steps = set_up::steps(&mut cx, &integration, &plugin, &granted).await?;
+        html! { (steps) (deliveries::card(&mut cx, id).await?) }
+    };
+    let grants = grants::card(&mut cx, id, &actions, &granted).await?;
     let body = html! {
         @if counts.points().iter().any(|it| it.accepted() + it.rejected() > 0.0) {
             (traffic(&counts))
         }
         div.columns {
-            div.stack { (steps) (requests) (grants) }
+            div.stack { (connection) (grants) (mcp_servers::actions_card(&cx, &integration, &actions)) }
             div.stack {
                 (identity)
                 (Card::new("Details")
@@ -110,6 +116,7 @@ fn details(cx: &PageContext, integration: &Integration) -> Details {
 }
 
 fn edit_forms(integration: &Integration, plugin: &Plugin) -> Markup {
+    let is_declared = !integration.mcp_server().declared_as().is_empty();
     let secret = |secret| set_up::secret_input(ReplaceSecrets::SECRETS, secret).required(false);
     let secrets = Form::new(api::replace_secrets(integration.id()), "Replace")
         .inputs(plugin.secrets().into_iter().map(secret))
@@ -120,10 +127,12 @@ fn edit_forms(integration: &Integration, plugin: &Plugin) -> Markup {
         );
     let setting = |setting: &PluginSetting| {
         let value = set_up::as_typed(&integration.config()[setting.name()]);
-        set_up::setting_input(UpdateIntegration::CONFIG, setting).value(value).when_empty("null")
+        let input = set_up::setting_input(UpdateIntegration::CONFIG, setting).value(value).when_empty("null");
+        // A server of the operator's file has no `url` here.
+        if is_declared { input.required(false) } else { input }
     };
     let settings = Form::edit(api::update_integration(integration.id()))
         .input(Input::text(UpdateIntegration::NAME, "Name").value(integration.name()).required(true))
         .inputs(plugin.settings().into_iter().map(setting));
-    html! { (collapsed("Replace secrets", secrets)) (collapsed("Change settings", settings)) }
+    html! { @if !is_declared { (collapsed("Replace secrets", secrets)) } (collapsed("Change settings", settings)) }
 }

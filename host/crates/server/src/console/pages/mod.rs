@@ -7,6 +7,7 @@ mod deliveries;
 mod events;
 mod grants;
 mod integrations;
+mod mcp_servers;
 mod members;
 mod mobs;
 mod overview;

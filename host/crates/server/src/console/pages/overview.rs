@@ -20,7 +20,7 @@ pub(crate) async fn show(mut cx: PageContext) -> Result<Page> {
     let (integrations, latest) =
         (cx.latest(api::list_integrations(), SEARCHED).await?, cx.latest(api::list_events(), 8).await?);
     let mut concerns = unanswered_questions(&mut cx).await?;
-    concerns.extend(refusing_integrations(&mut cx, &integrations).await?);
+    concerns.extend(failing_integrations(&mut cx, &integrations).await?);
     concerns.extend(broken_routines(&mut cx).await?);
     concerns.extend(failing_endpoints(&mut cx).await?);
     concerns.extend(failing_plugins(&mut cx).await?);
@@ -90,13 +90,17 @@ async fn unanswered_questions(cx: &mut PageContext) -> Result<Vec<Markup>> {
     Ok(questions.items().into_iter().map(asks).collect())
 }
 
-async fn refusing_integrations(
+async fn failing_integrations(
     cx: &mut PageContext,
     integrations: &api::Page<Integration>,
 ) -> Result<Vec<Markup>> {
     let mut concerns = Vec::new();
     for integration in integrations.items() {
-        let id = integration.id();
+        let (id, server) = (integration.id(), integration.mcp_server());
+        if server.state() == "unavailable" && concerns.len() < SHOWN {
+            let message = html! { (named(cx, id)) " cannot be used: " (prose(server.error())) };
+            concerns.push(concern(server.state(), format!("/integrations/{id}"), message, ""));
+        }
         let last = deliveries::last(cx, id).await?;
         if deliveries::is_refused(&last) && concerns.len() < SHOWN {
             let message = html! { (named(cx, id)) " refused its last request: " (prose(last.reason())) };

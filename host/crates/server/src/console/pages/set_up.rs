@@ -10,7 +10,7 @@ pub(crate) async fn new(mut cx: PageContext) -> Result<Page> {
     let provider = cx.param("provider").to_owned();
     let plugins = cx.all(api::list_plugins()).await?;
     let Some(plugin) = plugins.items().into_iter().find(|it| it.provider() == provider) else {
-        return Ok(Page::new("New integration", choices(&plugins)).lead("Where will the events come from?"));
+        return Ok(Page::new("New integration", choices(&plugins)).lead("What will you connect?"));
     };
     // Only an administrator may leave an integration to the organisation.
     let User { id: me, is_admin, .. } = &cx.user;

@@ -5,9 +5,8 @@ use maud::{Markup, Render, html};
 /// Renders a state, a verdict or an outcome, in a colour that says how good it is.
 pub(crate) fn badge(word: &str) -> Markup {
     let tone = match word {
-        "accepted" | "active" | "completed" | "deployed" | "done" | "matched" | "succeeded" | "taken" => {
-            "good"
-        }
+        "accepted" | "active" | "completed" | "connected" | "deployed" | "done" | "matched" | "succeeded"
+        | "taken" => "good",
         "adapter_failed"
         | "condition_error"
         | "deliveries_rejected"
@@ -29,12 +28,13 @@ pub(crate) fn badge(word: &str) -> Markup {
         | "expired"
         | "filtered_out"
         | "interrupted"
+        | "irreversible"
         | "name_mismatch"
         | "paused"
         | "skipped"
         | "suppressed"
         | "timed_out" => "warn",
-        "parked" | "pending" | "queued" | "running" => "busy",
+        "connecting" | "parked" | "pending" | "queued" | "running" => "busy",
         _ => "plain",
     };
     html! { @if !word.is_empty() { span.badge.(tone) { (humanise(word)) } } }

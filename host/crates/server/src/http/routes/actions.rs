@@ -88,7 +88,7 @@ struct ActionQuery {
 
 /// Do something at the provider
 ///
-/// The body is the action's input, whose schema the provider's plugin lists. An agent needs an `act` grant.
+/// The body is the action's input, whose schema is in the integration's list of actions. An agent needs an `act` grant.
 #[utoipa::path(post, path = "/v1/integrations/{id}/actions/{name}", tag = "actions", params(ActionQuery),
     request_body = Object, responses((status = 200, body = Action)))]
 async fn call_action(
@@ -97,10 +97,11 @@ async fn call_action(
     call: Call,
 ) -> ApiResult<Json<Action>> {
     let (input, integration) = (call.object()?, parse_path_id(&id)?);
+    call.wait_for_tools(integration).await;
     let id = call
         .submit(RecordAction { integration, name, session: query.session_id, input: input.clone() })
         .await?;
-    let action = call.app.adapters.clone().perform(call.credential, id, input.clone()).await?;
+    let action = call.app.actions.clone().perform(call.credential, id, input.clone()).await?;
     if let Some(Err(failure)) = action.result() {
         let error = Error::from(failure);
         return Err(Error { message: format!("{error} ({id})"), ..error }.into());

@@ -84,6 +84,7 @@ impl Listing {
 #[utoipa::path(post, path = "/v1/integrations/{id}/grants", tag = "grants", request_body = NewGrant,
     responses((status = 201, body = Grant)))]
 async fn create_grant(PathId(integration): PathId<IntegrationId>, call: Call) -> ApiResult<Created<Grant>> {
+    call.wait_for_tools(integration).await;
     let id = call.submit_after_cleanup(CreateGrant(integration, call.body::<NewGrant>()?)).await?;
     Ok(Created(Grant::find(&call, id)?))
 }

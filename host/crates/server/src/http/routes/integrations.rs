@@ -5,15 +5,17 @@ use axum::response::NoContent;
 use serde::Serialize;
 use utoipa::ToSchema;
 use utoipa_axum::routes;
-use wakeline_base::error::Result;
+use wakeline_base::error::{Error, Result};
 use wakeline_base::ids::{AccountId, Id, IntegrationId};
 use wakeline_base::time::Time;
-use wakeline_core::access::Caller;
+use wakeline_core::access::Directory;
+use wakeline_core::intake::integrations::mcp::OmittedTool;
 use wakeline_core::intake::integrations::{
     Config, DeleteIntegration, IntegrationPatch, NewIntegration, NewSecrets, UpdateIntegration, {self},
 };
 use wakeline_store::page::Page;
 
+use super::mcp_servers::McpServer;
 use super::{Routes, ingest};
 use crate::http::ApiResult;
 use crate::http::answer::Created;
@@ -28,50 +30,69 @@ pub(crate) fn routes() -> Routes {
 }
 
 #[derive(Serialize, ToSchema)]
-struct Integration {
+pub(super) struct Integration {
     id: IntegrationId,
     provider: String,
     name: String,
     /// Null if it is the organisation's.
     owner_id: Option<AccountId>,
-    /// Where the provider sends its webhooks. Null unless the caller manages it.
+    /// Where the provider sends its webhooks. Null unless the caller manages it, and for an MCP server.
     ingest_path: Option<String>,
     /// Null unless the caller manages it.
     config: Option<Config>,
     secret_names: Vec<String>,
     /// When the last replaced secret stops verifying.
     overlap_ends_at: Option<Time>,
+    /// The names of its actions.
+    actions: Vec<String>,
+    /// The tools of its MCP server that are not among them.
+    omitted_tools: Vec<OmittedTool>,
+    /// Null unless its provider is `mcp`.
+    mcp_server: Option<McpServer>,
     created_at: Time,
 }
 
 impl Integration {
-    fn of(integration: &integrations::Integration, caller: &Caller) -> Self {
-        let integrations::Integration { id, provider, name, owner, config, secrets } = integration.clone();
-        let manages = caller.manages(owner);
+    fn of(integration: &integrations::Integration, directory: &Directory, call: &Call) -> Self {
+        let integrations::Integration { id, provider, name, owner, config, secrets, .. } =
+            integration.clone();
+        let (manages, is_mcp) = (call.caller.manages(owner), directory.is_mcp(&provider));
         Self {
             id,
             provider,
             name,
             owner_id: owner,
-            ingest_path: manages.then(|| ingest::path_of(id)),
+            ingest_path: (manages && !is_mcp).then(|| ingest::path_of(id)),
             config: manages.then_some(config),
             secret_names: secrets.names().cloned().collect(),
             overlap_ends_at: secrets.overlap_ends_at(),
+            actions: directory.actions_of(integration).iter().map(|action| action.name.clone()).collect(),
+            omitted_tools: directory.tool_lists.get(&id).map(|list| list.omitted.clone()).unwrap_or_default(),
+            mcp_server: is_mcp.then(|| McpServer::of(integration, directory, call)),
             created_at: id.created_at(),
         }
     }
 
-    fn find(call: &Call, id: IntegrationId) -> Result<Self> {
-        call.caller.integration(&call.directory(), id).map(|integration| Self::of(&integration, &call.caller))
+    pub(super) fn find(call: &Call, id: IntegrationId) -> Result<Self> {
+        let directory = call.directory();
+        call.caller.integration(&directory, id).map(|integration| Self::of(&integration, &directory, call))
+    }
+
+    /// Shows one that has just been saved, once its MCP server, if it has one, has been tried with those settings.
+    async fn tried(call: &Call, id: IntegrationId) -> Result<Self> {
+        call.app.mcp_servers.settle(id).await;
+        Self::find(call, id)
     }
 }
 
 /// Connect a provider
+///
+/// An MCP server is asked for its tools before the answer, whose `mcp_server` says how that went.
 #[utoipa::path(post, path = "/v1/integrations", tag = "integrations", request_body = NewIntegration,
     responses((status = 201, body = Integration)))]
 async fn create_integration(call: Call) -> ApiResult<Created<Integration>> {
     let create = call.body::<NewIntegration>()?.seal(&call.directory(), &call.app.master_key)?;
-    Ok(Created(Integration::find(&call, call.submit(create).await?)?))
+    Ok(Created(Integration::tried(&call, call.submit(create).await?).await?))
 }
 
 /// List the integrations that the caller can use
@@ -83,7 +104,7 @@ async fn list_integrations(
 ) -> ApiResult<Json<Page<Integration>>> {
     let directory = call.directory();
     let page = paging.of(&directory.integrations, |it| call.caller.knows_integration(&directory, it))?;
-    Ok(Json(page.map(|integration| Integration::of(integration, &call.caller))))
+    Ok(Json(page.map(|integration| Integration::of(integration, &directory, &call))))
 }
 
 /// Get an integration
@@ -98,12 +119,21 @@ async fn get_integration(PathId(id): PathId<IntegrationId>, call: Call) -> ApiRe
     responses((status = 200, body = Integration)))]
 async fn update_integration(PathId(id): PathId<IntegrationId>, call: Call) -> ApiResult<Json<Integration>> {
     call.submit_after_cleanup(UpdateIntegration(id, call.body::<IntegrationPatch>()?)).await?;
-    Ok(Json(Integration::find(&call, id)?))
+    Ok(Json(Integration::tried(&call, id).await?))
 }
 
 /// Delete an integration with its grants, and cancel the waits on it
 #[utoipa::path(delete, path = "/v1/integrations/{id}", tag = "integrations", responses((status = 204)))]
 async fn delete_integration(PathId(id): PathId<IntegrationId>, call: Call) -> ApiResult<NoContent> {
+    if call
+        .caller
+        .managed_integration(&call.directory(), id)
+        .is_ok_and(|it| call.app.mcp_servers.declares(&it))
+    {
+        let message =
+            "it would come back at the next start; take it out of the file of `--mcp-servers` first";
+        return Err(Error::conflict("declared_in_file", message).into());
+    }
     call.submit(DeleteIntegration(id)).await?;
     Ok(NoContent)
 }
@@ -115,5 +145,5 @@ async fn replace_secrets(PathId(id): PathId<IntegrationId>, call: Call) -> ApiRe
     let rotate =
         call.body::<NewSecrets>()?.seal(id, &call.directory(), &call.caller, &call.app.master_key)?;
     call.submit(rotate).await?;
-    Ok(Json(Integration::find(&call, id)?))
+    Ok(Json(Integration::tried(&call, id).await?))
 }

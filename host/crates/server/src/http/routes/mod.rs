@@ -24,6 +24,7 @@ mod integrations;
 mod interactions;
 mod keys;
 pub(crate) mod mcp;
+mod mcp_servers;
 mod members;
 mod mobs;
 mod plugins;
@@ -63,6 +64,7 @@ pub(crate) fn all() -> Routes {
         tables::routes(),
         rows::routes(),
         integrations::routes(),
+        mcp_servers::routes(),
         deliveries::routes(),
         traffic::routes(),
         actions::routes(),

@@ -8,7 +8,7 @@ use utoipa_axum::routes;
 use wakeline_base::error::{At, Result};
 use wakeline_base::json::Document;
 use wakeline_base::time::Time;
-use wakeline_core::intake::plugins::manifest::{Need, Role, SettingKind};
+use wakeline_core::intake::plugins::manifest::{ActionKind, Need, Role, SettingKind};
 use wakeline_core::intake::plugins::{
     Consent, Unload, Version, {self},
 };
@@ -33,7 +33,7 @@ pub(crate) fn routes() -> Routes {
 struct Plugin {
     provider: String,
     version: String,
-    /// The component's SHA-256, in hex.
+    /// The component's SHA-256, in hex. Empty for `mcp`, which has no component.
     digest: String,
     builtin: bool,
     description: String,
@@ -52,13 +52,15 @@ struct Plugin {
     health: Option<Health>,
 }
 
-/// What it makes of a request: events, a chat's messages, or a post in a mob.
+/// What it makes of a request: events, a chat's messages, or a post in a mob. With `tools` it takes none, and
+/// each integration is an outside MCP server.
 #[derive(Serialize, ToSchema)]
 #[serde(rename_all = "snake_case")]
 enum PluginRole {
     Events,
     Chat,
     Posts,
+    Tools,
 }
 
 #[derive(Serialize, ToSchema)]
@@ -70,7 +72,7 @@ struct PluginVersion {
 }
 
 #[derive(Serialize, ToSchema)]
-struct PluginAction {
+pub(super) struct PluginAction {
     name: String,
     /// It changes nothing at the provider.
     read_only: bool,
@@ -98,6 +100,13 @@ struct PluginSetting {
     default: Option<String>,
 }
 
+impl PluginAction {
+    pub(super) fn of(action: &ActionKind) -> Self {
+        let ActionKind { name, description, read_only, irreversible, input_schema } = action.clone();
+        Self { name, read_only, irreversible, description, input_schema }
+    }
+}
+
 impl Plugin {
     fn find(call: &Call, provider: &str) -> Result<Self> {
         call.directory().plugin(provider).map(|plugin| Self::of(plugin, call))
@@ -117,13 +126,6 @@ impl Plugin {
             required: setting.need == Need::Required && setting.default.is_none(),
             default: setting.default.clone(),
         });
-        let actions = manifest.actions.iter().map(|action| PluginAction {
-            name: action.name.clone(),
-            read_only: action.read_only,
-            irreversible: action.irreversible,
-            description: action.description.clone(),
-            input_schema: action.input_schema.clone(),
-        });
         let earlier = plugin.versions.iter().rev().skip(1).map(|earlier| PluginVersion {
             version: earlier.manifest.version.clone(),
             digest: earlier.digest.clone(),
@@ -140,10 +142,11 @@ impl Plugin {
                 Role::Events => PluginRole::Events,
                 Role::Chat { .. } => PluginRole::Chat,
                 Role::Posts => PluginRole::Posts,
+                Role::Tools => PluginRole::Tools,
             },
             secrets: secrets.collect(),
             settings: settings.collect(),
-            actions: actions.collect(),
+            actions: manifest.actions.iter().map(PluginAction::of).collect(),
             origins: manifest.declared_origins().into_iter().collect(),
             loaded_at: *loaded_at,
             earlier_versions: earlier.collect(),

@@ -1,4 +1,5 @@
-//! Carries a recorded action through its attempts to its result.
+//! Carries a recorded action through its attempts to its result, whether an adapter or an MCP server
+//! performs it.
 
 use std::sync::Arc;
 
@@ -7,13 +8,26 @@ use wakeline_base::ids::ActionId;
 use wakeline_base::json::Document;
 use wakeline_base::limits;
 use wakeline_core::access::Credential;
+use wakeline_core::engine::Engine;
 use wakeline_core::work::actions::{self, Action, BeginAttempt, EndAttempt, Failure};
+use wakeline_sandbox::{Adapters, Performed};
 
-use crate::{Adapters, Task};
+use crate::mcp_servers::McpServers;
 
-impl Adapters {
+/// The one way by which actions are sent.
+pub(crate) struct Actions {
+    engine: Engine,
+    adapters: Arc<Adapters>,
+    mcp_servers: Arc<McpServers>,
+}
+
+impl Actions {
+    pub(crate) fn new(engine: Engine, adapters: Arc<Adapters>, mcp_servers: Arc<McpServers>) -> Self {
+        Self { engine, adapters, mcp_servers }
+    }
+
     /// Sends a recorded action unless it has been sent already, and returns it once it has ended.
-    pub async fn perform(
+    pub(crate) async fn perform(
         self: Arc<Self>,
         credential: Credential,
         id: ActionId,
@@ -46,14 +60,14 @@ impl Adapters {
         else {
             return Ok(None);
         };
-        let is_secret = session.is_some_and(|session| session.is_secret());
-        let result = match self.serving(integration).await {
-            Ok(serving) => {
-                let task = Task::Action { name: &name, input };
-                self.runner.act(&serving.with_secrecy(is_secret), task).await
-            }
-            Err(error) => Err(Failure::Unavailable(error.message)),
-        };
+        let directory = self.engine.directory();
+        let result =
+            if directory.integrations.get(&integration).is_some_and(|it| directory.is_mcp(&it.provider)) {
+                self.mcp_servers.call(integration, &name, input).await.map(Performed::from)
+            } else {
+                let is_secret = session.is_some_and(|session| session.is_secret());
+                self.adapters.act(integration, &name, input, is_secret).await
+            };
         let failure = result.as_ref().err().cloned();
         let echo_key = result.as_ref().ok().and_then(|performed| performed.echo_key);
         let result = result.map(|performed| performed.output);
