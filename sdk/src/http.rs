@@ -1,11 +1,11 @@
 //! Calls to the provider. The host makes them, and puts the credential in.
 
-use serde_json::Value;
+use serde_json::{Value, json};
 
 use crate::request::find_header;
 use crate::wit::http as host;
 pub use crate::wit::http::{HttpError, OutgoingRequest};
-use crate::{ActionError, Header, Response, parse_json};
+use crate::{ActionError, HINTS_FIELD, Header, Response, parse_json};
 
 const DEFAULT_RETRY_MS: u32 = 1000;
 
@@ -33,6 +33,11 @@ pub fn post(url: impl Into<String>, body: &Value) -> OutgoingRequest {
         .header("content-type", "application/json; charset=utf-8")
 }
 
+/// Like [`post`], with the method `PUT`.
+pub fn put(url: impl Into<String>, body: &Value) -> OutgoingRequest {
+    OutgoingRequest { method: "PUT".into(), ..post(url, body) }
+}
+
 impl OutgoingRequest {
     pub fn header(mut self, name: &str, value: &str) -> Self {
         self.headers.push(Header { name: name.into(), value: value.into() });
@@ -42,6 +47,24 @@ impl OutgoingRequest {
     /// Has the host put in the manifest's credential of this name.
     pub fn credential(self, name: &str) -> Self {
         Self { credential: Some(name.into()), ..self }
+    }
+
+    /// Has the host follow a GET's redirects to any public origin, without the credential or any header.
+    pub fn follow_redirects(self) -> Self {
+        self.hint("follow_redirects", json!(true))
+    }
+
+    /// Asks for at most `length` bytes of a GET's answer, which may then be of any size. A success has the status
+    /// 200, and [`Response::total_bytes`].
+    pub fn part(self, offset: u64, length: u64) -> Self {
+        self.hint("part", json!({ "offset": offset, "length": length }))
+    }
+
+    fn hint(mut self, name: &str, value: Value) -> Self {
+        let mut hints = hints_in(&self.headers);
+        hints[name] = value;
+        self.headers.retain(|header| header.name != HINTS_FIELD);
+        self.header(HINTS_FIELD, &hints.to_string())
     }
 
     pub fn send(&self) -> Result<Response, HttpError> {
@@ -71,6 +94,10 @@ impl OutgoingRequest {
     }
 }
 
+fn hints_in(headers: &[Header]) -> Value {
+    find_header(headers, HINTS_FIELD).and_then(|hints| hints.parse().ok()).unwrap_or_default()
+}
+
 impl Response {
     pub fn header(&self, name: &str) -> Option<&str> {
         find_header(&self.headers, name)
@@ -78,6 +105,11 @@ impl Response {
 
     pub fn is_success(&self) -> bool {
         (200..300).contains(&self.status)
+    }
+
+    /// The length of the whole answer, of which the body may be only a [part](OutgoingRequest::part).
+    pub fn total_bytes(&self) -> u64 {
+        hints_in(&self.headers)["total_bytes"].as_u64().unwrap_or(self.body.len() as u64)
     }
 
     /// The body as JSON, or null if it is none.

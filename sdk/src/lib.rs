@@ -42,6 +42,7 @@ pub mod bindings {
 
 use bindings::exports::wakeline::adapter::handler::Guest;
 use bindings::wakeline::adapter as wit;
+pub use manifest::JwtCredential;
 pub use request::parse_json;
 pub use serde_json::{Value, json};
 pub use translation::{EventHints, name_segment};
@@ -52,7 +53,7 @@ pub use wit::translations::{
 };
 pub use wit::types::{Header, Integration, Response};
 
-/// The field of a `meta`, an output or a receipt that the host takes hints from.
+/// The name of the field, the header or the setting that the host takes hints from.
 const HINTS_FIELD: &str = "wakeline";
 
 /// A small memory for each integration. Anything in it may vanish at any time.
@@ -106,8 +107,8 @@ impl<A: Adapter> Guest for A {
 /// What the host should know of an action's output or a reply's receipt. It shows none of this.
 #[derive(Clone, Debug, Default)]
 pub struct OutputHints {
-    /// The same text as in the [`EventHints`] of the event that this causes at the provider.
-    pub echo_key: Option<String>,
+    /// The `echo_key` in the [`EventHints`] of each event that this causes at the provider.
+    pub echo_keys: Vec<String>,
     /// The reply was not sent, because its chat has a new id. An action cannot give this.
     pub moved_to: Option<MovedChat>,
 }
@@ -133,7 +134,7 @@ impl OutputHints {
             };
             json!({ "conversation_id": conversation_id, "visibility": visibility, "reply_address": reply_address })
         });
-        output[HINTS_FIELD] = json!({ "echo_key": self.echo_key, "moved_to": moved_to });
+        output[HINTS_FIELD] = json!({ "echo_keys": self.echo_keys, "moved_to": moved_to });
         output
     }
 }

@@ -1,9 +1,23 @@
-use serde_json::Value;
+use serde_json::{Value, json};
 
 use crate::wit::manifests::{
     ActionKind, ChatTraits, ClientCredentials, Credential, EventKind, HeaderPlacement, Placement,
 };
-use crate::{Manifest, Need, Role, Secret, SecretEncoding, Setting, SettingKind};
+use crate::{HINTS_FIELD, Manifest, Need, Role, Secret, SecretEncoding, Setting, SettingKind};
+
+/// How the host gets a bearer token for an RSA private key: it signs an RS256 JWT, and posts that as the bearer
+/// token of an empty request. In the claims and the address, `{name}` stands for a setting.
+#[derive(Clone, Copy, Debug)]
+pub struct JwtCredential<'a> {
+    /// The JWT's claims, besides the `iat` and `exp` that the host sets.
+    pub claims: &'a [(&'a str, &'a str)],
+    /// Where the JWT is posted. It may begin with an address setting.
+    pub token_url: &'a str,
+    /// The field of the answer that holds the token.
+    pub token_field: &'a str,
+    /// The field of the answer that says when the token ends, as an RFC 3339 time.
+    pub expiry_field: &'a str,
+}
 
 impl Manifest {
     /// `provider` starts the name of every event that the adapter emits.
@@ -86,6 +100,21 @@ impl Manifest {
         self.credential(secret, Placement::Oauth2(grant))
     }
 
+    /// Lets calls carry a bearer token, which the host gets and renews with the private key in `secret`.
+    pub fn jwt_credential(mut self, secret: &str, credential: JwtCredential) -> Self {
+        let JwtCredential { claims, token_url, token_field, expiry_field } = credential;
+        let earlier = self.settings.extract_if(.., |setting| setting.name == HINTS_FIELD).last();
+        let mut hints: Value =
+            earlier.and_then(|setting| setting.default_value?.parse().ok()).unwrap_or_default();
+        hints["jwt_credentials"][secret] = json!({
+            "claims": Value::from_iter(claims.iter().copied()),
+            "token_url": token_url,
+            "token_field": token_field,
+            "expiry_field": expiry_field,
+        });
+        self.setting(Setting::new(HINTS_FIELD, SettingKind::Text, "").default_value(&hints.to_string()))
+    }
+
     fn credential(mut self, secret: &str, placement: Placement) -> Self {
         self.credentials.push(Credential { name: secret.into(), secret: secret.into(), placement });
         self
@@ -104,6 +133,13 @@ impl Manifest {
     /// Declares an action that changes something at the provider.
     pub fn action(self, name: &str, description: &str, input_schema: Value) -> Self {
         self.action_kind(name, description, input_schema, false)
+    }
+
+    /// Declares an action that is hard to undo, such as a merge. A grant covers it only by naming it. Panics if
+    /// the schema is not an object.
+    pub fn irreversible_action(self, name: &str, description: &str, mut input_schema: Value) -> Self {
+        input_schema["x-irreversible"] = true.into();
+        self.action(name, description, input_schema)
     }
 
     pub fn read_only_action(self, name: &str, description: &str, input_schema: Value) -> Self {

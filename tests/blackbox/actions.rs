@@ -141,6 +141,33 @@ async fn a_secret_that_the_provider_echoes_is_taken_out() {
 }
 
 #[tokio::test]
+async fn a_secret_cannot_be_read_in_parts() {
+    let (_server, mock, rogue) = scene().await;
+    mock.on("/", [Reply::text(&format!("<{TOKEN}>"))]);
+    let part =
+        |offset: usize, length: usize| json!({ "hints": { "part": { "offset": offset, "length": length } } });
+
+    let mut read = String::new();
+    for offset in (0..20).step_by(4) {
+        read.push_str(rogue.act("get", part(offset, 4)).await.ok()["output"].text());
+    }
+
+    assert_eq!(read, format!("<{}>", "*".repeat(TOKEN.len())));
+    assert!(
+        mock.seen("/")
+            .iter()
+            .all(|seen| seen.header("range").is_empty() && seen.header("wakeline").is_empty())
+    );
+    rogue.act("get", part(0, 0)).await.refused(422).saying("wakeline.part.length");
+    rogue.act("get", part(0, 9 * MIB)).await.refused(422).saying("a part may have");
+    rogue
+        .act("post", json!({ "hints": { "follow_redirects": true } }))
+        .await
+        .refused(422)
+        .saying("only a GET");
+}
+
+#[tokio::test]
 async fn an_action_that_is_half_done_is_not_begun_again() {
     let (_server, mock, rogue) = scene().await;
     mock.on("/", [Reply::ok(json!({})), pause("0")]);
@@ -157,7 +184,7 @@ async fn slow_actions_keep_no_webhook_waiting() {
 
     let actions = join_all((0..200).map(|_| rogue.act("get", json!({})).into_future()));
     let webhook = async {
-        eventually("an action to time out", async || mock.seen("/").get(16).cloned()).await;
+        mock.until_seen("/", 16).await;
         rogue.poke().header("authorization", &format!("Bearer {TOKEN}")).await.event_id();
     };
 

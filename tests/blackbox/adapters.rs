@@ -55,8 +55,8 @@ async fn a_plugin_says_which_secrets_and_settings_it_takes() {
     let server = Server::start().await;
 
     server.admin.get("/v1/plugins/github").await.ok().assert_has(json!({
-        "secrets": [{ "name": "webhook_secret" }, { "name": "token" }],
-        "settings": [{ "name": "api_base" }],
+        "secrets": [{ "name": "webhook_secret" }, { "name": "token" }, { "name": "private_key" }],
+        "settings": [{ "name": "api_base" }, { "name": "app_id" }, { "name": "installation_id" }],
     }));
 }
 

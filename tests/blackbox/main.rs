@@ -59,6 +59,7 @@ mod runs;
 mod secrets;
 mod sessions;
 mod slack;
+mod slow_providers;
 mod streams;
 mod survival;
 mod tables;

@@ -1,14 +1,23 @@
-//! GitHub's webhooks, of every event and action.
+//! GitHub: its webhooks, of every event and action, and actions on issues, pull requests and checks.
 
 mod actions;
+mod api;
 mod catalog;
+mod echo;
+mod file_diff;
+mod input;
+mod list;
+mod output;
+mod rate_limit;
+mod subject;
 
-use serde::Deserialize;
 use wakeline_sdk::verify::{self, Algorithm, Part, Signature};
 use wakeline_sdk::{
-    ActionError, Adapter, Event, EventHints, Integration, Manifest, Need, Payload, Rejection, Request,
-    Secret, Setting, SettingKind, Translation, Value, json, name_segment, parse_json,
+    ActionError, Adapter, Event, EventHints, Integration, JwtCredential, Manifest, Need, Payload, Rejection,
+    Request, Secret, Setting, SettingKind, Translation, Value, json, name_segment,
 };
+
+use crate::subject::Subject;
 
 struct GitHub;
 
@@ -16,15 +25,42 @@ wakeline_sdk::export!(GitHub);
 
 impl Adapter for GitHub {
     fn describe() -> Manifest {
+        let along_with_key = || Need::AlongWith(api::PRIVATE_KEY.into());
+        let installation_token = JwtCredential {
+            claims: &[("iss", "{app_id}")],
+            token_url: "{api_base}/app/installations/{installation_id}/access_tokens",
+            token_field: "token",
+            expiry_field: "expires_at",
+        };
         let manifest =
             Manifest::new("github", env!("CARGO_PKG_VERSION"), "GitHub and GitHub Enterprise Server")
                 .secret(Secret::new("webhook_secret", "The secret in the webhook's settings"))
-                .secret(Secret::new("token", "An access token, for actions").need(Need::Optional))
+                .secret(Secret::new(api::TOKEN, "An access token, for actions").need(Need::Optional))
+                .secret(
+                    Secret::new(
+                        api::PRIVATE_KEY,
+                        "A GitHub App's private key in PEM, for actions in place of a token",
+                    )
+                    .need(Need::Optional),
+                )
                 .setting(
                     Setting::new("api_base", SettingKind::Address, "The root of the REST API")
                         .default_value("https://api.github.com"),
                 )
-                .header_credential("token", "authorization", "Bearer ");
+                .setting(
+                    Setting::new("app_id", SettingKind::Text, "The App's ID or client ID")
+                        .need(along_with_key()),
+                )
+                .setting(
+                    Setting::new(
+                        "installation_id",
+                        SettingKind::Text,
+                        "The number that ends the address of the App's installation",
+                    )
+                    .need(along_with_key()),
+                )
+                .header_credential(api::TOKEN, "authorization", "Bearer ")
+                .jwt_credential(api::PRIVATE_KEY, installation_token);
         catalog::events().fold(actions::declare(manifest), |manifest, (name, description)| {
             manifest.event(&name, &description)
         })
@@ -44,10 +80,10 @@ impl Adapter for GitHub {
             Some(action) => format!("github.{}.{}", name_segment(kind), name_segment(action)),
             None => format!("github.{}", name_segment(kind)),
         };
-        let source_id = subject.repository.and_then(|repository| repository.full_name);
+        let source_id = subject.repository_name().map(String::from);
+        let echo_key = echo::of_event(&name, &subject);
         let mut event = Event { source_id, payload, ..Event::from_body(name) };
-        if event.name == "github.issue_comment.created" {
-            let echo_key = actions::echo_key(&subject.comment);
+        if echo_key.is_some() {
             event = event.hints(&EventHints { echo_key, ..EventHints::default() });
         }
         Ok(match request.header("x-github-delivery").filter(|id| !id.is_empty()) {
@@ -57,27 +93,8 @@ impl Adapter for GitHub {
     }
 
     fn act(integration: &Integration, name: &str, input: Value) -> Result<Value, ActionError> {
-        match name {
-            "get_issue" => actions::get_issue(integration, input),
-            "comment_on_issue" => actions::comment_on_issue(integration, input),
-            _ => Err(ActionError::InvalidInput(format!("there is no action `{name}`"))),
-        }
+        actions::perform(integration, name, input)
     }
-}
-
-/// The little of a payload that names and places its event.
-#[derive(Deserialize)]
-struct Subject {
-    #[serde(default)]
-    action: Value,
-    repository: Option<Repository>,
-    #[serde(default)]
-    comment: Value,
-}
-
-#[derive(Deserialize)]
-struct Repository {
-    full_name: Option<String>,
 }
 
 fn read_body(request: &Request) -> Result<(Subject, Payload), Rejection> {
@@ -85,10 +102,10 @@ fn read_body(request: &Request) -> Result<(Subject, Payload), Rejection> {
     let is_form = request.media_type() == "application/x-www-form-urlencoded"
         && !request.body.trim_ascii_start().starts_with(b"{");
     if !is_form {
-        return Ok((request.json()?, Payload::Body));
+        return Ok((Subject::read(&request.body)?, Payload::Body));
     }
     let json = request
         .form_field("payload")
         .ok_or_else(|| Rejection::Malformed("the form has no `payload` field".into()))?;
-    Ok((parse_json(json.as_bytes())?, Payload::Json(json)))
+    Ok((Subject::read(json.as_bytes())?, Payload::Json(json)))
 }

@@ -121,7 +121,8 @@ fn post(
     }?;
 
     let message_id = receipt["id"].as_str();
-    let hints = OutputHints { echo_key: message_id.map(|id| echo_key(chat, id)), moved_to: None };
+    let hints =
+        OutputHints { echo_keys: Vec::from_iter(message_id.map(|id| echo_key(chat, id))), moved_to: None };
     Ok(hints.attach_to(json!({
         "conversation_id": to.conversation_id,
         "thread_id": to.thread_id,

@@ -95,7 +95,8 @@ fn post(api: &Api, place: &Place, text: &str, buttons: &[Button]) -> Result<Valu
     let channel = answer["channel"].as_str().unwrap_or(&place.channel);
     let receipt =
         json!({ "conversation_id": channel, "thread_id": place.thread_ts, "message_id": answer["ts"] });
-    Ok(OutputHints { echo_key: echo_key(channel, &answer), moved_to: None }.attach_to(receipt))
+    Ok(OutputHints { echo_keys: Vec::from_iter(echo_key(channel, &answer)), moved_to: None }
+        .attach_to(receipt))
 }
 
 /// Takes Slack's answer to a post, or the event that brings the message back. Both have its `ts`.

@@ -108,7 +108,7 @@ pub fn reply(integration: &Integration, message: &Message) -> Result<Value, Acti
                 visibility: visibility_of(integration, chat)?,
                 reply_address: ReplyAddress::of_supergroup(chat).to_string(),
             };
-            Ok(OutputHints { echo_key: None, moved_to: Some(moved_to) }.attach_to(json!({})))
+            Ok(OutputHints { echo_keys: Vec::new(), moved_to: Some(moved_to) }.attach_to(json!({})))
         }
     }
 }
@@ -191,7 +191,7 @@ fn button_row(Button { label, value }: &Button) -> Result<Value, ActionError> {
 }
 
 fn receipt(conversation: &Conversation, topic: Option<i64>, message_id: &Value) -> Value {
-    let hints = OutputHints { echo_key: conversation.echo_key(message_id), moved_to: None };
+    let hints = OutputHints { echo_keys: Vec::from_iter(conversation.echo_key(message_id)), moved_to: None };
     let message_id =
         message_id.as_i64().map_or_else(|| json!(message_id.as_str()), |id| id.to_string().into());
     hints.attach_to(json!({

@@ -63,5 +63,28 @@ async fn an_outputs_hints_are_hidden_and_only_a_reply_can_say_that_its_chat_has_
 
     assert_eq!(post(json!({ "echo_key": "7" })).await.ok()["output"], json!({ "id": 7 }));
     post(json!({ "echo_key": 7 })).await.refused(409).code("outcome_unknown").saying("wakeline.echo_key");
+    post(json!({ "echo_keys": vec!["7"; 129] })).await.refused(409).saying("more than 128 echo keys");
     post(json!({ "moved_to": moved })).await.refused(409).saying("only for a reply");
+}
+
+#[tokio::test]
+async fn a_jwt_credential_that_could_never_work_is_refused_at_load() {
+    let server = Server::start().await;
+    let load = |secret: &str, change: Value| {
+        let exchange =
+            json!({ "claims": {}, "token_url": "{home}/token", "token_field": "a", "expiry_field": "b" });
+        let hints = json!({ "jwt_credentials": { secret: exchange.with(change) } });
+        server.admin.upload(rogue::component(json!({ "hints": hints })))
+    };
+
+    for (secret, change, words) in [
+        ("key", json!({}), "no secret `key`"),
+        ("token", json!({ "claims": { "iss": "{token}" } }), "`token` is not a setting"),
+        ("token", json!({ "token_url": "{home" }), "never closed"),
+        ("token", json!({ "token_url": "/token" }), "not an http or https address"),
+        ("token", json!({ "token_field": 1 }), "token_field"),
+    ] {
+        load(secret, change).await.refused(422).saying(words);
+    }
+    load("token", json!({})).await.created();
 }

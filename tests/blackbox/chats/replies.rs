@@ -1,5 +1,9 @@
 //! A run's output goes back to its chat and thread, once.
 
+use std::time::Duration;
+
+use futures_util::future::join_all;
+
 use super::*;
 
 async fn replies(job: &Job, reader: &Client) -> Value {
@@ -73,6 +77,26 @@ async fn a_send_whose_outcome_is_unknown_is_recorded_and_not_repeated() {
         "parts": 2, "parts_sent": 2, "conversation_id": chat.id, "session_id": job.session_id,
     }]));
     assert_eq!(app.posts().iter().map(|post| post.text.len()).collect::<Vec<_>>(), [4000, 8]);
+}
+
+#[tokio::test]
+async fn a_send_that_the_provider_holds_for_eight_seconds_is_known_to_have_arrived() {
+    let send_slowly = async |provider| {
+        let bound = Bound::to(provider).await;
+        let chat = bound.app.chat("private");
+        bound.app.answer_posts(&chat, [ChatApp::accepted().after(Duration::from_secs(8))]);
+        let job = bound.summon(&chat).await;
+
+        job.answer("At last.").await;
+
+        // Nobody can look up a private chat's replies. A server that is stopping waits for them, and logs a failure.
+        bound.app.until_posted(1).await;
+        let Bound { mut server, app, .. } = bound;
+        assert!(server.terminate().await.success());
+        assert!(!server.log().contains("may not have reached"), "{provider:?}");
+        assert_eq!(app.posts().len(), 1);
+    };
+    join_all(PROVIDERS.map(send_slowly)).await;
 }
 
 #[tokio::test]

@@ -1,7 +1,9 @@
 //! A relay to a port on loopback, which can fall silent as a cut cable does: neither end is told.
 
 use std::net::Ipv4Addr;
+use std::time::Duration;
 
+use futures_util::FutureExt;
 use tokio::io::copy_bidirectional;
 use tokio::net::{TcpListener, TcpStream};
 use tokio::sync::watch;
@@ -15,11 +17,17 @@ pub struct Cable {
 
 impl Cable {
     pub async fn to(far_port: u16) -> Self {
+        Self::slow_to(far_port, Duration::ZERO).await
+    }
+
+    /// Each connection carries nothing until this long after it was made.
+    pub async fn slow_to(far_port: u16, delay: Duration) -> Self {
         let listener = TcpListener::bind((Ipv4Addr::LOCALHOST, 0)).await.unwrap();
         let (port, (is_cut, state)) = (listener.local_addr().unwrap().port(), watch::channel(false));
         let relay = tokio::spawn(async move {
             while let Ok((near, _)) = listener.accept().await {
-                tokio::spawn(relay(near, far_port, state.clone()));
+                let carry = relay(near, far_port, state.clone());
+                tokio::spawn(tokio::time::sleep(delay).then(|()| carry));
             }
         });
         Self { port, is_cut, _relay: AbortOnDropHandle::new(relay) }

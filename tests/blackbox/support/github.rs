@@ -4,7 +4,7 @@ use aws_lc_rs::hmac;
 use reqwest::Method;
 use serde_json::{Value, json};
 
-use super::{Call, Client, Json, Mock, Reply, unique};
+use super::{Call, Client, Json, Mock, Reply, github_description, unique};
 
 pub const SECRET: &str = "It's a Secret to Everybody";
 pub const REPOSITORY: &str = "example/widgets";
@@ -87,8 +87,14 @@ impl Webhook {
 }
 
 impl Mock {
+    /// From now on, a request that GitHub's description does not allow fails the test.
+    pub fn expect_github_requests(&self) {
+        self.check_with(github_description::check);
+    }
+
     /// Connects a company account whose API this is. It agrees to every call.
     pub async fn github(&self, admin: &Client) -> GitHub {
+        self.expect_github_requests();
         self.on("/repos/", [Reply::ok(json!({ "id": 1 }))]);
         let secrets = json!({ "webhook_secret": SECRET, "token": "token" });
         GitHub::create(

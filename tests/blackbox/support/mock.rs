@@ -1,10 +1,12 @@
 //! A provider's API, on loopback.
 
+use std::convert::Infallible;
 use std::net::{Ipv4Addr, SocketAddr};
 use std::sync::Arc;
+use std::time::Duration;
 
 use axum::Router;
-use axum::body::Bytes;
+use axum::body::{Body, Bytes};
 use axum::http::{HeaderMap, HeaderName, Method, StatusCode, Uri};
 use axum::serve::Listener;
 use parking_lot::Mutex;
@@ -21,23 +23,35 @@ pub struct Mock {
     pub url: String,
     state: Arc<Mutex<State>>,
     _server: AbortOnDropHandle<()>,
+    _verdict: Verdict,
 }
+
+/// Fails the test when it is dropped, if a request broke the provider's rules.
+struct Verdict(Arc<Mutex<State>>);
+
+type Check = fn(&Seen) -> Result<(), String>;
+type MakeReply = dyn Fn(&Seen) -> Reply + Send + Sync;
 
 #[derive(Default)]
 struct State {
     /// By the start of a path. The last that fits is used.
     scripts: Vec<(String, Vec<Reply>)>,
     seen: Vec<Seen>,
+    check: Option<Check>,
+    broken_rules: Vec<String>,
 }
 
 #[derive(Clone, Default)]
 pub struct Reply {
     status: StatusCode,
     headers: HeaderMap,
-    body: String,
+    body: Bytes,
+    is_length_unknown: bool,
+    delay: Option<Duration>,
     /// It is not sent until this is opened.
     gate: Option<Arc<Notify>>,
-    echoes: bool,
+    /// This makes the rest of the reply from the request.
+    make: Option<Arc<MakeReply>>,
 }
 
 /// A request that came.
@@ -60,16 +74,30 @@ impl Mock {
         let state = Arc::<Mutex<State>>::default();
         let shared = state.clone();
         let router = Router::new().fallback(async move |method, uri: Uri, headers, body: Bytes| {
-            let body: String = String::from_utf8_lossy(&body).into();
-            let reply =
-                shared.lock().take(Seen { method, path: uri.to_string(), headers, body: body.clone() });
+            let request =
+                Seen { method, path: uri.to_string(), headers, body: String::from_utf8_lossy(&body).into() };
+            let reply = shared.lock().take(request.clone());
             if let Some(gate) = &reply.gate {
                 gate.notified().await;
             }
-            (reply.status, reply.headers, if reply.echoes { body } else { reply.body })
+            if let Some(delay) = reply.delay {
+                tokio::time::sleep(delay).await;
+            }
+            let Reply { status, headers, body, is_length_unknown, .. } =
+                reply.make.clone().map_or(reply, |make| make(&request));
+            let body = match is_length_unknown {
+                true => Body::from_stream(futures_util::stream::iter([Ok::<_, Infallible>(body)])),
+                false => body.into(),
+            };
+            (status, headers, body)
         });
         let server = tokio::spawn(async { axum::serve(listener, router).await.unwrap() });
-        Self { url, state, _server: AbortOnDropHandle::new(server) }
+        Self { url, _verdict: Verdict(state.clone()), state, _server: AbortOnDropHandle::new(server) }
+    }
+
+    /// From now on, a request that fails the check is refused, and fails the test.
+    pub fn check_with(&self, check: Check) {
+        self.state.lock().check = Some(check);
     }
 
     /// From now on, answers what starts with `path` with each reply in turn, and then keeps to the last.
@@ -88,8 +116,19 @@ impl Mock {
     }
 }
 
+impl Drop for Verdict {
+    fn drop(&mut self) {
+        let broken_rules = &self.0.lock().broken_rules;
+        assert!(broken_rules.is_empty() || std::thread::panicking(), "{broken_rules:#?}");
+    }
+}
+
 impl State {
     fn take(&mut self, request: Seen) -> Reply {
+        if let Some(Err(problem)) = self.check.map(|check| check(&request)) {
+            self.broken_rules.push(format!("{} {}: {problem}", request.method, request.path));
+            return Reply::json(400, serde_json::json!({ "message": problem }));
+        }
         let script = self.scripts.iter_mut().rfind(|(path, _)| request.path.starts_with(path));
         self.seen.push(request);
         match script {
@@ -102,8 +141,19 @@ impl State {
 
 impl Reply {
     pub fn json(status: u16, body: Value) -> Self {
-        let reply = Self { status: status.try_into().unwrap(), body: body.to_string(), ..Self::default() };
-        reply.header("content-type", "application/json")
+        Self::bytes(status, body.to_string().as_bytes()).header("content-type", "application/json")
+    }
+
+    pub fn bytes(status: u16, body: &[u8]) -> Self {
+        Self { status: status.try_into().unwrap(), body: Bytes::copy_from_slice(body), ..Self::default() }
+    }
+
+    pub fn text(body: &str) -> Self {
+        Self::bytes(200, body.as_bytes()).header("content-type", "text/plain; charset=utf-8")
+    }
+
+    pub fn made_by(make: impl Fn(&Seen) -> Self + Send + Sync + 'static) -> Self {
+        Self { make: Some(Arc::new(make)), ..Self::default() }
     }
 
     pub fn ok(body: Value) -> Self {
@@ -112,7 +162,7 @@ impl Reply {
 
     /// With the request's own body.
     pub fn echo() -> Self {
-        Self { echoes: true, ..Self::default() }
+        Self::made_by(|request| Self::text(&request.body))
     }
 
     pub fn never() -> Self {
@@ -122,6 +172,15 @@ impl Reply {
     /// Sent once for each `notify_one`.
     pub fn behind(self, gate: &Arc<Notify>) -> Self {
         Self { gate: Some(gate.clone()), ..self }
+    }
+
+    pub fn after(self, delay: Duration) -> Self {
+        Self { delay: Some(delay), ..self }
+    }
+
+    /// Sent in chunks, with no `Content-Length`.
+    pub fn of_unknown_length(self) -> Self {
+        Self { is_length_unknown: true, ..self }
     }
 
     pub fn header(mut self, name: &'static str, value: &str) -> Self {

@@ -29,6 +29,7 @@ mod terminal;
 mod waits;
 
 pub mod github;
+pub mod github_description;
 pub mod model;
 pub mod rogue;
 

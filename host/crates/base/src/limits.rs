@@ -292,7 +292,8 @@ pub const LOADED_VERSIONS: usize = 10;
 
 /// How much Wasm memory one call of an adapter may use.
 pub const ADAPTER_MEMORY_BYTES: usize = 256 * MIB;
-/// How long one call of an adapter may take, including its requests. Slack gives up after three seconds.
+/// How long an adapter may take over a webhook, including its requests, since Slack gives up after three
+/// seconds. It may run for as long in an action or a reply, not counting its requests.
 pub const ADAPTER_TIME: Duration = Duration::from_millis(2500);
 /// How long one attempt at an action or a reply may take, including its requests.
 pub const ACTION_TIME: Duration = Duration::from_secs(30);
@@ -300,8 +301,10 @@ pub const ACTION_TIME: Duration = Duration::from_secs(30);
 pub const TRANSLATIONS_PER_INTEGRATION: usize = 32;
 /// How many of one integration's actions and replies are performed at once.
 pub const ACTIONS_PER_INTEGRATION: usize = 16;
-/// How many calls of all adapters run at once.
-pub const ADAPTER_CALLS: usize = 512;
+/// How many webhooks all adapters translate at once.
+pub const TRANSLATIONS_AT_ONCE: usize = 512;
+/// How many actions and replies all adapters perform at once.
+pub const ACTIONS_AT_ONCE: usize = 256;
 /// The total size of what one call of an adapter returns.
 pub const ADAPTER_OUTPUT_BYTES: usize = 64 * MIB;
 /// How many events an adapter may make of one request.
@@ -318,6 +321,8 @@ pub const ADAPTER_CACHE_BYTES: usize = MIB;
 pub const OUTBOUND_CALLS: usize = 16;
 /// The largest body of an adapter's request, and of any response that the server reads.
 pub const OUTBOUND_BODY_BYTES: usize = 8 * MIB;
+/// How many redirects are followed for an adapter's request that asks for that.
+pub const REDIRECTS: usize = 3;
 
 /// How many evaluation steps one explanation, or one trial of a filter, may take in all.
 pub const EXPLANATION_STEPS: u64 = 2_000_000;
@@ -331,10 +336,15 @@ pub const SIGN_INS_PER_KEY: usize = 16;
 
 /// The largest output of an action, as JSON.
 pub const ACTION_OUTPUT_BYTES: usize = MIB;
+/// How many echo keys an action's output may give.
+pub const ECHO_KEYS: usize = 128;
 /// How many times an action is attempted while its provider asks for a pause.
 pub const ACTION_ATTEMPTS: u32 = 3;
 /// The longest pause that an action waits out before it tries again. A longer one fails the action.
 pub const ACTION_PAUSE: Duration = Duration::from_secs(5);
+/// No new attempt at an action begins later than this after its first, so that its caller is answered within the
+/// minute after which clients and proxies tend to hang up.
+pub const ACTION_RETRY_TIME: Duration = Duration::from_secs(15);
 /// The longest pause that a provider can ask for. A longer one counts as this.
 pub const PROVIDER_PAUSE: Duration = HOUR;
 /// How many differences a replay shows for each event.

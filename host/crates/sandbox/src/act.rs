@@ -42,8 +42,8 @@ pub enum Task<'a> {
 pub struct Performed {
     /// The action's output or the reply's receipt, without its hints.
     pub output: Document,
-    /// The key that the task's echo will have. The echo is the event that the task causes at the provider.
-    pub echo_key: Option<u128>,
+    /// The keys that the task's echoes will have. An echo is an event that the task causes at the provider.
+    pub echo_keys: Vec<u128>,
     /// The chat's new id, if the reply was not sent because the chat has moved. An action never has this.
     pub moved_to: Option<MovedChat>,
 }
@@ -116,14 +116,19 @@ fn read_output(json: String, is_reply: bool, context: &IntegrationContext) -> Re
         return Err(format!("its output is longer than {} bytes", limits::ACTION_OUTPUT_BYTES));
     }
     let output = Document::parse(json).map_err(|error| format!("its output is {error}"))?;
-    let (output, OutputHints { echo_key, moved_to }) =
+    let (output, OutputHints { echo_key, echo_keys, moved_to }) =
         hints::extract(output).map_err(|error| format!("its output has a wrong hint: {error}"))?;
     if moved_to.is_some() && !is_reply {
         return Err("its output has the hint `moved_to`, which is only for a reply".into());
     }
     let moved_to = moved_to.map(|chat| check_moved_chat(chat, context)).transpose();
     let moved_to = moved_to.map_err(|error| format!("its output has a wrong `moved_to`: {error}"))?;
-    Ok(Performed { output, echo_key: echo_key.map(|key| key.digest(&context.manifest.provider)), moved_to })
+    let echo_keys = echo_key.into_iter().chain(echo_keys.into_iter().flatten());
+    let echo_keys: Vec<_> = echo_keys.map(|key| key.digest(&context.manifest.provider)).collect();
+    if echo_keys.len() > limits::ECHO_KEYS {
+        return Err(format!("its output has more than {} echo keys", limits::ECHO_KEYS));
+    }
+    Ok(Performed { output, echo_keys, moved_to })
 }
 
 /// Checks the new chat by the same rules as the chat of an event.

@@ -34,7 +34,7 @@ pub(crate) struct IntegrationContext {
     secrets: Vec<UnsealedSecret>,
     /// The origins that the adapter may call. Those that an administrator named come first.
     origins: Vec<(Origin, Reach)>,
-    outbound: Arc<Outbound>,
+    pub(crate) outbound: Arc<Outbound>,
     throttles: Arc<Throttles>,
 }
 
@@ -102,9 +102,9 @@ impl IntegrationContext {
     }
 
     /// Waits for a permit to call the adapter. Returns `None` if none comes free in time.
-    pub(crate) async fn acquire_permit(&self, is_translating: bool) -> Option<SemaphorePermit<'_>> {
+    pub(crate) async fn acquire_permit(&self, is_acting: bool) -> Option<SemaphorePermit<'_>> {
         let permits =
-            if is_translating { &self.throttles.translation_permits } else { &self.throttles.action_permits };
+            if is_acting { &self.throttles.action_permits } else { &self.throttles.translation_permits };
         tokio::time::timeout(limits::QUEUE_TIME, permits.acquire()).await.ok()?.ok()
     }
 

@@ -10,6 +10,7 @@ use wakeline_core::intake::plugins::manifest::{
 
 use crate::bindings::manifests as wit;
 use crate::guest::Guest;
+use crate::hints::{self, ManifestHints};
 use crate::sandbox::{CallError, Compiled, Sandbox};
 
 /// Marks an action as hard to undo, at the top of its input schema, since the interface's record cannot grow.
@@ -41,7 +42,15 @@ pub(crate) async fn manifest(sandbox: &Sandbox, compiled: &Compiled) -> Result<M
     Ok(manifest)
 }
 
-fn convert(manifest: wit::Manifest) -> Result<Manifest> {
+fn convert(mut manifest: wit::Manifest) -> Result<Manifest> {
+    let reserved = manifest.settings.extract_if(.., |setting| setting.name == hints::RESERVED_NAME).last();
+    let ManifestHints { jwt_credentials } =
+        hints::parse(reserved.map(|setting| setting.default_value.unwrap_or_default())).at("settings")?;
+    let jwt_credentials = jwt_credentials.into_iter().map(|(secret, exchange)| Credential {
+        name: secret.clone(),
+        secret,
+        placement: Placement::JwtExchange(exchange),
+    });
     let event = |wit::EventKind { name, description }| EventKind { name, description };
     Ok(Manifest {
         provider: manifest.provider,
@@ -57,7 +66,7 @@ fn convert(manifest: wit::Manifest) -> Result<Manifest> {
         secrets: manifest.secrets.into_iter().map(secret).collect(),
         settings: manifest.settings.into_iter().map(setting).collect(),
         credential_headers: manifest.credential_headers,
-        credentials: manifest.credentials.into_iter().map(credential).collect(),
+        credentials: manifest.credentials.into_iter().map(credential).chain(jwt_credentials).collect(),
         origins: manifest.origins,
         events: manifest.events.into_iter().map(event).collect(),
         actions: manifest.actions.into_iter().map(action).collect::<Result<_>>().at("actions")?,

@@ -1,9 +1,7 @@
 //! The state that the host keeps for one call of an adapter.
 
 use std::sync::Arc;
-use std::time::Duration;
 
-use tokio::time::Instant;
 use wakeline_base::{limits, text};
 use wasmtime::ResourceLimiter;
 use wasmtime::component::ResourceTable;
@@ -13,9 +11,8 @@ use wasmtime_wasi::{WasiCtx, WasiCtxView, WasiView};
 use crate::bindings::{actions, manifests, translations, types};
 use crate::capabilities::{SideEffects, Verification};
 use crate::context::IntegrationContext;
+use crate::deadline::Deadline;
 
-/// The time that is held back from a look-up, so that the adapter can still handle its time-out.
-const TIME_TO_FINISH: Duration = Duration::from_millis(300);
 const WASI_RESOURCES: usize = 1000;
 
 /// The data of one call's Wasmtime store. The capabilities are implemented on it.
@@ -30,7 +27,9 @@ pub(crate) struct Guest {
     pub(crate) is_muted: bool,
     pub(crate) outbound_calls: usize,
     pub(crate) side_effects: SideEffects,
-    started: Instant,
+    /// Whether the call is an action or a reply, which may wait much longer for its provider.
+    pub(crate) is_acting: bool,
+    pub(crate) deadline: Deadline,
     wasi: WasiCtx,
     resources: ResourceTable,
     stderr: MemoryOutputPipe,
@@ -41,6 +40,7 @@ impl Guest {
         let stderr = MemoryOutputPipe::new(limits::ADAPTER_EXTRA_BYTES);
         let mut resources = ResourceTable::new();
         resources.set_max_capacity(WASI_RESOURCES);
+        let is_acting = context.is_some() && verification.is_none();
         Self {
             context,
             verification,
@@ -49,26 +49,13 @@ impl Guest {
             is_muted: false,
             outbound_calls: 0,
             side_effects: SideEffects::default(),
-            started: Instant::now(),
+            is_acting,
+            deadline: Deadline::new(if is_acting { limits::ACTION_TIME } else { limits::ADAPTER_TIME }),
             // The guest has no files, arguments or environment either, since the builder is given none.
             wasi: WasiCtx::builder().allow_tcp(false).allow_udp(false).stderr(stderr.clone()).build(),
             resources,
             stderr,
         }
-    }
-
-    /// Starts timing the call, and returns its deadline.
-    pub(crate) fn start_clock(&mut self) -> Instant {
-        self.started = Instant::now();
-        self.started + limits::ADAPTER_TIME
-    }
-
-    pub(crate) fn time_taken(&self) -> Duration {
-        self.started.elapsed()
-    }
-
-    pub(crate) fn time_for_look_ups(&self) -> Duration {
-        limits::ADAPTER_TIME.saturating_sub(self.time_taken() + TIME_TO_FINISH)
     }
 
     /// The end of the guest's standard error, where a panic or a traceback goes. A chat adapter's is

@@ -1,8 +1,12 @@
 //! Hints: facts that an adapter gives the host although the WIT records have no field for them.
 //!
 //! The records cannot grow without breaking the components that are already built. So hints travel in
-//! one reserved member of an event's `meta`, an action's output or a reply's receipt. The host takes
-//! that member out, and ignores the keys in it that it does not know.
+//! one reserved member of an event's `meta`, an action's output or a reply's receipt, and as JSON in a
+//! request's header or a manifest's setting of the same name. The host takes them out, and ignores the
+//! keys that it does not know.
+
+use std::collections::BTreeMap;
+use std::num::NonZeroU64;
 
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize, Serializer};
@@ -11,8 +15,10 @@ use wakeline_base::error::{Error, Result};
 use wakeline_base::json::{self, Document, Node};
 use wakeline_base::key::Key;
 use wakeline_core::events::MovedChat;
+use wakeline_core::intake::plugins::jwt_exchange::JwtExchange;
 
-const RESERVED_MEMBER: &str = "wakeline";
+/// The name of the member, the header or the setting that holds hints.
+pub(crate) const RESERVED_NAME: &str = "wakeline";
 
 /// The hints in an event's `meta`. All but `echo_key` are about its chat: see [`Chat`](wakeline_core::events::Chat).
 #[derive(Default, Deserialize)]
@@ -28,7 +34,31 @@ pub(crate) struct EventHints {
 #[derive(Default, Deserialize)]
 pub(crate) struct OutputHints {
     pub(crate) echo_key: Option<EchoKey>,
+    pub(crate) echo_keys: Option<Vec<EchoKey>>,
     pub(crate) moved_to: Option<MovedChat>,
+}
+
+/// The hints in an outgoing request's header.
+#[derive(Default, Deserialize)]
+pub(crate) struct RequestHints {
+    #[serde(default)]
+    pub(crate) follow_redirects: bool,
+    pub(crate) part: Option<Part>,
+}
+
+/// The bytes that an adapter wants of a response's body.
+#[derive(Clone, Copy, Deserialize)]
+pub(crate) struct Part {
+    pub(crate) offset: u64,
+    pub(crate) length: NonZeroU64,
+}
+
+/// The hints in the default of a manifest's reserved setting.
+#[derive(Default, Deserialize)]
+pub(crate) struct ManifestHints {
+    /// More credentials, each by the name of the secret that holds its private key.
+    #[serde(default)]
+    pub(crate) jwt_credentials: BTreeMap<String, JwtExchange>,
 }
 
 /// Text that appears both in an action's output and in the event that the action causes, which links the two.
@@ -54,21 +84,30 @@ impl EchoKey {
 
 /// Splits a document into the part that may be shown and its hints.
 pub(crate) fn extract<H: Default + DeserializeOwned>(document: Document) -> Result<(Document, H)> {
-    let Some(member) = document.root().get(RESERVED_MEMBER) else { return Ok((document, H::default())) };
+    let Some(member) = document.root().get(RESERVED_NAME) else { return Ok((document, H::default())) };
+    Ok((Document::of(&WithoutHints(document.root())), decode(&Document::of(&member))?))
+}
+
+/// Reads the hints in a header or a setting, if there is one.
+pub(crate) fn parse<H: Default + DeserializeOwned>(text: Option<String>) -> Result<H> {
+    let Some(text) = text else { return Ok(H::default()) };
+    decode(&Document::parse(text).map_err(|error| Error::invalid(format!("`{RESERVED_NAME}` is {error}")))?)
+}
+
+fn decode<H: DeserializeOwned>(hints: &Document) -> Result<H> {
     // Serde would also read a struct from an array.
-    if !member.is_object() {
-        return Err(Error::invalid(format!("`{RESERVED_MEMBER}` is not an object")));
+    if !hints.root().is_object() {
+        return Err(Error::invalid(format!("`{RESERVED_NAME}` is not an object")));
     }
-    let hints = json::decode(&Document::of(&member)).map_err(|error| {
-        Error::invalid(format!("`{RESERVED_MEMBER}.{}`: {error}", error.field.as_deref().unwrap_or("*")))
-    })?;
-    Ok((Document::of(&WithoutHints(document.root())), hints))
+    json::decode(hints).map_err(|error| {
+        Error::invalid(format!("`{RESERVED_NAME}.{}`: {error}", error.field.as_deref().unwrap_or("*")))
+    })
 }
 
 struct WithoutHints<'a>(Node<'a>);
 
 impl Serialize for WithoutHints<'_> {
     fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
-        serializer.collect_map(self.0.as_written().into_iter().filter(|(name, _)| *name != RESERVED_MEMBER))
+        serializer.collect_map(self.0.as_written().into_iter().filter(|(name, _)| *name != RESERVED_NAME))
     }
 }

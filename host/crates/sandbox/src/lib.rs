@@ -10,6 +10,7 @@ mod bindings;
 mod capabilities;
 mod compiler;
 mod context;
+mod deadline;
 mod describe;
 mod epochs;
 mod folder;

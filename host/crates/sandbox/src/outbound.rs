@@ -18,9 +18,9 @@ use wakeline_base::{address, limits};
 use crate::proxy::Proxy;
 
 const USER_AGENT: &str = concat!("wakeline/", env!("CARGO_PKG_VERSION"));
-/// This is shorter than an adapter's call, so that a request to a provider that is down is known to be
-/// unsent.
-const CONNECT_TIME: Duration = Duration::from_millis(1500);
+/// This covers the name's look-up and TLS, with room for a few lost packets. It is shorter than an action's time,
+/// so that a request to a provider that is down is known to be unsent.
+const CONNECT_TIME: Duration = Duration::from_secs(10);
 /// How long a check waits for a name's addresses. It leaves an adapter's call time for the request itself.
 const LOOKUP_TIME: Duration = Duration::from_secs(1);
 

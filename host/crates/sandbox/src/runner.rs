@@ -126,12 +126,12 @@ impl Runner {
             Ok(code) => code,
             Err(why) => return (Err(CallError::Crashed(format!("it could not be compiled: {why}"))), guest),
         };
-        let Some(_permit) = serving.context.acquire_permit(guest.verification.is_some()).await else {
+        let Some(_permit) = serving.context.acquire_permit(guest.is_acting).await else {
             return (Err(CallError::Shed), guest);
         };
         guest.is_muted = serving.is_secret;
         let (outcome, guest) = self.sandbox.call(&code.compiled, guest, call).await;
-        serving.stats().inspect(|stats| stats.count_call(guest.time_taken()));
+        serving.stats().inspect(|stats| stats.count_call(guest.deadline.time_taken()));
         (outcome, guest)
     }
 }

@@ -7,7 +7,6 @@ use std::sync::Arc;
 use bytes::Bytes;
 use tokio::sync::Semaphore;
 use wakeline_base::error::{Error, Result};
-use wakeline_base::time::Span;
 use wakeline_base::{limits, text};
 use wasmtime::component::{HasSelf, Linker};
 use wasmtime::{Enabled, Engine, PoolingAllocationConfig, Store, Trap};
@@ -17,7 +16,7 @@ use crate::compiler::Compiler;
 use crate::epochs::{Epochs, TickerGuard};
 use crate::guest::Guest;
 
-const SLOTS: u32 = limits::ADAPTER_CALLS as u32;
+const SLOTS: u32 = (limits::TRANSLATIONS_AT_ONCE + limits::ACTIONS_AT_ONCE) as u32;
 /// These limits leave ample room for the components that Python's and JavaScript's tools make.
 const MODULES_PER_COMPONENT: u32 = 256;
 const MEMORIES_PER_COMPONENT: u32 = 2;
@@ -33,7 +32,9 @@ pub(crate) struct Sandbox {
     compiler: Compiler,
     linker: Arc<Linker<Guest>>,
     epochs: Epochs,
-    slots: Semaphore,
+    translation_slots: Semaphore,
+    /// Actions and replies have instances of their own, since they hold them while slow providers answer.
+    action_slots: Semaphore,
 }
 
 /// Why a call did not run to its end.
@@ -69,7 +70,8 @@ impl Sandbox {
             compiler,
             linker: linker.into(),
             epochs: Epochs::start(&engine)?,
-            slots: Semaphore::new(limits::ADAPTER_CALLS),
+            translation_slots: Semaphore::new(limits::TRANSLATIONS_AT_ONCE),
+            action_slots: Semaphore::new(limits::ACTIONS_AT_ONCE),
         })
     }
 
@@ -107,7 +109,8 @@ impl Sandbox {
         guest: Guest,
         call: impl AsyncFnOnce(&Adapter, &mut Store<Guest>) -> wasmtime::Result<T>,
     ) -> (Result<T, CallError>, Guest) {
-        let Ok(_slot) = tokio::time::timeout(limits::ADAPTER_TIME, self.slots.acquire()).await else {
+        let slots = if guest.is_acting { &self.action_slots } else { &self.translation_slots };
+        let Ok(_slot) = tokio::time::timeout(limits::ADAPTER_TIME, slots.acquire()).await else {
             return (Err(CallError::Shed), guest);
         };
         let mut store = Store::new(self.linker.engine(), guest);
@@ -115,18 +118,16 @@ impl Sandbox {
         store.set_hostcall_fuel(limits::ADAPTER_OUTPUT_BYTES);
         let _ticking: TickerGuard = self.epochs.watch(&mut store);
 
-        let deadline = store.data_mut().start_clock();
+        let deadline = store.data().deadline.clone();
         let run = async {
             let adapter = compiled.instantiate_async(&mut store).await?;
             call(&adapter, &mut store).await
         };
-        let outcome = tokio::time::timeout_at(deadline, run).await;
+        let outcome = deadline.enforce(run).await;
         let guest = store.into_data();
         let outcome = match outcome {
             Ok(outcome) => outcome.map_err(|cause| CallError::explain(&cause, &guest)),
-            Err(_) => {
-                Err(CallError::Crashed(format!("it ran for longer than {}", Span(limits::ADAPTER_TIME))))
-            }
+            Err(why) => Err(CallError::Crashed(why)),
         };
         (outcome, guest)
     }

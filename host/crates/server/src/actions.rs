@@ -2,7 +2,9 @@
 //! performs it.
 
 use std::sync::Arc;
+use std::time::Instant;
 
+use tokio::sync::RwLock;
 use wakeline_base::error::{Error, Result};
 use wakeline_base::ids::ActionId;
 use wakeline_base::json::Document;
@@ -19,11 +21,13 @@ pub(crate) struct Actions {
     engine: Engine,
     adapters: Arc<Adapters>,
     mcp_servers: Arc<McpServers>,
+    /// Each attempt holds this for reading until its result is recorded.
+    attempts: RwLock<()>,
 }
 
 impl Actions {
     pub(crate) fn new(engine: Engine, adapters: Arc<Adapters>, mcp_servers: Arc<McpServers>) -> Self {
-        Self { engine, adapters, mcp_servers }
+        Self { engine, adapters, mcp_servers, attempts: RwLock::default() }
     }
 
     /// Sends a recorded action unless it has been sent already, and returns it once it has ended.
@@ -35,17 +39,25 @@ impl Actions {
     ) -> Result<Action> {
         // The work has a task of its own, so that its result is recorded even if the caller hangs up.
         let perform = async move {
+            let started = Instant::now();
+            let is_short = |pause| {
+                pause <= limits::ACTION_PAUSE && started.elapsed() + pause <= limits::ACTION_RETRY_TIME
+            };
             for attempts_left in (0..limits::ACTION_ATTEMPTS).rev() {
                 match self.attempt(credential, id, &input).await?.as_ref().and_then(Failure::pause) {
-                    Some(pause) if attempts_left > 0 && pause <= limits::ACTION_PAUSE => {
-                        tokio::time::sleep(pause).await
-                    }
+                    Some(pause) if attempts_left > 0 && is_short(pause) => tokio::time::sleep(pause).await,
                     _ => break,
                 }
             }
             self.wait_until_ended(id).await
         };
         tokio::spawn(perform).await.map_err(Error::internal)?
+    }
+
+    /// Waits until the attempts that are under way have been recorded, since one that is cut off has an unknown
+    /// outcome for good.
+    pub(crate) async fn finish(&self) {
+        drop(self.attempts.write().await);
     }
 
     /// Makes an attempt if the engine allows one, and returns its failure if it had one.
@@ -55,6 +67,7 @@ impl Actions {
         id: ActionId,
         input: &Document,
     ) -> Result<Option<Failure>> {
+        let _under_way = self.attempts.read().await;
         let Some(Action { integration, name, session, .. }) =
             self.engine.ask(credential, BeginAttempt(id)).await?
         else {
@@ -69,9 +82,9 @@ impl Actions {
                 self.adapters.act(integration, &name, input, is_secret).await
             };
         let failure = result.as_ref().err().cloned();
-        let echo_key = result.as_ref().ok().and_then(|performed| performed.echo_key);
+        let echo_keys = result.as_ref().map(|performed| performed.echo_keys.clone()).unwrap_or_default();
         let result = result.map(|performed| performed.output);
-        self.engine.submit(EndAttempt { id, result, echo_key }).await.map(|()| failure)
+        self.engine.submit(EndAttempt { id, result, echo_keys }).await.map(|()| failure)
     }
 
     /// Waits for the action's result. Another request may be making the attempt, which has a deadline even if

@@ -5,8 +5,8 @@ use std::net::TcpStream;
 
 use wakeline_sdk::verify::{self, Algorithm, Part, Signature};
 use wakeline_sdk::{
-    ActionError, Adapter, Chat, ChatAction, Event, Integration, Manifest, Need, Post, Rejection, Request,
-    Secret, Setting, SettingKind, Translation, Value, Visibility, http, json, log,
+    ActionError, Adapter, Chat, ChatAction, Event, Header, Integration, Manifest, Need, Post, Rejection,
+    Request, Secret, Setting, SettingKind, Translation, Value, Visibility, http, json, log,
 };
 
 /// A test writes a JSON object over these bytes of the component, to make another version of it.
@@ -49,6 +49,10 @@ impl Adapter for Rogue {
         if let Some(name) = traits["needs"].as_str() {
             manifest = manifest.setting(Setting::new(name, SettingKind::Text, "New").need(Need::Required));
         }
+        if let Some(hints) = traits.get("hints") {
+            manifest = manifest
+                .setting(Setting::new("wakeline", SettingKind::Text, "").default_value(&hints.to_string()));
+        }
         if traits["posts"] == true {
             return Manifest { events: Vec::new(), ..manifest.posts() };
         }
@@ -72,7 +76,7 @@ impl Adapter for Rogue {
         if order == Some("flood output") {
             return Ok(Translation::ignored("x".repeat(65 << 20)));
         }
-        let found = misbehave(order.unwrap_or_default(), argument, request);
+        let found = misbehave(order.unwrap_or_default(), argument, &request.headers);
         if traits["posts"] == true {
             return Ok(Post { title: None, body: String::from_utf8_lossy(&request.body).into() }.into());
         }
@@ -94,11 +98,16 @@ impl Adapter for Rogue {
         let home = integration.setting("home").ok_or(ActionError::InvalidInput("it has no home".into()))?;
         let request = if name == "get" { http::get(home) } else { http::post(home, &input) };
         let request = request.credential("token");
+        if let Some(hints) = input.get("hints") {
+            let response = request.header("wakeline", &hints.to_string()).perform()?;
+            return Ok(String::from_utf8_lossy(&response.body).into());
+        }
         if input["twice"] == true {
             request.perform()?;
         }
         let response = request.perform()?;
         assert!(input["crash"] != "after", "it is broken");
+        misbehave(text(&input["then"], ""), "", &[]);
         if response.is_success() {
             Ok(response.json())
         } else {
@@ -108,7 +117,7 @@ impl Adapter for Rogue {
 }
 
 /// Gives what it found, if it is let live.
-fn misbehave(order: &str, argument: &str, request: &Request) -> String {
+fn misbehave(order: &str, argument: &str, headers: &[Header]) -> String {
     match order {
         "loop" => loop {
             black_box(());
@@ -127,7 +136,7 @@ fn misbehave(order: &str, argument: &str, request: &Request) -> String {
         },
         "read file" => return format!("{:?}", std::fs::read_to_string(argument)),
         "read environment" => return format!("{:?}", std::env::vars().collect::<Vec<_>>()),
-        "read headers" => return format!("{:?}", request.headers),
+        "read headers" => return format!("{headers:?}"),
         "connect" => return format!("{:?}", TcpStream::connect(argument)),
         "call" => return format!("{:?}", http::get(argument).send().map(|response| response.status)),
         _ => {}

@@ -153,7 +153,7 @@ async fn converse(team: &Team, app: IntegrationId, number: u128) {
     let id = team.ask_as(worker.token(), action).await.unwrap();
     team.ask_as(worker.token(), BeginAttempt(id)).await.unwrap();
     team.engine
-        .submit(actions::EndAttempt { id, result: Ok(Document::of(&())), echo_key: Some(number) })
+        .submit(actions::EndAttempt { id, result: Ok(Document::of(&())), echo_keys: vec![number] })
         .await
         .unwrap();
 

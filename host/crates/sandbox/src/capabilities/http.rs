@@ -3,18 +3,20 @@
 
 use ::http::header::AUTHORIZATION;
 use ::http::{Method, StatusCode};
-use regex::bytes::{NoExpand, Regex};
 use reqwest::Request;
+use serde_json::json;
 use wakeline_base::crypto::Secret;
 use wakeline_base::error::{Error, Kind, Result};
-use wakeline_base::{address, limits};
+use wakeline_base::{address, limits, text};
 use wakeline_core::intake::plugins::manifest::Placement;
 
-use super::oauth;
+use super::redaction::Redactor;
+use super::{download, jwt_exchange, oauth};
 use crate::bindings::http::{Host, HttpError, OutgoingRequest};
 use crate::bindings::types::{Header, Response};
 use crate::context::IntegrationContext;
 use crate::guest::Guest;
+use crate::hints::{self, Part, RequestHints};
 use crate::outbound::Undelivered;
 use crate::{header, outbound};
 
@@ -22,8 +24,6 @@ use crate::{header, outbound};
 /// fetch an echoed secret in pieces.
 const HOST_HEADERS: [&str; 7] =
     ["accept-encoding", "connection", "content-length", "host", "range", "transfer-encoding", "upgrade"];
-/// A shorter secret is not redacted, since it would turn up in responses by chance.
-const SHORTEST_HIDDEN_SECRET: usize = 8;
 
 /// What is known of a call's writes, which are its requests that could change something at the provider. It
 /// decides whether a retry is safe.
@@ -65,7 +65,7 @@ impl Host for Guest {
             return Err(HttpError::Denied(format!("one call may send {} requests", limits::OUTBOUND_CALLS)));
         }
         let credential = outgoing.credential.clone();
-        let mut request = build(outgoing).map_err(not_sent)?;
+        let (mut request, hints) = build(outgoing).map_err(not_sent)?;
         if let Err(denial) = context.reach(request.url()) {
             // The host logs the denial, since the adapter may not report it.
             let error = Error::from(denial);
@@ -76,20 +76,32 @@ impl Host for Guest {
             return Err(not_sent(error));
         }
 
+        let _waiting = self.deadline.begin_waiting();
         let mut secret = None;
         if let Some(credential) = &credential {
-            let placed =
-                tokio::time::timeout(self.time_for_look_ups(), authorize(&mut request, &context, credential));
-            let placed =
-                placed.await.map_err(|_| HttpError::Unreachable("no access token came in time".into()))?;
+            let placed = authorize(&mut request, &context, credential);
+            let placed = tokio::time::timeout(self.deadline.time_for_a_request(), placed).await;
+            let placed = placed.map_err(|_| HttpError::Unreachable("no access token came in time".into()))?;
             secret = Some(placed.map_err(not_sent)?);
         }
-        *request.timeout_mut() = Some(self.time_for_look_ups());
-        let response = self.side_effects.track(!request.method().is_safe(), context.send(request)).await?;
-        if let Some(credential) = credential.filter(|_| response.status() == StatusCode::UNAUTHORIZED) {
-            context.access_tokens.forget(&credential).await;
+        let redactor = Redactor::new(secret.as_ref()).map_err(not_sent)?;
+        let time = Some(self.deadline.time_for_a_request()).filter(|time| !time.is_zero());
+        *request.timeout_mut() = Some(time.ok_or_else(|| HttpError::Unreachable("no time was left".into()))?);
+
+        let url = request.url().clone();
+        let mut response =
+            self.side_effects.track(!request.method().is_safe(), context.send(request)).await?;
+        if response.status() == StatusCode::UNAUTHORIZED
+            && let Some((credential, refused)) = credential.zip(secret)
+        {
+            context.access_tokens.forget(&credential, &refused).await;
         }
-        read(response, secret).await.map_err(|error| HttpError::Unanswered(error.message))
+        if hints.follow_redirects {
+            response =
+                download::follow_redirects(url, response, hints.part, &redactor, &context, &self.deadline)
+                    .await?;
+        }
+        read(response, hints.part, &redactor).await
     }
 }
 
@@ -111,7 +123,9 @@ fn not_sent(error: Error) -> HttpError {
     }
 }
 
-fn build(OutgoingRequest { method, url, headers, body, .. }: OutgoingRequest) -> Result<Request> {
+fn build(
+    OutgoingRequest { method, url, mut headers, body, .. }: OutgoingRequest,
+) -> Result<(Request, RequestHints)> {
     let methods = [Method::GET, Method::HEAD, Method::POST, Method::PUT, Method::PATCH, Method::DELETE];
     let method = methods.into_iter().find(|known| known.as_str().eq_ignore_ascii_case(&method));
     let method =
@@ -119,10 +133,25 @@ fn build(OutgoingRequest { method, url, headers, body, .. }: OutgoingRequest) ->
     if body.len() > limits::OUTBOUND_BODY_BYTES {
         return Err(Error::invalid(format!("the body is longer than {} bytes", limits::OUTBOUND_BODY_BYTES)));
     }
+    let reserved = headers.extract_if(.., |header| header.name.eq_ignore_ascii_case(hints::RESERVED_NAME));
+    let hints = read_hints(reserved.last(), &method)?;
     let mut request = Request::new(method, address::parse(&url)?);
     header::append_all(request.headers_mut(), headers, &HOST_HEADERS)?;
     *request.body_mut() = (!body.is_empty()).then(|| body.into());
-    Ok(request)
+    Ok((request, hints))
+}
+
+fn read_hints(header: Option<Header>, method: &Method) -> Result<RequestHints> {
+    let text = header.map(|header| header.value);
+    text.iter().try_for_each(|text| text::at_most(text, limits::ADAPTER_EXTRA_BYTES).map(drop))?;
+    let hints: RequestHints = hints::parse(text)?;
+    if (hints.follow_redirects || hints.part.is_some()) && method != Method::GET {
+        return Err(Error::invalid("only a GET can follow redirects or ask for a part"));
+    }
+    if hints.part.is_some_and(|part| part.length.get() > limits::OUTBOUND_BODY_BYTES as u64) {
+        return Err(Error::invalid(format!("a part may have {} bytes", limits::OUTBOUND_BODY_BYTES)));
+    }
+    Ok(hints)
 }
 
 /// Adds a credential to the request, and returns the secret or the token that it added.
@@ -133,7 +162,12 @@ async fn authorize(request: &mut Request, context: &IntegrationContext, credenti
     let (name, prefix, secret) = match &declared.placement {
         Placement::Header { name, prefix } => (name.as_str(), prefix.as_str(), secret.clone()),
         Placement::Oauth2(flow) => {
-            (AUTHORIZATION.as_str(), "Bearer ", oauth::access_token(context, credential, flow, secret).await?)
+            let token = context.access_tokens.get(credential, oauth::request_token(context, flow, secret));
+            (AUTHORIZATION.as_str(), "Bearer ", token.await?)
+        }
+        Placement::JwtExchange(exchange) => {
+            let request = jwt_exchange::request_token(context, exchange, secret);
+            (AUTHORIZATION.as_str(), "Bearer ", context.access_tokens.get(credential, request).await?)
         }
         Placement::UrlPlaceholder(placeholder) => {
             // The placeholder has been through the same escaping as the rest of the path.
@@ -153,22 +187,26 @@ async fn authorize(request: &mut Request, context: &IntegrationContext, credenti
     Ok(secret)
 }
 
-/// Reads a response and redacts the secret, since error pages often repeat the path or a header of the
-/// request.
-async fn read(response: reqwest::Response, secret: Option<Secret>) -> Result<Response> {
-    let echo = secret.filter(|secret| secret.expose().len() >= SHORTEST_HIDDEN_SECRET).map(|secret| {
-        let escaped: String = form_urlencoded::byte_serialize(secret.expose().as_bytes()).collect();
-        Regex::new(&format!("{}|{}", regex::escape(secret.expose()), regex::escape(&escaped)))
-    });
-    let echo = echo.transpose().map_err(|_| Error::invalid("the secret is too long to hide"))?;
-    let hide = |bytes: &[u8]| {
-        echo.as_ref().map_or(bytes.into(), |echo| echo.replace_all(bytes, NoExpand(b"[secret]"))).into_owned()
-    };
-
-    let headers = response.headers().iter().map(|(name, value)| Header {
+/// Reads a response, or the part of it that the adapter asked for, without the secret.
+async fn read(
+    response: reqwest::Response,
+    part: Option<Part>,
+    redactor: &Redactor,
+) -> Result<Response, HttpError> {
+    let headers = response.headers().iter().filter(|(name, _)| *name != hints::RESERVED_NAME);
+    let headers = headers.map(|(name, value)| Header {
         name: name.to_string(),
-        value: String::from_utf8_lossy(&hide(value.as_bytes())).into_owned(),
+        value: String::from_utf8_lossy(&redactor.redact(value.as_bytes())).into_owned(),
     });
-    let (status, headers) = (response.status().as_u16(), headers.collect());
-    Ok(Response { status, headers, body: hide(&outbound::read_body(response).await?) })
+    let (status, mut headers) = (response.status().as_u16(), Vec::from_iter(headers));
+
+    let Some(part) = part.filter(|_| download::is_file(&response)) else {
+        let body =
+            outbound::read_body(response).await.map_err(|error| HttpError::Unanswered(error.message))?;
+        return Ok(Response { status, headers, body: redactor.redact(&body) });
+    };
+    let (body, total_bytes) = download::read_part(response, part, redactor).await?;
+    let value = json!({ "total_bytes": total_bytes }).to_string();
+    headers.push(Header { name: hints::RESERVED_NAME.into(), value });
+    Ok(Response { status: StatusCode::OK.as_u16(), headers, body })
 }

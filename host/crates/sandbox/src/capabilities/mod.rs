@@ -1,14 +1,19 @@
-//! Everything that an adapter can ask of the host, with a file for each interface that it imports.
+//! Everything that an adapter can ask of the host, with a file for each interface that it imports and for each
+//! of their larger jobs.
 
+mod access_tokens;
 mod cache;
+mod download;
 mod http;
 mod jwt;
+mod jwt_exchange;
 mod log;
 mod oauth;
+mod redaction;
 mod verify;
 
+pub(crate) use self::access_tokens::AccessTokens;
 pub(crate) use self::cache::AdapterCache;
 pub(crate) use self::http::SideEffects;
 pub(crate) use self::jwt::SigningKeys;
-pub(crate) use self::oauth::AccessTokens;
 pub(crate) use self::verify::Verification;

@@ -46,7 +46,7 @@ impl SealedChanges {
             let kind = manifest.secret(name)?;
             let Some(secret) = secret else { return Ok((kind.name.clone(), None)) };
             text::at_most(secret.expose(), limits::SECRET_BYTES)?;
-            kind.encoding.decode(secret)?;
+            manifest.check_secret(kind, secret)?;
             Ok((kind.name.clone(), Some(master_key.seal(&kind.name, secret))))
         };
         let sealed = secrets.iter().map(|(name, secret)| seal(name, secret.as_ref()).at(text::excerpt(name)));

@@ -11,7 +11,8 @@ use wakeline_base::error::{At, Error, Result};
 use wakeline_base::json::Document;
 use wakeline_base::{address, limits, text};
 
-use super::input_schema;
+use super::jwt_exchange::JwtExchange;
+use super::{input_schema, private_key};
 use crate::events::{HOST_FAMILIES, NamePattern};
 use crate::intake::integrations::mcp;
 
@@ -159,6 +160,8 @@ pub enum Placement {
     UrlPlaceholder(String),
     /// The host trades the secret for a bearer token.
     Oauth2(ClientCredentials),
+    /// The secret is a private key. The host signs a JWT with it, and trades that for a bearer token.
+    JwtExchange(JwtExchange),
 }
 
 /// The parameters of an OAuth 2 client credentials grant.
@@ -233,6 +236,18 @@ impl Manifest {
     /// Finds a declared secret in any letter case, or fails with a list of the known ones.
     pub fn secret(&self, name: &str) -> Result<&SecretKind> {
         self.find("secret", &self.secrets, |secret| &secret.name, name)
+    }
+
+    /// Refuses a value that could not serve as this secret.
+    pub(crate) fn check_secret(&self, kind: &SecretKind, value: &Secret) -> Result<()> {
+        let signs = |credential: &Credential| {
+            matches!(credential.placement, Placement::JwtExchange(_))
+                && credential.secret.eq_ignore_ascii_case(&kind.name)
+        };
+        match self.credentials.iter().any(signs) {
+            true => private_key::parse(value).map(drop),
+            false => kind.encoding.decode(value).map(drop),
+        }
     }
 
     /// Finds a declared setting in any letter case, or fails with a list of the known ones.
@@ -320,6 +335,7 @@ impl Manifest {
         match &credential.placement {
             Placement::Header { name, .. } => text::label(name).map(drop),
             Placement::UrlPlaceholder(placeholder) => text::label(placeholder).map(drop),
+            Placement::JwtExchange(exchange) => exchange.check(self),
             Placement::Oauth2(oauth) if self.setting(&oauth.token_url_setting)?.kind.is_address() => {
                 self.setting(&oauth.client_id_setting).map(drop)
             }

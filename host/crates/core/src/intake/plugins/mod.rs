@@ -2,7 +2,9 @@
 
 mod changes;
 pub mod input_schema;
+pub mod jwt_exchange;
 pub mod manifest;
+pub mod private_key;
 mod succession;
 
 use std::sync::Arc;

@@ -6,6 +6,7 @@ use serde_json::json;
 use wakeline_base::error::{Error, Kind, Result};
 use wakeline_base::ids::{ActionId, IntegrationId, SessionId};
 use wakeline_base::json::Document;
+use wakeline_base::limits;
 use wakeline_store::Rows;
 
 use super::{ACTIONS, Action, Failure, State};
@@ -18,7 +19,10 @@ use crate::work::chains::{Chain, Echo, EchoSource};
 use crate::work::runs::trace;
 
 /// This is longer than an attempt can queue and run for, so only a crash or a slow compile exceeds it.
-pub(crate) const ATTEMPT_TIME: Duration = Duration::from_secs(20);
+pub(crate) const ATTEMPT_TIME: Duration =
+    limits::ACTION_TIME.saturating_add(limits::QUEUE_TIME.saturating_mul(2));
+// A worker that sends no heartbeat while it waits for an action must still have its lease afterwards.
+const _: () = assert!(ATTEMPT_TIME.as_secs() < limits::DEFAULT_LEASE_TIME.as_secs());
 
 /// Checks that the caller may perform an action, and records it before anything is sent.
 #[derive(Clone)]
@@ -121,15 +125,15 @@ pub struct EndAttempt {
     pub id: ActionId,
     /// The adapter's output, or the reason why there is none.
     pub result: Result<Document, Failure>,
-    /// The key by which the loop guard recognises the provider's event about this action.
-    pub echo_key: Option<u128>,
+    /// The keys by which the loop guard recognises the provider's events about this action.
+    pub echo_keys: Vec<u128>,
 }
 
 impl Command for EndAttempt {
     type Output = ();
 
     fn apply(self, cx: &mut Context) -> Result<()> {
-        let Self { id, result, echo_key } = self;
+        let Self { id, result, echo_keys } = self;
         let mut action = super::get(cx.rows, id)?;
         if let State::Sending { deadline } = action.state {
             Timer::ActionDeadline(id).cancel(cx, deadline);
@@ -137,7 +141,7 @@ impl Command for EndAttempt {
         if let Some(source) = action.echo_source {
             let echo = match &result {
                 Err(Failure::OutcomeUnknown(_)) => Echo::Unknown,
-                _ => echo_key.map_or(Echo::None, Echo::Key),
+                _ => Echo::Keys(&echo_keys),
             };
             source.end_attempt(cx, id, echo)?;
         }
@@ -148,7 +152,7 @@ impl Command for EndAttempt {
 }
 
 pub(crate) fn reach_deadline(cx: &mut Context, id: ActionId) -> Result<()> {
-    EndAttempt { id, result: Err(Failure::interrupted()), echo_key: None }.apply(cx)
+    EndAttempt { id, result: Err(Failure::interrupted()), echo_keys: Vec::new() }.apply(cx)
 }
 
 #[cfg(test)]

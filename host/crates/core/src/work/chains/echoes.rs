@@ -26,9 +26,9 @@ const PROVISIONAL: Table<(u128, EventId), u128> = Table::new("provisional_events
 
 /// What an attempt's end says about its echo.
 #[derive(Clone, Copy)]
-pub(crate) enum Echo {
-    None,
-    Key(u128),
+pub(crate) enum Echo<'a> {
+    /// There is a key for each kind of event that the action causes, and none if it failed.
+    Keys(&'a [u128]),
     /// The action may have been done, and its key is lost. Any event that came meanwhile may be its echo, and
     /// if none did, so may the next.
     Unknown,
@@ -94,8 +94,7 @@ impl EchoSource {
             PROVISIONAL.scan(cx.rows, (provider, EventId::MIN)..=(provider, EventId::MAX), Order::Asc);
         for ((_, event), its_key) in provisional.collect::<Result<Vec<_>>>()? {
             let is_echo = match echo {
-                Echo::None => false,
-                Echo::Key(key) => key == its_key,
+                Echo::Keys(keys) => keys.contains(&its_key),
                 Echo::Unknown => event.cursor() > start,
             };
             has_come |= is_echo;
@@ -105,9 +104,11 @@ impl EchoSource {
             }
         }
         match echo {
-            Echo::Key(key) => trails::leave(cx, key, chain, true, limits::ECHO_TIME),
+            Echo::Keys(keys) => {
+                keys.iter().try_for_each(|&key| trails::leave(cx, key, chain, true, limits::ECHO_TIME))
+            }
             Echo::Unknown if !has_come => trails::leave(cx, provider, chain, true, limits::LOST_ECHO_TIME),
-            _ => Ok(()),
+            Echo::Unknown => Ok(()),
         }
     }
 }
