@@ -51,7 +51,9 @@ impl Context<'_> {
     /// way, it starts again.
     pub(crate) fn cascade(&mut self, cause: Cascade) -> Result<()> {
         let cleanup = Cleanup { cause, since: self.head, position: Position::default() };
-        cleanup.clone().save(self);
+        if !cleanup.cause.only_erases() {
+            cleanup.clone().save(self);
+        }
         cleanup.cause.take_effect(self)?;
         cleanup.go_on(self, Walk::begin())
     }
@@ -60,11 +62,12 @@ impl Context<'_> {
 impl Cleanup {
     fn go_on(self, cx: &mut Context, mut walk: Walk) -> Result<()> {
         self.cause.clean_up(cx, &mut walk)?;
-        cx.cause(Effect::notice_on(Topic::Cleanups));
         match walk.rest() {
             Some(position) => Self { position, ..self }.save(cx),
-            None => self.delete(cx),
+            None if cx.directory.cleanups.contains_key(&self.key()) => self.delete(cx),
+            None => return Ok(()),
         }
+        cx.cause(Effect::notice_on(Topic::Cleanups));
         Ok(())
     }
 }

@@ -50,7 +50,7 @@ pub struct Performed {
 
 impl From<Document> for Performed {
     fn from(output: Document) -> Self {
-        Self { output, echo_key: None, moved_to: None }
+        Self { output, echo_keys: Vec::new(), moved_to: None }
     }
 }
 

@@ -241,7 +241,6 @@ async fn a_deleted_mobs_runs_end_alike_though_their_posts_are_purged_before_the_
     }
 
     team.ask(DeleteMob(mob)).await.unwrap();
-    team.engine.tick().await.unwrap();
     team.settle().await;
 
     assert_eq!(team.ledger(), ["skipped no_access"; 3]);
@@ -279,20 +278,19 @@ async fn a_lost_lease_ends_its_waits_a_few_at_a_time_and_only_then_is_the_run_cl
 
 #[tokio::test]
 async fn no_run_is_claimed_for_a_comment_whose_post_has_been_deleted() {
-    let team = Team::new().await;
+    let team = Team::in_world(World::with_budget(1).await).await;
     let (_, channel) = mob_that_hears_all(&team).await;
     let post = team.ask(CreatePost(channel, body(json!({ "body": "Thoughts?" })))).await.unwrap().id;
     for _ in 0..50 {
         team.ask(CreateComment(post, body(json!({ "body": "A secret." })))).await.unwrap();
     }
+    team.settle().await;
 
     team.ask(DeletePost(post)).await.unwrap();
 
     assert!(team.ledger().contains(&"queued".to_owned()), "the purge is still under way");
     assert!(team.claim().await.is_none());
-    for _ in 0..3 {
-        team.pass(MINUTE).await;
-    }
+    team.settle().await;
     assert_eq!(team.ledger(), ["cancelled post_deleted"; 51]);
 }
 

@@ -5,7 +5,7 @@ use std::collections::BTreeSet;
 use serde::{Deserialize, Serialize};
 use wakeline_base::error::Result;
 use wakeline_base::ids::{
-    AccountId, AgentId, EventId, Id, IntegrationId, PrincipalId, RoutineId, RunId, SessionId, TraceId, WaitId,
+    AccountId, AgentId, ChannelId, EventId, Id, IntegrationId, PostId, PrincipalId, RoutineId, RunId, SessionId, TableId, TraceId, WaitId,
 };
 
 use super::{Context, Directory};
@@ -16,8 +16,8 @@ use crate::intake::integrations;
 use crate::places::chats::{
     bindings, identities, {self},
 };
-use crate::places::mobs::members;
-use crate::work::questions;
+use crate::places::mobs::{members, posts};
+use crate::work::{questions, tables};
 use crate::work::runs::{
     LeaseId, Reason, RunScope, transcript, {self},
 };
@@ -56,6 +56,11 @@ pub(crate) enum Cascade {
     IntegrationDeleted(IntegrationId),
     RoutineDeleted(AgentId, RoutineId),
     SessionDeleted(AgentId, SessionId),
+    /// The session has gone, by someone's choice or because it was secret, and its messages must follow.
+    ThreadDeleted(SessionId),
+    TableDeleted(TableId),
+    ChannelDeleted(ChannelId),
+    PostDeleted(PostId),
     /// The run has ended with more waits than fit in one commit, of which this is the last.
     RunEnded(RunId, WaitId),
     /// The run has lost its worker, and is not claimed again until that worker's waits have been forgotten.
@@ -98,6 +103,10 @@ impl Cascade {
             | Self::StepsErased { run, .. }
             | Self::TranscriptDeleted(run) => run.bits(),
             Self::QuoteRevised { quoted, .. } => quoted,
+            Self::ThreadDeleted(id) => id.bits(),
+            Self::TableDeleted(id) => id.bits(),
+            Self::ChannelDeleted(id) => id.bits(),
+            Self::PostDeleted(id) => id.bits(),
             Self::EventAmended(event) | Self::ChainSettled(event) => event.bits(),
         }
     }
@@ -131,8 +140,7 @@ impl Cascade {
             Self::AgentDeleted(agent) => {
                 keys::revoke_all(cx, PrincipalId::Agent(agent));
                 disconnect(cx, |its_agent, _| its_agent == agent);
-                members::remove_everywhere(cx, PrincipalId::Agent(agent))?;
-                sessions::purge_agent(cx, agent)
+                members::remove_everywhere(cx, PrincipalId::Agent(agent))
             }
             Self::ChatsChanged(id) => {
                 agents_on(&directory, id).try_for_each(|agent| cx.cascade(Self::PlacesChanged(agent)))
@@ -167,13 +175,18 @@ impl Cascade {
             }
             Self::AgentDeleted(agent) => {
                 routines::delete_all(cx, walk, agent)?;
-                self.end_work(cx, walk, RunScope::Agent(agent))
+                self.end_work(cx, walk, RunScope::Agent(agent))?;
+                sessions::purge_agent(cx, walk, agent)
             }
             Self::SessionDeleted(agent, session) => {
                 self.end_work(cx, walk, RunScope::Session(agent, session))?;
                 sessions::unlist(cx, walk, agent, session)?;
                 transcript::delete_in_session(cx, walk, session)
             }
+            Self::ThreadDeleted(session) => sessions::messages::delete_all(cx, walk, session),
+            Self::TableDeleted(table) => tables::rows::purge(cx, walk, table),
+            Self::ChannelDeleted(channel) => posts::purge_channel(cx, walk, channel),
+            Self::PostDeleted(post) => posts::purge_post(cx, walk, post),
             Self::PlacesChanged(agent) => runs::stop_lost(cx, walk, RunScope::Agent(agent)),
             Self::RoutineDeleted(agent, routine) => {
                 runs::stop_lost(cx, walk, RunScope::Routine(agent, routine))
@@ -209,6 +222,19 @@ impl Cascade {
         } else {
             questions::cancel_lost(cx, walk, scope.agent())
         }
+    }
+
+    /// Whether it only erases what can no longer be reached. Nothing asks after such a cascade, so one that fits
+    /// in its first commit leaves the directory alone.
+    pub(crate) fn only_erases(&self) -> bool {
+        matches!(
+            self,
+            Self::ThreadDeleted(_)
+                | Self::TableDeleted(_)
+                | Self::ChannelDeleted(_)
+                | Self::PostDeleted(_)
+                | Self::TranscriptDeleted(_)
+        )
     }
 
     /// Whether it may have taken the use of an integration from someone.

@@ -8,7 +8,7 @@ use wakeline_base::ids::{
 };
 use wakeline_base::time::Time;
 
-use super::Context;
+use super::{Cascade, Context};
 use crate::access;
 use crate::consumers::{routines, subscriptions, waits};
 use crate::engine::{
@@ -16,7 +16,7 @@ use crate::engine::{
 };
 use crate::intake::integrations;
 use crate::places::{chats, mobs};
-use crate::work::{actions, chains, outbox, questions, runs, sessions, tables};
+use crate::work::{actions, chains, outbox, questions, runs};
 
 #[derive(Clone, Copy, Debug, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
@@ -25,9 +25,6 @@ pub(crate) enum Timer {
     EndSecretOverlap(IntegrationId),
     ForgetAnswer(u128),
     ActionDeadline(ActionId),
-    PurgeTable(TableId),
-    PurgeSession(SessionId),
-    PurgeAgent(AgentId),
     LeaseEnd(RunId),
     RunStale(RunId),
     Occurrence(RoutineId),
@@ -35,8 +32,6 @@ pub(crate) enum Timer {
     CallbackDue(CallbackId),
     ReplyDue(ReplyId),
     Beat(RuleId),
-    PurgeChannel(ChannelId),
-    PurgePost(PostId),
     ForgetRequest(WaitId),
     SubscriptionEnd(SubscriptionId),
     SignInEnd(u128),
@@ -52,6 +47,12 @@ pub(crate) enum Timer {
     Again {
         key: TimerKey,
     },
+    // Only a store of format 1 has these, for deletions that were under way. Each becomes a cascade.
+    PurgeTable(TableId),
+    PurgeSession(SessionId),
+    PurgeAgent(AgentId),
+    PurgeChannel(ChannelId),
+    PurgePost(PostId),
 }
 
 impl Timer {
@@ -91,9 +92,9 @@ impl Timer {
             Self::EndSecretOverlap(id) => integrations::drop_retired_secrets(cx, id, due),
             Self::ForgetAnswer(slot) => engine::forget_answer(cx, slot),
             Self::ActionDeadline(id) => actions::reach_deadline(cx, id)?,
-            Self::PurgeTable(id) => tables::rows::purge(cx, id)?,
-            Self::PurgeSession(id) => sessions::purge(cx, id)?,
-            Self::PurgeAgent(id) => sessions::purge_agent(cx, id)?,
+            Self::PurgeTable(id) => cx.cascade(Cascade::TableDeleted(id))?,
+            Self::PurgeSession(id) => cx.cascade(Cascade::ThreadDeleted(id))?,
+            Self::PurgeAgent(id) => cx.cascade(Cascade::AgentDeleted(id))?,
             Self::LeaseEnd(id) => runs::reach_lease_end(cx, id)?,
             Self::RunStale(id) => runs::go_stale(cx, id)?,
             Self::Occurrence(id) => routines::reach_occurrence(cx, id)?,
@@ -101,8 +102,8 @@ impl Timer {
             Self::CallbackDue(id) => outbox::fall_due(cx, id)?,
             Self::ReplyDue(id) => chats::replies::fall_due(cx, id)?,
             Self::Beat(id) => mobs::reach_schedule(cx, id)?,
-            Self::PurgeChannel(id) => mobs::posts::purge_channel(cx, id)?,
-            Self::PurgePost(id) => mobs::posts::purge_post(cx, id)?,
+            Self::PurgeChannel(id) => cx.cascade(Cascade::ChannelDeleted(id))?,
+            Self::PurgePost(id) => cx.cascade(Cascade::PostDeleted(id))?,
             Self::ForgetRequest(id) => waits::forget_request(cx, id)?,
             Self::SubscriptionEnd(id) => subscriptions::lapse(cx, id),
             Self::SignInEnd(digest) => access::sign_ins::end(cx, digest),

@@ -55,6 +55,10 @@ impl RequestBody {
             let chunk = frame.map_err(broken_off)?.into_data().unwrap_or_default();
             deadline += pace.count_bytes(chunk.len());
             self.append(&chunk, declared);
+            // Many large bodies that are all ready would otherwise keep a small request from its turn.
+            if self.bytes.len() > limits::LIGHT_BODY_BYTES {
+                tokio::task::yield_now().await;
+            }
         }
     }
 

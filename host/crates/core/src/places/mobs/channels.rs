@@ -12,7 +12,8 @@ use wakeline_base::{limits, text};
 use wakeline_store::Table;
 
 use crate::access::{Caller, Change, Directory, DirectoryRecord, Records};
-use crate::engine::{Context, NameEntry, Timer};
+use crate::engine::{Context, NameEntry};
+use crate::wiring::Cascade;
 
 /// A place for posts in a mob, which all or only some of the members can read.
 #[derive(Clone, Serialize, Deserialize)]
@@ -137,12 +138,12 @@ impl Channel {
         Ok(self)
     }
 
-    /// Deletes the channel and its webhooks, and schedules the purge of its posts.
-    pub(super) fn remove(&self, cx: &mut Context) {
+    /// Deletes the channel and its webhooks, and then its posts as the budget allows.
+    pub(super) fn remove(&self, cx: &mut Context) -> Result<()> {
         self.delete(cx);
         let webhooks = cx.directory.webhooks.clone();
         webhooks.values().filter(|webhook| webhook.channel == self.id).for_each(|it| it.delete(cx));
-        Timer::PurgeChannel(self.id).set(cx, cx.now);
+        cx.cascade(Cascade::ChannelDeleted(self.id))
     }
 }
 
@@ -225,7 +226,7 @@ impl Change for DeleteChannel {
 
     fn apply(self, caller: &Caller, cx: &mut Context) -> Result<()> {
         let channel = managed(&cx.directory, caller, self.0)?;
-        channel.remove(cx);
+        channel.remove(cx)?;
         super::reconsider(cx, cx.directory.agents_of(channel.mob).cloned().collect())
     }
 }

@@ -165,7 +165,7 @@ impl Change for DeleteMob {
     fn apply(self, caller: &Caller, cx: &mut Context) -> Result<()> {
         let (mob, directory) = (managed(&cx.directory, caller, self.0)?, cx.directory.clone());
         mob.delete(cx);
-        directory.channels_of(mob.id).for_each(|channel| channel.remove(cx));
+        directory.channels_of(mob.id).try_for_each(|channel| channel.remove(cx))?;
         directory.members_of(mob.id).try_for_each(|member| member.remove(cx))
     }
 }

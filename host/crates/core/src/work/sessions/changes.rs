@@ -1,22 +1,15 @@
 //! Opens and deletes sessions.
 
-use std::time::Duration;
-
 use serde::Deserialize;
 use utoipa::ToSchema;
 use wakeline_base::error::{At, Error, Result};
 use wakeline_base::ids::{AgentId, PrincipalId, SessionId};
 use wakeline_base::order::Order;
 
-use super::{Place, SESSIONS, SESSIONS_BY_SUBJECT, Session, messages, storage};
+use super::{Place, SESSIONS, SESSIONS_BY_SUBJECT, Session, storage};
 use crate::access::{Audience, AudienceSpec, Caller, Change};
-use crate::engine::{Context, Timer, Walk};
+use crate::engine::{Context, Walk};
 use crate::wiring::Cascade;
-
-/// A long thread is deleted in steps of this size, so that requests share the engine.
-const MESSAGES_PER_PURGE: usize = 100;
-const SESSIONS_PER_PURGE: usize = 16;
-const PAUSE_BETWEEN_PURGES: Duration = Duration::from_millis(10);
 
 /// A request to open a session for an agent that runs elsewhere.
 #[derive(Clone, Deserialize, ToSchema)]
@@ -64,31 +57,18 @@ impl Change for DeleteSession {
 pub(crate) fn erase(cx: &mut Context, session: SessionId) -> Result<()> {
     SESSIONS.delete(cx.rows, &session);
     storage::delete_all(cx, session)?;
-    purge(cx, session)
+    cx.cascade(Cascade::ThreadDeleted(session))
 }
 
-/// Drops some of a deleted session's messages, and comes back for the rest.
-pub(crate) fn purge(cx: &mut Context, session: SessionId) -> Result<()> {
-    if messages::delete_oldest(cx, session, MESSAGES_PER_PURGE)? == MESSAGES_PER_PURGE {
-        Timer::PurgeSession(session).set(cx, cx.now + PAUSE_BETWEEN_PURGES);
-    }
-    Ok(())
-}
-
-/// Erases some of a deleted agent's secret sessions, which nobody else can see to delete, and comes back
-/// for the rest.
-pub(crate) fn purge_agent(cx: &mut Context, agent: AgentId) -> Result<()> {
-    let some = SESSIONS_BY_SUBJECT.some(cx.rows, (agent, 0)..=(agent, u128::MAX), SESSIONS_PER_PURGE)?;
-    if some.len() == SESSIONS_PER_PURGE {
-        Timer::PurgeAgent(agent).set(cx, cx.now + PAUSE_BETWEEN_PURGES);
-    }
-    for (key, id) in some {
+/// Erases a deleted agent's secret sessions, which nobody else can see to delete.
+pub(crate) fn purge_agent(cx: &mut Context, walk: &mut Walk, agent: AgentId) -> Result<()> {
+    walk.each(cx, &SESSIONS_BY_SUBJECT, ((agent, 0)..=(agent, u128::MAX), Order::Asc), |cx, key, id| {
         SESSIONS_BY_SUBJECT.delete(cx.rows, &key);
         if super::get(cx.rows, id)?.is_some_and(|session| session.is_secret()) {
             erase(cx, id)?;
         }
-    }
-    Ok(())
+        Ok(())
+    })
 }
 
 /// Takes a deleted session out of the index by subject.

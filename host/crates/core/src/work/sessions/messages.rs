@@ -13,7 +13,7 @@ use wakeline_store::{Rows, Table};
 
 use super::{Session, Thread};
 use crate::access::agents::Agent;
-use crate::engine::{Context, Snapshot};
+use crate::engine::{Context, Snapshot, Walk};
 use crate::texts::SharedText;
 use crate::work::runs;
 
@@ -257,8 +257,7 @@ pub(crate) fn revise(
     Ok(())
 }
 
-pub(super) fn delete_oldest(cx: &mut Context, session: SessionId, most: usize) -> Result<usize> {
-    let oldest = all(cx.rows, session, Order::Asc).take(most).collect::<Result<Vec<_>>>()?;
-    oldest.iter().try_for_each(|message| message.delete(cx))?;
-    Ok(oldest.len())
+pub(crate) fn delete_all(cx: &mut Context, walk: &mut Walk, session: SessionId) -> Result<()> {
+    let thread = (session, MessageId::MIN)..=(session, MessageId::MAX);
+    walk.each(cx, &MESSAGES, (thread, Order::Asc), |cx, _, message| message.delete(cx))
 }

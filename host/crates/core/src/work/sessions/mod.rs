@@ -17,7 +17,7 @@ use wakeline_store::page::{Page, Paging};
 use wakeline_store::{Rows, Table};
 
 pub use self::changes::{DeleteSession, NewSession};
-pub(crate) use self::changes::{erase, purge, purge_agent, unlist};
+pub(crate) use self::changes::{erase, purge_agent, unlist};
 use crate::access::agents::Agent;
 use crate::access::{Audience, Caller, Directory};
 use crate::engine::{Context, Snapshot};

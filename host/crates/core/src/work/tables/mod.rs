@@ -12,6 +12,7 @@ use wakeline_base::{limits, text};
 
 use crate::access::{Caller, Change, Directory, DirectoryRecord, Records};
 use crate::engine::{Context, NameEntry};
+use crate::wiring::Cascade;
 
 /// A named collection of JSON rows that people and agents share.
 #[derive(Clone, Serialize, Deserialize)]
@@ -135,6 +136,6 @@ impl Change for DeleteTable {
 
     fn apply(self, caller: &Caller, cx: &mut Context) -> Result<()> {
         Table::managed(caller, &cx.directory, self.0)?.delete(cx);
-        rows::purge(cx, self.0)
+        cx.cascade(Cascade::TableDeleted(self.0))
     }
 }

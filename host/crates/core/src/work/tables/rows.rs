@@ -1,7 +1,5 @@
 //! A table's rows. Each change commits together with its event.
 
-use std::time::Duration;
-
 use serde::{Deserialize, Serialize};
 use serde_json::json;
 use utoipa::ToSchema;
@@ -17,14 +15,10 @@ use wakeline_store::Rows;
 use wakeline_store::page::{Page, Paging};
 
 use crate::access::{Caller, Change};
-use crate::engine::{Context, Snapshot, Timer};
+use crate::engine::{Context, Snapshot, Walk};
 use crate::events::{Facts, NewEvent, Origin, log};
 
 const ROWS: wakeline_store::Table<(TableId, RowId), Row> = wakeline_store::Table::new("table_rows");
-
-/// A large table is deleted in steps of this size, so that requests share the engine.
-const ROWS_PER_PURGE: usize = 100;
-const PAUSE_BETWEEN_PURGES: Duration = Duration::from_millis(10);
 
 /// One JSON object in a table, with a version that detects concurrent changes.
 #[derive(Clone, Serialize, Deserialize)]
@@ -185,15 +179,12 @@ impl Row {
     }
 }
 
-/// Drops some of a deleted table's rows, and comes back for the rest.
-pub(crate) fn purge(cx: &mut Context, table: TableId) -> Result<()> {
-    let rows = ROWS.scan(cx.rows, (table, RowId::MIN)..=(table, RowId::MAX), Order::Asc);
-    let keys = rows.take(ROWS_PER_PURGE).map(|row| Ok(row?.0)).collect::<Result<Vec<_>>>()?;
-    keys.iter().for_each(|key| ROWS.delete(cx.rows, key));
-    if keys.len() == ROWS_PER_PURGE {
-        Timer::PurgeTable(table).set(cx, cx.now + PAUSE_BETWEEN_PURGES);
-    }
-    Ok(())
+/// Drops a deleted table's rows.
+pub(crate) fn purge(cx: &mut Context, walk: &mut Walk, table: TableId) -> Result<()> {
+    walk.each(cx, &ROWS, ((table, RowId::MIN)..=(table, RowId::MAX), Order::Asc), |cx, key, _| {
+        ROWS.delete(cx.rows, &key);
+        Ok(())
+    })
 }
 
 #[cfg(test)]
@@ -206,9 +197,9 @@ mod tests {
 
     #[tokio::test]
     async fn a_deleted_tables_rows_leave_the_store_and_no_others_do() {
-        let world = World::new().await;
+        let world = World::with_budget(1).await;
         let mut tables = Vec::new();
-        for (name, rows) in [("kept", 1), ("deleted", 2 * ROWS_PER_PURGE + 1)] {
+        for (name, rows) in [("kept", 1), ("deleted", 50)] {
             let table = world.ask(CreateTable(TableName { name: name.into() })).await.unwrap();
             let empty = || RowData { data: Document::parse("{}").unwrap(), version: None };
             try_join_all((0..rows).map(|_| world.ask(InsertRow(table, empty())))).await.unwrap();
@@ -216,9 +207,7 @@ mod tests {
         }
 
         world.ask(DeleteTable(tables[1])).await.unwrap();
-        for _ in 0..2 {
-            world.pass(PAUSE_BETWEEN_PURGES).await;
-        }
+        world.settle().await;
 
         let left: Vec<_> =
             ROWS.scan(&*world.rows(), .., Order::Asc).map(|row| row.unwrap().1.table).collect();

@@ -1,69 +1,35 @@
-//! Drops what a deleted channel or post held, a little at a time so that requests share the engine.
-
-use std::time::Duration;
+//! Drops what a deleted channel or post held.
 
 use wakeline_base::error::Result;
-use wakeline_base::ids::{ChannelId, CommentId, Id, PostId};
-use wakeline_base::order::Order;
-use wakeline_store::Table;
-use wakeline_store::page::Paging;
+use wakeline_base::ids::{ChannelId, CommentId, PostId};
 
-use super::{COMMENTS, COMMENTS_BY_POST, POSTS, POSTS_BY_CHANNEL, Writing};
-use crate::engine::{Context, Timer};
+use super::{COMMENTS, COMMENTS_BY_POST, POSTS, POSTS_BY_CHANNEL};
+use crate::engine::{Context, Walk};
+use crate::wiring::Cascade;
 
-const RECORDS_PER_PURGE: usize = 20;
-const PAUSE_BETWEEN_PURGES: Duration = Duration::from_millis(10);
-
-/// Deletes a post, and leaves its comments for [`purge_post`].
+/// Deletes a post, and then its comments as the budget allows.
 pub(super) fn drop_post(cx: &mut Context, channel: ChannelId, id: PostId) -> Result<()> {
-    POSTS.get(cx.rows, &id)?.map_or(Ok(()), |post| post.writing.erase(cx))?;
+    if let Some(post) = POSTS.get(cx.rows, &id)? {
+        post.writing.revise_copies(cx, None)?;
+    }
     POSTS.delete(cx.rows, &id);
     POSTS_BY_CHANNEL.delete(cx.rows, &(channel, id));
-    Timer::PurgePost(id).set(cx, cx.now);
-    Ok(())
+    cx.cascade(Cascade::PostDeleted(id))
 }
 
 pub(super) fn drop_comment(cx: &mut Context, post: PostId, id: CommentId) -> Result<()> {
-    COMMENTS.get(cx.rows, &id)?.map_or(Ok(()), |comment| comment.writing.erase(cx))?;
+    if let Some(comment) = COMMENTS.get(cx.rows, &id)? {
+        comment.writing.revise_copies(cx, None)?;
+    }
     COMMENTS.delete(cx.rows, &id);
     COMMENTS_BY_POST.delete(cx.rows, &(post, id));
     Ok(())
 }
 
-impl Writing {
-    fn erase(&self, cx: &mut Context) -> Result<()> {
-        self.revise_copies(cx, None).map(drop)
-    }
+pub(crate) fn purge_channel(cx: &mut Context, walk: &mut Walk, channel: ChannelId) -> Result<()> {
+    walk.under(cx, &POSTS_BY_CHANNEL, channel, |cx, post| drop_post(cx, channel, post))
 }
 
-pub(crate) fn purge_channel(cx: &mut Context, id: ChannelId) -> Result<()> {
-    purge(cx, &POSTS_BY_CHANNEL, id, drop_post, Timer::PurgeChannel(id))
-}
-
-pub(crate) fn purge_post(cx: &mut Context, id: PostId) -> Result<()> {
-    purge(cx, &COMMENTS_BY_POST, id, drop_comment, Timer::PurgePost(id))
-}
-
-fn purge<P: Id, I: Id>(
-    cx: &mut Context,
-    index: &Table<(P, I), ()>,
-    parent: P,
-    drop_one: fn(&mut Context, P, I) -> Result<()>,
-    again: Timer,
-) -> Result<()> {
-    let oldest =
-        Paging { cursor: None, limit: RECORDS_PER_PURGE, order: Order::Asc }.under(index, cx.rows, parent);
-    let ids = oldest.take(RECORDS_PER_PURGE).collect::<Result<Vec<_>>>()?;
-    let mut is_finished = ids.len() < RECORDS_PER_PURGE;
-    for (done, id) in ids.into_iter().enumerate() {
-        if done > 0 && !cx.has_budget() {
-            is_finished = false;
-            break;
-        }
-        drop_one(cx, parent, id)?;
-    }
-    if !is_finished {
-        again.set(cx, cx.now + PAUSE_BETWEEN_PURGES);
-    }
-    Ok(())
+pub(crate) fn purge_post(cx: &mut Context, walk: &mut Walk, post: PostId) -> Result<()> {
+    walk.under(cx, &COMMENTS_BY_POST, post, |cx, comment| drop_comment(cx, post, comment))
 }
