@@ -1,5 +1,6 @@
 //! Who is shown an action's input.
 
+use crate::chats::apps::{ChatApp, Provider};
 use crate::support::*;
 
 fn comment() -> Value {
@@ -57,4 +58,17 @@ async fn an_input_that_may_come_from_direct_messages_is_not_shown_to_an_administ
     let action = github.comment_as(agent).await.ok();
 
     assert_eq!([input_for(owner, &action).await, input_for(admin, &action).await], [comment(), json!(null)]);
+}
+
+#[tokio::test]
+async fn what_is_sent_to_a_chat_is_not_shown_to_an_administrator() {
+    let (_server, Team { admin, owner, .. }) = &Server::with_team().await;
+    let app = ChatApp::connect(admin, Provider::Slack).await;
+    admin.patch(&app.integration.path, json!({ "owner_id": owner.id })).await.ok();
+    let input = json!({ "conversation_id": app.chat("private").id, "text": "Between us." });
+
+    let action =
+        owner.post(format!("{}/actions/send_message", app.integration.path), input.clone()).await.ok();
+
+    assert_eq!([input_for(owner, &action).await, input_for(admin, &action).await], [input, json!(null)]);
 }

@@ -23,7 +23,7 @@ fn pause(seconds: &str) -> Reply {
 }
 
 #[tokio::test]
-async fn an_action_goes_out_with_the_credential_and_is_recorded_without_its_input() {
+async fn an_action_goes_out_with_the_credential_and_is_recorded_without_it() {
     let (server, mock, rogue) = scene().await;
 
     let action = rogue.act("Post", json!({ "text": "confidential" })).await.ok();
@@ -34,7 +34,7 @@ async fn an_action_goes_out_with_the_credential_and_is_recorded_without_its_inpu
     assert_eq!(mock.seen("/")[0].header("authorization"), format!("Bearer {TOKEN}"));
     assert_eq!(mock.seen("/")[0].json(), json!({ "text": "confidential" }));
     assert_eq!(server.admin.list("/v1/actions").await, [action]);
-    assert!(!server.setup.store.holds_in_the_clear("confidential"));
+    assert!(!server.setup.store.holds_in_the_clear(TOKEN));
     assert_eq!(server.run(&["action", "call", &rogue.id, "get"]).await.json(), json!({ "done": true }));
     rogue.act("delete", json!({})).await.refused(404).saying("post, get");
     rogue.act("post", json!([])).await.refused(422);

@@ -165,9 +165,16 @@ async fn wrong_input_is_named_and_nothing_is_sent() {
     let (server, mock) = (Server::start().await, Mock::start().await);
     let github = connect(&server, &mock).await;
 
-    for repository in
-        ["rocket", "../..", "acme/..", "acme/rocket/pulls", "acme/rocket?x=", "acme/%2e%2e", "/"]
-    {
+    for repository in [
+        "rocket",
+        "../..",
+        "acme/..",
+        "acme/rocket/pulls",
+        "acme/rocket?x=",
+        "acme/%2e%2e",
+        "/",
+        "https://github.com/acme/rocket",
+    ] {
         let input = issue().with(json!({ "repository": repository }));
         github.act("get_issue", input).await.refused(422).code("invalid_input").saying("`repository`");
     }

@@ -242,3 +242,14 @@ async fn a_bad_address_stops_the_start_and_is_not_repeated() {
     exit.assert_failed(1, "give the URL as WAKELINE_PROXY");
     assert!(!exit.stderr.contains("zq-"));
 }
+
+#[tokio::test]
+async fn an_outside_mcp_server_is_reached_through_it() {
+    let mock = McpServer::with(&["get"]).await;
+    let proxy = Proxy::leading_to(&mock.url).await;
+    let server = proxy.setup().start().await;
+
+    mock.connect(&server.admin, "tracker").await.act("get", json!({})).await.ok();
+
+    proxy.assert_carried(&format!("POST {}", mock.url));
+}

@@ -128,3 +128,27 @@ async fn a_provider_and_a_model_may_be_slow_to_connect() {
     rogue.act("post", json!({})).await.ok();
     ending(&team, &run).await.assert_has(json!({ "state": "succeeded", "output": "Done." }));
 }
+
+#[tokio::test]
+async fn an_mcp_client_that_gives_up_and_calls_again_does_not_act_twice() {
+    let (server, api, gate) = (Server::start().await, Mock::start().await, std::sync::Arc::default());
+    let (mcp, _github) = (server.admin.mcp(), api.github(&server.admin).await);
+    let done = Reply::json(201, json!({ "id": 9 }));
+    api.on("/", [done.clone().behind(&gate), done, Reply::json(502, json!({}))]);
+    let comment = || {
+        mcp.try_tool("github__comment_on_issue", json!({ "repository": "a/b", "number": 1, "body": "Hi." }))
+    };
+
+    tokio::select! {
+        answer = comment() => panic!("it did not wait: {answer}"),
+        _ = api.until_seen("/", 1) => {}
+    }
+    // This gives the server time to see that the client has gone.
+    server.admin.signal("pause", json!({})).await;
+    gate.notify_one();
+
+    for (sent, is_error) in [(1, false), (2, false), (3, true), (3, true)] {
+        let result = comment().await;
+        assert_eq!((&result["isError"], api.seen("/").len()), (&is_error.into(), sent), "{result}");
+    }
+}

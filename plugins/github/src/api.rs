@@ -32,14 +32,15 @@ pub struct Api {
 
 impl Api {
     /// Uses the integration's App if it has one, and otherwise its token.
-    pub fn new(integration: &Integration, repository: &Repository) -> Self {
+    pub fn new(integration: &Integration, repository: &Repository) -> Result<Self, ActionError> {
         let base = integration.setting("api_base").unwrap_or_default();
-        Self {
+        repository.require_served_by(&base)?;
+        Ok(Self {
             root: format!("{}/repos/{repository}", base.trim_end_matches('/')),
             credential: if integration.has_secret(PRIVATE_KEY) { PRIVATE_KEY } else { TOKEN },
             started: Instant::now(),
             requests_sent: Cell::new(0),
-        }
+        })
     }
 
     pub fn url(&self, path: &str) -> String {
@@ -108,7 +109,7 @@ pub fn read_json(response: Response) -> Result<Value, ActionError> {
 /// Turns a refusal into an error that gives GitHub's reason, and what may lie behind it.
 pub fn require_success(response: Response) -> Result<Response, ActionError> {
     let advice = match (response.status, response.header("x-accepted-github-permissions")) {
-        (200..300, _) => return Ok(response),
+        (200..=299, _) => return Ok(response),
         (301 | 307, _) => {
             let moved = "the repository or the issue has moved; give its present name and number";
             return Err(ActionError::Refused(moved.into()));
@@ -122,6 +123,11 @@ pub fn require_success(response: Response) -> Result<Response, ActionError> {
         response.status,
         complaint(&response)
     )))
+}
+
+/// Whether [`require_success`] failed because the credential lacks a permission.
+pub fn is_forbidden(error: &ActionError) -> bool {
+    matches!(error, ActionError::Refused(why) if why.starts_with("GitHub answered 403"))
 }
 
 /// What an answer says is wrong.

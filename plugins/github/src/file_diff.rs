@@ -9,6 +9,8 @@ const HEADER: &str = "diff --git ";
 pub struct FileDiff {
     /// The file's path after the change.
     pub path: String,
+    /// Its path before, if it was renamed.
+    old_path: Option<String>,
     /// The `diff --git` line and all that follows it.
     pub text: String,
 }
@@ -20,7 +22,13 @@ impl FileDiff {
         let starts = starts.filter(|&start| start == 0 || diff[..start].ends_with('\n'));
         let edges: Vec<_> = starts.chain([diff.len()]).collect();
         let texts = edges.windows(2).map(|edges| &diff[edges[0]..edges[1]]);
-        texts.map(|text| Self { path: path_in(first_line(text)), text: text.into() }).collect()
+        texts
+            .map(|text| Self {
+                path: path_in(first_line(text)),
+                old_path: renamed_from(text),
+                text: text.into(),
+            })
+            .collect()
     }
 
     /// Makes a diff of an entry in a pull request's list of files.
@@ -43,12 +51,13 @@ impl FileDiff {
                 entry["additions"], entry["deletions"]
             ),
         };
-        Self { path: path.into(), text }
+        Self { path: path.into(), old_path: (before != path).then(|| before.into()), text }
     }
 
-    /// Whether the file has this path, or is in the folder that has.
+    /// Whether the file has this path or is in the folder that has, before the change or after it.
     pub fn is_under(&self, path: &str) -> bool {
-        self.path.strip_prefix(path).is_some_and(|rest| rest.is_empty() || rest.starts_with('/'))
+        let mut rests = self.old_path.iter().chain([&self.path]).filter_map(|own| own.strip_prefix(path));
+        rests.any(|rest| rest.is_empty() || rest.starts_with('/'))
     }
 
     /// What must go before the text from `offset` on, for a reader to know its file and its line numbers.
@@ -91,6 +100,14 @@ fn path_in(header: &str) -> String {
     let mut splits = paths.match_indices(" b/").map(|(at, mark)| (&paths[..at], &paths[at + mark.len()..]));
     let (_, new) = splits.find(|(old, new)| old == new).or(paths.rsplit_once(" b/")).unwrap_or_default();
     new.into()
+}
+
+fn renamed_from(text: &str) -> Option<String> {
+    let path = text
+        .lines()
+        .take_while(|line| !line.starts_with("@@"))
+        .find_map(|line| line.strip_prefix("rename from "))?;
+    Some(path.strip_prefix('"').and_then(|path| path.strip_suffix('"')).map_or_else(|| path.into(), unquote))
 }
 
 /// Git quotes an unusual path as C would, with each byte outside ASCII in octal.

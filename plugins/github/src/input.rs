@@ -3,7 +3,7 @@
 use std::fmt;
 use std::num::NonZeroU64;
 
-use serde::de::{DeserializeOwned, Error as _, IntoDeserializer};
+use serde::de::{DeserializeOwned, IntoDeserializer};
 use serde::{Deserialize, Deserializer, Serialize};
 use wakeline_sdk::{ActionError, Value};
 
@@ -36,29 +36,50 @@ pub fn invalid(why: impl ToString) -> ActionError {
 /// A repository's `owner/name`, which is safe in a path. Its address will do too.
 #[derive(Deserialize)]
 #[serde(try_from = "String")]
-pub struct Repository(String);
+pub struct Repository {
+    name: String,
+    /// The host of its address, if it was given as one.
+    host: Option<String>,
+}
+
+impl Repository {
+    /// Refuses an address on another site, where the same name may be somebody else's.
+    pub fn require_served_by(&self, api_base: &str) -> Result<(), ActionError> {
+        let site = |host: &str| {
+            host.to_ascii_lowercase().trim_start_matches("www.").trim_start_matches("api.").to_owned()
+        };
+        let ours = site(api_base.split('/').nth(2).unwrap_or_default());
+        match self.host.as_deref().map(site) {
+            Some(theirs) if theirs != ours => {
+                Err(invalid(format!("`repository`: it is on {theirs}, and this integration is for {ours}")))
+            }
+            _ => Ok(()),
+        }
+    }
+}
 
 impl TryFrom<String> for Repository {
     type Error = &'static str;
 
     fn try_from(typed: String) -> Result<Self, Self::Error> {
         let typed = typed.trim();
-        let path_of_address = typed.split_once("://").and_then(|(_, rest)| rest.split_once('/'));
-        let name =
-            path_of_address.map_or(typed, |(_, path)| path.trim_end_matches('/').trim_end_matches(".git"));
+        let (host, path) = typed.split_once("://").and_then(|(_, rest)| rest.split_once('/')).unzip();
+        let name = path.map_or(typed, |path| path.trim_end_matches('/').trim_end_matches(".git"));
         // Dots alone would climb out of the path, however they were escaped.
         let is_name = |name: &str| {
             name.contains(|c| c != '.')
                 && name.chars().all(|c| c.is_ascii_alphanumeric() || "._-".contains(c))
         };
         let is_whole = name.split_once('/').is_some_and(|(owner, name)| is_name(owner) && is_name(name));
-        is_whole.then(|| Self(name.into())).ok_or("it is not `owner/name`")
+        is_whole
+            .then(|| Self { name: name.into(), host: host.map(String::from) })
+            .ok_or("it is not `owner/name`")
     }
 }
 
 impl fmt::Display for Repository {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.write_str(&self.0)
+        f.write_str(&self.name)
     }
 }
 
@@ -83,7 +104,8 @@ impl fmt::Display for Number {
     }
 }
 
-fn as_text(value: &Value) -> String {
+/// Reads a value that may have been written as text or as a number.
+pub fn as_text(value: &Value) -> String {
     value.as_str().map_or_else(|| value.to_string(), |text| text.trim().into())
 }
 
@@ -138,28 +160,4 @@ impl TryFrom<Value> for Names {
 pub fn any_case<'de, D: Deserializer<'de>, T: Deserialize<'de>>(deserializer: D) -> Result<T, D::Error> {
     let word = String::deserialize(deserializer)?.trim().to_ascii_lowercase().replace([' ', '-'], "_");
     T::deserialize(word.into_deserializer())
-}
-
-/// Where the next part of a long answer begins. Each action gives the numbers its own meaning.
-#[derive(Clone, Copy)]
-pub struct Cursor<const N: usize>(pub [usize; N]);
-
-/// The reason for refusing a cursor.
-pub const WRONG_CURSOR: &str = "it is not a `next_cursor` that this action gave";
-
-impl<const N: usize> Serialize for Cursor<N> {
-    fn serialize<S: serde::Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
-        serializer.serialize_str(&self.0.map(|number| number.to_string()).join("-"))
-    }
-}
-
-impl<'de, const N: usize> Deserialize<'de> for Cursor<N> {
-    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
-        let text = as_text(&Value::deserialize(deserializer)?);
-        let numbers: Option<Vec<usize>> = text.split('-').map(|number| number.parse().ok()).collect();
-        numbers
-            .and_then(|numbers| numbers.try_into().ok())
-            .map(Self)
-            .ok_or_else(|| D::Error::custom(WRONG_CURSOR))
-    }
 }

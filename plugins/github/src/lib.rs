@@ -3,6 +3,7 @@
 mod actions;
 mod api;
 mod catalog;
+mod cursor;
 mod echo;
 mod file_diff;
 mod input;

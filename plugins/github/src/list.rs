@@ -61,7 +61,8 @@ impl<'a> List<'a> {
     fn fetch_page(&mut self) -> Result<(), ActionError> {
         self.next_index = self.next_page_index;
         let (size, page) = (self.page_size, (self.next_index / self.page_size).saturating_add(1));
-        let url = self.api.url(&format!("{}?per_page={size}&page={page}", self.path));
+        let separator = if self.path.contains('?') { '&' } else { '?' };
+        let url = self.api.url(&format!("{}{separator}per_page={size}&page={page}", self.path));
         let response = self.api.send(http::get(url).part(0, ANSWER_BYTES))?;
         if response.total_bytes() > ANSWER_BYTES {
             self.page_size /= SHRINKAGE;

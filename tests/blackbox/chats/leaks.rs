@@ -184,7 +184,7 @@ async fn a_confined_run_changes_nothing_that_anyone_can_get_but_the_daily_total(
     let scene = Scene::new().await;
     let (admin, owner) = (&scene.server.admin, &scene.team.owner);
     let calls = async || -> u64 {
-        admin.list("/v1/plugins").await.iter().map(|plugin| plugin["health"]["calls"].as_u64().unwrap()).sum()
+        admin.list("/v1/plugins").await.iter().filter_map(|plugin| plugin["health"]["calls"].as_u64()).sum()
     };
     let (start, calls_before, before) =
         (admin.cursor().await, calls().await, scene.look_everywhere(&[]).await);

@@ -99,7 +99,7 @@ async fn one_token_serves_every_action_and_is_shown_to_nobody() {
 
 #[tokio::test]
 async fn a_token_is_renewed_when_it_ends_or_is_refused() {
-    let scene = Scene::of_an_app(token_endpoint(0)).await;
+    let scene = Scene::of_an_app(token_endpoint(-60)).await;
     scene.read_issue().await.ok();
     scene.read_issue().await.ok();
     assert_eq!(scene.tokens_used(), ["0", "1"]);

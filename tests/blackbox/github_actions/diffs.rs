@@ -66,7 +66,7 @@ async fn each_part_of_a_diff_says_its_file_and_line_and_nothing_is_lost() {
     }
     assert!(parts.len() > 4 && read == diff);
 
-    scene.set_diff("1111111111111111111111111111111111111111", 3, Reply::text(&diff));
+    scene.set_diff("6dcb09b111111111111111111111111111111111", 3, Reply::text(&diff));
     let next = json!({ "number": 7, "cursor": parts[0]["next_cursor"] });
     scene.act("get_pull_request_diff", next).await.refused(422).saying("has changed");
 }
@@ -87,6 +87,7 @@ async fn one_file_or_folder_can_be_read_whatever_its_name() {
     {
         assert_eq!(scene.diff_of(path).await, *file);
     }
+    assert_eq!(scene.diff_of("before.md").await, files[4]);
     let output = scene.output("get_pull_request_diff", json!({ "number": 7, "path": "x" })).await;
     output["note"].assert_says("no changed file");
 }

@@ -113,3 +113,41 @@ async fn a_commit_is_a_success_only_if_every_check_was_read_and_passed() {
         scene.act("list_checks", input).await.refused(422).code("invalid_input").saying("`ref`");
     }
 }
+
+#[tokio::test]
+async fn a_workflow_counts_only_by_its_latest_run_whether_or_not_checks_can_be_read() {
+    let scene = Scene::new().await;
+    let in_suite =
+        |id, conclusion| check_run(id, Some(conclusion)).with(json!({ "check_suite": { "id": id } }));
+    scene.set_checks(vec![in_suite(1, "failure"), in_suite(2, "success"), in_suite(3, "success")], vec![]);
+    let run =
+        |id, workflow| json!({ "id": id, "check_suite_id": id, "workflow_id": workflow, "event": "push" });
+    let runs = vec![run(3, 70), run(2, 71), run(1, 70)];
+    scene.on(&format!("actions/runs?head_sha={HEAD}"), paged(runs, |runs| json!({ "workflow_runs": runs })));
+
+    let output = scene.output("list_checks", json!({ "ref": HEAD })).await;
+    output.assert_has(json!({ "state": "success", "passed": 2, "failed": 0 }));
+
+    scene.on(&format!("commits/{HEAD}/check-runs"), Reply::json(403, json!({ "message": "Not accessible" })));
+    for (id, conclusion) in [(2, "failure"), (3, "success")] {
+        let job = json!({ "id": id * 10, "run_id": id, "status": "completed", "conclusion": conclusion });
+        scene.on(&format!("actions/runs/{id}/jobs"), paged(vec![job], |jobs| json!({ "jobs": jobs })));
+    }
+    let output = scene.output("list_checks", json!({ "ref": HEAD })).await;
+    output.assert_has(
+        json!({ "state": "failure", "incomplete": true, "checks": [{ "job_id": 20 }, { "job_id": 30 }] }),
+    );
+}
+
+#[tokio::test]
+async fn a_cursor_is_refused_once_a_check_has_moved_in_the_list() {
+    let scene = Scene::new().await;
+    let with_last = |last| (0..450).map(|id| check_run(id, Some("success"))).chain([check_run(450, last)]);
+    scene.set_checks(with_last(None).collect(), vec![]);
+    let first = scene.output("list_checks", json!({ "ref": HEAD })).await;
+
+    scene.set_checks(with_last(Some("success")).collect(), vec![]);
+
+    let next = json!({ "ref": HEAD, "cursor": first["next_cursor"] });
+    scene.act("list_checks", next).await.refused(422).saying("has changed");
+}

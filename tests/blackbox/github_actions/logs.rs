@@ -103,7 +103,7 @@ async fn a_redirect_is_not_followed_to_a_private_address_or_for_ever_or_with_the
 
     assert!(storage.seen("/").is_empty());
     let with_credential =
-        scene.seen("actions/jobs/9/logs").into_iter().filter(|it| it.header("authorization") != "");
+        scene.seen("actions/jobs/9/logs").into_iter().filter(|it| !it.header("authorization").is_empty());
     assert_eq!(with_credential.count(), 5);
 }
 

@@ -45,7 +45,7 @@ async fn labels_are_added_and_an_issue_is_opened() {
     scene.on("issues/7/labels", Reply::ok(json!([{ "name": "old" }, { "name": "needs, more" }])));
 
     let labels = scene.output("add_labels", json!({ "number": 7, "labels": " needs, more " })).await;
-    let address = "https://github.com/acme/rocket.rs.git";
+    let address = format!("{}/acme/rocket.rs.git", scene.mock.url);
     let new =
         json!({ "repository": address, "title": "CI fails", "labels": ["ci"], "assignees": ["nobody"] });
     let opened = scene.output("create_issue", new).await;

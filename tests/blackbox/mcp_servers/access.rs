@@ -84,6 +84,29 @@ async fn a_new_tool_never_widens_a_grant_and_a_destructive_one_must_be_named() {
 }
 
 #[tokio::test]
+async fn a_tool_without_hints_must_be_named_unless_an_administrator_calls_it_read_only() {
+    let (server, mock, tracker) = scene(&[]).await;
+    mock.offer(["get", "merge"].map(|name| json!({ "name": name, "inputSchema": { "type": "object" } })));
+    tracker.refresh().await;
+    let agent = server.admin.agent("agent").await;
+    let grant = || {
+        server
+            .admin
+            .post(format!("{}/grants", tracker.path), json!({ "agent_id": agent.id, "uses": ["act"] }))
+    };
+    grant().await.refused(422).at("actions").saying("irreversible");
+
+    tracker.mark_read_only(json!(["get"])).await;
+    let granted = grant().await.created();
+    assert_eq!(granted["actions"], json!(["get"]));
+
+    for names in [json!(["merge"]), json!(["get", "merge"])] {
+        tracker.mark_read_only(names).await;
+    }
+    assert_eq!(server.admin.get(format!("/v1/grants/{}", granted.id())).await.ok()["actions"], json!([]));
+}
+
+#[tokio::test]
 async fn a_routines_worker_calls_only_the_tools_that_the_routine_names() {
     let (server, _mock, tracker) = scene(&["Get", "put"]).await;
     let (team, github) = (Team::new(&server.admin).await, GitHub::connect(&server.admin).await);
@@ -109,6 +132,7 @@ async fn a_model_tells_two_servers_tools_apart_by_names_that_every_api_takes() {
         [first.connect(&server.admin, "My Docs").await, second.connect(&server.admin, "my-docs").await];
     server.admin.patch(&integrations[0].path, json!({ "name": "Renamed" })).await.ok();
 
+    let is_taken = regex::Regex::new("^[a-zA-Z][a-zA-Z0-9_-]{0,63}$").unwrap();
     for (sent, api) in (1..).zip(APIS) {
         let script = |asked: &Asked| match asked.number {
             0 => calls("mcp__my_docs_2__Search", json!({ "for": "it" })),
@@ -127,7 +151,6 @@ async fn a_model_tells_two_servers_tools_apart_by_names_that_every_api_takes() {
         let asked = model.last_asked();
         let offered: Vec<_> = asked.tools.iter().filter(|name| name.starts_with("mcp__")).collect();
         assert_eq!(offered.len(), 8, "{offered:?}");
-        let is_taken = regex::Regex::new("^[a-zA-Z][a-zA-Z0-9_-]{0,63}$").unwrap();
         assert!(offered.iter().all(|name| is_taken.is_match(name)), "{offered:?}");
         asked.result(0).assert_has(json!({ "output": { "structuredContent": { "for": "it" } } }));
         asked.result(1)["error"]["message"].assert_says("No luck with [secret].");

@@ -144,9 +144,9 @@ async fn a_command_that_cannot_start_says_why_and_keeps_nothing_else_from_servin
 async fn an_integration_keeps_its_id_and_grants_through_every_change_of_the_file() {
     let (mut server, local) = with_script().await;
     let agent = server.admin.agent("agent").await;
+    local.mark_read_only(json!(["pid"])).await;
     server.admin.grant(&local.id, &agent, json!({ "uses": ["act"] })).await;
     let act = |name| agent.post(format!("{}/actions/{name}", local.path), json!({}));
-    local.mark_read_only(json!(["pid"])).await;
     server.admin.patch(&local.path, json!({ "name": "renamed" })).await.ok();
     let address = json!({ "config": { "url": "https://example.com/mcp" } });
     server.admin.patch(&local.path, address).await.refused(422).at("config.url");

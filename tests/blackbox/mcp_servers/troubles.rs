@@ -23,11 +23,13 @@ async fn what_may_have_happened_is_never_sent_again_unless_it_only_reads() {
         assert_eq!(mock.seen("tools/call").len(), sent);
     }
 
+    tracker.act("error", json!({ "code": -32001 })).await.refused(409).code("outcome_unknown");
+
     tracker.mark_read_only(json!(["drop"])).await;
     for _ in 0..2 {
         tracker.act_once("drop", "read").await.refused(503).code("provider_unavailable");
     }
-    assert_eq!(mock.seen("tools/call").len(), 7);
+    assert_eq!(mock.seen("tools/call").len(), 8);
 }
 
 #[tokio::test]

@@ -135,6 +135,11 @@ async fn each_problem_is_told_from_the_others() {
         (429, json!({ "error": { "code": "insufficient_quota" } }), "out_of_credit"),
         (404, error("The model does not exist"), "not_found"),
         (400, error("Unknown parameter: 'thinking'"), "request_refused"),
+        (
+            400,
+            json!({ "error": { "message": "No call", "failed_generation": "An API key" } }),
+            "request_refused",
+        ),
         (429, error("Slow down"), "rate_limited"),
         (503, error("Overloaded"), "unavailable"),
         (200, json!({ "content": [] }), "wrong_api"),
@@ -154,4 +159,14 @@ async fn a_current_model_of_openais_on_chat_completions_says_which_api_it_needs(
     it.run().await["error"]["message"].assert_says("`openai_responses`");
 
     assert_eq!((it.failure().await["problem"].text(), it.model.take_refusals().len()), ("wrong_api", 1));
+}
+
+#[tokio::test]
+async fn an_account_without_credit_is_asked_once() {
+    let spent = || responds(429, json!({ "error": { "code": "insufficient_quota" } }));
+    let it = Scripted::new(Api::OpenAi, move |_| spent()).await;
+
+    it.run().await.assert_has(json!({ "error": { "code": "model_failed" } }));
+
+    assert_eq!(it.model.asked().len(), 1);
 }

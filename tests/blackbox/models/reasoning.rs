@@ -64,7 +64,7 @@ async fn a_call_that_is_repaired_keeps_its_signature() {
 #[tokio::test]
 async fn an_empty_text_of_claudes_is_not_sent_back() {
     let call = json!({ "type": "tool_use", "id": "toolu_1", "name": "whoami", "input": {} });
-    let content = json!([{ "type": "text", "text": "" }, call]);
+    let content = json!([{ "type": "text", "text": "" }, { "type": "text", "text": "\n\n" }, call]);
     let script = move |asked: &Asked| match asked.number {
         0 => says("").with(json!({ "content": content })),
         _ => says("Done."),
@@ -135,7 +135,7 @@ async fn a_run_goes_on_with_another_model() {
         (Vendor::OpenAi, Vendor::Claude, 0),
         (Vendor::Claude, Vendor::Claude, 0),
         (Vendor::DeepSeek, Vendor::Mistral, 0),
-        // These two take no call that they did not make themselves.
+        // Gemini takes no call that it did not make itself, and DeepSeek none without a field for its reasoning.
         (Vendor::OpenAi, Vendor::Gemini, 1),
         (Vendor::Gemini, Vendor::DeepSeek, 1),
     ] {
@@ -147,7 +147,7 @@ async fn a_run_goes_on_with_another_model() {
 
         assert_output(&it.ending(&run).await, "All is done.");
         assert_eq!((next.take_refusals().len(), reasoned(&next)), (refusals, vec![0, 1, 2]), "{to:?}");
-        assert_eq!(next.asked()[0].results.len(), if refusals == 0 { 4 } else { 0 });
+        assert_eq!(next.asked()[0].results.len(), if to == Vendor::Gemini { 0 } else { 4 });
         assert_eq!(it.signals("begun").await, 1);
     }
 }
@@ -195,4 +195,24 @@ async fn a_request_that_is_refused_in_both_forms_fails_its_run() {
 
     it.run().await["error"]["message"].assert_says("400 Bad Request: Not today");
     assert_eq!(it.model.asked().len(), 3);
+}
+
+#[tokio::test]
+async fn a_threads_earlier_answer_is_given_empty_reasoning_if_the_endpoint_wants_some() {
+    let script = |asked: &Asked| {
+        let lacks = |it: &Value| it["role"] == "assistant" && it["reasoning_content"].is_null();
+        match asked.body["messages"].items().iter().any(lacks) {
+            true => responds(
+                400,
+                json!({ "error": { "message": "The `reasoning_content` must be passed back" } }),
+            ),
+            false => says("Done."),
+        }
+    };
+    let it = Scripted::new(Api::OpenAi, script).await;
+    let messages = format!("/v1/sessions/{}/messages", it.run().await["session_id"].text());
+
+    let message = it.team.owner.post(messages, json!({ "text": "And now?" })).await.created();
+
+    assert_output(&it.ending(&json!({ "id": message["run_id"] })).await, "Done.");
 }

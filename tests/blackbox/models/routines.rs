@@ -53,3 +53,20 @@ async fn an_actions_result_does_not_repeat_its_input_to_the_model() {
     it.model.last_asked().result(0).assert_has(json!({ "status": "succeeded", "input": null }));
     assert_eq!(it.team.owner.list("/v1/actions").await[0]["input"], comment());
 }
+
+#[tokio::test]
+async fn a_mapping_that_is_changed_under_a_parked_run_does_not_fail_it() {
+    let it = Scripted::new(Api::OpenAi, |asked| match asked.number {
+        0 => calls("event_wait", json!({ "event_type": "signal.go" })),
+        _ => says("Done."),
+    })
+    .await;
+    on_pushes(&it, json!({ "where": "${meta.source_id}" })).await.push().await;
+    let run = it.parked(&it.first_run().await).await;
+
+    let mapping = json!({ "payload_mapping": { "title": "${event.nosuch}" } });
+    it.team.owner.patch(format!("/v1/routines/{}", run["routine_id"].text()), mapping).await.ok();
+    it.team.admin.signal("go", json!({})).await;
+
+    assert_output(&it.ending(&run).await, "Done.");
+}

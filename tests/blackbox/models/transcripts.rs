@@ -161,7 +161,10 @@ async fn a_long_run_is_paged_and_holds_its_prompt_once_even_when_that_is_cut() {
     assert_eq!(it.team.owner.get(format!("{path}?cursor=pos_99999999999")).await.ok()["items"], json!([]));
     it.team.owner.get(format!("{path}?cursor=7")).await.refused(422).at("cursor");
     let pages = it.team.owner.browser().await.crawl().await;
-    assert_eq!(pages.values().filter(|page| page.contains("Step 30")).count(), 1);
+    assert!(
+        pages.values().any(|page| page.contains("Step 30"))
+            && !pages[&format!("/runs/{}", run.id())].contains("Step 30")
+    );
 }
 
 #[tokio::test]

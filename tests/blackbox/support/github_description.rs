@@ -56,7 +56,9 @@ pub fn example_for(request: &Seen) -> Value {
     let mut responses = operation["responses"].as_object().unwrap().iter();
     let (_, success) = responses.find(|(status, _)| status.starts_with('2')).unwrap();
     let examples = resolve(success)["content"]["application/json"]["examples"].as_object().unwrap();
-    resolve(examples.values().next().unwrap())["value"].clone()
+    let value = &resolve(examples.values().next().unwrap())["value"];
+    // Some examples have a reference to another in place of their value.
+    if value["$ref"].is_string() { resolve(value)["value"].clone() } else { value.clone() }
 }
 
 type PathParameters<'a> = Vec<(&'static str, &'a str)>;

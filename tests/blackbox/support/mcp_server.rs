@@ -45,7 +45,7 @@ struct State {
 
 /// A tool's definition, which takes any object.
 pub fn mcp_tool(name: &str) -> Value {
-    json!({ "name": name, "description": format!("Does {name}."), "inputSchema": { "type": "object" } })
+    json!({ "name": name, "description": format!("Does {name}."), "inputSchema": { "type": "object" }, "annotations": { "destructiveHint": false } })
 }
 
 impl McpServer {

@@ -8,6 +8,8 @@ use tokio::sync::Mutex;
 use tokio::time::{Interval, MissedTickBehavior};
 use wasmtime::{Engine, Store, UpdateDeadline};
 
+use crate::deadline::Deadline;
+
 const TICK: Duration = Duration::from_millis(5);
 /// A call may start just before a tick, so it takes two ticks to show that it has run for a whole one.
 const TICKS_BEFORE_PACING: u64 = 2;
@@ -39,15 +41,17 @@ impl Epochs {
         Ok(Self { running, ticker: ticker.thread().clone(), slices: Arc::new(slices.into()) })
     }
 
-    /// Makes the store's guest yield at every tick, which is also what lets a time-out end it.
-    pub(crate) fn watch<T>(&self, store: &mut Store<T>) -> TickerGuard {
+    /// Makes the store's guest yield at every tick, which is also what lets a time-out end it. The queue for a
+    /// slice does not count as running time against `excused`.
+    pub(crate) fn watch<T>(&self, store: &mut Store<T>, excused: Option<Deadline>) -> TickerGuard {
         let guard = TickerGuard { _count: self.running.clone() };
         self.ticker.unpark();
         let slices = self.slices.clone();
         store.set_epoch_deadline(TICKS_BEFORE_PACING);
         store.epoch_deadline_callback(move |_| {
-            let slices = slices.clone();
+            let (slices, waiting) = (slices.clone(), excused.as_ref().map(Deadline::begin_waiting));
             let next_slice = async move {
+                let _waiting = waiting;
                 tokio::task::yield_now().await;
                 slices.lock().await.tick().await;
             };

@@ -4,10 +4,12 @@
 use std::fmt::Display;
 use std::net::IpAddr;
 use std::sync::OnceLock;
-use std::time::Duration;
+use std::time::{Duration, UNIX_EPOCH};
 
 use bytes::Bytes;
+use futures_util::FutureExt;
 use http_body_util::{BodyExt, Limited};
+use quick_cache::sync::Cache;
 use reqwest::dns::{Addrs, Name, Resolve, Resolving};
 use reqwest::header::RETRY_AFTER;
 use reqwest::{Client, Request, Response, StatusCode, redirect};
@@ -23,6 +25,7 @@ const USER_AGENT: &str = concat!("wakeline/", env!("CARGO_PKG_VERSION"));
 const CONNECT_TIME: Duration = Duration::from_secs(10);
 /// How long a check waits for a name's addresses. It leaves an adapter's call time for the request itself.
 const LOOKUP_TIME: Duration = Duration::from_secs(1);
+const CACHED_NAMES: usize = 1000;
 
 /// The networks that a request may go to.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -54,6 +57,8 @@ pub struct Outbound {
     public: OnceLock<reqwest::Result<Client>>,
     anywhere: OnceLock<reqwest::Result<Client>>,
     script: Option<Box<Script>>,
+    /// Behind a proxy, this holds whether each name was public in a given minute.
+    verdicts: OnceLock<Cache<(String, u64), Result<()>>>,
 }
 
 impl Outbound {
@@ -105,6 +110,17 @@ impl Outbound {
             Some(Host::Domain(name)) => name,
             None => return Ok(()),
         };
+        if self.proxy.is_none() {
+            return self.require_public_name(name).await;
+        }
+        // Such a network often drops DNS queries, and then every request would wait for the look-up to time out.
+        let minute = UNIX_EPOCH.elapsed().unwrap_or_default().as_secs() / 60;
+        let (verdicts, key) =
+            (self.verdicts.get_or_init(|| Cache::new(CACHED_NAMES)), (name.to_owned(), minute));
+        verdicts.get_or_insert_async(&key, self.require_public_name(name).map(Ok::<_, Error>)).await?
+    }
+
+    async fn require_public_name(&self, name: &str) -> Result<()> {
         match tokio::time::timeout(LOOKUP_TIME, tokio::net::lookup_host((name, 0))).await {
             Ok(Ok(mut found)) => found.try_for_each(|address| require_public(address.ip())),
             // Behind a proxy, public names often resolve only there, so the name is all that there is to go by.

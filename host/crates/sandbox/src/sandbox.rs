@@ -116,9 +116,11 @@ impl Sandbox {
         let mut store = Store::new(self.linker.engine(), guest);
         store.limiter(|guest| &mut guest.memory_meter);
         store.set_hostcall_fuel(limits::ADAPTER_OUTPUT_BYTES);
-        let _ticking: TickerGuard = self.epochs.watch(&mut store);
-
         let deadline = store.data().deadline.clone();
+        // An action queues again after each answer from its provider, however little it has run.
+        let excused = store.data().is_acting.then(|| deadline.clone());
+        let _ticking: TickerGuard = self.epochs.watch(&mut store, excused);
+
         let run = async {
             let adapter = compiled.instantiate_async(&mut store).await?;
             call(&adapter, &mut store).await

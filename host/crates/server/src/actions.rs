@@ -4,7 +4,7 @@
 use std::sync::Arc;
 use std::time::Instant;
 
-use tokio::sync::RwLock;
+use tokio::sync::{RwLock, RwLockWriteGuard};
 use wakeline_base::error::{Error, Result};
 use wakeline_base::ids::ActionId;
 use wakeline_base::json::Document;
@@ -55,9 +55,9 @@ impl Actions {
     }
 
     /// Waits until the attempts that are under way have been recorded, since one that is cut off has an unknown
-    /// outcome for good.
-    pub(crate) async fn finish(&self) {
-        drop(self.attempts.write().await);
+    /// outcome for good. No other begins until the guard is dropped.
+    pub(crate) async fn finish(&self) -> RwLockWriteGuard<'_, ()> {
+        self.attempts.write().await
     }
 
     /// Makes an attempt if the engine allows one, and returns its failure if it had one.

@@ -222,7 +222,7 @@ impl Server {
         };
         let (outcome, ()) = tokio::join!(supervisor.run(tasks), serve);
 
-        self.services.actions.finish().await;
+        let _no_more_attempts = self.services.actions.finish().await;
         mcp_servers.close().await;
         ingest.store_traffic().await;
         engine.stop().await;

@@ -3,9 +3,11 @@
 use serde::{Deserialize, Serialize};
 use wakeline_sdk::{ActionError, Value, http, json};
 
+use super::check_runs::{self, CheckRuns};
 use super::pull_requests;
 use crate::api::{self, Api};
-use crate::input::{self, Cursor, Number, Sha, Text};
+use crate::cursor::PinnedCursor;
+use crate::input::{self, Number, Sha, Text};
 use crate::list::List;
 use crate::output::{self, Room};
 
@@ -19,7 +21,7 @@ pub struct Input {
     #[serde(rename = "ref", alias = "head_sha", alias = "sha")]
     reference: Option<Text>,
     /// How many checks to skip.
-    cursor: Option<Cursor<1>>,
+    cursor: Option<PinnedCursor<1>>,
 }
 
 /// Checks are listed in this order, and the first one's state is the commit's.
@@ -38,34 +40,41 @@ pub fn list(api: &Api, Input { number, reference, cursor }: Input) -> Result<Val
         _ => return Err(input::invalid("give either `number` or `ref`")),
     };
     let mut statuses = List::new(api, format!("commits/{sha}/status"), 0).in_field("statuses");
-    let mut runs = List::new(api, format!("commits/{sha}/check-runs"), 0).in_field("check_runs");
     let all = statuses.by_ref().map(|item| Ok(commit_status(&item?.1)));
-    let all = all.chain(runs.by_ref().map(|item| Ok(check_run(&item?.1))));
     let mut all = all.collect::<Result<Vec<_>, ActionError>>()?;
+    let CheckRuns { runs, is_incomplete, note } = CheckRuns::of(api, &sha)?;
+    all.extend(runs.iter().map(check_run));
     all.sort_by_key(|&(state, _)| state);
 
     // A commit is never called a success for the part of its checks that could be read.
-    let is_incomplete = statuses.unread().or(runs.unread()).is_some();
+    let is_incomplete = is_incomplete || statuses.unread().is_some();
     let state = match all.first() {
         Some(&(state, _)) if state == State::Failure || !is_incomplete => json!(state),
         _ if is_incomplete => json!("unknown"),
         _ => json!("none"),
     };
     let count = |wanted| all.iter().filter(|(state, _)| *state == wanted).count();
-    let (from, mut room) = (cursor.map_or(0, |Cursor([from])| from), Room::new());
+    let [failed, pending, passed] = [State::Failure, State::Pending, State::Success].map(count);
+    // A check that ends moves within the list, which could hide another between two parts.
+    let version = format!("{sha}.{failed}.{pending}.{passed}");
+    let ([from], mut room) = (cursor.map_or(Ok([0]), |cursor| cursor.within(&version))?, Room::new());
     let shown = all.iter().skip(from).map(|(_, check)| check);
     let shown: Vec<_> = shown.take_while(|check| room.take(check.to_string().len())).collect();
     let next = from + shown.len();
-    Ok(json!({
+    let mut output = json!({
         "head_sha": sha,
         "state": state,
-        "failed": count(State::Failure),
-        "pending": count(State::Pending),
-        "passed": count(State::Success),
+        "failed": failed,
+        "pending": pending,
+        "passed": passed,
         "incomplete": is_incomplete,
         "checks": shown,
-        "next_cursor": (next < all.len()).then_some(Cursor([next])),
-    }))
+        "next_cursor": (next < all.len()).then(|| PinnedCursor::write(&version, [next])),
+    });
+    if let Some(note) = note {
+        output["note"] = note.into();
+    }
+    Ok(output)
 }
 
 /// Finds the commit first, so that a push cannot come between the pages.
@@ -93,7 +102,7 @@ fn check_run(run: &Value) -> (State, Value) {
         "status": run["status"],
         "conclusion": run["conclusion"],
         // A job of GitHub Actions has the same id as its check run. Other apps' checks have no log.
-        "job_id": (run["app"]["slug"] == "github-actions").then_some(&run["id"]),
+        "job_id": check_runs::is_job(run).then_some(&run["id"]),
         "title": if_failed(output::cut(&run["output"]["title"], SUMMARY_BYTES)),
         "summary": if_failed(output::cut(&run["output"]["summary"], SUMMARY_BYTES)),
         "url": if_failed(run["html_url"].clone()),

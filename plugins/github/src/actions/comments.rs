@@ -4,7 +4,8 @@ use serde::Deserialize;
 use wakeline_sdk::{ActionError, Value, json};
 
 use crate::api::{self, Api};
-use crate::input::{Cursor, Number};
+use crate::cursor::Cursor;
+use crate::input::Number;
 use crate::list::List;
 use crate::output::{self, Room};
 

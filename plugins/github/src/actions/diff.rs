@@ -6,8 +6,9 @@ use wakeline_sdk::{ActionError, Value, http, json};
 
 use super::pull_requests;
 use crate::api::{self, ANSWER_BYTES, Api};
+use crate::cursor::{self, PinnedCursor, WRONG_CURSOR};
 use crate::file_diff::FileDiff;
-use crate::input::{self, Cursor, Number, Sha, WRONG_CURSOR};
+use crate::input::{self, Number, Sha};
 use crate::list::List;
 use crate::output::{self, PART_BYTES};
 
@@ -19,9 +20,8 @@ const PATHS_BYTES: usize = 8 << 10;
 pub struct Input {
     number: Number,
     path: Option<String>,
-    /// The start of the head's hash, 1 if the diff comes from the list of files, a file's index, and an offset in
-    /// that file's diff.
-    cursor: Option<Cursor<4>>,
+    /// 1 if the diff comes from the list of files, a file's index, and an offset in that file's diff.
+    cursor: Option<PinnedCursor<3>>,
 }
 
 /// A place in the diff.
@@ -41,17 +41,13 @@ struct Part {
 pub fn get(api: &Api, Input { number, path, cursor }: Input) -> Result<Value, ActionError> {
     let pull = api.get(&format!("pulls/{number}"))?;
     let Sha(head_sha) = pull_requests::head_of(&pull)?;
-    let head = usize::from_str_radix(&head_sha[..7], 16).unwrap_or_default();
-    let Cursor([head_before, was_listed, file, offset]) = cursor.unwrap_or(Cursor([head, 0, 0, 0]));
-    let changed =
-        || ActionError::Refused("the pull request has changed; start again without `cursor`".into());
-    if head != head_before {
-        return Err(changed());
-    }
+    let version = format!("{head_sha}.{}", http::encode(pull["base"]["ref"].as_str().unwrap_or_default()));
+    let cursor = cursor.map(|cursor| cursor.within(&version)).transpose()?;
+    let [was_listed, file, offset] = cursor.unwrap_or_default();
     let whole = if was_listed == 0 { whole_diff(api, number)? } else { None };
     let is_listed = usize::from(whole.is_none());
     if cursor.is_some() && is_listed != was_listed {
-        return Err(changed());
+        return Err(cursor::changed());
     }
 
     let path = path.as_deref().map(|path| path.trim().trim_start_matches("./").trim_matches('/'));
@@ -82,7 +78,7 @@ pub fn get(api: &Api, Input { number, path, cursor }: Input) -> Result<Value, Ac
         "head_sha": head_sha,
         "changed_files": pull["changed_files"],
         "diff": part.diff,
-        "next_cursor": part.next.map(|Position { file, offset }| Cursor([head, is_listed, file, offset])),
+        "next_cursor": part.next.map(|Position { file, offset }| PinnedCursor::write(&version, [is_listed, file, offset])),
     });
     if let Some(next_path) = part.next_path.filter(|_| cursor.is_none()) {
         output["later_files"] = first_paths([next_path].into_iter().chain(later_files)).into();

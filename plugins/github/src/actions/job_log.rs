@@ -4,7 +4,8 @@ use serde::Deserialize;
 use wakeline_sdk::{ActionError, Response, Value, http, json};
 
 use crate::api::{self, Api};
-use crate::input::{self, Cursor, Number, WRONG_CURSOR};
+use crate::cursor::{Cursor, WRONG_CURSOR};
+use crate::input::{self, Number};
 use crate::output::{self, PART_BYTES, Room};
 
 /// More is fetched than a part holds, since timestamps and colours are then taken out.

@@ -1,5 +1,6 @@
 //! The actions: how each is offered to a model, and which function performs it.
 
+mod check_runs;
 mod checks;
 mod comments;
 mod diff;
@@ -129,7 +130,7 @@ struct Target {
 pub fn perform(integration: &Integration, name: &str, mut fields: Value) -> Result<Value, ActionError> {
     let repository = fields.as_object_mut().and_then(|fields| fields.remove("repository"));
     let Target { repository } = input::parse(json!({ "repository": repository }))?;
-    let api = &Api::new(integration, &repository);
+    let api = &Api::new(integration, &repository)?;
     match name {
         "get_issue" => issues::get(api, input::parse(fields)?),
         "comment_on_issue" => issues::comment(api, input::parse(fields)?),

@@ -80,7 +80,7 @@ fn check_calls(vendor: Vendor, message: &Value, is_current: bool) -> Rule {
 
 fn has_reasoning(message: &Value) -> bool {
     let places = ["/reasoning", "/reasoning_content", "/tool_calls/0/extra_content", "/content/0/thinking"];
-    places.iter().any(|path| message.pointer(path).is_some())
+    places.iter().any(|path| message.pointer(path).is_some_and(|it| it != ""))
 }
 
 fn read_message(message: &Value, asked: &mut Asked, calls: &mut Calls) -> Rule {

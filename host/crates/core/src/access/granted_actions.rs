@@ -21,8 +21,24 @@ pub(super) struct GrantedActions {
 }
 
 impl GrantedActions {
-    /// Returns the default: the reversible actions that the integration has now.
-    pub(super) fn reversible(integration: &Integration, directory: &Directory) -> Self {
+    /// Returns the default: the reversible actions that the integration has now. Since it never grows, it is refused
+    /// where it would be empty by surprise.
+    pub(super) fn by_default(integration: &Integration, directory: &Directory) -> Result<Self> {
+        if directory.awaits_tools(integration) {
+            let message =
+                format!("the MCP server of {integration} has not been reached yet, so its tools are unknown");
+            return Err(Error::conflict("tools_unknown", message));
+        }
+        let default = Self::reversible(integration, directory);
+        if default.names.is_empty() && !directory.actions_of(integration).is_empty() {
+            return Err(Error::invalid(format!(
+                "each action of {integration} is irreversible, so name those to grant"
+            )));
+        }
+        Ok(default)
+    }
+
+    fn reversible(integration: &Integration, directory: &Directory) -> Self {
         let reversible = directory.actions_of(integration).iter().filter(|action| !action.irreversible);
         Self { names: reversible.map(|action| action.name.clone()).collect(), are_named: false }
     }

@@ -104,7 +104,7 @@ impl Grant {
         self.actions = match (self.uses.contains(&Use::Act), terms.actions) {
             (true, Some(names)) => self.actions.replaced_by(names, integration, directory).at("actions")?,
             (true, None) if could_act => self.actions,
-            (true, None) => GrantedActions::reversible(integration, directory),
+            (true, None) => GrantedActions::by_default(integration, directory).at("actions")?,
             (false, Some(names)) if !names.is_empty() => {
                 return Err(Error::invalid("it goes only with `act` in `uses`").at("actions"));
             }

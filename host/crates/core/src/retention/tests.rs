@@ -145,6 +145,7 @@ async fn converse(team: &Team, app: IntegrationId, number: u128) {
 
     let worker = team.claim().await.unwrap();
     let action = RecordAction {
+        reissue: None,
         integration: app,
         name: "poke".into(),
         session: None,

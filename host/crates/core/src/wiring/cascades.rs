@@ -5,7 +5,8 @@ use std::collections::BTreeSet;
 use serde::{Deserialize, Serialize};
 use wakeline_base::error::Result;
 use wakeline_base::ids::{
-    AccountId, AgentId, ChannelId, EventId, Id, IntegrationId, PostId, PrincipalId, RoutineId, RunId, SessionId, TableId, TraceId, WaitId,
+    AccountId, AgentId, ChannelId, EventId, Id, IntegrationId, PostId, PrincipalId, RoutineId, RunId,
+    SessionId, TableId, TraceId, WaitId,
 };
 
 use super::{Context, Directory};
@@ -17,13 +18,13 @@ use crate::places::chats::{
     bindings, identities, {self},
 };
 use crate::places::mobs::{members, posts};
-use crate::work::{questions, tables};
 use crate::work::runs::{
     LeaseId, Reason, RunScope, transcript, {self},
 };
 use crate::work::sessions::{
     Session, {self},
 };
+use crate::work::{questions, tables};
 
 /// A change that has been made, and that other records must follow.
 #[derive(Clone, Serialize, Deserialize)]

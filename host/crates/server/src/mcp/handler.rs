@@ -129,23 +129,22 @@ impl Handler {
         context: &Context,
     ) -> Result<CallToolResponse, ErrorData> {
         let (tools, arguments) = (&self.mcp.tools, request.arguments.unwrap_or_default());
-        let mut output =
-            match tools.call(&self.user, &request.name, arguments, Deduplication::ByWaitArguments).await {
-                Err(error) if error.code == UNKNOWN_TOOL => {
-                    return Err(ErrorData::invalid_params(error.message, None));
-                }
-                output => output.map_err(rpc_error)?,
-            };
+        // If the client has gone, a wait or an action goes on, and the same call made again gets its result.
+        let cancelled = || ErrorData::internal_error("the request was cancelled", None);
+        let call = tools.call(&self.user, &request.name, arguments, Deduplication::ByArguments);
+        let mut output = match context.ct.run_until_cancelled(call).await.ok_or_else(cancelled)? {
+            Err(error) if error.code == UNKNOWN_TOOL => {
+                return Err(ErrorData::invalid_params(error.message, None));
+            }
+            output => output.map_err(rpc_error)?,
+        };
         if let Some(wait) = output.wait.filter(|wait| wait.status == Status::Pending) {
             if has_extensions(context) && context.client_capabilities().is_some_and(|it| it.supports_tasks())
             {
                 return Ok(CallToolResponse::Task(self.start_task(wait).await?));
             }
-            // If the client has gone, the wait goes on, and the same call made again gets its result.
-            match context.ct.run_until_cancelled(self.block_on(wait.id, context)).await {
-                Some(later) => output = later.map_err(rpc_error)?,
-                None => return Err(ErrorData::internal_error("the request was cancelled", None)),
-            }
+            let later = context.ct.run_until_cancelled(self.block_on(wait.id, context)).await;
+            output = later.ok_or_else(cancelled)?.map_err(rpc_error)?;
         }
         Ok(self.collect(output).await?.into())
     }

@@ -73,7 +73,7 @@ impl Connection {
                 Transport::Http { url, headers } => {
                     let transport =
                         http::transport(url, headers, outbound, allowance.clone(), checks.clone());
-                    let transport = transport.map_err(|error| error.message)?;
+                    let transport = transport.await.map_err(|error| error.message)?;
                     handler.serve_with_lifecycle(transport, lifecycle.clone()).await
                 }
                 Transport::Stdio(program) => {

@@ -59,8 +59,8 @@ fn of_answer(error: ErrorData, redactor: &Redactor) -> Failure {
     let why = format!("the MCP server answered: {}", quote(error.message.into_owned(), redactor));
     match error.code {
         ErrorCode::INVALID_PARAMS => Failure::InvalidInput(why),
-        // The tool may have broken half-way.
-        ErrorCode::INTERNAL_ERROR => Failure::OutcomeUnknown(why),
+        // The tool may have broken half-way. Bridges give the other two for a lost connection and a time-out.
+        ErrorCode::INTERNAL_ERROR | ErrorCode(-32001..=-32000) => Failure::OutcomeUnknown(why),
         _ => Failure::Refused(why),
     }
 }

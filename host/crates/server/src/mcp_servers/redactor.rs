@@ -3,14 +3,17 @@
 use std::cmp::Reverse;
 use std::collections::BTreeSet;
 
+use percent_encoding::percent_decode_str;
 use serde_json::Value;
 use url::Url;
+use wakeline_base::json::Object;
 
 const MASK: &str = "[secret]";
 /// A shorter secret is not hidden, since it would turn up in answers by chance.
 const SHORTEST_SECRET: usize = 6;
 /// A value of this length may be a credential whatever it is called.
 const SHORTEST_UNNAMED_SECRET: usize = 16;
+const SCHEMES: [&str; 3] = ["Basic", "Bearer", "Token"];
 const SECRET_WORDS: [&str; 5] = ["AUTH", "KEY", "PASS", "SECRET", "TOKEN"];
 
 #[derive(Clone, Default, PartialEq)]
@@ -43,6 +46,15 @@ impl Redactor {
         if is_opaque || SECRET_WORDS.iter().any(|word| name.contains(word)) {
             self.hide(value);
         }
+        // A server may repeat a credential without its scheme.
+        if let Some((scheme, credential)) = value.split_once(' ')
+            && SCHEMES.iter().any(|known| known.eq_ignore_ascii_case(scheme))
+        {
+            self.hide(credential.trim());
+        }
+        for (name, member) in serde_json::from_str::<Object>(value).unwrap_or_default() {
+            self.hide_if_secret(&name, member.as_str().unwrap_or_default());
+        }
         if let Some(url) = url {
             self.hide_parts_of(&url);
         }
@@ -50,7 +62,9 @@ impl Redactor {
 
     /// Hides a URL's password, and those of its parameters that may be credentials.
     pub(super) fn hide_parts_of(&mut self, url: &Url) {
-        self.hide(url.password().unwrap_or_default());
+        let password = url.password().unwrap_or_default();
+        self.hide(password);
+        self.hide(&percent_decode_str(password).decode_utf8_lossy());
         url.query_pairs().for_each(|(name, value)| self.hide_if_secret(&name, &value));
     }
 
@@ -99,6 +113,8 @@ mod tests {
             ("api_key", "hunter2", "hunter2", true),
             ("NOTION", "ntn_0123456789abcdef", "ntn_0123456789abcdef", true),
             ("DATABASE_URL", "postgres://me:hunter2@db/app", "hunter2", true),
+            ("DATABASE_URL", "postgres://me:p%40ssword@db/app", "p@ssword", true),
+            ("HEADERS", r#"{"Authorization": "Bearer ntn_abc123"}"#, "ntn_abc123", true),
             ("NODE_ENV", "production", "production", false),
             ("USE_AUTH", "false", "false", false),
             ("REPOSITORY", "/srv/git/acme/rocket", "/srv/git/acme/rocket", false),

@@ -24,6 +24,8 @@ pub(super) struct Adjustments {
     pub uses_max_completion_tokens: bool,
     /// OpenAI's models that do not reason refuse to be asked for their reasoning.
     pub omits_encrypted_reasoning: bool,
+    /// DeepSeek may want reasoning on every earlier answer, even one from the thread, and takes an empty one.
+    pub adds_reasoning_content: bool,
 }
 
 impl Adjustments {
@@ -50,6 +52,9 @@ impl Adjustments {
         match api {
             ModelApi::OpenAi if !self.uses_max_completion_tokens && why.contains("max_completion_tokens") => {
                 Some(Self { uses_max_completion_tokens: true, ..self })
+            }
+            ModelApi::OpenAi if !self.adds_reasoning_content && why.contains("reasoning_content") => {
+                Some(Self { adds_reasoning_content: true, ..self })
             }
             ModelApi::OpenAiResponses
                 if !self.omits_encrypted_reasoning && why.contains("Encrypted content is not supported") =>

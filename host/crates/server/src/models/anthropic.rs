@@ -150,8 +150,8 @@ pub(super) fn read(response: Response, mut reader: CallReader) -> (ModelResponse
     for written in content {
         let (fields, mut block) = (written.root().to_value(), written.clone());
         match (fields["type"].as_str(), fields["text"].as_str()) {
-            // The API may send an empty text block, and refuses to take one back.
-            (Some("text"), Some("")) => {
+            // The API may send a blank text block, and refuses to take one back.
+            (Some("text"), Some(text)) if text.trim().is_empty() => {
                 is_repaired = true;
                 continue;
             }

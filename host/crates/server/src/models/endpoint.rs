@@ -97,13 +97,9 @@ impl Endpoint<'_> {
 
     fn error_of(&self, status: StatusCode, body: &str, pause: Option<Duration>) -> Option<EndpointError> {
         let json: Value = serde_json::from_str(body).unwrap_or_default();
-        // Beside an error in a 200 there may be the model's own words, which must not be taken for the
-        // error's.
-        let (status, text) = if status.is_success() {
-            failure::error_in(&json).map(|error| (failure::status_of(error), error.to_string()))?
-        } else {
-            (status, body.to_owned())
-        };
+        let error = failure::error_in(&json);
+        let status = if status.is_success() { failure::status_of(error?) } else { status };
+        let text = error.map_or_else(|| body.to_owned(), failure::own_words);
         let said = self.without_key(failure::message_in(&json).unwrap_or(&text));
         Some(failure::classify(
             status,

@@ -80,6 +80,12 @@ pub(super) fn error_in(body: &Value) -> Option<&Value> {
     [&body["error"], &body[0]["error"], &body["choices"][0]["error"]].into_iter().find(is_filled)
 }
 
+/// Returns the parts of an error that the endpoint wrote. The rest may quote the model, or what the model has read.
+pub(super) fn own_words(error: &Value) -> String {
+    let parts = [error, &error["message"], &error["code"], &error["type"], &error["metadata"]["raw"]];
+    Vec::from_iter(parts.into_iter().filter_map(Value::as_str)).join(" ")
+}
+
 /// Returns the endpoint's own description of its error.
 pub(super) fn message_in(body: &Value) -> Option<&str> {
     let error = error_in(body).unwrap_or(body);
@@ -124,6 +130,6 @@ pub(super) fn classify(
     };
     let why =
         if problem == EndpointProblem::WrongApi { format!("{why} ({})", problem.message()) } else { why };
-    let is_transient = matches!(status, 408 | 409 | 429 | 500..);
+    let is_transient = matches!(status, 408 | 409 | 429 | 500..) && problem != EndpointProblem::OutOfCredit;
     EndpointError::Failed(Failure { problem, status: Some(status), why, is_transient, asked_pause })
 }

@@ -41,7 +41,8 @@ pub(super) fn request(
         fields[name] = most.into();
     }
     let system = Document::of(&json!({ "role": "system", "content": prompt.system }));
-    let messages = [system].into_iter().chain(prompt.entries.iter().flat_map(messages));
+    let messages =
+        [system].into_iter().chain(prompt.entries.iter().flat_map(|entry| messages(entry, adjustments)));
     ModelRequest {
         route: "/chat/completions",
         headers: request::bearer(key),
@@ -57,7 +58,7 @@ fn function(Tool { name, description, schema, .. }: &Tool) -> Value {
     })
 }
 
-fn messages(entry: &Entry) -> Vec<Document> {
+fn messages(entry: &Entry, adjustments: Adjustments) -> Vec<Document> {
     let call = |Exchange { id, name, arguments, .. }: &Exchange| {
         json!({
             "id": id, "type": "function", "function": { "name": name, "arguments": arguments.to_string() },
@@ -73,6 +74,9 @@ fn messages(entry: &Entry) -> Vec<Document> {
         }
         Entry::Model { raw: None, text, calls } => {
             let mut message = json!({ "role": "assistant", "content": text });
+            if adjustments.adds_reasoning_content {
+                message["reasoning_content"] = "".into();
+            }
             if !calls.is_empty() {
                 message["tool_calls"] = calls.iter().map(call).collect();
             }

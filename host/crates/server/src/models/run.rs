@@ -237,7 +237,7 @@ impl ModelRun {
             let output = self.call(index, call, model, &format!("{}-{index}", step.id)).await?;
             self.submit(match output.wait {
                 Some(wait) => Progress::Waiting(index, wait.id),
-                None => Progress::Called(index, output.into()),
+                None => called(index, output),
             })
             .await?;
         }
@@ -255,7 +255,7 @@ impl ModelRun {
                 return Ok(ControlFlow::Break(()));
             }
             let output = self.models.tools.wait(&self.user, wait, Duration::ZERO).await?;
-            self.submit(Progress::Called(index, output.into())).await?;
+            self.submit(called(index, output)).await?;
         }
         Ok(ControlFlow::Continue(()))
     }
@@ -295,10 +295,11 @@ fn is_uncalled(call: &ToolCall) -> bool {
     call.wait.is_none() && call.result.is_none()
 }
 
-impl From<ToolOutput> for ToolResult {
-    fn from(ToolOutput { content, is_error, is_from_outside, .. }: ToolOutput) -> Self {
-        Self { content: Document::of(&content), is_error, is_from_outside }
-    }
+fn called(
+    index: usize,
+    ToolOutput { content, is_error, is_from_outside, quotes, .. }: ToolOutput,
+) -> Progress {
+    Progress::Called(index, ToolResult { content: Document::of(&content), is_error, is_from_outside }, quotes)
 }
 
 pub(crate) fn arguments(call: &ToolCall) -> Result<Object> {

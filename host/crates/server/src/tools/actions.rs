@@ -51,7 +51,9 @@ pub(super) fn known_names(caller: &Caller, directory: &Directory) -> impl Iterat
 
 impl ActionTool {
     fn new(name: String, kind: &ActionKind, integrations: Vec<Arc<Integration>>) -> Self {
-        let mut schema = kind.input_schema.root().to_value().as_object().cloned().unwrap_or_default();
+        let mut schema = kind.input_schema.root().to_value();
+        input_schema::fill_in_items(&mut schema);
+        let mut schema = schema.as_object().cloned().unwrap_or_default();
         schema.insert("type".into(), "object".into());
         let mut properties = schema.get("properties").and_then(Value::as_object).cloned().unwrap_or_default();
         if integrations.len() > 1 {

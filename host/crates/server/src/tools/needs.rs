@@ -80,7 +80,7 @@ impl Need {
                 .is_some(),
             Self::Table => directory.tables.keys().any(|&table| caller.reads_table(directory, table)),
             Self::Mob => directory.mobs.values().any(|mob| mob.is_visible_to(caller, directory)),
-            Self::DirectMessage => direct::has_any(at, caller)?,
+            Self::DirectMessage => direct::has_any_visible(at, caller)?,
         })
     }
 

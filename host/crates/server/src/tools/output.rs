@@ -11,6 +11,7 @@ use wakeline_base::json::{
 use wakeline_base::limits;
 use wakeline_base::time::Time;
 use wakeline_core::consumers::waits::Status;
+use wakeline_core::work::runs::transcript::Quotes;
 
 use super::Prefix;
 use super::definitions::OutputKind;
@@ -32,6 +33,7 @@ pub(crate) struct ToolOutput {
     /// The content may hold what others wrote.
     pub(crate) is_from_outside: bool,
     pub wait: Option<WaitSummary>,
+    pub(crate) quotes: Quotes,
 }
 
 #[derive(Clone, Copy, Deserialize)]
@@ -74,12 +76,19 @@ impl ToolOutput {
             is_error: is_error || wait.is_some_and(|wait| wait.status == Status::Failed),
             is_from_outside: kind == OutputKind::Action || kind != OutputKind::Receipt && !is_error,
             wait,
+            quotes: Quotes::in_text(answer.text()),
         })
     }
 }
 
 impl From<Error> for ToolOutput {
     fn from(refusal: Error) -> Self {
-        Self { content: json!(Failure::from(refusal)), is_error: true, is_from_outside: false, wait: None }
+        Self {
+            content: json!(Failure::from(refusal)),
+            is_error: true,
+            is_from_outside: false,
+            wait: None,
+            quotes: Quotes::default(),
+        }
     }
 }

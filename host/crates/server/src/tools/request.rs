@@ -19,8 +19,8 @@ use crate::http::IDEMPOTENCY_KEY;
 pub(crate) enum Deduplication {
     /// A repeat has this same idempotency key.
     ByKey(String),
-    /// A repeat of a wait has the same arguments. Other calls are not deduplicated.
-    ByWaitArguments,
+    /// A repeat of a wait or an action has the same arguments. Other calls are not deduplicated.
+    ByArguments,
 }
 
 pub(crate) struct ToolRequest {
@@ -88,7 +88,7 @@ impl ToolRequest {
             .header(header::AUTHORIZATION, format!("Bearer {}", user.token.expose()));
         let request = match (deduplication, &self.body) {
             (Some(Deduplication::ByKey(key)), _) => request.header(IDEMPOTENCY_KEY, key),
-            (Some(Deduplication::ByWaitArguments), Some(RequestBody::Json(body))) => {
+            (Some(Deduplication::ByArguments), Some(RequestBody::Json(body))) => {
                 request.extension(Reissue(json::digest(body)))
             }
             _ => request,

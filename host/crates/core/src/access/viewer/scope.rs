@@ -80,6 +80,11 @@ impl ReadScope {
         self
     }
 
+    /// Leaves it to its owner alone.
+    pub(crate) fn close_to_administrators(&mut self) {
+        self.direct_message_readers = Some(BTreeSet::new());
+    }
+
     pub(crate) fn has_channels(&self) -> bool {
         !self.channels.is_empty()
     }

@@ -11,7 +11,7 @@ mod trial;
 use serde::Serialize;
 use serde_json::json;
 use utoipa::ToSchema;
-use wakeline_base::ids::{AgentId, DeliveryId, RunId};
+use wakeline_base::ids::{AgentId, DeliveryId, EventId, RunId};
 
 pub use self::history::History;
 pub(crate) use self::history::Stretch;
@@ -50,6 +50,8 @@ pub struct Hint {
     message: String,
     /// What to change, if that can be told.
     suggestion: Option<String>,
+    /// The event that came nearest, whose values the message may quote.
+    event_id: Option<EventId>,
 }
 
 /// Why a wait, a routine or a rule did or did not fire, with the events that show it.
@@ -68,7 +70,7 @@ pub struct Explanation {
 
 impl Verdict {
     pub(crate) fn because(self, message: impl Into<String>) -> Explanation {
-        let hint = Hint { verdict: self, message: message.into(), suggestion: None };
+        let hint = Hint { verdict: self, message: message.into(), suggestion: None, event_id: None };
         Explanation { hint, events: Vec::new(), delivery_id: None, run_id: None }
     }
 }
@@ -91,6 +93,7 @@ impl Explanation {
     pub fn showing(mut self, events: impl IntoIterator<Item = Trial>) -> Self {
         self.events.extend(events);
         self.events.truncate(NEAREST_EVENTS);
+        self.hint.event_id = self.events.first().map(|nearest| nearest.event_id);
         self
     }
 

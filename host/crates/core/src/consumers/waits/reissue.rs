@@ -20,7 +20,7 @@ const UNCOLLECTED: Table<u128, WaitId> = Table::new("uncollected_waits");
 pub struct Reissue(pub u128);
 
 impl Reissue {
-    pub(super) fn slot(self, caller: &Caller) -> u128 {
+    pub(crate) fn slot(self, caller: &Caller) -> u128 {
         let asker = match caller {
             Caller::Run(run) => (run.lease.run, run.lease.number).to_bytes(),
             _ => caller.id().to_bytes(),

@@ -126,7 +126,7 @@ impl Integration {
             None => self.check_needs(&cx.directory.plugin(&self.provider)?.serving().manifest)?,
         }
         if cx.directory.is_mcp(&self.provider) {
-            mcp::follow_change(cx, &self);
+            mcp::follow_change(cx, &self)?;
         }
         self.save(cx);
         Ok(())

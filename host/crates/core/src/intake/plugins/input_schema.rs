@@ -13,6 +13,11 @@ pub const INTEGRATION_ARGUMENT: &str = "on_integration";
 const NOT_AT_THE_TOP: [&str; 6] = ["anyOf", "oneOf", "allOf", "not", "enum", "const"];
 /// Anthropic takes no longer name for an argument.
 const ARGUMENT_CHARS: usize = 64;
+// These keywords hold schemas: an object of them, a list of them, or one.
+const BY_NAME: [&str; 4] = ["properties", "patternProperties", "$defs", "definitions"];
+const LISTED: [&str; 4] = ["anyOf", "oneOf", "allOf", "prefixItems"];
+const SINGLE: [&str; 8] =
+    ["items", "additionalProperties", "propertyNames", "contains", "not", "if", "then", "else"];
 const TYPES: [&str; 7] = ["object", "array", "string", "number", "integer", "boolean", "null"];
 
 /// Says why a schema cannot be offered to a model, if it cannot. The error's field is the place in the schema.
@@ -52,10 +57,6 @@ fn check_schema(schema: &Value, root: &Value) -> Result<()> {
         Value::Object(keywords) => keywords,
         _ => return Err(Error::invalid("it must be a schema, which is an object")),
     };
-    let is_array = types(&schema["type"]).iter().any(|kind| kind == "array");
-    if is_array && !keywords.contains_key("items") {
-        return Err(Error::invalid("models refuse an array without `items`; `{}` allows any"));
-    }
     keywords.iter().try_for_each(|(keyword, value)| check_keyword(keyword, value, root).at(keyword))
 }
 
@@ -70,19 +71,17 @@ fn check_keyword(keyword: &str, value: &Value, root: &Value) -> Result<()> {
             let form = format!("one or more of {}", text::list(TYPES));
             require(!types(value).is_empty() && types(value).iter().all(is_known), &form)
         }
-        "properties" | "patternProperties" | "$defs" | "definitions" => {
+        _ if BY_NAME.contains(&keyword) => {
             require(value.is_object(), "an object of schemas")?;
             let mut schemas = value.as_object().into_iter().flatten();
             schemas.try_for_each(|(name, schema)| check_schema(schema, root).at(text::excerpt(name)))
         }
-        "anyOf" | "oneOf" | "allOf" | "prefixItems" => {
+        _ if LISTED.contains(&keyword) => {
             require(value.as_array().is_some_and(|schemas| !schemas.is_empty()), "a list of schemas")?;
             let mut schemas = value.as_array().into_iter().flatten().enumerate();
             schemas.try_for_each(|(place, schema)| check_schema(schema, root).at(place))
         }
-        "items" | "additionalProperties" | "propertyNames" | "contains" | "not" | "if" | "then" | "else" => {
-            check_schema(value, root)
-        }
+        _ if SINGLE.contains(&keyword) => check_schema(value, root),
         "required" => require(
             value.as_array().is_some_and(|names| names.iter().all(Value::is_string)),
             "a list of names",
@@ -96,6 +95,27 @@ fn check_keyword(keyword: &str, value: &Value, root: &Value) -> Result<()> {
             require(target.is_some(), "a reference to a part of this schema, such as `#/$defs/name`")
         }
         _ => Ok(()),
+    }
+}
+
+/// Gives each array of a schema `items`, which JSON Schema leaves optional and OpenAI and Gemini do not.
+pub fn fill_in_items(schema: &mut Value) {
+    let is_array = types(&schema["type"]).iter().any(|kind| kind == "array");
+    let Value::Object(keywords) = schema else { return };
+    if is_array {
+        keywords.entry("items").or_insert(Object::new().into());
+    }
+    for (keyword, value) in keywords {
+        match value {
+            Value::Object(schemas) if BY_NAME.contains(&&**keyword) => {
+                schemas.values_mut().for_each(fill_in_items)
+            }
+            Value::Array(schemas) if LISTED.contains(&&**keyword) => {
+                schemas.iter_mut().for_each(fill_in_items)
+            }
+            schema if SINGLE.contains(&&**keyword) => fill_in_items(schema),
+            _ => {}
+        }
     }
 }
 
@@ -126,13 +146,24 @@ mod tests {
             (with_argument(json!({ "type": "str" })), "properties.a.type"),
             (with_argument(json!({ "required": true })), "properties.a.required"),
             (with_argument(json!({ "exclusiveMinimum": true })), "properties.a.exclusiveMinimum"),
-            (with_argument(json!({ "anyOf": [{ "type": ["array", "null"] }] })), "properties.a.anyOf.0"),
+            (with_argument(json!({ "anyOf": [{ "type": [] }] })), "properties.a.anyOf.0.type"),
             (with_argument(json!({ "$ref": "#/$defs/c" })), "properties.a.$ref"),
         ]);
         for (schema, place) in cases {
             let refusal = check(&Document::of(&schema)).expect_err(place);
             assert_eq!(refusal.field.unwrap_or_default(), place);
         }
+    }
+
+    #[test]
+    fn an_array_is_given_items_but_a_default_that_looks_like_one_is_not() {
+        let list = json!({ "type": ["array", "null"], "default": { "type": "array" } });
+        let mut schema = with_argument(json!({ "anyOf": [list] }));
+
+        fill_in_items(&mut schema);
+
+        let filled = json!({ "type": ["array", "null"], "default": { "type": "array" }, "items": {} });
+        assert_eq!(schema, with_argument(json!({ "anyOf": [filled] })));
     }
 
     #[test]

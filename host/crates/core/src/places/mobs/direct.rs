@@ -160,7 +160,7 @@ pub fn visible(at: &Snapshot, caller: &Caller, id: DirectMessageId) -> Result<Di
 }
 
 /// Says whether the caller may see any of its own latest direct messages.
-pub fn has_any(at: &Snapshot, caller: &Caller) -> Result<bool> {
+pub fn has_any_visible(at: &Snapshot, caller: &Caller) -> Result<bool> {
     const LATEST: usize = 16;
     let (rows, viewer) = (&*at.rows, at.viewer(caller)?);
     for id in

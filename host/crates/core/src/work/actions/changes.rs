@@ -6,13 +6,15 @@ use serde_json::json;
 use wakeline_base::error::{Error, Kind, Result};
 use wakeline_base::ids::{ActionId, IntegrationId, SessionId};
 use wakeline_base::json::Document;
-use wakeline_base::limits;
+use wakeline_base::key::Key;
+use wakeline_base::{crypto, limits};
 use wakeline_store::Rows;
 
 use super::{ACTIONS, Action, Failure, State};
 use crate::access::grants::Use;
 use crate::access::{Caller, Change, Viewer};
 use crate::consumers::routines;
+use crate::consumers::waits::Reissue;
 use crate::engine::{Command, Context, Timer};
 use crate::intake::plugins::manifest::ActionKind;
 use crate::work::chains::{Chain, Echo, EchoSource};
@@ -35,6 +37,8 @@ pub struct RecordAction {
     pub session: Option<SessionId>,
     /// What the action is to be called with.
     pub input: Document,
+    /// The digest by which a repeat of the call finds this action, if repeats are to be recognised.
+    pub reissue: Option<Reissue>,
 }
 
 impl Change for RecordAction {
@@ -42,12 +46,18 @@ impl Change for RecordAction {
     const OPEN_TO_CONFINED: bool = true;
 
     fn apply(self, caller: &Caller, cx: &mut Context) -> Result<ActionId> {
-        let Self { integration, name, session, input } = self;
+        let Self { integration, name, session, input, reissue } = self;
         let viewer = Viewer::of_caller(cx.rows, &cx.directory, caller, session)?;
         let target = viewer.require(Use::Act, integration)?;
         let (provider, kind) = (&target.provider, cx.directory.action_of(&target, &name));
         let kind = kind.map_err(|error| Error::new(Kind::NotFound, "not_found", error.message))?;
         let (name, chain) = (kind.name.clone(), Chain::caused_by(caller, cx)?.filter(|_| !kind.read_only));
+        let request = reissue.filter(|_| !kind.read_only).map(|reissue| {
+            crypto::digest(&[&reissue.slot(caller).to_bytes(), &integration.to_bytes(), name.as_bytes()])
+        });
+        if let Some(first) = super::reissue::uncollected(cx, request)? {
+            return Ok(first);
+        }
         let action = Action {
             id: cx.new_id(),
             integration,
@@ -57,11 +67,13 @@ impl Change for RecordAction {
             run: caller.run(),
             is_confined: viewer.is_confined(),
             echo_source: chain.map(|chain| EchoSource::new(provider, chain)),
+            request,
             attempts: 0,
             state: State::Recorded,
         };
         action.require_leave(&viewer, cx)?;
         ACTIONS.put(cx.rows, &action.id, &action);
+        action.remember_request(cx);
         action.save_input(cx, &viewer, input)?;
         trace::note(cx, caller, &json!({ "kind": "action", "action_id": action.id, "name": action.name }));
         Ok(action.id)
@@ -182,6 +194,7 @@ mod tests {
                 run: None,
                 is_confined: false,
                 echo_source: None,
+                request: None,
                 attempts: 1,
                 state,
             };

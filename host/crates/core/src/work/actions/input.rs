@@ -7,7 +7,7 @@ use wakeline_base::json::Document;
 use wakeline_store::Table;
 
 use super::Action;
-use crate::access::{Caller, ReadScope, Viewer};
+use crate::access::{Caller, Directory, ReadScope, Viewer};
 use crate::engine::{Context, Snapshot};
 use crate::work::runs::transcript;
 
@@ -25,10 +25,20 @@ impl Action {
         // Nobody may see a confined run's actions.
         if !self.is_confined {
             let earlier = self.run.map(|run| transcript::read_scope(cx.rows, run)).transpose()?.flatten();
-            let scope = viewer.read_scope(cx)?.including(earlier);
+            let mut scope = viewer.read_scope(cx)?.including(earlier);
+            // Nothing says whether the chat that it goes to is public.
+            if self.is_for_chats(&cx.directory) {
+                scope.close_to_administrators();
+            }
             INPUTS.put(cx.rows, &self.id, &Input { json, scope });
         }
         Ok(())
+    }
+
+    fn is_for_chats(&self, directory: &Directory) -> bool {
+        let plugin =
+            directory.integrations.get(&self.integration).and_then(|it| directory.plugins.get(&it.provider));
+        plugin.is_some_and(|plugin| plugin.serving().manifest.is_for_chats())
     }
 
     pub(super) fn delete_input(&self, cx: &mut Context) {

@@ -3,6 +3,7 @@
 mod changes;
 mod failure;
 mod input;
+mod reissue;
 
 use std::sync::Arc;
 
@@ -20,6 +21,7 @@ use wakeline_store::{Rows, Table};
 pub(crate) use self::changes::{ATTEMPT_TIME, reach_deadline};
 pub use self::changes::{BeginAttempt, EndAttempt, RecordAction};
 pub use self::failure::Failure;
+pub use self::reissue::CollectAction;
 use crate::access::grants::Use;
 use crate::access::{Caller, Directory, Viewer};
 use crate::engine::{Context, Snapshot};
@@ -51,6 +53,9 @@ pub struct Action {
     /// This is set if a working agent called the action and it may change something.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     echo_source: Option<EchoSource>,
+    /// The key under which a reissue of the call finds this action.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub request: Option<u128>,
     /// How many attempts have begun.
     pub attempts: u32,
     state: State,
@@ -77,6 +82,7 @@ impl Expiring for Action {
         if !is_needed && !matches!(self.state, State::Sending { .. }) {
             ACTIONS.delete(cx.rows, &self.id);
             self.delete_input(cx);
+            self.forget_request(cx)?;
         }
         Ok(())
     }

@@ -7,6 +7,7 @@ use wakeline_base::error::Result;
 use wakeline_base::json::Document;
 
 use super::{CHECKPOINTS, Checkpoint, LeaseId, RunView};
+use crate::access::Envelope;
 use crate::consumers::routines::{
     ActionBinding, {self},
 };
@@ -72,10 +73,19 @@ impl Job {
                 checkpoint: state,
             })
         };
+        let checkpoint = CHECKPOINTS.get(rows, &run.id)?;
+        // A mapping may be changed under a run that has acted, and failing that would invite a retry that acts again.
+        let has_begun = checkpoint.is_some() || run.model_steps > 0;
+        let map = |event: Envelope| match routines::map_event(rows, run.routine(), event.clone()) {
+            Err(error) if has_begun && error.code == routines::MAPPING_ERROR => {
+                Ok(MappedEvent::Envelope(event))
+            }
+            mapped => mapped,
+        };
         Ok(Self {
             token: lease.token(master_key).expose().to_owned(),
             system_prompt: agent.system_prompt.clone(),
-            envelope: event.map(|event| routines::map_event(rows, run.routine(), event)).transpose()?,
+            envelope: event.map(map).transpose()?,
             messages: messages::thread_for(
                 rows,
                 agent,
@@ -85,7 +95,7 @@ impl Job {
             actions: viewer.routine().map(|routine| routines::bound_actions(rows, routine)).transpose()?,
             confined: lease.is_confined,
             closed: caller.is_closed(),
-            resume: CHECKPOINTS.get(rows, &run.id)?.map(resume).transpose()?,
+            resume: checkpoint.map(resume).transpose()?,
             run: run.view(rows)?,
         })
     }

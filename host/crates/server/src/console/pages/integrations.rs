@@ -61,7 +61,7 @@ pub(crate) async fn show(mut cx: PageContext) -> Result<Page> {
         let steps = set_up::steps(&mut cx, &integration, &plugin, &granted).await?;
         html! { (steps) (deliveries::card(&mut cx, id).await?) }
     };
-    let grants = grants::card(&mut cx, id, &actions, &granted).await?;
+    let grants = grants::card(&mut cx, id, &actions.items(), &granted).await?;
     let body = html! {
         @if counts.points().iter().any(|it| it.accepted() + it.rejected() > 0.0) {
             (traffic(&counts))

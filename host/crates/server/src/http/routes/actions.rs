@@ -1,6 +1,6 @@
 //! The routes that call a provider's actions, and that read the record of those calls.
 
-use axum::Json;
+use axum::{Extension, Json};
 use serde::{Deserialize, Serialize};
 use utoipa::{IntoParams, ToSchema};
 use utoipa_axum::routes;
@@ -8,8 +8,9 @@ use wakeline_base::error::{Error, Result};
 use wakeline_base::ids::{ActionId, Id, IntegrationId, PrincipalId, RunId, SessionId};
 use wakeline_base::json::Document;
 use wakeline_base::time::Time;
+use wakeline_core::consumers::waits::Reissue;
 use wakeline_core::work::actions::{
-    Failure, Listing, RecordAction, {self},
+    CollectAction, Failure, Listing, RecordAction, {self},
 };
 use wakeline_store::page::Page;
 
@@ -94,14 +95,24 @@ struct ActionQuery {
 async fn call_action(
     PathParams((id, name)): PathParams<(String, String)>,
     Query(query): Query<ActionQuery>,
+    reissue: Option<Extension<Reissue>>,
     call: Call,
 ) -> ApiResult<Json<Action>> {
     let (input, integration) = (call.object()?, parse_path_id(&id)?);
     call.wait_for_tools(integration).await;
     let id = call
-        .submit(RecordAction { integration, name, session: query.session_id, input: input.clone() })
+        .submit(RecordAction {
+            integration,
+            name,
+            session: query.session_id,
+            input: input.clone(),
+            reissue: reissue.map(|it| it.0),
+        })
         .await?;
     let action = call.app.actions.clone().perform(call.credential, id, input.clone()).await?;
+    if action.request.is_some() && !matches!(action.result(), Some(Err(Failure::OutcomeUnknown(_)))) {
+        call.app.engine.submit(CollectAction(id)).await?;
+    }
     if let Some(Err(failure)) = action.result() {
         let error = Error::from(failure);
         return Err(Error { message: format!("{error} ({id})"), ..error }.into());

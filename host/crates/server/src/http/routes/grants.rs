@@ -121,6 +121,7 @@ async fn get_grant(PathId(id): PathId<GrantId>, call: Call) -> ApiResult<Json<Gr
 #[utoipa::path(patch, path = "/v1/grants/{id}", tag = "grants", request_body = GrantPatch,
     responses((status = 200, body = Grant)))]
 async fn update_grant(PathId(id): PathId<GrantId>, call: Call) -> ApiResult<Json<Grant>> {
+    call.wait_for_tools(Grant::find(&call, id)?.integration_id).await;
     call.submit_after_cleanup(UpdateGrant(id, call.body::<GrantPatch>()?)).await?;
     Ok(Json(Grant::find(&call, id)?))
 }

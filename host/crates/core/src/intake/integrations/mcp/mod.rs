@@ -136,15 +136,17 @@ pub(super) fn check_declared(integration: &Integration) -> Result<()> {
 }
 
 /// Brings the tool list into line with an integration that is about to be saved, and tells the nodes.
-pub(super) fn follow_change(cx: &mut Context, next: &Integration) {
+pub(super) fn follow_change(cx: &mut Context, next: &Integration) -> Result<()> {
     let has_moved = |last: &Integration| last.config.text(URL) != next.config.text(URL);
     if cx.directory.integrations.get(&next.id).is_some_and(|last| has_moved(last)) {
-        return forget(cx, next.id);
+        forget(cx, next.id);
+        return Ok(());
     }
     if let Some(list) = cx.directory.tool_lists.get(&next.id).cloned() {
-        ToolList::clone(&list).marked_by(next).save(cx);
+        ToolList::clone(&list).save_for(cx, next)?;
     }
     cx.cause(Effect::notice_on(Topic::McpServers));
+    Ok(())
 }
 
 /// Drops the tool list of a server that the integration no longer stands for, and tells the nodes.

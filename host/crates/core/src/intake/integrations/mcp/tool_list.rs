@@ -12,7 +12,7 @@ use wakeline_base::{crypto, limits, text};
 use wakeline_store::Table;
 
 use super::{READ_ONLY_TOOLS, URL};
-use crate::access::{Directory, DirectoryRecord, Records};
+use crate::access::{Directory, DirectoryRecord, Records, granted_actions};
 use crate::engine::{Command, Context};
 use crate::intake::integrations::Integration;
 use crate::intake::plugins::input_schema;
@@ -29,6 +29,8 @@ pub struct ToolList {
     pub actions: Vec<ActionKind>,
     /// The tools that were listed but cannot be offered.
     pub omitted: Vec<OmittedTool>,
+    /// The tools with no hint either way, which MCP takes for destructive.
+    unhinted: BTreeSet<String>,
     /// This covers what the server said, and not the administrator's marks.
     digest: u128,
 }
@@ -73,12 +75,23 @@ impl ToolList {
                 }),
             }
         }
-        let listed = Document::of(&(&actions, &omitted));
+        let unhinted: BTreeSet<_> = tools
+            .iter()
+            .filter(|tool| is_destructive(tool).is_none())
+            .map(|tool| name_of(tool).to_owned())
+            .collect();
+        let listed = Document::of(&(&actions, &omitted, &unhinted));
         if listed.text().len() > limits::MCP_TOOL_LIST_BYTES {
             let most = limits::MCP_TOOL_LIST_BYTES >> 20;
             return Err(Error::invalid(format!("its tools' definitions are larger than {most} MiB in all")));
         }
-        Ok(Self { integration, actions, omitted, digest: crypto::digest(&[listed.text().as_bytes()]) })
+        Ok(Self {
+            integration,
+            actions,
+            omitted,
+            unhinted,
+            digest: crypto::digest(&[listed.text().as_bytes()]),
+        })
     }
 
     /// Returns whether the directory has these very tools already.
@@ -86,14 +99,19 @@ impl ToolList {
         directory.tool_lists.get(&self.integration).is_some_and(|stored| stored.digest == self.digest)
     }
 
-    /// Marks as read-only the tools that an administrator has named, except any that the server calls
-    /// destructive.
-    pub(super) fn marked_by(mut self, integration: &Integration) -> Self {
+    /// Saves the list with the marks of an administrator, who may call read-only any tool that the server does not
+    /// call destructive. A tool that has become irreversible leaves the grants that did not name it.
+    pub(super) fn save_for(mut self, cx: &mut Context, integration: &Integration) -> Result<()> {
         let named: BTreeSet<_> = named_read_only(integration).collect();
         for action in &mut self.actions {
-            action.read_only = named.contains(&action.name) && !action.irreversible;
+            let is_named = named.contains(&action.name);
+            if self.unhinted.contains(&action.name) {
+                action.irreversible = !is_named;
+            }
+            action.read_only = is_named && !action.irreversible;
         }
-        self
+        self.save(cx);
+        granted_actions::withdraw_irreversible(cx, |it| it.id == integration.id)
     }
 
     /// Explains each name in the integration's `read_only_tools` that has no effect.
@@ -118,6 +136,11 @@ fn name_of(tool: &Value) -> &str {
     tool["name"].as_str().unwrap_or_default()
 }
 
+fn is_destructive(tool: &Value) -> Option<bool> {
+    let hints = &tool["annotations"];
+    hints["destructiveHint"].as_bool().or((hints["readOnlyHint"] == true).then_some(false))
+}
+
 fn read_tool(tool: &Value) -> Result<ActionKind> {
     let name = name_of(tool);
     check_name(name).at("name")?;
@@ -137,7 +160,7 @@ fn read_tool(tool: &Value) -> Result<ActionKind> {
         name: name.into(),
         description: description.into(),
         read_only: false,
-        irreversible: tool["annotations"]["destructiveHint"] == true,
+        irreversible: is_destructive(tool).unwrap_or(true),
         input_schema,
     })
 }
@@ -166,9 +189,7 @@ impl Command for StoreToolList {
 
     fn apply(self, cx: &mut Context) -> Result<()> {
         let integration = cx.directory.integrations.get(&self.list.integration).cloned();
-        if let Some(integration) = integration.filter(|it| it.config.text(URL) == self.url.as_deref()) {
-            self.list.marked_by(&integration).save(cx);
-        }
-        Ok(())
+        let integration = integration.filter(|it| it.config.text(URL) == self.url.as_deref());
+        integration.map_or(Ok(()), |integration| self.list.save_for(cx, &integration))
     }
 }

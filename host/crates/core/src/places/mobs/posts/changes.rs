@@ -213,8 +213,7 @@ impl Change for DeletePost {
     fn apply(self, caller: &Caller, cx: &mut Context) -> Result<()> {
         let Post { id, writing } = super::visible(cx.rows, &cx.viewer(caller)?, self.0)?;
         writing.require_deletable(caller, cx)?;
-        super::purge::drop_post(cx, writing.channel, id)?;
-        super::purge_post(cx, id)
+        super::purge::drop_post(cx, writing.channel, id)
     }
 }
 

@@ -28,15 +28,23 @@ const QUOTES_BY_RUN: Table<(RunId, u128), ()> = Table::new("transcript_quotes_by
 /// When each id's words last changed. A run may have read the old ones just before, and report them just after.
 const REVISIONS: Table<u128, TraceId> = Table::new("recent_revisions");
 
+/// An answer that names more is abridged to far fewer, from its start.
+const MOST_QUOTES: usize = 2000;
 /// This is far longer than a run takes to report what it has read.
 const REVISION_TIME: Duration = Duration::from_secs(3600);
 
-/// Returns the ids of the events and the runs that a text names.
-pub(super) fn ids_in(text: &str) -> BTreeSet<u128> {
-    static ID: LazyLock<Regex> =
-        LazyLock::new(|| Regex::new("(?:sevt|run)_[0-9A-Z]{26}").expect("the pattern is valid"));
-    let bits = |id: &str| id.parse().map(EventId::bits).or_else(|_| id.parse().map(RunId::bits)).ok();
-    ID.find_iter(text).filter_map(|found| bits(found.as_str())).collect()
+/// The ids of the events and the runs that a text names.
+#[derive(Clone, Default)]
+pub struct Quotes(pub(super) BTreeSet<u128>);
+
+impl Quotes {
+    /// Finds them in a tool's whole answer, since abridging can keep some words and cut their id.
+    pub fn in_text(text: &str) -> Self {
+        static ID: LazyLock<Regex> =
+            LazyLock::new(|| Regex::new("(?:sevt|run)_[0-9A-Z]{26}").expect("the pattern is valid"));
+        let bits = |id: &str| id.parse().map(EventId::bits).or_else(|_| id.parse().map(RunId::bits)).ok();
+        Self(ID.find_iter(text).filter_map(|found| bits(found.as_str())).take(MOST_QUOTES).collect())
+    }
 }
 
 impl Transcript {
@@ -121,6 +129,15 @@ pub(crate) fn erase_steps(cx: &mut Context, walk: &mut Walk, run: RunId, steps: 
         PROMPTS.delete(cx.rows, &key);
         STEPS.delete(cx.rows, &key);
         Ok(())
+    })?;
+    delete_unsummarized(cx, walk, run, steps)
+}
+
+/// Deletes the answers that no summary led to, which are from before format 2.
+fn delete_unsummarized(cx: &mut Context, walk: &mut Walk, run: RunId, steps: Range<u32>) -> Result<()> {
+    walk.each(cx, &STEPS, ((run, steps.start)..(run, steps.end), Order::Asc), |cx, key, _| {
+        STEPS.delete(cx.rows, &key);
+        Ok(())
     })
 }
 
@@ -146,11 +163,7 @@ pub(crate) fn delete_steps(cx: &mut Context, walk: &mut Walk, run: RunId) -> Res
         STEPS.delete(cx.rows, &key);
         summary.system.iter().try_for_each(|system| system.release(cx, summary.id))
     })?;
-    // Only steps from before format 2 are left, which have no summary.
-    walk.each(cx, &STEPS, steps(), |cx, key, _| {
-        STEPS.delete(cx.rows, &key);
-        Ok(())
-    })?;
+    delete_unsummarized(cx, walk, run, 0..u32::MAX)?;
     walk.each(cx, &QUOTES_BY_RUN, ((run, 0)..=(run, u128::MAX), Order::Asc), |cx, (_, quoted), ()| {
         QUOTES_BY_RUN.delete(cx.rows, &(run, quoted));
         QUOTES.delete(cx.rows, &(quoted, run));

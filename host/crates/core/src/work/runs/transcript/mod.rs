@@ -21,6 +21,7 @@ use wakeline_base::time::Time;
 use wakeline_store::{Rows, Table};
 
 pub use self::answer::{Answer, RawAnswer, ToolCall, ToolResult};
+pub use self::erasure::Quotes;
 pub(crate) use self::erasure::{
     delete, delete_in_session, delete_steps, erase_quotes, erase_quoting, erase_steps, forget_revision,
 };
@@ -32,6 +33,7 @@ use super::{Run, Usage};
 use crate::access::ReadScope;
 use crate::engine::Context;
 use crate::texts::SharedText;
+use crate::wiring::Cascade;
 
 /// A step's run, and its place among all the steps of that run.
 type StepKey = (RunId, u32);
@@ -130,6 +132,12 @@ impl Run {
         let Transcript { scope, first_step, endings, erase_from, .. } = Transcript::of(cx.rows, self.id)?;
         if first_step < self.model_steps {
             self.summarize(cx, |summary| summary.error = self.error())?;
+        }
+        // Steps from before format 2 are not shown, and were not searched for quotes.
+        let first_shown = SUMMARIES.first(cx.rows, (self.id, 0)..=(self.id, u32::MAX), Order::Asc)?;
+        match first_shown.map_or(self.model_steps, |((_, step), _)| step) {
+            0 => {}
+            to => cx.cascade(Cascade::StepsErased { run: self.id, from: 0, to })?,
         }
         let mut closed =
             Transcript { scope, first_step: self.model_steps, endings: endings + 1, ..Transcript::default() };

@@ -7,8 +7,8 @@ use wakeline_base::error::{Error, Result};
 use wakeline_base::ids::{Id, WaitId};
 
 use super::{
-    Answer, PROMPTS, Request, STEPS, SUMMARIES, Step, Summary, TRANSCRIPTS, ToolCall, ToolResult, Transcript,
-    erasure,
+    Answer, PROMPTS, Quotes, Request, STEPS, SUMMARIES, Step, Summary, TRANSCRIPTS, ToolCall, ToolResult,
+    Transcript,
 };
 use crate::access::{Caller, Change, ReadScope};
 use crate::engine::Context;
@@ -25,8 +25,8 @@ pub enum Progress {
     Answered(Answer, Usage),
     /// The call at this index in the latest step has made a wait.
     Waiting(usize, WaitId),
-    /// The call at this index in the latest step has its result.
-    Called(usize, ToolResult),
+    /// The call at this index in the latest step has its result, which quoted these before it was abridged.
+    Called(usize, ToolResult, Quotes),
     /// The runtime adds a note to the run's trace.
     Noted(Value),
     /// The runtime fails the run, with a reason and a message.
@@ -52,9 +52,11 @@ impl Change for Progress {
                 STEPS.put(cx.rows, &run.latest_step_key(), &step);
                 Ok(())
             }
-            Self::Called(index, result) => run.change_transcript(caller, cx, |run, cx, transcript| {
-                run.record_result(cx, transcript, index, result)
-            }),
+            Self::Called(index, result, quotes) => {
+                run.change_transcript(caller, cx, |run, cx, transcript| {
+                    run.record_result(cx, transcript, index, result, quotes)
+                })
+            }
             Self::Noted(note) => {
                 trace::note_for(cx, run.id, &note);
                 Ok(())
@@ -148,10 +150,10 @@ impl Run {
         transcript: &mut Transcript,
         index: usize,
         result: ToolResult,
+        Quotes(mut quoted): Quotes,
     ) -> Result<()> {
         let (mut step, now) = (self.latest_step(cx)?, cx.now);
         if transcript.scope.as_ref().is_some_and(ReadScope::has_channels) {
-            let mut quoted = erasure::ids_in(result.content.text());
             // Many results name the run that asked for them, which has no output yet.
             quoted.remove(&self.id.bits());
             transcript.note_quotes(cx, self, quoted, step.id.bits())?;

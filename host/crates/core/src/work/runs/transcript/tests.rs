@@ -7,7 +7,7 @@ use wakeline_base::ids::{ChannelId, PostId};
 use wakeline_base::json::Document;
 
 use super::*;
-use crate::engine::COMMAND_STEPS;
+use crate::engine::{COMMAND_STEPS, Command};
 use crate::places::mobs::CreateMob;
 use crate::places::mobs::channels::CreateChannel;
 use crate::places::mobs::members::PutMember;
@@ -28,7 +28,8 @@ async fn post(team: &Team, channel: ChannelId) -> (PostId, Progress) {
     let Post { id, writing } =
         team.ask(CreatePost(channel, body(json!({ "body": PASSWORD })))).await.unwrap();
     let content = Document::of(&json!({ "event_id": writing.event, "body": PASSWORD }));
-    (id, Progress::Called(0, ToolResult { content, is_error: false, is_from_outside: true }))
+    let quotes = Quotes::in_text(content.text());
+    (id, Progress::Called(0, ToolResult { content, is_error: false, is_from_outside: true }, quotes))
 }
 
 async fn start(team: &Team) -> Worker {
@@ -101,4 +102,42 @@ async fn words_that_are_deleted_between_their_reading_and_their_report_go_when_t
     assert_eq!(rows_holding(&team, PASSWORD), 1);
     worker.complete(&team).await.unwrap();
     assert_eq!(rows_holding(&team, PASSWORD), 0);
+}
+
+/// Gives a run one step as format 1 stored it: an answer with `thoughts`, and no other row.
+#[derive(Clone)]
+struct StoreOldStep(RunId);
+
+impl Command for StoreOldStep {
+    type Output = ();
+
+    fn apply(self, cx: &mut Context) -> Result<()> {
+        let call = json!({ "id": "a", "name": "post_get", "arguments": "{}", "wait": null, "result": null });
+        let answer = json!({ "text": PASSWORD, "calls": [call], "thoughts": ["{}"], "is_cut_short": false });
+        #[derive(Serialize, Deserialize)]
+        struct OldStep {
+            id: TraceId,
+            answer: serde_json::Value,
+        }
+        let step = OldStep { id: cx.new_id(), answer };
+        Table::<StepKey, OldStep>::new("model_steps").put(cx.rows, &(self.0, 0), &step);
+        Run { model_steps: 1, ..crate::work::runs::get(cx.rows, self.0)? }.save(cx);
+        Ok(())
+    }
+}
+
+#[tokio::test]
+async fn a_run_goes_on_from_a_step_of_format_1_which_is_deleted_when_it_ends() {
+    let team = Team::new().await;
+    let (run, worker) = (team.trigger().await, team.claim().await.unwrap());
+    team.engine.submit(StoreOldStep(run)).await.unwrap();
+
+    let result = ToolResult { content: Document::of(&"Read."), is_error: false, is_from_outside: false };
+    team.ask_as(worker.token(), Progress::Called(0, result, Quotes::default())).await.unwrap();
+    step(&team, &worker).await;
+
+    let steps = read(&*team.rows(), run).unwrap();
+    assert!(steps.len() == 2 && steps[0].answer.calls[0].result.is_some());
+    worker.complete(&team).await.unwrap();
+    assert_eq!((rows_holding(&team, PASSWORD), rows_by_table(&team)["model_steps"]), (0, 1));
 }
