@@ -58,6 +58,10 @@ impl World {
         let subscription = crate::mcp::subscription("signal.never", &receiver.url);
         let names = BTreeMap::from([
             ("{subscription}", agent.mcp().result("events/subscribe", subscription).await.id().into()),
+            (
+                "{lasting}",
+                agent.post("/v1/subscriptions", lasting_subscription()).await.created().id().into(),
+            ),
             ("{bystander}", admin.person(&unique("person")).await.id),
             ("{slack}", app.integration.id.clone()),
             ("{binding}", binding.id().into()),
@@ -142,6 +146,7 @@ impl World {
             ("POST", "/v1/waits" | "/v1/filters/test") => {
                 json!({ "event_type": "github.push", "integration_id": integration })
             }
+            ("POST", "/v1/subscriptions") => lasting_subscription(),
             ("POST", "/v1/runs/{run}/park") => json!({ "wait_id": wait }),
             ("POST", "/v1/runs/{run}/fail") => json!({ "message": "It broke." }),
             ("POST", "/v1/sessions/{session}/messages") => json!({ "text": "Hello." }),
@@ -175,6 +180,11 @@ impl World {
         };
         call.json(&body)
     }
+}
+
+/// Nothing is ever posted to it.
+fn lasting_subscription() -> Value {
+    json!({ "event_type": "signal.never", "url": "http://127.0.0.1/", "secret": CALLBACK_SECRET })
 }
 
 fn daily() -> Value {

@@ -171,7 +171,10 @@ async fn every_body_refuses_an_unknown_field_by_name() {
             "runs" => &job.token,
             _ => &server.admin,
         };
-        let mut path = path.replace("{row}", &format!("row_{ULID}")).replace("/v1/runs/{id}", &job.path);
+        let mut path = path
+            .replace("{row}", &format!("row_{ULID}"))
+            .replace("/v1/runs/{id}", &job.path)
+            .replace("/v1/subscriptions/{id}", &format!("/v1/subscriptions/sub_{ULID}"));
         if let Some(listing) =
             listings.iter().find(|listing| path.starts_with(&format!("{}/", listing.collection)))
         {

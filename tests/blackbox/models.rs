@@ -1,5 +1,6 @@
 //! Agents that the server runs, against a scripted model behind each API.
 
+mod approvals;
 mod caching;
 mod context;
 mod failing;

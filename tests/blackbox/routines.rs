@@ -1,5 +1,6 @@
 //! Routines. This file has what the tests in `routines/` share.
 
+mod bursts;
 mod chats;
 mod echoes;
 mod events;
@@ -8,6 +9,7 @@ mod input;
 mod mappings;
 mod order;
 mod schedules;
+mod superseding;
 
 use crate::support::github::Webhook;
 use crate::support::*;

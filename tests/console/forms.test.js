@@ -7,6 +7,8 @@ import { Server } from "../interop/js/server.js";
 import { adapter, connectSlack, withAgent } from "./fixtures.js";
 import { Tab } from "./tab.js";
 
+const ticks = (within, name) => within.getByRole("group", { name, exact: true });
+
 test("an agent is made, deployed, changed, given a key and asked for a run", async (context) => {
   const server = await Server.start(context);
   const tab = await Tab.signIn(context, server);
@@ -42,18 +44,83 @@ test("a grant's actions are chosen and changed", async (context) => {
   await tab.page.goto(`/integrations/${server.github.id}`);
   await tab.unfold("Grant it to an agent");
   await tab.page.getByLabel("Call actions").check();
-  await tab.page.getByLabel("get_issue", { exact: true }).check();
+  await ticks(tab.page, "Actions").getByLabel("get_issue", { exact: true }).check();
   await tab.submit("Grant");
   const grants = tab.card("Grants").locator("tbody");
   await grants.locator("code", { hasText: "get_issue" }).waitFor();
   assert.deepEqual(await actions(), ["get_issue"]);
 
   await tab.unfold("Change actions");
-  await grants.getByLabel("comment_on_issue", { exact: true }).check();
+  await ticks(grants, "Actions").getByLabel("comment_on_issue", { exact: true }).check();
   await grants.getByRole("button", { name: "Save" }).click();
   await grants.locator("code", { hasText: "comment_on_issue" }).waitFor();
 
   assert.deepEqual(await actions(), ["comment_on_issue", "get_issue"]);
+});
+
+test("an action is held for approval, whose question shows its input, and is rejected", async (context) => {
+  const { server, agent, tab } = await withAgent(context);
+  await tab.page.goto(`/integrations/${server.github.id}`);
+  await tab.unfold("Grant it to an agent");
+  await tab.page.getByLabel("Call actions").check();
+  await ticks(tab.page, "Held for approval").getByLabel("merge_pull_request").check();
+  await tab.submit("Grant", { "approval.targets": "admin" });
+  await tab.sees(/admin must approve merge_pull_request/);
+
+  const { key } = await server.call("POST", "/v1/keys", { principal_id: agent.id });
+  const input = { repository: "example/widgets", number: 7, sha: "<b>1</b>" };
+  const action = await server.call("POST", `/v1/integrations/${server.github.id}/actions/merge_pull_request`, input, key);
+  await tab.page.goto(`/questions/${action.interaction_id}`);
+  await tab.sees(JSON.stringify(input));
+  await tab.press("Reject");
+  await tab.sees("a person rejected it", tab.card("Details"));
+
+  await tab.page.goto(`/integrations/${server.github.id}`);
+  await tab.unfold("Change actions");
+  await ticks(tab.page, "Held for approval").getByLabel("merge_pull_request").uncheck();
+  await tab.submit("Save", { "approval.targets": "" });
+  await tab.sees("would no longer be held", tab.page.getByRole("alert"));
+  await ticks(tab.page, "Actions").getByLabel("merge_pull_request").uncheck();
+  await tab.submit("Save");
+  await tab.page.getByText(/must approve/).waitFor({ state: "detached" });
+});
+
+test("a routine is given a debounce, shows its burst, and loses the debounce again", async (context) => {
+  const { server, agent, tab } = await withAgent(context);
+  await server.call("POST", `/v1/integrations/${server.github.id}/grants`, { agent_id: agent.id });
+  const terms = { agent_id: agent.id, name: "look", prompt: "Look.", event: { event_type: "github.push" } };
+  const { id } = await server.call("POST", "/v1/routines", terms);
+  await tab.page.goto(`/routines/${id}`);
+  await tab.unfold("Edit");
+  await tab.submit("Save", { "debounce.period": "1h", "debounce.max_events": "5", retries: "2" });
+  await tab.sees("Quiet for 1h, or at 5 events");
+
+  for (const ref of ["a", "b"]) await server.deliver(server.github.ingest_path, "push", { ref });
+  await tab.page.goto(`/runs/${(await server.call("GET", "/v1/runs")).items[0].id}`);
+  await tab.sees("It is collecting a burst");
+  await tab.sees("2 in all", tab.card("Latest events"));
+
+  await tab.page.goto(`/routines/${id}`);
+  await tab.unfold("Edit");
+  await tab.submit("Save", { "debounce.period": "", "debounce.max_events": "" });
+  await tab.sees("Done.");
+  const { debounce, retries } = await server.call("GET", `/v1/routines/${id}`);
+  assert.deepEqual([debounce, retries], [null, 2]);
+});
+
+test("a subscription is made, shows that it is failing, and is deleted", async (context) => {
+  const server = await Server.start(context, ["--allow-private-targets"]);
+  const tab = await Tab.signIn(context, server);
+  await tab.follow("Subscriptions");
+  await tab.unfold("New subscription");
+  const url = new URL("/no-service", server.url).href;
+  await tab.submit("Subscribe", { event_type: "signal.go", url, secret: `whsec_${"A".repeat(32)}` });
+  await tab.sees(/^active$/, tab.card("signal.go"));
+
+  await server.call("POST", "/v1/signals/go", {});
+  await tab.sees("http_4xx", tab.card("signal.go"));
+  await tab.press("Delete");
+  await tab.sees("No events are being posted anywhere.");
 });
 
 test("a routine is made, loses its grant, and is repaired", async (context) => {

@@ -21,11 +21,13 @@ pub enum Subject {
 pub enum Scenario {
     Ingest,
     ParkedIngest,
+    BurstsIngest,
     Wake,
     ParkedWake,
     Runs,
     Idle,
     IdleRoutines,
+    IdleBursts,
     Upload,
     Pages,
     CrowdedPages,
@@ -43,12 +45,12 @@ impl Scenario {
 
     pub fn activity(self) -> &'static str {
         match self {
-            Self::Ingest | Self::ParkedIngest | Self::LateIngest => "Ingest",
+            Self::Ingest | Self::ParkedIngest | Self::BurstsIngest | Self::LateIngest => "Ingest",
             Self::FanOut => "One event, many waits",
             Self::Steady => "Ingest under retention",
             Self::Wake | Self::ParkedWake => "Wake latency",
             Self::Runs => "Work run to its end",
-            Self::Idle | Self::IdleRoutines => "At rest",
+            Self::Idle | Self::IdleRoutines | Self::IdleBursts => "At rest",
             Self::Upload => "Upload to live",
             Self::Pages | Self::CrowdedPages => "Console pages",
             Self::Failover => "The engine's node fails",
@@ -58,7 +60,8 @@ impl Scenario {
 
     /// It takes minutes to set up, and so is measured in one round.
     pub fn is_slow(self) -> bool {
-        self.is_parked() || matches!(self, Self::CrowdedPages | Self::LateIngest | Self::Steady)
+        self.is_parked()
+            || matches!(self, Self::CrowdedPages | Self::LateIngest | Self::Steady | Self::IdleBursts)
     }
 
     pub fn is_parked(self) -> bool {
@@ -74,8 +77,9 @@ pub struct Case {
 
 impl Case {
     /// In running order: the two sides of each target are neighbours, so they meet the same machine.
-    const ALL: [Self; 23] = [
+    const ALL: [Self; 25] = [
         Self::new(Subject::Wakeline, Scenario::ParkedIngest),
+        Self::new(Subject::Wakeline, Scenario::BurstsIngest),
         Self::new(Subject::Wakeline, Scenario::Ingest),
         Self::new(Subject::Restate, Scenario::Ingest),
         Self::new(Subject::Wakeline, Scenario::LateIngest),
@@ -91,6 +95,7 @@ impl Case {
         Self::new(Subject::Restate, Scenario::Runs),
         Self::new(Subject::Wakeline, Scenario::IdleRoutines),
         Self::new(Subject::Wakeline, Scenario::Idle),
+        Self::new(Subject::Wakeline, Scenario::IdleBursts),
         Self::new(Subject::Wakeline, Scenario::Steady),
         Self::new(Subject::Wakeline, Scenario::FanOut),
         Self::new(Subject::Wakeline, Scenario::Upload),
@@ -128,6 +133,7 @@ impl fmt::Display for Case {
         };
         let burden = match self.scenario {
             Scenario::IdleRoutines => ", routines idle",
+            Scenario::BurstsIngest | Scenario::IdleBursts => ", bursts open",
             Scenario::CrowdedPages => ", crowded",
             Scenario::LateIngest => ", ten times the events stored",
             scenario if scenario.is_parked() => ", waits parked",

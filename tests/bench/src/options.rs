@@ -20,8 +20,8 @@ pub struct Options {
     #[command(flatten)]
     pub effort: Effort,
 
-    /// Subjects (wakeline, restate, webhook, cluster, pgbench) and scenarios (ingest, parked-ingest, wake, parked-wake, runs,
-    /// idle, idle-routines, upload, pages, crowded-pages, failover, late-ingest, steady, fan-out, stalls)
+    /// Subjects (wakeline, restate, webhook, cluster, pgbench) and scenarios (ingest, parked-ingest, bursts-ingest, wake,
+    /// parked-wake, runs, idle, idle-routines, idle-bursts, upload, pages, crowded-pages, failover, late-ingest, steady, fan-out, stalls)
     #[arg(long, value_name = "NAMES", value_delimiter = ',')]
     pub only: Vec<Pick>,
 
@@ -88,6 +88,11 @@ pub struct Effort {
     #[arg(long, default_value = "1000000", default_value_if("quick", "true", "1000"))]
     #[arg(value_parser = value_parser!(u32).range(1..))]
     pub parked: u32,
+
+    /// How many bursts the scenarios with bursts leave open
+    #[arg(long, default_value = "100000", default_value_if("quick", "true", "200"))]
+    #[arg(value_parser = value_parser!(u32).range(1..))]
+    pub bursts: u32,
 
     /// How many wakes to time, after half as many to warm up
     #[arg(long, default_value = "500", default_value_if("quick", "true", "40"))]

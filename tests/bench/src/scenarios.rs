@@ -1,6 +1,7 @@
 //! Measures one case, on a server and data of its own.
 
 mod audit;
+mod bursts;
 mod closed_loop;
 mod cluster;
 mod fan_out;
@@ -79,6 +80,11 @@ impl Trial<'_> {
                 figures.remove(&Metric::IdleMib);
                 Ok(figures)
             }
+            Scenario::BurstsIngest => {
+                let ingest = async { Ok(ingest::measure(&wakeline, self).await?.0) };
+                bursts::while_open(&wakeline, self, ingest).await
+            }
+            Scenario::IdleBursts => bursts::while_open(&wakeline, self, idle::measure(&wakeline, self)).await,
             Scenario::FanOut => fan_out::measure(&wakeline, self.payload, self.options.effort.fan_out).await,
             Scenario::Steady => steady::measure(&wakeline, self).await,
             Scenario::Runs => runs::measure_wakeline(wakeline, self).await,

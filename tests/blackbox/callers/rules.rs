@@ -115,6 +115,7 @@ pub const RULES: &[(&str, &str, [u16; 10])] = &[
 
     ("GET /v1/runs",                                   "keys_and_runs",  [401, 401, 403, 200, 200, 200, 200, 200, 200, 200]),
     ("GET /v1/runs/{run}",                             "keys_and_runs",  [401, 401, 404, 404, 200, 200, 200, 404, 200, 200]),
+    ("GET /v1/runs/{run}/events",                      "keys_and_runs",  [401, 401, 404, 404, 200, 200, 200, 404, 200, 200]),
     ("GET /v1/runs/{run}/trace",                       "keys_and_runs",  [401, 401, 403, 404, 200, 200, 200, 404, 200, 200]),
     ("POST /v1/runs/{run}/cancel",                     "people",         [401, 401, 403, 403, 403, 403, 403, 404, 200, 200]),
     ("POST /v1/runs/{failed_run}/retry",               "people",         [401, 401, 403, 403, 403, 403, 403, 404, 200, 200]),
@@ -157,6 +158,8 @@ pub const RULES: &[(&str, &str, [u16; 10])] = &[
     ("GET /v1/callbacks/{callback}",                   "any_key",        [401, 401, 403, 404, 200, 403, 403, 404, 200, 200]),
     ("POST /v1/callbacks/{callback}/retry",            "any_key",        [401, 401, 403, 404, 200, 403, 403, 404, 200, 200]),
     ("GET /v1/subscriptions",                          "any_key",        [401, 401, 403, 200, 200, 403, 403, 200, 200, 200]),
+    ("POST /v1/subscriptions",                         "any_key",        [401, 401, 403, 201, 201, 403, 403, 201, 201, 201]),
+    ("POST /v1/subscriptions/{lasting}/resume",        "any_key",        [401, 401, 403, 404, 200, 403, 403, 404, 200, 200]),
     ("GET /v1/subscriptions/{subscription}",           "any_key",        [401, 401, 403, 404, 200, 403, 403, 404, 200, 200]),
     ("DELETE /v1/subscriptions/{subscription}",        "any_key",        [401, 401, 403, 404, 204, 403, 403, 404, 204, 204]),
 

@@ -3,7 +3,7 @@
 use super::*;
 
 /// All that its token may call.
-const SHORT_LIST: [&str; 23] = [
+const SHORT_LIST: [&str; 24] = [
     "GET /v1/me",
     "GET /v1/events",
     "GET /v1/events/stream",
@@ -22,6 +22,7 @@ const SHORT_LIST: [&str; 23] = [
     "GET /v1/sessions/{id}/files/{name}",
     "PUT /v1/sessions/{id}/files/{name}",
     "DELETE /v1/sessions/{id}/files/{name}",
+    "GET /v1/runs/{id}/events",
     "POST /v1/runs/{id}/heartbeat",
     "POST /v1/runs/{id}/trace",
     "POST /v1/runs/{id}/complete",
@@ -222,5 +223,24 @@ async fn it_neither_starts_nor_replies_once_outsiders_are_in_its_chat() {
         team.claim().await.answer("Still private.").await;
         let posts = app.until_posted(1).await;
         assert_eq!(Vec::from_iter(posts.iter().map(|post| &post.text)), ["Still private."]);
+    }
+}
+
+#[tokio::test]
+async fn a_burst_never_mixes_one_chats_events_with_anothers() {
+    let Named { team, app, chat, _server } = Named::new().await;
+    let (other, public) = (app.chat("private"), app.chat("public"));
+    let condition = format!("meta.conversation_id in ['{}', '{}', '{}']", chat.id, other.id, public.id);
+    let options =
+        json!({ "debounce": { "period": "1h", "max_events": 2 }, "supersede": true, "keep_session": true });
+    routine_on(&team, &app, &condition, options).await;
+
+    for chat in [&chat, &other, &public].repeat(2) {
+        app.send(chat.message("Hello.")).await;
+    }
+
+    for chat in [chat, other, public] {
+        let from_it = json!({ "meta": { "conversation_id": chat.id } });
+        team.claim().await.claimed.assert_has(json!({ "envelopes": [from_it, from_it] }));
     }
 }

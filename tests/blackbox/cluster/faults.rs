@@ -118,3 +118,42 @@ async fn requests_are_held_while_postgresql_restarts() {
 
     assert_eq!(woken.ok()["event_id"], event);
 }
+
+#[tokio::test]
+#[ignore = "needs PostgreSQL"]
+async fn a_burst_through_three_nodes_that_are_killed_in_turn_gives_one_run() {
+    let mut cluster = Cluster::start().await;
+    let admins = cluster.admins();
+    let (team, github) = (Team::new(&admins[0]).await, GitHub::connect(&admins[0]).await);
+    team.admin.grant(&github.id, &team.agent, json!({})).await;
+    let trigger = json!({ "event": { "event_type": "github.push" }, "debounce": { "period": "1h" } });
+    let routine = team.routine(trigger).await;
+    let mut events = Vec::new();
+
+    for (place, node) in cluster.nodes.iter_mut().enumerate() {
+        let others = [1, 2].map(|offset| github.through(&admins[(place + offset) % 3]));
+        for _ in 0..5 {
+            // A provider sends the same delivery again until it is acknowledged.
+            let send = async |github: &GitHub| {
+                let push = github::push();
+                let taken = async || github.send(&push).attempt().await.ok().filter(|it| it.status == 200);
+                eventually("the push to be taken", taken).await.event_id()
+            };
+            let is_last = events.len() % 10 == 8;
+            let (first, second, ()) = tokio::join!(send(&others[0]), send(&others[1]), async {
+                if is_last {
+                    node.kill().await;
+                }
+            });
+            events.extend([first, second]);
+        }
+        node.start_again().await;
+    }
+    team.owner.patch(&routine, json!({ "debounce": { "period": "1s" } })).await.ok();
+    events.push(github.push().await);
+    cluster.nodes[0].crash_and_restart().await;
+
+    events.sort();
+    assert_eq!(ids(team.claim().await.claimed["envelopes"].items()), events);
+    assert_eq!(team.ledger().await, ["running"]);
+}

@@ -62,7 +62,7 @@ async fn a_tool_comes_with_something_to_use_it_on_and_keeps_its_place() {
 
     it.team.say(run["session_id"].text(), "Go on.").await;
     let earlier = "interaction_get interaction_list message_list memory_list memory_delete file_list file_delete \
-                   action_list";
+                   action_get action_list";
     assert_eq!(gained_by(it.team.runs().await.items().last().unwrap().clone()).await, earlier);
 }
 
@@ -116,7 +116,7 @@ async fn more_tools_than_the_api_takes_are_refused_however_they_are_given() {
 
     let everything = json!({ "agent_id": agent.id, "uses": ["act"] });
     admin.post(&grants, everything).await.refused(422).code("too_many_tools").at("actions").saying("128");
-    let grant = admin.grant(&rogue.id, agent, json!({ "uses": ["act"], "actions": spares("", 80) })).await;
+    let grant = admin.grant(&rogue.id, agent, json!({ "uses": ["act"], "actions": spares("", 78) })).await;
     let widen = || admin.patch(format!("/v1/grants/{grant}"), json!({ "actions": spares("", 132) }));
     widen().await.refused(422).code("too_many_tools");
     set(json!({ "tools": spares("rogue__", 129) }))

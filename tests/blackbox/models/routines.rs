@@ -70,3 +70,31 @@ async fn a_mapping_that_is_changed_under_a_parked_run_does_not_fail_it() {
 
     assert_output(&it.ending(&run).await, "Done.");
 }
+
+#[tokio::test]
+async fn a_model_gets_the_end_of_a_large_burst_and_can_read_the_rest() {
+    let it = Scripted::new(Api::OpenAi, |asked| match asked.number {
+        0 => {
+            let text = asked.user_text();
+            let run = text.split_once("`run_id` ").unwrap().1.split_once('.').unwrap().0;
+            calls("run_event_list", json!({ "run_id": run, "limit": 1, "order": "asc" }))
+        }
+        _ => says("Done."),
+    })
+    .await;
+    let github = GitHub::connect(&it.team.admin).await;
+    it.team.admin.grant(&github.id, &it.team.agent, json!({})).await;
+    let debounce = json!({ "period": "1h", "max_events": 20 });
+    it.team.routine(json!({ "event": { "event_type": "github.push" }, "debounce": debounce })).await;
+
+    for n in 0..20 {
+        let payload = json!({ "ref": format!("push-{n}."), "padding": "x".repeat(30_000) });
+        github.deliver(&github::Webhook::new("push", payload.to_string())).await;
+    }
+
+    assert_output(&it.ending(&it.first_run().await).await, "Done.");
+    let asked = it.model.last_asked();
+    let has = |words| asked.user_text().contains(words);
+    assert!(has("20 events started the run") && has("push-19.") && !has("push-0."));
+    assert_eq!(asked.result(0)["items"][0]["envelope"]["event"]["ref"], "push-0.");
+}

@@ -81,7 +81,7 @@ pub const RECORDS_PER_PERSON: usize = 2000;
 /// How many people an audience or a question may name.
 pub const NAMED_PEOPLE: usize = 1000;
 
-/// How many filters a wait's `any_of` may have.
+/// How many filters a wait's `any_of` or `all_of` may have.
 pub const WAIT_BRANCHES: usize = 32;
 /// The longest source text of a CEL condition.
 pub const CONDITION_CHARS: usize = 4096;
@@ -108,6 +108,16 @@ pub const LEASE_TIME: Duration = HOUR;
 pub const UNCLAIMED_TIME: Duration = HOUR.saturating_mul(24 * 7);
 /// How many times a run is attempted before it fails.
 pub const RUN_ATTEMPTS: u32 = 3;
+/// The most `retries` that a routine may have.
+pub const RUN_RETRIES: u8 = 10;
+/// The pause before a run's first retry, which doubles for each after it.
+pub const FIRST_RETRY_PAUSE: Duration = Duration::from_secs(5);
+/// The longest that a burst is collected for, and so the longest `period` and `max_wait`.
+pub const BURST_TIME: Duration = HOUR.saturating_mul(24);
+/// The most events of one burst, and so the largest `max_events`.
+pub const BURST_EVENTS: u32 = 1000;
+/// A burst takes no event that would bring its payloads past this, since a job holds them all.
+pub const BURST_BYTES: usize = 16 * MIB;
 /// The `active_time_limit` of an agent that sets none.
 pub const DEFAULT_ACTIVE_TIME: Duration = Duration::from_secs(15 * 60);
 /// The longest `active_time_limit` that an agent may have.
@@ -140,6 +150,10 @@ pub const QUESTION_TARGETS: usize = 100;
 pub const QUESTION_OPTIONS: usize = 100;
 /// The most questions of one run that are open, or whose outcomes are still queued.
 pub const QUESTIONS_PER_RUN: usize = 200;
+/// The largest input of an action that needs approval, since a person must read all of it.
+pub const APPROVAL_INPUT_BYTES: usize = 64 * KIB;
+/// How often an approved action is tried while its provider is known not to have taken it.
+pub const APPROVED_ATTEMPTS: u32 = 5;
 /// How long the receiver of a callback has to answer one attempt.
 pub const CALLBACK_TIME: Duration = Duration::from_secs(15);
 /// How many of its latest attempts a callback's record keeps.
@@ -217,10 +231,12 @@ pub const COST_TOTALS: usize = 50_000;
 pub const TOOL_PREFIX_CHARS: usize = 32;
 /// A tool's result is abridged to about this size.
 pub const TOOL_RESULT_BYTES: usize = 64 * KIB;
+/// The most of a burst's events that a model is shown without asking for them.
+pub const MODEL_BURST_BYTES: usize = 256 * KIB;
 /// How many items a tool lists when its call gives no `limit`.
 pub const TOOL_PAGE_ITEMS: usize = 20;
 /// How many tools there are besides actions.
-pub const BUILTIN_TOOLS: usize = 48;
+pub const BUILTIN_TOOLS: usize = 50;
 /// How many tools OpenAI's APIs take in one request.
 pub const MODEL_TOOLS: usize = 128;
 /// How long a tool blocks for an MCP client that sets no `block`. The OpenAI Agents SDK gives up after five seconds.
@@ -272,7 +288,15 @@ pub const OCCURRENCE_BYTES: usize = 240 * KIB;
 pub const DEFAULT_HEARTBEAT: Duration = Duration::from_secs(30);
 /// The range that a stream's `heartbeatMs` is clamped to.
 pub const HEARTBEATS: RangeInclusive<Duration> = Duration::from_secs(1)..=Duration::from_secs(60);
-/// How many deliveries in a row may fail before a subscription is suspended.
+/// How long a lasting subscription's deliveries may fail before it is suspended.
+pub const LASTING_OUTAGE: Duration = HOUR.saturating_mul(48);
+/// The fewest attempts that must fail before that, which take about a day.
+pub const LASTING_FAILURES: usize = 300;
+/// How many bytes of large events are being posted to lasting subscriptions at once. Each is held about three times.
+pub const LASTING_BYTES: usize = 40 * MIB;
+/// The longest pause between a lasting subscription's attempts, and so the longest that it takes to recover.
+pub const LASTING_PAUSE: Duration = Duration::from_secs(300);
+/// How many deliveries in a row may fail before an MCP client's subscription is suspended.
 pub const SUBSCRIPTION_FAILURES: usize = 6;
 /// How long a subscription's previous secret still signs deliveries beside its new one.
 pub const SUBSCRIPTION_OVERLAP: Duration = Duration::from_secs(300);

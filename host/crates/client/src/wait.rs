@@ -47,7 +47,7 @@ pub struct WaitCommand {
 #[command(after_help = HELP)]
 pub struct WaitFlags {
     /// An event name, or one ending in `.*` for all that descend from it
-    #[arg(value_name = "NAME", required_unless_present = "any_of")]
+    #[arg(value_name = "NAME", required_unless_present_any = ["any_of", "all_of"])]
     event_type: Option<String>,
 
     #[command(flatten)]
@@ -60,6 +60,9 @@ pub struct WaitFlags {
     /// A list of filters in place of the one; the first event that any takes ends the wait
     #[arg(long, value_name = "JSON", value_parser = input::json, conflicts_with = "event_type")]
     any_of: Option<Value>,
+    /// A list of filters that must each take an event; the result lists those in the same order
+    #[arg(long, value_name = "JSON", value_parser = input::json, conflicts_with_all = ["event_type", "any_of"])]
+    all_of: Option<Value>,
 
     /// The result's shape: an object whose strings may hold ${expression} [default: the envelope]
     #[arg(long, value_name = "JSON", value_parser = input::json)]
@@ -115,6 +118,7 @@ impl WaitFlags {
             .merge(self.filter.build()?)
             .integration_id(self.integration_id)
             .any_of(self.any_of)
+            .all_of(self.all_of)
             .payload_mapping(self.payload_mapping)
             .timeout(self.timeout)
             .after(self.after)
@@ -174,7 +178,7 @@ fn print_outcome(cx: &CommandContext, wait: &Json<Wait>) -> Result<ExitCode> {
         (wait.text(Wait::STATUS)?, wait.field(Wait::ERROR).optional_text(WaitError::MESSAGE));
     if cx.json {
         print_json(wait)?;
-    } else if error.is_none() {
+    } else if error.is_none() || !wait.field(Wait::RESULT).to_value().is_null() {
         print_json(&wait.field(Wait::RESULT))?;
     }
     if let Some(text) = wait.field(Wait::MESSAGE).optional_text(Message::TEXT) {

@@ -103,6 +103,14 @@ impl Outbound {
         self.require_public_host(url).await.map_err(refusal)
     }
 
+    /// Refuses plain HTTP unless private targets are allowed, since it would otherwise cross the internet.
+    pub fn check_scheme(&self, url: &Url) -> Result<()> {
+        if url.scheme() == "https" || self.allows_private_targets {
+            return Ok(());
+        }
+        Err(Error::invalid("it must start with `https://`, unless the server has --allow-private-targets"))
+    }
+
     async fn require_public_host(&self, url: &Url) -> Result<()> {
         let name = match url.host() {
             Some(Host::Ipv4(literal)) => return require_public(literal.into()),

@@ -11,7 +11,9 @@ use wakeline_base::json::Document;
 use wakeline_base::limits;
 use wakeline_core::access::Credential;
 use wakeline_core::engine::Engine;
-use wakeline_core::work::actions::{self, Action, BeginAttempt, EndAttempt, Failure};
+use wakeline_core::work::actions::{
+    self, APPROVED, Action, BeginApproved, BeginAttempt, EndAttempt, Failure,
+};
 use wakeline_sandbox::{Adapters, Performed};
 
 use crate::mcp_servers::McpServers;
@@ -30,7 +32,8 @@ impl Actions {
         Self { engine, adapters, mcp_servers, attempts: RwLock::default() }
     }
 
-    /// Sends a recorded action unless it has been sent already, and returns it once it has ended.
+    /// Sends a recorded action unless it has been sent already, and returns it once it has ended. One that needs
+    /// approval is returned as it stands.
     pub(crate) async fn perform(
         self: Arc<Self>,
         credential: Credential,
@@ -68,11 +71,29 @@ impl Actions {
         input: &Document,
     ) -> Result<Option<Failure>> {
         let _under_way = self.attempts.read().await;
-        let Some(Action { integration, name, session, .. }) =
-            self.engine.ask(credential, BeginAttempt(id)).await?
-        else {
-            return Ok(None);
+        match self.engine.ask(credential, BeginAttempt(id)).await? {
+            Some(action) => self.send(action, input).await,
+            None => Ok(None),
+        }
+    }
+
+    /// Sends held actions as they are approved, until `stop` completes and those under way have been recorded.
+    pub(crate) async fn send_approved(&self, stop: impl Future<Output = ()>) {
+        let attempt = |id| async move {
+            match self.engine.submit(BeginApproved(id)).await? {
+                Some((action, input)) => self.send(action, &input).await.map(drop),
+                None => Ok(()),
+            }
         };
+        APPROVED.work_off(&self.engine, stop, attempt).await;
+    }
+
+    /// Carries out an attempt that has begun, records its result, and returns its failure if it had one.
+    async fn send(
+        &self,
+        Action { id, integration, name, session, .. }: Action,
+        input: &Document,
+    ) -> Result<Option<Failure>> {
         let directory = self.engine.directory();
         let result =
             if directory.integrations.get(&integration).is_some_and(|it| directory.is_mcp(&it.provider)) {
@@ -93,7 +114,7 @@ impl Actions {
         let mut commits = self.engine.notices().commits();
         loop {
             match self.engine.read(move |at| actions::get(&*at.rows, id)).await? {
-                action if action.result().is_some() => return Ok(action),
+                action if action.result().is_some() || action.question.is_some() => return Ok(action),
                 _ => commits.changed().await.map_err(|_| Error::stopping())?,
             }
         }

@@ -185,7 +185,8 @@ impl Server {
 
     /// Serves until `shutdown`. It stops sooner, and fails, if the engine's writer dies.
     pub async fn run_until(self, shutdown: impl Future<Output = ()>) -> Result<()> {
-        let services @ Services { engine, ingest, adapters, mcp_servers, supervisor, .. } = &self.services;
+        let services @ Services { engine, ingest, adapters, actions, mcp_servers, supervisor, .. } =
+            &self.services;
         let (retention, tools) = (&self.retention, &self.api.tools.clone());
         let always = [
             Task::new("engine", StopServer, || engine.stopped()),
@@ -196,6 +197,7 @@ impl Server {
             Task::new("subscriptions", Restart, || engine.on_one_node(|| subscriptions::deliver(services))),
             Task::new("MCP servers", Restart, || mcp_servers.keep_linked()),
             Task::graceful("replies", Restart, |stop| adapters.send_replies(stop.cancelled_owned())),
+            Task::graceful("approved actions", Restart, |stop| actions.send_approved(stop.cancelled_owned())),
             Task::graceful("models", Restart, |stop| models::work(services.clone(), tools.clone(), stop)),
         ];
         let if_configured = [
@@ -222,7 +224,7 @@ impl Server {
         };
         let (outcome, ()) = tokio::join!(supervisor.run(tasks), serve);
 
-        let _no_more_attempts = self.services.actions.finish().await;
+        let _no_more_attempts = actions.finish().await;
         mcp_servers.close().await;
         ingest.store_traffic().await;
         engine.stop().await;

@@ -96,6 +96,7 @@ impl Display for Setup {
         let (routines, idle_routines) =
             (grouped(effort.routines.into()), grouped(effort.idle_routines.into()));
         writeln!(f, "- Runs: {} s with {connections} in flight, over {routines} routines", effort.seconds)?;
+        writeln!(f, "- Bursts open, where stated: {}", grouped(effort.bursts.into()))?;
         writeln!(f, "- At rest: {} s, with {idle_routines} routines where stated", effort.idle_seconds)?;
         writeln!(f, "- Waits that one event ends: {}", grouped(effort.fan_out.into()))?;
         writeln!(f, "- Events in a crowded store: {}", grouped(effort.stored.into()))?;

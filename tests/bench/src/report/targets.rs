@@ -22,7 +22,7 @@ struct Target {
 }
 
 #[rustfmt::skip]
-fn targets(payload_bytes: usize) -> [Target; 21] {
+fn targets(payload_bytes: usize) -> [Target; 23] {
     use {Goal::*, Metric::*, Scenario::*, Subject::*};
     let ratio = |name, metric, case, baseline, goal| Target { name, metric, case, baseline: Some(baseline), goal };
     let figure = |name, metric, case, most| Target { name, metric, case, baseline: None, goal: Under(most) };
@@ -45,6 +45,8 @@ fn targets(payload_bytes: usize) -> [Target; 21] {
         ratio("Completed runs, against Restate's invocations", CompletedPerSecond, (Wakeline, Runs), (Restate, Runs), AtLeast(2.0)),
         // Two ticks of the kernel's count in 20 s, which its rounding alone can give.
         ratio("Share of a core with routines idle, against none", CpuPercent, (Wakeline, IdleRoutines), (Wakeline, Idle), AddsAtMost(0.1)),
+        ratio("Share of a core with bursts open, against none", CpuPercent, (Wakeline, IdleBursts), (Wakeline, Idle), AddsAtMost(0.1)),
+        ratio("Ingest rate with bursts open, against none", EventsPerSecond, (Wakeline, BurstsIngest), ingest, AtLeast(0.9)),
         ratio("Slowest page of a crowded store, against 1,000 events", SlowestMs, (Wakeline, CrowdedPages), (Wakeline, Pages), AtMost(1.25)),
         ratio("Ingest rate on PostgreSQL, against pgbench's", EventsPerSecond, (Cluster, Ingest), (Pgbench, Ingest), AtLeast(1.0)),
         ratio("Median wake latency across nodes, against Restate's", P50Ms, (Cluster, Wake), (Restate, Wake), AtMost(1.0)),

@@ -1,5 +1,7 @@
 //! `wakeline action`: calls an integration's actions, and shows past calls.
 
+use std::process::ExitCode;
+
 use anyhow::Result;
 use clap::Subcommand;
 use wakeline_api::{self as api, Action};
@@ -7,8 +9,12 @@ use wakeline_api::{self as api, Action};
 use super::pages::PageFlags;
 use super::resource::{Resource, columns};
 use crate::context::CommandContext;
+use crate::http::Json;
 use crate::input;
-use crate::output::print_json;
+use crate::output::{note, print_json};
+
+/// The exit status of a call that is held for approval. It is not 0, since a script would take that for done.
+const HELD: u8 = 3;
 
 const ACTIONS: Resource<Action> = Resource {
     noun: "action",
@@ -25,6 +31,8 @@ const ACTIONS: Resource<Action> = Resource {
 #[derive(Subcommand)]
 pub enum Verb {
     /// Do something at a provider, and print the output; `integration actions` lists what can be done
+    ///
+    /// If a person must approve it, this prints its record instead, and exits 3.
     Call {
         integration: String,
         name: String,
@@ -54,7 +62,7 @@ pub enum Verb {
 }
 
 impl Verb {
-    pub(super) async fn run(self, cx: &CommandContext) -> Result<()> {
+    pub(super) async fn run(self, cx: &CommandContext) -> Result<ExitCode> {
         match self {
             Self::Call { integration, name, input, idempotency_key, session_id } => {
                 let mut request =
@@ -62,8 +70,7 @@ impl Verb {
                 if let Some(key) = idempotency_key {
                     request = request.idempotency_key(&key);
                 }
-                let action = request.json(input::text(&input)?).send().await?;
-                if cx.json { print_json(&action) } else { print_json(&action.field(Action::OUTPUT)) }
+                return print_outcome(cx, &request.json(input::text(&input)?).send().await?);
             }
             Self::List { integration_id, run_id, paging } => {
                 ACTIONS
@@ -72,5 +79,23 @@ impl Verb {
             }
             Self::Get { id } => cx.show(api::get_action(&id)).await,
         }
+        .map(|()| ExitCode::SUCCESS)
     }
+}
+
+fn print_outcome(cx: &CommandContext, action: &Json<Action>) -> Result<ExitCode> {
+    if action.text(Action::STATUS)? == "succeeded" {
+        if cx.json { print_json(action) } else { print_json(&action.field(Action::OUTPUT)) }?;
+        return Ok(ExitCode::SUCCESS);
+    }
+    print_json(action)?;
+    let (question, session) = (action.text(Action::INTERACTION_ID)?, action.text(Action::SESSION_ID)?);
+    // A run that blocked for a person would hold its worker, and spend its active time.
+    let how = if cx.client.has_run_token() { "--park".into() } else { format!("--session {session}") };
+    note(format_args!(
+        "Not done yet: the server sends it once a person has approved it\n\
+         To wait for that: {} wait interaction.resolved --source {question} {how}",
+        cx.program
+    ));
+    Ok(HELD.into())
 }

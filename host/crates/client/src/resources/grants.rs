@@ -3,7 +3,7 @@
 use anyhow::Result;
 use clap::{Args, Subcommand};
 use serde_json::Value;
-use wakeline_api::{self as api, Builder, Grant, GrantPatch};
+use wakeline_api::{self as api, ApprovalSpec, Builder, Grant, GrantPatch, UpdateGrant};
 use wakeline_base::text;
 
 use super::pages::PageFlags;
@@ -20,7 +20,8 @@ const GRANTS: Resource<Grant> = Resource {
         Grant::USES,
         Grant::MODES,
         Grant::AUDIENCE,
-        Grant::ACTIONS
+        Grant::ACTIONS,
+        Grant::APPROVAL
     ],
 };
 
@@ -50,6 +51,9 @@ pub enum Verb {
         id: String,
         #[command(flatten)]
         settings: Settings,
+        /// Hold no action for approval any more
+        #[arg(long, conflicts_with = "approval_actions")]
+        no_approval: bool,
     },
     /// Revoke a grant, which cancels the waits that need it
     #[command(visible_alias = "revoke")]
@@ -72,6 +76,12 @@ pub struct Settings {
     /// The actions that `act` covers, with commas between [default: today's, except the irreversible]
     #[arg(long, visible_alias = "action", value_name = "NAMES")]
     actions: Option<Vec<String>>,
+    /// The actions whose every call a person must approve, with commas between; this replaces the list
+    #[arg(long = "approve", value_name = "NAMES", requires = "approval_targets")]
+    approval_actions: Option<Vec<String>>,
+    /// The people who may approve them, with commas between
+    #[arg(long = "approvers", value_name = "PEOPLE", requires = "approval_actions")]
+    approval_targets: Option<Vec<String>>,
     /// Who may see what it does: `organization`, or accounts with commas between
     #[arg(long, value_parser = input::audience)]
     audience: Option<Value>,
@@ -94,7 +104,10 @@ impl Verb {
                 GRANTS.list(cx, api::list_grants().agent_id(agent_id), paging).await
             }
             Self::Get { id } => cx.show(api::get_grant(&id)).await,
-            Self::Update { id, settings } => cx.update(api::update_grant(&id).merge(settings.build())).await,
+            Self::Update { id, settings, no_approval } => {
+                let patch = api::update_grant(&id).merge(settings.build());
+                cx.update(patch.set_null_if(no_approval, UpdateGrant::APPROVAL)).await
+            }
             Self::Delete { id } => GRANTS.delete(cx, api::delete_grant(&id)).await,
         }
     }
@@ -102,8 +115,19 @@ impl Verb {
 
 impl Settings {
     fn build(self) -> Builder<GrantPatch> {
-        let actions = self.actions.as_ref().map(|lists| lists.iter().flat_map(|list| text::words(list)));
-        let actions = actions.map(Vec::from_iter);
-        GrantPatch::builder().uses(self.uses).actions(actions).audience(self.audience).modes(self.modes)
+        let split = |lists: Option<Vec<String>>| {
+            lists.map(|lists| {
+                Vec::from_iter(lists.iter().flat_map(|list| text::words(list)).map(String::from))
+            })
+        };
+        let approval = ApprovalSpec::builder()
+            .actions(split(self.approval_actions))
+            .targets(split(self.approval_targets));
+        GrantPatch::builder()
+            .uses(self.uses)
+            .actions(split(self.actions))
+            .approval(approval.unless_empty())
+            .audience(self.audience)
+            .modes(self.modes)
     }
 }

@@ -152,7 +152,7 @@ pub enum Command {
     /// Events of your own
     #[command(subcommand, visible_alias = "signals")]
     Signal(signals::Verb),
-    /// MCP clients' webhook subscriptions
+    /// What posts events to your own services, and to MCP clients
     #[command(subcommand, visible_alias = "subscriptions")]
     Subscription(subscriptions::Verb),
     /// Tables of JSON, whose changes are events
@@ -175,7 +175,7 @@ impl Command {
             Self::Explain(explain) => explain.run(cx).await,
             Self::Costs(costs) => costs.run(cx).await,
             Self::Account(verb) => verb.run(cx).await,
-            Self::Action(verb) => verb.run(cx).await,
+            Self::Action(verb) => return verb.run(cx).await,
             Self::Agent(verb) => verb.run(cx).await,
             Self::Binding(verb) => verb.run(cx).await,
             Self::Callback(verb) => verb.run(cx).await,

@@ -81,7 +81,7 @@ pub(crate) async fn resolve(client: &Client, mut call: Call) -> Result<Call> {
             argument.set(&find_id(client, &collections, &argument.text()).await?);
         } else if is_subject {
             argument.set(&argument.text().trim());
-        } else if argument.name == CreateWait::ANY_OF.name {
+        } else if [CreateWait::ANY_OF.name, CreateWait::ALL_OF.name].contains(&argument.name) {
             resolve_branches(client, argument).await?;
         }
     }
@@ -89,14 +89,14 @@ pub(crate) async fn resolve(client: &Client, mut call: Call) -> Result<Call> {
 }
 
 /// Resolves the integrations in a wait's list of filters, which the user typed as JSON.
-async fn resolve_branches(client: &Client, any_of: &mut Argument) -> Result<()> {
-    let mut branches: Value = serde_json::from_str(any_of.json())?;
+async fn resolve_branches(client: &Client, list: &mut Argument) -> Result<()> {
+    let mut branches: Value = serde_json::from_str(list.json())?;
     for branch in branches.as_array_mut().into_iter().flatten() {
         if let Some(Value::String(typed)) = branch.get_mut(Filter::INTEGRATION_ID.name) {
             *typed = INTEGRATIONS.id(client, typed).await?;
         }
     }
-    any_of.set(&branches);
+    list.set(&branches);
     Ok(())
 }
 

@@ -4,7 +4,8 @@ use anyhow::{Context, Result, ensure};
 use clap::{ArgGroup, Args, Subcommand};
 use serde_json::Value;
 use wakeline_api::{
-    self as api, ActionBinding, Builder, Filter, Routine, RoutinePatch, Schedule, UpdateRoutine,
+    self as api, ActionBinding, Builder, Debounce, Filter, Object, Routine, RoutinePatch, Schedule,
+    UpdateRoutine,
 };
 
 use super::names;
@@ -93,6 +94,9 @@ pub struct Patch {
     /// Hand its runs the whole event again
     #[arg(long, conflicts_with = "payload_mapping")]
     no_payload_mapping: bool,
+    /// Start a run for each event again
+    #[arg(long, conflicts_with = "period")]
+    no_debounce: bool,
     /// Let its runs call no action
     #[arg(long, conflicts_with = "actions")]
     no_actions: bool,
@@ -115,10 +119,34 @@ struct Settings {
     #[arg(long, value_name = "JSON", value_parser = input::json)]
     payload_mapping: Option<Value>,
     #[command(flatten)]
+    policy: PolicyFlags,
+    #[command(flatten)]
     schedule: ScheduleFlags,
     /// Actions that its runs may call, such as my-repos:get_issue,comment_on_issue; repeatable
     #[arg(long = "action", value_name = "INTEGRATION:NAMES", value_parser = action_flag)]
     actions: Vec<ActionFlag>,
+}
+
+#[derive(Args)]
+struct PolicyFlags {
+    /// Gather each key's events, and start one run for them all once the key has been quiet this long
+    #[arg(long = "debounce", value_name = "DURATION")]
+    period: Option<String>,
+    /// With --debounce, the longest from a burst's first event to its run [default: the one it had, else 24h]
+    #[arg(long, value_name = "DURATION", requires = "period")]
+    max_wait: Option<String>,
+    /// With --debounce, the most events in one run [default: the one it had, else 1000]
+    #[arg(long, value_name = "N", requires = "period")]
+    max_events: Option<u32>,
+    /// Let a newer event cancel its key's unfinished runs, with their questions and held actions
+    #[arg(long, value_name = "BOOL", num_args = 0..=1, require_equals = true, default_missing_value = "true")]
+    supersede: Option<bool>,
+    /// Let the runs with one key share a session
+    #[arg(long, value_name = "BOOL", num_args = 0..=1, require_equals = true, default_missing_value = "true")]
+    keep_session: Option<bool>,
+    /// How often to try a run again when its worker fails [default: 0]
+    #[arg(long, value_name = "N")]
+    retries: Option<u32>,
 }
 
 #[derive(Args)]
@@ -174,11 +202,26 @@ impl Verb {
 
 impl Patch {
     async fn send(self, cx: &CommandContext, id: &str) -> Result<()> {
-        let Self { name, prompt, mut settings, no_concurrency_key, no_payload_mapping, no_actions } = self;
+        let Self {
+            name,
+            prompt,
+            mut settings,
+            no_concurrency_key,
+            no_payload_mapping,
+            no_debounce,
+            no_actions,
+        } = self;
         // The API replaces a schedule whole, so a new pattern would otherwise lose the time zone.
         if let ScheduleFlags { cron: Some(_), timezone: timezone @ None, .. } = &mut settings.schedule {
             let schedule = cx.send(api::get_routine(id)).await?.field(Routine::SCHEDULE);
             *timezone = schedule.optional_text(Schedule::TIMEZONE);
+        }
+        // Likewise, a new period would lose the bounds.
+        if let PolicyFlags { period: Some(_), max_wait, max_events, .. } = &mut settings.policy {
+            let routine = cx.send(api::get_routine(id)).await?.to_object();
+            let stored = routine.debounce();
+            *max_wait = max_wait.take().or(stored.json_of(Debounce::MAX_WAIT).as_str().map(String::from));
+            *max_events = max_events.or(stored.has(Debounce::MAX_EVENTS).then(|| stored.max_events() as u32));
         }
         let patch = api::update_routine(id)
             .name(name)
@@ -186,6 +229,7 @@ impl Patch {
             .merge(settings.build(&cx.client).await?)
             .set_null_if(no_concurrency_key, UpdateRoutine::CONCURRENCY_KEY)
             .set_null_if(no_payload_mapping, UpdateRoutine::PAYLOAD_MAPPING)
+            .set_null_if(no_debounce, UpdateRoutine::DEBOUNCE)
             .actions(no_actions.then(Vec::new));
         cx.update(patch).await
     }
@@ -193,7 +237,8 @@ impl Patch {
 
 impl Settings {
     async fn build(self, client: &Client) -> Result<Builder<RoutinePatch>> {
-        let Self { event, filter, mut sources, concurrency_key, payload_mapping, schedule, actions } = self;
+        let Self { event, filter, mut sources, concurrency_key, payload_mapping, policy, schedule, actions } =
+            self;
         let filter = filter.build()?.event_type(&event).unless_empty();
         ensure!(event.is_some() || filter.is_none(), "a filter is given whole, so add --event");
         for source in &mut sources {
@@ -205,11 +250,17 @@ impl Settings {
             bindings.push(ActionBinding::builder().integration_id(id).names(names));
         }
         let ScheduleFlags { cron, timezone, interval, at } = schedule;
+        let PolicyFlags { period, max_wait, max_events, supersede, keep_session, retries } = policy;
+        let debounce = Debounce::builder().period(period).max_wait(max_wait).max_events(max_events);
         Ok(RoutinePatch::builder()
             .event(filter)
             .sources((!sources.is_empty()).then_some(sources))
             .concurrency_key(concurrency_key)
             .payload_mapping(payload_mapping)
+            .debounce(debounce.unless_empty())
+            .supersede(supersede)
+            .keep_session(keep_session)
+            .retries(retries)
             .schedule(
                 Schedule::builder().cron(cron).timezone(timezone).interval(interval).at(at).unless_empty(),
             )

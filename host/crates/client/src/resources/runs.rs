@@ -3,7 +3,7 @@
 use anyhow::{Context, Result};
 use clap::{Args, Subcommand};
 use serde_json::{Value, json};
-use wakeline_api::{self as api, Me, Run, TraceEntry};
+use wakeline_api::{self as api, Me, Run, RunEvent, TraceEntry};
 
 use super::pages::{self, PageFlags};
 use super::resource::{Resource, columns};
@@ -17,6 +17,9 @@ const RUNS: Resource<Run> = Resource {
     columns: columns![Run::ID, Run::STATE, Run::REASON, Run::SOURCE, Run::AGENT_ID, Run::CREATED_AT],
 };
 
+const EVENTS: Resource<RunEvent> =
+    Resource { noun: "event", columns: columns![RunEvent::EVENT_ID, RunEvent::ENVELOPE] };
+
 #[derive(Subcommand)]
 pub enum Verb {
     /// List runs
@@ -28,6 +31,13 @@ pub enum Verb {
     },
     /// Show a run, with its history
     Get(RunArg),
+    /// List the events that started a run: the one, or each of its burst
+    Events {
+        #[command(flatten)]
+        run: RunArg,
+        #[command(flatten)]
+        paging: PageFlags,
+    },
     /// Show what happened within a run
     Trace {
         #[command(flatten)]
@@ -43,7 +53,7 @@ pub enum Verb {
     },
     /// Cancel a run, and its waits
     Cancel { id: String },
-    /// Queue a failed or skipped run again, from its start
+    /// Queue a run that failed, was skipped or met a limit again, from its start
     Retry { id: String },
     #[command(flatten)]
     WorkerProtocol(worker_protocol::Verb),
@@ -87,6 +97,9 @@ impl Verb {
                 RUNS.list(cx, list, paging).await
             }
             Self::Get(run) => cx.show(api::get_run(&run.id(cx).await?)).await,
+            Self::Events { run, paging } => {
+                EVENTS.list(cx, api::list_run_events(&run.id(cx).await?), paging.all_by_default()).await
+            }
             Self::Trace { run, paging } => print_trace(cx, &run.id(cx).await?, paging).await,
             Self::Transcript { id, paging } => transcripts::print(cx, &id, paging).await,
             Self::Cancel { id } => cx.show(api::cancel_run(&id)).await,

@@ -4,7 +4,7 @@ use std::process::ExitCode;
 
 use anyhow::Result;
 use clap::{Args, Subcommand};
-use wakeline_api::{self as api, Filter, Wait};
+use wakeline_api::{self as api, Branch, Wait};
 
 use super::pages::PageFlags;
 use super::resource::{Resource, columns};
@@ -19,7 +19,8 @@ const WAITS: Resource<Wait> = Resource {
         Wait::PRINCIPAL_ID,
         Wait::EXPIRES_AT,
         Wait::EVENT_TYPE,
-        Wait::ANY_OF.each(Filter::EVENT_TYPE)
+        Wait::ANY_OF.each(Branch::EVENT_TYPE),
+        Wait::ALL_OF.each(Branch::EVENT_TYPE)
     ],
 };
 
@@ -56,7 +57,7 @@ pub struct ListFilter {
     /// Only this run's
     #[arg(long, visible_alias = "run", value_name = "RUN")]
     run_id: Option<String>,
-    /// Only those that this event ended
+    /// Only those that took this event
     #[arg(long, visible_alias = "event", value_name = "EVENT")]
     event_id: Option<String>,
 }

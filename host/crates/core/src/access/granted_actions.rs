@@ -38,7 +38,7 @@ impl GrantedActions {
         Ok(default)
     }
 
-    fn reversible(integration: &Integration, directory: &Directory) -> Self {
+    pub(super) fn reversible(integration: &Integration, directory: &Directory) -> Self {
         let reversible = directory.actions_of(integration).iter().filter(|action| !action.irreversible);
         Self { names: reversible.map(|action| action.name.clone()).collect(), are_named: false }
     }
@@ -73,12 +73,14 @@ impl Grant {
 
     pub(super) fn covers(&self, action: &str, directory: &Directory) -> bool {
         self.actions.names.contains(action)
-            && (self.actions.are_named || !directory.is_irreversible(self, action))
+            && (self.actions.are_named
+                || self.approvers_of(action).is_some()
+                || !directory.is_irreversible(self, action))
     }
 }
 
 impl Directory {
-    fn is_irreversible(&self, grant: &Grant, name: &str) -> bool {
+    pub(super) fn is_irreversible(&self, grant: &Grant, name: &str) -> bool {
         let mut actions =
             self.integrations.get(&grant.integration).into_iter().flat_map(|it| self.actions_of(it));
         actions.any(|action| action.irreversible && action.name == name)

@@ -6,13 +6,16 @@ use std::sync::Arc;
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 use wakeline_base::error::{At, Error, Result};
-use wakeline_base::ids::{AgentId, GrantId, Id, IntegrationId};
+use wakeline_base::ids::{AccountId, AgentId, GrantId, Id, IntegrationId};
+use wakeline_base::json::given;
 use wakeline_store::Table;
 
+use super::approval::{Approval, ApprovalSpec};
 use super::granted_actions::GrantedActions;
 use super::{Audience, AudienceSpec, Caller, Directory, DirectoryRecord, Records};
 use crate::access::Change;
 use crate::engine::Context;
+use crate::intake::integrations::Integration;
 use crate::wiring::Cascade;
 
 /// A permission that lets one agent use one integration.
@@ -28,6 +31,9 @@ pub struct Grant {
     pub uses: BTreeSet<Use>,
     #[serde(default)]
     pub(super) actions: GrantedActions,
+    /// The actions that a person must approve, if there are any.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub approval: Option<Approval>,
     /// The grant applies only if everyone who can see the agent's work is in this audience.
     pub audience: Audience,
     /// The kinds of run in which the grant applies.
@@ -76,6 +82,7 @@ impl Grant {
     fn twins<'a>(&'a self, directory: &'a Directory) -> impl Iterator<Item = &'a Arc<Self>> {
         directory.grants_of(self.agent).filter(|other| {
             other.id != self.id
+                && other.approval == self.approval
                 && (other.integration, &other.uses, &other.actions.names, &other.audience, &other.modes)
                     == (self.integration, &self.uses, &self.actions.names, &self.audience, &self.modes)
         })
@@ -96,20 +103,67 @@ impl Grant {
         self.delete(cx);
     }
 
+    /// Returns the people who must approve a call of an action, if anyone must.
+    pub(super) fn approvers_of(&self, action: &str) -> Option<&BTreeSet<AccountId>> {
+        self.approval.as_ref().filter(|approval| approval.actions.contains(action)).map(|it| &it.targets)
+    }
+
+    /// Replaces the approval, whose actions the grant then covers. An irreversible action stops being held only in a
+    /// request that says what becomes of it, by listing the grant's actions.
+    fn hold_for(
+        &mut self,
+        spec: Option<ApprovalSpec>,
+        names_actions: bool,
+        on: &Integration,
+        directory: &Directory,
+    ) -> Result<()> {
+        if spec.is_some() && !self.uses.contains(&Use::Act) {
+            return Err(Error::invalid("it goes only with `act` in `uses`"));
+        }
+        let new = spec.map(|spec| spec.resolve(self.approval.as_ref(), on, directory)).transpose()?;
+        let [were_held, held] =
+            [&self.approval, &new].map(|it| it.as_ref().map(|it| it.actions.clone()).unwrap_or_default());
+        if names_actions {
+            if let Some(name) = held.difference(&self.actions.names).next() {
+                return Err(
+                    Error::invalid(format!("`{name}` is not among the grant's `actions`")).at("actions")
+                );
+            }
+        } else if let Some(name) = were_held
+            .difference(&held)
+            .find(|name| self.actions.names.contains(*name) && directory.is_irreversible(self, name))
+        {
+            return Err(Error::invalid(format!(
+                "`{name}` is irreversible, and would no longer be held; keep it here, or list the grant's `actions` too, with or without it"
+            )));
+        }
+        self.actions.names.extend(held);
+        self.approval = new;
+        Ok(())
+    }
+
     fn with(mut self, terms: GrantPatch, directory: &Directory) -> Result<Self> {
         let integration =
             directory.integrations.get(&self.integration).ok_or_else(|| self.integration.not_found())?;
-        let could_act = self.uses.contains(&Use::Act);
+        let (could_act, names_actions) = (self.uses.contains(&Use::Act), terms.actions.is_some());
+        let adds_by_approval = matches!(terms.approval, Some(Some(_)));
         self.uses = terms.uses.unwrap_or(self.uses);
         self.actions = match (self.uses.contains(&Use::Act), terms.actions) {
             (true, Some(names)) => self.actions.replaced_by(names, integration, directory).at("actions")?,
             (true, None) if could_act => self.actions,
+            (true, None) if adds_by_approval => GrantedActions::reversible(integration, directory),
             (true, None) => GrantedActions::by_default(integration, directory).at("actions")?,
             (false, Some(names)) if !names.is_empty() => {
                 return Err(Error::invalid("it goes only with `act` in `uses`").at("actions"));
             }
             (false, _) => GrantedActions::default(),
         };
+        match terms.approval {
+            Some(spec) => self.hold_for(spec, names_actions, integration, directory).at("approval")?,
+            None if self.uses.contains(&Use::Act) => {}
+            None => self.approval = None,
+        }
+        self.actions.names = self.covered_actions(directory);
         self.modes = terms.modes.unwrap_or(self.modes);
         self.audience = terms.audience.map_or(Ok(self.audience), |audience| audience.resolve(directory))?;
         match (self.uses.is_empty(), self.modes.is_empty()) {
@@ -152,6 +206,8 @@ pub struct NewGrant {
     /// The actions that `act` covers. The default is those that the integration has now, except any that is
     /// `irreversible`. Actions that it gains later are never added.
     pub actions: Option<BTreeSet<String>>,
+    /// The actions whose calls are held until a person has approved them.
+    pub approval: Option<ApprovalSpec>,
     /// The default is the integration's owner, or `"organization"` if it has none.
     pub audience: Option<AudienceSpec>,
     /// The default is both.
@@ -166,7 +222,7 @@ impl Change for CreateGrant {
     type Output = GrantId;
 
     fn apply(self, caller: &Caller, cx: &mut Context) -> Result<GrantId> {
-        let Self(integration, NewGrant { agent_id, uses, actions, audience, modes }) = self;
+        let Self(integration, NewGrant { agent_id, uses, actions, approval, audience, modes }) = self;
         let owner = caller.managed_integration(&cx.directory, integration)?.owner;
         if !cx.directory.agents.contains_key(&agent_id) {
             return Err(agent_id.not_found().at("agent_id"));
@@ -179,10 +235,12 @@ impl Change for CreateGrant {
             agent: agent_id,
             uses: [Use::Watch].into(),
             actions: GrantedActions::default(),
+            approval: None,
             audience: owner.map_or(Audience::Organization, Audience::only),
             modes: [Mode::Interactive, Mode::Background].into(),
         };
-        let grant = default.with(GrantPatch { uses, actions, audience, modes }, &cx.directory)?;
+        let grant = default
+            .with(GrantPatch { uses, actions, approval: Some(approval), audience, modes }, &cx.directory)?;
         let adds_actions = !grant.actions.names.is_empty();
         grant.save_if_unique(cx)?;
         if adds_actions {
@@ -200,6 +258,10 @@ pub struct GrantPatch {
     pub uses: Option<BTreeSet<Use>>,
     /// The actions that `act` covers. A grant that gains `act` without them gets the reversible ones.
     pub actions: Option<BTreeSet<String>>,
+    /// It is replaced whole, and null takes it away. To stop holding an irreversible action, give `actions` too.
+    #[serde(default, deserialize_with = "given")]
+    #[schema(value_type = Option<ApprovalSpec>)]
+    pub approval: Option<Option<ApprovalSpec>>,
     /// The people who may see what the agent does with it.
     pub audience: Option<AudienceSpec>,
     /// The kinds of run in which the grant applies.

@@ -2,6 +2,7 @@
 
 pub mod accounts;
 pub mod agents;
+pub mod approval;
 mod audience;
 mod bootstrap;
 mod caller;

@@ -80,6 +80,24 @@ impl Walk {
         Ok(())
     }
 
+    /// Repeats a step until it says that nothing was left. It is for what is not in a table, and keeps no
+    /// position, so each step must remove what it has dealt with.
+    pub(crate) fn drain(
+        &mut self,
+        cx: &mut Context,
+        mut step: impl FnMut(&mut Context) -> Result<bool>,
+    ) -> Result<()> {
+        self.ranges_met += 1;
+        while self.position.step + 1 == self.ranges_met
+            && (std::mem::take(&mut self.owes_a_row) || cx.has_budget())
+        {
+            if !step(cx)? {
+                self.position = Position { step: self.ranges_met, after: None };
+            }
+        }
+        Ok(())
+    }
+
     /// Visits each row of a table.
     pub(crate) fn all<K: Key + Clone, V: Serialize + DeserializeOwned>(
         &mut self,

@@ -74,6 +74,42 @@ async fn team_with_a_routine() -> Team {
 }
 
 #[tokio::test]
+async fn a_kept_session_that_is_never_idle_loses_its_old_runs_and_in_the_end_leaves_no_row() {
+    let team = Team::new().await;
+    let options = json!({
+        "event": { "event_type": "shop.order" }, "sources": [team.sources[0]],
+        "debounce": { "period": "1m" }, "supersede": true, "keep_session": true,
+    });
+    team.routine(options).await.unwrap();
+    let before = rows_by_table(&team);
+    let mut session = None;
+    for _ in 0..5 {
+        let first = team.order(0, json!({})).await.unwrap();
+        team.order(0, json!({})).await.unwrap();
+        team.pass(HOUR).await;
+        let worker = team.claim().await.unwrap();
+        team.ask_question(worker.token(), json!({})).await.unwrap();
+        worker.complete(&team).await.unwrap();
+        assert_eq!(*session.get_or_insert(worker.session()), worker.session());
+        team.pass(2 * DAY).await;
+        sweep_older_than(&team, DAY).await;
+        assert!(is_kept(&team, first), "the run still needs its burst");
+    }
+    assert_eq!(team.ledger(), ["succeeded"]);
+    assert!(team.thread(session.unwrap()).len() <= 3);
+
+    for _ in 0..4 {
+        team.pass(8 * DAY).await;
+        sweep_older_than(&team, DAY).await;
+        team.settle().await;
+    }
+
+    let mut after = rows_by_table(&team);
+    after.retain(|table, count| before.get(table) != Some(count));
+    assert_eq!(Vec::from_iter(after.keys()), ["_retention_clock", "log_dropped_until"]);
+}
+
+#[tokio::test]
 async fn work_that_has_ended_leaves_no_row_in_any_table() {
     let team = team_with_a_routine().await;
     let mut before = rows_by_table(&team);
@@ -342,11 +378,16 @@ async fn a_subscription_that_nothing_matches_holds_back_nothing() {
         let (mut commits, mut watch) = (team.engine.notices().commits(), subscriptions::Watch::default());
         loop {
             for id in watch.look(&team.snapshot()).unwrap() {
-                if let Some((_, Next::Pass { cursor, .. })) =
-                    subscriptions::plan(&team.snapshot(), id).unwrap()
+                if let Some((_, _, Next::Pass { cursor, .. })) =
+                    subscriptions::plan(&team.snapshot(), id, false).unwrap()
                 {
                     team.engine
-                        .submit(RecordProgress { id, nonce: 1, advance: Advance::Clear(cursor) })
+                        .submit(RecordProgress {
+                            id,
+                            nonce: 1,
+                            resumptions: 0,
+                            advance: Advance::Clear(cursor),
+                        })
                         .await
                         .unwrap();
                 }

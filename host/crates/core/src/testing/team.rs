@@ -89,11 +89,13 @@ impl Team {
 
     pub(crate) async fn in_world(world: World) -> Self {
         let master_key: MasterKey = MasterKey::generate().expose().parse().unwrap();
+        let action =
+            |name| json!({ "name": name, "description": "", "read_only": false, "input_schema": {} });
         for (provider, role) in [("shop", "events"), ("mob", "posts")] {
             let manifest = body(json!({
                 "provider": provider, "version": "1", "description": "", "role": role, "secrets": [],
                 "settings": [], "credential_headers": [], "credentials": [], "origins": [], "events": [],
-                "actions": [],
+                "actions": [action("note"), action("refund")],
             }));
             let version = Version { digest: String::new(), manifest, builtin: true, loaded_at: None };
             world.engine.submit(InstallBuiltin { version, component: None }).await.unwrap();
@@ -179,6 +181,12 @@ impl Team {
         )
     }
 
+    /// Lists the ids of the events that started a run.
+    pub(crate) fn events_of(&self, run: RunId) -> Vec<EventId> {
+        let page = runs::events_page(&self.snapshot(), &self.admin(), run, everything()).unwrap();
+        page.items.iter().map(|event| id_of(&json!(event)["event_id"])).collect()
+    }
+
     /// Lists each run's state, and its reason if it has one.
     pub(crate) fn ledger(&self) -> Vec<String> {
         let words =
@@ -218,7 +226,7 @@ impl Team {
     }
 
     pub(crate) fn question(&self, id: InteractionId) -> Value {
-        json!(questions::get(&*self.rows(), id).unwrap().view(&self.admin(), &self.engine.directory()))
+        json!(questions::get(&*self.rows(), id).unwrap().view(&self.snapshot(), &self.admin()).unwrap())
     }
 
     pub(crate) fn thread(&self, session: SessionId) -> Vec<Value> {

@@ -19,7 +19,7 @@ use crate::places::chats::{
 };
 use crate::places::mobs::{members, posts};
 use crate::work::runs::{
-    LeaseId, Reason, RunScope, transcript, {self},
+    Lane, LeaseId, Reason, RunScope, transcript, {self},
 };
 use crate::work::sessions::{
     Session, {self},
@@ -66,6 +66,12 @@ pub(crate) enum Cascade {
     RunEnded(RunId, WaitId),
     /// The run has lost its worker, and is not claimed again until that worker's waits have been forgotten.
     LeaseEnded(AgentId, LeaseId),
+    /// A newer event has given this run, so all that is older in its routine's lane is cancelled.
+    Superseded {
+        agent: AgentId,
+        lane: Lane,
+        by: RunId,
+    },
     EventAmended(EventId),
     /// It is now known whether the event was the echo of an action.
     ChainSettled(EventId),
@@ -104,6 +110,7 @@ impl Cascade {
             | Self::StepsErased { run, .. }
             | Self::TranscriptDeleted(run) => run.bits(),
             Self::QuoteRevised { quoted, .. } => quoted,
+            Self::Superseded { lane, .. } => lane.bits(),
             Self::ThreadDeleted(id) => id.bits(),
             Self::TableDeleted(id) => id.bits(),
             Self::ChannelDeleted(id) => id.bits(),
@@ -205,6 +212,7 @@ impl Cascade {
                 runs::recall_workers(cx, agent);
                 waits::abandon_with_lease(cx, walk, lease)
             }
+            Self::Superseded { agent, lane, by } => runs::cancel_superseded(cx, walk, (agent, lane), by),
             Self::EventAmended(event) => waits::drop_mapped(cx, walk, event.cursor()),
             Self::ChainSettled(event) => runs::settle_chain(cx, walk, event),
             Self::QuoteRevised { quoted, revision } => transcript::erase_quoting(cx, walk, quoted, revision),

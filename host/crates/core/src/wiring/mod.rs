@@ -38,6 +38,8 @@ pub enum Topic {
     DueCallbacks,
     /// A reply to a chat is due to be sent.
     DueReplies,
+    /// An action has been approved, or is due to be tried again.
+    ApprovedActions,
     /// An agent that has a model may have a run to claim.
     RunsForModels,
     /// A subscription has been made or refreshed.

@@ -33,6 +33,7 @@ const MENU: [(&str, &[Section]); 4] = [
     ("Waking", &[
         section("Waits", &["waits"], "M8 2a6 6 0 1 0 0 12A6 6 0 0 0 8 2zM8 5v3l2 1.5"),
         section("Routines", &["routines"], "M3 7V6a2 2 0 0 1 2-2h8l-2-2M13 9v1a2 2 0 0 1-2 2H3l2 2"),
+        section("Subscriptions", &["subscriptions"], "M2 8h9M8 5l3 3-3 3M14 3v10"),
         section("Bindings", &["bindings"], "M2 3h12v8H7l-3 3v-3H2z"),
         section("Mobs", &["mobs", "channels", "posts"], "M6.5 2l-2 12M11.5 2l-2 12M2.5 5.5H14M2 10.5h11.5"),
     ]),

@@ -7,11 +7,12 @@ use wakeline_api::{
 };
 
 /// The fields of a response under which ids are found, besides those that end in `_id`.
-const ID_HOLDERS: [&str; 12] = [
+const ID_HOLDERS: [&str; 13] = [
     Agent::ALLOWED_SENDERS.name,
     Channel::READERS.name,
     Envelope::META.name,
     Explanation::EVENTS.name,
+    Grant::APPROVAL.name,
     Grant::AUDIENCE.name,
     Interaction::TARGETS.name,
     Member::RULES.name,

@@ -8,10 +8,11 @@ use quick_cache::sync::Cache;
 use reqwest::Response;
 use reqwest::header::HeaderValue;
 use serde::Deserialize;
-use serde_json::{Value, json};
+use serde_json::json;
 use wakeline_base::crypto::MasterKey;
 use wakeline_base::error::{Error, Kind, Result};
 use wakeline_base::ids::SubscriptionId;
+use wakeline_base::json::Document;
 use wakeline_base::limits;
 use wakeline_base::time::Time;
 use wakeline_core::consumers::subscriptions::DeliveryError;
@@ -25,10 +26,11 @@ const TRACKED_HOSTS: usize = 10_000;
 
 pub(super) struct SignedPost<'a> {
     pub(crate) subscription: SubscriptionId,
+    pub(crate) is_for_mcp: bool,
     pub to: &'a Subscriber,
     pub(crate) former: Option<&'a Subscriber>,
     pub id: String,
-    pub body: &'a Value,
+    pub body: &'a Document,
 }
 
 impl SignedPost<'_> {
@@ -40,9 +42,10 @@ impl SignedPost<'_> {
         master_key: &MasterKey,
     ) -> Result<Result<Response, DeliveryError>> {
         let mut request =
-            super::request(self.to.sign(&self.id, now, self.body.to_string(), self.former, master_key)?)?;
+            super::request(self.to.sign(&self.id, now, self.body.text().into(), self.former, master_key)?)?;
         let subscription = HeaderValue::try_from(self.subscription.to_string()).map_err(Error::internal)?;
-        request.headers_mut().insert("x-mcp-subscription-id", subscription);
+        let header = if self.is_for_mcp { "x-mcp-subscription-id" } else { "wakeline-subscription-id" };
+        request.headers_mut().insert(header, subscription);
         let Ok(client) = outbound.client_for(request.url(), Reach::Public).await else {
             return Ok(Err(DeliveryError::ConnectionRefused));
         };
@@ -113,8 +116,15 @@ pub(crate) async fn challenge(
     }
 
     let [id, nonce] = [(); 2].map(|()| format!("{:032x}", rand::random::<u128>()));
-    let body = &json!({ "type": "verification", "challenge": nonce });
-    let post = SignedPost { subscription, to, former: None, id: format!("msg_verification_{id}"), body };
+    let body = &Document::of(&json!({ "type": "verification", "challenge": nonce }));
+    let post = SignedPost {
+        subscription,
+        is_for_mcp: true,
+        to,
+        former: None,
+        id: format!("msg_verification_{id}"),
+        body,
+    };
     let response = match post.send(now, outbound, master_key).await? {
         Ok(response) => response,
         Err(failure) => return Ok(Err(failure)),

@@ -6,8 +6,8 @@ use std::time::Duration;
 use futures_util::StreamExt;
 use futures_util::stream::FuturesUnordered;
 use reqwest::{Response, StatusCode};
-use serde_json::{Value, json};
-use tokio::sync::Semaphore;
+use serde_json::json;
+use tokio::sync::{Semaphore, SemaphorePermit};
 use tokio::time::{sleep, timeout};
 use wakeline_base::crypto::{
     MasterKey, {self},
@@ -15,6 +15,7 @@ use wakeline_base::crypto::{
 use wakeline_base::cursor::Cursor;
 use wakeline_base::error::{Error, Result};
 use wakeline_base::ids::SubscriptionId;
+use wakeline_base::json::Document;
 use wakeline_base::key::Key;
 use wakeline_base::limits;
 use wakeline_core::consumers::subscriptions::{
@@ -38,12 +39,20 @@ struct Courier<'a> {
     outbound: &'a Outbound,
     master_key: &'a MasterKey,
     sends: Semaphore,
+    /// It has a permit for each byte.
+    large_bodies: Semaphore,
 }
 
 /// Sends messages until the future is dropped. That is safe, because one that is cut off is sent again.
 pub(crate) async fn deliver(Services { engine, reader, outbound, master_key, .. }: &Services) {
-    let courier =
-        &Courier { engine, reader, outbound, master_key, sends: Semaphore::new(limits::SENDS_AT_ONCE) };
+    let courier = &Courier {
+        engine,
+        reader,
+        outbound,
+        master_key,
+        sends: Semaphore::new(limits::SENDS_AT_ONCE),
+        large_bodies: Semaphore::new(limits::LASTING_BYTES),
+    };
     let (mut commits, mut watch) = (engine.notices().commits(), None);
     let (mut due, mut busy, mut rounds) = (BTreeSet::new(), HashSet::new(), FuturesUnordered::new());
     loop {
@@ -81,7 +90,7 @@ async fn pause_after_failure(error: Error) {
 impl Courier<'_> {
     async fn work_off(&self, id: SubscriptionId) -> SubscriptionId {
         loop {
-            match self.step(id).await {
+            match self.step(id, None).await {
                 Ok(true) => {}
                 Ok(false) => return id,
                 Err(error) => pause_after_failure(error).await,
@@ -90,50 +99,60 @@ impl Courier<'_> {
     }
 
     /// Takes a subscription's next step, and says whether there may be more to do.
-    async fn step(&self, id: SubscriptionId) -> Result<bool> {
+    async fn step(&self, id: SubscriptionId, room: Option<SemaphorePermit<'_>>) -> Result<bool> {
         let mut changed = self.engine.notices().listen(id);
         // The permit comes before the read, so that access is checked after the wait in the queue.
         let permit = self.sends.acquire().await.map_err(Error::internal)?;
-        let Some((subscription, next)) = self.reader.read(None, move |at| plan(at, id)).await? else {
+        let has_room = room.is_some();
+        let Some((subscription, progress, next)) =
+            self.reader.read(None, move |at| plan(at, id, has_room)).await?
+        else {
             return Ok(false);
+        };
+        let record = |advance| {
+            self.engine.submit(RecordProgress {
+                id,
+                nonce: subscription.nonce,
+                resumptions: progress.resumptions,
+                advance,
+            })
         };
         let (advance, pause) = match next {
             Next::Rest => return Ok(false),
             Next::Pass { cursor, has_more } => {
-                return self.record_progress(&subscription, Advance::Clear(cursor)).await.map(|()| has_more);
+                return record(Advance::Clear(cursor)).await.map(|()| has_more);
             }
-            Next::Send { body, cursor, earlier_failures } => {
-                match self.post(&subscription, &body, cursor).await? {
-                    Ok(answer) if is_final_refusal(&answer) => (Advance::Refused(cursor), None),
-                    answer => match answer.map_or_else(Some, |answer| failure_of_answer(&answer)) {
-                        None => (Advance::Delivered(cursor), None),
-                        Some(failure) => {
-                            (Advance::Failed(cursor, failure), outbox::pause_after(earlier_failures, id))
-                        }
-                    },
-                }
+            Next::Send { body, notice, cursor, pause } => {
+                let answer = self.post(&subscription, &body, notice, cursor).await?;
+                let advance = advance_by(&subscription, answer, cursor);
+                let pause = pause.filter(|_| matches!(advance, Advance::Failed(..)));
+                (advance, pause)
             }
+            Next::TakeRoom(bytes) => {
+                drop(permit);
+                let room = self.large_bodies.acquire_many(bytes.min(limits::LASTING_BYTES) as u32).await;
+                return Box::pin(self.step(id, Some(room.map_err(Error::internal)?))).await;
+            }
+            Next::Suspend => (Advance::Suspended(DeliveryError::NoAccess), None),
             Next::Terminate(why) => {
-                self.send_termination(&subscription, why).await?;
+                if !subscription.is_lasting() {
+                    self.send_termination(&subscription, why).await?;
+                }
                 (Advance::Terminated(subscription.expires_at), None)
             }
         };
-        drop(permit);
-        self.record_progress(&subscription, advance).await?;
+        drop((permit, room));
+        record(advance).await?;
         if let Some(pause) = pause {
             _ = timeout(pause, changed.noticed()).await;
         }
         Ok(true)
     }
 
-    async fn record_progress(&self, subscription: &Subscription, advance: Advance) -> Result<()> {
-        self.engine.submit(RecordProgress { id: subscription.id, nonce: subscription.nonce, advance }).await
-    }
-
     async fn send_termination(&self, subscription: &Subscription, why: Error) -> Result<()> {
-        let body = json!({ "type": "terminated", "error": mcp::rpc_error(why) });
+        let body = Document::of(&json!({ "type": "terminated", "error": mcp::rpc_error(why) }));
         for earlier_failures in 0..TERMINATION_ATTEMPTS {
-            let answer = self.post(subscription, &body, Cursor::MIN).await?;
+            let answer = self.post(subscription, &body, Some("terminated"), Cursor::MIN).await?;
             let is_done =
                 answer.is_ok_and(|answer| answer.status().is_success() || is_final_refusal(&answer));
             if is_done || earlier_failures + 1 == TERMINATION_ATTEMPTS {
@@ -147,20 +166,39 @@ impl Courier<'_> {
     async fn post(
         &self,
         subscription: &Subscription,
-        body: &Value,
+        body: &Document,
+        notice: Option<&str>,
         cursor: Cursor,
     ) -> Result<Result<Response, DeliveryError>> {
-        let (now, kind) =
-            (self.engine.now(), body["type"].as_str().map(|kind| format!("{kind}_")).unwrap_or_default());
+        let (now, kind) = (self.engine.now(), notice.map(|kind| format!("{kind}_")).unwrap_or_default());
         let random = crypto::digest(&[&subscription.nonce.to_bytes(), kind.as_bytes(), &cursor.to_bytes()]);
         let post = SignedPost {
             subscription: subscription.id,
+            is_for_mcp: !subscription.is_lasting(),
             to: &subscription.subscriber,
             former: subscription.former.as_ref().filter(|(_, until)| now < *until).map(|(former, _)| former),
             id: format!("msg_{kind}{random:032x}"),
             body,
         };
         post.send(now, self.outbound, self.master_key).await
+    }
+}
+
+/// Says what an answer means for the message at a cursor. A lasting subscription never passes one by itself.
+fn advance_by(
+    subscription: &Subscription,
+    answer: Result<Response, DeliveryError>,
+    cursor: Cursor,
+) -> Advance {
+    match answer {
+        Ok(answer) if subscription.is_lasting() && answer.status() == StatusCode::GONE => {
+            Advance::Suspended(DeliveryError::Http4xx)
+        }
+        Ok(answer) if !subscription.is_lasting() && is_final_refusal(&answer) => Advance::Refused(cursor),
+        answer => match answer.map_or_else(Some, |answer| failure_of_answer(&answer)) {
+            None => Advance::Delivered(cursor),
+            Some(failure) => Advance::Failed(cursor, failure),
+        },
     }
 }
 

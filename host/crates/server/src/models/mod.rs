@@ -5,6 +5,7 @@
 
 mod adjustments;
 mod anthropic;
+mod burst;
 mod calls;
 mod endpoint;
 mod failure;

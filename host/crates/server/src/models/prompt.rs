@@ -17,6 +17,7 @@ use wakeline_core::work::runs::transcript::{RawAnswer, Step};
 use wakeline_core::work::sessions::messages::{Message, Role};
 
 use super::adjustments::Adjustments;
+use super::burst::Burst;
 use super::run::arguments;
 use super::window;
 use crate::tools::{Prefix, Tool};
@@ -42,6 +43,7 @@ pub(super) struct Briefing {
     prompt: Option<String>,
     /// This is the envelope of the event that started the run, cut to the most that a model is shown.
     envelope: Option<Document>,
+    burst: Option<Burst>,
     pub(super) messages: Vec<Message>,
     /// The run last parked on this wait.
     pub(super) resumed_from: Option<WaitId>,
@@ -56,6 +58,7 @@ impl From<Job> for Briefing {
             system_prompt: job.system_prompt,
             prompt: job.run.prompt,
             envelope: job.envelope.map(abridge),
+            burst: job.envelopes.zip(job.run.burst_size).map(Burst::of),
             messages: job.messages,
             resumed_from: job.resume.map(|resume| resume.wait.id),
         }
@@ -172,7 +175,10 @@ impl PromptBuilder<'_> {
     }
 
     fn opening(&self, mut messages: Vec<Entry>) -> Vec<Entry> {
-        if let Some(envelope) = &self.briefing.envelope {
+        if let Some(burst) = self.briefing.burst.as_ref().filter(|burst| burst.size() > 1) {
+            let (events, note) = burst.within(self.max_text_bytes, self.briefing.run);
+            messages.push(Entry::User(format!("{note}\n{}", untrusted(&events))));
+        } else if let Some(envelope) = &self.briefing.envelope {
             let envelope = envelope.root().abridged(self.max_text_bytes);
             messages.push(Entry::User(format!("This event started the run:\n{}", untrusted(&envelope))));
         }
@@ -189,6 +195,13 @@ impl PromptBuilder<'_> {
         match (message.role, handle.or(message.chat_author_id.as_deref())) {
             (Role::Agent, _) => Entry::Model { text, calls: Vec::new(), raw: None },
             (Role::Person, Some(author)) => Entry::User(format!("[From {author}]\n{text}")),
+            // In a kept session, each earlier run has the same prompt, and only its event tells them apart.
+            (Role::Routine, _)
+                if let Some(event) =
+                    message.event_id.filter(|_| message.run_id != Some(self.briefing.run)) =>
+            {
+                Entry::User(format!("[For the event {event}]\n{text}"))
+            }
             (Role::Person | Role::Routine, _) => Entry::User(text),
             (Role::Interaction, _) => Entry::User(format!("[The outcome of a question of yours]\n{text}")),
             (Role::Peer, author) => quoted(author.unwrap_or("another agent")),

@@ -15,6 +15,7 @@ use wakeline_core::access::runtime::Model;
 use wakeline_core::access::{Change, Credential};
 use wakeline_core::consumers::explain::word;
 use wakeline_core::consumers::routines::MAPPING_ERROR;
+use wakeline_core::consumers::waits::Status;
 use wakeline_core::engine::Snapshot;
 use wakeline_core::work::runs::transcript::{
     Answer, Progress, Step, ToolCall, ToolResult, {self},
@@ -140,7 +141,8 @@ impl ModelRun {
     async fn read(&self) -> Result<(Briefing, Vec<Step>)> {
         let (lease, master_key) = (self.lease, self.models.services.master_key.clone());
         let read = move |at: &Snapshot| {
-            Ok((Job::read(at, lease, &master_key)?.into(), transcript::read(&*at.rows, lease.run)?))
+            let job = Job::read_within(at, lease, &master_key, limits::MODEL_BURST_BYTES)?;
+            Ok((job.into(), transcript::read(&*at.rows, lease.run)?))
         };
         self.models.services.reader.read(Some(self.user.credential), read).await
     }
@@ -156,7 +158,7 @@ impl ModelRun {
             EndpointError::ContextOverflow(why) => self.fail(Reason::ContextExceeded, why).await,
             EndpointError::Failed(failure) => {
                 self.report_endpoint(model, Some(&failure)).await?;
-                self.fail(Reason::ModelFailed, failure.why).await
+                self.submit(Progress::EndpointFailed(failure.why)).await
             }
         }
     }
@@ -235,13 +237,22 @@ impl ModelRun {
         calls.sort_by_key(|(_, call)| self.models.tools.is_wait(&call.name));
         for (index, call) in calls {
             let output = self.call(index, call, model, &format!("{}-{index}", step.id)).await?;
-            self.submit(match output.wait {
-                Some(wait) => Progress::Waiting(index, wait.id),
-                None => called(index, output),
-            })
-            .await?;
+            self.record_call(index, output).await?;
         }
         Ok(())
+    }
+
+    /// Records a call's result, or else the wait that will give it one.
+    async fn record_call(&self, index: usize, output: ToolOutput) -> Result<()> {
+        let wait = match output.held {
+            Some(held) => self.models.tools.wait_for_approval(&self.user, held.interaction_id).await?.wait,
+            None => output.wait,
+        };
+        self.submit(match wait {
+            Some(wait) => Progress::Waiting(index, wait.id, output.held.map(|held| held.id)),
+            None => called(index, output),
+        })
+        .await
     }
 
     /// Gives each of the step's waits its result, and breaks off if the run has parked on one.
@@ -254,7 +265,16 @@ impl ModelRun {
             if !is_woken && self.park(wait).await? {
                 return Ok(ControlFlow::Break(()));
             }
-            let output = self.models.tools.wait(&self.user, wait, Duration::ZERO).await?;
+            let ending = self.models.tools.wait(&self.user, wait, Duration::ZERO).await?;
+            let Some(action) = call.held_action else {
+                self.submit(called(index, ending)).await?;
+                continue;
+            };
+            let output = self.models.tools.action(&self.user, action).await?;
+            // A person's message is for the model to answer. A wait that went with a lost lease is only made again.
+            if ending.wait.is_some_and(|it| matches!(it.status, Status::Cancelled | Status::TimedOut)) {
+                return self.record_call(index, output).await.map(ControlFlow::Continue);
+            }
             self.submit(called(index, output)).await?;
         }
         Ok(ControlFlow::Continue(()))

@@ -110,7 +110,7 @@ pub(crate) static DEFINITIONS: [Definition; limits::BUILTIN_TOOLS] = [
          as in {\"event_type\": \"github.pull_request.closed\", \"match\": {\"event.number\": 7}, \"timeout\": \"2h\"}. \
          If you act first and wait second, the event may come in between: call `cursor_get` before you act and \
          pass its cursor as `after`, or give a `lookback` such as \"5m\". To wait again with no gap, pass the \
-         last result's `cursor` as `after`. The result's `status` is `matched`, with the event as `result`, or \
+         last result's `cursor` as `after`. For several events, give `any_of` or `all_of`. The result's `status` is `matched`, with the event as `result`, or \
          `timed_out`, `interrupted`, `cancelled` or `failed`, with an `error`.").with_output(OutputKind::Wait),
     read("wait_get", "/v1/waits/{id}", &["wait_id"],
         "Go on waiting on a wait that `event_wait` left `pending`, or read again how one ended.").with_output(OutputKind::Wait)
@@ -200,6 +200,10 @@ pub(crate) static DEFINITIONS: [Definition; limits::BUILTIN_TOOLS] = [
 
     read("run_list", "/v1/runs", &[], "List the runs that you may see."),
     read("run_get", "/v1/runs/{id}", &["run_id"], "Read a run's state and output."),
+    read("run_event_list", "/v1/runs/{id}/events", &["run_id"], "List the events of the burst that started a run, in order.")
+        .needing(Need::Burst),
+    read("action_get", "/v1/actions/{id}", &["action_id"], "Read how an action ended, such as one that was held for approval.")
+        .with_output(OutputKind::Action).needing(Need::EarlierWork),
     read("action_list", "/v1/actions", &[], "List what you have done at providers, and how each ended.")
         .needing(Need::EarlierWork),
     read("whoami", "/v1/me", &[], "Get your own id and handle.").with_output(OutputKind::Receipt),

@@ -16,10 +16,10 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use axum::http::Method;
-use serde_json::Value;
+use serde_json::{Value, json};
 use wakeline_base::crypto::Secret;
 use wakeline_base::error::{Error, Kind, Result};
-use wakeline_base::ids::WaitId;
+use wakeline_base::ids::{ActionId, InteractionId, WaitId};
 use wakeline_base::json::Object;
 use wakeline_base::text;
 use wakeline_base::time::Span;
@@ -32,7 +32,7 @@ pub(crate) use self::needs::Offer;
 pub(crate) use self::output::{ToolOutput, WaitSummary};
 pub use self::prefix::Prefix;
 pub(crate) use self::request::Deduplication;
-use self::request::ToolRequest;
+use self::request::{RequestBody, ToolRequest};
 pub(crate) use self::schema::plain as plain_schema;
 use crate::http::{
     LocalClient, {self},
@@ -181,6 +181,30 @@ impl Tools {
             ..ToolRequest::new(Method::GET, format!("/v1/waits/{id}"), OutputKind::Wait)
         };
         self.send(user, request, None).await
+    }
+
+    /// Makes a wait for the ending of a held action's question.
+    pub(crate) async fn wait_for_approval(
+        &self,
+        user: &ToolCaller,
+        question: InteractionId,
+    ) -> Result<ToolOutput> {
+        let filter = json!({ "event_type": "interaction.resolved", "source_id": question });
+        let request = ToolRequest {
+            body: Some(RequestBody::Json(filter)),
+            ..ToolRequest::new(Method::POST, "/v1/waits".into(), OutputKind::Wait)
+        };
+        self.send(user, request, None).await
+    }
+
+    /// Returns an action's record as it stands. It is an error if the action has ended without success.
+    pub(crate) async fn action(&self, user: &ToolCaller, id: ActionId) -> Result<ToolOutput> {
+        let request = ToolRequest::new(Method::GET, format!("/v1/actions/{id}"), OutputKind::Action);
+        let output = self.send(user, request, None).await?;
+        Ok(ToolOutput {
+            is_error: output.held.is_none() && output.content["status"] != "succeeded",
+            ..output
+        })
     }
 
     async fn send(

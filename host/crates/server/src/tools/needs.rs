@@ -23,12 +23,15 @@ pub(super) enum Need {
     EarlierWork,
     /// With only one integration, a wait or an action need not name it.
     SeveralIntegrations,
+    /// The run stands for a burst of events, which may be more than a model is shown.
+    Burst,
     Table,
     Mob,
     DirectMessage,
 }
 
-const NEEDS: [Need; 6] = [
+const NEEDS: [Need; 7] = [
+    Need::Burst,
     Need::PendingWait,
     Need::EarlierWork,
     Need::SeveralIntegrations,
@@ -78,6 +81,7 @@ impl Need {
                 .filter(|it| caller.knows_integration(directory, it))
                 .nth(1)
                 .is_some(),
+            Self::Burst => caller.run().map_or(Ok(false), |run| runs::is_burst(&*at.rows, run))?,
             Self::Table => directory.tables.keys().any(|&table| caller.reads_table(directory, table)),
             Self::Mob => directory.mobs.values().any(|mob| mob.is_visible_to(caller, directory)),
             Self::DirectMessage => direct::has_any_visible(at, caller)?,
@@ -88,6 +92,7 @@ impl Need {
     fn can_be_met_by(self, caller: &Caller) -> bool {
         match self {
             Self::PendingWait | Self::EarlierWork | Self::DirectMessage => true,
+            Self::Burst => false,
             Self::Table => http::is_open_to(caller, Method::POST.as_str(), "/v1/tables"),
             // A person can make these through the API, but an agent has to be given them.
             Self::SeveralIntegrations | Self::Mob => matches!(caller, Caller::Person(_)),

@@ -4,7 +4,7 @@ use axum::http::StatusCode;
 use serde::Deserialize;
 use serde_json::{Value, json};
 use wakeline_base::error::{Error, Result};
-use wakeline_base::ids::WaitId;
+use wakeline_base::ids::{ActionId, InteractionId, WaitId};
 use wakeline_base::json::{
     Document, {self},
 };
@@ -18,11 +18,26 @@ use super::definitions::OutputKind;
 use crate::http::Failure;
 
 /// Only these fields of a wait are shown, because the others repeat what the model asked for.
-const WAIT_FIELDS: [&str; 10] =
-    ["id", "status", "result", "event_id", "branch", "cursor", "message", "error", "hint", "warnings"];
+const WAIT_FIELDS: [&str; 12] = [
+    "id",
+    "status",
+    "result",
+    "event_id",
+    "event_ids",
+    "missing",
+    "branch",
+    "cursor",
+    "message",
+    "error",
+    "hint",
+    "warnings",
+];
 
 const STILL_PENDING: &str = "Nothing has matched yet. The wait goes on, and misses nothing: call `wait_get` with \
                              this `id` as `wait_id` until it ends.";
+const HELD: &str = "Nothing has been done yet: a person must approve this call, and the server then makes it. Do not call \
+                    it again. For the outcome, call `event_wait` with {\"event_type\": \"interaction.resolved\"} and this \
+                    `interaction_id` as `source_id`, in this `session_id`, and then `action_get`.";
 const ABRIDGED: &str = "It was too long, and `…` marks what was cut. A lower `limit`, or `payload_mapping` \
                         on a wait, gives less at a time.";
 
@@ -33,7 +48,15 @@ pub(crate) struct ToolOutput {
     /// The content may hold what others wrote.
     pub(crate) is_from_outside: bool,
     pub wait: Option<WaitSummary>,
+    /// The action that was called, if it waits for a person's approval.
+    pub(crate) held: Option<HeldAction>,
     pub(crate) quotes: Quotes,
+}
+
+#[derive(Clone, Copy, Deserialize)]
+pub(crate) struct HeldAction {
+    pub(crate) id: ActionId,
+    pub(crate) interaction_id: InteractionId,
 }
 
 #[derive(Clone, Copy, Deserialize)]
@@ -68,6 +91,13 @@ impl ToolOutput {
                     .then(|| ("next".into(), prefix.apply_to(STILL_PENDING).into())),
             );
         }
+        let is_held = kind == OutputKind::Action
+            && content["interaction_id"].is_string()
+            && matches!(content["status"].as_str(), Some("awaiting_approval" | "pending"));
+        let held = is_held.then(|| json::decode(&answer)).transpose()?;
+        if held.is_some() {
+            content["next"] = prefix.apply_to(HELD).into();
+        }
         if answer.text().len() > limits::TOOL_RESULT_BYTES {
             content["abridged"] = ABRIDGED.into();
         }
@@ -76,6 +106,7 @@ impl ToolOutput {
             is_error: is_error || wait.is_some_and(|wait| wait.status == Status::Failed),
             is_from_outside: kind == OutputKind::Action || kind != OutputKind::Receipt && !is_error,
             wait,
+            held,
             quotes: Quotes::in_text(answer.text()),
         })
     }
@@ -88,6 +119,7 @@ impl From<Error> for ToolOutput {
             is_error: true,
             is_from_outside: false,
             wait: None,
+            held: None,
             quotes: Quotes::default(),
         }
     }

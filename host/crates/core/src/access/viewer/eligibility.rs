@@ -1,9 +1,10 @@
 //! Decides which integrations a viewer may use, and says what their grants lack.
 
+use std::collections::BTreeSet;
 use std::sync::Arc;
 
 use wakeline_base::error::{At, Error, Result};
-use wakeline_base::ids::{AgentId, IntegrationId, PrincipalId};
+use wakeline_base::ids::{AccountId, AgentId, IntegrationId, PrincipalId};
 use wakeline_base::text;
 
 use super::Viewer;
@@ -65,6 +66,15 @@ impl Viewer {
         }
         let message = format!("`{name}` is not among the `actions` of the agent's grant on {integration}");
         Err(Error::forbidden(message).code("grant_not_eligible"))
+    }
+
+    /// Returns the people of whom one must approve the viewer's call of an action, if any eligible grant says so.
+    /// Another grant that asks for no approval does not lift that, or a forgotten one would undo it silently.
+    pub(crate) fn approvers_of(&self, on: IntegrationId, name: &str) -> Option<BTreeSet<AccountId>> {
+        let eligible = self
+            .grants_on(self.principal().agent()?, on)
+            .filter(|grant| self.shortfall(grant, Use::Act).is_none());
+        eligible.filter_map(|grant| grant.approvers_of(name).cloned()).reduce(|all, more| &all | &more)
     }
 
     /// Checks a filter, and ties it to its integration if it is an agent's or names one.

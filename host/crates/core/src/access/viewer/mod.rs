@@ -130,6 +130,11 @@ impl Viewer {
         Self { named_chats, ..self }
     }
 
+    /// Counts one more person in the audience.
+    pub(crate) fn also_before(self, person: Option<AccountId>) -> Self {
+        Self { audience: self.audience.map(|audience| audience.with(person)), ..self }
+    }
+
     /// Returns the person or agent who is viewing. For a run, that is its agent.
     pub fn principal(&self) -> PrincipalId {
         self.principal.id()

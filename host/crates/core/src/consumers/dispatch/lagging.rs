@@ -163,10 +163,16 @@ fn deliver_all<C: Consumer>(
             return Ok(Some(consumer));
         }
         // A match after the deadline was found before that was known.
-        if lag.deadline.is_none_or(|deadline| cursor <= deadline) && consumer.may_still_take(cx, &found)? {
-            let Some(same) = consumer.deliver(cx, found)? else { return Ok(None) };
-            consumer = same;
+        if lag.deadline.is_some_and(|deadline| cursor > deadline) {
+            break;
         }
+        // The scan may have passed over later events for the sake of this one, so it must go on from here.
+        if !consumer.may_still_take(cx, &found)? {
+            lag.clear_to = cursor;
+            return Ok(Some(consumer));
+        }
+        let Some(same) = consumer.deliver(cx, found)? else { return Ok(None) };
+        consumer = same;
     }
     lag.clear_to = scan.clear_to.min(lag.deadline.unwrap_or(Cursor::MAX)).max(stored);
     Ok(Some(consumer))
@@ -182,7 +188,7 @@ fn scan<C: Consumer>(
     let (matcher, last) = consumer.matcher(scanner.rows(), directory, Some(after))?;
     let until = until.min(last).max(after);
     matcher.map_or(Ok(Scan::empty(until)), |matcher| {
-        scanner.scan(&matcher, [after, until], C::MOST_MATCHES, allowance)
+        scanner.scan(&matcher, [after, until], usize::MAX, allowance)
     })
 }
 

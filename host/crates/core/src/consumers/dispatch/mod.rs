@@ -51,8 +51,6 @@ pub(crate) trait Consumer: Sized + Send + 'static {
     /// Tells it from other kinds in the stored backlog.
     const KIND: u8;
     const LAGGING: Table<Self::Id, Lag>;
-    /// How many matches it can take in all.
-    const MOST_MATCHES: usize;
 
     /// All that the registry needs of each, so that a restart parses no condition.
     fn registrations(rows: &dyn Rows) -> impl Iterator<Item = Result<Registration>>;

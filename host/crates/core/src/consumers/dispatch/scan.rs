@@ -40,6 +40,11 @@ pub(crate) trait Matcher {
     fn reads_payload(&self) -> bool;
 
     fn judge(&self, event: &Envelope, allowance: &mut Allowance) -> Verdict<Self::Match>;
+
+    /// Whether the matches that it has found are all that its consumer can take.
+    fn is_satisfied(&self) -> bool {
+        false
+    }
 }
 
 pub(crate) enum Verdict<M> {
@@ -126,7 +131,7 @@ impl<'a> Scanner<'a> {
         self.rows
     }
 
-    /// Looks after one cursor and up to another, until it has the `most` matches or the allowance is spent.
+    /// Looks after one cursor and up to another, until it has the `most` matches, the matcher is satisfied or the allowance is spent.
     pub(crate) fn scan<M: Matcher>(
         &mut self,
         matcher: &M,
@@ -155,7 +160,7 @@ impl<'a> Scanner<'a> {
                 Verdict::Match(found) => matches.push((cursor, found)),
                 Verdict::Miss => {}
             }
-            if matches.len() == most {
+            if matches.len() == most || matcher.is_satisfied() {
                 return Ok(Scan { matches, clear_to: cursor });
             }
         }

@@ -28,7 +28,7 @@ pub(crate) struct Inquiry<'a> {
     /// The viewer who is waiting, or `None` if they have been deleted.
     pub(crate) waiter: Option<Viewer>,
     pub(crate) branches: &'a [Filter],
-    pub(crate) is_any_of: bool,
+    pub(crate) is_list: bool,
     /// The filter rejects the assistant's own messages.
     pub(crate) refuses_echoes: bool,
 }
@@ -118,12 +118,12 @@ impl Inquiry<'_> {
 
     /// Tries an event on the branch that it comes nearest to matching.
     fn try_on(&mut self, event: &Envelope) -> Trial {
-        let (origin, is_any_of) = (&event.facts.origin, self.is_any_of);
+        let (origin, is_list) = (&event.facts.origin, self.is_list);
         let is_named = |filter: &Filter| filter.selector.name.takes(event.facts.name.as_str());
         let is_named_by_any = self.branches.iter().any(is_named);
         let branches = self.branches.iter().enumerate().filter(|(_, it)| is_named(it) == is_named_by_any);
         let trials = branches.rev().map(|(branch, filter)| Trial {
-            branch: is_any_of.then_some(branch),
+            branch: is_list.then_some(branch),
             ..Trial::of(filter, event, &mut self.history)
         });
         let mut trial = trials.max_by_key(Trial::nearness).expect("there is always a branch");

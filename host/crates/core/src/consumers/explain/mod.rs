@@ -114,6 +114,17 @@ impl Explanation {
             (Some(Reason::NoAccess | Reason::GrantRevoked), _) => Verdict::NoAccess.because(format!(
                 "{cause} gave a run, but the agent lost its access before that could start."
             )),
+            (Some(Reason::Collecting), _) if let Some(due) = run.due_at => Verdict::Matched
+                .because(format!("{cause} is in {id}, which is collecting a burst until {due}."))
+                .suggesting("Each further event with its key puts that off, up to `max_wait`.".to_owned()),
+            (Some(Reason::Retrying), _) if let Some(due) = run.due_at => Verdict::Matched
+                .because(format!(
+                    "{cause} started {id}, whose worker failed. It will be tried again at {due}."
+                ))
+                .suggesting("The run's trace says why it failed.".to_owned()),
+            _ if let Some(newer) = run.superseded_by => {
+                Verdict::Matched.because(format!("{cause} started {id}, but it was superseded by {newer}."))
+            }
             _ => {
                 let reason = reason.map(|reason| format!(" (`{}`)", word(reason))).unwrap_or_default();
                 Verdict::Matched

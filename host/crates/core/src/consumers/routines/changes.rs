@@ -10,6 +10,7 @@ use wakeline_base::text;
 use wakeline_base::time::Time;
 
 use super::consumer::LAGGING;
+use super::policy::{Policy, PolicyPatch};
 use super::schedule::ScheduleSpec;
 use super::spec::{TriggerSpec, check_actions};
 use super::{ActionBinding, EventTrigger, Pause, ROUTINES, ROUTINES_BY_AGENT, Routine, Trigger, history};
@@ -18,6 +19,7 @@ use crate::engine::{Context, Snapshot, Timer, Walk};
 use crate::events::filters::{FilterSpec, Mapping};
 use crate::texts::SharedText;
 use crate::wiring::Cascade;
+use crate::work::runs::Debounce;
 
 /// It has either `event` or `schedule`.
 #[derive(Clone, Deserialize, ToSchema)]
@@ -36,6 +38,14 @@ pub struct NewRoutine {
     /// Shapes the `envelope` that its runs are handed: an object whose strings may hold `${expression}`.
     #[schema(value_type = Option<Object>)]
     payload_mapping: Option<Object>,
+    /// Gathers each key's events into bursts, and starts one run for each burst.
+    debounce: Option<Debounce>,
+    /// Whether a newer event cancels its key's unfinished runs, with their waits, questions and held actions.
+    supersede: Option<bool>,
+    /// Whether the runs with one key share a session.
+    keep_session: Option<bool>,
+    /// How often a run whose worker fails is tried again, after a pause that grows. The default is 0.
+    retries: Option<u32>,
     schedule: Option<ScheduleSpec>,
     /// The only actions that its runs may call. The default is none.
     actions: Option<Vec<ActionBinding>>,
@@ -57,6 +67,13 @@ pub struct RoutinePatch {
     #[serde(default, deserialize_with = "given")]
     #[schema(value_type = Option<Object>)]
     payload_mapping: Option<Option<Object>>,
+    /// Null takes it away, and so does a new `schedule`.
+    #[serde(default, deserialize_with = "given")]
+    #[schema(value_type = Option<Debounce>)]
+    debounce: Option<Option<Debounce>>,
+    supersede: Option<bool>,
+    keep_session: Option<bool>,
+    retries: Option<u32>,
     schedule: Option<ScheduleSpec>,
     actions: Option<Vec<ActionBinding>>,
 }
@@ -93,15 +110,21 @@ impl NewRoutine {
             payload_mapping,
             schedule,
             actions,
+            debounce,
+            supersede,
+            keep_session,
+            retries,
         } = self;
         let agent = caller.agent(&at.directory, agent_id).at("agent_id")?.id;
         let (trigger, warnings) =
             TriggerSpec { event, sources, concurrency_key, schedule }.check(at, caller, agent)?;
+        let policy = PolicyPatch { debounce: Some(debounce), supersede, keep_session, retries };
         let routine = Routine {
             id: RoutineId::MIN,
             agent,
             name: text::label(&name).at("name")?,
             prompt: text::passage(&prompt).at("prompt")?.as_str().into(),
+            policy: Policy::default().with(policy, &trigger)?,
             trigger,
             mapping_bytes: 0,
             actions: check_actions(actions.unwrap_or_default(), at, caller, agent)?,
@@ -139,6 +162,7 @@ pub struct UpdateRoutine {
     prompt: Option<SharedText>,
     trigger: Option<NewTrigger>,
     mapping: Option<Option<Mapping>>,
+    policy: PolicyPatch,
     actions: Option<Vec<ActionBinding>>,
 }
 
@@ -168,7 +192,10 @@ impl Trigger {
 impl RoutinePatch {
     /// Merges the patch with the routine's current trigger, and checks the result on a snapshot.
     pub fn prepare(self, id: RoutineId, at: &Snapshot, caller: &Caller) -> Result<UpdateRoutine> {
-        let Self { name, prompt, event, sources, concurrency_key, payload_mapping, schedule, actions } = self;
+        let Self { debounce, supersede, keep_session, retries, .. } = self;
+        let Self {
+            name, prompt, event, sources, concurrency_key, payload_mapping, schedule, actions, ..
+        } = self;
         let old = super::visible(&*at.rows, &at.directory, caller, id)?;
         let changes_trigger =
             event.is_some() || sources.is_some() || concurrency_key.is_some() || schedule.is_some();
@@ -200,6 +227,7 @@ impl RoutinePatch {
                 replaces: old.trigger,
             }),
             mapping: payload_mapping.map(check_mapping).transpose()?,
+            policy: PolicyPatch { debounce, supersede, keep_session, retries },
             actions: actions.map(|actions| check_actions(actions, at, caller, old.agent)).transpose()?,
         })
     }
@@ -221,6 +249,7 @@ impl Change for UpdateRoutine {
         // Saving the same trigger again must not move an interval, or fire a single time twice.
         let new_trigger = self.trigger.filter(|new| !new.trigger.is_same_as(&new.replaces));
         let trigger = new_trigger.as_ref().map_or(&routine.trigger, |new| &new.trigger);
+        routine.policy = routine.policy.with(self.policy, trigger)?;
         trigger.require_fits(self.mapping.as_ref().and_then(Option::as_ref))?;
         if self.mapping.is_some() || matches!(trigger, Trigger::Schedule(_)) {
             routine.set_mapping(cx, self.mapping.flatten().as_ref());

@@ -93,7 +93,6 @@ impl Consumer for Routine {
 
     const KIND: u8 = 1;
     const LAGGING: Table<RoutineId, Lag> = LAGGING;
-    const MOST_MATCHES: usize = usize::MAX;
 
     fn registrations(rows: &dyn Rows) -> impl Iterator<Item = Result<Registration>> {
         WATCHING.scan(rows, .., Order::Asc).map(|row| Ok(row?.1.into()))

@@ -47,7 +47,7 @@ impl Routine {
             history,
             waiter,
             branches,
-            is_any_of: false,
+            is_list: false,
             refuses_echoes: event_trigger.refuses_echoes(),
         })
     }

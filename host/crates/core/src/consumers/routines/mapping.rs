@@ -11,7 +11,7 @@ use wakeline_store::{Rows, Table};
 use super::Routine;
 use crate::access::Envelope;
 use crate::engine::Context;
-use crate::events::filters::{Budget, MappedEvent, Mapping};
+use crate::events::filters::{Budget, Filter, MappedEvent, Mapping};
 
 const MAPPINGS: Table<RoutineId, Mapping> = Table::new("routine_mappings");
 
@@ -34,16 +34,30 @@ impl Routine {
     }
 }
 
-/// Returns an event as the routine, as it is now, hands it to a run.
-pub(crate) fn map_event(rows: &dyn Rows, routine: Option<RoutineId>, event: Envelope) -> Result<MappedEvent> {
-    let Some(id) = routine else { return Ok(MappedEvent::Envelope(event)) };
-    let Some(mapping) = MAPPINGS.get(rows, &id)? else { return Ok(MappedEvent::Envelope(event)) };
-    let routine = super::get(rows, id)?;
-    let trigger = routine.as_ref().and_then(Routine::watch);
-    let trigger = trigger.ok_or_else(|| Error::internal("a mapping has outlived its trigger"))?;
-    // The result may be large. Taking room for it also keeps the evaluation off the threads that serve requests.
-    rows.reserve(limits::API_BODY_BYTES)?;
-    mapping.apply(&trigger.filter, &event, &mut Budget::full()).map(MappedEvent::Mapped).map_err(|fault| {
-        Error::invalid(format!("`payload_mapping` failed on {}: {fault}", event.id)).code(MAPPING_ERROR)
-    })
+/// Hands events to a run as its routine, as it is now, maps them.
+pub(crate) struct EventMapper(Option<(Mapping, Filter)>);
+
+impl EventMapper {
+    pub(crate) fn of(rows: &dyn Rows, routine: Option<RoutineId>) -> Result<Self> {
+        let Some(id) = routine else { return Ok(Self(None)) };
+        let Some(mapping) = MAPPINGS.get(rows, &id)? else { return Ok(Self(None)) };
+        let filter = super::get(rows, id)?.and_then(|routine| Some(routine.watch()?.filter.clone()));
+        let filter = filter.ok_or_else(|| Error::internal("a mapping has outlived its trigger"))?;
+        // A result may be large. Taking room for it also keeps the evaluation off the threads that serve requests.
+        rows.reserve(limits::API_BODY_BYTES)?;
+        Ok(Self(Some((mapping, filter))))
+    }
+
+    /// Fails with [`MAPPING_ERROR`].
+    pub(crate) fn map(&self, event: &Envelope) -> Result<MappedEvent> {
+        let Some((mapping, filter)) = &self.0 else { return Ok(MappedEvent::Envelope(event.clone())) };
+        mapping.apply(filter, event, &mut Budget::full()).map(MappedEvent::Mapped).map_err(|fault| {
+            Error::invalid(format!("`payload_mapping` failed on {}: {fault}", event.id)).code(MAPPING_ERROR)
+        })
+    }
+
+    /// Gives the whole envelope if the mapping fails on it.
+    pub(crate) fn map_or_keep(&self, event: Envelope) -> MappedEvent {
+        self.map(&event).unwrap_or(MappedEvent::Envelope(event))
+    }
 }

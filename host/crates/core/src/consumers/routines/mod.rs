@@ -8,6 +8,7 @@ mod history;
 mod mapping;
 mod moved_chats;
 mod names;
+mod policy;
 mod schedule;
 mod spec;
 mod start;
@@ -28,10 +29,12 @@ pub use self::changes::{DeleteRoutine, NewRoutine, PauseRoutine, ResumeRoutine, 
 pub(crate) use self::changes::{delete_all, share_prompts};
 pub(crate) use self::grants::{bound_actions, pause_unauthorized, require_action};
 pub(crate) use self::history::{note_deployment, note_former_deployments};
+pub(crate) use self::mapping::EventMapper;
 pub use self::mapping::MAPPING_ERROR;
-pub(crate) use self::mapping::map_event;
 pub(crate) use self::moved_chats::note_moved_chat;
 pub(crate) use self::names::list_names;
+use self::policy::Policy;
+pub(crate) use self::policy::retries_of;
 use self::schedule::Schedule;
 pub(crate) use self::start::{reach_occurrence, turn_for};
 pub use self::view::RoutineView;
@@ -56,6 +59,8 @@ pub struct Routine {
     /// The size of its `payload_mapping`, or zero if it has none.
     #[serde(default)]
     mapping_bytes: usize,
+    #[serde(default, skip_serializing_if = "Policy::is_default")]
+    policy: Policy,
     actions: Vec<ActionBinding>,
     pause: Option<Pause>,
     /// When its schedule next fires, while it is active.

@@ -1,12 +1,14 @@
 //! Turns a trigger that has fired into a run in the ledger.
 
 use std::borrow::Cow;
+use std::sync::Arc;
 
 use wakeline_base::error::Result;
 use wakeline_base::ids::{EventId, Id, RoutineId};
 use wakeline_base::text;
 
 use super::{EventTrigger, Routine, Trigger};
+use crate::access::agents::Agent;
 use crate::access::grants::Mode;
 use crate::access::{Envelope, Viewer};
 use crate::consumers::dispatch::{Allowance, Matcher, Verdict};
@@ -15,7 +17,7 @@ use crate::events::filters::{Budget, Fault};
 use crate::events::{Origin, Selection, log};
 use crate::places::chats::Room;
 use crate::work::runs::{
-    Cause, Lane, NewRun, Reason, RoutineLane, Run, Source, Venue, {self},
+    BurstEvent, Cause, Lane, NewRun, Reason, RoutineLane, Run, Source, Venue, {self},
 };
 use crate::work::sessions::Session;
 use crate::work::sessions::messages::{Role, StoredMessage};
@@ -24,6 +26,7 @@ use crate::work::sessions::messages::{Role, StoredMessage};
 #[derive(Clone)]
 pub(crate) struct Firing {
     pub(crate) cause: Cause,
+    payload_bytes: usize,
     /// The concurrency key, if the routine has one, or the reason why the key or the condition failed.
     key: Result<Option<String>, String>,
     /// The private chat that it came from, to which its run is confined.
@@ -88,20 +91,54 @@ impl Matcher for Judge<'_> {
             }
             _ => None,
         };
-        Verdict::Match(Firing { cause: Cause { event: event.id, integration }, key, confinement })
+        Verdict::Match(Firing {
+            cause: Cause { event: event.id, integration },
+            payload_bytes: event.payload().text().len(),
+            key,
+            confinement,
+        })
     }
 }
 
 impl Routine {
-    pub(super) fn fire(&self, cx: &mut Context, Firing { cause, key, confinement }: Firing) -> Result<()> {
-        let known_key = key.as_ref().ok().and_then(Option::as_deref);
-        let mut run = match confinement {
-            Some(place) => self.record_confined_run(cx, cause, known_key, *place)?,
-            None => self.record_run(cx, Some(cause), known_key)?,
+    pub(super) fn fire(
+        &self,
+        cx: &mut Context,
+        Firing { cause, payload_bytes, key, confinement }: Firing,
+    ) -> Result<()> {
+        let key = match key {
+            Ok(key) => key,
+            Err(why) => {
+                let session = self.new_session(cx)?;
+                let mut run = self.record_run(cx, session, Some(cause), self.lane_for(None))?;
+                return run.fail(cx, Reason::TriggerConditionError, why);
+            }
         };
-        match key {
-            Err(why) => run.fail(cx, Reason::TriggerConditionError, why),
-            Ok(_) => run.admit(cx),
+        let (mut lane, (room, venue)) = (self.lane_for(key.as_deref()), confinement.map(|it| *it).unzip());
+        // A run from a private chat queues, bursts and supersedes only with others from the same chat.
+        let chat = room.map(|room| room.session_of(cx, self.agent)).transpose()?;
+        chat.iter().for_each(|chat| lane.lane = lane.lane.within(chat.id));
+
+        let arrival = BurstEvent { cause, payload_bytes, venue: venue.unwrap_or_default() };
+        if runs::join_burst(cx, lane.lane, &arrival, self.policy.debounce)? {
+            return Ok(());
+        }
+        let mut run = match chat {
+            // Its prompt stays out of the chat's thread.
+            Some(chat) => {
+                NewRun { venue: arrival.venue.clone(), ..self.new_run(chat, Some(cause), lane) }.record(cx)?
+            }
+            None => {
+                let session = self.session_for(cx, lane.lane)?;
+                self.record_run(cx, session, Some(cause), lane)?
+            }
+        };
+        if self.policy.supersede {
+            run.supersede_earlier(cx)?;
+        }
+        match self.policy.debounce {
+            Some(debounce) => run.open_burst(cx, &arrival, debounce),
+            None => run.admit(cx),
         }
     }
 
@@ -109,28 +146,33 @@ impl Routine {
         RoutineLane { routine: self.id, key: key.map(text::excerpt), lane: Lane::of_routine(self.id, key) }
     }
 
-    fn record_run(&self, cx: &mut Context, cause: Option<Cause>, key: Option<&str>) -> Result<Run> {
-        let agent = cx.directory.agents.get(&self.agent).cloned().ok_or_else(|| self.agent.not_found())?;
-        let session = Session::for_run(cx, &agent, Some(self.id));
+    fn agent(&self, cx: &Context) -> Result<Arc<Agent>> {
+        cx.directory.agents.get(&self.agent).cloned().ok_or_else(|| self.agent.not_found())
+    }
+
+    fn new_session(&self, cx: &mut Context) -> Result<Session> {
+        Ok(Session::for_run(cx, &*self.agent(cx)?, Some(self.id)))
+    }
+
+    fn session_for(&self, cx: &mut Context, lane: Lane) -> Result<Session> {
+        match self.policy.keep_session {
+            true => Session::kept_for(cx, &*self.agent(cx)?, self.id, lane.bits()),
+            false => self.new_session(cx),
+        }
+    }
+
+    fn record_run(
+        &self,
+        cx: &mut Context,
+        session: Session,
+        cause: Option<Cause>,
+        lane: RoutineLane,
+    ) -> Result<Run> {
         let message = StoredMessage::new(cx, session.id, Role::Routine, self.prompt.clone());
-        let run = self.new_run(session, cause, self.lane_for(key)).record(cx)?;
+        let run = self.new_run(session, cause, lane).record(cx)?;
         StoredMessage { run_id: Some(run.id), event_id: cause.map(|cause| cause.event), ..message }
             .save(cx)?;
         Ok(run)
-    }
-
-    /// Records a run in a private chat. Its prompt stays out of the chat's thread, and it queues only behind
-    /// runs from the same chat.
-    fn record_confined_run(
-        &self,
-        cx: &mut Context,
-        cause: Cause,
-        key: Option<&str>,
-        (room, venue): (Room, Venue),
-    ) -> Result<Run> {
-        let (session, mut routine_lane) = (room.session_of(cx, self.agent)?, self.lane_for(key));
-        routine_lane.lane = routine_lane.lane.within(session.id);
-        NewRun { venue, ..self.new_run(session, Some(cause), routine_lane) }.record(cx)
     }
 
     fn new_run(&self, session: Session, cause: Option<Cause>, routine_lane: RoutineLane) -> NewRun {
@@ -168,5 +210,10 @@ pub(crate) fn reach_occurrence(cx: &mut Context, id: RoutineId) -> Result<()> {
     };
     let overlap = cx.queue.is_busy(Lane::of_routine(id, None)).then_some(Reason::Overlap);
     let last = runs::latest_of_routine(cx.rows, id)?;
-    runs::occur(cx, &agent, last, overlap, |cx| routine.record_run(cx, None, None)).map(drop)
+    let record = |cx: &mut Context| {
+        let lane = routine.lane_for(None);
+        let session = routine.session_for(cx, lane.lane)?;
+        routine.record_run(cx, session, None, lane)
+    };
+    runs::occur(cx, &agent, last, overlap, record).map(drop)
 }

@@ -1,5 +1,7 @@
 //! Tests staleness, schedules and lagging, on a clock that moves by hand.
 
+mod policies;
+
 use serde_json::{Value, json};
 use wakeline_base::ids::RoutineId;
 use wakeline_base::limits;

@@ -10,6 +10,7 @@ use wakeline_store::Rows;
 use super::schedule::ScheduleSpec;
 use super::{ActionBinding, EventTrigger, Pause, Routine, Status, Trigger};
 use crate::events::filters::{FilterSpec, Mapping};
+use crate::work::runs::Debounce;
 
 /// A rule that starts a run of an agent, on each matching event or on a schedule.
 #[derive(Serialize, ToSchema)]
@@ -29,6 +30,10 @@ pub struct RoutineView {
     concurrency_key: Option<String>,
     #[schema(value_type = Option<Object>)]
     payload_mapping: Option<Mapping>,
+    debounce: Option<Debounce>,
+    supersede: bool,
+    keep_session: bool,
+    retries: u8,
     schedule: Option<ScheduleSpec>,
     next_run_at: Option<Time>,
     actions: Vec<ActionBinding>,
@@ -67,6 +72,10 @@ impl Routine {
             concurrency_key: event_trigger
                 .and_then(|event_trigger| Some(event_trigger.concurrency_key.as_ref()?.source().into())),
             payload_mapping: self.mapping(rows)?,
+            debounce: self.policy.debounce,
+            supersede: self.policy.supersede,
+            keep_session: self.policy.keep_session,
+            retries: self.policy.retries,
             schedule: self.schedule_spec(),
             next_run_at: self.next_run_at,
             created_at: self.id.created_at(),

@@ -51,12 +51,12 @@ impl Change for Subscribe {
             former: None,
             nonce,
             created_at: cx.now,
-            expires_at,
+            expires_at: Some(expires_at),
         };
         let stood = PROGRESS.get(cx.rows, &id)?;
         match cx.directory.subscriptions.get(&id).cloned() {
             Some(old) => {
-                Timer::SubscriptionEnd(id).cancel(cx, old.expires_at);
+                old.expires_at.iter().for_each(|&end| Timer::SubscriptionEnd(id).cancel(cx, end));
                 let rotated = || (old.subscriber.clone(), cx.now + limits::SUBSCRIPTION_OVERLAP);
                 new.former = (old.secret_print != secret_print).then(rotated).or(old.former.clone());
                 (new.nonce, new.created_at) = (old.nonce, old.created_at);
@@ -72,7 +72,7 @@ impl Change for Subscribe {
     }
 }
 
-fn check_quota(cx: &Context, caller: &Caller) -> Result<()> {
+pub(super) fn check_quota(cx: &Context, caller: &Caller) -> Result<()> {
     let most = limits::SUBSCRIPTIONS_PER_PRINCIPAL;
     if cx.directory.subscriptions.values().filter(|it| it.principal == caller.id()).count() < most {
         return Ok(());
@@ -99,7 +99,7 @@ pub(crate) fn lapse(cx: &mut Context, id: SubscriptionId) {
     let Some(subscription) = cx.directory.subscriptions.get(&id).cloned() else { return };
     subscription.delete(cx);
     PROGRESS.delete(cx.rows, &id);
-    Timer::SubscriptionEnd(id).cancel(cx, subscription.expires_at);
+    subscription.expires_at.iter().for_each(|&end| Timer::SubscriptionEnd(id).cancel(cx, end));
     cx.cause(Effect::notice(id));
 }
 
@@ -110,6 +110,8 @@ pub struct RecordProgress {
     pub id: SubscriptionId,
     /// This distinguishes the subscription from one that has since been made under the same id.
     pub nonce: u128,
+    /// The [`Progress::resumptions`] when the attempt began.
+    pub resumptions: u32,
     /// What came of the attempt.
     pub advance: Advance,
 }
@@ -126,29 +128,43 @@ pub enum Advance {
     /// The message at this cursor could not be delivered, and may be tried again.
     Failed(Cursor, DeliveryError),
     /// The subscription must end, unless it has been refreshed and so no longer expires at this time.
-    Terminated(Time),
+    Terminated(Option<Time>),
+    /// A lasting subscription must stop where it stands.
+    Suspended(DeliveryError),
 }
 
 impl Command for RecordProgress {
     type Output = ();
 
     fn apply(self, cx: &mut Context) -> Result<()> {
-        let Self { id, nonce, advance } = self;
+        let Self { id, nonce, resumptions, advance } = self;
         let Some(subscription) = cx.directory.subscriptions.get(&id).filter(|it| it.nonce == nonce) else {
             return Ok(());
         };
         let old = subscription.progress(cx.rows)?;
+        if old.resumptions != resumptions {
+            return Ok(());
+        }
         let failing = |failure| Some((failure, old.failing.map_or(cx.now, |(_, since)| since)));
         let past = |cursor| Progress { cursor, failures: 0, ..old };
         let failures = old.failures + 1;
         let is_suspended = failures.is_multiple_of(limits::SUBSCRIPTION_FAILURES);
         let is_last_round = is_suspended && failures > limits::SUBSCRIPTION_FAILURES;
         let new = match advance {
+            // The event that failed is no longer to be sent, so the next failure begins a new outage.
+            Advance::Clear(cursor) if subscription.is_lasting() => Progress { failing: None, ..past(cursor) },
             Advance::Clear(cursor) => past(cursor),
             Advance::Delivered(cursor) => {
                 Progress { delivered_at: Some(cx.now), failing: None, ..past(cursor) }
             }
             Advance::Refused(cursor) => Progress { failing: failing(DeliveryError::Http4xx), ..past(cursor) },
+            Advance::Suspended(failure) => Progress { is_suspended: true, failing: failing(failure), ..old },
+            Advance::Failed(_, failure) if subscription.is_lasting() => {
+                // The count keeps the server's own downtime from passing for the service's.
+                let is_suspended = failures >= limits::LASTING_FAILURES
+                    && old.failing.is_some_and(|(_, since)| since + limits::LASTING_OUTAGE <= cx.now);
+                Progress { failures, is_suspended, failing: failing(failure), ..old }
+            }
             // The event is skipped, since one that the subscriber always fails on would otherwise block the
             // rest permanently.
             Advance::Failed(cursor, failure) if is_last_round && failure.may_be_the_events_fault() => {

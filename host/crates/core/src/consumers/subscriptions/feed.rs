@@ -1,5 +1,6 @@
 //! Reads the events of the log that match one filter, as one viewer may see them.
 
+use std::sync::Arc;
 use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
@@ -10,12 +11,13 @@ use wakeline_base::error::{At, Error, Kind, Result};
 use wakeline_base::ids::{Id, IntegrationId, SessionId};
 use wakeline_base::json::{Document, Object};
 use wakeline_base::limits;
+use wakeline_store::Rows;
 
 use crate::access::grants::Use;
-use crate::access::{Caller, Envelope, Viewer};
+use crate::access::{Caller, Directory, Envelope, Viewer};
 use crate::consumers::dispatch::{Allowance, Matcher, Scanner, Verdict};
 use crate::engine::Snapshot;
-use crate::events::filters::{Filter, Selector, with_filter_fields};
+use crate::events::filters::{Filter, FilterSpec, Selector, with_filter_fields};
 use crate::events::{NamePattern, Selection, catalog, log};
 
 /// The error code for an event name that is malformed or not in the catalog.
@@ -68,8 +70,8 @@ pub struct FeedPage {
     pub has_more: bool,
 }
 
-fn require_known(at: &Snapshot, name: &NamePattern) -> Result<()> {
-    catalog::warning(&at.directory, name)
+fn require_known(directory: &Directory, name: &NamePattern) -> Result<()> {
+    catalog::warning(directory, name)
         .map_or(Ok(()), |why| Err(Error::new(Kind::NotFound, UNKNOWN_EVENT, why)))
 }
 
@@ -79,18 +81,35 @@ impl Feed {
         let session_id = arguments.session_id;
         let pattern =
             name.parse().map_err(|error: Error| Error::new(Kind::NotFound, UNKNOWN_EVENT, error.message))?;
-        require_known(at, &pattern)?;
+        require_known(&at.directory, &pattern)?;
         let spec = arguments.take_filter(name.into());
         let filter =
             Viewer::of_caller(&*at.rows, &at.directory, caller, session_id)?.pinned(spec).at("arguments")?;
         Ok(Self { name: name.into(), filter, session: session_id })
     }
 
+    /// Works like [`Self::new`] for a whole filter, whose errors name its own fields.
+    pub(super) fn of_filter(spec: FilterSpec, at: &Snapshot, caller: &Caller) -> Result<Self> {
+        let (name, filter) = (spec.event_type.clone(), at.viewer(caller)?.pinned(spec)?);
+        let unknown = |error: Error| Error::invalid(error.message).code(UNKNOWN_EVENT).at("event_type");
+        require_known(&at.directory, &filter.selector.name).map_err(unknown)?;
+        Ok(Self { name, filter, session: None })
+    }
+
     /// Returns the feed's viewer. It refuses a caller who has lost access, and everyone once the name has
     /// left the catalog.
     pub fn viewer(&self, at: &Snapshot, caller: &Caller) -> Result<Viewer> {
-        require_known(at, &self.filter.selector.name)?;
-        let viewer = Viewer::of_caller(&*at.rows, &at.directory, caller, self.session)?;
+        self.viewer_in(&*at.rows, &at.directory, caller)
+    }
+
+    pub(super) fn viewer_in(
+        &self,
+        rows: &dyn Rows,
+        directory: &Arc<Directory>,
+        caller: &Caller,
+    ) -> Result<Viewer> {
+        require_known(directory, &self.filter.selector.name)?;
+        let viewer = Viewer::of_caller(rows, directory, caller, self.session)?;
         self.filter.selector.integration.map(|id| viewer.require(Use::Watch, id)).transpose()?;
         Ok(viewer)
     }

@@ -1,11 +1,11 @@
-//! Follows the log for MCP's Events, through the feed that a poll or a stream reads and through webhook
-//! subscriptions.
+//! Follows the log through the feed that an MCP client polls or streams, and through webhook subscriptions.
 //!
 //! A subscription is a cursor, not a queue. Its events are read from the log when they are due to be sent,
 //! with the permissions of that moment, so it costs ingest nothing and can never deliver what was revoked.
 
 mod changes;
 mod feed;
+mod lasting;
 mod next;
 #[cfg(test)]
 mod tests;
@@ -24,6 +24,7 @@ use wakeline_store::{Rows, Table};
 pub(crate) use self::changes::lapse;
 pub use self::changes::{Advance, RecordProgress, Subscribe, Unsubscribe};
 pub use self::feed::{Arguments, Feed, Start, UNKNOWN_EVENT};
+pub use self::lasting::{NewSubscription, ResumeSubscription, Resumption};
 pub use self::next::{Next, plan};
 pub use self::watch::Watch;
 use crate::access::{Caller, Directory, DirectoryRecord, Records, Viewer};
@@ -33,14 +34,14 @@ use crate::work::outbox::Subscriber;
 /// Progress is stored outside the directory, since it changes with every event.
 const PROGRESS: Table<SubscriptionId, Progress> = Table::new("subscription_progress");
 
-/// A request to have a feed's events posted to an address until it expires.
+/// A request to have a feed's events posted to an address, until it expires or is deleted.
 #[derive(Clone, Serialize, Deserialize)]
 pub struct Subscription {
-    /// A keyed digest of the principal, the address, the name and the arguments.
+    /// For an MCP client's, a keyed digest of the principal, the address, the name and the arguments.
     pub id: SubscriptionId,
     /// The person or agent who subscribed.
     pub principal: PrincipalId,
-    /// The key that last refreshed the subscription. Revoking that key ends it.
+    /// The key that last refreshed the subscription. Revoking that key stops it.
     key: KeyId,
     /// The events to deliver.
     pub feed: Feed,
@@ -54,8 +55,8 @@ pub struct Subscription {
     pub nonce: u128,
     /// When it was first made. A refresh does not change this.
     pub created_at: Time,
-    /// When it ends unless it is refreshed.
-    pub expires_at: Time,
+    /// When it ends unless it is refreshed. A lasting one never does.
+    pub expires_at: Option<Time>,
 }
 
 /// How far a subscription's deliveries have come, and whether they are failing.
@@ -65,7 +66,10 @@ pub struct Progress {
     pub cursor: Cursor,
     /// The number of failed attempts at the next message.
     failures: usize,
-    /// Repeated failures have stopped deliveries until the next refresh.
+    /// How often it has been resumed. The result of an attempt from before that no longer counts.
+    #[serde(default)]
+    pub resumptions: u32,
+    /// Repeated failures have stopped deliveries until it is refreshed or resumed.
     pub is_suspended: bool,
     /// When the subscriber last acknowledged a message.
     pub delivered_at: Option<Time>,
@@ -92,6 +96,8 @@ pub enum DeliveryError {
     Http5xx,
     /// The subscriber did not confirm that it wants the events.
     ChallengeFailed,
+    /// Its key was revoked, or may no longer watch these events.
+    NoAccess,
 }
 
 impl DeliveryError {
@@ -129,7 +135,13 @@ impl Subscription {
 
     /// Returns whether the caller is the subscribing principal, or manages it.
     pub fn is_visible_to(&self, caller: &Caller, directory: &Directory) -> bool {
-        caller.speaks_for(directory, self.principal)
+        caller.speaks_for(directory, self.principal) && !self.was_handed_over(directory)
+    }
+
+    /// A lasting subscription leads to the service of whoever owned its agent, so it ends with a handover.
+    fn was_handed_over(&self, directory: &Directory) -> bool {
+        let agent = self.principal.agent().and_then(|agent| directory.agents.get(&agent));
+        self.is_lasting() && agent.is_some_and(|agent| agent.had_other_owner_at(self.id))
     }
 
     /// Returns the subscription's viewer, or fails with the reason why the subscription must end.
@@ -157,5 +169,8 @@ pub fn visible<'a>(
 
 /// Returns whether the principal has already proved that this address wants their subscriptions.
 pub fn is_verified(directory: &Directory, principal: PrincipalId, url: &str) -> bool {
-    directory.subscriptions.values().any(|it| it.principal == principal && it.subscriber.url == url)
+    directory
+        .subscriptions
+        .values()
+        .any(|it| !it.is_lasting() && it.principal == principal && it.subscriber.url == url)
 }

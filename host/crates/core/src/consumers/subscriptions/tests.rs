@@ -2,10 +2,11 @@
 
 use serde_json::json;
 use wakeline_base::crypto::MasterKey;
+use wakeline_base::limits;
 
 use super::changes::{Advance, RecordProgress};
 use super::*;
-use crate::testing::{HOUR, MILLISECOND, MINUTE, World};
+use crate::testing::{DAY, HOUR, MILLISECOND, MINUTE, World, body};
 
 const ID: SubscriptionId = SubscriptionId::MAX;
 
@@ -43,7 +44,12 @@ async fn fail_with(world: &World, failure: DeliveryError, event: Cursor, times: 
     for _ in 0..times {
         world
             .engine
-            .submit(RecordProgress { id: ID, nonce: 1, advance: Advance::Failed(event, failure) })
+            .submit(RecordProgress {
+                id: ID,
+                nonce: 1,
+                resumptions: 0,
+                advance: Advance::Failed(event, failure),
+            })
             .await
             .unwrap();
     }
@@ -99,8 +105,37 @@ async fn one_whose_cursor_the_log_no_longer_has_is_told_of_the_gap() {
     subscribe(&world, Cursor::MIN).await;
 
     let at = world.snapshot();
-    let Next::Send { body, .. } = at.directory.subscriptions[&ID].next(&at).unwrap() else {
+    let Next::Send { body, .. } = at.directory.subscriptions[&ID].next(&at, false).unwrap() else {
         panic!("nothing is sent");
     };
-    assert_eq!(body, json!({ "type": "gap", "cursor": event.previous() }));
+    assert_eq!(body.text(), json!({ "type": "gap", "cursor": event.previous() }).to_string());
+}
+
+#[tokio::test]
+async fn a_lasting_one_is_retried_through_a_days_outage_and_never_drops_its_event() {
+    let (world, master_key) = (World::new().await, MasterKey::generate().expose().parse().unwrap());
+    let secret = format!("whsec_{}", "A".repeat(32));
+    let new = json!({ "event_type": "signal.go", "url": "https://localhost/", "secret": secret });
+    let create = body::<NewSubscription>(new).prepare(&world.snapshot(), world.key, &master_key).unwrap();
+    let (id, event) = (world.ask(create).await.unwrap(), world.signal("go", "{}").await.cursor());
+    let start = world.now();
+
+    while let (subscription, _, Next::Send { cursor, pause, .. }) =
+        plan(&world.snapshot(), id, false).unwrap().unwrap()
+    {
+        assert!(cursor == event && pause.is_some_and(|pause| pause <= limits::LASTING_PAUSE));
+        let advance = Advance::Failed(cursor, DeliveryError::Http5xx);
+        world
+            .engine
+            .submit(RecordProgress { id, nonce: subscription.nonce, resumptions: 0, advance })
+            .await
+            .unwrap();
+        world.pass(pause.unwrap()).await;
+    }
+    assert!(world.now().since(start) > DAY);
+
+    let world = world.restart(30 * DAY).await;
+    world.ask(ResumeSubscription { id, key: world.key, resumption: body(json!({})) }).await.unwrap();
+    let (_, _, next) = plan(&world.snapshot(), id, false).unwrap().unwrap();
+    assert!(matches!(next, Next::Send { cursor, notice: None, .. } if cursor == event));
 }

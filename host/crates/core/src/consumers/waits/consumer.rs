@@ -60,11 +60,11 @@ impl Wait {
 
 impl Consumer for Wait {
     type Id = WaitId;
-    type Match = Take;
+    /// What the branches took of one event.
+    type Match = Vec<Take>;
 
     const KIND: u8 = 0;
     const LAGGING: Table<WaitId, Lag> = LAGGING;
-    const MOST_MATCHES: usize = 1;
 
     fn registrations(rows: &dyn Rows) -> impl Iterator<Item = Result<Registration>> {
         PENDING
@@ -93,25 +93,38 @@ impl Consumer for Wait {
         rows: &dyn Rows,
         directory: &Arc<Directory>,
         _: Option<Cursor>,
-    ) -> Result<(Option<impl Matcher<Match = Take>>, Cursor)> {
+    ) -> Result<(Option<impl Matcher<Match = Vec<Take>>>, Cursor)> {
         let viewer = self.viewer_unless_lost(rows, directory)?.ok();
-        Ok((viewer.map(|viewer| Judge { terms: &self.terms, viewer, made_at: self.made_at }), Cursor::MAX))
+        Ok((viewer.map(|viewer| Judge::of(self, viewer)), Cursor::MAX))
     }
 
-    fn may_still_take(&self, cx: &Context, take: &Take) -> Result<bool> {
+    fn may_still_take(&self, cx: &Context, takes: &Vec<Take>) -> Result<bool> {
         let (viewer, event) =
-            (self.viewer_unless_lost(cx.rows, &cx.directory)?, log::get(cx.rows, take.event.event_id())?);
+            (self.viewer_unless_lost(cx.rows, &cx.directory)?, log::get(cx.rows, takes[0].event.event_id())?);
         Ok(viewer.ok().zip(event).is_some_and(|(viewer, event)| viewer.may_see(&event.facts.origin)))
     }
 
-    fn deliver(self, cx: &mut Context, mut take: Take) -> Result<Option<Self>> {
-        // The match may have been made from a copy of the event that was read before it was amended.
-        if take.result.may_hold_words()
-            && log::get(cx.rows, take.event.event_id())?.is_some_and(|it| it.is_amended)
-        {
-            take.result.drop_words();
+    fn deliver(mut self, cx: &mut Context, mut takes: Vec<Take>) -> Result<Option<Self>> {
+        // A failure ends the wait, so the other branches have the event first.
+        takes.sort_by_key(Take::has_failed);
+        for mut take in takes {
+            // A match that was found on an earlier snapshot may be for a branch that has had one since.
+            if self.take_of(take.branch).is_some() {
+                continue;
+            }
+            // The match may have been made from a copy of the event that was read before it was amended.
+            let event = take.event.event_id();
+            if take.result.may_hold_words() && log::get(cx.rows, event)?.is_some_and(|it| it.is_amended) {
+                take.result.drop_words();
+            }
+            if !self.terms.needs_all || take.has_failed() || self.open_branches().count() == 1 {
+                return self.end(cx, event.cursor(), Outcome::Took(take)).map(|()| None);
+            }
+            self.earlier_takes.push(take.clone());
+            WAITS.put(cx.rows, &self.id, &self);
+            self.note_take(cx, &take)?;
         }
-        self.end(cx, take.event.event_id().cursor(), Outcome::Took(take)).map(|()| None)
+        Ok(Some(self))
     }
 
     fn is_too_late(&self, event: &OpenEvent, now: Time) -> bool {

@@ -1,5 +1,6 @@
 //! Turns a request into a wait. All slow work happens on a snapshot, before the engine is asked.
 
+use std::collections::{BTreeMap, BTreeSet};
 use std::time::Duration;
 
 use serde::Deserialize;
@@ -12,13 +13,14 @@ use wakeline_base::limits;
 use wakeline_base::time::Span;
 use wakeline_store::Rows;
 
+use super::branches::BranchSpec;
 use super::judge::Judge;
 use super::reissue::{Reissue, uncollected};
 use super::session::question_of;
 use super::{Take, Terms, Wait};
 use crate::access::{Caller, Change, Viewer};
 use crate::consumers::dispatch::{
-    Allowance, Consumer, Lag, Scan, Scanner, {self},
+    Allowance, Consumer, Lag, Matcher, Scan, Scanner, {self},
 };
 use crate::engine::{Context, Snapshot};
 use crate::events::filters::{Filter, FilterSpec, Mapping, with_filter_fields};
@@ -29,7 +31,7 @@ use crate::work::questions;
 const LOOK_BACK_STEPS: u64 = 1_000_000;
 
 with_filter_fields! {
-    /// One filter's fields, or `any_of`, and how long and from where to wait.
+    /// One filter's fields, `any_of` or `all_of`, and how long and from where to wait.
     #[derive(Clone, Deserialize, ToSchema)]
     #[serde(deny_unknown_fields)]
     pub struct NewWait {
@@ -40,7 +42,9 @@ with_filter_fields! {
         ..filter
         [
             /// Filters in place of the one. The first event that any of them takes ends the wait.
-            any_of: Option<Vec<FilterSpec>>,
+            any_of: Option<Vec<BranchSpec>>,
+            /// Filters in place of the one. Each must take an event, and `result` lists those in the same order.
+            all_of: Option<Vec<BranchSpec>>,
             /// The result's shape, whose strings may hold `${expression}`. The default is the envelope.
             #[schema(value_type = Option<Object>)]
             payload_mapping: Option<Object>,
@@ -67,7 +71,7 @@ pub struct CreateWait {
     interruptible: bool,
     warnings: Vec<String>,
     /// The wait's start, if that is in the past, and what the scan from there found.
-    look_back: Option<(Cursor, Scan<Take>)>,
+    look_back: Option<(Cursor, Scan<Vec<Take>>)>,
     /// The digest by which a repeat of the request finds this wait, if repeats are to be recognised.
     pub reissue: Option<Reissue>,
 }
@@ -77,15 +81,21 @@ impl NewWait {
     pub fn prepare(mut self, at: &Snapshot, caller: &Caller) -> Result<CreateWait> {
         let rows = &*at.rows;
         let viewer = Viewer::of_caller(rows, &at.directory, caller, self.session_id)?;
-        let is_any_of = self.any_of.is_some();
-
-        let mut warnings = Vec::new();
-        let mut branches = Vec::new();
-        for (index, spec) in self.take_filters()?.into_iter().enumerate() {
-            let filter = pinned_filter(spec, &viewer, at, &mut warnings);
-            branches.push(if is_any_of { filter.at(format_args!("any_of[{index}]")) } else { filter }?);
+        let (needs_all, list) = (self.all_of.is_some(), self.list_name()?);
+        let (mut warnings, mut branches, mut branch_mappings) = (Vec::new(), Vec::new(), BTreeMap::new());
+        for (index, (spec, template)) in self.take_filters(list)?.into_iter().enumerate() {
+            let mut check = || {
+                let mapping = template.as_ref().map(Mapping::new).transpose().at("payload_mapping")?;
+                Ok((pinned_filter(spec.clone(), &viewer, at, &mut warnings)?, mapping))
+            };
+            let (filter, mapping) = match list {
+                Some(list) => check().at(format_args!("{list}[{index}]")),
+                None => check(),
+            }?;
+            branches.push(filter);
+            branch_mappings.extend(mapping.map(|mapping| (index, mapping)));
         }
-        Filter::check_weight(&branches).at("any_of")?;
+        Filter::check_weight(&branches).and(check_weight(&branch_mappings)).at(list.unwrap_or("any_of"))?;
         let is_on_question = branches.iter().any(|filter| question_of(filter).is_some());
         let run = caller.running().ok();
         let run_start = run.filter(|_| self.after.is_none() && self.lookback.is_none()).map(|run| run.cursor);
@@ -100,9 +110,11 @@ impl NewWait {
             mode: viewer.mode(),
             lease: run.map(|run| run.lease),
             // A wait on one question has no other event to go on to.
-            skips_received: run_start.is_some() && (is_any_of || !is_on_question),
+            skips_received: run_start.is_some() && (list.is_some() || !is_on_question),
             branches,
-            is_any_of,
+            is_list: list.is_some(),
+            needs_all,
+            branch_mappings,
             mapping: self.payload_mapping.as_ref().map(Mapping::new).transpose().at("payload_mapping")?,
         };
 
@@ -114,49 +126,72 @@ impl NewWait {
         // A question may end between this snapshot and the engine, so "now" is this snapshot's.
         let now = is_on_question.then(|| log::head(rows)).transpose()?;
         let is_in_chat = viewer.session().is_some_and(|session| session.room().is_some());
-        let judge = Judge { terms: &terms, viewer, made_at: Cursor::MAX };
-        let look_back = |after| self.look_back(rows, &judge, after).map(|scanned| (after, scanned));
+        let look_back = |after| self.look_back(rows, &terms, viewer, after).map(|scanned| (after, scanned));
         let look_back = self.start(at)?.or(run_start).or(now).map(look_back).transpose()?;
         let interruptible = self.interruptible.unwrap_or(is_on_question || is_in_chat);
         Ok(CreateWait { terms, timeout, interruptible, warnings, look_back, reissue: None })
     }
 
-    fn look_back(&self, rows: &dyn Rows, judge: &Judge, after: Cursor) -> Result<Scan<Take>> {
-        let (terms, mut scanner) = (judge.terms, Scanner::new(rows));
-        let mut scan = |cursors| scanner.scan(judge, cursors, 1, &mut Allowance::patient(LOOK_BACK_STEPS));
+    fn look_back(
+        &self,
+        rows: &dyn Rows,
+        terms: &Terms,
+        viewer: Viewer,
+        after: Cursor,
+    ) -> Result<Scan<Vec<Take>>> {
+        let (judge, mut scanner) = (Judge::looking_back(terms, viewer, after), Scanner::new(rows));
+        let mut scan =
+            |cursors| scanner.scan(&judge, cursors, usize::MAX, &mut Allowance::patient(LOOK_BACK_STEPS));
         // A question that ended before the start still counts, except to a loop that is going on from it.
-        let goes_on = terms.is_any_of && self.after.as_ref().is_some_and(|after| !is_now(after));
-        let mut endings = Vec::new();
+        let is_any_of = terms.is_list && !terms.needs_all;
+        let goes_on = is_any_of && self.after.as_ref().is_some_and(|after| !is_now(after));
+        let mut endings = BTreeSet::new();
         for question in terms.branches.iter().filter_map(question_of).filter(|_| !goes_on) {
             endings.extend(questions::get(rows, question)?.resolution().map(|event| event.cursor()));
         }
-        endings.sort();
-        let start = after.max(log::tail(rows)?);
+        let (start, mut found) = (after.max(log::tail(rows)?), Vec::new());
         // A run that a question's ending started has already received that ending.
-        let is_had = |ending| terms.is_any_of && terms.skips_received && ending == after;
+        let is_had = |ending| is_any_of && terms.skips_received && ending == after;
         for ending in endings.into_iter().filter(|&ending| ending <= start && !is_had(ending)) {
-            let scanned = scan([ending.previous(), ending])?;
-            if !scanned.matches.is_empty() {
-                return Ok(scanned);
+            found.extend(scan([ending.previous(), ending])?.matches);
+            if judge.is_satisfied() {
+                return Ok(Scan { matches: found, clear_to: ending });
             }
         }
-        scan([start, log::head(rows)?])
+        let Scan { matches, clear_to } = scan([start, log::head(rows)?])?;
+        found.extend(matches);
+        Ok(Scan { matches: found, clear_to })
     }
 
-    fn take_filters(&mut self) -> Result<Vec<FilterSpec>> {
-        let Some(branches) = self.any_of.take() else {
-            let missing =
-                || Error::invalid("give `event_type`, or `any_of` with a list of filters").at("event_type");
+    /// Returns the name of the list of filters that was given, if one was.
+    fn list_name(&self) -> Result<Option<&'static str>> {
+        match (&self.any_of, &self.all_of) {
+            (Some(_), Some(_)) => Err(Error::invalid("give `any_of` or `all_of`, not both").at("all_of")),
+            (any_of, all_of) => Ok(any_of.as_ref().map(|_| "any_of").or(all_of.as_ref().map(|_| "all_of"))),
+        }
+    }
+
+    /// Returns each filter, with its own template if it has one.
+    fn take_filters(&mut self, list: Option<&str>) -> Result<Vec<(FilterSpec, Option<Object>)>> {
+        let Some((list, branches)) = list.zip(self.any_of.take().or(self.all_of.take())) else {
+            let missing = || {
+                Error::invalid("give `event_type`, or `any_of` or `all_of` with a list of filters")
+                    .at("event_type")
+            };
             let event_type = self.event_type.take().ok_or_else(missing)?;
-            return Ok(vec![self.take_filter(event_type)]);
+            return Ok(vec![(self.take_filter(event_type), None)]);
         };
         if let Some(field) = self.event_type.as_ref().map(|_| "event_type").or(self.given_filter_field()) {
-            return Err(Error::invalid("with `any_of`, it belongs inside each of the filters").at(field));
+            return Err(
+                Error::invalid(format!("with `{list}`, it belongs inside each of the filters")).at(field)
+            );
         }
         if !(1..=limits::WAIT_BRANCHES).contains(&branches.len()) {
-            return Err(Error::invalid(format!("give 1 to {} filters", limits::WAIT_BRANCHES)).at("any_of"));
+            return Err(Error::invalid(format!("give 1 to {} filters", limits::WAIT_BRANCHES)).at(list));
         }
-        Ok(branches)
+        let split =
+            |mut branch: BranchSpec| (branch.take_filter(branch.event_type.clone()), branch.payload_mapping);
+        Ok(branches.into_iter().map(split).collect())
     }
 
     fn timeout(&self, longest: Duration, warnings: &mut Vec<String>) -> Result<Duration> {
@@ -183,6 +218,15 @@ impl NewWait {
             _ => Ok(None),
         }
     }
+}
+
+/// The writer reads a wait whole for each event that it may take, so its templates together may be no larger than one.
+fn check_weight(mappings: &BTreeMap<usize, Mapping>) -> Result<()> {
+    let most = limits::FILTER_PART_BYTES;
+    if mappings.values().map(Mapping::size).sum::<usize>() <= most {
+        return Ok(());
+    }
+    Err(Error::invalid(format!("the branches' `payload_mapping`s may have {} KiB in all", most >> 10)))
 }
 
 /// Refuses to start at a run's cursor if events that came after it have been removed.
@@ -263,10 +307,15 @@ impl Change for CreateWait {
         }
         // Retention may have overtaken the look back.
         if let Some((_, scanned)) = &look_back {
-            match scanned.matches.first() {
-                Some((_, take)) if log::get(cx.rows, take.event.event_id())?.is_some() => {}
-                Some((found_at, _)) => log::check_kept(cx.rows, found_at.previous()).at("after")?,
-                None => log::check_kept(cx.rows, scanned.clear_to).at("after")?,
+            for (found_at, takes) in &scanned.matches {
+                if log::get(cx.rows, takes[0].event.event_id())?.is_none() {
+                    log::check_kept(cx.rows, found_at.previous()).at("after")?;
+                }
+            }
+            let takes = Vec::from_iter(scanned.matches.iter().flat_map(|(_, takes)| takes));
+            let needed = if terms.needs_all { terms.branches.len() } else { 1 };
+            if takes.len() < needed && !takes.iter().any(|take| take.has_failed()) {
+                log::check_kept(cx.rows, scanned.clear_to).at("after")?;
             }
         }
         let (after, scanned) = look_back.unwrap_or((cx.head, Scan::empty(cx.head)));
@@ -280,6 +329,7 @@ impl Change for CreateWait {
             expires_at: cx.now + timeout,
             interruptible,
             warnings,
+            earlier_takes: Vec::new(),
             ending: None,
             request,
         };

@@ -5,6 +5,7 @@ use std::time::Duration;
 use wakeline_base::error::{At, Result};
 use wakeline_base::ids::{ChannelId, EventId, Id};
 use wakeline_base::order::Order;
+use wakeline_base::text;
 use wakeline_base::time::Span;
 use wakeline_store::page::Paging;
 
@@ -23,24 +24,65 @@ const WAITS_READ: usize = 100;
 impl Wait {
     /// Explains the wait's response to one event, or else to whichever came nearest to matching.
     pub fn explain(&self, at: &Snapshot, caller: &Caller, event: Option<EventId>) -> Result<Explanation> {
-        let mut inquiry = Inquiry {
-            history: History::new(at, caller, self.terms.session)?,
-            waiter: self.terms.viewer(&*at.rows, &at.directory)?,
-            branches: &self.terms.branches,
-            is_any_of: self.terms.is_any_of,
-            refuses_echoes: false,
+        let inquire = |branches, is_list| -> Result<_> {
+            Ok(Inquiry {
+                history: History::new(at, caller, self.terms.session)?,
+                waiter: self.terms.viewer(&*at.rows, &at.directory)?,
+                branches,
+                is_list,
+                refuses_echoes: false,
+            })
         };
-        let is_asked_about = |take: &&Take| event.is_none_or(|id| id == take.event.event_id());
-        if let Some(take) = self.take().filter(is_asked_about) {
+        let mut inquiry = inquire(&self.terms.branches, self.terms.is_list)?;
+        let take = event.map_or(self.take(), |id| self.takes().find(|take| take.event.event_id() == id));
+        if let Some(take) = take {
             return Ok(take.explain().showing(inquiry.one(take.event.event_id())?));
         }
+        if let Some(explanation) = event.map_or(Ok(None), |id| self.explain_surplus(&mut inquiry, id))? {
+            return Ok(explanation);
+        }
+        let Some(branch) = self.missing_branch(at, event)? else {
+            return self.explain_miss(&mut inquiry, event);
+        };
+        let missing = text::list(self.open_branches().map(|branch| format!("all_of[{branch}]")));
+        let explanation =
+            self.explain_miss(&mut inquire(&self.terms.branches[branch..=branch], false)?, event)?;
+        Ok(explanation
+            .remarking(format!("This is about all_of[{branch}]. Nothing has been taken for {missing}.")))
+    }
+
+    /// Explains an event that fits a branch of `all_of` which had already taken another.
+    fn explain_surplus(&self, inquiry: &mut Inquiry, event: EventId) -> Result<Option<Explanation>> {
+        let trial = inquiry.one(event)?.filter(|trial| self.terms.needs_all && trial.reach() == Reach::Fits);
+        let take = trial.as_ref().and_then(|trial| self.take_of(trial.branch?));
+        Ok(take.filter(|take| take.event.event_id() < event).map(|take| {
+            let message = format!(
+                "It fits all_of[{}], which had already taken {}.",
+                take.branch,
+                take.event.event_id()
+            );
+            Verdict::TimedOut.because(message).showing(trial)
+        }))
+    }
+
+    /// Chooses the branch of `all_of` to explain: the first that is missing, unless the event is for another.
+    fn missing_branch(&self, at: &Snapshot, event: Option<EventId>) -> Result<Option<usize>> {
+        let event = event.map_or(Ok(None), |id| log::get(&*at.rows, id))?;
+        let is_for = |branch: &usize| {
+            event.as_ref().is_some_and(|it| self.terms.branches[*branch].selection().holds(&it.facts))
+        };
+        Ok(self.open_branches().find(is_for).or(self.open_branches().next()).filter(|_| self.terms.needs_all))
+    }
+
+    fn explain_miss(&self, inquiry: &mut Inquiry, event: Option<EventId>) -> Result<Explanation> {
+        let at = inquiry.history.at;
         if let Some(id) = event {
             let trial = inquiry.one(id)?.ok_or_else(|| id.not_found()).at("event_id")?;
             let is_fit = trial.reach() == Reach::Fits;
             let explanation = if is_fit { self.fit_but_not_taken(at, &trial)? } else { inquiry.miss(&trial) };
             return Ok(explanation.showing([trial]));
         }
-        self.lack_of_access(&inquiry).map_or_else(|| self.search(&mut inquiry), Ok)
+        self.lack_of_access(inquiry).map_or_else(|| self.search(inquiry), Ok)
     }
 
     /// Explains a lack of access, which can be found without looking at any event.
@@ -182,7 +224,7 @@ impl Take {
             }
             Mapped::TurnedDown(ending) => Verdict::FilteredOut.because(format!(
                 "Its question ended with {}, which its filter turns down.",
-                wakeline_base::text::excerpt(ending)
+                text::excerpt(ending)
             )),
         }
     }

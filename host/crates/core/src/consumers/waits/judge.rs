@@ -1,5 +1,6 @@
-//! Decides whether one event ends one wait.
+//! Decides which of a wait's branches take an event.
 
+use std::cell::RefCell;
 use std::sync::Arc;
 
 use wakeline_base::cursor::Cursor;
@@ -7,7 +8,7 @@ use wakeline_base::error::Result;
 use wakeline_store::Rows;
 
 use super::session::question_of;
-use super::{Mapped, Take, Terms};
+use super::{Mapped, Take, Terms, Wait};
 use crate::access::{Directory, Envelope, Viewer};
 use crate::consumers::dispatch::{Allowance, Matcher, Verdict};
 use crate::events::filters::{BYTES_PER_STEP, Filter};
@@ -17,9 +18,31 @@ use crate::events::{Event, NamePattern, Origin, Selection};
 const STORED_RESULT_BYTES: usize = 1024;
 
 pub(super) struct Judge<'a> {
-    pub(super) terms: &'a Terms,
-    pub(super) viewer: Viewer,
-    pub(super) made_at: Cursor,
+    terms: &'a Terms,
+    viewer: Viewer,
+    made_at: Cursor,
+    /// Only the ending of a question counts from here or before.
+    after: Cursor,
+    /// The branches that can still take something. One that does leaves this, so a scan finds only its first match.
+    open: RefCell<Vec<usize>>,
+}
+
+impl<'a> Judge<'a> {
+    /// Judges for a wait that is yet to be made, and starts after a cursor.
+    pub(super) fn looking_back(terms: &'a Terms, viewer: Viewer, after: Cursor) -> Self {
+        Self {
+            terms,
+            viewer,
+            made_at: Cursor::MAX,
+            after,
+            open: Vec::from_iter(0..terms.branches.len()).into(),
+        }
+    }
+
+    pub(super) fn of(wait: &'a Wait, viewer: Viewer) -> Self {
+        let open = Vec::from_iter(wait.open_branches()).into();
+        Self { terms: &wait.terms, viewer, made_at: wait.made_at, after: wait.after, open }
+    }
 }
 
 impl Terms {
@@ -34,7 +57,7 @@ impl Terms {
 }
 
 impl Matcher for Judge<'_> {
-    type Match = Take;
+    type Match = Vec<Take>;
 
     fn viewer(&self) -> &Viewer {
         &self.viewer
@@ -51,38 +74,79 @@ impl Matcher for Judge<'_> {
     }
 
     fn wants(&self, rows: &dyn Rows, event: &Event) -> Result<bool> {
-        Ok(self.terms.branches.iter().any(|filter| filter.selection().holds(&event.facts))
-            && !self.terms.passes_over(rows, event.id.cursor(), self.made_at)?)
+        // A question ends only once, so `all_of` could never end without it.
+        let is_needed = self.terms.needs_all && matches!(event.facts.origin, Origin::Question { .. });
+        Ok(self
+            .open
+            .borrow()
+            .iter()
+            .any(|&branch| self.terms.branches[branch].selection().holds(&event.facts))
+            && (is_needed || !self.terms.passes_over(rows, event.id.cursor(), self.made_at)?))
     }
 
     fn reads_payload(&self) -> bool {
-        self.terms.mapping.is_some() || self.terms.branches.iter().any(Filter::reads_payload)
+        let Terms { mapping, branch_mappings, branches, .. } = self.terms;
+        mapping.is_some() || !branch_mappings.is_empty() || branches.iter().any(Filter::reads_payload)
     }
 
-    fn judge(&self, event: &Envelope, allowance: &mut Allowance) -> Verdict<Take> {
-        let branches = &self.terms.branches;
-        for (branch, filter) in branches.iter().enumerate() {
-            match allowance.evaluate(|budget| filter.takes(event, budget)) {
-                None => return Verdict::Undecided,
-                Some(Ok(true)) => return self.take(event, branch, allowance),
-                // An error counts as a miss for this event only, and leaves the wait as it was.
-                Some(_) => allowance.spend(filter.size() as u64 / BYTES_PER_STEP),
+    fn judge(&self, event: &Envelope, allowance: &mut Allowance) -> Verdict<Vec<Take>> {
+        let is_question = matches!(event.facts.origin, Origin::Question { .. });
+        if event.id.cursor() <= self.after && !is_question {
+            return Verdict::Miss;
+        }
+        let (mut open, mut takes) = (self.open.borrow_mut(), Vec::new());
+        for &branch in open.iter() {
+            match self.judge_for(branch, event, allowance) {
+                Verdict::Undecided => return Verdict::Undecided,
+                Verdict::Miss => {}
+                Verdict::Match(take) => takes.push(take),
+            }
+            if !takes.is_empty() && !self.terms.needs_all {
+                break;
             }
         }
+
         // A question ends only once, so a wait that rejects its ending could only time out.
-        let ends = |filter: &Filter| question_of(filter).is_some() && filter.selection().holds(&event.facts);
-        let ending =
-            matches!(event.facts.origin, Origin::Question { .. }).then(|| branches.iter().position(ends));
-        ending.flatten().map_or(Verdict::Miss, |branch| {
+        if is_question && (takes.is_empty() || self.terms.needs_all) {
+            let turns_down = |branch: &&usize| {
+                let filter = &self.terms.branches[**branch];
+                question_of(filter).is_some()
+                    && filter.selection().holds(&event.facts)
+                    && takes.iter().all(|take| take.branch != **branch)
+            };
             let result = Mapped::TurnedDown(event.payload().text().into());
-            Verdict::Match(Take { event: event.receipt(), branch, result })
-        })
+            takes.extend(open.iter().find(turns_down).map(|&branch| Take {
+                event: event.receipt(),
+                branch,
+                result,
+            }));
+        }
+        if takes.is_empty() {
+            return Verdict::Miss;
+        }
+        let goes_on = self.terms.needs_all && !takes.iter().any(Take::has_failed);
+        open.retain(|&branch| goes_on && takes.iter().all(|take| take.branch != branch));
+        Verdict::Match(takes)
+    }
+
+    fn is_satisfied(&self) -> bool {
+        self.open.borrow().is_empty()
     }
 }
 
 impl Judge<'_> {
-    fn take(&self, event: &Envelope, branch: usize, allowance: &mut Allowance) -> Verdict<Take> {
-        let (filter, mapping) = (&self.terms.branches[branch], self.terms.mapping.as_ref());
+    fn judge_for(&self, branch: usize, event: &Envelope, allowance: &mut Allowance) -> Verdict<Take> {
+        let filter = &self.terms.branches[branch];
+        match allowance.evaluate(|budget| filter.takes(event, budget)) {
+            None => return Verdict::Undecided,
+            Some(Ok(true)) => {}
+            // An error counts as a miss for this event only, and leaves the wait as it was.
+            Some(_) => {
+                allowance.spend(filter.size() as u64 / BYTES_PER_STEP);
+                return Verdict::Miss;
+            }
+        }
+        let mapping = self.terms.mapping_of(branch);
         let result = match mapping.map(|it| allowance.evaluate(|budget| it.apply(filter, event, budget))) {
             None => Mapped::Envelope,
             Some(None) => return Verdict::Undecided,

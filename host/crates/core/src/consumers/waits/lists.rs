@@ -43,7 +43,7 @@ pub struct Listing {
     session_id: Option<SessionId>,
     run_id: Option<RunId>,
     status: Option<Status>,
-    /// Only those that this event ended.
+    /// Only those that took this event.
     event_id: Option<EventId>,
 }
 
@@ -68,15 +68,12 @@ impl Wait {
         if self.status() != Status::Matched {
             WAITS_BY_STATUS.put(cx.rows, &(self.status() as u8, self.id), &());
         }
-        if let Some(take) = self.take() {
-            WAITS_BY_EVENT.put(cx.rows, &(take.event.event_id().cursor(), self.id), &());
-        }
     }
 
     pub(super) fn unlist(&self, cx: &mut Context) {
         WAITS_BY_PRINCIPAL.delete(cx.rows, &(self.terms.principal, self.id));
         WAITS_BY_STATUS.delete(cx.rows, &(self.status() as u8, self.id));
-        if let Some(take) = self.take() {
+        for take in self.takes() {
             WAITS_BY_EVENT.delete(cx.rows, &(take.event.event_id().cursor(), self.id));
         }
     }
@@ -110,7 +107,7 @@ pub fn listed(
             && principal.is_none_or(|principal| principal == wait.terms.principal)
             && session_id.is_none_or(|session| wait.terms.session == Some(session))
             && run_id.is_none_or(|run| wait.terms.run() == Some(run))
-            && event_id.is_none_or(|event| wait.take().is_some_and(|take| take.event.event_id() == event))
+            && event_id.is_none_or(|event| wait.takes().any(|take| take.event.event_id() == event))
             && wait.is_visible_to(rows, &at.directory, caller)?;
         Ok(is_wanted.then_some(wait))
     };

@@ -1,5 +1,6 @@
 //! Waits, each of which holds a filter until an event matches it or its time is up.
 
+mod branches;
 mod consumer;
 mod create;
 mod explain;
@@ -14,6 +15,8 @@ mod session;
 #[cfg(test)]
 mod tests;
 mod view;
+
+use std::collections::BTreeMap;
 
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
@@ -49,7 +52,7 @@ const WAITS: Table<WaitId, Wait> = Table::new("waits");
 const PENDING: Table<(PrincipalId, WaitId), Vec<Selector>> = Table::new("pending_waits");
 const LAGGING: Table<WaitId, Lag> = Table::new("lagging_waits");
 
-/// A request for the first event that matches, and its outcome once it has ended.
+/// A request for the first event that matches, or for the first of each branch, and its outcome once it has ended.
 #[derive(Clone, Serialize, Deserialize)]
 pub struct Wait {
     /// The id by which the wait is read or cancelled.
@@ -65,6 +68,9 @@ pub struct Wait {
     pub(crate) interruptible: bool,
     /// The likely mistakes that were noticed when the wait was made.
     pub warnings: Vec<String>,
+    /// What the branches of `all_of` have taken, apart from the take that ended the wait.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    earlier_takes: Vec<Take>,
     /// How the wait ended, or `None` while it is pending.
     pub(crate) ending: Option<Ending>,
     /// The key under which a reissue of the request finds this wait.
@@ -88,10 +94,17 @@ pub struct Terms {
     pub lease: Option<LeaseId>,
     /// The wait skips the events that its run's other waits have taken.
     pub(crate) skips_received: bool,
-    /// The filters, any of which can end the wait.
+    /// The filters. There is always at least one.
     pub(crate) branches: Vec<Filter>,
     /// The branches were given as a list, even if of one.
-    pub(crate) is_any_of: bool,
+    #[serde(rename = "is_any_of")]
+    pub(crate) is_list: bool,
+    /// Each branch must take an event. Otherwise the first that any takes ends the wait.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub(crate) needs_all: bool,
+    /// The branches' own templates, by their places.
+    #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
+    pub(crate) branch_mappings: BTreeMap<usize, Mapping>,
     /// The template that reshapes the event into the result, if there is one.
     pub(crate) mapping: Option<Mapping>,
 }
@@ -186,14 +199,18 @@ pub enum Status {
 
 wakeline_base::text::any_case!(Status);
 
+impl Take {
+    fn has_failed(&self) -> bool {
+        matches!(self.result, Mapped::Failed(_) | Mapped::TurnedDown(_))
+    }
+}
+
 impl Wait {
     /// Summarises the wait's ending as the status that the API shows.
     pub fn status(&self) -> Status {
         match self.ending.as_ref().map(|ending| &ending.outcome) {
             None => Status::Pending,
-            Some(Outcome::Took(Take { result: Mapped::Failed(_) | Mapped::TurnedDown(_), .. })) => {
-                Status::Failed
-            }
+            Some(Outcome::Took(take)) if take.has_failed() => Status::Failed,
             Some(Outcome::Took(_)) => Status::Matched,
             Some(Outcome::TimedOut) => Status::TimedOut,
             Some(Outcome::Cancelled(_)) => Status::Cancelled,

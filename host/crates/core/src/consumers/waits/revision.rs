@@ -11,12 +11,18 @@ use crate::engine::{Context, Walk};
 pub(crate) fn drop_mapped(cx: &mut Context, walk: &mut Walk, event: Cursor) -> Result<()> {
     walk.under(cx, &WAITS_BY_EVENT, event, |cx, id| {
         let Some(mut wait) = WAITS.get(cx.rows, &id)? else { return Ok(()) };
-        let Some(Ending { outcome: Outcome::Took(take), .. }) = &mut wait.ending else { return Ok(()) };
-        if !take.result.may_hold_words() {
-            return Ok(());
+        let last = match &mut wait.ending {
+            Some(Ending { outcome: Outcome::Took(take), .. }) => Some(take),
+            _ => None,
+        };
+        let takes = wait.earlier_takes.iter_mut().chain(last);
+        let stale =
+            takes.filter(|take| take.event.event_id().cursor() == event && take.result.may_hold_words());
+        let stale = Vec::from_iter(stale);
+        if !stale.is_empty() {
+            stale.into_iter().for_each(|take| take.result.drop_words());
+            WAITS.put(cx.rows, &id, &wait);
         }
-        take.result.drop_words();
-        WAITS.put(cx.rows, &id, &wait);
         Ok(())
     })
 }

@@ -8,7 +8,8 @@ use wakeline_base::order::Order;
 use wakeline_store::{Rows, Table, page};
 
 use super::lifecycle::pending;
-use super::{Cancellation, Mapped, Outcome, Status, Terms, WAITS, Wait};
+use super::lists::WAITS_BY_EVENT;
+use super::{Cancellation, Mapped, Outcome, Status, Take, Terms, WAITS, Wait};
 use crate::access::{Directory, Running};
 use crate::consumers::dispatch::{self, Allowance};
 use crate::engine::{COMMAND_STEPS, Context, Walk};
@@ -100,41 +101,45 @@ impl Wait {
         if let Some(session) = self.terms.session {
             RUNLESS.delete(cx.rows, &(session, self.id));
         }
-        if let Some(question) = self.delivered_question() {
-            questions::taken_by_wait(cx, question, self.id)?;
-        }
-        if let Some((take, session)) = self.take().zip(self.terms.session) {
-            inbox::taken_by_wait(cx, session, take.event.event_id(), self.terms.run())?;
-        }
-        if let Some((take, run)) = self.take().zip(self.terms.run()) {
-            chains::taken_by_wait(cx, take.event.event_id(), run, self.delivered_question().is_some())?;
-        }
-        self.note_receipt(cx)?;
+        self.take().map_or(Ok(()), |take| self.note_take(cx, take))?;
         self.terms.run().map_or(Ok(()), |run| runs::wake(cx, run, self.id))
     }
 
-    /// Cancels the wait if it is pending, or else forgets that its run received its event.
-    fn abandon(self, cx: &mut Context, why: Cancellation) -> Result<()> {
-        match self.receipt_key() {
-            Some(key) if RECEIVED.get(cx.rows, &key)? == Some(self.id) => RECEIVED.delete(cx.rows, &key),
-            None if self.ending.is_none() => self.cut_short(cx, Outcome::Cancelled(why))?,
-            _ => {}
+    /// Tells all that follow an event that a branch has just taken it.
+    pub(super) fn note_take(&self, cx: &mut Context, take: &Take) -> Result<()> {
+        let (event, question) = (take.event.event_id(), self.question_delivered_by(take));
+        WAITS_BY_EVENT.put(cx.rows, &(event.cursor(), self.id), &());
+        question.map_or(Ok(()), |question| questions::taken_by_wait(cx, question, self.id))?;
+        if let Some(session) = self.terms.session {
+            inbox::taken_by_wait(cx, session, event, self.terms.run())?;
         }
-        Ok(())
+        if let Some(run) = self.terms.run() {
+            chains::taken_by_wait(cx, event, run, question.is_some())?;
+        }
+        self.note_receipt(cx, take)
     }
 
-    /// Returns the question whose outcome is the wait's result.
-    fn delivered_question(&self) -> Option<InteractionId> {
-        let take = self.take().filter(|take| !matches!(take.result, Mapped::Failed(_)))?;
-        question_of(&self.terms.branches[take.branch])
+    /// Forgets that its run received its events, and cancels the wait if it is pending.
+    fn abandon(self, cx: &mut Context, why: Cancellation) -> Result<()> {
+        for key in self.takes().filter_map(|take| self.receipt_key(take)) {
+            if RECEIVED.get(cx.rows, &key)? == Some(self.id) {
+                RECEIVED.delete(cx.rows, &key);
+            }
+        }
+        if self.ending.is_none() { self.cut_short(cx, Outcome::Cancelled(why)) } else { Ok(()) }
     }
 
-    fn receipt_key(&self) -> Option<(RunId, Cursor)> {
-        Some((self.terms.run()?, self.take()?.event.event_id().cursor()))
+    /// Returns the question whose outcome a take hands over.
+    fn question_delivered_by(&self, take: &Take) -> Option<InteractionId> {
+        question_of(&self.terms.branches[take.branch]).filter(|_| !matches!(take.result, Mapped::Failed(_)))
     }
 
-    fn note_receipt(&self, cx: &mut Context) -> Result<()> {
-        if let Some(key) = self.receipt_key()
+    fn receipt_key(&self, take: &Take) -> Option<(RunId, Cursor)> {
+        Some((self.terms.run()?, take.event.event_id().cursor()))
+    }
+
+    fn note_receipt(&self, cx: &mut Context, take: &Take) -> Result<()> {
+        if let Some(key) = self.receipt_key(take)
             && RECEIVED.get(cx.rows, &key)?.is_none()
         {
             RECEIVED.put(cx.rows, &key, &self.id);
@@ -156,7 +161,7 @@ pub(crate) fn adopt(cx: &mut Context, run: &Running, id: WaitId) -> Result<bool>
             wait.terms.lease = Some(run.lease);
             WAITS.put(cx.rows, &id, &wait);
             WAITS_BY_RUN.put(cx.rows, &(run.lease.run, id), &());
-            wait.note_receipt(cx)?;
+            wait.takes().try_for_each(|take| wait.note_receipt(cx, take))?;
         }
     }
     Ok(wait.ending.is_none())
@@ -175,7 +180,7 @@ pub(crate) fn interrupt(
     let mut allowance = Allowance::hurried(COMMAND_STEPS);
     for &id in &ids {
         pending(cx, id)?.map_or(Ok(()), |wait| dispatch::hurry(cx, wait, &mut allowance))?;
-        let took_it = |wait: &Wait| wait.take().is_some_and(|take| Some(take.event.event_id()) == event);
+        let took_it = |wait: &Wait| wait.takes().any(|take| Some(take.event.event_id()) == event);
         runs.extend(WAITS.get(cx.rows, &id)?.filter(took_it).map(|wait| wait.terms.run()));
     }
     if !runs.is_empty() {
@@ -218,7 +223,13 @@ pub(crate) fn abandon_with_run(cx: &mut Context, walk: &mut Walk, run: RunId, la
 }
 
 fn abandon_for_run(cx: &mut Context, id: WaitId) -> Result<()> {
-    WAITS.get(cx.rows, &id)?.map_or(Ok(()), |wait| wait.abandon(cx, Cancellation::RunEnded))
+    let Some(wait) = WAITS.get(cx.rows, &id)? else { return Ok(()) };
+    // What a pending `all_of` has taken so far was never handed over.
+    for take in wait.takes().filter(|_| wait.ending.is_none()) {
+        wait.question_delivered_by(take)
+            .map_or(Ok(()), |question| questions::lost_with_run(cx, question, id))?;
+    }
+    wait.abandon(cx, Cancellation::RunEnded)
 }
 
 /// Cancels the waits that a worker made on a lease, and forgets what they received.
@@ -233,7 +244,7 @@ pub(crate) fn abandon_with_lease(cx: &mut Context, walk: &mut Walk, lease: Lease
         let Some(wait) = WAITS.get(cx.rows, &id)?.filter(|wait| wait.terms.lease == Some(lease)) else {
             return Ok(());
         };
-        if let Some(question) = wait.delivered_question() {
+        for question in wait.takes().filter_map(|take| wait.question_delivered_by(take)) {
             questions::lost_with_lease(cx, question, id, lease.run)?;
         }
         wait.abandon(cx, Cancellation::LeaseEnded)

@@ -7,20 +7,22 @@ use wakeline_base::error::Result;
 use wakeline_base::ids::{EventId, Id, IntegrationId, PrincipalId, RunId, SessionId, WaitId};
 use wakeline_base::json::Object;
 use wakeline_base::time::{Span, Time};
+use wakeline_base::{limits, text};
 use wakeline_store::Rows;
 
+use super::branches::BranchSpec;
 use super::{Cancellation, Ending, Mapped, Outcome, Status, Take, Terms, Wait};
 use crate::access::{Caller, Directory};
 use crate::consumers::explain::Hint;
 use crate::engine::Snapshot;
-use crate::events::filters::{Budget, Filter, FilterSpec, MappedEvent, Mapping, with_filter_fields};
+use crate::events::filters::{Budget, FilterSpec, MappedEvent, Mapping, with_filter_fields};
 use crate::events::log;
 use crate::work::sessions::messages::{
     Message, {self},
 };
 
 with_filter_fields! {
-    /// It has either one filter's fields or `any_of`. The fields from `ended_at` on are null while it is pending.
+    /// It has one filter's fields, `any_of` or `all_of`. The fields from `ended_at` on are null while it is pending.
     #[derive(Serialize, ToSchema)]
     #[schema(as = Wait)]
     pub struct WaitView {
@@ -36,7 +38,10 @@ with_filter_fields! {
         ]
         ..filter
         [
-            any_of: Option<Vec<FilterSpec>>,
+            any_of: Option<Vec<BranchSpec>>,
+            all_of: Option<Vec<BranchSpec>>,
+            /// The branches of `all_of` that have taken nothing, counting from 0.
+            missing: Option<Vec<usize>>,
             #[schema(value_type = Option<Object>)]
             payload_mapping: Option<Mapping>,
             /// It takes the first match after this.
@@ -46,10 +51,14 @@ with_filter_fields! {
             created_at: Time,
             expires_at: Time,
             ended_at: Option<Time>,
-            /// The event's envelope, or what `payload_mapping` made of it.
-            #[schema(value_type = Option<Object>)]
-            result: Option<MappedEvent>,
+            /// The event's envelope, or what `payload_mapping` made of it. With `all_of` it is a list of those, in the
+            /// branches' order, which has null for each that is missing or comes after the first 16 MiB.
+            #[schema(value_type = Option<serde_json::Value>)]
+            result: Option<WaitResult>,
+            /// The event that ended it.
             event_id: Option<EventId>,
+            /// With `all_of`, the event that each branch took.
+            event_ids: Option<Vec<Option<EventId>>>,
             /// Which of `any_of` took the event, counting from 0.
             branch: Option<usize>,
             /// Where the next wait should start, so that nothing falls between the two.
@@ -64,6 +73,13 @@ with_filter_fields! {
     }
 }
 
+#[derive(Serialize)]
+#[serde(untagged)]
+enum WaitResult {
+    One(MappedEvent),
+    Each(Vec<Option<MappedEvent>>),
+}
+
 #[derive(Serialize, ToSchema)]
 struct WaitError {
     /// `timed_out`, `interrupted`, `cancelled`, `grant_revoked`, `waiter_gone`, `run_ended`, `lease_ended`,
@@ -75,7 +91,11 @@ struct WaitError {
 impl WaitView {
     /// Returns the size of the result's JSON, so that a page of waits can be bounded.
     pub fn result_bytes(&self) -> usize {
-        self.result.as_ref().map_or(0, MappedEvent::bytes)
+        match &self.result {
+            None => 0,
+            Some(WaitResult::One(event)) => event.bytes(),
+            Some(WaitResult::Each(events)) => events.iter().flatten().map(MappedEvent::bytes).sum(),
+        }
     }
 }
 
@@ -93,10 +113,7 @@ impl Wait {
             let message = "it took an event that this run may not see".into();
             (None, Some(WaitError { code: "grant_revoked", message }))
         } else {
-            (
-                self.take().map_or(Ok(None), |take| take.result(rows, &at.directory, &self.terms))?,
-                self.error(),
-            )
+            (self.result(rows, &at.directory)?, self.error())
         };
         let taken = self.take().map(|take| (take.event.event_id(), take.branch));
         let message = match (&self.ending, self.terms.session) {
@@ -105,23 +122,32 @@ impl Wait {
             }
             _ => None,
         };
+        let Terms { is_list, needs_all, .. } = self.terms;
+        let (is_any_of, specs) =
+            (is_list && !needs_all, is_list.then(|| self.terms.branch_specs()).transpose()?);
+        let (any_of, all_of) = if needs_all { (None, specs) } else { (specs, None) };
+        let event_of = |branch| self.take_of(branch).map(|take| take.event.event_id());
+        let event_ids = needs_all.then(|| (0..self.terms.branches.len()).map(event_of).collect());
+        let missing = needs_all.then(|| self.open_branches().collect());
         let Self { id, terms, after, expires_at, interruptible, warnings, ending, .. } = self;
-        let Terms { principal, session, branches, is_any_of, mapping, .. } = terms;
-        let mut filters: Vec<_> = branches.iter().map(Filter::to_spec).collect();
-        let only = filters.pop_if(|_| !is_any_of).unwrap_or_default();
+        let Terms { principal, session, branches, mapping, .. } = terms;
+        let only = if is_list { FilterSpec::default() } else { branches[0].to_spec() };
         Ok(WaitView {
             id,
             status,
             principal_id: principal,
             session_id: session,
             run_id,
-            event_type: (!is_any_of).then_some(only.event_type),
+            event_type: (!is_list).then_some(only.event_type),
             integration_id: only.integration_id,
             source_id: only.source_id,
             equalities: only.equalities,
             condition: only.condition,
             params: only.params,
-            any_of: is_any_of.then_some(filters),
+            any_of,
+            all_of,
+            missing,
+            event_ids,
             payload_mapping: mapping,
             after,
             interruptible,
@@ -142,10 +168,36 @@ impl Wait {
     /// Returns whether a calling run may not see the result. This is checked on reading, since the wait may
     /// be another's, or may have matched long ago.
     fn is_withheld_from(&self, at: &Snapshot, caller: &Caller) -> Result<bool> {
-        let Some(take) = self.take().filter(|_| caller.run().is_some()) else { return Ok(false) };
-        let viewer = at.viewer(caller)?;
-        Ok(log::get(&*at.rows, take.event.event_id())?
-            .is_some_and(|event| !viewer.may_see_at(&event.facts.origin, event.id.cursor())))
+        for take in self.takes().filter(|_| caller.run().is_some()) {
+            if let Some(event) = log::get(&*at.rows, take.event.event_id())?
+                && !at.viewer(caller)?.may_see_at(&event.facts.origin, event.id.cursor())
+            {
+                return Ok(true);
+            }
+        }
+        Ok(false)
+    }
+
+    fn result(&self, rows: &dyn Rows, directory: &Directory) -> Result<Option<WaitResult>> {
+        let read =
+            |take: Option<&Take>| take.map_or(Ok(None), |take| take.result(rows, directory, &self.terms));
+        if !self.terms.needs_all || self.ending.is_none() {
+            return Ok(read(self.take())?.map(WaitResult::One));
+        }
+        if let Some(Ending {
+            outcome: Outcome::Cancelled(Cancellation::GrantRevoked | Cancellation::WaiterGone),
+            ..
+        }) = self.ending
+        {
+            return Ok(None);
+        }
+        let (mut each, mut bytes) = (Vec::new(), 0);
+        for branch in 0..self.terms.branches.len() {
+            let result = read(self.take_of(branch).filter(|_| bytes < limits::PAGE_BYTES))?;
+            bytes += result.as_ref().map_or(0, MappedEvent::bytes);
+            each.push(result);
+        }
+        Ok(Some(WaitResult::Each(each)))
     }
 
     fn error(&self) -> Option<WaitError> {
@@ -163,8 +215,17 @@ impl Wait {
             ),
             Outcome::TimedOut => {
                 let timeout = Span(self.expires_at.since(self.id.created_at()));
-                let advice = format!("to go on with no gap, wait again with `after` set to {cursor}");
-                ("timed_out", format!("no event matched within {timeout}; {advice}"))
+                let name = |branch: usize| {
+                    format!("all_of[{branch}] (`{}`)", self.terms.branches[branch].selector.name)
+                };
+                let (missing, them) = match self.terms.needs_all {
+                    true => {
+                        (format!(" {}", text::list(self.open_branches().map(name))), " for what is missing,")
+                    }
+                    false => (String::new(), ""),
+                };
+                let advice = format!("to go on with no gap, wait again{them} with `after` set to {cursor}");
+                ("timed_out", format!("no event matched{missing} within {timeout}; {advice}"))
             }
             Outcome::Cancelled(Cancellation::Requested) => ("cancelled", "the wait was cancelled".into()),
             Outcome::Cancelled(Cancellation::GrantRevoked) => {
@@ -193,7 +254,7 @@ impl Take {
                 Some(MappedEvent::Mapped(value.clone()))
             }
             Mapped::Value(_) | Mapped::OnReading => {
-                self.event.redeem(rows)?.zip(terms.mapping.as_ref()).and_then(|(event, mapping)| {
+                self.event.redeem(rows)?.zip(terms.mapping_of(self.branch)).and_then(|(event, mapping)| {
                     mapping
                         .apply(&terms.branches[self.branch], &event, &mut Budget::full())
                         .ok()

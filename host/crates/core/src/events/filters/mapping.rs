@@ -14,7 +14,7 @@ use crate::events::OpenEvent;
 pub struct Mapping(Document);
 
 /// An event as a wait or a routine hands it over.
-#[derive(Serialize)]
+#[derive(Clone, Serialize)]
 #[serde(untagged)]
 pub enum MappedEvent {
     /// There is no mapping, so the event is whole.

@@ -1,6 +1,7 @@
 //! Simulates all features together, in an order that a seed decides. `WAKELINE_SEEDS=100..200` tries other seeds.
 
 mod moves;
+mod policies;
 mod rules;
 
 use std::collections::{BTreeMap, BTreeSet};

@@ -58,7 +58,7 @@ impl Change for RecordAction {
         if let Some(first) = super::reissue::uncollected(cx, request)? {
             return Ok(first);
         }
-        let action = Action {
+        let mut action = Action {
             id: cx.new_id(),
             integration,
             name,
@@ -68,10 +68,14 @@ impl Change for RecordAction {
             is_confined: viewer.is_confined(),
             echo_source: chain.map(|chain| EchoSource::new(provider, chain)),
             request,
+            question: None,
             attempts: 0,
             state: State::Recorded,
         };
         action.require_leave(&viewer, cx)?;
+        if let Some(approvers) = viewer.approvers_of(integration, &action.name) {
+            action.hold(cx, (caller, &viewer), approvers, &input)?;
+        }
         ACTIONS.put(cx.rows, &action.id, &action);
         action.remember_request(cx);
         action.save_input(cx, &viewer, input)?;
@@ -81,7 +85,17 @@ impl Change for RecordAction {
 }
 
 impl Action {
-    fn require_leave(&self, viewer: &Viewer, cx: &Context) -> Result<()> {
+    pub(super) fn begin_attempt(&mut self, cx: &mut Context) {
+        let deadline = cx.now + ATTEMPT_TIME;
+        (self.state, self.attempts) = (State::Sending { deadline }, self.attempts + 1);
+        ACTIONS.put(cx.rows, &self.id, self);
+        Timer::ActionDeadline(self.id).set(cx, deadline);
+        if let Some(source) = self.echo_source {
+            source.begin_attempt(cx, self.id);
+        }
+    }
+
+    pub(super) fn require_leave(&self, viewer: &Viewer, cx: &Context) -> Result<()> {
         let kind = cx.directory.action_of(&*viewer.require(Use::Act, self.integration)?, &self.name)?;
         require_leave(cx.rows, viewer, self.integration, kind)
     }
@@ -113,18 +127,20 @@ impl Change for BeginAttempt {
     fn apply(self, caller: &Caller, cx: &mut Context) -> Result<Option<Action>> {
         let mut action = super::get(cx.rows, self.0)?;
         match &action.state {
+            // Only the host sends what needs approval.
+            _ if action.question.is_some() => return Ok(None),
             State::Recorded => {}
             State::Failed(failure) if failure.allows_retry() => {}
             _ => return Ok(None),
         }
-        action.require_leave(&Viewer::of_caller(cx.rows, &cx.directory, caller, action.session_id())?, cx)?;
-        let deadline = cx.now + ATTEMPT_TIME;
-        (action.state, action.attempts) = (State::Sending { deadline }, action.attempts + 1);
-        ACTIONS.put(cx.rows, &action.id, &action);
-        Timer::ActionDeadline(action.id).set(cx, deadline);
-        if let Some(source) = action.echo_source {
-            source.begin_attempt(cx, action.id);
+        let viewer = Viewer::of_caller(cx.rows, &cx.directory, caller, action.session_id())?;
+        action.require_leave(&viewer, cx)?;
+        if viewer.approvers_of(action.integration, &action.name).is_some() {
+            let message =
+                "it has come to need approval since it was first called; call it with a new idempotency key";
+            return Err(Error::forbidden(message).code("not_approved"));
         }
+        action.begin_attempt(cx);
         Ok(Some(action))
     }
 }
@@ -158,8 +174,7 @@ impl Command for EndAttempt {
             source.end_attempt(cx, id, echo)?;
         }
         action.state = result.map_or_else(State::Failed, State::Succeeded);
-        ACTIONS.put(cx.rows, &id, &action);
-        Ok(())
+        action.follow_attempt(cx)
     }
 }
 
@@ -195,6 +210,7 @@ mod tests {
                 is_confined: false,
                 echo_source: None,
                 request: None,
+                question: None,
                 attempts: 1,
                 state,
             };

@@ -25,6 +25,10 @@ pub enum Failure {
     AdapterFailed(String),
     /// The request may have taken effect, so it must not be sent again.
     OutcomeUnknown(String),
+    /// A person refused to approve the action.
+    Rejected,
+    /// The action was held for approval, and was not sent for this other reason.
+    Cancelled(String),
 }
 
 impl Failure {
@@ -66,6 +70,12 @@ impl From<&Failure> for Error {
             Failure::Unavailable(why) => Self::new(Kind::Unavailable, "provider_unavailable", why),
             Failure::AdapterFailed(why) => {
                 Self::new(Kind::Unavailable, "adapter_failed", format!("the adapter failed: {why}"))
+            }
+            Failure::Rejected => {
+                Self::forbidden("a person rejected it, so nothing was sent").code("not_approved")
+            }
+            Failure::Cancelled(why) => {
+                Self::forbidden(format!("{why}, so nothing was sent")).code("not_approved")
             }
             // This is not a 5xx, because clients and proxies repeat those automatically.
             Failure::OutcomeUnknown(why) => Self::conflict(

@@ -4,9 +4,9 @@ use serde::{Deserialize, Serialize};
 use wakeline_base::error::Result;
 use wakeline_base::ids::ActionId;
 use wakeline_base::json::Document;
-use wakeline_store::Table;
+use wakeline_store::{Rows, Table};
 
-use super::Action;
+use super::{ACTIONS, Action};
 use crate::access::{Caller, Directory, ReadScope, Viewer};
 use crate::engine::{Context, Snapshot};
 use crate::work::runs::transcript;
@@ -41,6 +41,10 @@ impl Action {
         plugin.is_some_and(|plugin| plugin.serving().manifest.is_for_chats())
     }
 
+    pub(super) fn input(&self, rows: &dyn Rows) -> Result<Option<Document>> {
+        Ok(INPUTS.get(rows, &self.id)?.map(|input| input.json))
+    }
+
     pub(super) fn delete_input(&self, cx: &mut Context) {
         INPUTS.delete(cx.rows, &self.id);
     }
@@ -53,4 +57,9 @@ impl Action {
         };
         Ok(INPUTS.get(&*at.rows, &self.id)?.filter(may_read).map(|input| input.json))
     }
+}
+
+/// Returns whether an action is still kept, and the caller may read its input.
+pub(crate) fn shows_input(at: &Snapshot, caller: &Caller, id: ActionId) -> Result<bool> {
+    ACTIONS.get(&*at.rows, &id)?.map_or(Ok(false), |action| Ok(action.input_for(at, caller)?.is_some()))
 }

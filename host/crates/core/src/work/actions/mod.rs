@@ -1,5 +1,6 @@
 //! An action is something done at a provider. It is recorded before it is sent, and never sent twice.
 
+mod approval;
 mod changes;
 mod failure;
 mod input;
@@ -8,9 +9,9 @@ mod reissue;
 use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
-use utoipa::IntoParams;
+use utoipa::{IntoParams, ToSchema};
 use wakeline_base::error::{Kind, Result};
-use wakeline_base::ids::{ActionId, Id, IntegrationId, PrincipalId, RunId, SessionId};
+use wakeline_base::ids::{ActionId, Id, IntegrationId, InteractionId, PrincipalId, RunId, SessionId};
 use wakeline_base::json::Document;
 use wakeline_base::time::Time;
 use wakeline_store::page::{
@@ -18,9 +19,12 @@ use wakeline_store::page::{
 };
 use wakeline_store::{Rows, Table};
 
+pub use self::approval::{APPROVED, BeginApproved};
+pub(crate) use self::approval::{ActionOutcome, approve, conclude, fall_due};
 pub(crate) use self::changes::{ATTEMPT_TIME, reach_deadline};
 pub use self::changes::{BeginAttempt, EndAttempt, RecordAction};
 pub use self::failure::Failure;
+pub(crate) use self::input::shows_input;
 pub use self::reissue::CollectAction;
 use crate::access::grants::Use;
 use crate::access::{Caller, Directory, Viewer};
@@ -56,6 +60,9 @@ pub struct Action {
     /// The key under which a reissue of the call finds this action.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub request: Option<u128>,
+    /// The question that asks for its approval, if it needs that.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub question: Option<InteractionId>,
     /// How many attempts have begun.
     pub attempts: u32,
     state: State,
@@ -65,9 +72,35 @@ pub struct Action {
 #[serde(rename_all = "snake_case")]
 enum State {
     Recorded,
-    Sending { deadline: Time },
+    AwaitingApproval,
+    /// The host will send it.
+    Approved,
+    Sending {
+        deadline: Time,
+    },
     Succeeded(Document),
     Failed(Failure),
+}
+
+/// How far an action has come.
+#[derive(Clone, Copy, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
+#[serde(rename_all = "snake_case")]
+#[schema(as = ActionStatus)]
+pub enum Status {
+    /// It is held until a person approves it.
+    AwaitingApproval,
+    /// It is being sent, or is about to be.
+    Pending,
+    /// The provider has done it.
+    Succeeded,
+    /// The provider has not done it.
+    Failed,
+    /// The provider may have done it.
+    OutcomeUnknown,
+    /// A person refused to approve it, so nothing was sent.
+    Rejected,
+    /// It was held, and something other than a refusal kept it from being sent.
+    Cancelled,
 }
 
 impl Expiring for Action {
@@ -79,7 +112,7 @@ impl Expiring for Action {
     /// results.
     fn expire(self, cx: &mut Context, _: Time) -> Result<()> {
         let is_needed = self.run.map_or(Ok(false), |run| runs::is_kept(cx.rows, run))?;
-        if !is_needed && !matches!(self.state, State::Sending { .. }) {
+        if !is_needed && matches!(self.state, State::Recorded | State::Succeeded(_) | State::Failed(_)) {
             ACTIONS.delete(cx.rows, &self.id);
             self.delete_input(cx);
             self.forget_request(cx)?;
@@ -92,9 +125,22 @@ impl Action {
     /// Returns the output or the failure, or `None` until an attempt has ended.
     pub fn result(&self) -> Option<Result<&Document, &Failure>> {
         match &self.state {
-            State::Recorded | State::Sending { .. } => None,
+            State::Recorded | State::AwaitingApproval | State::Approved | State::Sending { .. } => None,
             State::Succeeded(output) => Some(Ok(output)),
             State::Failed(failure) => Some(Err(failure)),
+        }
+    }
+
+    /// Summarises its state as the API shows it.
+    pub fn status(&self) -> Status {
+        match self.state {
+            State::AwaitingApproval => Status::AwaitingApproval,
+            State::Recorded | State::Approved | State::Sending { .. } => Status::Pending,
+            State::Succeeded(_) => Status::Succeeded,
+            State::Failed(Failure::OutcomeUnknown(_)) => Status::OutcomeUnknown,
+            State::Failed(Failure::Rejected) => Status::Rejected,
+            State::Failed(Failure::Cancelled(_)) => Status::Cancelled,
+            State::Failed(_) => Status::Failed,
         }
     }
 

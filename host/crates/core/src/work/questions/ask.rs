@@ -1,5 +1,7 @@
 //! Validates a request to ask a question, and opens the question.
 
+use std::collections::BTreeSet;
+
 use serde::Deserialize;
 use serde_json::json;
 use utoipa::ToSchema;
@@ -10,7 +12,8 @@ use wakeline_base::time::Span;
 use wakeline_base::{error, limits, text};
 use wakeline_store::page;
 
-use super::{Kind, OPEN, OPEN_BY_RUN, QUESTIONS, Question};
+use super::{Kind, OPEN, OPEN_BY_LANE, OPEN_BY_RUN, QUESTIONS, Question};
+use crate::access::grants::Mode;
 use crate::access::{Caller, Change, Viewer};
 use crate::engine::{Context, Timer};
 use crate::places::chats::Button;
@@ -19,6 +22,7 @@ use crate::work::chains::Chain;
 use crate::work::outbox::Subscriber;
 use crate::work::runs;
 use crate::work::runs::trace;
+use crate::work::sessions::Session;
 
 /// A question for named people, which stays open until it is answered, is cancelled or expires.
 #[derive(Clone, Deserialize, ToSchema)]
@@ -102,35 +106,61 @@ impl Change for Ask {
                 Error::invalid(format!("name 1 to {} people", limits::QUESTION_TARGETS)).at("targets")
             );
         }
-        caller.run().map_or(Ok(()), |run| check_quota(cx, run))?;
-        let most = limits::QUESTION_TIME;
+        let (session, most) = (viewer.session().cloned().ok_or_else(sessionless)?, limits::QUESTION_TIME);
+        let blank = Question::new(cx, caller, session, viewer.mode(), new.kind)?;
         let question = Question {
-            id: cx.new_id(),
-            session: viewer.session().cloned().ok_or_else(sessionless)?,
-            run: caller.run(),
-            mode: viewer.mode(),
-            venue: caller.running().map(|run| run.venue.clone()).unwrap_or_default(),
-            chain: Chain::caused_by(caller, cx)?,
-            kind: new.kind,
             prompt: text::passage(&new.prompt).at("prompt")?,
             options: options(new.kind, &new.options.unwrap_or_default()).at("options")?,
             targets: cx.directory.people(&new.targets).at("targets")?,
             expires_at: cx.now
                 + new.expires_in.map_or(Ok(most), |span| span.within(most)).at("expires_in")?,
             subscriber,
-            ending: None,
+            ..blank
         };
-        let id = question.id;
-        QUESTIONS.put(cx.rows, &id, &question);
-        OPEN.put(cx.rows, &(question.session.agent, id), &question.session.id);
-        question.run.iter().for_each(|run| OPEN_BY_RUN.put(cx.rows, &(*run, id), &()));
-        Timer::QuestionDeadline(id).set(cx, question.expires_at);
-        trace::note(cx, caller, &json!({ "kind": "question", "interaction_id": id }));
-        question.show_in_chat(cx).map(|()| id)
+        question.open(cx, caller)
     }
 }
 
 impl Question {
+    /// Makes a caller's question that as yet asks nothing, of nobody.
+    pub(super) fn new(
+        cx: &mut Context,
+        caller: &Caller,
+        session: Session,
+        mode: Mode,
+        kind: Kind,
+    ) -> Result<Self> {
+        caller.run().map_or(Ok(()), |run| check_quota(cx, run))?;
+        Ok(Self {
+            id: cx.new_id(),
+            session,
+            run: caller.run(),
+            mode,
+            venue: caller.running().map(|run| run.venue.clone()).unwrap_or_default(),
+            chain: Chain::caused_by(caller, cx)?,
+            kind,
+            prompt: String::new(),
+            options: Vec::new(),
+            targets: BTreeSet::new(),
+            expires_at: cx.now + limits::QUESTION_TIME,
+            subscriber: None,
+            action: None,
+            approver: None,
+            ending: None,
+        })
+    }
+
+    pub(super) fn open(self, cx: &mut Context, caller: &Caller) -> Result<InteractionId> {
+        let id = self.id;
+        QUESTIONS.put(cx.rows, &id, &self);
+        OPEN.put(cx.rows, &(self.session.agent, id), &self.session.id);
+        self.run.iter().for_each(|run| OPEN_BY_RUN.put(cx.rows, &(*run, id), &()));
+        self.venue.routine_lane.iter().for_each(|lane| OPEN_BY_LANE.put(cx.rows, &(lane.bits(), id), &()));
+        Timer::QuestionDeadline(id).set(cx, self.expires_at);
+        trace::note(cx, caller, &json!({ "kind": "question", "interaction_id": id }));
+        self.show_in_chat(cx).map(|()| id)
+    }
+
     fn show_in_chat(&self, cx: &mut Context) -> Result<()> {
         let Some(run) = self.run else { return Ok(()) };
         let button = |(choice, (_, label)): (_, (_, &str))| Button::for_answer(label.into(), self.id, choice);

@@ -6,6 +6,7 @@ use wakeline_base::text;
 
 use super::{Ending, QUESTIONS, Question, Status};
 use crate::access::grants::Mode;
+use crate::consumers::explain::word;
 use crate::engine::Context;
 use crate::work::runs::{
     Cause, NewRun, Source, Venue, {self},
@@ -20,13 +21,17 @@ impl Question {
     pub(super) fn tell_session(&mut self, cx: &mut Context, run: Option<RunId>) -> Result<()> {
         let is_heard = cx.directory.agents.contains_key(&self.session.agent)
             && sessions::get(cx.rows, self.session.id)?.is_some();
+        let asked = text::excerpt(self.prompt_without_input());
         if let Some(Ending { outcome, event, message, .. }) = self.ending.as_mut().filter(|_| is_heard) {
             let ended = match (&outcome.answer, outcome.status) {
                 (Some(answer), _) => format!("was answered: {answer}"),
                 (None, Status::Expired) => "expired with no answer.".into(),
                 (None, _) => "was cancelled with no answer.".into(),
             };
-            let text = format!("The question \"{}\" ({}) {ended}", text::excerpt(&self.prompt), self.id);
+            let mut text = format!("The question \"{asked}\" ({}) {ended}", self.id);
+            text.extend(
+                outcome.action.map(|it| format!("\nIts action, {}, is now `{}`.", it.id, word(it.status))),
+            );
             let told = StoredMessage {
                 author_id: outcome.responder_id.map(PrincipalId::Account),
                 thread_id: self.venue.thread.clone(),
@@ -91,4 +96,21 @@ pub(crate) fn lost_with_lease(cx: &mut Context, id: InteractionId, wait: WaitId,
         Some(_) => question.tell_session(cx, Some(run)),
         None => Ok(()),
     }
+}
+
+/// Delivers an outcome as if no wait had taken it, because the run of that wait has ended without reading it.
+pub(crate) fn lost_with_run(cx: &mut Context, id: InteractionId, wait: WaitId) -> Result<()> {
+    let mut question = super::get(cx.rows, id)?;
+    if question
+        .ending
+        .as_mut()
+        .and_then(|ending| ending.taken_by.take_if(|matched| *matched == wait))
+        .is_none()
+    {
+        return Ok(());
+    }
+    question.tell_session(cx, None)?;
+    let is_taken_back =
+        question.is_lost(cx) || question.run.map_or(Ok(false), |run| runs::was_cancelled(cx.rows, run))?;
+    if is_taken_back { Ok(()) } else { question.queue_run(cx) }
 }

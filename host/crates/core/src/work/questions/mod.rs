@@ -1,5 +1,6 @@
 //! Questions, which the API calls interactions: an agent asks named people, and carries on.
 
+mod approval;
 mod ask;
 mod delivery;
 mod resolve;
@@ -13,33 +14,38 @@ use serde::{Deserialize, Serialize};
 use utoipa::{IntoParams, ToSchema};
 use wakeline_base::error::Result;
 use wakeline_base::ids::{
-    AccountId, AgentId, CallbackId, EventId, Id, InteractionId, MessageId, RunId, SessionId, WaitId,
+    AccountId, ActionId, AgentId, CallbackId, EventId, Id, InteractionId, MessageId, RunId, SessionId, WaitId,
 };
 use wakeline_base::order::Order;
 use wakeline_base::time::Time;
 use wakeline_store::page::{Page, Paging};
 use wakeline_store::{Rows, Table};
 
+pub(crate) use self::approval::{HeldAction, announce_approval, approval_in_force};
 pub use self::ask::NewQuestion;
-pub(crate) use self::delivery::{lost_with_lease, taken_by_wait};
+pub(crate) use self::delivery::{lost_with_lease, lost_with_run, taken_by_wait};
 pub use self::resolve::{CancelQuestion, Respond, Response};
-pub(crate) use self::resolve::{cancel_lost, cancel_with_run, reach_deadline, tie_to_runs};
+pub(crate) use self::resolve::{cancel_in_lane, cancel_lost, cancel_with_run, reach_deadline, tie_to_runs};
 pub use self::view::QuestionView;
 use crate::access::grants::Mode;
 use crate::access::{Caller, Directory};
 use crate::engine::{Context, Snapshot};
 use crate::events::log;
 use crate::retention::Expiring;
+use crate::work::actions::ActionOutcome;
 use crate::work::chains::Chain;
 use crate::work::outbox::Subscriber;
-use crate::work::runs::Venue;
+use crate::work::runs::{Lane, Venue};
 use crate::work::sessions::Session;
 
 pub(crate) const RESOLVED: &str = "interaction.resolved";
 
+const APPROVED: &str = "approved";
+
 const QUESTIONS: Table<InteractionId, Question> = Table::new("questions");
 const OPEN: Table<(AgentId, InteractionId), SessionId> = Table::new("open_questions");
 const OPEN_BY_RUN: Table<(RunId, InteractionId), ()> = Table::new("open_questions_by_run");
+const OPEN_BY_LANE: Table<(u128, InteractionId), ()> = Table::new("open_questions_by_lane");
 
 /// A question that an agent has put to named people, with its outcome once it has ended.
 #[derive(Clone, Serialize, Deserialize)]
@@ -61,6 +67,12 @@ pub struct Question {
     targets: BTreeSet<AccountId>,
     expires_at: Time,
     subscriber: Option<Subscriber>,
+    /// The held action that it asks about, if the host asked it.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    action: Option<ActionId>,
+    /// Who has approved that action.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    approver: Option<AccountId>,
     ending: Option<Ending>,
 }
 
@@ -81,6 +93,8 @@ struct Outcome {
     status: Status,
     answer: Option<String>,
     responder_id: Option<AccountId>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    action: Option<ActionOutcome>,
 }
 
 /// What sort of answer a question takes.
@@ -118,7 +132,12 @@ wakeline_base::text::any_case!(Status);
 
 impl Question {
     fn status(&self) -> Status {
-        self.ending.as_ref().map_or(Status::Pending, |ending| ending.outcome.status)
+        self.outcome().map_or(Status::Pending, |outcome| outcome.status)
+    }
+
+    /// Returns how it ended, or how it will once its approved action has.
+    fn outcome(&self) -> Option<Outcome> {
+        self.ending.as_ref().map(|ending| ending.outcome.clone()).or(self.approver.map(Outcome::approved_by))
     }
 
     /// Returns the event that announced the question's end.
@@ -133,7 +152,7 @@ impl Question {
     /// Returns the allowed answers, each with its button's label. A question for text has none.
     fn answers(&self) -> Vec<(&str, &str)> {
         match self.kind {
-            Kind::Approval => vec![("approved", "Approve"), ("rejected", "Reject")],
+            Kind::Approval => vec![(APPROVED, "Approve"), ("rejected", "Reject")],
             Kind::Choice | Kind::Text => self.options.iter().map(|it| (it.as_str(), it.as_str())).collect(),
         }
     }
@@ -170,6 +189,14 @@ pub(crate) fn any_open_in(rows: &dyn Rows, session: &Session) -> Result<bool> {
     itertools::process_results(OPEN.scan(rows, keys, Order::Asc), |mut open| {
         open.any(|(_, it)| it == session.id)
     })
+}
+
+pub(crate) fn any_open_of(rows: &dyn Rows, run: RunId) -> Result<bool> {
+    wakeline_store::page::any_under(&OPEN_BY_RUN, rows, run)
+}
+
+pub(crate) fn any_open_in_lane(rows: &dyn Rows, lane: Lane) -> Result<bool> {
+    wakeline_store::page::any_under(&OPEN_BY_LANE, rows, lane.bits())
 }
 
 pub(crate) fn find(rows: &dyn Rows, id: InteractionId) -> Result<Option<Question>> {

@@ -4,21 +4,23 @@ use serde::Deserialize;
 use serde_json::json;
 use utoipa::ToSchema;
 use wakeline_base::error::{At, Error, Result};
-use wakeline_base::ids::{AccountId, AgentId, InteractionId, RunId};
+use wakeline_base::ids::{AccountId, AgentId, Id, InteractionId, RunId};
 use wakeline_base::json::Document;
+use wakeline_base::order::Order;
 use wakeline_base::text;
 use wakeline_store::page::{self};
 
-use super::{Ending, Kind, OPEN, OPEN_BY_RUN, Outcome, Question, RESOLVED, Status};
+use super::{Ending, Kind, OPEN, OPEN_BY_LANE, OPEN_BY_RUN, Outcome, Question, RESOLVED, Status};
 use crate::access::{Caller, Change};
 use crate::engine::{Context, Timer, Walk};
 use crate::events::{Facts, NewEvent, Origin, log};
 use crate::wiring;
+use crate::work::runs::Lane;
 use crate::work::{chains, runs};
 
 /// What ended a question, which decides whether its outcome starts a run and in which chain.
 #[derive(Clone, Copy, PartialEq)]
-enum EndedBy {
+pub(super) enum EndedBy {
     Person,
     Deadline,
     /// The agent took it back, or its run or its session was taken away, so there is nothing to tell it.
@@ -27,15 +29,21 @@ enum EndedBy {
 
 impl Outcome {
     fn unanswered(status: Status) -> Self {
-        Self { status, answer: None, responder_id: None }
+        Self { status, answer: None, responder_id: None, action: None }
+    }
+
+    pub(super) fn answered(answer: String, person: AccountId) -> Self {
+        Self { answer: Some(answer), responder_id: Some(person), ..Self::unanswered(Status::Completed) }
     }
 }
 
 impl Question {
-    fn end(mut self, cx: &mut Context, outcome: Outcome, ended_by: EndedBy) -> Result<()> {
+    pub(super) fn end(mut self, cx: &mut Context, outcome: Outcome, ended_by: EndedBy) -> Result<()> {
+        let outcome = self.conclude_action(cx, outcome)?;
         let Self { id, session, .. } = &self;
         OPEN.delete(cx.rows, &(session.agent, *id));
         self.run.iter().for_each(|run| OPEN_BY_RUN.delete(cx.rows, &(*run, *id)));
+        self.venue.routine_lane.iter().for_each(|lane| OPEN_BY_LANE.delete(cx.rows, &(lane.bits(), *id)));
         Timer::QuestionDeadline(*id).cancel(cx, self.expires_at);
 
         let meta = json!({ "agent_id": session.agent, "session_id": session.id, "run_id": self.run });
@@ -59,21 +67,15 @@ impl Question {
         if ended_by == EndedBy::Withdrawal { Ok(()) } else { super::get(cx.rows, self.id)?.queue_run(cx) }
     }
 
-    fn withdraw(self, cx: &mut Context) -> Result<()> {
+    pub(super) fn withdraw(self, cx: &mut Context) -> Result<()> {
         self.end(cx, Outcome::unanswered(Status::Cancelled), EndedBy::Withdrawal)
     }
 
     /// Answers with a pressed button. The press is ignored unless it comes in time from someone who was asked.
     pub(crate) fn choose(self, cx: &mut Context, presser: AccountId, choice: usize) -> Result<()> {
         let answer = self.answers().get(choice).map(|&(answer, _)| answer.to_owned());
-        if answer.is_none() || !self.targets.contains(&presser) || self.require_open(cx).is_err() {
-            return Ok(());
-        }
-        self.end(
-            cx,
-            Outcome { status: Status::Completed, answer, responder_id: Some(presser) },
-            EndedBy::Person,
-        )
+        let answer = answer.filter(|_| self.targets.contains(&presser) && self.require_open(cx).is_ok());
+        answer.map_or(Ok(()), |answer| self.take_answer(cx, answer, presser))
     }
 
     fn answer_from(&self, typed: &str) -> Result<String> {
@@ -94,8 +96,9 @@ impl Question {
     }
 
     /// Whether a clean-up that is under way will cancel it.
-    fn is_lost(&self, cx: &Context) -> bool {
+    pub(super) fn is_lost(&self, cx: &Context) -> bool {
         cx.directory.pending_cancellation(&self.session, None).is_some()
+            || cx.directory.is_superseded(self.venue.routine_lane, self.id)
     }
 
     /// Refuses a question that has ended. It checks the deadline too, since the timer may be a moment late.
@@ -132,12 +135,8 @@ impl Change for Respond {
         let responder = question.target(caller);
         let responder = responder.ok_or_else(|| Error::forbidden("only those who were asked may answer"))?;
         question.require_open(cx)?;
-        let answer = Some(question.answer_from(&self.1.answer).at("answer")?);
-        question.end(
-            cx,
-            Outcome { status: Status::Completed, answer, responder_id: Some(responder) },
-            EndedBy::Person,
-        )
+        let answer = question.answer_from(&self.1.answer).at("answer")?;
+        question.take_answer(cx, answer, responder)
     }
 }
 
@@ -160,7 +159,10 @@ impl Change for CancelQuestion {
         if question.status() == Status::Cancelled {
             return Ok(());
         }
-        question.require_open(cx)?;
+        // An action that has been approved can be called off until it has ended.
+        if question.approver.is_none() || question.ending.is_some() {
+            question.require_open(cx)?;
+        }
         let Caller::Person(_) = caller else { return question.withdraw(cx) };
         question.end(cx, Outcome { responder_id, ..Outcome::unanswered(Status::Cancelled) }, EndedBy::Person)
     }
@@ -168,7 +170,7 @@ impl Change for CancelQuestion {
 
 pub(crate) fn reach_deadline(cx: &mut Context, id: InteractionId) -> Result<()> {
     let question = super::get(cx.rows, id)?;
-    if question.ending.is_some() {
+    if question.status() != Status::Pending {
         Ok(())
     } else if question.is_lost(cx) {
         question.withdraw(cx)
@@ -183,6 +185,12 @@ pub(crate) fn cancel_lost(cx: &mut Context, walk: &mut Walk, agent: AgentId) -> 
         let question = super::get(cx.rows, id)?;
         if question.ending.is_none() && question.is_lost(cx) { question.withdraw(cx) } else { Ok(()) }
     })
+}
+
+/// Cancels the open questions that follow from a routine's lane, and are older than a run.
+pub(crate) fn cancel_in_lane(cx: &mut Context, walk: &mut Walk, lane: Lane, newer: RunId) -> Result<()> {
+    let older = (lane.bits(), InteractionId::MIN)..(lane.bits(), InteractionId::from_bits(newer.bits()));
+    walk.each(cx, &OPEN_BY_LANE, (older, Order::Asc), |cx, (_, id), ()| super::get(cx.rows, id)?.withdraw(cx))
 }
 
 /// Cancels the open questions of a run that has been cancelled.

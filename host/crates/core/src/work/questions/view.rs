@@ -2,13 +2,15 @@
 
 use serde::Serialize;
 use utoipa::ToSchema;
+use wakeline_base::error::Result;
 use wakeline_base::ids::{
-    AccountId, AgentId, CallbackId, EventId, Id, InteractionId, MessageId, RunId, SessionId,
+    AccountId, ActionId, AgentId, CallbackId, EventId, Id, InteractionId, MessageId, RunId, SessionId,
 };
 use wakeline_base::time::Time;
 
 use super::{Kind, Question, Status};
-use crate::access::{Caller, Directory};
+use crate::access::Caller;
+use crate::engine::Snapshot;
 
 /// The fields from `ended_at` on are null while it is pending.
 #[derive(Serialize, ToSchema)]
@@ -23,6 +25,8 @@ pub struct QuestionView {
     agent_id: AgentId,
     session_id: SessionId,
     run_id: Option<RunId>,
+    /// The held action that an approval releases, if the host asked. The `prompt` then has its exact input, for those who may read that.
+    action_id: Option<ActionId>,
     /// Shown only to the agent that asked, its owner and administrators.
     callback_url: Option<String>,
     created_at: Time,
@@ -39,28 +43,30 @@ pub struct QuestionView {
 
 impl Question {
     /// Converts the question for the API. Only a caller who may act in its session is shown the callback's URL.
-    pub fn view(self, caller: &Caller, directory: &Directory) -> QuestionView {
-        let (status, ending) = (self.status(), self.ending);
-        let subscriber = self.subscriber.filter(|_| self.session.is_usable_by(caller, directory));
-        QuestionView {
+    pub fn view(self, at: &Snapshot, caller: &Caller) -> Result<QuestionView> {
+        let prompt = self.prompt_for(at, caller)?.to_owned();
+        let (status, outcome, ending) = (self.status(), self.outcome(), self.ending);
+        let subscriber = self.subscriber.filter(|_| self.session.is_usable_by(caller, &at.directory));
+        Ok(QuestionView {
             id: self.id,
             status,
             kind: self.kind,
-            prompt: self.prompt,
+            prompt,
             options: self.options,
             targets: Vec::from_iter(self.targets),
             agent_id: self.session.agent,
             session_id: self.session.id,
             run_id: self.run,
+            action_id: self.action,
             callback_url: subscriber.map(|subscriber| subscriber.url),
             created_at: self.id.created_at(),
             expires_at: self.expires_at,
             ended_at: ending.as_ref().map(|ending| ending.at),
-            responder_id: ending.as_ref().and_then(|ending| ending.outcome.responder_id),
+            responder_id: outcome.as_ref().and_then(|outcome| outcome.responder_id),
             event_id: ending.as_ref().map(|ending| ending.event),
             message_id: ending.as_ref().and_then(|ending| ending.message),
             callback_id: ending.as_ref().and_then(|ending| ending.callback),
-            answer: ending.and_then(|ending| ending.outcome.answer),
-        }
+            answer: outcome.and_then(|outcome| outcome.answer),
+        })
     }
 }

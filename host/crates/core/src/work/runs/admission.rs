@@ -17,7 +17,7 @@ use super::queue::{
 use super::{Reason, Run, Source, State};
 use crate::access::agents::Agent;
 use crate::engine::{Context, Setback, Timer};
-use crate::work::{balances, chains};
+use crate::work::balances;
 
 /// This records when each run was admitted, numbered within its quota, so that a limit of any size costs one
 /// look-up.
@@ -88,7 +88,7 @@ impl Run {
         cx: &mut Context,
         refuse: impl FnOnce(&mut Self, &mut Context, Reason) -> Result<()>,
     ) -> Result<()> {
-        let link = self.cause.map(|cause| chains::link_of(cx.rows, cause.event)).transpose()?.flatten();
+        let link = self.link(cx.rows)?;
         self.chain = link.map(|link| link.chain);
         if self.chain().is_spent(cx.rows)? {
             return self.suppress(cx, Reason::AgentLoop);
@@ -106,7 +106,7 @@ impl Run {
         self.close(cx, State::Suppressed, Some(reason))
     }
 
-    fn count_admission(&self, cx: &mut Context) -> Result<()> {
+    pub(super) fn count_admission(&self, cx: &mut Context) -> Result<()> {
         let number = admitted_so_far(cx, self.quota())?;
         ADMITTED.put(cx.rows, &(self.quota(), number), &cx.now);
         Ok(())

@@ -3,7 +3,7 @@
 use wakeline_base::error::Result;
 use wakeline_base::ids::{AgentId, EventId, RunId};
 use wakeline_base::limits;
-use wakeline_store::Table;
+use wakeline_store::{Rows, Table};
 
 use super::lists::RUNS_BY_EVENT;
 use super::queue::{
@@ -12,7 +12,7 @@ use super::queue::{
 use super::{RUNS, Reason, Run, Stage, State};
 use crate::engine::{Context, Walk};
 use crate::work::chains;
-use crate::work::chains::Chain;
+use crate::work::chains::{Chain, Link};
 
 /// The run that each agent's key claimed last.
 const LAST_CLAIMED: Table<AgentId, RunId> = Table::new("last_claimed_runs");
@@ -20,6 +20,19 @@ const LAST_CLAIMED: Table<AgentId, RunId> = Table::new("last_claimed_runs");
 impl Run {
     pub(super) fn chain(&self) -> Chain {
         self.chain.unwrap_or(Chain::begun_by(self.id))
+    }
+
+    /// Returns the place in a chain of the event by which the run is admitted. Of a burst, that is the latest event
+    /// that would be admitted alone, so that one echo does not suppress the rest.
+    pub(super) fn link(&self, rows: &dyn Rows) -> Result<Option<Link>> {
+        let mut last = None;
+        for event in self.events(rows)?.into_iter().rev() {
+            match chains::link_of(rows, event)? {
+                Some(link) if link.is_provisional || link.chain.is_spent(rows)? => last = last.or(Some(link)),
+                link => return Ok(link),
+            }
+        }
+        Ok(last)
     }
 
     pub(super) fn note_claim_by_key(&self, cx: &mut Context) {
@@ -61,7 +74,10 @@ pub(crate) fn settle_chain(cx: &mut Context, walk: &mut Walk, event: EventId) ->
     let Some(chain) = chains::link_of(cx.rows, event)?.map(|link| link.chain) else { return Ok(()) };
     walk.under(cx, &RUNS_BY_EVENT, event.cursor(), |cx, id| {
         let mut run = super::get(cx.rows, id)?;
-        if run.state() != State::Queued || queue::hold_on(cx, &run)? != Some(Hold::Echo) {
+        if run.state() != State::Queued
+            || run.cause.is_none_or(|cause| cause.event != event)
+            || queue::hold_on(cx, &run)? != Some(Hold::Echo)
+        {
             return Ok(());
         }
         run.chain = Some(chain);

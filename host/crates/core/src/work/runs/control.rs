@@ -89,7 +89,7 @@ impl Change for CancelRun {
     }
 }
 
-/// Queues a failed or skipped run again, from its start and at the back of the queue.
+/// Queues a run that failed, was skipped or met a limit again, from its start and at the back of the queue.
 #[derive(Clone)]
 pub struct RetryRun {
     id: RunId,
@@ -117,8 +117,11 @@ impl Change for RetryRun {
     fn apply(self, caller: &Caller, cx: &mut Context) -> Result<()> {
         let run = managed(caller, cx, self.id)?;
         let refuse = |why| Err(Error::conflict("not_retryable", why));
-        if !matches!(run.state(), State::Failed | State::Skipped) {
-            return refuse("only a failed or a skipped run can be retried");
+        let met_a_limit =
+            matches!(run.reason(), Some(Reason::RunLimit | Reason::NoBalance | Reason::AgentLoop));
+        let is_suppressed = run.state() == State::Suppressed;
+        if !(matches!(run.state(), State::Failed | State::Skipped) || is_suppressed && met_a_limit) {
+            return refuse("only a run that failed, was skipped or was suppressed by a limit can be retried");
         }
         let agent = cx.directory.agents.get(&run.session.agent);
         let Some((agent, _)) = agent.zip(sessions::get(cx.rows, run.session.id)?) else {
@@ -135,6 +138,9 @@ impl Change for RetryRun {
             }
             _ => {}
         }
+        if run.is_out_of_date(cx.rows)? {
+            return refuse("a newer event with its key has superseded it");
+        }
         if run.lost_access(cx)?.is_some() {
             return refuse("its agent may no longer see the event that started it");
         }
@@ -148,11 +154,14 @@ impl Change for RetryRun {
             ));
         }
         let turn = self.turn.or(run.turn);
-        Run { turn, attempts: 0, active_time: Default::default(), failure: None, ..run }.queue(
-            cx,
-            Some(Reason::Retried),
-            None,
-        );
+        let mut run =
+            Run { turn, attempts: 0, retries: 0, active_time: Default::default(), failure: None, ..run };
+        if is_suppressed {
+            // A person has asked for it, so it begins a chain of its own.
+            run.chain = None;
+            run.count_admission(cx)?;
+        }
+        run.queue(cx, Some(Reason::Retried), None);
         Ok(())
     }
 }

@@ -6,17 +6,15 @@ use wakeline_base::crypto::MasterKey;
 use wakeline_base::error::Result;
 use wakeline_base::json::Document;
 
-use super::{CHECKPOINTS, Checkpoint, LeaseId, RunView};
-use crate::access::Envelope;
+use super::{CHECKPOINTS, Checkpoint, LeaseId, RunView, events};
 use crate::consumers::routines::{
-    ActionBinding, {self},
+    ActionBinding, EventMapper, {self},
 };
 use crate::consumers::waits::{
     WaitView, {self},
 };
 use crate::engine::Snapshot;
 use crate::events::filters::MappedEvent;
-use crate::events::log;
 use crate::work::sessions::messages::{
     Message, {self},
 };
@@ -35,6 +33,9 @@ pub struct Job {
     /// no longer see it.
     #[schema(value_type = Option<Object>)]
     pub envelope: Option<MappedEvent>,
+    /// If its routine has `debounce`, every event of the burst in order, in the same form. The last is `envelope`.
+    #[schema(value_type = Option<Vec<Object>>)]
+    pub envelopes: Option<Vec<MappedEvent>>,
     /// The latest of the session's thread. This run's own messages come last.
     pub messages: Vec<Message>,
     /// For a routine's run, the only actions that it may call.
@@ -61,12 +62,20 @@ impl Job {
     /// Reads the job with the run's own current permissions, so it fails if the lease has ended. It also fails
     /// with [`routines::MAPPING_ERROR`].
     pub fn read(at: &Snapshot, lease: LeaseId, master_key: &MasterKey) -> Result<Self> {
+        Self::read_within(at, lease, master_key, usize::MAX)
+    }
+
+    /// Works like [`Self::read`], but reads a burst from its end, and only until its events come to this size.
+    pub fn read_within(
+        at: &Snapshot,
+        lease: LeaseId,
+        master_key: &MasterKey,
+        burst_bytes: usize,
+    ) -> Result<Self> {
         let rows = &*at.rows;
         let caller = super::holder(rows, &at.directory, at.now, lease)?;
         let (agent, run) = (&caller.running()?.agent, super::get(rows, lease.run)?);
         let viewer = at.viewer(&caller)?;
-        let event = run.cause.map(|cause| log::get(rows, cause.event)).transpose()?.flatten();
-        let event = event.map(|event| viewer.open(rows, event)).transpose()?.flatten();
         let resume = |Checkpoint { wait, state }| -> Result<_> {
             Ok(Resume {
                 wait: waits::visible(rows, &at.directory, &caller, wait)?.view_with_hint(at, &caller)?,
@@ -76,16 +85,22 @@ impl Job {
         let checkpoint = CHECKPOINTS.get(rows, &run.id)?;
         // A mapping may be changed under a run that has acted, and failing that would invite a retry that acts again.
         let has_begun = checkpoint.is_some() || run.model_steps > 0;
-        let map = |event: Envelope| match routines::map_event(rows, run.routine(), event.clone()) {
-            Err(error) if has_begun && error.code == routines::MAPPING_ERROR => {
-                Ok(MappedEvent::Envelope(event))
+        let (mapper, mut envelopes, mut bytes) = (EventMapper::of(rows, run.routine())?, Vec::new(), 0);
+        for id in run.events(rows)?.into_iter().rev() {
+            let Some(event) = events::open(at, &viewer, id)? else { continue };
+            let envelope = if has_begun { mapper.map_or_keep(event) } else { mapper.map(&event)? };
+            bytes += envelope.bytes();
+            envelopes.push(envelope);
+            if bytes > burst_bytes {
+                break;
             }
-            mapped => mapped,
-        };
+        }
+        envelopes.reverse();
         Ok(Self {
             token: lease.token(master_key).expose().to_owned(),
             system_prompt: agent.system_prompt.clone(),
-            envelope: event.map(map).transpose()?,
+            envelope: envelopes.last().cloned(),
+            envelopes: run.burst.is_some().then_some(envelopes),
             messages: messages::thread_for(
                 rows,
                 agent,

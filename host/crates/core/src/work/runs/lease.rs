@@ -11,7 +11,7 @@ use wakeline_base::limits;
 use wakeline_base::time::{Span, Time};
 use wakeline_store::Rows;
 
-use super::{LeaseId, RUNS, Reason, Run, Stage, State, queue};
+use super::{LeaseId, RUNS, Reason, Run, Stage, State, Venue, queue};
 use crate::access::agents::{Agent, AgentState};
 use crate::access::{Caller, Change, Directory, Running};
 use crate::consumers::waits;
@@ -50,7 +50,9 @@ pub(crate) fn holder(rows: &dyn Rows, directory: &Directory, now: Time, id: Leas
     let run = RUNS.get(rows, &id.run)?.ok_or_else(|| ended("its run is gone"))?;
     match run.stage {
         Stage::Leased(lease) if run.leases == id.number && now < lease.ends_at() => {
-            if directory.pending_cancellation(&run.session, run.routine()).is_some() {
+            if directory.pending_cancellation(&run.session, run.routine()).is_some()
+                || run.is_superseded(directory)
+            {
                 return Err(ended("the run is being cancelled"));
             }
             let agent = directory.agents.get(&run.session.agent);
@@ -58,8 +60,9 @@ pub(crate) fn holder(rows: &dyn Rows, directory: &Directory, now: Time, id: Leas
             let agent = agent.cloned().ok_or_else(|| ended("the key that claimed the run was revoked"))?;
             let audience = run.audience(&agent, rows, directory)?;
             let confined_by = run.routine().filter(|_| run.is_confined());
-            let chain = run.chain();
+            let (chain, routine_lane) = (run.chain(), run.routine_lane());
             let Run { session, mode, cursor, venue, .. } = run;
+            let venue = Venue { routine_lane, ..venue };
             let running =
                 Running { agent, lease: id, session, audience, mode, venue, chain, confined_by, cursor };
             Ok(Caller::Run(running.into()))
@@ -239,9 +242,9 @@ pub(crate) fn reach_lease_end(cx: &mut Context, id: RunId) -> Result<()> {
         let limit = Span(run.active_time + lease.deadline.since(lease.started_at));
         let message = format!("it was active for more than its agent's `active_time_limit` of {limit}");
         run.fail(cx, Reason::ActiveTimeExceeded, message)
-    } else if run.attempts >= limits::RUN_ATTEMPTS {
+    } else if run.attempts >= limits::RUN_ATTEMPTS + run.retries {
         let message = format!("its lease ran out on each of {} attempts", run.attempts);
-        run.fail(cx, Reason::LeaseExpired, message)
+        run.fail_or_retry(cx, Reason::LeaseExpired, message)
     } else {
         run.requeue(cx, Reason::LeaseExpired)
     }

@@ -2,20 +2,22 @@
 
 use serde_json::json;
 use wakeline_base::error::Result;
-use wakeline_base::ids::{AgentId, Id, PrincipalId, RunId, WaitId};
+use wakeline_base::ids::{AgentId, Id, IntegrationId, PrincipalId, RunId, WaitId};
 use wakeline_base::json::Document;
 use wakeline_base::limits;
+use wakeline_base::time::Time;
 use wakeline_store::{Rows, Table, page};
 
 use super::queue::{
     Hold, RunScope, {self},
 };
+use super::supersede::OUTCOME_RUNS_BY_LANE;
 use super::view::RunError;
 use super::{CHECKPOINTS, Cause, Outlet, RUNS, Reason, RoutineLane, Run, Source, Stage, State, Step, Venue};
 use crate::access::Viewer;
 use crate::access::grants::Mode;
 use crate::consumers::waits;
-use crate::engine::{Context, Walk};
+use crate::engine::{Context, Timer, Walk};
 use crate::events::{Facts, NewEvent, Origin, log};
 use crate::places::chats;
 use crate::places::mobs::posts;
@@ -54,6 +56,10 @@ impl NewRun {
             turn,
             cause,
             venue,
+            burst: None,
+            due_at: None,
+            superseded_by: None,
+            retries: 0,
             is_cause_deleted: false,
             chain: None,
             repeats: 0,
@@ -100,6 +106,16 @@ impl Run {
         self.step(cx, State::Queued, reason, None);
         queue::join(cx, self, hold);
         self.venue.asker.iter().for_each(|asker| OUTCOME_RUNS.put(cx.rows, &(*asker, self.id), &()));
+        self.venue
+            .routine_lane
+            .iter()
+            .for_each(|lane| OUTCOME_RUNS_BY_LANE.put(cx.rows, &(lane.bits(), self.id), &()));
+    }
+
+    /// Moves the time at which the run's hold ends. The caller must then save the run.
+    pub(super) fn set_due(&mut self, cx: &mut Context, due: Option<Time>) {
+        self.due_at.iter().for_each(|&due| Timer::RunDue(self.id).cancel(cx, due));
+        self.due_at = due.inspect(|&due| Timer::RunDue(self.id).set(cx, due));
     }
 
     pub(crate) fn skip(&mut self, cx: &mut Context, reason: Reason) -> Result<()> {
@@ -119,6 +135,7 @@ impl Run {
     pub(super) fn close(&mut self, cx: &mut Context, state: State, reason: Option<Reason>) -> Result<()> {
         assert!(!matches!(self.stage, Stage::Ended), "a run ends once");
         self.give_up_lease(cx);
+        self.set_due(cx, None);
         self.stage = Stage::Ended;
         self.step(cx, state, reason, None);
         self.list_as_ended(cx);
@@ -128,6 +145,10 @@ impl Run {
         }
         queue::leave(cx, self)?;
         self.venue.asker.iter().for_each(|asker| OUTCOME_RUNS.delete(cx.rows, &(*asker, self.id)));
+        self.venue
+            .routine_lane
+            .iter()
+            .for_each(|lane| OUTCOME_RUNS_BY_LANE.delete(cx.rows, &(lane.bits(), self.id)));
         waits::end_with_run(cx, self.id)?;
         if state == State::Cancelled && self.leases > 0 {
             self.cancel_questions(cx)?;
@@ -182,6 +203,7 @@ impl Run {
         let mut cleanups = cx.directory.cleanups_of(self.id.bits());
         Ok(cleanups.any(|cleanup| matches!(cleanup.cause, Cascade::LeaseEnded(..)))
             || cx.directory.is_cleaning_up(self.session.agent) && self.reason_to_stop(cx)?.is_some()
+            || self.is_superseded(&cx.directory)
             || self.is_for_comment_being_purged(cx)?)
     }
 
@@ -208,6 +230,12 @@ impl Run {
         }
     }
 
+    fn may_watch_sources(&self, cx: &Context, last: IntegrationId) -> Result<bool> {
+        let viewer = Viewer::in_session(cx.rows, &cx.directory, self.session.clone(), self.mode)?;
+        let mut sources = self.burst.iter().flat_map(|burst| &burst.sources).chain([&last]);
+        Ok(viewer.is_some_and(|viewer| sources.all(|&source| viewer.may_watch(source))))
+    }
+
     /// Returns a reason if starting the run would hand over an event that its agent may no longer see.
     pub(super) fn lost_access(&self, cx: &Context) -> Result<Option<Reason>> {
         let (agent, directory) = (self.session.agent, &cx.directory);
@@ -221,12 +249,7 @@ impl Run {
             {
                 Reason::NoAccess
             }
-            (Place::Own { .. }, Some(source))
-                if Viewer::in_session(cx.rows, directory, self.session.clone(), self.mode)?
-                    .is_none_or(|viewer| !viewer.may_watch(source)) =>
-            {
-                Reason::GrantRevoked
-            }
+            (Place::Own { .. }, Some(source)) if !self.may_watch_sources(cx, source)? => Reason::GrantRevoked,
             _ => return Ok(None),
         };
         Ok(CHECKPOINTS.get(cx.rows, &self.id)?.is_none().then_some(reason))
@@ -256,6 +279,17 @@ pub(crate) fn interrupted_in(cx: &Context, thread: Thread) -> Result<Option<RunI
         }
         _ => Ok(None),
     }
+}
+
+/// Closes a run's burst, or ends the pause before its retry.
+pub(crate) fn reach_due_time(cx: &mut Context, id: RunId) -> Result<()> {
+    let mut run = super::get(cx.rows, id)?;
+    if queue::hold_on(cx, &run)? == Some(Hold::Burst) {
+        return run.close_burst(cx);
+    }
+    run.set_due(cx, None);
+    run.save(cx);
+    queue::release(cx, &run)
 }
 
 pub(crate) fn go_stale(cx: &mut Context, id: RunId) -> Result<()> {

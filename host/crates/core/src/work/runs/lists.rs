@@ -11,6 +11,7 @@ use wakeline_store::page::{
 };
 use wakeline_store::{Rows, Table};
 
+use super::burst::BURST_EVENTS;
 use super::{RUNS, Run, State, get, queue};
 use crate::access::Caller;
 use crate::engine::{Context, Snapshot};
@@ -51,19 +52,21 @@ impl Run {
         }
     }
 
-    pub(super) fn unlist(&self, cx: &mut Context) {
+    pub(super) fn unlist(&self, cx: &mut Context) -> Result<()> {
         RUNS_BY_AGENT.delete(cx.rows, &(self.session.agent, self.id));
         RUNS_BY_SESSION.delete(cx.rows, &(self.session.id, self.id));
         if let Some(routine) = self.routine() {
             RUNS_BY_ROUTINE.delete(cx.rows, &(routine, self.id));
         }
-        if let Some(cause) = self.cause {
-            RUNS_BY_EVENT.delete(cx.rows, &(cause.event.cursor(), self.id));
+        for event in self.events(cx.rows)? {
+            RUNS_BY_EVENT.delete(cx.rows, &(event.cursor(), self.id));
+            self.burst.iter().for_each(|_| BURST_EVENTS.delete(cx.rows, &(self.id, event)));
         }
-        // A failed or skipped run can be retried, after which its history may have lost that ending.
-        for ending in [State::Failed, State::Skipped, self.state()] {
+        // A run that has been retried may have lost an earlier ending from its history.
+        for ending in [State::Failed, State::Skipped, State::Suppressed, self.state()] {
             RUNS_BY_ENDING.delete(cx.rows, &(ending as u8, self.id));
         }
+        Ok(())
     }
 
     pub(super) fn list_as_ended(&self, cx: &mut Context) {
@@ -133,7 +136,9 @@ fn listed(
             && routine_id.is_none_or(|routine| run.routine() == Some(routine))
             && session_id.is_none_or(|session| session == run.session.id)
             && state.is_none_or(|state| state == run.state())
-            && event_id.is_none_or(|event| run.cause.is_some_and(|cause| cause.event == event))
+            && event_id.is_none_or(|event| {
+                run.burst.is_some() || run.cause.is_some_and(|cause| cause.event == event)
+            })
             && run.is_visible_to(caller, &at.directory)
     })
 }

@@ -4,8 +4,10 @@
 //! ends.
 
 mod admission;
+mod burst;
 mod chain;
 mod control;
+mod events;
 mod job;
 mod lease;
 mod lifecycle;
@@ -14,7 +16,9 @@ mod queue;
 mod repeats;
 mod reports;
 mod retention;
+mod retries;
 mod revision;
+mod supersede;
 #[cfg(test)]
 mod tests;
 mod timeline;
@@ -38,13 +42,17 @@ use wakeline_store::{Rows, Table};
 
 pub use self::admission::RunLimit;
 pub(crate) use self::admission::release_held;
+pub use self::burst::Debounce;
+pub(crate) use self::burst::{BurstEvent, join_burst};
 pub(crate) use self::chain::{chain_at_work, join_chain, settle_chain};
 pub use self::control::{CancelRun, RetryRun, Trigger, TriggerAgent};
+pub use self::events::{RunEvent, events_page};
 pub use self::job::Job;
 pub use self::lease::{Claim, ClaimForModels, Heartbeat, NOTHING_QUEUED};
 pub(crate) use self::lease::{holder, reach_lease_end};
 pub(crate) use self::lifecycle::{
-    NewRun, go_stale, interrupted_in, outcome_runs_of, recall_workers, stop_lost, wake, withdraw,
+    NewRun, go_stale, interrupted_in, outcome_runs_of, reach_due_time, recall_workers, stop_lost, wake,
+    withdraw,
 };
 pub use self::lists::{Listing, first_in_session, latest, oldest_unfinished, page};
 pub(crate) use self::lists::{latest_of_routine, was_started_by};
@@ -53,6 +61,7 @@ pub(crate) use self::repeats::occur;
 pub use self::reports::{Complete, Fail, Park, Release};
 pub(crate) use self::retention::{is_kept, needed_after};
 pub(crate) use self::revision::{require_revisable, revise_cause, revise_output};
+pub(crate) use self::supersede::cancel_superseded;
 pub use self::timeline::{Timeline, timeline};
 pub use self::token::LeaseId;
 pub(crate) use self::unclaimed::skip_unclaimed;
@@ -80,6 +89,16 @@ pub struct Run {
     prompt: Option<SharedText>,
     turn: Option<RoutineLane>,
     cause: Option<Cause>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    burst: Option<burst::Burst>,
+    /// When its burst closes, or the pause before its retry ends.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub(crate) due_at: Option<Time>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub(crate) superseded_by: Option<RunId>,
+    /// How many of its routine's `retries` it has used.
+    #[serde(default, skip_serializing_if = "is_zero")]
+    retries: u32,
     /// The post or the comment that started it has been deleted.
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     is_cause_deleted: bool,
@@ -176,7 +195,7 @@ pub enum State {
     Failed = 3,
     /// The run was stopped before it finished.
     Cancelled = 4,
-    /// The run was refused when it was created, for example by a limit.
+    /// The run was refused when it was created, for example by a limit, after which it can be retried.
     Suppressed = 5,
     /// The run was dropped without being carried out, and can be retried.
     Skipped = 6,
@@ -216,6 +235,12 @@ pub enum Source {
 #[serde(rename_all = "snake_case")]
 #[schema(as = RunReason)]
 pub enum Reason {
+    /// The run is collecting a burst of events.
+    Collecting,
+    /// The worker failed, and the run will be offered again after a pause.
+    Retrying,
+    /// A newer event with the same key has come.
+    Superseded,
     /// The worker put the run aside until a wait ends.
     Parked,
     /// The wait that the run was parked on has ended.
@@ -358,6 +383,11 @@ impl Run {
 
 fn get(rows: &dyn Rows, id: RunId) -> Result<Run> {
     RUNS.get(rows, &id)?.ok_or_else(|| id.not_found())
+}
+
+/// Returns whether a run stands for a burst of events.
+pub fn is_burst(rows: &dyn Rows, id: RunId) -> Result<bool> {
+    Ok(get(rows, id)?.burst.is_some())
 }
 
 pub(crate) fn was_cancelled(rows: &dyn Rows, id: RunId) -> Result<bool> {

@@ -42,7 +42,7 @@ pub(super) struct QueueEntry {
     hold: Option<Hold>,
 }
 
-/// Why a run keeps its place in its lanes, but is offered to no worker.
+/// Why a run is offered to no worker, even if it has the turn.
 #[derive(Clone, Copy, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub(super) enum Hold {
@@ -50,6 +50,10 @@ pub(super) enum Hold {
     Echo,
     /// Its agent's limits or its owner's balance do not allow it yet, so it counts toward no limit.
     Limits,
+    /// It is collecting a burst, so it counts toward no limit and has yet to take a place in its lanes.
+    Burst,
+    /// It is in the pause before a retry.
+    Retry,
 }
 
 /// The order of all unfinished runs. It is cheap to copy, so a command changes its own copy, which is dropped
@@ -113,6 +117,15 @@ impl Lane {
         key.map_or(Self(routine.bits()), |key| Self(crypto::digest(&[&routine.to_bytes(), key.as_bytes()])))
     }
 
+    pub(crate) fn bits(self) -> u128 {
+        self.0
+    }
+
+    /// Derives the lane in which a run stands alone while it collects a burst for this one.
+    fn for_collecting(self) -> Self {
+        Self(!self.0)
+    }
+
     /// Derives a separate lane for the runs of one chat.
     pub(crate) fn within(self, session: SessionId) -> Self {
         Self(crypto::digest(&[&self.0.to_bytes(), &session.to_bytes()]))
@@ -121,7 +134,13 @@ impl Lane {
 
 impl QueueEntry {
     fn lanes(self) -> impl Iterator<Item = Lane> {
-        [self.thread].into_iter().chain(self.routine.map(|(_, lane)| lane))
+        let routine = self.routine.map(|(_, lane)| lane);
+        match self.hold {
+            Some(Hold::Burst) => [None, routine.map(Lane::for_collecting)],
+            _ => [Some(self.thread), routine],
+        }
+        .into_iter()
+        .flatten()
     }
 
     /// Returns the first moment at which a routine's run has waited for more than the limit.
@@ -166,6 +185,16 @@ impl Queue {
         self.members(lane).next().is_some()
     }
 
+    /// Returns the run that is collecting a burst for a routine's lane.
+    pub(super) fn collecting_for(&self, lane: Lane) -> Option<RunId> {
+        self.members(lane.for_collecting()).next()
+    }
+
+    /// Returns the last of the runs that joined a lane before an id was made.
+    pub(super) fn last_before(&self, lane: Lane, id: RunId) -> Option<RunId> {
+        self.lanes.range((lane, Ticket::MIN)..(lane, id)).next_back().map(|(_, &id)| id)
+    }
+
     /// Returns the thread's run that is next, or under way.
     pub(super) fn first_in(&self, thread: Thread) -> Option<RunId> {
         self.members(Lane(thread.0)).next()
@@ -189,7 +218,7 @@ impl Queue {
     }
 
     fn add_load(&mut self, entry: QueueEntry, change: i32) {
-        if entry.hold == Some(Hold::Limits) {
+        if matches!(entry.hold, Some(Hold::Limits | Hold::Burst)) {
             return;
         }
         match self.load_of(entry.quota).saturating_add_signed(change) {
@@ -255,15 +284,21 @@ pub(super) fn hold_on(cx: &Context, run: &Run) -> Result<Option<Hold>> {
 
 /// Ends a run's hold.
 pub(super) fn release(cx: &mut Context, run: &Run) -> Result<()> {
-    let held = entry_of(cx, run.session.agent, run.id)?;
-    let entry = QueueEntry { hold: None, ..held };
-    UNFINISHED.put(cx.rows, &(entry.agent, run.id), &entry);
-    cx.queue.add_load(held, -1);
-    cx.queue.add_load(entry, 1);
+    let entry = set_hold(cx, run, None)?;
     if cx.queue.has_turn(run.id, entry) {
         call_worker(cx, run.id, entry);
     }
     Ok(())
+}
+
+/// Changes the hold on a run that no worker is being offered. It keeps its place.
+pub(super) fn set_hold(cx: &mut Context, run: &Run, hold: Option<Hold>) -> Result<QueueEntry> {
+    let before = entry_of(cx, run.session.agent, run.id)?;
+    let entry = QueueEntry { hold, ..before };
+    UNFINISHED.put(cx.rows, &(entry.agent, run.id), &entry);
+    cx.queue.add_load(before, -1);
+    cx.queue.add_load(entry, 1);
+    Ok(entry)
 }
 
 fn call_worker(cx: &mut Context, id: RunId, entry: QueueEntry) {

@@ -121,7 +121,7 @@ impl Change for Fail {
 
     fn apply(self, caller: &Caller, cx: &mut Context) -> Result<Run> {
         let mut run = spent(caller, cx, self.usage)?;
-        run.fail(cx, Reason::WorkerFailed, text::passage(&self.message).at("message")?).map(|()| run)
+        run.fail_or_retry(cx, Reason::WorkerFailed, text::passage(&self.message).at("message")?).map(|()| run)
     }
 }
 

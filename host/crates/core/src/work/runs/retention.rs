@@ -1,5 +1,7 @@
 //! When an ended run can go, and which events the others need.
 
+use std::ops::Bound;
+
 use wakeline_base::cursor::Cursor;
 use wakeline_base::error::Result;
 use wakeline_base::ids::{Id, RunId};
@@ -15,9 +17,7 @@ use crate::retention::{
     Expiring, {self},
 };
 use crate::work::questions;
-use crate::work::sessions::{
-    Place, inbox, {self},
-};
+use crate::work::sessions::{Place, Session, inbox, messages};
 
 impl Expiring for Run {
     type Key = RunId;
@@ -31,29 +31,39 @@ impl Expiring for Run {
     fn expire(self, cx: &mut Context, horizon: Time) -> Result<()> {
         let (session, is_own) = (self.session.id, matches!(self.session.place, Place::Own { .. }));
         let is_over = !self.is_live() && !retention::is_recent(self.last_step().at, horizon, cx.now);
-        // A session that was opened for a run is erased with its last run, so runs stay while anything is open
-        // there.
-        if !is_over
-            || is_own
-                && (waits::any_pending_in(cx.rows, session)?
-                    || questions::any_open_in(cx.rows, &self.session)?)
-        {
+        if !is_over || self.keeps_something_open(cx.rows)? {
             return Ok(());
         }
         RUNS.delete(cx.rows, &self.id);
-        self.unlist(cx);
+        self.unlist(cx)?;
         self.prompt.iter().try_for_each(|prompt| prompt.release(cx, self.id))?;
         self.forget_admissions(cx, horizon)?;
         self.leave_chain(cx)?;
+        self.forget_as_newest(cx)?;
         trace::erase(cx, self.id)?;
         if self.model_steps > 0 {
             transcript::delete(cx, self.id)?;
         }
         self.cause.iter().for_each(|cause| inbox::forget_starter(cx, session, cause.event));
         if is_own && !page::any_under(&RUNS_BY_SESSION, cx.rows, session)? {
-            sessions::erase(cx, session)?;
+            self.session.expire(cx)?;
+        } else if self.session.is_kept_by_routine() {
+            messages::expire_oldest(cx, session, horizon)?;
         }
         Ok(())
+    }
+}
+
+impl Run {
+    /// A session that was opened for runs is erased with the last of them, so they stay while anything is open there.
+    /// Where a routine keeps the session, something may always be open, so only the latest run and the askers stay.
+    fn keeps_something_open(&self, rows: &dyn Rows) -> Result<bool> {
+        let Session { id: session, place: Place::Own { .. }, .. } = self.session else { return Ok(false) };
+        let later = (Bound::Excluded((session, self.id)), Bound::Included((session, RunId::MAX)));
+        if self.session.is_kept_by_routine() && RUNS_BY_SESSION.first(rows, later, Order::Asc)?.is_some() {
+            return questions::any_open_of(rows, self.id);
+        }
+        Ok(waits::any_pending_in(rows, session)? || questions::any_open_in(rows, &self.session)?)
     }
 }
 

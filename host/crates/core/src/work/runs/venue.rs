@@ -7,7 +7,7 @@ use wakeline_base::ids::{AccountId, MobId, PostId, PrincipalId, RunId};
 use wakeline_base::text;
 use wakeline_store::Rows;
 
-use super::{Run, trace};
+use super::{Lane, Run, trace};
 use crate::access::agents::Agent;
 use crate::access::{Audience, Directory};
 use crate::engine::Context;
@@ -39,6 +39,10 @@ pub(crate) struct Venue {
     pub(crate) asked_by: Option<AccountId>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub(crate) mob: Option<MobId>,
+    /// The lane of the routine's run from which a question, and so its outcome's run, follows. A newer event there
+    /// may supersede both.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub(crate) routine_lane: Option<Lane>,
 }
 
 #[derive(Clone, Serialize, Deserialize)]

@@ -32,8 +32,16 @@ pub struct RunView {
     mob_id: Option<MobId>,
     /// In a shared chat, its thread there.
     thread_id: Option<String>,
-    /// The event that started it.
+    /// The event that started it. Of a burst, that is the last.
     event_id: Option<EventId>,
+    /// How many events its burst has, if its routine has `debounce`.
+    pub burst_size: Option<u32>,
+    /// While it is `collecting` or `retrying`, the time until which it does so.
+    due_at: Option<Time>,
+    /// The run of the newer event for which it was cancelled.
+    superseded_by: Option<RunId>,
+    /// How many of its routine's `retries` it has used.
+    retries: u32,
     mode: Mode,
     /// What the run was asked to do, if it was given a prompt.
     pub prompt: Option<String>,
@@ -94,6 +102,10 @@ impl Run {
             session_id: self.session.id,
             routine_id: self.routine(),
             event_id: self.cause.map(|cause| cause.event),
+            burst_size: self.burst.as_ref().map(|burst| burst.events),
+            due_at: self.due_at,
+            superseded_by: self.superseded_by,
+            retries: self.retries,
             mode: self.mode,
             cursor: self.cursor,
             parked_on: if let Stage::Parked(wait) = self.stage { Some(wait) } else { None },

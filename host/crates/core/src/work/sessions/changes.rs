@@ -54,7 +54,7 @@ impl Change for DeleteSession {
 }
 
 /// Deletes a session, with its memory, files and messages.
-pub(crate) fn erase(cx: &mut Context, session: SessionId) -> Result<()> {
+pub(super) fn erase(cx: &mut Context, session: SessionId) -> Result<()> {
     SESSIONS.delete(cx.rows, &session);
     storage::delete_all(cx, session)?;
     cx.cascade(Cascade::ThreadDeleted(session))

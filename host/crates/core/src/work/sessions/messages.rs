@@ -257,6 +257,21 @@ pub(crate) fn revise(
     Ok(())
 }
 
+/// Deletes the oldest messages of a session that may never end, once their runs have gone. It takes more than a run
+/// usually has, so that none is left behind for good.
+pub(crate) fn expire_oldest(cx: &mut Context, session: SessionId, horizon: Time) -> Result<()> {
+    const MOST: usize = 16;
+    for (_, message) in MESSAGES.some(cx.rows, (session, MessageId::MIN)..=(session, MessageId::MAX), MOST)? {
+        let is_needed = message
+            .run_id
+            .map_or(Ok(message.id.created_at() >= horizon), |run| runs::is_kept(cx.rows, run))?;
+        if !is_needed {
+            message.delete(cx)?;
+        }
+    }
+    Ok(())
+}
+
 pub(crate) fn delete_all(cx: &mut Context, walk: &mut Walk, session: SessionId) -> Result<()> {
     let thread = (session, MessageId::MIN)..=(session, MessageId::MAX);
     walk.each(cx, &MESSAGES, (thread, Order::Asc), |cx, _, message| message.delete(cx))

@@ -16,8 +16,9 @@ use wakeline_base::key::Key;
 use wakeline_store::page::{Page, Paging};
 use wakeline_store::{Rows, Table};
 
+use self::changes::erase;
 pub use self::changes::{DeleteSession, NewSession};
-pub(crate) use self::changes::{erase, purge_agent, unlist};
+pub(crate) use self::changes::{purge_agent, unlist};
 use crate::access::agents::Agent;
 use crate::access::{Audience, Caller, Directory};
 use crate::engine::{Context, Snapshot};
@@ -43,12 +44,15 @@ pub struct Session {
 #[derive(Clone, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum Place {
-    /// The session was opened for one run, and its audience is whoever then owned the agent.
+    /// The session was opened for one run, or for those with one key, and its audience is whoever then owned the agent.
     Own {
         /// The agent's owner at the time when the session was opened.
         owner: AccountId,
         /// The routine that opened it, if any. Only that routine's actions can be called in it.
         routine: Option<RoutineId>,
+        /// If the routine keeps the session for all the runs with one key, this finds it again.
+        #[serde(default, skip_serializing_if = "Option::is_none")]
+        subject: Option<u128>,
     },
     /// Its agent runs elsewhere, so nothing in it starts a run.
     External(Audience),
@@ -72,7 +76,32 @@ impl Thread {
 
 impl Session {
     pub(crate) fn for_run(cx: &mut Context, agent: &Agent, routine: Option<RoutineId>) -> Self {
-        Self::open(cx, agent.id, Place::Own { owner: agent.owner, routine })
+        Self::open(cx, agent.id, Place::Own { owner: agent.owner, routine, subject: None })
+    }
+
+    /// Returns the session that a routine keeps for a subject, and opens it if there is none.
+    pub(crate) fn kept_for(
+        cx: &mut Context,
+        agent: &Agent,
+        routine: RoutineId,
+        subject: u128,
+    ) -> Result<Self> {
+        let place = Place::Own { owner: agent.owner, routine: Some(routine), subject: Some(subject) };
+        Self::continued(cx, agent.id, subject, place)
+    }
+
+    pub(crate) fn is_kept_by_routine(&self) -> bool {
+        matches!(self.place, Place::Own { subject: Some(_), .. })
+    }
+
+    /// Erases a session whose last run has gone.
+    pub(crate) fn expire(&self, cx: &mut Context) -> Result<()> {
+        if let Place::Own { subject: Some(subject), .. } = self.place
+            && SESSIONS_BY_SUBJECT.get(cx.rows, &(self.agent, subject))? == Some(self.id)
+        {
+            SESSIONS_BY_SUBJECT.delete(cx.rows, &(self.agent, subject));
+        }
+        erase(cx, self.id)
     }
 
     /// Returns the agent's session about a subject, if it has one.

@@ -20,6 +20,7 @@ mod routines;
 mod runs;
 mod sessions;
 mod set_up;
+mod subscriptions;
 mod tables;
 mod transcripts;
 mod waits;
@@ -71,6 +72,7 @@ pub(crate) fn routes() -> Router<Arc<Console>> {
         .route("/runs/{id}", get(runs::show))
         .route("/sessions", get(sessions::list))
         .route("/sessions/{id}", get(sessions::show))
+        .route("/subscriptions", get(subscriptions::list))
         .route("/tables", get(tables::list))
         .route("/tables/{id}", get(tables::show))
         .route("/waits", get(waits::list))

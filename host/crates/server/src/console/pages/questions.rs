@@ -1,6 +1,6 @@
 //! The list of questions, and a question's page, on which it can be answered.
 
-use wakeline_api::{Interaction, ListInteractions, RespondToInteraction};
+use wakeline_api::{Action, Interaction, ListInteractions, RespondToInteraction};
 
 use super::prelude::*;
 
@@ -26,8 +26,14 @@ pub(crate) async fn list(mut cx: PageContext) -> Result<Page> {
 
 pub(crate) async fn show(mut cx: PageContext) -> Result<Page> {
     let question = cx.get(api::get_interaction(&cx.id())).await?;
+    let action = match question.action_id() {
+        "" => Action::default(),
+        id => cx.get_if_allowed(api::get_action(id)).await?,
+    };
     let details = Details::default()
         .and("Id", code(question.id()))
+        .and("Action", html! { @if !action.is_null() { (code(action.name())) " " (badge(action.status())) } })
+        .and("Error", prose(action.error().message()))
         .and("Asked of", cx.links(question.targets()))
         .and("Answered by", cx.link(question.responder_id()))
         .and("Run", cx.link(question.run_id()))

@@ -1,8 +1,8 @@
 //! The list of routines, a routine's page, and the form for a new one.
 
 use wakeline_api::{
-    ActionBinding, Agent, CreateRoutine, ExplainRoutine, Field, Filter, Integration, ListCosts, ListRoutines,
-    ListRuns, Routine, RoutinePatch, Schedule, UpdateRoutine,
+    ActionBinding, Agent, CreateRoutine, Debounce, ExplainRoutine, Field, Filter, Integration, ListCosts,
+    ListRoutines, ListRuns, Routine, RoutinePatch, Schedule, UpdateRoutine,
 };
 
 use super::prelude::*;
@@ -42,6 +42,14 @@ fn schedule(schedule: &Schedule) -> Markup {
         @if schedule.has(Schedule::CRON) { (code(schedule.cron())) " " (schedule.timezone()) }
         @if schedule.has(Schedule::INTERVAL) { "Every " (schedule.interval()) }
         (time(schedule.at()))
+    }
+}
+
+fn debounce(debounce: &Debounce) -> Markup {
+    html! {
+        @if !debounce.is_null() { "Quiet for " (debounce.period()) }
+        @if debounce.has(Debounce::MAX_WAIT) { ", or after " (debounce.max_wait()) }
+        @if debounce.has(Debounce::MAX_EVENTS) { ", or at " (count(debounce.max_events())) " events" }
     }
 }
 
@@ -95,12 +103,39 @@ fn inputs(routine: &RoutinePatch, integrations: &api::Page<Integration>) -> Vec<
                 .when_empty("null")
                 .hint("Runs are handed this in place of the whole event."),
         ]);
+        inputs.extend(debounce_inputs(routine.debounce()).map(|input| input.within(RoutinePatch::DEBOUNCE)));
+        inputs.push(Input::checkbox(
+            RoutinePatch::SUPERSEDE,
+            "A newer event cancels its key's unfinished runs",
+            routine.supersede(),
+        ));
     }
+    inputs.extend([
+        Input::checkbox(
+            RoutinePatch::KEEP_SESSION,
+            "Runs with one key share a session",
+            routine.keep_session(),
+        ),
+        Input::number(RoutinePatch::RETRIES, "Retries", routine)
+            .when_empty("0")
+            .hint("How often a run is tried again when its worker fails."),
+    ]);
     let actions = Input::json(RoutinePatch::ACTIONS, "Actions", routine.json_of(RoutinePatch::ACTIONS));
     inputs.push(
         actions.when_empty("[]").example(r#"[{"integration_id": "int_…", "names": ["comment_on_issue"]}]"#),
     );
     inputs
+}
+
+fn debounce_inputs(debounce: &Debounce) -> [Input<Debounce>; 3] {
+    let text = |field: Field<Debounce>, label| Input::text(field, label).value(debounce.get(field));
+    [
+        text(Debounce::PERIOD, "Debounce")
+            .example("30s")
+            .hint("One run gets all of a key's events, once the key has been quiet this long."),
+        text(Debounce::MAX_WAIT, "Longest burst").example("10m"),
+        Input::number(Debounce::MAX_EVENTS, "Largest burst", debounce).example("1000"),
+    ]
 }
 
 fn schedule_inputs(schedule: &Schedule) -> [Input<Schedule>; 4] {
@@ -124,6 +159,7 @@ pub(crate) async fn show(mut cx: PageContext) -> Result<Page> {
     let edit = Form::edit(api::update_routine(id))
         .replacing(UpdateRoutine::EVENT)
         .replacing(UpdateRoutine::SCHEDULE)
+        .replacing_or_removing(UpdateRoutine::DEBOUNCE)
         .inputs(inputs(routine.as_part(), &integrations));
     let title = if why.verdict() == "matched" { "Why it fired" } else { "Why didn't it fire?" };
     let body = html! {
@@ -172,6 +208,10 @@ fn details(cx: &PageContext, routine: &Routine) -> Details {
         .and("Next due", time(routine.next_run_at()))
         .and("Watches", cx.links(routine.sources()))
         .and("Keyed by", code(routine.concurrency_key()))
+        .and("Debounce", debounce(routine.debounce()))
+        .and("A newer event", if routine.supersede() { "Supersedes its key's runs" } else { "" })
+        .and("Session", if routine.keep_session() { "One for each key" } else { "" })
+        .and("Retries", html! { @if routine.retries() > 0.0 { (count(routine.retries())) } })
         .and("Actions", joined(routine.actions().into_iter().map(binding)))
         .and("Costs", html! { a href=(address("/costs", by_day)) { "By day" } })
         .and("Warnings", joined(routine.warnings().into_iter().map(prose)))

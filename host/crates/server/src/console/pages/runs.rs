@@ -1,6 +1,6 @@
 //! The list of runs, and a run's page, with its trace and its history.
 
-use wakeline_api::{Field, GetEvent, ListRuns, Run, TraceEntry};
+use wakeline_api::{Field, GetEvent, ListRuns, Run, RunEvent, TraceEntry};
 
 use super::prelude::*;
 use super::{costs, transcripts, waits};
@@ -35,7 +35,13 @@ pub(crate) fn table<'a>(cx: &'a PageContext, page: &'a api::Page<Run>) -> Table<
 }
 
 pub(crate) fn state(run: &Run) -> Markup {
-    badge(if run.has(Run::PARKED_ON) { "parked" } else { run.state() })
+    badge(if run.has(Run::PARKED_ON) {
+        "parked"
+    } else if run.has(Run::DUE_AT) {
+        run.reason()
+    } else {
+        run.state()
+    })
 }
 
 fn source(cx: &PageContext, run: &Run) -> Markup {
@@ -68,6 +74,7 @@ pub(crate) async fn show(mut cx: PageContext) -> Result<Page> {
     let run = cx.get(api::get_run(&cx.id())).await?;
     let (traced, parked) = (cx.page(api::list_trace(run.id())).await?, parked_wait(&mut cx, &run).await?);
     let transcript = transcripts::card(&mut cx, run.id()).await?;
+    let burst = burst(&mut cx, &run).await?;
     let output = run.output().as_str().map_or_else(|| json(run.output()), |text| padded(multiline(text)));
     let body = html! {
         div.columns {
@@ -84,23 +91,51 @@ pub(crate) async fn show(mut cx: PageContext) -> Result<Page> {
             }
             div.stack {
                 (Card::new("Details").of(details(&cx, &run)))
+                (burst)
                 (Card::new("History").of(history(&cx, &run)))
             }
         }
     };
-    let actions = match run.state() {
-        "queued" | "running" => {
+    let actions = match (run.state(), run.reason()) {
+        ("queued" | "running", _) => {
             Form::new(api::cancel_run(run.id()), "Cancel").confirm("Cancel this run?").render()
         }
-        "failed" | "skipped" => Form::new(api::retry_run(run.id()), "Retry").primary().render(),
+        ("failed" | "skipped", _) | ("suppressed", "run_limit" | "no_balance" | "agent_loop") => {
+            Form::new(api::retry_run(run.id()), "Retry").primary().render()
+        }
         _ => html! {},
     };
     let title = format!("A run of {}", cx.name(run.agent_id()));
     Ok(Page::new(title, body).badge(state(&run)).lead(explain_reason(run.reason())).actions(actions).live())
 }
 
+/// Lists the latest events of a run that stands for a burst.
+async fn burst(cx: &mut PageContext, run: &Run) -> Result<Markup> {
+    if !run.has(Run::BURST_SIZE) {
+        return Ok(html! {});
+    }
+    let latest = cx.latest(api::list_run_events(run.id()), 10).await?;
+    let entry = |it: &RunEvent| event_link(cx, run, it.event_id());
+    let size = html! { span.hint { (count(run.burst_size())) " in all" } };
+    Ok(Card::new("Latest events").aside(size).of(entries(&latest, "You may see none of them.", entry)))
+}
+
+/// Links to an event as the run's session sees it.
+fn event_link(cx: &PageContext, run: &Run, event: &str) -> Markup {
+    html! {
+        @if !event.is_empty() {
+            a.id href={ "/events/" (event) "?" (GetEvent::SESSION_ID.name) "=" (run.session_id()) } {
+                (cx.name(event))
+            }
+        }
+    }
+}
+
 fn explain_reason(reason: &str) -> &'static str {
     match reason {
+        "collecting" => "It is collecting a burst of events, and starts when they stop.",
+        "retrying" => "Its worker failed, and it will be tried again.",
+        "superseded" => "A newer event with the same key came.",
         "sender_not_allowed" => "Whoever wrote is not among the agent's allowed senders.",
         "run_limit" => "The agent had reached one of its run limits.",
         "no_balance" => "The agent's owner had no balance left.",
@@ -116,19 +151,15 @@ fn explain_reason(reason: &str) -> &'static str {
 }
 
 fn details(cx: &PageContext, run: &Run) -> Details {
-    let event = html! {
-        @if run.has(Run::EVENT_ID) {
-            a.id href={ "/events/" (run.event_id()) "?" (GetEvent::SESSION_ID.name) "=" (run.session_id()) } {
-                (cx.name(run.event_id()))
-            }
-        }
-    };
     Details::default()
         .and("Id", code(run.id()))
         .and("Reason", code(run.reason()))
         .and("Agent", cx.link(run.agent_id()))
         .and("Source", source(cx, run))
-        .and("Event", event)
+        .and("Event", event_link(cx, run, run.event_id()))
+        .and("Superseded by", cx.link(run.superseded_by()))
+        .and("Due", time(run.due_at()))
+        .and("Retries", html! { @if run.retries() > 0.0 { (count(run.retries())) } })
         .and("Mob", cx.link(run.mob_id()))
         .and("Key", code(run.concurrency_key()))
         .and("Session", cx.link(run.session_id()))

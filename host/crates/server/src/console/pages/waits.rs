@@ -1,6 +1,6 @@
 //! The list of waits, and a wait's page, which explains why it did or did not wake.
 
-use wakeline_api::{ExplainWait, Field, Filter, ListWaits, Wait};
+use wakeline_api::{Branch, ExplainWait, Field, ListWaits, Wait};
 
 use super::prelude::*;
 
@@ -31,16 +31,31 @@ pub(crate) fn state(wait: &Wait) -> Markup {
     badge(wait.status())
 }
 
-fn branches(wait: &Wait) -> Vec<&Filter> {
-    if wait.any_of().is_empty() { vec![wait.as_part()] } else { wait.any_of() }
+/// Returns the filters of `any_of` or `all_of`, of which a wait has at most one.
+fn branches(wait: &Wait) -> Vec<&Branch> {
+    [wait.any_of(), wait.all_of()].concat()
 }
 
 pub(crate) fn event_names(wait: &Wait) -> String {
-    Vec::from_iter(branches(wait).iter().map(|filter| filter.event_type())).join(" or ")
+    let names = Vec::from_iter(branches(wait).into_iter().map(Branch::event_type));
+    match wait.event_type() {
+        "" => names.join(if wait.has(Wait::ALL_OF) { " and " } else { " or " }),
+        name => name.into(),
+    }
 }
 
 pub(crate) fn filters(cx: &PageContext, wait: &Wait) -> Markup {
-    html! { @for filter in branches(wait) { (filter_details(cx, filter)) } }
+    let taken = wait.event_ids();
+    html! {
+        @if wait.has(Wait::EVENT_TYPE) { (filter_details(cx, wait.as_part())) }
+        @for (index, branch) in branches(wait).into_iter().enumerate() {
+            (filter_details(cx, branch.as_part()))
+            (json(branch.payload_mapping()))
+            @if let Some(event) = taken.get(index) {
+                (Details::default().and("Took", html! { @if event.is_empty() { "Nothing" } (cx.link(event)) }))
+            }
+        }
+    }
 }
 
 pub(crate) async fn show(mut cx: PageContext) -> Result<Page> {

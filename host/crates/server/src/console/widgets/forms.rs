@@ -27,6 +27,7 @@ struct Element {
     content: Option<Markup>,
     is_edit: bool,
     whole_objects: Vec<&'static str>,
+    optional_objects: Vec<&'static str>,
 }
 
 /// Stands, in a form's address, for what the reader types into the input of the same name.
@@ -81,6 +82,11 @@ impl<O> Form<O> {
     /// object's other fields are sent too, with the values that are stored at that moment.
     pub(crate) fn replacing<T>(self, object: Field<O, T>) -> Self {
         self.with(|form| form.whole_objects.push(object.name))
+    }
+
+    /// Like [`Self::replacing`], for an object that is removed when all of its inputs are emptied.
+    pub(crate) fn replacing_or_removing<T>(self, object: Field<O, T>) -> Self {
+        self.replacing(object).with(|form| form.optional_objects.push(object.name))
     }
 
     /// Sends a fixed value within an object whose other fields are inputs.
@@ -146,12 +152,13 @@ impl Render for Element {
     fn render(&self) -> Markup {
         let class = if self.content.is_some() { "form" } else { "lone" };
         let fixed = (!self.fixed.is_empty()).then(|| Value::from(self.fixed.clone()));
-        let whole_objects = (!self.whole_objects.is_empty()).then(|| self.whole_objects.join(" "));
+        let [whole_objects, optional_objects] = [&self.whole_objects, &self.optional_objects]
+            .map(|names| (!names.is_empty()).then(|| names.join(" ")));
         html! {
             // Without the script, a GET would put what was typed in the address.
             form.(class) method="post" data-call=(self.call) data-then=[&self.next_address]
                 data-ask=[&self.confirmation] data-show=[self.shown_field] data-fixed=[fixed]
-                data-edit[self.is_edit] data-whole=[whole_objects] {
+                data-edit[self.is_edit] data-whole=[whole_objects] data-optional=[optional_objects] {
                 @if let Some(content) = &self.content { (content) }
                 button.(self.tone) { (self.label) }
                 (alert(""))

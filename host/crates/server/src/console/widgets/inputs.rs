@@ -83,6 +83,15 @@ impl<S> Input<S> {
         if is_empty { input } else { input.value(format!("{value:#}")) }
     }
 
+    /// Takes a whole number, and shows the one that `stored` has.
+    pub(crate) fn number(field: Field<S, f64>, label: &str, stored: &S) -> Self
+    where
+        S: Object,
+    {
+        let input = Self::new(field, label, Control::Line("number"), Some("json"));
+        if stored.has(field) { input.value(stored.get(field).to_string()) } else { input }
+    }
+
     pub(crate) fn checkbox(field: Field<S, bool>, label: &str, is_set: bool) -> Self {
         Self::new(field, label, Control::Checkbox, Some("flag")).value(is_set.to_string())
     }

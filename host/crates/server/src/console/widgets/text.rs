@@ -20,6 +20,7 @@ pub(crate) fn badge(word: &str) -> Markup {
         | "rate_limited"
         | "rejected"
         | "request_refused"
+        | "suspended"
         | "unavailable"
         | "wrong_api" => "bad",
         "agent_not_deployed"
@@ -31,10 +32,13 @@ pub(crate) fn badge(word: &str) -> Markup {
         | "irreversible"
         | "name_mismatch"
         | "paused"
+        | "retrying"
         | "skipped"
         | "suppressed"
         | "timed_out" => "warn",
-        "connecting" | "parked" | "pending" | "queued" | "running" => "busy",
+        "awaiting_approval" | "collecting" | "connecting" | "parked" | "pending" | "queued" | "running" => {
+            "busy"
+        }
         _ => "plain",
     };
     html! { @if !word.is_empty() { span.badge.(tone) { (humanise(word)) } } }

@@ -1,16 +1,17 @@
 //! The routes that call a provider's actions, and that read the record of those calls.
 
+use axum::http::StatusCode;
 use axum::{Extension, Json};
 use serde::{Deserialize, Serialize};
 use utoipa::{IntoParams, ToSchema};
 use utoipa_axum::routes;
 use wakeline_base::error::{Error, Result};
-use wakeline_base::ids::{ActionId, Id, IntegrationId, PrincipalId, RunId, SessionId};
+use wakeline_base::ids::{ActionId, Id, IntegrationId, InteractionId, PrincipalId, RunId, SessionId};
 use wakeline_base::json::Document;
 use wakeline_base::time::Time;
 use wakeline_core::consumers::waits::Reissue;
 use wakeline_core::work::actions::{
-    CollectAction, Failure, Listing, RecordAction, {self},
+    CollectAction, Listing, RecordAction, Status, {self},
 };
 use wakeline_store::page::Page;
 
@@ -34,6 +35,8 @@ struct Action {
     principal_id: PrincipalId,
     session_id: Option<SessionId>,
     run_id: Option<RunId>,
+    /// The question that asks for its approval, if it needs that. It ends when the action has.
+    interaction_id: Option<InteractionId>,
     attempts: u32,
     /// Null unless the caller may read all that whoever called the action could.
     #[schema(value_type = Option<Object>)]
@@ -44,28 +47,14 @@ struct Action {
     created_at: Time,
 }
 
-#[derive(Serialize, ToSchema)]
-#[serde(rename_all = "snake_case")]
-#[schema(as = ActionStatus)]
-enum Status {
-    Pending,
-    Succeeded,
-    Failed,
-    OutcomeUnknown,
-}
-
 impl Action {
     fn of((action, input): (actions::Action, Option<Document>)) -> Self {
         let result = action.result();
         Self {
             id: action.id,
             integration_id: action.integration,
-            status: match result {
-                None => Status::Pending,
-                Some(Ok(_)) => Status::Succeeded,
-                Some(Err(Failure::OutcomeUnknown(_))) => Status::OutcomeUnknown,
-                Some(Err(_)) => Status::Failed,
-            },
+            status: action.status(),
+            interaction_id: action.question,
             principal_id: action.principal,
             session_id: action.session_id(),
             run_id: action.run,
@@ -91,13 +80,14 @@ struct ActionQuery {
 ///
 /// The body is the action's input, whose schema is in the integration's list of actions. An agent needs an `act` grant.
 #[utoipa::path(post, path = "/v1/integrations/{id}/actions/{name}", tag = "actions", params(ActionQuery),
-    request_body = Object, responses((status = 200, body = Action)))]
+    request_body = Object, responses((status = 200, body = Action),
+    (status = 202, body = Action, description = "It is held for approval, or the host has yet to send it")))]
 async fn call_action(
     PathParams((id, name)): PathParams<(String, String)>,
     Query(query): Query<ActionQuery>,
     reissue: Option<Extension<Reissue>>,
     call: Call,
-) -> ApiResult<Json<Action>> {
+) -> ApiResult<(StatusCode, Json<Action>)> {
     let (input, integration) = (call.object()?, parse_path_id(&id)?);
     call.wait_for_tools(integration).await;
     let id = call
@@ -110,14 +100,15 @@ async fn call_action(
         })
         .await?;
     let action = call.app.actions.clone().perform(call.credential, id, input.clone()).await?;
-    if action.request.is_some() && !matches!(action.result(), Some(Err(Failure::OutcomeUnknown(_)))) {
+    if action.request.is_some() && action.result().is_some() && action.status() != Status::OutcomeUnknown {
         call.app.engine.submit(CollectAction(id)).await?;
     }
     if let Some(Err(failure)) = action.result() {
         let error = Error::from(failure);
         return Err(Error { message: format!("{error} ({id})"), ..error }.into());
     }
-    Ok(Json(Action::of((action, Some(input)))))
+    let status = if action.result().is_some() { StatusCode::OK } else { StatusCode::ACCEPTED };
+    Ok((status, Json(Action::of((action, Some(input))))))
 }
 
 /// List the actions that the caller or their agents called, and those on integrations that they manage

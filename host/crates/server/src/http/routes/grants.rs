@@ -10,6 +10,7 @@ use utoipa_axum::routes;
 use wakeline_base::error::Result;
 use wakeline_base::ids::{AgentId, GrantId, Id, IntegrationId};
 use wakeline_base::time::Time;
+use wakeline_core::access::approval::Approval;
 use wakeline_core::access::grants::{
     CreateGrant, GrantPatch, Mode, NewGrant, RevokeGrant, UpdateGrant, Use, {self},
 };
@@ -37,6 +38,8 @@ struct Grant {
     uses: BTreeSet<Use>,
     /// The only actions that it covers.
     actions: BTreeSet<String>,
+    /// Those of them that a person must approve.
+    approval: Option<Approval>,
     audience: AudienceSpec,
     modes: BTreeSet<Mode>,
     created_at: Time,
@@ -45,9 +48,19 @@ struct Grant {
 impl Grant {
     fn of(grant: &grants::Grant, directory: &Directory) -> Self {
         let actions = grant.covered_actions(directory);
-        let grants::Grant { id, integration, agent, uses, audience, modes, .. } = grant.clone();
+        let grants::Grant { id, integration, agent, uses, approval, audience, modes, .. } = grant.clone();
         let (audience, created_at) = (audience.to_spec(), id.created_at());
-        Self { id, integration_id: integration, agent_id: agent, uses, actions, audience, modes, created_at }
+        Self {
+            id,
+            integration_id: integration,
+            agent_id: agent,
+            uses,
+            actions,
+            approval,
+            audience,
+            modes,
+            created_at,
+        }
     }
 
     fn find(call: &Call, id: GrantId) -> Result<Self> {

@@ -24,10 +24,8 @@ pub(crate) fn routes() -> Routes {
 }
 
 async fn find(call: &Call, id: InteractionId) -> ApiResult<Encoded<QuestionView>> {
-    call.answer(move |at, caller| {
-        Ok(questions::visible(&*at.rows, &at.directory, caller, id)?.view(caller, &at.directory))
-    })
-    .await
+    call.answer(move |at, caller| questions::visible(&*at.rows, &at.directory, caller, id)?.view(at, caller))
+        .await
 }
 
 /// Ask people a question
@@ -50,7 +48,7 @@ async fn list_interactions(
 ) -> ApiResult<Encoded<Page<QuestionView>>> {
     call.answer(move |at, caller| {
         let page = questions::page(at, caller, &listing, paging)?;
-        Ok(page.map(|question| question.view(caller, &at.directory)))
+        page.try_map(|question| question.view(at, caller))
     })
     .await
 }

@@ -9,7 +9,7 @@ use wakeline_core::work::runs::transcript::{
     StepView, {self},
 };
 use wakeline_core::work::runs::{
-    CancelRun, Listing, RetryRun, RunView, Trigger, TriggerAgent, {self},
+    CancelRun, Listing, RetryRun, RunEvent, RunView, Trigger, TriggerAgent, {self},
 };
 use wakeline_store::page::{Page, Position};
 
@@ -24,6 +24,7 @@ pub(crate) fn routes() -> Routes {
         .routes(routes!(trigger_agent))
         .routes(routes!(list_runs))
         .routes(routes!(get_run))
+        .routes(routes!(list_run_events))
         .routes(routes!(list_trace))
         .routes(routes!(list_transcript))
         .routes(routes!(cancel_run))
@@ -59,6 +60,17 @@ async fn get_run(PathId(id): PathId<RunId>, call: Call) -> ApiResult<Encoded<Run
     find(&call, id).await
 }
 
+/// List the events that started a run: the one, or each of its burst in order
+#[utoipa::path(get, path = "/v1/runs/{id}/events", tag = "runs", params(PageQuery),
+    responses((status = 200, body = Page<RunEvent>)))]
+async fn list_run_events(
+    PathId(id): PathId<RunId>,
+    List(paging, _): List<Position>,
+    call: Call,
+) -> ApiResult<Encoded<Page<RunEvent>>> {
+    call.answer(move |at, caller| runs::events_page(at, caller, id, paging)).await
+}
+
 /// List a run's trace
 #[utoipa::path(get, path = "/v1/runs/{id}/trace", tag = "runs", params(PageQuery),
     responses((status = 200, body = Page<Entry>)))]
@@ -91,7 +103,7 @@ async fn cancel_run(PathId(id): PathId<RunId>, call: Call) -> ApiResult<Encoded<
     find(&call, id).await
 }
 
-/// Queue a failed or skipped run again, from its start
+/// Queue a run that failed, was skipped or met a limit again, from its start
 #[utoipa::path(post, path = "/v1/runs/{id}/retry", tag = "runs", responses((status = 200, body = RunView)))]
 async fn retry_run(PathId(id): PathId<RunId>, call: Call) -> ApiResult<Encoded<RunView>> {
     call.body::<NoFields>()?;

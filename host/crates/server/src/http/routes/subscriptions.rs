@@ -1,15 +1,16 @@
-//! The routes that show and end the webhook subscriptions that MCP clients have made.
+//! The routes that manage webhook subscriptions: the lasting ones, and those that MCP clients have made.
 
 use axum::response::NoContent;
 use serde::Serialize;
 use utoipa::ToSchema;
 use utoipa_axum::routes;
+use wakeline_base::address;
 use wakeline_base::cursor::Cursor;
-use wakeline_base::error::Result;
-use wakeline_base::ids::{PrincipalId, SessionId, SubscriptionId};
+use wakeline_base::error::{At, Error, Result};
+use wakeline_base::ids::{KeyId, PrincipalId, SessionId, SubscriptionId};
 use wakeline_base::time::Time;
 use wakeline_core::consumers::subscriptions::{
-    DeliveryError, Unsubscribe, {self},
+    DeliveryError, NewSubscription, ResumeSubscription, Resumption, Unsubscribe, {self},
 };
 use wakeline_core::engine::Snapshot;
 use wakeline_core::events::filters::FilterSpec;
@@ -22,7 +23,10 @@ use crate::http::call::{Call, PathId};
 use crate::http::query::{List, PageQuery};
 
 pub(crate) fn routes() -> Routes {
-    Routes::new().routes(routes!(list_subscriptions)).routes(routes!(get_subscription, delete_subscription))
+    Routes::new()
+        .routes(routes!(create_subscription, list_subscriptions))
+        .routes(routes!(resume_subscription))
+        .routes(routes!(get_subscription, delete_subscription))
 }
 
 #[derive(Serialize, ToSchema)]
@@ -33,7 +37,7 @@ struct Subscription {
     name: String,
     filter: FilterSpec,
     url: String,
-    /// Nothing is sent until its client refreshes it.
+    /// Nothing is sent until it is resumed, or its MCP client refreshes it.
     suspended: bool,
     /// Every match up to here was acknowledged or abandoned.
     cursor: Cursor,
@@ -41,7 +45,8 @@ struct Subscription {
     last_error: Option<DeliveryError>,
     failed_since: Option<Time>,
     created_at: Time,
-    expires_at: Time,
+    /// Null for one that lasts until it is deleted.
+    expires_at: Option<Time>,
 }
 
 impl Subscription {
@@ -66,6 +71,39 @@ impl Subscription {
     }
 }
 
+async fn find(call: &Call, id: SubscriptionId) -> ApiResult<Encoded<Subscription>> {
+    call.answer(move |at, caller| Subscription::of(subscriptions::visible(&at.directory, caller, id)?, at))
+        .await
+}
+
+fn key_of(call: &Call) -> Result<KeyId> {
+    call.credential.key().ok_or_else(|| Error::internal("a subscription was admitted without a key"))
+}
+
+/// Have each event that a filter takes posted to a URL, in order, until the subscription is deleted
+#[utoipa::path(post, path = "/v1/subscriptions", tag = "subscriptions", request_body = NewSubscription,
+    responses((status = 201, body = Subscription)))]
+async fn create_subscription(call: Call) -> ApiResult<Encoded<Subscription>> {
+    let (new, key, master_key) =
+        (call.body::<NewSubscription>()?, key_of(&call)?, call.app.master_key.clone());
+    let create = call.read(move |at, _| new.prepare(at, key, &master_key)).await?;
+    let (url, outbound) = (address::parse(&create.subscriber.url)?, &call.app.outbound);
+    outbound.check(&url).await.and(outbound.check_scheme(&url)).at("url")?;
+    find(&call, call.submit(create).await?).await.map(Encoded::created)
+}
+
+/// Have a lasting subscription go on at once, from where it stands or from a cursor
+#[utoipa::path(post, path = "/v1/subscriptions/{id}/resume", tag = "subscriptions", request_body = Resumption,
+    responses((status = 200, body = Subscription)))]
+async fn resume_subscription(
+    PathId(id): PathId<SubscriptionId>,
+    call: Call,
+) -> ApiResult<Encoded<Subscription>> {
+    call.submit(ResumeSubscription { id, key: key_of(&call)?, resumption: call.body::<Resumption>()? })
+        .await?;
+    find(&call, id).await
+}
+
 /// List the subscriptions of the caller, and of those whom they manage
 #[utoipa::path(get, path = "/v1/subscriptions", tag = "subscriptions", params(PageQuery),
     responses((status = 200, body = Page<Subscription>)))]
@@ -87,13 +125,12 @@ async fn get_subscription(
     PathId(id): PathId<SubscriptionId>,
     call: Call,
 ) -> ApiResult<Encoded<Subscription>> {
-    call.answer(move |at, caller| Subscription::of(subscriptions::visible(&at.directory, caller, id)?, at))
-        .await
+    find(&call, id).await
 }
 
 /// End a subscription
 ///
-/// Its client can make it again, for as long as its key works.
+/// An MCP client can make its own again, for as long as its key works.
 #[utoipa::path(delete, path = "/v1/subscriptions/{id}", tag = "subscriptions", responses((status = 204)))]
 async fn delete_subscription(PathId(id): PathId<SubscriptionId>, call: Call) -> ApiResult<NoContent> {
     call.submit(Unsubscribe(id)).await?;

@@ -1,7 +1,7 @@
 //! What a model answered, and what its tools answered in turn.
 
 use serde::{Deserialize, Serialize};
-use wakeline_base::ids::WaitId;
+use wakeline_base::ids::{ActionId, WaitId};
 use wakeline_base::json::Document;
 
 /// One response from the model.
@@ -41,6 +41,9 @@ pub struct ToolCall {
     pub arguments: String,
     /// The wait that the call made, whose outcome will be its result.
     pub wait: Option<WaitId>,
+    /// The action whose approval the wait is for. Its record will be the result instead.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub held_action: Option<ActionId>,
     /// What the tool answered, once it has.
     pub result: Option<ToolResult>,
 }

@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use serde_json::{Value, json};
 use wakeline_base::error::{Error, Result};
-use wakeline_base::ids::{Id, WaitId};
+use wakeline_base::ids::{ActionId, Id, WaitId};
 
 use super::{
     Answer, PROMPTS, Quotes, Request, STEPS, SUMMARIES, Step, Summary, TRANSCRIPTS, ToolCall, ToolResult,
@@ -23,14 +23,16 @@ pub enum Progress {
     Asking(Box<Request>),
     /// The model answered the latest step.
     Answered(Answer, Usage),
-    /// The call at this index in the latest step has made a wait.
-    Waiting(usize, WaitId),
+    /// The call at this index in the latest step has made a wait, which may be for the approval of its action.
+    Waiting(usize, WaitId, Option<ActionId>),
     /// The call at this index in the latest step has its result, which quoted these before it was abridged.
     Called(usize, ToolResult, Quotes),
     /// The runtime adds a note to the run's trace.
     Noted(Value),
     /// The runtime fails the run, with a reason and a message.
     GaveUp(Reason, String),
+    /// The model's endpoint has failed, which may pass, so the routine's `retries` apply.
+    EndpointFailed(String),
 }
 
 impl Change for Progress {
@@ -46,9 +48,10 @@ impl Change for Progress {
             Self::Answered(answer, usage) => run.change_transcript(caller, cx, |run, cx, transcript| {
                 run.record_answer(cx, transcript, answer, usage)
             }),
-            Self::Waiting(index, wait) => {
+            Self::Waiting(index, wait, action) => {
                 let mut step = run.latest_step(cx)?;
-                step.answer.calls[index].wait = Some(wait);
+                let call = &mut step.answer.calls[index];
+                (call.wait, call.held_action) = (Some(wait), action);
                 STEPS.put(cx.rows, &run.latest_step_key(), &step);
                 Ok(())
             }
@@ -62,6 +65,7 @@ impl Change for Progress {
                 Ok(())
             }
             Self::GaveUp(reason, message) => run.fail(cx, reason, message),
+            Self::EndpointFailed(message) => run.fail_or_retry(cx, Reason::ModelFailed, message),
         }
     }
 }

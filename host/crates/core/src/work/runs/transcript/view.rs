@@ -148,7 +148,7 @@ impl Summary {
 }
 
 impl StepToolCall {
-    fn of(ToolCall { id, name, arguments, wait, result }: ToolCall, ended_at: Option<Time>) -> Self {
+    fn of(ToolCall { id, name, arguments, wait, result, .. }: ToolCall, ended_at: Option<Time>) -> Self {
         Self {
             id,
             name,

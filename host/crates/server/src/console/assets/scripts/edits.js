@@ -63,6 +63,7 @@ function entriesFor(latest, names) {
     const members = controls.filter((it) => unitOf(it.name) === unit);
     const entries = members.map((it) => entryOf(it, data));
     if (entries.some(([, value]) => value !== undefined)) return entries;
+    if (latest.dataset.optional?.split(" ").includes(unit)) return [[unit, "null"]];
     // What was emptied is still sent, for the API to clear or to refuse.
     return [[unit, wholes.includes(unit) ? "{}" : (EMPTY[members[0].dataset.as ?? ""] ?? '""')]];
   });

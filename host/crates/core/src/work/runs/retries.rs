@@ -1,0 +1,33 @@
+//! Tries a routine's run again after its worker has failed.
+//!
+//! The run keeps its turn through the pause, so its key's order holds. It goes on as it would after a lost lease.
+
+use serde_json::json;
+use wakeline_base::error::Result;
+use wakeline_base::ids::Id;
+use wakeline_base::limits;
+
+use super::queue::{self, Hold};
+use super::{Reason, Run, trace};
+use crate::consumers::routines;
+use crate::engine::Context;
+
+impl Run {
+    /// Fails a run that a worker holds, unless its routine allows it another try.
+    pub(super) fn fail_or_retry(&mut self, cx: &mut Context, reason: Reason, message: String) -> Result<()> {
+        let allowed = self.routine().map_or(Ok(0), |routine| routines::retries_of(cx.rows, routine))?;
+        if self.retries >= allowed.into() {
+            return self.fail(cx, reason, message);
+        }
+        trace::note_for(cx, self.id, &json!({ "kind": "retry", "reason": reason, "message": message }));
+        // The id's random bits add up to a fifth, so that runs which failed together are not retried together.
+        let spread = 1.0 + f64::from(self.id.bits() as u8) / f64::from(u8::MAX) / 5.0;
+        let pause = (limits::FIRST_RETRY_PAUSE * (1 << self.retries)).mul_f64(spread);
+        self.retries += 1;
+        self.give_up_lease(cx);
+        self.active_time = Default::default();
+        self.set_due(cx, Some(cx.now + pause));
+        queue::set_hold(cx, self, Some(Hold::Retry))?;
+        self.requeue(cx, Reason::Retrying)
+    }
+}
