@@ -104,7 +104,7 @@ pub enum Command {
     /// The filters of waits and routines
     #[command(subcommand, visible_alias = "filters")]
     Filter(explanations::FilterVerb),
-    /// Agents' leave to use integrations
+    /// Permissions that let an agent use an integration
     #[command(subcommand, visible_alias = "grants")]
     Grant(grants::Verb),
     /// Who people are in chat apps

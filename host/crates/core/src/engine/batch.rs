@@ -160,12 +160,12 @@ impl<'a> Batch<'a> {
             LAST_ID.put(&mut rows, &(), &ids.last());
         }
         let (previous, next_due, directory, moves) =
-            (state.mark, state.next_due, Writes::default(), Bytes::new());
-        let mut changes = ChangeRecord { previous, mark: previous, directory, noticed, next_due, moves };
+            (state.commit_id, state.next_due, Writes::default(), Bytes::new());
+        let mut changes = ChangeRecord { previous, commit_id: previous, directory, noticed, next_due, moves };
         if let Some(recording) = recording.filter(|_| !rows.writes().is_empty()) {
             let moves = Moves { last_id: ids.last(), memory: state.memory.changes_in(recording) };
-            state.mark = previous.next();
-            changes.mark = state.mark;
+            state.commit_id = previous.next();
+            changes.commit_id = state.commit_id;
             changes.directory = Directory::part_of(rows.writes());
             changes.moves = wakeline_store::encode(&moves).into();
             changes.store(&mut rows);

@@ -26,7 +26,8 @@ pub(crate) struct CommitId {
 #[derive(Serialize, Deserialize)]
 pub(crate) struct ChangeRecord {
     pub(crate) previous: CommitId,
-    pub(crate) mark: CommitId,
+    #[serde(rename = "mark")]
+    pub(crate) commit_id: CommitId,
     pub(crate) directory: Writes,
     pub(crate) noticed: Vec<u128>,
     pub(crate) next_due: Option<Time>,
@@ -51,7 +52,7 @@ impl CommitId {
     pub(crate) fn changes_since(self, rows: &dyn Rows) -> Result<Option<Vec<ChangeRecord>>> {
         let latest = Self::latest(rows)?;
         let changes = self.changes_up_to(rows, latest.number)?;
-        Ok(Some(changes).filter(|changes| changes.last().map_or(self, |last| last.mark) == latest))
+        Ok(Some(changes).filter(|changes| changes.last().map_or(self, |last| last.commit_id) == latest))
     }
 
     /// Returns the records up to number `last` that follow on from this commit without a gap.
@@ -59,7 +60,7 @@ impl CommitId {
         let mut all: Vec<ChangeRecord> = Vec::new();
         for row in CHANGE_RECORDS.scan(rows, self.number + 1..=last, Order::Asc) {
             let (_, changes) = row?;
-            if changes.previous != all.last().map_or(self, |before| before.mark) {
+            if changes.previous != all.last().map_or(self, |before| before.commit_id) {
                 break;
             }
             all.push(changes);
@@ -71,7 +72,7 @@ impl CommitId {
     /// still be on its way.
     pub(crate) fn has_landed(self, rows: &dyn Rows) -> Result<bool> {
         match CHANGE_RECORDS.get(rows, &self.number)? {
-            Some(changes) => Ok(changes.mark == self),
+            Some(changes) => Ok(changes.commit_id == self),
             None if Self::latest(rows)?.number < self.number => Ok(false),
             None => Err(outcome_unknown()),
         }
@@ -85,9 +86,9 @@ pub(crate) fn outcome_unknown() -> Error {
 
 impl ChangeRecord {
     pub(super) fn store(&self, rows: &mut Transaction) {
-        LATEST.put(rows, &(), &self.mark);
-        CHANGE_RECORDS.put(rows, &self.mark.number, self);
-        if let Some(oldest) = self.mark.number.checked_sub(KEPT) {
+        LATEST.put(rows, &(), &self.commit_id);
+        CHANGE_RECORDS.put(rows, &self.commit_id.number, self);
+        if let Some(oldest) = self.commit_id.number.checked_sub(KEPT) {
             CHANGE_RECORDS.delete(rows, &oldest);
         }
     }

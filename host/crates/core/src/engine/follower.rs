@@ -82,7 +82,7 @@ fn follow(shared: &Weak<Shared>, requests: &Receiver<Request>) {
 }
 
 fn read_changes(shared: &Shared, is_expected: bool) -> Result<()> {
-    let (Some(cluster), known) = (shared.store.cluster(), shared.published.read().mark) else {
+    let (Some(cluster), known) = (shared.store.cluster(), shared.published.read().commit_id) else {
         return Ok(());
     };
     let latest = &*cluster.latest()?;
@@ -92,8 +92,11 @@ fn read_changes(shared: &Shared, is_expected: bool) -> Result<()> {
         return changes.iter().try_for_each(|changes| shared.publish(changes));
     }
     let rows = &*shared.store.snapshot()?;
-    let fresh =
-        Published { mark: CommitId::latest(rows)?, directory: Directory::load(rows)?.into(), coming: None };
+    let fresh = Published {
+        commit_id: CommitId::latest(rows)?,
+        directory: Directory::load(rows)?.into(),
+        coming: None,
+    };
     shared.publish_afresh(fresh, timers::next_due(rows)?, known);
     Ok(())
 }

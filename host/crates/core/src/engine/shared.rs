@@ -37,7 +37,7 @@ pub(super) struct Shared {
 /// The last commit that this node knows of.
 #[derive(Clone, Default)]
 pub(crate) struct Published {
-    pub(crate) mark: CommitId,
+    pub(crate) commit_id: CommitId,
     pub(crate) directory: Arc<Directory>,
     /// The directory of a commit that is being written, with the stamp by which a snapshot shows that it has it.
     pub(super) coming: Option<(u64, Arc<Directory>)>,
@@ -88,9 +88,9 @@ impl Shared {
     /// Takes a snapshot that may include commits which this node has yet to hear of. It then includes their
     /// change records too, which bring the directory up to date.
     fn snapshot_of_cluster(&self) -> Result<Snapshot> {
-        let Published { mark, directory, .. } = self.published.read().clone();
+        let Published { commit_id, directory, .. } = self.published.read().clone();
         let rows = self.store.snapshot()?;
-        let directory = match mark.changes_since(&*rows)? {
+        let directory = match commit_id.changes_since(&*rows)? {
             Some(changes) => changes
                 .iter()
                 .try_fold(directory, |directory, changes| directory.after(&changes.directory))?,
@@ -102,9 +102,9 @@ impl Shared {
     /// Tells readers and listeners of a commit, unless they have been told.
     pub(crate) fn publish(&self, changes: &ChangeRecord) -> Result<()> {
         let mut published = self.published.write();
-        if published.mark == changes.previous {
+        if published.commit_id == changes.previous {
             published.directory = published.directory.after(&changes.directory)?;
-            published.mark = changes.mark;
+            published.commit_id = changes.commit_id;
             self.notices.announce(changes);
         }
         Ok(())
@@ -114,7 +114,7 @@ impl Shared {
     /// backwards only if it is still `lost`.
     pub(crate) fn publish_afresh(&self, fresh: Published, next_due: Option<Time>, lost: CommitId) {
         let mut published = self.published.write();
-        if published.mark == lost || published.mark.number < fresh.mark.number {
+        if published.commit_id == lost || published.commit_id.number < fresh.commit_id.number {
             *published = fresh;
             self.notices.announce_everything(next_due);
         }

@@ -16,7 +16,7 @@ pub(super) const LAST_ID: Table<(), u128> = Table::new("last_id");
 
 pub(super) struct State {
     /// The last commit that this state reflects.
-    pub(super) mark: CommitId,
+    pub(super) commit_id: CommitId,
     pub(super) memory: Memory,
     /// No timer is due before this.
     pub(super) next_due: Option<Time>,
@@ -35,7 +35,7 @@ impl State {
     pub(super) fn load(rows: &dyn Rows, ids: &mut IdSource) -> Result<Self> {
         ids.resume_after(LAST_ID.get(rows, &())?.unwrap_or_default());
         Ok(Self {
-            mark: CommitId::latest(rows)?,
+            commit_id: CommitId::latest(rows)?,
             memory: Memory::load(rows)?,
             next_due: timers::next_due(rows)?,
             clock_since_setback: None,
@@ -46,7 +46,7 @@ impl State {
     pub(super) fn follow(&mut self, changes: &ChangeRecord, ids: &mut IdSource) -> Result<()> {
         let Moves { last_id, memory } = wakeline_store::decode(&changes.moves)?;
         self.memory.directory = self.memory.directory.after(&changes.directory)?;
-        (self.mark, self.next_due) = (changes.mark, changes.next_due);
+        (self.commit_id, self.next_due) = (changes.commit_id, changes.next_due);
         ids.stay_after(last_id);
         self.memory.follow(memory);
         Ok(())

@@ -87,6 +87,7 @@ pub(crate) enum Cascade {
         to: u32,
     },
     TranscriptDeleted(RunId),
+    TraceDeleted(RunId),
 }
 
 impl Cascade {
@@ -108,7 +109,8 @@ impl Cascade {
             Self::RunEnded(run, _)
             | Self::LeaseEnded(_, LeaseId { run, .. })
             | Self::StepsErased { run, .. }
-            | Self::TranscriptDeleted(run) => run.bits(),
+            | Self::TranscriptDeleted(run)
+            | Self::TraceDeleted(run) => run.bits(),
             Self::QuoteRevised { quoted, .. } => quoted,
             Self::Superseded { lane, .. } => lane.bits(),
             Self::ThreadDeleted(id) => id.bits(),
@@ -217,6 +219,7 @@ impl Cascade {
             Self::ChainSettled(event) => runs::settle_chain(cx, walk, event),
             Self::QuoteRevised { quoted, revision } => transcript::erase_quoting(cx, walk, quoted, revision),
             Self::StepsErased { run, from, to } => transcript::erase_steps(cx, walk, run, from..to),
+            Self::TraceDeleted(run) => runs::trace::delete_entries(cx, walk, run),
             Self::TranscriptDeleted(run) => transcript::delete_steps(cx, walk, run),
             Self::AgentUpdated { .. } | Self::ChatsChanged(_) => Ok(()),
         }
@@ -243,6 +246,7 @@ impl Cascade {
                 | Self::ChannelDeleted(_)
                 | Self::PostDeleted(_)
                 | Self::TranscriptDeleted(_)
+                | Self::TraceDeleted(_)
         )
     }
 

@@ -36,7 +36,7 @@ pub(crate) use self::names::list_names;
 use self::policy::Policy;
 pub(crate) use self::policy::retries_of;
 use self::schedule::Schedule;
-pub(crate) use self::start::{reach_occurrence, turn_for};
+pub(crate) use self::start::{lane_for_event, reach_occurrence};
 pub use self::view::RoutineView;
 use crate::access::agents::AgentState;
 use crate::access::{Caller, Directory};

@@ -178,13 +178,18 @@ impl Routine {
     fn new_run(&self, session: Session, cause: Option<Cause>, routine_lane: RoutineLane) -> NewRun {
         let source = if cause.is_some() { Source::Routine } else { Source::Schedule };
         let prompt = Some(self.prompt.clone());
-        NewRun { prompt, turn: Some(routine_lane), cause, ..NewRun::new(session, source, Mode::Background) }
+        NewRun {
+            prompt,
+            routine_lane: Some(routine_lane),
+            cause,
+            ..NewRun::new(session, source, Mode::Background)
+        }
     }
 }
 
 /// Returns the lane in which the routine, as it is now, would queue a run for an event, or `None` if its key
 /// fails on that event.
-pub(crate) fn turn_for(at: &Snapshot, id: RoutineId, event: EventId) -> Result<Option<RoutineLane>> {
+pub(crate) fn lane_for_event(at: &Snapshot, id: RoutineId, event: EventId) -> Result<Option<RoutineLane>> {
     let Some((routine, event)) = super::get(&*at.rows, id)?.zip(log::get(&*at.rows, event)?) else {
         return Ok(None);
     };

@@ -13,7 +13,7 @@ use crate::access::Directory;
 use crate::engine::{Command, Context};
 use crate::events::{NewEvent, Origin};
 use crate::places::chats;
-use crate::places::chats::{link_codes, standing};
+use crate::places::chats::link_codes;
 use crate::work::chains;
 
 const DEDUPE_KEYS: Table<u128, EventId> = Table::new("dedupe_keys");
@@ -138,9 +138,9 @@ impl Arrival {
         let key = self.key();
         let Origin::Chat { integration, chat } = &mut self.event.facts.origin else { return Ok(()) };
         if key.map_or(Ok(None), |key| DEDUPE_KEYS.get(cx.rows, &key))?.is_none() {
-            standing::learn(cx, *integration, chat)?;
+            chats::state::learn(cx, *integration, chat)?;
         }
-        standing::correct(cx, *integration, chat)
+        chats::state::correct(cx, *integration, chat)
     }
 
     /// Returns the recorded event that this one repeats, if there is one.

@@ -9,7 +9,7 @@ pub(crate) mod migration;
 pub(crate) mod moves;
 pub mod replies;
 mod room;
-pub mod standing;
+pub mod state;
 
 use wakeline_base::error::Result;
 use wakeline_base::ids::IntegrationId;

@@ -9,7 +9,7 @@ use wakeline_base::error::Result;
 use wakeline_base::ids::{AccountId, AgentId, IntegrationId};
 use wakeline_base::key::Key;
 
-use super::standing::is_open_to_strangers;
+use super::state::is_open_to_strangers;
 use crate::access::{Directory, Viewer};
 use crate::engine::Context;
 use crate::events::{Chat, ChatAction, Visibility};

@@ -62,7 +62,7 @@ impl Action {
             }
         };
         let prompt = format!(
-            "{} asks to call {} on {} with this input:\n\n{}",
+            "{} asks to call {} on {}.\n\nIts input is {}",
             agent.handle,
             self.name,
             integration.name,
@@ -118,7 +118,7 @@ impl Action {
         let approval =
             self.question.map_or(Ok(None), |question| questions::approval_in_force(cx, question))?;
         let (viewer, approver) = approval.ok_or_else(lapsed)?;
-        self.require_leave(&viewer, cx)?;
+        self.require_permission(&viewer, cx)?;
         match viewer.approvers_of(self.integration, &self.name) {
             Some(approvers) if !approvers.contains(&approver) => {
                 Err(Error::forbidden("whoever approved it no longer may"))

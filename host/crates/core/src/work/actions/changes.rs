@@ -72,7 +72,7 @@ impl Change for RecordAction {
             attempts: 0,
             state: State::Recorded,
         };
-        action.require_leave(&viewer, cx)?;
+        action.require_permission(&viewer, cx)?;
         if let Some(approvers) = viewer.approvers_of(integration, &action.name) {
             action.hold(cx, (caller, &viewer), approvers, &input)?;
         }
@@ -95,15 +95,15 @@ impl Action {
         }
     }
 
-    pub(super) fn require_leave(&self, viewer: &Viewer, cx: &Context) -> Result<()> {
+    pub(super) fn require_permission(&self, viewer: &Viewer, cx: &Context) -> Result<()> {
         let kind = cx.directory.action_of(&*viewer.require(Use::Act, self.integration)?, &self.name)?;
-        require_leave(cx.rows, viewer, self.integration, kind)
+        require_permission(cx.rows, viewer, self.integration, kind)
     }
 }
 
 /// Checks that the viewer may call this very action: a confined run may only read, a routine's run may call only
 /// its bound actions, and any agent only those that it is granted.
-pub(super) fn require_leave(
+pub(super) fn require_permission(
     rows: &dyn Rows,
     viewer: &Viewer,
     on: IntegrationId,
@@ -134,7 +134,7 @@ impl Change for BeginAttempt {
             _ => return Ok(None),
         }
         let viewer = Viewer::of_caller(cx.rows, &cx.directory, caller, action.session_id())?;
-        action.require_leave(&viewer, cx)?;
+        action.require_permission(&viewer, cx)?;
         if viewer.approvers_of(action.integration, &action.name).is_some() {
             let message =
                 "it has come to need approval since it was first called; call it with a new idempotency key";

@@ -179,7 +179,7 @@ pub fn open_to<'a>(at: &'a Snapshot, viewer: &Viewer) -> Result<Vec<(&'a Arc<Int
     for integration in at.directory.integrations.values().filter(|it| viewer.require(Use::Act, it.id).is_ok())
     {
         for kind in at.directory.actions_of(integration) {
-            match changes::require_leave(&*at.rows, viewer, integration.id, kind) {
+            match changes::require_permission(&*at.rows, viewer, integration.id, kind) {
                 Ok(()) => open.push((integration, kind)),
                 Err(refusal) if refusal.kind == Kind::Forbidden => {}
                 Err(error) => return Err(error),

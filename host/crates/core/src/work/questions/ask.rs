@@ -155,7 +155,7 @@ impl Question {
         QUESTIONS.put(cx.rows, &id, &self);
         OPEN.put(cx.rows, &(self.session.agent, id), &self.session.id);
         self.run.iter().for_each(|run| OPEN_BY_RUN.put(cx.rows, &(*run, id), &()));
-        self.venue.routine_lane.iter().for_each(|lane| OPEN_BY_LANE.put(cx.rows, &(lane.bits(), id), &()));
+        self.venue.origin_lane.iter().for_each(|lane| OPEN_BY_LANE.put(cx.rows, &(lane.bits(), id), &()));
         Timer::QuestionDeadline(id).set(cx, self.expires_at);
         trace::note(cx, caller, &json!({ "kind": "question", "interaction_id": id }));
         self.show_in_chat(cx).map(|()| id)

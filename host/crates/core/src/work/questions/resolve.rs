@@ -43,7 +43,7 @@ impl Question {
         let Self { id, session, .. } = &self;
         OPEN.delete(cx.rows, &(session.agent, *id));
         self.run.iter().for_each(|run| OPEN_BY_RUN.delete(cx.rows, &(*run, *id)));
-        self.venue.routine_lane.iter().for_each(|lane| OPEN_BY_LANE.delete(cx.rows, &(lane.bits(), *id)));
+        self.venue.origin_lane.iter().for_each(|lane| OPEN_BY_LANE.delete(cx.rows, &(lane.bits(), *id)));
         Timer::QuestionDeadline(*id).cancel(cx, self.expires_at);
 
         let meta = json!({ "agent_id": session.agent, "session_id": session.id, "run_id": self.run });
@@ -98,7 +98,7 @@ impl Question {
     /// Whether a clean-up that is under way will cancel it.
     pub(super) fn is_lost(&self, cx: &Context) -> bool {
         cx.directory.pending_cancellation(&self.session, None).is_some()
-            || cx.directory.is_superseded(self.venue.routine_lane, self.id)
+            || cx.directory.is_superseded(self.venue.origin_lane, self.id)
     }
 
     /// Refuses a question that has ended. It checks the deadline too, since the timer may be a moment late.

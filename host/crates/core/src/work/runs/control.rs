@@ -94,20 +94,20 @@ impl Change for CancelRun {
 pub struct RetryRun {
     id: RunId,
     /// This is the lane for a run whose trigger failed before it had a concurrency key.
-    turn: Option<RoutineLane>,
+    routine_lane: Option<RoutineLane>,
 }
 
 impl RetryRun {
     /// Prepares the retry outside the engine, and computes the run's lane again if its trigger had failed.
     pub fn prepare(id: RunId, at: &Snapshot, caller: &Caller) -> Result<Self> {
         let run = super::visible(&*at.rows, &at.directory, caller, id)?;
-        let turn = match (run.last_step().reason, run.routine(), run.cause) {
+        let routine_lane = match (run.last_step().reason, run.routine(), run.cause) {
             (Some(Reason::TriggerConditionError), Some(routine), Some(cause)) => {
-                routines::turn_for(at, routine, cause.event)?
+                routines::lane_for_event(at, routine, cause.event)?
             }
             _ => None,
         };
-        Ok(Self { id, turn })
+        Ok(Self { id, routine_lane })
     }
 }
 
@@ -153,9 +153,15 @@ impl Change for RetryRun {
                 "its agent already has `max_concurrent` unfinished runs",
             ));
         }
-        let turn = self.turn.or(run.turn);
-        let mut run =
-            Run { turn, attempts: 0, retries: 0, active_time: Default::default(), failure: None, ..run };
+        let routine_lane = self.routine_lane.or(run.routine_lane);
+        let mut run = Run {
+            routine_lane,
+            attempts: 0,
+            retries: 0,
+            active_time: Default::default(),
+            failure: None,
+            ..run
+        };
         if is_suppressed {
             // A person has asked for it, so it begins a chain of its own.
             run.chain = None;

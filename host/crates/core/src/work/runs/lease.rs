@@ -60,9 +60,9 @@ pub(crate) fn holder(rows: &dyn Rows, directory: &Directory, now: Time, id: Leas
             let agent = agent.cloned().ok_or_else(|| ended("the key that claimed the run was revoked"))?;
             let audience = run.audience(&agent, rows, directory)?;
             let confined_by = run.routine().filter(|_| run.is_confined());
-            let (chain, routine_lane) = (run.chain(), run.routine_lane());
+            let (chain, origin_lane) = (run.chain(), run.origin_lane());
             let Run { session, mode, cursor, venue, .. } = run;
-            let venue = Venue { routine_lane, ..venue };
+            let venue = Venue { origin_lane, ..venue };
             let running =
                 Running { agent, lease: id, session, audience, mode, venue, chain, confined_by, cursor };
             Ok(Caller::Run(running.into()))

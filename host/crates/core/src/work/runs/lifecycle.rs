@@ -34,26 +34,26 @@ pub(crate) struct NewRun {
     pub(crate) source: Source,
     pub(crate) mode: Mode,
     pub(crate) prompt: Option<SharedText>,
-    pub(crate) turn: Option<RoutineLane>,
+    pub(crate) routine_lane: Option<RoutineLane>,
     pub(crate) cause: Option<Cause>,
     pub(crate) venue: Venue,
 }
 
 impl NewRun {
     pub(crate) fn new(session: Session, source: Source, mode: Mode) -> Self {
-        Self { session, source, mode, prompt: None, turn: None, cause: None, venue: Venue::default() }
+        Self { session, source, mode, prompt: None, routine_lane: None, cause: None, venue: Venue::default() }
     }
 
     /// Enters the run in the ledger. The caller must then admit, suppress, skip or fail it.
     pub(crate) fn record(self, cx: &mut Context) -> Result<Run> {
-        let Self { session, source, mode, prompt, turn, cause, venue } = self;
+        let Self { session, source, mode, prompt, routine_lane, cause, venue } = self;
         let run = Run {
             id: cx.new_id(),
             session,
             source,
             mode,
             prompt,
-            turn,
+            routine_lane,
             cause,
             venue,
             burst: None,
@@ -107,7 +107,7 @@ impl Run {
         queue::join(cx, self, hold);
         self.venue.asker.iter().for_each(|asker| OUTCOME_RUNS.put(cx.rows, &(*asker, self.id), &()));
         self.venue
-            .routine_lane
+            .origin_lane
             .iter()
             .for_each(|lane| OUTCOME_RUNS_BY_LANE.put(cx.rows, &(lane.bits(), self.id), &()));
     }
@@ -146,7 +146,7 @@ impl Run {
         queue::leave(cx, self)?;
         self.venue.asker.iter().for_each(|asker| OUTCOME_RUNS.delete(cx.rows, &(*asker, self.id)));
         self.venue
-            .routine_lane
+            .origin_lane
             .iter()
             .for_each(|lane| OUTCOME_RUNS_BY_LANE.delete(cx.rows, &(lane.bits(), self.id)));
         waits::end_with_run(cx, self.id)?;

@@ -87,7 +87,8 @@ pub struct Run {
     source: Source,
     mode: Mode,
     prompt: Option<SharedText>,
-    turn: Option<RoutineLane>,
+    #[serde(rename = "turn")]
+    routine_lane: Option<RoutineLane>,
     cause: Option<Cause>,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     burst: Option<burst::Burst>,
@@ -354,13 +355,13 @@ impl Run {
     }
 
     fn routine(&self) -> Option<RoutineId> {
-        self.turn.as_ref().map(|turn| turn.routine)
+        self.routine_lane.as_ref().map(|it| it.routine)
     }
 
     /// Whether a routine started the run from a private chat. Such a run can do little, and only its reply
     /// reveals it.
     fn is_confined(&self) -> bool {
-        self.turn.is_some() && self.session.is_secret()
+        self.routine_lane.is_some() && self.session.is_secret()
     }
 
     /// Returns what the run has cost, which is not known if it spent tokens before format 2.

@@ -261,7 +261,7 @@ pub(super) fn join(cx: &mut Context, run: &Run, hold: Option<Hold>) {
         session: run.session.id,
         thread: Lane(run.thread().0),
         quota: run.quota(),
-        routine: run.turn.as_ref().map(|turn| (turn.routine, turn.lane)),
+        routine: run.routine_lane.as_ref().map(|it| (it.routine, it.lane)),
         hold,
     };
     UNFINISHED.put(cx.rows, &(entry.agent, run.id), &entry);

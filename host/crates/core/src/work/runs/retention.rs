@@ -40,7 +40,7 @@ impl Expiring for Run {
         self.forget_admissions(cx, horizon)?;
         self.leave_chain(cx)?;
         self.forget_as_newest(cx)?;
-        trace::erase(cx, self.id)?;
+        trace::delete(cx, self.id)?;
         if self.model_steps > 0 {
             transcript::delete(cx, self.id)?;
         }

@@ -20,18 +20,18 @@ const NEWEST: Table<u128, RunId> = Table::new("newest_runs_by_lane");
 
 impl Run {
     /// Returns the lane of the routine's run that this is, or that it follows from.
-    pub(super) fn routine_lane(&self) -> Option<Lane> {
-        self.turn.as_ref().map(|turn| turn.lane).or(self.venue.routine_lane)
+    pub(super) fn origin_lane(&self) -> Option<Lane> {
+        self.routine_lane.as_ref().map(|it| it.lane).or(self.venue.origin_lane)
     }
 
     /// Whether a clean-up that is under way will cancel it for a newer run.
     pub(super) fn is_superseded(&self, directory: &Directory) -> bool {
-        directory.is_superseded(self.routine_lane(), self.id)
+        directory.is_superseded(self.origin_lane(), self.id)
     }
 
     /// Supersedes what came before a run that has just been recorded.
     pub(crate) fn supersede_earlier(&self, cx: &mut Context) -> Result<()> {
-        let Some(lane) = self.routine_lane() else { return Ok(()) };
+        let Some(lane) = self.origin_lane() else { return Ok(()) };
         NEWEST.put(cx.rows, &lane.bits(), &self.id);
         let has_any = cx.queue.is_busy(lane)
             || page::any_under(&OUTCOME_RUNS_BY_LANE, cx.rows, lane.bits())?
@@ -45,16 +45,16 @@ impl Run {
 
     /// Returns whether a newer run has superseded those of this one's lane, even if this had ended by then.
     pub(super) fn is_out_of_date(&self, rows: &dyn Rows) -> Result<bool> {
-        let newest = self.routine_lane().map_or(Ok(None), |lane| NEWEST.get(rows, &lane.bits()))?;
+        let newest = self.origin_lane().map_or(Ok(None), |lane| NEWEST.get(rows, &lane.bits()))?;
         Ok(newest.is_some_and(|newest| newest > self.id))
     }
 
     /// Deletes the record that a run which retention is removing is the newest of its lane.
     pub(super) fn forget_as_newest(&self, cx: &mut Context) -> Result<()> {
-        if let Some(turn) = &self.turn
-            && NEWEST.get(cx.rows, &turn.lane.bits())? == Some(self.id)
+        if let Some(routine_lane) = &self.routine_lane
+            && NEWEST.get(cx.rows, &routine_lane.lane.bits())? == Some(self.id)
         {
-            NEWEST.delete(cx.rows, &turn.lane.bits());
+            NEWEST.delete(cx.rows, &routine_lane.lane.bits());
         }
         Ok(())
     }

@@ -3,7 +3,7 @@
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 use wakeline_base::error::{Error, Kind, Result};
-use wakeline_base::ids::{RunId, TraceId};
+use wakeline_base::ids::{Id, RunId, TraceId};
 use wakeline_base::json::Document;
 use wakeline_base::limits;
 use wakeline_base::order::Order;
@@ -12,7 +12,8 @@ use wakeline_store::Table;
 use wakeline_store::page::{Page, Paging};
 
 use crate::access::{Caller, Change};
-use crate::engine::{Context, Snapshot};
+use crate::engine::{Context, Snapshot, Walk};
+use crate::wiring::Cascade;
 
 const ENTRIES: Table<(RunId, TraceId), Entry> = Table::new("trace_entries");
 /// How much a run's workers have written.
@@ -78,11 +79,19 @@ impl Change for Append {
     }
 }
 
-pub(super) fn erase(cx: &mut Context, run: RunId) -> Result<()> {
-    let ids: Result<Vec<TraceId>> = Paging::all(Order::Asc).under(&ENTRIES, cx.rows, run).collect();
-    ids?.into_iter().for_each(|id| ENTRIES.delete(cx.rows, &(run, id)));
+/// Deletes the trace of a run that has gone.
+pub(super) fn delete(cx: &mut Context, run: RunId) -> Result<()> {
     BYTES.delete(cx.rows, &run);
-    Ok(())
+    let first = ENTRIES.first(cx.rows, (run, TraceId::MIN)..=(run, TraceId::MAX), Order::Asc)?;
+    first.map_or(Ok(()), |_| cx.cascade(Cascade::TraceDeleted(run)))
+}
+
+/// Carries out [`delete`], as far as the budget allows.
+pub(crate) fn delete_entries(cx: &mut Context, walk: &mut Walk, run: RunId) -> Result<()> {
+    walk.each(cx, &ENTRIES, ((run, TraceId::MIN)..=(run, TraceId::MAX), Order::Asc), |cx, key, _| {
+        ENTRIES.delete(cx.rows, &key);
+        Ok(())
+    })
 }
 
 /// Lists the trace of a run that the caller may see.

@@ -42,7 +42,7 @@ pub(crate) struct Venue {
     /// The lane of the routine's run from which a question, and so its outcome's run, follows. A newer event there
     /// may supersede both.
     #[serde(skip_serializing_if = "Option::is_none")]
-    pub(crate) routine_lane: Option<Lane>,
+    pub(crate) origin_lane: Option<Lane>,
 }
 
 #[derive(Clone, Serialize, Deserialize)]

@@ -121,7 +121,7 @@ impl Run {
             cost_micros: self.cost(),
             created_at: self.id.created_at(),
             ended_at: matches!(self.stage, Stage::Ended).then_some(at),
-            concurrency_key: self.turn.and_then(|turn| turn.key),
+            concurrency_key: self.routine_lane.and_then(|it| it.key),
             mob_id: self.venue.mob,
             thread_id: self.venue.thread,
             prompt,

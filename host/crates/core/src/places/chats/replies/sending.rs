@@ -11,7 +11,7 @@ use wakeline_store::Table;
 use super::{PARTS, Part, REPLIES, Reply, Stage};
 use crate::engine::{Command, Context, Timer, Topic};
 use crate::events::MovedChat;
-use crate::places::chats::{Button, standing};
+use crate::places::chats::{Button, state};
 use crate::work::actions::{ATTEMPT_TIME, Failure};
 use crate::work::outbox::{
     SendQueue, {self},
@@ -66,7 +66,7 @@ impl Reply {
         if self.failures > MOST_MOVES {
             return self.pause_or_end(cx, Failure::Refused("the chat keeps moving".into()));
         }
-        standing::learn_move(cx, self.room()?, &moved)?;
+        state::learn_move(cx, self.room()?, &moved)?;
         self.address = Some(moved.reply_address);
         self.hand_to_courier(cx)
     }

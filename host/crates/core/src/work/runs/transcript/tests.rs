@@ -85,9 +85,11 @@ async fn a_long_transcript_is_erased_and_removed_in_small_commits_and_leaves_no_
     let mut left = rows_by_table(&team);
     left.retain(|table, count| before.get(table) != Some(count));
     assert_eq!(Vec::from_iter(left.into_keys()), ["_retention_clock", "cost_totals", "log_dropped_until"]);
-    team.pass(401 * DAY).await;
-    sweep_older_than(&team, DAY).await;
-    assert!(!rows_by_table(&team).contains_key("cost_totals"));
+    for (days, is_kept) in [(300, true), (101, false)] {
+        team.pass(days * DAY).await;
+        sweep_older_than(&team, DAY).await;
+        assert_eq!(rows_by_table(&team).contains_key("cost_totals"), is_kept);
+    }
 }
 
 #[tokio::test]
