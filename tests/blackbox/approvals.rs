@@ -55,7 +55,9 @@ async fn nothing_is_sent_until_the_approval_and_then_the_input_that_was_shown_is
     let question = it.lead.get(question_of(&action)).await.ok();
     question.assert_has(json!({ "kind": "approval", "action_id": action.id(), "targets": [it.lead.id] }));
     question["prompt"].assert_says(&action["input"].to_string());
-    job.park(outcome_of(&action)).await;
+    let wait = job.park(outcome_of(&action)).await;
+    it.team.owner.get(format!("{wait}/explain")).await.ok()["message"]
+        .assert_says("has yet to be answered by lead");
     it.server.crash_and_restart().await;
     assert!(it.api.seen("/").is_empty());
 

@@ -37,7 +37,7 @@ async fn a_run_that_waits_for_approval_is_cancelled_with_its_wait_its_questions_
     let new = team.claim().await;
     let cancelled = json!({ "state": "cancelled", "reason": "superseded", "superseded_by": new.id });
     team.run(&old.id).await.assert_has(cancelled);
-    approve(&team, &action).await.refused(409).code("interaction_ended");
+    approve(&team, &action).await.refused(409).saying(&format!("superseded by {}", new.id));
     for path in [wait, question.path, format!("/v1/actions/{}", action.id())] {
         team.owner.until(path, "status", "cancelled").await;
     }

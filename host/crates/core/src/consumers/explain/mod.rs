@@ -129,6 +129,9 @@ impl Explanation {
                 let reason = reason.map(|reason| format!(" (`{}`)", word(reason))).unwrap_or_default();
                 Verdict::Matched
                     .because(format!("{cause} started {id}, which is now `{}`{reason}.", word(state)))
+                    .suggesting(
+                        run.parked_on().map(|wait| format!("To see what it is waiting for, explain {wait}.")),
+                    )
             }
         };
         let advice =

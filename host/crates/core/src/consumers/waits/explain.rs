@@ -10,13 +10,14 @@ use wakeline_base::time::Span;
 use wakeline_store::page::Paging;
 
 use super::lists::WAITS_BY_EVENT;
+use super::session::question_of;
 use super::{Cancellation, Ending, Mapped, Outcome, Status, Take, WAITS, Wait};
 use crate::access::Caller;
 use crate::consumers::dispatch;
 use crate::consumers::explain::{Explanation, History, Inquiry, JUST_BEFORE, Period, Reach, Trial, Verdict};
 use crate::engine::Snapshot;
 use crate::events::{Origin, log};
-use crate::work::runs;
+use crate::work::{questions, runs};
 
 /// The search for the same waiter's earlier wait reads at most this many of the waits that one event ended.
 const WAITS_READ: usize = 100;
@@ -81,6 +82,13 @@ impl Wait {
             let is_fit = trial.reach() == Reach::Fits;
             let explanation = if is_fit { self.fit_but_not_taken(at, &trial)? } else { inquiry.miss(&trial) };
             return Ok(explanation.showing([trial]));
+        }
+        if let ([filter], None) = (inquiry.branches, &self.ending)
+            && let Some(question) =
+                question_of(filter).map_or(Ok(None), |id| questions::find(&*at.rows, id))?
+            && let Some(message) = question.awaited(&at.directory)
+        {
+            return Ok(Verdict::NothingReceived.because(message));
         }
         self.lack_of_access(inquiry).map_or_else(|| self.search(inquiry), Ok)
     }

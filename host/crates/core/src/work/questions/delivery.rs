@@ -21,12 +21,12 @@ impl Question {
     pub(super) fn tell_session(&mut self, cx: &mut Context, run: Option<RunId>) -> Result<()> {
         let is_heard = cx.directory.agents.contains_key(&self.session.agent)
             && sessions::get(cx.rows, self.session.id)?.is_some();
-        let asked = text::excerpt(self.prompt_without_input());
+        let (asked, cancelled) = (text::excerpt(self.prompt_without_input()), self.how_cancelled(cx)?);
         if let Some(Ending { outcome, event, message, .. }) = self.ending.as_mut().filter(|_| is_heard) {
             let ended = match (&outcome.answer, outcome.status) {
                 (Some(answer), _) => format!("was answered: {answer}"),
                 (None, Status::Expired) => "expired with no answer.".into(),
-                (None, _) => "was cancelled with no answer.".into(),
+                (None, _) => format!("{cancelled}. It has no answer."),
             };
             let mut text = format!("The question \"{asked}\" ({}) {ended}", self.id);
             text.extend(

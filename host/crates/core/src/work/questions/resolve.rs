@@ -101,14 +101,22 @@ impl Question {
             || cx.directory.is_superseded(self.venue.origin_lane, self.id)
     }
 
+    /// Returns the words for the question's cancellation, with its cause if a newer event has come.
+    pub(super) fn how_cancelled(&self, cx: &Context) -> Result<String> {
+        Ok(match runs::superseder(cx.rows, self.venue.origin_lane, self.id)? {
+            Some(newer) => format!("was cancelled, and its run superseded by {newer}"),
+            None => "was cancelled".into(),
+        })
+    }
+
     /// Refuses a question that has ended. It checks the deadline too, since the timer may be a moment late.
     fn require_open(&self, cx: &Context) -> Result<()> {
         let ended = match self.status() {
-            Status::Pending if self.is_lost(cx) => "was cancelled",
+            Status::Pending if self.is_lost(cx) => &self.how_cancelled(cx)?,
             Status::Pending if cx.now < self.expires_at => return Ok(()),
             Status::Pending | Status::Expired => "has expired",
             Status::Completed => "has been answered",
-            Status::Cancelled => "was cancelled",
+            Status::Cancelled => &self.how_cancelled(cx)?,
         };
         Err(Error::conflict("interaction_ended", format!("the question {ended}")))
     }

@@ -4,12 +4,14 @@ use serde::Serialize;
 use utoipa::ToSchema;
 use wakeline_base::error::Result;
 use wakeline_base::ids::{
-    AccountId, ActionId, AgentId, CallbackId, EventId, Id, InteractionId, MessageId, RunId, SessionId,
+    AccountId, ActionId, AgentId, CallbackId, EventId, Id, InteractionId, MessageId, PrincipalId, RunId,
+    SessionId,
 };
+use wakeline_base::text;
 use wakeline_base::time::Time;
 
 use super::{Kind, Question, Status};
-use crate::access::Caller;
+use crate::access::{Caller, Directory};
 use crate::engine::Snapshot;
 
 /// The fields from `ended_at` on are null while it is pending.
@@ -42,6 +44,15 @@ pub struct QuestionView {
 }
 
 impl Question {
+    /// Says whom the question is waiting for, if it is still open.
+    pub(crate) fn awaited(&self, directory: &Directory) -> Option<String> {
+        let handles =
+            text::list(self.targets.iter().filter_map(|&id| directory.handle_of(PrincipalId::Account(id))));
+        let asked = text::excerpt(self.prompt_without_input());
+        (self.status() == Status::Pending)
+            .then(|| format!("Its question, {}, has yet to be answered by {handles}: {asked}", self.id))
+    }
+
     /// Converts the question for the API. Only a caller who may act in its session is shown the callback's URL.
     pub fn view(self, at: &Snapshot, caller: &Caller) -> Result<QuestionView> {
         let prompt = self.prompt_for(at, caller)?.to_owned();

@@ -61,7 +61,7 @@ pub(crate) use self::repeats::occur;
 pub use self::reports::{Complete, Fail, Park, Release};
 pub(crate) use self::retention::{is_kept, needed_after};
 pub(crate) use self::revision::{require_revisable, revise_cause, revise_output};
-pub(crate) use self::supersede::cancel_superseded;
+pub(crate) use self::supersede::{cancel_superseded, superseder};
 pub use self::timeline::{Timeline, timeline};
 pub use self::token::LeaseId;
 pub(crate) use self::unclaimed::skip_unclaimed;

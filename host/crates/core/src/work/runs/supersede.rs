@@ -45,8 +45,7 @@ impl Run {
 
     /// Returns whether a newer run has superseded those of this one's lane, even if this had ended by then.
     pub(super) fn is_out_of_date(&self, rows: &dyn Rows) -> Result<bool> {
-        let newest = self.origin_lane().map_or(Ok(None), |lane| NEWEST.get(rows, &lane.bits()))?;
-        Ok(newest.is_some_and(|newest| newest > self.id))
+        Ok(superseder(rows, self.origin_lane(), self.id)?.is_some())
     }
 
     /// Deletes the record that a run which retention is removing is the newest of its lane.
@@ -58,6 +57,12 @@ impl Run {
         }
         Ok(())
     }
+}
+
+/// Returns the newest run of a lane, if that has superseded this run or question.
+pub(crate) fn superseder(rows: &dyn Rows, lane: Option<Lane>, id: impl Id) -> Result<Option<RunId>> {
+    let newest = lane.map_or(Ok(None), |lane| NEWEST.get(rows, &lane.bits()))?;
+    Ok(newest.filter(|newest| newest.bits() > id.bits()))
 }
 
 impl Directory {

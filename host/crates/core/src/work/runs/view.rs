@@ -71,6 +71,10 @@ pub(crate) struct RunError {
 }
 
 impl Run {
+    pub(crate) fn parked_on(&self) -> Option<WaitId> {
+        if let Stage::Parked(wait) = self.stage { Some(wait) } else { None }
+    }
+
     pub(super) fn error(&self) -> Option<RunError> {
         Some(RunError { code: self.last_step().reason?, message: self.failure.clone()? })
     }
@@ -108,7 +112,7 @@ impl Run {
             retries: self.retries,
             mode: self.mode,
             cursor: self.cursor,
-            parked_on: if let Stage::Parked(wait) = self.stage { Some(wait) } else { None },
+            parked_on: self.parked_on(),
             attempts: self.attempts,
             lease_expires_at: if let Stage::Leased(lease) = self.stage {
                 Some(lease.ends_at())
