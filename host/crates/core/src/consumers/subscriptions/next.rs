@@ -56,15 +56,13 @@ pub fn plan(
         .subscriptions
         .get(&id)
         .filter(|subscription| subscription.expires_at.is_none_or(|end| at.now < end));
-    live.map(|subscription| {
-        Ok((subscription.clone(), subscription.progress(&*at.rows)?, subscription.next(at, has_room)?))
-    })
-    .transpose()
+    let Some(subscription) = live else { return Ok(None) };
+    let progress = subscription.progress(&*at.rows)?;
+    Ok(Some((subscription.clone(), progress, subscription.next(at, progress, has_room)?)))
 }
 
 impl Subscription {
-    pub(super) fn next(&self, at: &Snapshot, has_room: bool) -> Result<Next> {
-        let progress = self.progress(&*at.rows)?;
+    fn next(&self, at: &Snapshot, progress: Progress, has_room: bool) -> Result<Next> {
         let is_kept = self.is_lasting()
             && at.directory.principal(self.principal).is_some()
             && !self.was_handed_over(&at.directory);

@@ -105,7 +105,7 @@ async fn one_whose_cursor_the_log_no_longer_has_is_told_of_the_gap() {
     subscribe(&world, Cursor::MIN).await;
 
     let at = world.snapshot();
-    let Next::Send { body, .. } = at.directory.subscriptions[&ID].next(&at, false).unwrap() else {
+    let Some((_, _, Next::Send { body, .. })) = plan(&at, ID, false).unwrap() else {
         panic!("nothing is sent");
     };
     assert_eq!(body.text(), json!({ "type": "gap", "cursor": event.previous() }).to_string());
