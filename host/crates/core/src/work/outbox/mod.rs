@@ -22,6 +22,7 @@ pub(crate) use self::attempts::fall_due;
 pub use self::attempts::{Attempt, EndAttempt, RetryCallback};
 pub(crate) use self::send_queue::SendQueue;
 pub use self::send_queue::pause_after;
+pub(crate) use self::send_queue::with_jitter;
 pub use self::subscriber::{Signed, Subscriber};
 use crate::access::{Caller, Directory, Viewer};
 use crate::engine::{Context, Snapshot, Topic};

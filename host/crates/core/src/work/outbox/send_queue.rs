@@ -20,11 +20,15 @@ const PAUSE_SECONDS: [u64; 10] = [1, 5, 30, 120, 600, 1800, 2 * 3600, 5 * 3600, 
 const PAUSE_AFTER_FAILURE: Duration = Duration::from_secs(1);
 const ROWS_INDEXED_PER_COMMIT: usize = 256;
 
-/// Returns the pause after a failure. The id's random bits add up to a fifth, so that sends that failed
-/// together are not retried together.
+/// Returns the pause after a failure.
 pub fn pause_after(earlier_failures: usize, id: impl Id) -> Option<Duration> {
-    let spread = f64::from(id.bits() as u8) / f64::from(u8::MAX) / 5.0;
-    PAUSE_SECONDS.get(earlier_failures).map(|&seconds| Duration::from_secs(seconds).mul_f64(1.0 + spread))
+    PAUSE_SECONDS.get(earlier_failures).map(|&seconds| with_jitter(Duration::from_secs(seconds), id))
+}
+
+/// Adds up to a fifth to a pause, by the id's random bits, so that things which failed together are not retried
+/// together.
+pub(crate) fn with_jitter(pause: Duration, id: impl Id) -> Duration {
+    pause.mul_f64(1.0 + f64::from(id.bits() as u8) / f64::from(u8::MAX) / 5.0)
 }
 
 /// The things of one kind that are due to be sent, each to a target such as an origin or an integration.

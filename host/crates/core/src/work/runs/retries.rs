@@ -4,13 +4,13 @@
 
 use serde_json::json;
 use wakeline_base::error::Result;
-use wakeline_base::ids::Id;
 use wakeline_base::limits;
 
 use super::queue::{self, Hold};
 use super::{Reason, Run, trace};
 use crate::consumers::routines;
 use crate::engine::Context;
+use crate::work::outbox::with_jitter;
 
 impl Run {
     /// Fails a run that a worker holds, unless its routine allows it another try.
@@ -20,9 +20,7 @@ impl Run {
             return self.fail(cx, reason, message);
         }
         trace::note_for(cx, self.id, &json!({ "kind": "retry", "reason": reason, "message": message }));
-        // The id's random bits add up to a fifth, so that runs which failed together are not retried together.
-        let spread = 1.0 + f64::from(self.id.bits() as u8) / f64::from(u8::MAX) / 5.0;
-        let pause = (limits::FIRST_RETRY_PAUSE * (1 << self.retries)).mul_f64(spread);
+        let pause = with_jitter(limits::FIRST_RETRY_PAUSE * (1 << self.retries), self.id);
         self.retries += 1;
         self.give_up_lease(cx);
         self.active_time = Default::default();
