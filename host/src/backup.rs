@@ -1,9 +1,8 @@
-//! `wakeline backup`, `restore` and `verify`: copy a store to a file and back, and check it for damage.
+//! `wakeline backup` and `restore`, which copy a store to a file and back.
 
 use std::fs::File;
-use std::io::{self, Read, Write};
+use std::io::{Read, Write};
 use std::path::{Path, PathBuf};
-use std::time::{Duration, Instant};
 
 use anyhow::{Context, Result, ensure};
 use clap::Args;
@@ -14,11 +13,10 @@ use wakeline_client::context::CommandContext;
 use wakeline_client::http::Json;
 use wakeline_client::output::{note, print_json, print_line};
 use wakeline_server::StoreLocation;
-use wakeline_store::{EmbeddedStore, backup};
+use wakeline_store::backup;
 
+use crate::progress::{Progress, ProgressReader, megabytes};
 use crate::serve::Database;
-
-const PROGRESS_INTERVAL: Duration = Duration::from_secs(1);
 
 #[derive(Args)]
 pub struct Backup {
@@ -40,7 +38,7 @@ impl Backup {
             progress.advance(chunk.len());
         }
         let (taken_at, rows) =
-            verify(file.path()).context("the back-up failed; the server's log says why")?;
+            verify(file.path()).context("the back-up failed, and the server's log says more")?;
         file.as_file().sync_all().with_context(unwritable)?;
         file.persist(&path).with_context(unwritable)?;
 
@@ -86,12 +84,6 @@ fn restore(file: &Path, location: &StoreLocation) -> Result<()> {
     Ok(())
 }
 
-pub fn verify_store(data: &Path) -> Result<()> {
-    ensure!(data.join("store.redb").exists(), "there is no store in {}", data.display());
-    EmbeddedStore::verify(data)?;
-    print_line("The store is whole.")
-}
-
 /// Checks a back-up, and returns when it was taken and how many rows it has.
 fn verify(path: &Path) -> Result<(String, u64)> {
     let backup = read(path, "Checked")?;
@@ -102,39 +94,4 @@ fn read(path: &Path, verb: &'static str) -> Result<backup::Backup<impl Read>> {
     let file = File::open(path)?;
     let progress = Progress::new(verb, Some(file.metadata()?.len()));
     Ok(backup::Backup::open(ProgressReader(file, progress))?)
-}
-
-/// Tells the user from time to time how many bytes are done.
-struct Progress {
-    verb: &'static str,
-    done: u64,
-    total: Option<u64>,
-    reported_at: Instant,
-}
-
-impl Progress {
-    fn new(verb: &'static str, total: Option<u64>) -> Self {
-        Self { verb, done: 0, total, reported_at: Instant::now() }
-    }
-
-    fn advance(&mut self, bytes: usize) {
-        self.done += bytes as u64;
-        if self.reported_at.elapsed() >= PROGRESS_INTERVAL {
-            self.reported_at = Instant::now();
-            let total = self.total.map(|total| format!(" of {}", megabytes(total))).unwrap_or_default();
-            note(format_args!("{} {}{total}…", self.verb, megabytes(self.done)));
-        }
-    }
-}
-
-struct ProgressReader(File, Progress);
-
-impl Read for ProgressReader {
-    fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
-        self.0.read(buffer).inspect(|&bytes| self.1.advance(bytes))
-    }
-}
-
-fn megabytes(bytes: u64) -> String {
-    format!("{:.1} MB", bytes as f64 / 1e6)
 }

@@ -12,7 +12,7 @@ use wakeline_client::output::{note, print_bytes};
 use wakeline_client::{connect, environment, pick, resources, wait, worker};
 use wakeline_core::engine;
 
-use crate::{backup, demo, fixtures, kit, scaffold, serve};
+use crate::{backup, demo, fixtures, kit, scaffold, serve, verify};
 
 /// A self-hosted event server that wakes AI agents
 #[derive(Parser)]
@@ -61,8 +61,8 @@ enum Command {
     Backup(backup::Backup),
     /// Fill an empty store from a back-up, with no server running on it
     Restore(backup::Restore),
-    /// Read all of a data folder's store for damage, with no server running on it
-    Verify,
+    /// Read all of a data folder's store for damage, or salvage it, with no server running on it
+    Verify(verify::Verify),
     /// Print a script that completes this command in a shell
     Completions {
         #[arg(ignore_case = true)]
@@ -145,7 +145,7 @@ impl Cli {
             Command::Sandbox(_) => unreachable!("it is started without a runtime"),
             Command::Backup(backup) => backup.run(&connect()?).await?,
             Command::Restore(restore) => restore.run(folder).await?,
-            Command::Verify => backup::verify_store(&folder)?,
+            Command::Verify(verify) => return verify.run(&folder, json),
             Command::Completions { shell } => print_completions(shell)?,
             Command::Pick(pick) => pick.run(json)?,
             Command::Plugin(Plugin::New(new)) => new.run(&environment::program(None, None))?,

@@ -6,8 +6,10 @@ mod demo;
 mod fixtures;
 mod kit;
 mod logging;
+mod progress;
 mod scaffold;
 mod serve;
+mod verify;
 
 use std::process::ExitCode;
 

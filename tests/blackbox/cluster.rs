@@ -5,6 +5,7 @@ mod faults;
 mod sharing;
 mod sources;
 mod tls;
+mod upgrade;
 
 use crate::support::*;
 

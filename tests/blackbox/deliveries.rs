@@ -97,7 +97,7 @@ async fn unsigned_junk_cannot_fill_the_disk() {
         github.send_unsigned(&junk).await.refused(401);
     }
 
-    // It keeps 8 MiB of them, in a file that grows in large steps.
+    // It keeps 8 MiB of them, and gives back the rest a segment at a time.
     let bytes = server.setup.store.bytes_on_disk();
     assert!(bytes < 75 * MIB, "150 MiB of junk left {bytes} bytes on disk");
 }
@@ -108,5 +108,35 @@ async fn a_request_to_no_integration_is_not_found() {
 
     for id in ["int_01ARZ3NDEKTSV4RRFFQ69G5FAV", "nonsense"] {
         server.anyone().post(format!("/ingest/{id}"), json!({})).await.refused(404);
+    }
+}
+
+#[tokio::test]
+async fn deliveries_of_every_outcome_are_listed_in_their_order_from_either_end() {
+    let server = Server::start().await;
+    let (github, other) = (GitHub::connect(&server.admin).await, GitHub::connect(&server.admin).await);
+    let mut outcomes = Vec::new();
+    for _ in 0..20 {
+        let webhook = github::push();
+        github.deliver(&webhook).await;
+        github.deliver(&webhook).await;
+        other.push().await;
+        github.deliver(&github::push().into_form()).await;
+        github.send_unsigned(&webhook).await.refused(401);
+        outcomes.extend(["accepted", "duplicate", "accepted", "rejected"]);
+    }
+
+    let list = async |query: &str| server.admin.list(format!("{}?{query}", github.deliveries_path())).await;
+    let (all, mut backwards) = (list("limit=7").await, list("limit=3&order=desc").await);
+
+    assert_eq!(Vec::from_iter(all.iter().map(|it| it["outcome"].text())), outcomes);
+    backwards.reverse();
+    assert_eq!(backwards, all);
+    assert_eq!(list("outcome=accepted&limit=9").await, Vec::from_iter(all.iter().step_by(2).cloned()));
+    let stranger = Team::new(&server.admin).await.owner;
+    for delivery in &all[..4] {
+        let path = format!("/v1/deliveries/{}", delivery.id());
+        server.admin.get(&path).await.ok().assert_has(delivery.clone());
+        stranger.get(&path).await.refused(404);
     }
 }

@@ -30,7 +30,8 @@ async fn generated_keys_are_for_their_owners_eyes_alone_and_outlast_a_restart() 
     let github = GitHub::connect(&server.admin).await;
     let data = server.setup.store.data_folder();
 
-    let files = ["admin.key", "master.key", "store.redb", "journal.0"].map(|file| (data.join(file), 0o600));
+    let files = ["admin.key", "master.key", "store.redb", "store.sums", "segments/00000001"]
+        .map(|file| (data.join(file), 0o600));
     for (path, mode) in files.into_iter().chain([(data, 0o700)]) {
         assert_eq!(path.metadata().unwrap().permissions().mode() & 0o777, mode, "{}", path.display());
     }

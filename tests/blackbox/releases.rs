@@ -6,12 +6,11 @@ mod granted_actions;
 mod safer_defaults;
 
 use std::collections::BTreeMap;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::{env, fs};
 
 use crate::support::*;
 
-const STORE: [&str; 3] = ["store.redb", "journal.0", "journal.1"];
 const COLLECTIONS: [&str; 11] = [
     "accounts",
     "agents",
@@ -26,7 +25,7 @@ const COLLECTIONS: [&str; 11] = [
     "mobs",
 ];
 
-fn keeping_everything(store: Store) -> Setup {
+pub fn keeping_everything(store: Store) -> Setup {
     Setup::on(store).with("WAKELINE_RETENTION", "forever")
 }
 
@@ -71,13 +70,15 @@ async fn record(folder: &Path) {
     fs::write(folder.join("adapter.wasm"), rogue::component(json!({ "version": "2.0.0" }))).unwrap();
     server.run(&["backup", folder.join("backup").to_str().unwrap()]).await.output();
     server.kill().await;
-    for name in STORE {
-        let file = fs::File::open(server.setup.store.data_folder().join(name)).unwrap();
-        fs::write(folder.join(format!("{name}.zst")), zstd::encode_all(file, 19).unwrap()).unwrap();
+    let data = server.setup.store.data_folder();
+    for file in server.setup.store.files() {
+        let copy = folder.join(file.strip_prefix(&data).unwrap()).with_added_extension("zst");
+        fs::create_dir_all(copy.parent().unwrap()).unwrap();
+        fs::write(copy, zstd::encode_all(fs::File::open(file).unwrap(), 19).unwrap()).unwrap();
     }
 }
 
-async fn assert_whole(server: Server, folder: &Path) {
+pub async fn assert_whole(server: Server, folder: &Path) {
     let known: Value = serde_json::from_slice(&fs::read(folder.join("known.json")).unwrap()).unwrap();
     let (admin, ingest) =
         (&server.admin, |name: &str| server.anyone().call(Method::POST, known[name].text()));
@@ -106,24 +107,44 @@ async fn assert_whole(server: Server, folder: &Path) {
     assert_eq!(version().await, "2.0.0");
 }
 
+/// Lists the releases' folders.
+pub fn released() -> impl Iterator<Item = PathBuf> {
+    repository().join("tests/releases").read_dir().unwrap().map(|entry| entry.unwrap().path())
+}
+
+pub fn copy_of_store(folder: &Path) -> Setup {
+    let setup = keeping_everything(Store::embedded());
+    for file in files_under(folder).into_iter().filter(|file| file.extension().is_some_and(|it| it == "zst"))
+    {
+        let copy = setup.store.data_folder().join(file.strip_prefix(folder).unwrap().with_extension(""));
+        fs::create_dir_all(copy.parent().unwrap()).unwrap();
+        fs::write(copy, zstd::decode_all(fs::File::open(file).unwrap()).unwrap()).unwrap();
+    }
+    setup
+}
+
 #[tokio::test]
 async fn every_releases_store_backup_and_adapter_still_serve() {
-    let releases = repository().join("tests/releases");
     if env::var_os("WAKELINE_RECORD").is_some() {
-        record(&releases.join(env!("CARGO_PKG_VERSION"))).await;
+        record(&repository().join("tests/releases").join(env!("CARGO_PKG_VERSION"))).await;
     }
-    for folder in releases.read_dir().unwrap().map(|entry| entry.unwrap().path()) {
-        let copied = keeping_everything(Store::embedded());
-        fs::create_dir(copied.store.data_folder()).unwrap();
-        for name in STORE {
-            let bytes =
-                zstd::decode_all(fs::File::open(folder.join(format!("{name}.zst"))).unwrap()).unwrap();
-            fs::write(copied.store.data_folder().join(name), bytes).unwrap();
-        }
-        assert_whole(copied.start().await, &folder).await;
+    for folder in released() {
+        assert_whole(copy_of_store(&folder).start().await, &folder).await;
 
         let restored = keeping_everything(Store::empty());
         restored.restore(&folder.join("backup")).await.output();
         assert_whole(restored.start().await, &folder).await;
     }
+}
+
+#[tokio::test]
+async fn a_damaged_store_of_format_1_is_not_converted() {
+    let setup = copy_of_store(&repository().join("tests/releases/0.1.0"));
+    let file = setup.store.data_folder().join("store.redb");
+    let mut bytes = fs::read(&file).unwrap();
+    memchr::memmem::find_iter(&bytes.clone(), "Hello.").for_each(|at| bytes[at] ^= 1);
+    fs::write(&file, &bytes).unwrap();
+
+    assert!(setup.refusal_to_start().await.contains("is damaged"));
+    assert!(fs::read(file).unwrap() == bytes && !setup.store.data_folder().join("segments").exists());
 }

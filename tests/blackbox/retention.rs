@@ -2,6 +2,7 @@
 
 #[cfg(target_os = "linux")]
 mod clock;
+mod disk;
 
 use crate::support::*;
 

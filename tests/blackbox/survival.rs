@@ -1,16 +1,18 @@
-//! Crashes, power cuts, a full disk and a damaged one. `WAKELINE_ROUNDS=200` makes a long run of the first two.
+//! Crashes, power cuts, a full disk and a damaged one. `WAKELINE_ROUNDS=200` makes a long run.
 
 #![cfg(all(target_os = "linux", target_env = "gnu"))]
 
+mod damage;
 mod disk;
+mod upgrade;
 
+use std::env;
 use std::time::Duration;
-use std::{env, fs};
 
 use rand::rngs::StdRng;
 use rand::{Rng, RngExt, SeedableRng};
 
-use self::disk::{Disk, FILES};
+use self::disk::{Disk, PARTS};
 use crate::support::github::Webhook;
 use crate::support::*;
 
@@ -50,8 +52,8 @@ async fn power_cuts_under_load_lose_nothing_and_double_nothing() {
         let mut sectors_lost = 0;
         for round in 0..rounds() {
             load.until_it_goes_on().await;
-            // A start takes the first journal. Only a checkpoint brings the other two files into use.
-            let name = FILES[round % FILES.len()];
+            // Only a checkpoint syncs the index.
+            let name = PARTS[round % PARTS.len()];
             let fill_the_journal = async || _ = admin.post("/v1/signals/bulk", noise.clone()).attempt().await;
             disk.cut_at_next_sync_of(name, fill_the_journal).await;
             server.kill().await;
@@ -69,8 +71,10 @@ async fn a_full_disk_gives_503_loses_nothing_and_is_got_over() {
     let (github, mut acknowledged) = (GitHub::connect(&server.admin).await, Vec::new());
     let wait = server.admin.wait_for("github.pull_request.*").await;
 
-    // With room in its journals, it goes on for a while.
-    for full in [&FILES[..], &FILES[..1]] {
+    // With room in its segments, it goes on for a while.
+    for full in
+        [&PARTS[..], &PARTS[..1], &PARTS[1..2], &PARTS[2..]].into_iter().cycle().take(4 + rounds() / 10)
+    {
         disk.fill(full);
         let refused = loop {
             let webhook = bulky_webhook();
@@ -93,48 +97,35 @@ async fn a_full_disk_gives_503_loses_nothing_and_is_got_over() {
 }
 
 #[tokio::test]
-async fn a_damaged_store_is_refused_and_left_as_it_is() {
-    let mut server = Setup::on(Store::embedded()).start().await;
-    let event = server.admin.signal("zq-landmark", json!({})).await;
-    server.terminate().await;
-    server.start_again().await;
-    server.admin.signal("zq-in-the-journal", json!({})).await;
-    server.admin.signal("last", json!({})).await;
-    server.kill().await;
-    let file = |name: &str| server.setup.store.data_folder().join(name);
-    let (whole, contents) =
-        (fs::read(file(FILES[0])).unwrap(), || FILES.map(|name| fs::read(file(name)).ok()));
+async fn a_read_that_fails_is_logged_and_got_over() {
+    let (mut server, disk) = Disk::under_a_server().await;
+    let table = server.admin.post("/v1/tables", json!({ "name": "notes" })).await.created();
+    let row =
+        server.admin.post(format!("/v1/tables/{}/rows", table.id()), json!({ "data": {} })).await.created();
+    let path = format!("/v1/tables/{}/rows/{}", table.id(), row.id());
 
-    let mut rotten = whole.clone();
-    memchr::memmem::find_iter(&whole, "zq-landmark").for_each(|place| rotten[place] ^= 1);
-    for damaged in [&[][..], b"not a store", &whole[..whole.len() / 8], &vec![0; whole.len()], &rotten] {
-        fs::write(file(FILES[0]), damaged).unwrap();
-        let before = contents();
-        let refusal = server.setup.refusal_to_start().await;
-        assert!(refusal.contains("is damaged") && contents() == before, "{} bytes: {refusal}", damaged.len());
+    for (known, part) in PARTS.into_iter().enumerate() {
+        // No row of a table is read at a start, so none is in memory after one.
+        server.terminate().await;
+        server.start_again().await;
+        server.admin.get("/v1/tables").await.ok();
+        disk.fail_next_read_of(part);
+
+        server.admin.get(&path).await.refused(503).code("store_unavailable");
+
+        assert_eq!(server.log().matches("a read from the store failed").count(), known + 1, "{part}");
+        server.admin.get("/readyz").await.refused(503);
+        eventually("readiness", async || (server.admin.get("/readyz").await.status == 200).then_some(()))
+            .await;
+        server.admin.get(&path).await.ok();
+        server.assert_serving().await;
     }
-    let data = file("").display().to_string();
-    server.setup.home.run(&["verify", "--data", &data]).await.assert_failed(1, "is damaged");
-    fs::write(file(FILES[0]), whole).unwrap();
-    fs::rename(file(FILES[1]), file("aside")).unwrap();
-    assert!(server.setup.refusal_to_start().await.contains("a journal is missing"));
-
-    let mut journal = fs::read(file("aside")).unwrap();
-    let place = memchr::memmem::find(&journal, b"zq-in-the-journal").unwrap();
-    journal[place] ^= 1;
-    fs::write(file(FILES[1]), journal).unwrap();
-    assert!(server.setup.refusal_to_start().await.contains("commits after one that cannot be read"));
-
-    fs::rename(file("aside"), file(FILES[1])).unwrap();
-    server.setup.home.run(&["verify", "--data", &data]).await.output();
-    server.start_again().await;
-    assert_eq!(server.admin.event(event.id()).await, event);
 }
 
 #[tokio::test]
 async fn a_server_whose_writer_dies_exits_with_a_failure() {
     let (mut server, disk) = Disk::under_a_server().await;
-    disk.lie_about_writes_to("journal.0");
+    disk.lie_about_writes_to("segments");
 
     server.admin.post("/v1/signals/go", json!({})).await.refused(503);
 

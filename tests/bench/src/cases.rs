@@ -61,15 +61,10 @@ impl Scenario {
 
     /// It takes minutes to set up, and so is measured in one round.
     pub fn is_slow(self) -> bool {
-        self.is_parked()
-            || matches!(
-                self,
-                Self::CrowdedPages
-                    | Self::LateIngest
-                    | Self::Steady
-                    | Self::IdleBursts
-                    | Self::IdleConnections
-            )
+        matches!(
+            self,
+            Self::CrowdedPages | Self::LateIngest | Self::Steady | Self::IdleBursts | Self::IdleConnections
+        )
     }
 
     pub fn is_parked(self) -> bool {

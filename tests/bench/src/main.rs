@@ -26,7 +26,7 @@ use crate::{
     figures::Figures,
     machine::Machine,
     options::Options,
-    payload::Payload,
+    payload::{Mix, Payload},
     report::{Plot, Report, Setup},
     scenarios::stalls,
 };
@@ -47,11 +47,11 @@ async fn main() -> Result<()> {
 async fn run(options: &Options) -> Result<()> {
     let cases = Case::picked(&options.only);
     ensure!(!cases.is_empty(), "none of those subjects runs any of those scenarios");
-    let payload = Payload::choose(options.payload.as_deref(), options.corpus.as_deref())?;
-    let setup = prepare(&cases, options, &payload)?;
+    let payloads = payload::choose(options.payload.as_deref(), options.corpus.as_deref())?;
+    let setup = prepare(&cases, options, &payloads.1)?;
 
     let (stores, cases): (Vec<_>, Vec<_>) = cases.iter().partition(|case| case.scenario == Scenario::Stalls);
-    let rounds = measure_rounds(&cases, options, &payload).await?;
+    let rounds = measure_rounds(&cases, options, &payloads).await?;
     let report = Report::new(setup, rounds, stalls::measure_all(&stores, options).await);
     print!("{report}");
     let json = serde_json::to_string_pretty(&report)? + "\n";
@@ -65,7 +65,7 @@ async fn run(options: &Options) -> Result<()> {
     Ok(())
 }
 
-fn prepare(cases: &[Case], options: &Options, payload: &Payload) -> Result<Setup> {
+fn prepare(cases: &[Case], options: &Options, mix: &Mix) -> Result<Setup> {
     fs::create_dir_all(&options.data).with_context(|| format!("making {}", options.data.display()))?;
     let machine = Machine::inspect(&options.data)?;
     ensure!(
@@ -78,8 +78,8 @@ fn prepare(cases: &[Case], options: &Options, payload: &Payload) -> Result<Setup
     Ok(Setup {
         machine,
         versions: versions.collect::<Result<_>>()?,
-        payload: payload.origin.clone(),
-        payload_bytes: payload.bytes.len(),
+        payload: mix.origin.clone(),
+        payload_bytes: mix.mean_bytes(),
         connections: wrk::CONNECTIONS,
         effort: options.effort,
     })
@@ -88,9 +88,9 @@ fn prepare(cases: &[Case], options: &Options, payload: &Payload) -> Result<Setup
 async fn measure_rounds(
     cases: &[Case],
     options: &Options,
-    payload: &Payload,
+    payloads: &(Payload, Mix),
 ) -> Result<Vec<(Case, Vec<Figures>)>> {
-    let rounds = options.effort.rounds;
+    let (rounds, mut parked) = (options.effort.rounds, None);
     let mut measured: Vec<_> = cases.iter().map(|&case| (case, Vec::new())).collect();
     for round in 1..=rounds {
         for (case, figures) in measured.iter_mut().filter(|(case, _)| round == 1 || !case.scenario.is_slow())
@@ -98,7 +98,7 @@ async fn measure_rounds(
             let step =
                 format!("round {round} of {rounds}: {} ({case})", case.scenario.activity().to_lowercase());
             eprintln!("{step}");
-            figures.push(scenarios::measure(*case, options, payload).await.context(step)?);
+            figures.push(scenarios::measure(*case, options, payloads, &mut parked).await.context(step)?);
         }
         // A machine that drifts then favours no subject.
         measured.reverse();

@@ -39,11 +39,11 @@ pub struct Options {
     #[arg(value_parser = value_parser!(u32).range(1..))]
     pub stall_seconds: u32,
 
-    /// An `issues.opened` payload, sent as it is [default: the corpus's, else a generated one]
+    /// An `issues.opened` payload, to send variations of [default: all of the corpus's, else a generated one]
     #[arg(long, value_name = "FILE")]
     pub payload: Option<PathBuf>,
 
-    /// A folder of recorded payloads that has github/issues/opened.payload.json
+    /// A folder of recorded payloads that has github/EVENT/*.json, with issues/opened.payload.json among them
     #[arg(long, value_name = "DIR", env = "WAKELINE_CORPUS")]
     pub corpus: Option<PathBuf>,
 
@@ -85,7 +85,7 @@ pub struct Effort {
     pub seconds: u32,
 
     /// How many waits the parked scenarios park
-    #[arg(long, default_value = "1000000", default_value_if("quick", "true", "1000"))]
+    #[arg(long, default_value = "10000000", default_value_if("quick", "true", "1000"))]
     #[arg(value_parser = value_parser!(u32).range(1..))]
     pub parked: u32,
 

@@ -1,78 +1,129 @@
-//! The `issues.opened` payload that every subject is sent.
+//! The GitHub payloads that every subject is sent. No two are alike, since a repeated body would flatter
+//! compression.
 
 mod generated;
+mod variation;
 
-use std::{fs, path::Path};
+use std::{
+    fs,
+    path::{Path, PathBuf},
+};
 
 use anyhow::{Context, Result, ensure};
 use serde_json::Value;
 
-const PATH_IN_CORPUS: &str = "github/issues/opened.payload.json";
+const ISSUE_IN_CORPUS: &str = "issues/opened.payload.json";
+/// A load goes through this many bodies in turn.
+const MIXED_BODIES: usize = 2048;
 
+/// The opening of one issue, which waits and routines are for.
 pub struct Payload {
-    pub origin: String,
     pub bytes: Vec<u8>,
     pub json: Value,
     pub repository: String,
     pub issue: u64,
 }
 
-impl Payload {
-    pub fn choose(file: Option<&Path>, corpus: Option<&Path>) -> Result<Self> {
-        let read = |path: &Path| fs::read(path).with_context(|| format!("reading {}", path.display()));
-        match (file, corpus) {
-            (Some(file), _) => Self::parse(format!("`{}`", file.display()), read(file)?),
-            (None, Some(corpus)) => Self::parse(
-                format!("the recorded `{PATH_IN_CORPUS}`, compacted"),
-                compact(read(&corpus.join(PATH_IN_CORPUS))?),
-            ),
-            (None, None) => Self::parse(
-                "a generated `issues.opened`".into(),
-                serde_json::to_vec(&generated::issue_opened())?,
-            ),
+/// Webhooks of many kinds, for a load. Any issue that one is about has the number of the [`Payload`]'s.
+pub struct Mix {
+    pub origin: String,
+    pub webhooks: Vec<Webhook>,
+}
+
+pub struct Webhook {
+    /// The value of `X-GitHub-Event`.
+    pub event: String,
+    pub body: Vec<u8>,
+}
+
+pub fn choose(file: Option<&Path>, corpus: Option<&Path>) -> Result<(Payload, Mix)> {
+    let (origin, issue, models) = match (file, corpus.map(|corpus| corpus.join("github"))) {
+        (Some(file), _) => (format!("`{}`", file.display()), read(file)?, None),
+        (None, Some(github)) => {
+            let models = recorded(&github)?;
+            (
+                format!("{} recorded payloads", models.len()),
+                read(&github.join(ISSUE_IN_CORPUS))?,
+                Some(models),
+            )
+        }
+        (None, None) => ("a generated `issues.opened`".into(), generated::issue_opened(), None),
+    };
+    let payload = Payload::new(issue)?;
+    let models = models.unwrap_or_else(|| vec![("issues".into(), payload.json.clone())]);
+    let webhook = |(seed, (event, model)): (u64, &(String, Value))| {
+        let mut json = variation::of(model, seed);
+        json.pointer_mut("/issue/number").into_iter().for_each(|number| *number = payload.issue.into());
+        Webhook { event: event.clone(), body: json.to_string().into_bytes() }
+    };
+    // Stepping by a prime spreads each folder's payloads over the load.
+    let shuffled = (0..MIXED_BODIES).map(|place| &models[place * 7919 % models.len()]);
+    let webhooks = (0..).zip(shuffled).map(webhook).collect();
+    Ok((payload, Mix { origin: format!("{MIXED_BODIES} variations of {origin}"), webhooks }))
+}
+
+fn read(path: &Path) -> Result<Value> {
+    let bytes = fs::read(path).with_context(|| format!("reading {}", path.display()))?;
+    serde_json::from_slice(&bytes).with_context(|| format!("{} is not JSON", path.display()))
+}
+
+/// Reads the payloads in each folder, which is named for their event.
+fn recorded(github: &Path) -> Result<Vec<(String, Value)>> {
+    let list = |folder: &Path| -> Result<Vec<PathBuf>> {
+        let entries = folder.read_dir().with_context(|| format!("reading {}", folder.display()))?;
+        let mut paths = entries.map(|entry| Ok(entry?.path())).collect::<Result<Vec<_>>>()?;
+        paths.sort();
+        Ok(paths)
+    };
+    let mut models = Vec::new();
+    for folder in list(github)?.into_iter().filter(|path| path.is_dir()) {
+        let event = folder.file_name().unwrap_or_default().to_string_lossy();
+        for file in list(&folder)? {
+            models.push((event.to_string(), read(&file)?));
         }
     }
+    Ok(models)
+}
 
-    fn parse(origin: String, bytes: Vec<u8>) -> Result<Self> {
-        let json: Value = serde_json::from_slice(&bytes).context("the payload is not JSON")?;
+impl Payload {
+    fn new(json: Value) -> Result<Self> {
         ensure!(json["action"] == "opened", "the payload's action is not \"opened\"");
         let repository = json["repository"]["full_name"].as_str().context("the payload has no repository")?;
         let issue = json["issue"]["number"].as_u64().context("the payload has no issue number")?;
-        Ok(Self { origin, bytes, repository: repository.into(), issue, json })
+        Ok(Self { bytes: json.to_string().into_bytes(), repository: repository.into(), issue, json })
     }
 
-    /// The same payload, about another issue.
-    pub fn renumbered(&self, issue: u64) -> Vec<u8> {
-        let mut json = self.json.clone();
+    /// A variation of the payload, about an issue of the same repository.
+    pub fn varied(&self, issue: u64, seed: u64) -> Self {
+        let mut json = variation::of(&self.json, seed);
         json["issue"]["number"] = issue.into();
-        json.to_string().into_bytes()
+        json["repository"]["full_name"] = self.repository.clone().into();
+        Self { bytes: json.to_string().into_bytes(), repository: self.repository.clone(), issue, json }
+    }
+
+    /// The body of a variation that is about another issue.
+    pub fn renumbered(&self, issue: u64) -> Vec<u8> {
+        self.varied(issue, issue).bytes
     }
 }
 
-/// Drops the white space between tokens. Going through `Value` would also reorder the keys.
-fn compact(mut json: Vec<u8>) -> Vec<u8> {
-    let (mut in_string, mut escaped) = (false, false);
-    json.retain(|&byte| {
-        in_string ^= byte == b'"' && !escaped;
-        escaped = byte == b'\\' && !escaped;
-        in_string || !byte.is_ascii_whitespace()
-    });
-    json
+impl Mix {
+    pub fn mean_bytes(&self) -> usize {
+        self.webhooks.iter().map(|webhook| webhook.body.len()).sum::<usize>() / self.webhooks.len()
+    }
 }
 
 #[cfg(test)]
 mod tests {
+    use std::collections::HashSet;
+
     use super::*;
 
     #[test]
-    fn compacting_keeps_strings_and_key_order() {
-        let json = br#"{ "z": "a \" b \\", "a": [1, 2] }"#;
-        assert_eq!(compact(json.into()), br#"{"z":"a \" b \\","a":[1,2]}"#);
-    }
+    fn generated_payloads_all_differ_and_are_as_large_as_recorded_ones() {
+        let (_, mix) = choose(None, None).unwrap();
 
-    #[test]
-    fn the_generated_payload_is_as_large_as_a_recorded_one() {
-        let size = Payload::choose(None, None).unwrap().bytes.len();
-        assert!((11_400..11_800).contains(&size), "{size} bytes");
+        assert_eq!(HashSet::<_>::from_iter(mix.webhooks.iter().map(|it| &it.body)).len(), MIXED_BODIES);
+        assert!((10_500..12_500).contains(&mix.mean_bytes()), "{} bytes", mix.mean_bytes());
     }
 }

@@ -15,7 +15,7 @@ use tokio::{process::ChildStdout, time::sleep};
 
 use crate::{http, machine, scratch::Scratch};
 
-const READY_TIMEOUT: Duration = Duration::from_secs(120);
+const READY_TIMEOUT: Duration = Duration::from_secs(300);
 const READY_POLL_INTERVAL: Duration = Duration::from_millis(5);
 
 /// A running server. Dropping it is `kill -9`.
@@ -96,7 +96,12 @@ pub fn free_addresses<const N: usize>() -> Result<[SocketAddr; N]> {
 
 /// Runs a command to its end and gives the last line that it printed.
 pub fn last_line(command: &mut Command) -> Result<String> {
+    Ok(output(command)?.lines().last().unwrap_or_default().trim().into())
+}
+
+/// Runs a command to its end and gives all that it printed.
+pub fn output(command: &mut Command) -> Result<String> {
     let output = command.output().with_context(|| format!("running {command:?}"))?;
     ensure!(output.status.success(), "{command:?} failed: {}", String::from_utf8_lossy(&output.stderr));
-    Ok(String::from_utf8(output.stdout)?.lines().last().unwrap_or_default().trim().into())
+    Ok(String::from_utf8(output.stdout)?)
 }

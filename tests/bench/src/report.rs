@@ -57,7 +57,7 @@ impl Report {
             .map(|(case, rounds)| CaseResult { case, combined: figures::combine(&rounds), rounds })
             .collect();
         results.sort_by_key(|result| result.case);
-        Self { targets: targets::judge(&results, setup.payload_bytes), setup, results, stalls }
+        Self { targets: targets::judge(&results, &setup), setup, results, stalls }
     }
 
     /// What Wakeline got wrong, as opposed to did slowly.

@@ -16,29 +16,43 @@ mod steady;
 mod upload;
 mod wake;
 
+use std::rc::Rc;
+
 use anyhow::Result;
 
-use self::{cluster::Nodes, parked::ParkedWait};
+use self::cluster::Nodes;
+pub use self::parked::Parked;
 use crate::{
     cases::{Case, Scenario, Subject},
     figures::{Figures, Metric},
     machine,
     options::Options,
-    payload::Payload,
+    payload::{Mix, Payload},
     scratch::Scratch,
-    subjects::{Ingests, postgres::Postgres, restate::Restate, wakeline::Wakeline, webhook::Webhook},
+    subjects::{postgres::Postgres, restate::Restate, wakeline::Wakeline, webhook::Webhook},
     wrk,
 };
 
-pub async fn measure(case: Case, options: &Options, payload: &Payload) -> Result<Figures> {
+/// `parked` keeps the server with parked waits from one call to the next.
+pub async fn measure(
+    case: Case,
+    options: &Options,
+    (payload, mix): &(Payload, Mix),
+    parked: &mut Option<Parked>,
+) -> Result<Figures> {
     // No subject should pay for the writes of the one before.
     machine::flush_disk(&options.data)?;
-    let trial = Trial { options, payload, scratch: Scratch::new_in(&options.data)? };
+    let scratch = match parked {
+        Some(parked) if case.scenario.is_parked() => parked.scratch.clone(),
+        _ => Scratch::new_in(&options.data)?.into(),
+    };
+    let trial = Trial { options, payload, mix, scratch };
     let figures = match case.subject {
+        Subject::Wakeline if case.scenario.is_parked() => trial.among_waits(case.scenario, parked).await,
         Subject::Wakeline => trial.wakeline(case.scenario, None).await,
         Subject::Cluster => trial.wakeline(case.scenario, Some(&Postgres::start(&trial.scratch)?.url)).await,
         Subject::Pgbench => {
-            Postgres::start(&trial.scratch)?.measure_pgbench(payload, options.effort.seconds, &trial.scratch)
+            Postgres::start(&trial.scratch)?.measure_pgbench(mix, options.effort.seconds, &trial.scratch)
         }
         Subject::Restate => trial.restate(case.scenario).await,
         Subject::Webhook => trial.webhook().await,
@@ -54,29 +68,32 @@ fn shared_cache(options: &Options) -> (&'static str, String) {
 struct Trial<'a> {
     options: &'a Options,
     payload: &'a Payload,
-    scratch: Scratch,
+    mix: &'a Mix,
+    scratch: Rc<Scratch>,
 }
 
 impl Trial<'_> {
-    async fn wakeline(&self, scenario: Scenario, database: Option<&str>) -> Result<Figures> {
+    async fn start(&self, scenario: Scenario, database: Option<&str>) -> Result<Wakeline> {
         let settings = [
             database.map(|url| ("WAKELINE_DATABASE_URL", url.to_owned())),
             (scenario == Scenario::Steady).then(|| ("WAKELINE_RETENTION", steady::RETENTION.to_owned())),
             self.options.quick.then(|| shared_cache(self.options)),
         ];
         let settings = settings.into_iter().flatten().collect();
-        let wakeline = Wakeline::start(&self.options.wakeline, settings, &self.scratch).await?;
+        Wakeline::start(&self.options.wakeline, settings, &self.scratch).await
+    }
+
+    async fn wakeline(&self, scenario: Scenario, database: Option<&str>) -> Result<Figures> {
+        let mut wakeline = self.start(scenario, database).await?;
         match scenario {
             Scenario::Wake if database.is_some() => {
                 wake::measure(&mut Nodes::around(wakeline, self).await?, self).await
             }
             Scenario::Failover => Nodes::around(wakeline, self).await?.measure_failover(self.payload).await,
-            Scenario::Ingest | Scenario::ParkedIngest | Scenario::Wake | Scenario::ParkedWake => {
-                self.among_waits(wakeline, scenario).await
-            }
+            Scenario::Ingest | Scenario::ParkedIngest => Ok(self.ingest_through_a_crash(wakeline).await?.1),
+            Scenario::Wake | Scenario::ParkedWake => wake::measure(&mut wakeline, self).await,
             Scenario::LateIngest => {
-                let (body, seconds) = (&self.payload.bytes, 10 * self.options.effort.seconds);
-                wrk::run(&wakeline.endpoint(body), body, seconds, &self.scratch).await?;
+                wrk::run(&wakeline, self.mix, 10 * self.options.effort.seconds, &self.scratch).await?;
                 let mut figures = ingest::measure(&wakeline, self).await?.0;
                 figures.remove(&Metric::IdleMib);
                 Ok(figures)
@@ -89,7 +106,11 @@ impl Trial<'_> {
             Scenario::FanOut => fan_out::measure(&wakeline, self.payload, self.options.effort.fan_out).await,
             Scenario::Steady => steady::measure(&wakeline, self).await,
             Scenario::Runs => runs::measure_wakeline(wakeline, self).await,
-            Scenario::Idle => idle::measure(&wakeline, self).await,
+            Scenario::Idle => {
+                let mut figures = idle::measure(&wakeline, self).await?;
+                figures.insert(Metric::FirstReadyMs, wakeline.ready_ms());
+                Ok(figures)
+            }
             Scenario::IdleRoutines => idle::measure_with_routines(&wakeline, self).await,
             Scenario::IdleConnections => connections::measure_at_rest(&wakeline, self).await,
             Scenario::Upload => upload::measure(&wakeline, self.payload).await,
@@ -99,34 +120,33 @@ impl Trial<'_> {
         }
     }
 
-    async fn among_waits(&self, mut wakeline: Wakeline, scenario: Scenario) -> Result<Figures> {
-        let Self { options, payload, .. } = self;
-        let count = if scenario.is_parked() { options.effort.parked } else { 0 };
-        let parked = ParkedWait::park_many(&wakeline, payload, count).await?;
-
+    async fn among_waits(&self, scenario: Scenario, kept: &mut Option<Parked>) -> Result<Figures> {
+        let Parked { mut wakeline, scratch, mut samples } = match kept.take() {
+            Some(parked) => parked,
+            None => Parked::park(self.start(scenario, None).await?, self).await?,
+        };
         let (wakeline, figures) = if scenario.is_ingest() {
             self.ingest_through_a_crash(wakeline).await?
         } else {
             let figures = wake::measure(&mut wakeline, self).await?;
             (wakeline, figures)
         };
-        if let Some(wait) = parked.get(parked.len() / 2) {
-            wait.check_it_wakes(&wakeline, payload).await?;
-        }
+        samples.check_one_wakes(&wakeline, self.payload).await?;
+        *kept = Some(Parked { wakeline, scratch, samples });
         Ok(figures)
     }
 
     async fn ingest_through_a_crash(&self, wakeline: Wakeline) -> Result<(Wakeline, Figures)> {
         let bytes_before = self.scratch.data_bytes()?;
         let (mut figures, load) = ingest::measure(&wakeline, self).await?;
-        let (wakeline, ready) = wakeline.crash_and_restart(&self.options.wakeline, &self.scratch).await?;
+        let wakeline = wakeline.crash_and_restart(&self.options.wakeline, &self.scratch).await?;
         let growth = self.scratch.data_bytes()?.saturating_sub(bytes_before);
 
         figures.extend(audit::compare(&load, &wakeline.stored_event_ids().await?)?);
         if !wakeline.is_on_postgres() {
             figures.insert(Metric::DiskBytesPerEvent, growth as f64 / load.acknowledged as f64);
         }
-        figures.insert(Metric::ReadyAfterKillMs, ready.as_secs_f64() * 1e3);
+        figures.insert(Metric::ReadyAfterKillMs, wakeline.ready_ms());
         Ok((wakeline, figures))
     }
 

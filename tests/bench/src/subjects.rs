@@ -24,7 +24,8 @@ use crate::{
 pub trait Ingests {
     fn process(&self) -> &Process;
 
-    fn endpoint(&self, body: &[u8]) -> Endpoint;
+    /// Where to send this body, which is of one of GitHub's events.
+    fn endpoint(&self, event: &str, body: &[u8]) -> Endpoint;
 }
 
 pub trait Wakes {

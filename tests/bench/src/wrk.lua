@@ -1,21 +1,28 @@
--- Posts one body over and over, each time under a new UUID, and records the receipts that come back.
--- Arguments: body file, receipts file, seed, the UUID's header, the receipt's header in lower case.
+-- Posts some bodies in turn, each time under a new UUID, and records the receipts that come back.
+-- Arguments: posts file, receipts file, seed, the UUID's header, the receipt's header in lower case.
+-- A post is two lines: its headers, each ended by a tab, and its body.
 
 local format, random = string.format, math.random
-local before_uuid, after_uuid, receipts, receipt_header
+local posts, sent = {}, 0
+local receipts, receipt_header
 
 -- Global, so that `done` can read it from the thread.
 acknowledged = 0
 
 function init(args)
-  local body_path, receipts_path, seed, uuid_header = unpack(args, 1, 4)
+  local posts_path, receipts_path, seed, uuid_header = unpack(args, 1, 4)
   receipt_header = args[5]
   receipts = assert(io.open(receipts_path, "w"))
   math.randomseed(tonumber(seed))
 
-  wrk.headers[uuid_header] = "<uuid>"
-  local template = wrk.format("POST", nil, nil, assert(io.open(body_path, "rb")):read("*a"))
-  before_uuid, after_uuid = template:match("^(.-)<uuid>(.*)$")
+  local next_line = io.lines(posts_path)
+  for line in next_line do
+    local headers = { [uuid_header] = "<uuid>" }
+    for name, value in line:gmatch("(.-): (.-)\t") do
+      headers[name] = value
+    end
+    posts[#posts + 1] = { wrk.format("POST", nil, headers, next_line()):match("^(.-)<uuid>(.*)$") }
+  end
 end
 
 function request()
@@ -27,7 +34,8 @@ function request()
     random(0x8000, 0xbfff),
     random(0, 0xffffffffffff)
   )
-  return before_uuid .. uuid .. after_uuid
+  sent = sent % #posts + 1
+  return posts[sent][1] .. uuid .. posts[sent][2]
 end
 
 function response(status, headers)

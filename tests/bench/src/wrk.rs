@@ -1,13 +1,18 @@
 //! Load from `wrk`, with one script for every subject.
 
-use std::fs;
+use std::{fs, io::Write};
 
 use anyhow::{Context, Result, ensure};
 use reqwest::{Body, Client, RequestBuilder};
 use serde::Deserialize;
 use tokio::process::Command;
 
-use crate::{random, scratch::Scratch};
+use crate::{
+    payload::{Mix, Webhook},
+    random,
+    scratch::Scratch,
+    subjects::Ingests,
+};
 
 pub const CONNECTIONS: usize = 64;
 
@@ -47,18 +52,23 @@ impl Load {
     }
 }
 
-pub async fn run(endpoint: &Endpoint, body: &[u8], seconds: u32, scratch: &Scratch) -> Result<Load> {
-    let receipts = scratch.path("receipts");
+pub async fn run(subject: &impl Ingests, mix: &Mix, seconds: u32, scratch: &Scratch) -> Result<Load> {
+    let (receipts, endpoint, mut posts) = (scratch.path("receipts"), subject.endpoint("", &[]), Vec::new());
+    for Webhook { event, body } in &mix.webhooks {
+        for (name, value) in subject.endpoint(event, body).headers {
+            write!(posts, "{name}: {value}\t")?;
+        }
+        posts.extend([b"\n", &body[..], b"\n"].concat());
+    }
     let output = Command::new("wrk")
         // One thread outruns every subject, and the script keeps one file and one count.
         .args(["--threads=1", "--timeout=10s"])
         .arg(format!("--connections={CONNECTIONS}"))
         .arg(format!("--duration={seconds}s"))
-        .args(endpoint.headers.iter().map(|(name, value)| format!("--header={name}: {value}")))
         .arg("--script")
         .arg(scratch.write("wrk.lua", include_str!("wrk.lua"))?)
         .args([&endpoint.url, "--"])
-        .args([&scratch.write("body", body)?, &receipts])
+        .args([&scratch.write("posts", posts)?, &receipts])
         .arg(u32::from_le_bytes(random::bytes()).to_string())
         .arg(endpoint.uuid_header)
         .args(endpoint.receipt_header)

@@ -56,7 +56,10 @@ async fn a_node_stops_writing_once_a_newer_one_has_changed_the_format() {
     let postgres = Postgres::start();
     let node = node_at(postgres.url()).start().await;
 
-    sql(&postgres.url(), r"UPDATE wakeline.rows SET value = '\x7f' WHERE position('format' in key) = 1");
+    sql(
+        &postgres.url(),
+        r"UPDATE wakeline.rows SET value = '\x7f', checksum = NULL WHERE position('format' in key) = 1",
+    );
 
     node.admin.post("/v1/signals/go", json!({})).await.refused(503).code("unknown_format");
     assert_eq!(node.admin.get("/readyz").await.status, 503);

@@ -86,3 +86,22 @@ async fn a_deleted_channel_takes_its_words_with_it() {
     eventually("the channel to be purged", is_erased).await;
     scene.assert_forgotten().await;
 }
+
+#[tokio::test]
+async fn a_deleted_posts_words_leave_the_disk_while_the_server_runs() {
+    let server = Setup::on(Store::embedded()).start().await;
+    let mob = server.admin.mob().await;
+    let (post, _) = (mob.say(PASSWORD).await, mob.say("These words stay.").await);
+    server
+        .admin
+        .patch(format!("/v1/posts/{}", post.id()), json!({ "body": format!("{PASSWORD}!") }))
+        .await
+        .ok();
+    assert!(server.setup.store.holds_in_the_clear(PASSWORD));
+
+    server.admin.delete(format!("/v1/posts/{}", post.id())).await.deleted();
+
+    eventually("the words to go", async || (!server.setup.store.holds_in_the_clear(PASSWORD)).then_some(()))
+        .await;
+    assert!(server.setup.store.holds_in_the_clear("These words stay."));
+}

@@ -53,9 +53,18 @@ impl Setup {
     }
 
     pub async fn start(self) -> Server {
-        let (process, address) = self.launch((Ipv4Addr::LOCALHOST, 0).into()).await;
+        self.start_unless_refused()
+            .await
+            .unwrap_or_else(|setup| panic!("the server did not start:\n{}", setup.log()))
+    }
+
+    /// Gives the set-up back if the server ends before it listens.
+    pub async fn start_unless_refused(self) -> Result<Server, Self> {
+        let Some((process, address)) = self.launch((Ipv4Addr::LOCALHOST, 0).into()).await else {
+            return Err(self);
+        };
         let admin = Client::new(address).signed_in(&self.admin_key()).await;
-        Server { process, address, admin, setup: self }
+        Ok(Server { process, address, admin, setup: self })
     }
 
     pub async fn restore(&self, file: &Path) -> Exit {
@@ -72,6 +81,18 @@ impl Setup {
         String::from_utf8(output.stderr).unwrap()
     }
 
+    /// Starts a server, and kills it as soon as it listens. If it ends before that, gives all that it said.
+    pub async fn try_to_start(&self) -> Option<String> {
+        let mut serve = self.serve((Ipv4Addr::LOCALHOST, 0).into());
+        let mut process = serve.stdout(Stdio::piped()).stderr(Stdio::piped()).spawn().unwrap();
+        let mut lines = BufReader::new(process.stdout.take().unwrap()).lines();
+        if in_time("the server to start", lines.next_line()).await.unwrap().is_some() {
+            process.kill().await.unwrap();
+            return None;
+        }
+        Some(String::from_utf8(process.wait_with_output().await.unwrap().stderr).unwrap())
+    }
+
     fn serve(&self, address: SocketAddr) -> Command {
         let mut serve = self.home.wakeline();
         serve
@@ -82,16 +103,14 @@ impl Setup {
         serve
     }
 
-    async fn launch(&self, address: SocketAddr) -> (Child, SocketAddr) {
+    async fn launch(&self, address: SocketAddr) -> Option<(Child, SocketAddr)> {
         let log = File::options().create(true).append(true).open(self.log_file()).unwrap();
         let mut process = self.serve(address).stdout(Stdio::piped()).stderr(log).spawn().unwrap();
         let mut line = String::new();
         let mut stdout = BufReader::new(process.stdout.as_mut().unwrap());
         in_time("the server to start", stdout.read_line(&mut line)).await.unwrap();
-        let Some(address) = line.trim_end().strip_prefix("Wakeline is listening on http://") else {
-            panic!("the server did not start: {line}\n{}", self.log());
-        };
-        (process, address.parse().unwrap())
+        let address = line.trim_end().strip_prefix("Wakeline is listening on http://")?;
+        Some((process, address.parse().unwrap()))
     }
 
     fn admin_key(&self) -> String {
@@ -103,7 +122,7 @@ impl Setup {
         self.home.path().join("server.log")
     }
 
-    fn log(&self) -> String {
+    pub fn log(&self) -> String {
         fs::read_to_string(self.log_file()).unwrap_or_default()
     }
 }
@@ -163,7 +182,8 @@ impl Server {
 
     /// Starts a stopped server on the same store and port, so that every client still works.
     pub async fn start_again(&mut self) {
-        (self.process, _) = self.setup.launch(self.address).await;
+        let launched = self.setup.launch(self.address).await;
+        (self.process, _) = launched.unwrap_or_else(|| panic!("the server did not start:\n{}", self.log()));
     }
 
     pub async fn crash_and_restart(&mut self) {

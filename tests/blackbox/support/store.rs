@@ -37,6 +37,14 @@ impl Store {
         self.folder.path().join("data")
     }
 
+    /// The files of an embedded store, without the keys and notes beside them.
+    pub fn files(&self) -> Vec<PathBuf> {
+        ["segments", "store.redb", "store.sums"]
+            .iter()
+            .flat_map(|part| files_under(&self.data_folder().join(part)))
+            .collect()
+    }
+
     pub fn attach_to(&self, command: &mut Command) {
         command
             .arg("--data")
@@ -50,15 +58,14 @@ impl Store {
             Some(url) => {
                 sql(url, "SELECT sum(length(key) + length(value)) FROM wakeline.rows").parse().unwrap()
             }
-            None => {
-                files_under(&self.data_folder()).iter().map(|it| it.metadata().unwrap().len() as usize).sum()
-            }
+            None => self.files().iter().filter_map(|it| it.metadata().ok()).map(|it| it.len() as usize).sum(),
         }
     }
 
     /// Whether someone who holds the disk could read `text` from it.
     pub fn holds_in_the_clear(&self, text: &str) -> bool {
-        let holds = |file| memchr::memmem::find(&fs::read(file).unwrap(), text.as_bytes()).is_some();
+        let holds =
+            |file| memchr::memmem::find(&fs::read(file).unwrap_or_default(), text.as_bytes()).is_some();
         let search = format!(
             r"SELECT 1 FROM wakeline.rows WHERE position('\x{}' IN key || value) > 0",
             hex::encode(text)

@@ -10,14 +10,18 @@ use rand::rngs::StdRng;
 
 use crate::support::*;
 
-pub const FILES: [&str; 3] = ["store.redb", "journal.0", "journal.1"];
+pub const PARTS: [&str; 3] = ["segments", "store.redb", "store.sums"];
 const SECTOR_BYTES: usize = 512;
 
 pub struct Disk(PathBuf);
 
 impl Disk {
     pub async fn under_a_server() -> (Server, Self) {
-        let setup = Setup::on(Store::embedded());
+        let (setup, disk) = Self::under(Setup::on(Store::embedded()));
+        (setup.start().await, disk)
+    }
+
+    pub fn under(setup: Setup) -> (Setup, Self) {
         let (source, library) =
             (repository().join("tests/blackbox/survival/disk.c"), setup.home.path().join("disk.so"));
         assert!(
@@ -29,7 +33,7 @@ impl Disk {
                 .success()
         );
         let disk = Self(setup.store.data_folder());
-        (setup.with("LD_PRELOAD", library.to_str().unwrap()).start().await, disk)
+        (setup.with("LD_PRELOAD", library.to_str().unwrap()), disk)
     }
 
     pub fn fill(&self, files: &[&str]) {
@@ -41,8 +45,12 @@ impl Disk {
         fs::write(self.0.join(format!("{name}.lie")), "").unwrap();
     }
 
+    pub fn fail_next_read_of(&self, name: &str) {
+        fs::write(self.0.join(format!("{name}.eio")), "").unwrap();
+    }
+
     pub fn make_room(&self) {
-        FILES.iter().for_each(|name| _ = fs::remove_file(self.0.join(format!("{name}.full"))));
+        PARTS.iter().for_each(|name| _ = fs::remove_file(self.0.join(format!("{name}.full"))));
     }
 
     /// Has the server die in its next sync of the file, and does `work` until then.
@@ -59,10 +67,13 @@ impl Disk {
     /// Takes back all, or about half, of the sectors that were written and not synced. Gives how many.
     pub fn lose_power(&self, random: &mut StdRng) -> usize {
         let (share, mut lost) = (if random.random() { 1.0 } else { 0.5 }, 0);
-        for name in FILES {
-            let (undo, file) =
-                (self.0.join(format!("{name}.undo")), File::options().write(true).open(self.0.join(name)));
-            let (log, file) = (fs::read(&undo).unwrap_or_default(), file.unwrap());
+        for undo in
+            files_under(&self.0).into_iter().filter(|path| path.extension().is_some_and(|it| it == "undo"))
+        {
+            let (log, file) = (
+                fs::read(&undo).unwrap(),
+                File::options().write(true).open(undo.with_extension("")).unwrap(),
+            );
             for (offset, before) in writes_in(&log).into_iter().rev() {
                 let (head, rest) =
                     before.split_at((offset.next_multiple_of(SECTOR_BYTES) - offset).min(before.len()));

@@ -1,10 +1,11 @@
 //! Positions in the event log.
 
 use std::fmt;
+use std::num::NonZero;
 use std::str::FromStr;
 
 use crate::error::{Error, Result};
-use crate::ids::{EventId, Id};
+use crate::ids::{DeliveryId, EventId, Id, Moment};
 use crate::key::Key;
 use crate::text::{excerpt, text_in_json};
 
@@ -41,6 +42,16 @@ impl Cursor {
         Self(self.0.saturating_sub(1))
     }
 
+    /// The position this many events earlier, or [`Self::MIN`] if there is none.
+    pub fn minus(self, events: u64) -> Self {
+        Self(self.0.saturating_sub(events))
+    }
+
+    /// The position this many events later.
+    pub fn plus(self, events: u64) -> Self {
+        Self(self.0.saturating_add(events))
+    }
+
     /// How many events lie between `earlier` and this position. It is zero if `earlier` is the later one.
     pub fn events_since(self, earlier: Self) -> u64 {
         self.0.saturating_sub(earlier.0)
@@ -55,6 +66,24 @@ impl Cursor {
     pub fn stamp(self, id: EventId) -> EventId {
         let others = id.bits() & !(u128::from(POSITION_MASK) << POSITION_SHIFT);
         EventId::from_bits(others | u128::from(self.0) << POSITION_SHIFT)
+    }
+}
+
+impl DeliveryId {
+    /// Makes the id of a delivery that came when the log ended here. It is laid out like an event's, so that the
+    /// two sort together, with `serial` in place of the random bits.
+    pub fn after(head: Cursor, moment: Moment, serial: NonZero<u32>) -> Self {
+        Self::from_bits(head.stamp(EventId::first_of(moment)).bits() | u128::from(serial.get()))
+    }
+
+    /// The id of the delivery that is stored with this event.
+    pub fn of_event(event: EventId) -> Self {
+        Self::from_bits(event.bits() & !u128::from(u32::MAX))
+    }
+
+    /// The position of the event that the delivery is stored with, if it is stored with one.
+    pub fn cursor(self) -> Cursor {
+        EventId::from_bits(self.bits()).cursor()
     }
 }
 

@@ -50,7 +50,8 @@ pub enum Kind {
     },
     /// The failure is temporary, so trying again later may work (503).
     Unavailable,
-    /// The server is at fault (500). The message is for the log and never for the caller.
+    /// The server is at fault (500). The message is for the log, and the caller sees it only if it names a
+    /// damaged record.
     Internal,
 }
 

@@ -1,6 +1,7 @@
 //! Typed ids: a prefix and a ULID, so that they sort by age.
 
 use std::fmt;
+use std::num::NonZero;
 use std::str::FromStr;
 
 use rand::rngs::StdRng;
@@ -68,6 +69,11 @@ impl Moment {
     /// Combines an era and a time. A time too late to fit counts as the last one that does.
     pub fn new(era: u8, time: Time) -> Self {
         Self(u64::from(era) << Self::TIME_BITS | time.millis().min(Self::LAST_MILLISECOND))
+    }
+
+    /// The moment one millisecond later.
+    pub fn next(self) -> Self {
+        Self(self.0 + 1)
     }
 
     /// How many times the clock had gone back before this moment.
@@ -273,12 +279,20 @@ impl Key for PrincipalId {
 pub struct IdSource {
     random: StdRng,
     last: u128,
+    serial: NonZero<u32>,
 }
 
 impl IdSource {
     /// Makes a source that has generated no id yet.
     pub fn new(seed: [u8; 32]) -> Self {
-        Self { random: StdRng::from_seed(seed), last: 0 }
+        let mut random = StdRng::from_seed(seed);
+        Self { serial: random.random(), random, last: 0 }
+    }
+
+    /// Counts upwards from a random start, for ids that must keep their order in few bits.
+    pub fn next_serial(&mut self) -> NonZero<u32> {
+        self.serial = self.serial.checked_add(1).unwrap_or(NonZero::<u32>::MIN);
+        self.serial
     }
 
     /// The bits that every later id will exceed. They are stored so that ids still grow after a restart.

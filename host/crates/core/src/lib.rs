@@ -14,6 +14,7 @@ pub mod intake;
 pub mod migration;
 pub mod places;
 pub mod retention;
+pub mod salvage;
 #[cfg(test)]
 mod testing;
 mod texts;

@@ -1,10 +1,11 @@
 //! The state that the host keeps for one call of an adapter.
 
+use std::mem;
 use std::sync::Arc;
 
 use wakeline_base::{limits, text};
 use wasmtime::component::ResourceTable;
-use wasmtime::{ResourceLimiter, WasmBacktrace};
+use wasmtime::{Engine, ResourceLimiter, Store, WasmBacktrace};
 use wasmtime_wasi::{WasiCtx, WasiCtxView, WasiView};
 
 use crate::bindings::{actions, manifests, sources, translations, types};
@@ -84,6 +85,24 @@ impl Guest {
             output,
             late_stack: None,
         }
+    }
+
+    /// Makes the state of an instance that has no call. Like one that describes itself, it can reach nothing.
+    pub(crate) fn idle() -> Self {
+        Self::new(Purpose::Describe, None, None)
+    }
+
+    /// Gives a call to an instance that has only been started, and keeps what its start has used and printed.
+    pub(crate) fn take_on(&mut self, call: Self) {
+        let Self { memory_meter, output, wasi, resources, .. } = mem::replace(self, call);
+        (self.memory_meter, self.output, self.wasi, self.resources) = (memory_meter, output, wasi, resources);
+    }
+
+    pub(crate) fn into_store(self, engine: &Engine) -> Store<Self> {
+        let mut store = Store::new(engine, self);
+        store.limiter(|guest| &mut guest.memory_meter);
+        store.set_hostcall_fuel(limits::ADAPTER_OUTPUT_BYTES);
+        store
     }
 
     /// Makes the call's trace, and a reason that ends as its standard error does, where a panic or a traceback goes.

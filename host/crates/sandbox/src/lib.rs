@@ -16,6 +16,7 @@ mod deadline;
 mod describe;
 mod epochs;
 mod folder;
+mod footprint;
 mod guest;
 mod header;
 mod health;
@@ -32,6 +33,7 @@ mod reply;
 mod runner;
 mod sandbox;
 pub mod source;
+mod spare;
 mod translate;
 mod translation;
 mod warming;
@@ -44,6 +46,7 @@ use wakeline_base::error::{Kind, Result};
 use wakeline_base::ids::{Id, IntegrationId};
 use wakeline_base::json::Document;
 use wakeline_core::engine::Engine;
+use wakeline_core::events::Dictionary;
 use wakeline_core::intake::integrations::Integration;
 use wakeline_core::intake::plugins::Version;
 use wakeline_core::places::mobs::webhooks::Webhook;
@@ -51,6 +54,7 @@ use wakeline_core::work::actions::{Failure, event_fields};
 
 pub use self::act::{Performed, Task};
 pub use self::builtin::builtin_component;
+pub use self::footprint::shrink_footprint;
 pub use self::health::Health;
 pub use self::inspection::{ShownHeader, ShownRequest};
 pub use self::runner::{Code, Runner, Serving};
@@ -78,8 +82,13 @@ impl Adapters {
     }
 
     /// Passes a provider's request through its integration's adapter. The caller records the result.
-    pub async fn translate(&self, integration: IntegrationId, inbound: Inbound) -> Result<Translated> {
-        self.runner.translate(self.serving(integration).await?, inbound).await
+    pub async fn translate(
+        &self,
+        integration: IntegrationId,
+        inbound: Inbound,
+        dictionary: Option<Arc<Dictionary>>,
+    ) -> Result<Translated> {
+        self.runner.translate(self.serving(integration).await?.packing_with(dictionary), inbound).await
     }
 
     /// Like [`Self::translate`], for a request to a mob's webhook.

@@ -14,7 +14,8 @@ use wakeline_core::intake::plugins::{self, Consent, Load, Plugin, RollBack, Vers
 use crate::{Adapters, Code, Health, builtin};
 
 impl Adapters {
-    /// Compiles the serving version of every provider that is loaded or in use. A failure is logged, and keeps no other from serving.
+    /// Compiles the serving version of every provider that is loaded or in use. A failure is logged, and keeps no
+    /// other from serving.
     pub(crate) async fn compile_serving(&self) {
         let compile = async |version: &Version| {
             if let Err(error) = self.code(version).await {
@@ -28,8 +29,8 @@ impl Adapters {
         join_all(components.map(|plugin| compile(plugin.serving()))).await;
     }
 
-    /// Compiles the adapters that other nodes load or begin to use, until the future is dropped. A request that needs one
-    /// sooner waits for it.
+    /// Compiles the adapters that other nodes load or begin to use, until the future is dropped. A request
+    /// that needs one sooner waits for it.
     pub async fn keep_compiled(&self) {
         loop {
             let mut listener = self.engine.notices().listen_on(Topic::Plugins);

@@ -12,6 +12,7 @@ use wakeline_base::address::PublicUrl;
 use wakeline_base::crypto::{self, MasterKey};
 use wakeline_base::error::{Error, Result};
 use wakeline_base::ids::IntegrationId;
+use wakeline_core::events::Dictionary;
 use wakeline_core::intake::integrations::{AdapterCall, Integration};
 use wakeline_core::intake::plugins::Manifest;
 use wasmtime::Store;
@@ -72,6 +73,8 @@ pub struct Serving {
     /// Whether no statistic or log line may show the call, as for a private chat's run or a dry run.
     is_secret: bool,
     observer: Option<Sender<AdapterCall>>,
+    /// The dictionary that its events are compressed with.
+    pub(crate) dictionary: Option<Arc<Dictionary>>,
 }
 
 impl Runner {
@@ -118,7 +121,7 @@ impl Runner {
         let known = || self.contexts.get(&integration.id);
         let current = || known().filter(|known| known.is_for(integration, manifest));
         if let Some(context) = current() {
-            return Ok(Serving { code, context, is_secret: false, observer: None });
+            return Ok(Serving::new(code, context));
         }
         let _one_at_a_time = self.creating_context.lock();
         let context = current().map(Ok).unwrap_or_else(|| {
@@ -132,7 +135,7 @@ impl Runner {
             .map(Arc::new)
         })?;
         self.contexts.insert(integration.id, context.clone());
-        Ok(Serving { code, context, is_secret: false, observer: None })
+        Ok(Serving::new(code, context))
     }
 
     /// Pairs code with an integration in a new context, which remembers nothing from any earlier call.
@@ -144,7 +147,7 @@ impl Runner {
     ) -> Result<Serving> {
         let context =
             IntegrationContext::new(&integration.into(), manifest, &self.master_key, &self.outbound, None)?;
-        Ok(Serving { code: Ok(code.clone()), context: context.into(), is_secret: false, observer: None })
+        Ok(Serving::new(Ok(code.clone()), context.into()))
     }
 
     /// Makes one call within the integration's limit on concurrency, and counts it in the statistics.
@@ -170,6 +173,14 @@ impl Runner {
 }
 
 impl Serving {
+    fn new(code: Result<Arc<Code>>, context: Arc<IntegrationContext>) -> Self {
+        Self { code, context, is_secret: false, observer: None, dictionary: None }
+    }
+
+    pub(crate) fn packing_with(self, dictionary: Option<Arc<Dictionary>>) -> Self {
+        Self { dictionary, ..self }
+    }
+
     pub(crate) fn with_secrecy(self, is_secret: bool) -> Self {
         Self { is_secret, ..self }
     }

@@ -1,6 +1,7 @@
 //! The Wasmtime engine. Components are compiled and linked ahead of time, and each call gets a pooled
 //! instance.
 
+use std::mem;
 use std::path::Path;
 use std::sync::Arc;
 
@@ -8,15 +9,24 @@ use bytes::Bytes;
 use tokio::sync::Semaphore;
 use wakeline_base::error::{Error, Result};
 use wakeline_base::{limits, text};
-use wasmtime::component::{HasSelf, Instance, InstancePre, Linker};
+use wasmtime::component::{ComponentExportIndex, HasSelf, Instance, InstancePre, Linker};
 use wasmtime::{Enabled, Engine, PoolingAllocationConfig, Store, Trap};
 
+use crate::bindings::translations::{Rejection, Request, Translation};
+use crate::bindings::types::Integration;
 use crate::bindings::{Adapter, handler, source};
 use crate::compiler::Compiler;
 use crate::epochs::{Epochs, TickerGuard};
-use crate::guest::Guest;
+use crate::guest::{Guest, Purpose};
+use crate::shrink_footprint;
+use crate::spare::Spare;
 
-const SLOTS: u32 = (limits::TRANSLATIONS_AT_ONCE + limits::ACTIONS_AT_ONCE) as u32;
+/// Wasmtime finds any earlier version that is compatible under this name too.
+const HANDLER: &str = "wakeline:adapter/handler@1.1.0";
+
+/// This many components can each have an instance ready.
+const SPARES: usize = 8;
+const SLOTS: u32 = (limits::TRANSLATIONS_AT_ONCE + limits::ACTIONS_AT_ONCE + SPARES) as u32;
 /// These limits leave ample room for the components that Python's and JavaScript's tools make.
 const MODULES_PER_COMPONENT: u32 = 256;
 const MEMORIES_PER_COMPONENT: u32 = 2;
@@ -31,6 +41,8 @@ pub(crate) struct Compiled {
     handler: handler::GuestIndices,
     /// The export is optional, so each interface is looked up by itself and not as part of a world.
     source: Option<source::GuestIndices>,
+    translate: ComponentExportIndex,
+    spare: Arc<Spare>,
 }
 
 impl Compiled {
@@ -53,6 +65,16 @@ impl Exports<'_> {
         self.compiled.handler.load(store, &self.instance)
     }
 
+    /// Calls `translate` alone, since finding the whole handler checks the types of all its functions each time.
+    pub(crate) async fn translate(
+        &self,
+        store: &mut Store<Guest>,
+        arguments: (&Integration, &Request),
+    ) -> wasmtime::Result<Result<Translation, Rejection>> {
+        let translate = self.instance.get_typed_func(&mut *store, self.compiled.translate)?;
+        translate.call_async(store, arguments).await.map(|(outcome,)| outcome)
+    }
+
     pub(crate) fn source(&self, store: &mut Store<Guest>) -> wasmtime::Result<Option<source::Guest>> {
         self.compiled.source.as_ref().map(|source| source.load(store, &self.instance)).transpose()
     }
@@ -61,10 +83,11 @@ impl Exports<'_> {
 pub(crate) struct Sandbox {
     compiler: Compiler,
     linker: Arc<Linker<Guest>>,
-    epochs: Epochs,
+    epochs: Arc<Epochs>,
     translation_slots: Semaphore,
     /// Actions, replies and steps have instances of their own, since they hold them while slow providers answer.
     action_slots: Semaphore,
+    spare_slots: Arc<Semaphore>,
 }
 
 /// Why a call did not run to its end.
@@ -103,9 +126,10 @@ impl Sandbox {
         Ok(Self {
             compiler,
             linker: linker.into(),
-            epochs: Epochs::start(&engine)?,
+            epochs: Epochs::start(&engine)?.into(),
             translation_slots: Semaphore::new(limits::TRANSLATIONS_AT_ONCE),
             action_slots: Semaphore::new(limits::ACTIONS_AT_ONCE),
+            spare_slots: Semaphore::new(SPARES).into(),
         })
     }
 
@@ -132,9 +156,15 @@ impl Sandbox {
                 linker.instantiate_pre(&component).map_err(refuse("it imports what no adapter is given"))?;
             let handler = handler::GuestIndices::new(&linked)
                 .map_err(refuse("it is not built for the world `wakeline:adapter/adapter`"))?;
-            Ok(Compiled { source: source::GuestIndices::new(&linked).ok(), handler, linked })
+            let translate = (linked.component().get_export_index(None, HANDLER))
+                .and_then(|handler| linked.component().get_export_index(Some(&handler), "translate"))
+                .ok_or_else(|| Error::internal("a handler has no `translate`"))?;
+            let source = source::GuestIndices::new(&linked).ok();
+            Ok(Compiled { source, handler, translate, linked, spare: Arc::default() })
         };
-        tokio::task::spawn_blocking(compile).await.map_err(Error::internal)?
+        let compiled = tokio::task::spawn_blocking(compile).await;
+        shrink_footprint();
+        compiled.map_err(Error::internal)?
     }
 
     /// Makes one call on a fresh instance, within the limits of time and memory.
@@ -148,20 +178,40 @@ impl Sandbox {
         let Ok(_slot) = tokio::time::timeout(limits::ADAPTER_TIME, slots.acquire()).await else {
             return (Err(CallError::Shed), guest);
         };
-        let mut store = Store::new(self.linker.engine(), guest);
-        store.limiter(|guest| &mut guest.memory_meter);
-        store.set_hostcall_fuel(limits::ADAPTER_OUTPUT_BYTES);
+        let (is_quiet, ready) = match guest.purpose {
+            Purpose::Translate => compiled.spare.take(),
+            _ => (false, None),
+        };
+        let (mut store, instance) = match ready {
+            Some((mut store, instance)) => {
+                store.data_mut().take_on(guest);
+                (store, Some(instance))
+            }
+            None => (guest.into_store(self.linker.engine()), None),
+        };
         let deadline = store.data().deadline.clone();
         // An action queues again after each answer from its provider, however little it has run.
         let excused = store.data().purpose.is_patient().then(|| deadline.clone());
         let _ticking: TickerGuard = self.epochs.watch(&mut store, excused);
 
         let run = async {
-            let instance = compiled.linked.instantiate_async(&mut store).await?;
+            let instance = match instance {
+                Some(instance) => instance,
+                None => compiled.linked.instantiate_async(&mut store).await?,
+            };
             call(Exports { compiled, instance }, &mut store).await
         };
         let outcome = deadline.enforce(run).await;
-        let guest = store.into_data();
+        let guest = match is_quiet.then(|| self.spare_slots.clone().try_acquire_owned().ok()).flatten() {
+            Some(slot) => {
+                let guest = mem::replace(store.data_mut(), Guest::idle());
+                let (spare, linked, epochs) =
+                    (compiled.spare.clone(), compiled.linked.clone(), self.epochs.clone());
+                tokio::spawn(async move { spare.replace(store, slot, &linked, &epochs).await });
+                guest
+            }
+            None => store.into_data(),
+        };
         let outcome = match outcome {
             Ok(outcome) => outcome.map_err(|cause| guest.crashed(explain(&cause), cause.downcast_ref())),
             Err(why) => Err(guest.crashed(why, guest.late_stack.as_ref())),

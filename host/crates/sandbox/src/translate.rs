@@ -112,7 +112,7 @@ impl Runner {
         let context = &serving.context;
         let guest = Guest::new(Purpose::Translate, Some(context.clone()), Some(verification));
         let called = self.call(&serving, guest, async |exports, store| {
-            exports.handler(store)?.call_translate(store, &context.guest_view, &request).await
+            exports.translate(store, (&context.guest_view, &request)).await
         });
         let (mut outcome, mut guest) = called.await;
         if outcome.is_err() {
@@ -173,7 +173,7 @@ fn conclude(
     let quoted = |why: String| excerpt(&serving.context.redact(why));
     let is_shed = matches!(outcome, Err(CallError::Shed));
     let read = match outcome {
-        Ok(Ok(translation)) => translation::read(translation, &request.body, &serving.context),
+        Ok(Ok(translation)) => translation::read(translation, &request.body, serving),
         Ok(Err(Rejection::Unauthorized(why))) => {
             Err(Error::new(Kind::Unauthenticated, "bad_signature", quoted(why)))
         }

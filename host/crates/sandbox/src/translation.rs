@@ -17,7 +17,7 @@ use crate::bindings::translations as wit;
 use crate::bindings::types::Response;
 use crate::context::IntegrationContext;
 use crate::hints::{self, EventHints};
-use crate::{Answer, header};
+use crate::{Answer, Serving, header};
 
 /// The code of the error for an adapter that has crashed or broken a rule.
 pub const ADAPTER_FAILED: &str = "adapter_failed";
@@ -53,7 +53,7 @@ fn payload_bytes(events: &[wit::Event], body: &[u8]) -> usize {
 pub(crate) fn read(
     translation: wit::Translation,
     body: &[u8],
-    context: &IntegrationContext,
+    serving @ Serving { context, .. }: &Serving,
 ) -> Result<(TranslationResult, Answer)> {
     let answer = translation.answer.map(answer).transpose().map_err(wrong("answer"))?.unwrap_or_default();
     let finding = match translation.content {
@@ -80,7 +80,7 @@ pub(crate) fn read(
                     .dedupe_key
                     .as_deref()
                     .map_or_else(|| *hash, |key| EventIdentity::of_key(integration, key));
-                new_event(event, body, context).map(|(event, note)| Arrival { event, identity, note })
+                new_event(event, body, serving).map(|(event, note)| Arrival { event, identity, note })
             };
             TranslationResult::Events(events.into_iter().map(arrival).collect::<Result<_>>()?)
         }
@@ -120,7 +120,7 @@ pub(crate) fn check_extra(bytes: usize) -> Result<()> {
 fn new_event(
     event: wit::Event,
     body: &[u8],
-    context: &IntegrationContext,
+    Serving { context, dictionary, .. }: &Serving,
 ) -> Result<(NewEvent, Option<Document>)> {
     let (integration, manifest) = (context.integration.id, &context.manifest);
     let name =
@@ -155,7 +155,7 @@ fn new_event(
         wit::Payload::Body => Document::parse(body)?,
         wit::Payload::Json(json) => Document::parse(json)?,
     };
-    Ok((NewEvent::new(facts, payload), hints.note))
+    Ok((NewEvent::with_dictionary(facts, payload, dictionary.as_ref()), hints.note))
 }
 
 /// Splits an event's `meta` into the fields to show, if there are any, and the hints.

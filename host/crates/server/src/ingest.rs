@@ -15,9 +15,12 @@ use wakeline_base::time::Time;
 use wakeline_core::engine::{Engine, Idempotency};
 use wakeline_core::intake::integrations::deliveries::{KeptRequest, Outcome};
 use wakeline_core::intake::integrations::traffic::Meter;
-use wakeline_core::intake::integrations::{AdapterCall, Arrival, Integration, Receive, TranslationResult};
+use wakeline_core::intake::integrations::{
+    AdapterCall, Arrival, Dictionaries, Integration, Receive, TranslationResult,
+};
 use wakeline_core::intake::sources::RecordStep;
 use wakeline_core::places::mobs::webhooks::{Address, ReceivePost, Webhook};
+use wakeline_core::retention::Retention;
 use wakeline_sandbox::{ADAPTER_FAILED, Adapters, Answer, Inbound, Translated};
 
 use crate::http::status_of;
@@ -37,6 +40,7 @@ pub(crate) struct Ingest {
     throttle: Throttle<IntegrationId>,
     /// This has a permit for each byte of the large bodies that are being translated and recorded.
     large_bodies: Semaphore,
+    dictionaries: Dictionaries,
     traffic: Meter,
     metrics: Arc<Metrics>,
     traces: Option<Arc<Traces>>,
@@ -57,6 +61,7 @@ impl Ingest {
         adapters: Arc<Adapters>,
         supervisor: Supervisor,
         rate: Option<Rate>,
+        retention: Retention,
         metrics: Arc<Metrics>,
         traces: Option<Arc<Traces>>,
     ) -> Self {
@@ -66,6 +71,7 @@ impl Ingest {
             supervisor,
             throttle: Throttle::new("an integration", rate),
             large_bodies: Semaphore::new(limits::WEBHOOK_BODY_BYTES),
+            dictionaries: Dictionaries::new(retention),
             traffic: Meter::default(),
             metrics,
             traces,
@@ -141,7 +147,7 @@ impl Ingest {
         let _permit = self.queue_if_large(&inbound.body).await;
         let mut attempts = 0;
         loop {
-            let translated = self.adapters.translate(id, inbound.clone()).await?;
+            let translated = self.adapters.translate(id, inbound.clone(), self.dictionaries.of(id)).await?;
             attempts += 1;
             match &translated.answer {
                 Err(error) if error.code == ADAPTER_FAILED && attempts < TRANSLATION_ATTEMPTS => {}
@@ -196,12 +202,13 @@ impl Delivery {
             let _permit = self.ingest.queue_if_large(&body).await;
             self.record(self.translate(inbound).await, body.len()).await
         };
-        supervisor.spawn("delivery", finish).await
+        supervisor.finish("delivery", finish).await
     }
 
     /// Translates the request, and stores the secret that it brings, if it brings one.
     async fn translate(&self, inbound: Inbound) -> Result<Translated> {
-        let mut translated = self.ingest.adapters.translate(self.integration.id, inbound).await?;
+        let (Ingest { adapters, dictionaries, .. }, id) = (&*self.ingest, self.integration.id);
+        let mut translated = adapters.translate(id, inbound, dictionaries.of(id)).await?;
         if let Some(take_secret) = translated.brought.take().filter(|_| translated.answer.is_ok()) {
             self.ingest.engine.submit(take_secret).await?;
         }
@@ -211,7 +218,7 @@ impl Delivery {
     /// Records a request of which only `body_bytes` could be read, and returns the refusal.
     pub(crate) async fn refuse(self, refusal: Error, body_bytes: usize) -> Result<Receipt> {
         let supervisor = self.ingest.supervisor.clone();
-        supervisor.spawn("delivery", async move { self.record(Err(refusal), body_bytes).await }).await
+        supervisor.finish("delivery", async move { self.record(Err(refusal), body_bytes).await }).await
     }
 
     async fn record(&self, translated: Result<Translated>, body_bytes: usize) -> Result<Receipt> {
@@ -254,7 +261,7 @@ impl Delivery {
         if let Some(AdapterCall { micros, .. }) = call {
             self.ingest.metrics.time_adapter(&self.integration.provider, Duration::from_micros(micros));
         }
-        Receive {
+        self.ingest.dictionaries.prepare(Receive {
             integration: self.integration.id,
             received_at: self.received_at,
             status,
@@ -262,7 +269,7 @@ impl Delivery {
             request,
             call,
             finding,
-        }
+        })
     }
 
     fn log_if_failed(&self, finding: &TranslationResult) {
@@ -317,6 +324,6 @@ impl PostDelivery {
             let posted = ingest.engine.submit_with_body(receive, request_body.len()).await?;
             Ok(Receipt { answer, events: vec![posted.event], post: Some(posted.post) })
         };
-        supervisor.spawn("post", finish).await
+        supervisor.finish("post", finish).await
     }
 }

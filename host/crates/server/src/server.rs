@@ -150,6 +150,7 @@ impl Server {
             adapters.clone(),
             supervisor.clone(),
             integration_rate,
+            options.retention,
             metrics.clone(),
             traces.clone(),
         );
@@ -165,11 +166,13 @@ impl Server {
             metrics,
             supervisor,
         };
+        let api = Api::new(&services, tool_prefix, key_rate);
+        wakeline_sandbox::shrink_footprint();
         Ok(Self {
             listener,
             url: format!("http://{address}"),
             is_new,
-            api: Api::new(&services, tool_prefix, key_rate),
+            api,
             services,
             plugins: options.plugins,
             retention: options.retention,

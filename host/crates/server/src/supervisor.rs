@@ -5,7 +5,7 @@ use std::time::Duration;
 
 use anyhow::anyhow;
 use futures_util::FutureExt;
-use futures_util::future::{LocalBoxFuture, join_all};
+use futures_util::future::{BoxFuture, LocalBoxFuture, OptionFuture, join_all};
 use tokio_util::sync::CancellationToken;
 use tokio_util::task::TaskTracker;
 use wakeline_base::error::{Error, Result};
@@ -96,16 +96,38 @@ impl Supervisor {
         async move { task.await.map_err(|cause| Error::internal(format!("the task `{name}` failed: {cause}")))? }
     }
 
+    /// Like [`Self::spawn`], but does the work within the caller's task for as long as the caller waits.
+    pub(crate) async fn finish<T: Send + 'static>(
+        &self,
+        name: &'static str,
+        work: impl Future<Output = Result<T>> + Send + 'static,
+    ) -> Result<T> {
+        let work = self.one_off_tasks.track_future(AssertUnwindSafe(work).catch_unwind());
+        let mut work = SpawnOnDrop(Some(work.boxed()));
+        let outcome = OptionFuture::from(work.0.as_mut()).await;
+        work.0 = None;
+        outcome.and_then(Result::ok).ok_or_else(|| Error::internal(format!("the task `{name}` panicked")))?
+    }
+
     /// Returns once a task has failed whose policy is [`OnFailure::StopServer`].
     pub(crate) async fn fatal_failure(&self) {
         self.fatal_failure.cancelled().await;
     }
 
-    /// Waits for the work that [`Self::spawn`] started, and then stops the other tasks.
+    /// Waits for the work that [`Self::spawn`] or [`Self::finish`] started, and then stops the other tasks.
     pub(crate) async fn stop(&self) {
         self.one_off_tasks.close();
         self.one_off_tasks.wait().await;
         self.stop.cancel();
+    }
+}
+
+/// Hands a future to a task of its own if it is dropped unfinished.
+struct SpawnOnDrop<T: Send + 'static>(Option<BoxFuture<'static, T>>);
+
+impl<T: Send> Drop for SpawnOnDrop<T> {
+    fn drop(&mut self) {
+        self.0.take().into_iter().for_each(|work| drop(tokio::spawn(work)));
     }
 }
 
@@ -129,6 +151,17 @@ mod tests {
         supervisor.run([flaky, graceful]).await.unwrap();
 
         assert_eq!((starts.get(), has_cleaned_up.get()), (2, true));
+    }
+
+    #[tokio::test]
+    async fn work_whose_caller_has_gone_is_finished_before_the_server_stops() {
+        let (supervisor, (done, mut is_done)) = (Supervisor::default(), tokio::sync::oneshot::channel());
+        let work = tokio::task::yield_now().map(|()| Ok(done.send(())));
+
+        assert!(supervisor.finish("work", work).now_or_never().is_none());
+        supervisor.stop().await;
+
+        assert_eq!(is_done.try_recv(), Ok(()));
     }
 
     #[tokio::test]

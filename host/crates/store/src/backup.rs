@@ -10,12 +10,14 @@ use wakeline_base::error::{Error, Result};
 use wakeline_base::time::Time;
 
 use crate::table::scan_raw;
-use crate::{Rows, Store, Table, Transaction, Writes, encode, format};
+use crate::{DAMAGED, Row, Rows, Store, Table, Transaction, Writes, encode, format};
 
 const FORMAT: &str = "wakeline-backup";
 const VERSION: u32 = 1;
-/// The only table that a server leaves if it refuses to start. A store with nothing else counts as empty.
-const TABLE_MADE_AT_START: &str = "log_tail";
+/// The only tables that a server leaves if it refuses to start. A store with nothing else counts as empty.
+const TABLES_MADE_AT_START: [&str; 2] = ["log_head", "log_tail"];
+/// A back-up that met a damaged record ends with one row of this table, whose value says which.
+const DAMAGE: &str = "_damage";
 const DELETIONS_PER_COMMIT: usize = 10_000;
 const BYTES_PER_COMMIT: usize = 4 << 20;
 
@@ -37,7 +39,7 @@ fn tables_with_data(rows: &dyn Rows) -> Result<impl Iterator<Item = String>> {
 }
 
 /// Writes a back-up of `rows`. A failure leaves the zstd frame unfinished, so partial output cannot pass for
-/// a back-up.
+/// a back-up. If the cause is a damaged record, the output ends by naming it.
 pub fn write(rows: &dyn Rows, now: Time, output: impl Write) -> Result<()> {
     let cut_off = |cause: io::Error| Error::internal(format!("a back-up was cut off: {cause}"));
     let mut output = zstd::Encoder::new(output, 1).map_err(cut_off)?;
@@ -49,13 +51,16 @@ pub fn write(rows: &dyn Rows, now: Time, output: impl Write) -> Result<()> {
         taken_at: now.to_string(),
     };
     output.write_all(&encode(&header)).map_err(cut_off)?;
-    for table in tables_with_data(rows)? {
-        for row in scan_raw(rows, &table) {
-            let (key, value) = row?;
-            output.write_all(&encode(&(&table, key, value))).map_err(cut_off)?;
-        }
+    let mut write_row =
+        |table: &str, row: Row| output.write_all(&encode(&(table, row.0, row.1))).map_err(cut_off);
+    let written = tables_with_data(rows).and_then(|mut tables| {
+        tables.try_for_each(|table| scan_raw(rows, &table).try_for_each(|row| write_row(&table, row?)))
+    });
+    if let Some(damage) = written.as_ref().err().filter(|error| error.code == DAMAGED) {
+        write_row(DAMAGE, (Bytes::new(), damage.message.clone().into()))?;
+        output.flush().map_err(cut_off)?;
     }
-    output.finish().map(drop).map_err(cut_off)
+    written.and_then(|()| output.finish().map(drop).map_err(cut_off))
 }
 
 /// A back-up that is being read, to be verified or restored.
@@ -86,7 +91,13 @@ impl<R: Read> Backup<R> {
 
     fn next_row(&mut self) -> Result<Option<(String, Bytes, Bytes)>> {
         let is_over = self.input.fill_buf().map_err(damaged)?.is_empty();
-        (!is_over).then(|| read_value(&mut self.input)).transpose()
+        match (!is_over).then(|| read_value::<(String, Bytes, Bytes)>(&mut self.input)).transpose()? {
+            Some((table, _, why)) if table == DAMAGE => Err(Error::conflict(
+                DAMAGED,
+                format!("it is not whole, since {}", String::from_utf8_lossy(&why)),
+            )),
+            row => Ok(row),
+        }
     }
 
     /// Reads the back-up to its end, which checks its checksum, and returns how many rows it has.
@@ -99,7 +110,7 @@ impl<R: Read> Backup<R> {
     pub fn restore(mut self, store: &dyn Store) -> Result<()> {
         let (mut start, restore) = (Transaction::begin(store)?, Restore { store, number: rand::random() });
         if RESTORING.get(&start, &())?.is_none()
-            && tables_with_data(&start)?.any(|table| table != TABLE_MADE_AT_START)
+            && tables_with_data(&start)?.any(|table| !TABLES_MADE_AT_START.contains(&&*table))
         {
             let message =
                 "the store is not empty; restore into a new folder or database, before any server uses it";

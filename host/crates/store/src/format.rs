@@ -85,9 +85,9 @@ mod tests {
         transaction.commit().unwrap();
         drop(store);
 
-        let tree = || std::fs::read(folder.path().join("store.redb")).unwrap();
-        let before = tree();
+        let index = || std::fs::read(folder.path().join("store.redb")).unwrap();
+        let before = index();
         assert_eq!(EmbeddedStore::open(folder.path()).err().unwrap().code, "unknown_format");
-        assert!(tree() == before);
+        assert!(index() == before);
     }
 }

@@ -5,8 +5,10 @@
 pub mod backup;
 mod embedded;
 mod format;
+mod health;
 pub mod page;
 mod postgres;
+mod progress;
 mod table;
 mod transaction;
 mod writes;
@@ -19,10 +21,12 @@ use tokio::sync::watch;
 use wakeline_base::error::{Error, Kind, Result};
 use wakeline_base::order::Order;
 
-pub use self::embedded::EmbeddedStore;
+pub use self::embedded::{EmbeddedStore, Findings};
 use self::format::check_format;
 pub use self::format::{MIGRATION, Migration, prefetch_format, recheck_format};
+pub use self::health::{DAMAGED, Health, or_default_if_damaged, record_name};
 pub use self::postgres::{DatabaseUrl, PostgresStore};
+pub use self::progress::Progress;
 pub use self::table::{Table, decode, encode};
 pub use self::transaction::{Transaction, Work};
 pub use self::writes::Writes;
@@ -47,6 +51,9 @@ pub trait Store: Send + Sync {
     /// Takes the write lock, waiting until no other node holds it. Within a node, the caller must make sure
     /// that there is only one writer.
     fn begin(&self, prefetch: &PrefetchSet) -> Result<Box<dyn WriteLock>>;
+
+    /// The damage and the failures that its reads have met.
+    fn health(&self) -> &Health;
 
     /// Whether it is so far behind with its upkeep that more writes could soon make a commit wait.
     fn is_congested(&self) -> bool {
@@ -108,7 +115,8 @@ pub enum Membership {
     InCharge,
 }
 
-/// A view of the tables. A table that was never written to is empty.
+/// A view of the tables. A table that was never written to is empty. A read that meets a record which fails its
+/// check gives an error with the code [`DAMAGED`].
 pub trait Rows: Send {
     /// Reads the value of one key, if it has one.
     fn get(&self, table: &str, key: &[u8]) -> Result<Option<Bytes>>;

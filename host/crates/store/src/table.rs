@@ -11,7 +11,7 @@ use wakeline_base::error::{Error, Result};
 use wakeline_base::key::Key;
 use wakeline_base::order::Order;
 
-use crate::{PrefetchSet, Row, Rows, Transaction, Writes};
+use crate::{DAMAGED, PrefetchSet, Row, Rows, Transaction, Writes};
 
 /// A scan reads few rows at first, since most callers want one page, and more as it goes on.
 const FIRST_CHUNK_ROWS: usize = 8;
@@ -148,7 +148,17 @@ struct RemainingRange<'t> {
 
 /// Iterates over every row of a table without decoding it.
 pub(super) fn scan_raw<'a>(rows: &'a dyn Rows, table: &'a str) -> impl Iterator<Item = Result<Row>> {
-    RemainingRange::new::<()>(table, .., Order::Asc).scan(rows)
+    scan_raw_after(rows, table, None)
+}
+
+/// Like [`scan_raw`], for the rows that follow a key.
+pub(super) fn scan_raw_after<'a>(
+    rows: &'a dyn Rows,
+    table: &'a str,
+    key: Option<&[u8]>,
+) -> impl Iterator<Item = Result<Row>> + use<'a> {
+    let start = key.map_or(Bound::Unbounded, |key| Bound::Excluded(key.into()));
+    RemainingRange { table, start, end: Bound::Unbounded, order: Order::Asc }.scan(rows)
 }
 
 impl<'t> RemainingRange<'t> {
@@ -167,7 +177,13 @@ impl<'t> RemainingRange<'t> {
         iter::from_fn(move || {
             if chunk.len() == 0 {
                 let mut keys = remaining.take()?;
-                chunk = match keys.take(rows, chunk_rows) {
+                let mut taken = keys.take(rows, chunk_rows);
+                // Reading ahead must not hide the rows that come before a damaged one.
+                if taken.as_ref().is_err_and(|error| error.code == DAMAGED) && chunk_rows > 1 {
+                    chunk_rows = 1;
+                    taken = keys.take(rows, chunk_rows);
+                }
+                chunk = match taken {
                     Ok(rows) => rows.into_iter(),
                     Err(error) => return Some(Err(error)),
                 };

@@ -61,6 +61,11 @@ impl Transaction {
         self.undo.push(Replaced { table, key, write });
     }
 
+    /// Adds writes that cannot be taken back.
+    pub(super) fn write_all(&mut self, writes: &Writes) {
+        self.writes.absorb(writes);
+    }
+
     /// Makes the writes so far safe from [`Self::discard`].
     pub fn keep(&mut self) {
         self.undo.clear();

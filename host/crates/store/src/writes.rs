@@ -44,6 +44,11 @@ impl Writes {
         Self(Arc::new(kept.map(|(name, writes)| (name.clone(), writes.clone())).collect()))
     }
 
+    /// Whether it puts or deletes this row.
+    pub(super) fn has(&self, table: &str, key: &[u8]) -> bool {
+        self.0.get(table).is_some_and(|writes| writes.contains_key(key))
+    }
+
     pub(super) fn table(&self, name: &str) -> impl Iterator<Item = (&Bytes, &Option<Bytes>)> {
         self.0.get(name).into_iter().flatten()
     }

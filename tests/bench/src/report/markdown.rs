@@ -16,7 +16,7 @@ use crate::{
 
 impl Display for Report {
     fn fmt(&self, f: &mut Formatter) -> fmt::Result {
-        let speed = [EventsPerSecond, P50Ms, P99Ms, IdleMib, LoadedMib, FailedRequests];
+        let speed = [EventsPerSecond, P50Ms, P99Ms, CpuUsPerEvent, IdleMib, LoadedMib, FailedRequests];
         let crash = [AcknowledgedEvents, LostEvents, RepeatedEvents, DiskBytesPerEvent, ReadyAfterKillMs];
         let steady = [EventsPerSecond, P99Ms, HalfwayDiskMib, FinalDiskMib, FailedRequests];
         let ledger = [AcknowledgedEvents, MissingRuns, SurplusRuns];
@@ -29,7 +29,7 @@ impl Display for Report {
         self.write_figures(f, FanOut.activity(), &[SlowestMs], FanOut)?;
         self.write_figures(f, Runs.activity(), &[CompletedPerSecond, LoadedMib], Runs)?;
         self.write_figures(f, "Ledger after `kill -9`", &ledger, Runs)?;
-        self.write_figures(f, Idle.activity(), &[CpuMs, CpuPercent, IdleMib], Idle)?;
+        self.write_figures(f, Idle.activity(), &[CpuMs, CpuPercent, IdleMib, FirstReadyMs], Idle)?;
         self.write_figures(f, Upload.activity(), &[P50Ms, SlowestMs], Upload)?;
         self.write_figures(f, Pages.activity(), &[P50Ms, SlowestMs], Pages)?;
         self.write_figures(f, Failover.activity(), &[BackAfterKillMs, BackAfterFreezeMs], Failover)?;
@@ -89,7 +89,7 @@ impl Display for Setup {
         let Self { machine, versions, payload, payload_bytes, connections, effort } = self;
         writeln!(f, "- Machine: {machine}")?;
         writeln!(f, "- Versions: {}", Vec::from_iter(versions.iter().cloned()).join(", "))?;
-        writeln!(f, "- Payload: {payload} ({} bytes)", grouped(*payload_bytes as u64))?;
+        writeln!(f, "- Payloads: {payload}, of {} bytes on average", grouped(*payload_bytes as u64))?;
         writeln!(f, "- Ingest: {} s of `wrk` on {connections} connections", effort.seconds)?;
         writeln!(f, "- Wakes timed: {}, one at a time", grouped(effort.wakes.into()))?;
         writeln!(f, "- Waits parked, where stated: {}", grouped(effort.parked.into()))?;
@@ -102,7 +102,7 @@ impl Display for Setup {
         writeln!(f, "- Events in a crowded store: {}", grouped(effort.stored.into()))?;
         writeln!(
             f,
-            "- Rounds: {}; counts are their totals, other figures their medians. Waits parked, ten times the events, retention and a crowded store have one.",
+            "- Rounds: {}; counts are their totals, other figures their medians. Ten times the events, retention, a crowded store, and bursts or connections at rest have one.",
             effort.rounds
         )
     }

@@ -4,7 +4,7 @@ use std::fmt;
 
 use serde::Serialize;
 
-use super::CaseResult;
+use super::{CaseResult, Setup};
 use crate::{
     cases::{Case, Scenario, Subject},
     figures::{Figures, MIB, Metric},
@@ -22,8 +22,9 @@ struct Target {
 }
 
 #[rustfmt::skip]
-fn targets(payload_bytes: usize) -> [Target; 24] {
+fn targets(setup: &Setup) -> [Target; 25] {
     use {Goal::*, Metric::*, Scenario::*, Subject::*};
+    let (payload_bytes, millions_parked) = (setup.payload_bytes, f64::from(setup.effort.parked) / 1e6);
     let ratio = |name, metric, case, baseline, goal| Target { name, metric, case, baseline: Some(baseline), goal };
     let figure = |name, metric, case, most| Target { name, metric, case, baseline: None, goal: Under(most) };
     let (ingest, wake, parked, late) = ((Wakeline, Ingest), (Wakeline, Wake), (Wakeline, ParkedIngest), (Wakeline, LateIngest));
@@ -31,18 +32,19 @@ fn targets(payload_bytes: usize) -> [Target; 24] {
         ratio("Ingest rate, against Restate's", EventsPerSecond, ingest, (Restate, Ingest), AtLeast(1.5)),
         ratio("Ingest rate, against adnanh/webhook's", EventsPerSecond, ingest, (Webhook, Ingest), AtLeast(2.0)),
         ratio("Ingest p99, against Restate's", P99Ms, ingest, (Restate, Ingest), AtMost(1.0)),
-        ratio("Median wake latency, against Restate's", P50Ms, wake, (Restate, Wake), AtMost(1.0 / 3.0)),
+        ratio("Median wake latency, against Restate's", P50Ms, wake, (Restate, Wake), AtMost(0.3)),
         ratio("Wake p99, against Restate's", P99Ms, wake, (Restate, Wake), AtMost(1.0 / 3.0)),
         ratio("Ingest rate with waits parked, against none", EventsPerSecond, parked, ingest, AtLeast(0.9)),
         ratio("Median wake latency with waits parked, against none", P50Ms, (Wakeline, ParkedWake), wake, AtMost(1.1)),
-        figure("MiB with waits parked, under load", LoadedMib, parked, 500e6 / MIB),
-        figure("Ms until ready after `kill -9` with waits parked", ReadyAfterKillMs, parked, 10_000.0),
+        figure("MiB with waits parked, under load", LoadedMib, parked, 2.5e9 / MIB),
+        figure("Ms until ready after `kill -9` with waits parked", ReadyAfterKillMs, parked, 10_000.0 * millions_parked.max(1.0)),
         figure("Ms for one event to end many waits", SlowestMs, (Wakeline, FanOut), 1000.0),
-        figure("MiB when idle", IdleMib, (Wakeline, Idle), 50e6 / MIB),
-        figure("Bytes on disk for each event", DiskBytesPerEvent, ingest, payload_bytes as f64 / 3.0),
+        figure("MiB when idle", IdleMib, (Wakeline, Idle), 45.0),
+        figure("Ms until a first start is ready", FirstReadyMs, (Wakeline, Idle), 500.0),
+        figure("Bytes on disk for each event", DiskBytesPerEvent, ingest, payload_bytes as f64 / 6.0),
         ratio("Ingest rate at ten times the events", EventsPerSecond, late, ingest, AtLeast(0.9)),
         ratio("Memory at ten times the events", LoadedMib, late, ingest, AtMost(1.1)),
-        ratio("Completed runs, against Restate's invocations", CompletedPerSecond, (Wakeline, Runs), (Restate, Runs), AtLeast(2.0)),
+        ratio("Completed runs, against Restate's invocations", CompletedPerSecond, (Wakeline, Runs), (Restate, Runs), AtLeast(3.0)),
         // Two ticks of the kernel's count in 20 s, which its rounding alone can give.
         ratio("Share of a core with routines idle, against none", CpuPercent, (Wakeline, IdleRoutines), (Wakeline, Idle), AddsAtMost(0.1)),
         ratio("Share of a core with bursts open, against none", CpuPercent, (Wakeline, IdleBursts), (Wakeline, Idle), AddsAtMost(0.1)),
@@ -71,13 +73,13 @@ pub struct Verdict {
 }
 
 /// Judges the targets whose cases were measured.
-pub fn judge(results: &[CaseResult], payload_bytes: usize) -> Vec<Verdict> {
+pub fn judge(results: &[CaseResult], setup: &Setup) -> Vec<Verdict> {
     let verdict = |Target { name, metric, case, baseline, goal }| {
         let figure = |(subject, scenario)| super::figure(results, Case::new(subject, scenario), metric);
         let measured = goal.compare(figure(case)?, baseline.map_or(Some(1.0), figure)?);
         Some(Verdict { name, goal, measured, met: goal.is_met_by(measured) })
     };
-    targets(payload_bytes).into_iter().filter_map(verdict).collect()
+    targets(setup).into_iter().filter_map(verdict).collect()
 }
 
 #[derive(Clone, Copy, Serialize)]

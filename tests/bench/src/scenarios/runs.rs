@@ -37,7 +37,7 @@ pub async fn measure_wakeline(wakeline: Wakeline, trial: &Trial<'_>) -> Result<F
         permit.context("an acknowledged event's run was not completed")??.forget();
         Ok(())
     };
-    let posts = posts(trial, |body| wakeline.endpoint(body));
+    let posts = posts(trial, |body| wakeline.endpoint("issues", body));
     let completions = select! {
         completions = closed_loop::run(&posts, trial.options.effort.seconds, next_completion) => completions?,
         Some(Err(error)) = workers.next() => return Err(error.context("a worker failed")),
@@ -45,7 +45,7 @@ pub async fn measure_wakeline(wakeline: Wakeline, trial: &Trial<'_>) -> Result<F
     drop(workers);
 
     let mut figures = figures(&completions, &wakeline)?;
-    let (wakeline, _) = wakeline.crash_and_restart(&trial.options.wakeline, &trial.scratch).await?;
+    let wakeline = wakeline.crash_and_restart(&trial.options.wakeline, &trial.scratch).await?;
     figures.extend(audit::compare_ledger(&completions.receipts, &wakeline.ledger().await?));
     Ok(figures)
 }

@@ -5,16 +5,16 @@ use anyhow::Result;
 use super::Trial;
 use crate::{
     figures::{Figures, MIB, Metric},
-    subjects::{Ingests, wakeline::Wakeline},
+    subjects::wakeline::Wakeline,
     wrk,
 };
 
 pub const RETENTION: &str = "15s";
 
 pub async fn measure(wakeline: &Wakeline, trial: &Trial<'_>) -> Result<Figures> {
-    let (body, seconds) = (&trial.payload.bytes, 9 * trial.options.effort.seconds);
+    let seconds = 9 * trial.options.effort.seconds;
     let half = async || -> Result<_> {
-        let load = wrk::run(&wakeline.endpoint(body), body, seconds, &trial.scratch).await?;
+        let load = wrk::run(wakeline, trial.mix, seconds, &trial.scratch).await?;
         Ok((load, trial.scratch.data_bytes()? as f64 / MIB))
     };
     let ((first, halfway_mib), (second, final_mib)) = (half().await?, half().await?);

@@ -18,12 +18,10 @@ const TIME_TO_BLOCK: Duration = Duration::from_millis(10);
 
 pub async fn measure(subject: &mut impl Wakes, trial: &Trial<'_>) -> Result<Figures> {
     let wakes = trial.options.effort.wakes;
-    for _ in 0..wakes / 2 {
-        time_one(subject, trial.payload).await?;
-    }
     let mut latencies_ms = Vec::new();
-    for _ in 0..wakes {
-        latencies_ms.push(time_one(subject, trial.payload).await?.as_secs_f64() * 1e3);
+    for seed in 0..wakes / 2 + wakes {
+        let latency = time_one(subject, &trial.payload.varied(trial.payload.issue, seed.into())).await?;
+        latencies_ms.extend((seed >= wakes / 2).then_some(latency.as_secs_f64() * 1e3));
     }
     Ok(Figures::from([
         (Metric::P50Ms, quantile(&mut latencies_ms, 0.5)),

@@ -6,13 +6,15 @@ use anyhow::{Context, Result};
 
 use crate::{
     figures::{Figures, Metric},
-    payload::Payload,
-    process::{free_addresses, last_line},
+    payload::Mix,
+    process::{free_addresses, last_line, output},
     scratch::Scratch,
     wrk::CONNECTIONS,
 };
 
 const INSTANCE: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/../postgres/instance");
+/// Each has one payload, and they must all fit on the command line.
+const SCRIPTS: usize = 64;
 
 pub struct Postgres {
     pub url: String,
@@ -27,19 +29,19 @@ impl Postgres {
     }
 
     /// One `jsonb` row in each transaction. The payload is a parameter, so it is parsed each time.
-    pub fn measure_pgbench(&self, payload: &Payload, seconds: u32, scratch: &Scratch) -> Result<Figures> {
+    pub fn measure_pgbench(&self, mix: &Mix, seconds: u32, scratch: &Scratch) -> Result<Figures> {
         let table = "CREATE TABLE events (id bigserial PRIMARY KEY, payload jsonb NOT NULL)";
         last_line(Command::new("psql").args(["--no-psqlrc", "--command", table, &self.url]))?;
-        let report = last_line(
-            Command::new("pgbench")
-                .args(["--no-vacuum", "--protocol=prepared"])
-                .args([format!("--client={CONNECTIONS}"), format!("--time={seconds}")])
-                .arg(format!("--define=payload={}", str::from_utf8(&payload.bytes)?))
-                .arg("--file")
-                .arg(scratch.write("insert.sql", "INSERT INTO events (payload) VALUES (:payload);")?)
-                .arg(&self.url),
-        )?;
-        let rate = report.strip_prefix("tps = ").and_then(|rest| rest.split(' ').next()?.parse().ok());
+        let mut pgbench = Command::new("pgbench");
+        pgbench.args(["--no-vacuum", "--protocol=prepared"]);
+        pgbench.args([format!("--client={CONNECTIONS}"), format!("--time={seconds}")]);
+        for (number, webhook) in mix.webhooks.iter().take(SCRIPTS).enumerate() {
+            let insert = format!("INSERT INTO events (payload) VALUES (:payload{number});");
+            pgbench.arg(format!("--define=payload{number}={}", str::from_utf8(&webhook.body)?));
+            pgbench.arg("--file").arg(scratch.write(&format!("{number}.sql"), insert)?);
+        }
+        let report = output(pgbench.arg(&self.url))?;
+        let rate = report.split_once("\ntps = ").and_then(|(_, rest)| rest.split(' ').next()?.parse().ok());
         Ok([(Metric::EventsPerSecond, rate.with_context(|| format!("pgbench ended with {report:?}"))?)]
             .into())
     }

@@ -107,7 +107,7 @@ impl Ingests for Restate {
         &self.server
     }
 
-    fn endpoint(&self, _body: &[u8]) -> Endpoint {
+    fn endpoint(&self, _event: &str, _body: &[u8]) -> Endpoint {
         self.invocation(ACCEPT)
     }
 }

@@ -72,12 +72,16 @@ impl Wakeline {
         self.server.settings.contains_key("WAKELINE_DATABASE_URL")
     }
 
-    /// `kill -9`, then a start on the same data. Also gives the time from that start until ready.
-    pub async fn crash_and_restart(self, program: &Path, scratch: &Scratch) -> Result<(Self, Duration)> {
+    /// The time from the start of the process until it was ready.
+    pub fn ready_ms(&self) -> f64 {
+        self.server.ready_in.as_secs_f64() * 1e3
+    }
+
+    /// `kill -9`, then a start on the same data.
+    pub async fn crash_and_restart(self, program: &Path, scratch: &Scratch) -> Result<Self> {
         drop(self.server.process);
-        let started = Instant::now();
         let server = Server::start(program, self.server.admin_key, self.server.settings, scratch).await?;
-        Ok((Self { server, ..self }, started.elapsed()))
+        Ok(Self { server, ..self })
     }
 
     /// A request to the API, from the administrator.
@@ -130,7 +134,7 @@ impl Wakeline {
     }
 
     pub fn webhook(&self, body: Vec<u8>) -> RequestBuilder {
-        self.endpoint(&body).request(&self.server.client, body)
+        self.endpoint("issues", &body).request(&self.server.client, body)
     }
 
     /// Creates something, and gives the path of its page in the console.
@@ -168,10 +172,10 @@ impl Ingests for Wakeline {
         &self.server.process
     }
 
-    fn endpoint(&self, body: &[u8]) -> Endpoint {
+    fn endpoint(&self, event: &str, body: &[u8]) -> Endpoint {
         Endpoint {
             url: format!("{}{}", self.server.url, self.ingest_path),
-            headers: github::signed_headers(&self.webhook_secret, body),
+            headers: github::signed_headers(&self.webhook_secret, event, body),
             uuid_header: github::DELIVERY_HEADER,
             receipt_header: Some(RECEIPT_HEADER),
         }
@@ -198,11 +202,12 @@ struct Server {
     url: String,
     admin_key: String,
     settings: Settings,
+    ready_in: Duration,
 }
 
 impl Server {
     async fn start(program: &Path, admin_key: String, settings: Settings, scratch: &Scratch) -> Result<Self> {
-        let [address] = free_addresses()?;
+        let ([address], client, started) = (free_addresses()?, http::client()?, Instant::now());
         let mut process = Process::spawn(
             Process::command(program, scratch)?
                 .args(["serve", "--listen", &address.to_string(), "--data"])
@@ -211,9 +216,9 @@ impl Server {
                 .env("WAKELINE_MASTER_KEY", "5a".repeat(32))
                 .envs(&settings),
         )?;
-        let (client, url) = (http::client()?, format!("http://{address}"));
+        let url = format!("http://{address}");
         process.ready(|| client.get(format!("{url}/readyz"))).await?;
-        Ok(Self { process, client, url, admin_key, settings })
+        Ok(Self { process, client, url, admin_key, settings, ready_in: started.elapsed() })
     }
 
     fn request(&self, method: Method, path: &str) -> RequestBuilder {

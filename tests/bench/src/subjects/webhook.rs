@@ -60,10 +60,10 @@ impl Ingests for Webhook {
         &self.process
     }
 
-    fn endpoint(&self, body: &[u8]) -> Endpoint {
+    fn endpoint(&self, event: &str, body: &[u8]) -> Endpoint {
         Endpoint {
             url: format!("{}/hooks/github", self.url),
-            headers: github::signed_headers(&self.secret, body),
+            headers: github::signed_headers(&self.secret, event, body),
             uuid_header: github::DELIVERY_HEADER,
             receipt_header: None,
         }

@@ -64,6 +64,14 @@ impl DataFolder {
         self.0.join("master.key")
     }
 
+    /// Gives another folder the keys that were generated in this one.
+    pub fn copy_keys_to(&self, other: &Self) -> Result<()> {
+        for path_in in [Self::admin_key_path, Self::master_key_path] {
+            read(&path_in(self))?.map_or(Ok(()), |key| write(&path_in(other), key.trim_end()))?;
+        }
+        Ok(())
+    }
+
     /// The folder for compiled adapters, which can all be compiled again.
     pub fn cache_path(&self) -> PathBuf {
         self.0.join("cache")

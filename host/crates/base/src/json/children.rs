@@ -46,12 +46,9 @@ impl Children {
         let is_object = document.as_bytes()[container.start] == b'{';
         let spans = || split::values_from(document, container.start + 1);
         let most = (container.len() / LEAST_BYTES_PER_CHILD_HELD).clamp(CHILDREN_PER_GROUP, MOST_HELD_WHOLE);
-        let mut few: Vec<_> = read(document, spans(), is_object).take(most + 1).collect();
+        let few: Vec<_> = read(document, spans(), is_object).take(most + 1).collect();
         if few.len() <= most {
-            if is_object {
-                few.sort_by(|a, b| a.key.text(document).cmp(b.key.text(document)));
-            }
-            return Self::Few(few);
+            return Self::few(document, few, is_object);
         }
 
         let start = |span: &Range<usize>| u32::try_from(span.start).expect("a document is under 4 GiB");
@@ -67,6 +64,18 @@ impl Children {
         };
         let groups = starts.chunks(CHILDREN_PER_GROUP).map(|_| OnceLock::new()).collect();
         Self::Many(Box::new(Many { is_object, starts, groups }))
+    }
+
+    /// Holds children that have been found already. In an object, the spans are of keys and values by turns.
+    pub(super) fn at_spans(document: &str, spans: Vec<Range<usize>>, is_object: bool) -> Self {
+        Self::few(document, read(document, spans.into_iter(), is_object).collect(), is_object)
+    }
+
+    fn few(document: &str, mut children: Vec<Child>, is_object: bool) -> Self {
+        if is_object {
+            children.sort_by(|a, b| a.key.text(document).cmp(b.key.text(document)));
+        }
+        Self::Few(children)
     }
 
     /// Of repeated keys the last counts, as in most parsers.

@@ -11,7 +11,9 @@ use serde_json::value::RawValue;
 use serde_json::{Number, Value};
 
 use super::children::{Children, unescape};
+use super::validate::{Fault, validate};
 use crate::error::{Error, Kind, Result};
+use crate::limits;
 
 /// Valid JSON of bounded depth, kept as it was written. Each value is decoded once, the first
 /// time that someone looks inside it. Its clones share the text and all that has been decoded.
@@ -72,9 +74,21 @@ impl Document {
             Error::new(Kind::Unreadable, "invalid_json", format!("not valid JSON: {cause}"))
         };
         let text = String::from_utf8(bytes.into()).map_err(|error| unreadable(&error))?;
-        super::check_depth(&text)?;
-        serde_json::from_str::<IgnoredAny>(&text).map_err(|error| unreadable(&error))?;
-        Ok(Self::from_valid(text))
+        let spans = validate(&text).map_err(|fault| match fault {
+            // Serde says what is wrong, and where.
+            Fault::Invalid => serde_json::from_str::<IgnoredAny>(&text)
+                .map_or_else(|error| unreadable(&error), |_| Error::internal("valid JSON was refused")),
+            Fault::TooDeep => {
+                let message = format!("the JSON is nested deeper than {} levels", limits::JSON_DEPTH);
+                Error::new(Kind::Unreadable, "json_too_deep", message)
+            }
+        })?;
+        let document = Self::from_valid(text);
+        if let Some(spans) = spans.filter(|spans| !spans.is_empty()) {
+            let children = Children::at_spans(&document.0.text, spans, document.root().is_object());
+            document.0.root.decoded.get_or_init(|| Decoded::Children(children));
+        }
+        Ok(document)
     }
 
     /// Serialises one of our own values.

@@ -6,6 +6,7 @@ mod document;
 mod merge;
 mod pieces;
 mod split;
+mod validate;
 
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Deserializer};
@@ -14,8 +15,7 @@ use serde_json::{Number, Value};
 pub use self::document::{Document, Node, Shape, WeakDocument};
 pub use self::merge::merge;
 pub use self::pieces::{Piece, to_pieces};
-use crate::error::{Error, Kind, Result};
-use crate::limits;
+use crate::error::{Error, Result};
 
 /// A decoded JSON object, which keeps its members in the order in which they were written.
 pub type Object = serde_json::Map<String, Value>;
@@ -81,27 +81,4 @@ pub fn same(a: &Value, b: &Value) -> bool {
 
 fn same_number(a: &Number, b: &Number) -> bool {
     if a.is_f64() || b.is_f64() { a.as_f64() == b.as_f64() } else { a == b }
-}
-
-fn check_depth(text: &str) -> Result<()> {
-    // Few payloads have enough brackets to be too deep, and counting them is nearly free.
-    if memchr::memchr2_iter(b'{', b'[', text.as_bytes()).nth(limits::JSON_DEPTH).is_none() {
-        return Ok(());
-    }
-    let (mut depth, mut in_string) = (0_usize, false);
-    let mut bytes = text.bytes();
-    while let Some(byte) = bytes.next() {
-        match byte {
-            b'"' => in_string = !in_string,
-            b'\\' => _ = bytes.next(),
-            b'{' | b'[' if !in_string => depth += 1,
-            b'}' | b']' if !in_string => depth = depth.saturating_sub(1),
-            _ => {}
-        }
-        if depth > limits::JSON_DEPTH {
-            let message = format!("the JSON is nested deeper than {} levels", limits::JSON_DEPTH);
-            return Err(Error::new(Kind::Unreadable, "json_too_deep", message));
-        }
-    }
-    Ok(())
 }

@@ -226,11 +226,17 @@ impl Engine {
         self.shared.clock.now()
     }
 
-    /// Returns whether the writer is running, its last commit worked, and the store can be reached.
+    /// Returns whether the writer is running, its last commit worked, and the store can be reached and read.
     pub fn is_healthy(&self) -> bool {
         let is_cut_off = self.follower.as_ref().is_some_and(Follower::has_died)
             || self.shared.store.cluster().is_some_and(|it| *it.membership().borrow() == Membership::CutOff);
-        *self.shared.healthy.borrow() && !is_cut_off && !self.queue.is_closed()
+        let is_failing = !*self.shared.healthy.borrow() || self.shared.store.health().is_failing();
+        !is_failing && !is_cut_off && !self.queue.is_closed()
+    }
+
+    /// Names the first damaged records that this node has met in the store.
+    pub fn damaged_records(&self) -> Vec<String> {
+        self.shared.store.health().damaged_records()
     }
 
     /// Fires the timers that are due.

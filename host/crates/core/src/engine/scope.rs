@@ -1,6 +1,6 @@
 //! The engine's own part of a command's context: ids, the budget, and effects outside the store.
 
-use wakeline_base::ids::{Id, IdSource};
+use wakeline_base::ids::{DeliveryId, Id, IdSource};
 use wakeline_base::time::Time;
 use wakeline_store::Transaction;
 
@@ -49,6 +49,11 @@ impl<'a> Scope<'a> {
 impl Context<'_> {
     pub(crate) fn new_id<I: Id>(&mut self) -> I {
         self.scope.ids.next(self.now)
+    }
+
+    /// Makes the id of a delivery that has a record of its own.
+    pub(crate) fn new_delivery_id(&mut self) -> DeliveryId {
+        DeliveryId::after(self.head, self.new_id::<DeliveryId>().moment(), self.scope.ids.next_serial())
     }
 
     pub(crate) fn cause(&mut self, effect: Effect) {

@@ -6,7 +6,9 @@ use tempfile::TempDir;
 use tokio::sync::watch;
 use wakeline_base::ids::{EventId, WaitId};
 use wakeline_base::json::Document;
-use wakeline_store::{Cluster, CommitCallback, EmbeddedStore, Rows, SoleWriteLock, Table, WriteLock, Writes};
+use wakeline_store::{
+    Cluster, CommitCallback, EmbeddedStore, Health, Rows, SoleWriteLock, Table, WriteLock, Writes,
+};
 
 use super::*;
 use crate::access::{Credential, InstallAdminKey, keys};
@@ -31,6 +33,10 @@ struct Database {
 impl Store for Database {
     fn snapshot(&self) -> Result<Box<dyn Rows>> {
         self.store.snapshot()
+    }
+
+    fn health(&self) -> &Health {
+        self.store.health()
     }
 
     fn begin(&self, prefetch: &PrefetchSet) -> Result<Box<dyn WriteLock>> {

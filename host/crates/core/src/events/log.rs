@@ -1,22 +1,24 @@
 //! The log: every event in one order, with indexes for reading a part of it.
 
+use std::collections::HashMap;
 use std::ops::Bound;
 use std::sync::Arc;
 
 use wakeline_base::cursor::Cursor;
 use wakeline_base::error::{At, Error, Result};
-use wakeline_base::ids::{EventId, Id, Moment};
+use wakeline_base::ids::{EventId, Id, IntegrationId, Moment};
 use wakeline_base::json::Document;
 use wakeline_base::order::Order;
 use wakeline_base::time::Time;
 use wakeline_store::page::{Page, Paging};
-use wakeline_store::{Rows, Store, Table, Transaction, backup};
+use wakeline_store::{Rows, Store, Table, Transaction, backup, or_default_if_damaged};
 
-use super::{Compressed, Event, Facts, NewEvent, OpenEvent, Selection};
+use super::{Compressed, Event, NewEvent, OpenEvent, Selection, dictionary, facets};
 use crate::access::{Envelope, Viewer};
 use crate::engine::{
     Context, {self},
 };
+use crate::salvage::Orphans;
 use crate::wiring::{
     Cascade, {self},
 };
@@ -24,46 +26,74 @@ use crate::work::chains;
 
 /// Holds every event after the tail, and the earlier ones that retention keeps for a run, a wait or a callback.
 pub(super) const EVENTS: Table<Cursor, Event> = Table::new("events");
-/// Indexes each event under its name, its source, and its integration or family.
-pub(super) const EVENTS_BY_FACET: Table<(String, Cursor), ()> = Table::new("events_by_facet");
+/// The cursor of the latest event that was ever recorded.
+const HEAD: Table<(), Cursor> = Table::new("log_head");
 /// The oldest cursor after which the log is whole.
 const TAIL: Table<(), Cursor> = Table::new("log_tail");
 
 /// The time at which the last dropped event had arrived.
 const DROPPED_UNTIL: Table<(), Time> = Table::new("log_dropped_until");
 
-/// Gives a new store its log.
+/// Gives a new store its log. It also sets the head, which format 1 did not store and a salvage may have lost.
 pub fn create(store: &dyn Store) -> Result<()> {
     let mut rows = Transaction::begin(store)?;
     backup::refuse_half_restored(&rows)?;
     if TAIL.get(&rows, &())?.is_none() {
         TAIL.put(&mut rows, &(), &Cursor::random_start());
     }
+    let last = EVENTS.first(&rows, .., Order::Desc).or_else(or_default_if_damaged)?;
+    let last = last.map_or(Cursor::MIN, |(last, _)| last).max(tail(&rows)?);
+    if HEAD.get(&rows, &())?.is_none_or(|head| head < last) {
+        HEAD.put(&mut rows, &(), &last);
+    }
     rows.commit()
 }
 
 /// Records an event and hands it to everything that it wakes, in the caller's transaction.
 pub(crate) fn append(cx: &mut Context, new: NewEvent) -> Result<EventId> {
-    let event = record(cx, new);
+    let event = record(cx, new)?;
     wiring::offer(cx, &event).map(|_| event.id)
 }
 
 /// Does the first half of [`append`]. The second, [`wiring::offer`], must follow before any other event is
 /// recorded.
-pub fn record(cx: &mut Context, new: NewEvent) -> Arc<OpenEvent> {
+pub fn record(cx: &mut Context, new: NewEvent) -> Result<Arc<OpenEvent>> {
     let cursor = cx.head.next();
     let id = cursor.stamp(cx.new_id());
-    let NewEvent { facts, payload, packed, identity } = new;
-    let mut event =
-        Event { id, facts, payload: Compressed::default(), apart: None, is_amended: false, identity };
+    let NewEvent { facts, payload, packed, delivery, dictionary, identity } = new;
+    let dictionary = dictionary.map(|it| it.add_user(cx).map(|()| it.id)).transpose()?;
+    let mut event = Event {
+        id,
+        facts,
+        payload: Compressed::default(),
+        apart: None,
+        delivery,
+        dictionary,
+        is_amended: false,
+        identity,
+    };
     event.set_payload(cx, packed);
 
     EVENTS.put(cx.rows, &cursor, &event);
-    for facet in facets(&event.facts) {
-        EVENTS_BY_FACET.put(cx.rows, &(facet, cursor), &());
-    }
+    HEAD.put(cx.rows, &(), &cursor);
     cx.head = cursor;
-    Arc::new(OpenEvent::new(id, event.facts, payload))
+    facets::index_if_whole(cx)?;
+    Ok(Arc::new(OpenEvent::new(id, event.facts, payload)))
+}
+
+/// Takes the record of its delivery out of an event, for when that gets a row of its own.
+pub(crate) fn detach_delivery(cx: &mut Context, event: Event) {
+    EVENTS.put(cx.rows, &event.id.cursor(), &Event { delivery: None, ..event });
+}
+
+/// Reads an integration's events within `cursors` that may be stored with their deliveries.
+pub(crate) fn with_deliveries(
+    rows: &dyn Rows,
+    integration: IntegrationId,
+    cursors: (Bound<Cursor>, Bound<Cursor>),
+    order: Order,
+) -> impl Iterator<Item = Result<Event>> {
+    facets::read_one(facets::of_deliveries(integration), rows, cursors, order)
 }
 
 /// Replaces some fields of a recorded event's payload, and whatever was derived from it. Returns the old payload.
@@ -90,29 +120,45 @@ pub(crate) fn move_tail(cx: &mut Context, until: Cursor, most: usize) -> Result<
     Ok(passed.into_iter().map(|(_, event)| event).collect())
 }
 
+/// Leaves an event that stays behind the tail with nothing but its own payload, since its delivery has expired and
+/// its dictionary has pieces of others that have.
+pub(crate) fn set_aside(cx: &mut Context, mut event: Event) -> Result<()> {
+    if event.delivery.is_none() && event.dictionary.is_none() {
+        return Ok(());
+    }
+    let payload = Compressed::new(&event.read_payload(cx.rows)?);
+    event.dictionary.take().map_or(Ok(()), |id| dictionary::remove_user(cx, id))?;
+    detach_delivery(cx, Event { payload, ..event });
+    Ok(())
+}
+
 /// Deletes an event that the tail has passed, along with the rows that refer to it.
 pub(crate) fn erase(cx: &mut Context, event: &Event) -> Result<()> {
     let Event { id, facts, identity, .. } = event;
     event.erase_payload(cx);
     let cursor = id.cursor();
     EVENTS.delete(cx.rows, &cursor);
-    for facet in facets(facts) {
-        EVENTS_BY_FACET.delete(cx.rows, &(facet, cursor));
-    }
+    facets::forget(cx, event);
+    event.dictionary.map_or(Ok(()), |id| dictionary::remove_user(cx, id))?;
     chains::unlink(cx, cursor, facts);
     identity.map_or(Ok(()), |identity| identity.forget(cx, *id))
+}
+
+/// Removes from a salvaged store the events whose payloads it lost, and returns their names.
+pub(crate) fn drop_incomplete(orphans: &Orphans) -> Result<Vec<String>> {
+    let mut users = HashMap::new();
+    let names = orphans.unless(&EVENTS, |rows, _, event| {
+        let is_whole = event.has_its_payload(rows)?;
+        event.dictionary.filter(|_| is_whole).into_iter().for_each(|id| *users.entry(id).or_default() += 1);
+        Ok(is_whole)
+    })?;
+    dictionary::recount(orphans, &users).map(|()| names)
 }
 
 /// Returns a warning if events that arrived since this time have been dropped.
 pub(crate) fn shortfall_since(rows: &dyn Rows, time: Time) -> Result<Option<String>> {
     let until = DROPPED_UNTIL.get(rows, &())?.filter(|until| *until >= time);
     Ok(until.map(|until| format!("events from {until} and before are no longer kept")))
-}
-
-fn facets(facts: &Facts) -> [String; 3] {
-    let origin =
-        facts.origin.integration().map_or_else(|| facts.name.family().to_owned(), |id| id.to_string());
-    [format!("name {}", facts.name.key()), format!("source {}", facts.source_id), format!("origin {origin}")]
 }
 
 /// Reads an event by its id, unless it is no longer kept. It does not check who may see it.
@@ -125,15 +171,19 @@ pub fn at(rows: &dyn Rows, cursor: Cursor) -> Result<Option<Event>> {
     EVENTS.get(rows, &cursor)
 }
 
-/// Returns the cursor of the latest event, or the tail if no later event is kept.
+/// Returns the cursor of the latest event, whether or not that is still kept.
 pub fn head(rows: &dyn Rows) -> Result<Cursor> {
-    let last = EVENTS.first(rows, .., Order::Desc)?.map_or(Cursor::MIN, |(last, _)| last);
-    Ok(last.max(tail(rows)?))
+    Ok(HEAD.get(rows, &())?.unwrap_or(Cursor::MIN))
 }
 
 /// Returns the id of the first event after the tail, if there is one.
 pub fn oldest(rows: &dyn Rows) -> Result<Option<EventId>> {
-    Ok(EVENTS.get(rows, &tail(rows)?.next())?.map(|event| event.id))
+    first_from(rows, tail(rows)?.next())
+}
+
+/// Returns the id of the event at a cursor, or else of the next. Only a salvage leaves gaps after the tail.
+fn first_from(rows: &dyn Rows, cursor: Cursor) -> Result<Option<EventId>> {
+    Ok(EVENTS.first(rows, cursor.., Order::Asc)?.map(|(_, event)| event.id))
 }
 
 /// Returns the oldest cursor after which no event has been dropped.
@@ -174,7 +224,7 @@ pub(crate) fn cursor_before(rows: &dyn Rows, moment: Moment) -> Result<Cursor> {
     let (mut low, mut high) = (tail(rows)?, head(rows)?);
     while low < high {
         let middle = low.halfway_to(high).next();
-        if EVENTS.get(rows, &middle)?.is_some_and(|event| event.id.moment() < moment) {
+        if first_from(rows, middle)?.is_some_and(|event| event.moment() < moment) {
             low = middle;
         } else {
             high = middle.previous();

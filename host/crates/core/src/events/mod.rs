@@ -2,6 +2,9 @@
 
 pub mod catalog;
 mod chat;
+mod compressed;
+mod dictionary;
+mod facets;
 pub mod filters;
 pub mod log;
 mod name;
@@ -11,18 +14,21 @@ mod selection;
 mod signal;
 
 use std::collections::BTreeSet;
+use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
 use wakeline_base::ids::{AccountId, ChannelId, EventId, IntegrationId};
 use wakeline_base::json::Document;
 use wakeline_base::time::Time;
+use wakeline_store::PrefetchSet;
 
 pub use self::chat::{Chat, ChatAction, ChatFile, ChatMessage, MovedChat, Posted, ThreadKind, Visibility};
+pub use self::compressed::Compressed;
+pub use self::dictionary::Dictionary;
 pub(crate) use self::name::HOST_FAMILIES;
 pub use self::name::{EventName, NamePattern};
 pub use self::open::{HOST_META_FIELDS, OpenEvent};
 use self::payload::Apart;
-pub use self::payload::Compressed;
 pub use self::selection::Selection;
 pub use self::signal::SendSignal;
 use crate::intake::integrations::EventIdentity;
@@ -40,6 +46,12 @@ pub struct Event {
     payload: Compressed,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     apart: Option<Apart>,
+    /// The record of the request that brought it, unless that has a row of its own.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    delivery: Option<Compressed>,
+    /// The dictionary with which the payload and the delivery are compressed.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    dictionary: Option<u64>,
     /// Its payload has been edited or erased since it was recorded.
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub(crate) is_amended: bool,
@@ -129,6 +141,8 @@ pub struct NewEvent {
     pub facts: Facts,
     payload: Document,
     packed: Compressed,
+    delivery: Option<Compressed>,
+    dictionary: Option<Arc<Dictionary>>,
     /// The identity by which a redelivery will be recognised, if the event came from a provider.
     pub(crate) identity: Option<EventIdentity>,
 }
@@ -136,11 +150,49 @@ pub struct NewEvent {
 impl NewEvent {
     /// Compresses the payload and prepares it for filters, on the calling thread.
     pub fn new(facts: Facts, payload: Document) -> Self {
+        Self::with_dictionary(facts, payload, None)
+    }
+
+    /// Like [`Self::new`], and uses its integration's dictionary if it may.
+    pub fn with_dictionary(facts: Facts, payload: Document, dictionary: Option<&Arc<Dictionary>>) -> Self {
         // Splitting the payload here spares the engine that work. The engine does not look into a large one.
         if payload.text().len() <= open::LARGE_PAYLOAD_BYTES {
             _ = payload.root().children();
         }
-        Self { facts, packed: Compressed::new(payload.text().as_bytes()), payload, identity: None }
+        let mut event = Self {
+            facts,
+            payload,
+            packed: Compressed::default(),
+            delivery: None,
+            dictionary: None,
+            identity: None,
+        };
+        event.dictionary = dictionary.filter(|_| event.is_ordinary()).cloned();
+        Self { packed: event.pack(event.payload.text().as_bytes()), ..event }
+    }
+
+    /// Whether it is a small event of a provider's that has no chats. Such an event is never private or amended.
+    pub(crate) fn is_ordinary(&self) -> bool {
+        matches!(self.facts.origin, Origin::Integration(_))
+            && self.payload.text().len() <= payload::INLINE_BYTES
+    }
+
+    /// Has the record of its request stored with it.
+    pub(crate) fn attach_delivery(&mut self, record: &[u8]) {
+        self.delivery = Some(self.pack(record));
+    }
+
+    pub(crate) fn has_delivery(&self) -> bool {
+        self.delivery.is_some()
+    }
+
+    fn pack(&self, bytes: &[u8]) -> Compressed {
+        Compressed::with(self.dictionary.as_ref().map(|dictionary| &dictionary.encoder), bytes)
+    }
+
+    /// Names the rows that recording it will read.
+    pub(crate) fn prefetch(&self, prefetch: &mut PrefetchSet) {
+        self.dictionary.iter().for_each(|dictionary| dictionary.prefetch(prefetch));
     }
 
     /// Returns the payload in its uncompressed form.

@@ -1,21 +1,25 @@
 //! Unpacked events, and the `meta` object that is derived from their facts.
 
 use std::collections::BTreeMap;
-use std::sync::{Arc, OnceLock};
+use std::sync::{Arc, LazyLock, OnceLock};
 
 use parking_lot::Mutex;
+use quick_cache::sync::Cache;
 use serde::ser::{Serialize, SerializeMap, Serializer};
 use wakeline_base::error::Result;
 use wakeline_base::ids::{EventId, Id};
 use wakeline_base::json::{Document, WeakDocument};
 use wakeline_store::Rows;
 
-use super::{Event, Facts, Origin};
+use super::{Event, Facts, Origin, payload};
 
 pub(super) const LARGE_PAYLOAD_BYTES: usize = 512 << 10;
 
 /// The large payloads that someone holds unpacked, or is unpacking.
 static SHARED: Mutex<BTreeMap<u128, Arc<Mutex<WeakDocument>>>> = Mutex::new(BTreeMap::new());
+
+/// The small payloads that have just woken someone, who is about to read them.
+static JUST_TAKEN: LazyLock<Cache<EventId, Document>> = LazyLock::new(|| Cache::new(128));
 
 /// The fields of `meta` that only the host sets.
 pub const HOST_META_FIELDS: [&str; 16] = [
@@ -58,8 +62,21 @@ impl OpenEvent {
     pub(crate) fn unpack(rows: &dyn Rows, event: Event) -> Result<Arc<Self>> {
         rows.reserve(event.payload_bytes())?;
         let unpack = || Document::restore(event.read_payload(rows)?);
-        let payload = event.sharing_key().map_or_else(unpack, |key| shared_payload(key, unpack))?;
+        let payload = match event.sharing_key() {
+            Some(key) => shared_payload(key, unpack)?,
+            None => JUST_TAKEN
+                .remove(&event.id)
+                .filter(|_| !event.is_amended)
+                .map_or_else(unpack, |it| Ok(it.1))?,
+        };
         Ok(Arc::new(Self::new(event.id, event.facts, payload)))
+    }
+
+    /// Spares the next reader the unpacking, if it comes soon.
+    pub(crate) fn hand_over(&self) {
+        if self.payload.text().len() <= payload::INLINE_BYTES {
+            JUST_TAKEN.insert(self.id, self.payload.clone());
+        }
     }
 
     /// Opens an event with an empty payload, for a reader that needs only its `meta`.

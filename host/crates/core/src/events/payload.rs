@@ -1,22 +1,18 @@
 //! Stores payloads compressed. A large one is stored apart from its event, so that reading an event's name or
 //! origin never costs much.
 
-use std::cell::RefCell;
-
-use bytes::Bytes;
 use serde::{Deserialize, Serialize};
 use wakeline_base::error::{Error, Result};
 use wakeline_base::ids::{EventId, Id};
 use wakeline_store::{Rows, Table};
-use zstd::bulk::{Compressor, Decompressor};
 
-use super::Event;
+use super::{Compressed, Event, dictionary};
 use crate::engine::Context;
 
 const PAYLOADS: Table<u128, Compressed> = Table::new("payloads");
 
 /// A payload that is larger than this when unpacked is stored apart, and shared among its readers.
-const INLINE_BYTES: usize = 64 << 10;
+pub(super) const INLINE_BYTES: usize = 64 << 10;
 
 /// The location of a payload that is not stored in its event.
 #[derive(Clone, Copy, Serialize, Deserialize)]
@@ -34,11 +30,30 @@ impl Event {
 
     /// Reads the payload's JSON into a buffer that no other reader shares.
     pub fn read_payload(&self, rows: &dyn Rows) -> Result<Vec<u8>> {
-        let Some(Apart { key, .. }) = self.apart else { return self.payload.unpack() };
+        let Some(Apart { key, .. }) = self.apart else { return self.unpack(rows, &self.payload) };
         PAYLOADS
             .get(rows, &key)?
             .ok_or_else(|| Error::internal(format!("{} has no payload", self.id)))?
             .unpack()
+    }
+
+    /// Whether all that it takes to read the payload is there.
+    pub(super) fn has_its_payload(&self, rows: &dyn Rows) -> Result<bool> {
+        Ok(self.apart.map_or(Ok(true), |apart| PAYLOADS.get(rows, &apart.key).map(|it| it.is_some()))?
+            && self.dictionary.map_or(Ok(true), |id| dictionary::load(rows, id).map(|it| it.is_some()))?)
+    }
+
+    /// Reads the record of the request that brought the event, if that is stored with it.
+    pub(crate) fn read_delivery(&self, rows: &dyn Rows) -> Result<Option<Vec<u8>>> {
+        self.delivery.as_ref().map(|delivery| self.unpack(rows, delivery)).transpose()
+    }
+
+    fn unpack(&self, rows: &dyn Rows, part: &Compressed) -> Result<Vec<u8>> {
+        let load = |id| {
+            dictionary::load(rows, id)?
+                .ok_or_else(|| Error::internal(format!("{} has no dictionary", self.id)))
+        };
+        part.unpack_with(self.dictionary.map(load).transpose()?.as_deref())
     }
 
     /// Returns a key for this version of the payload, if it is large enough to be worth sharing.
@@ -60,38 +75,5 @@ impl Event {
 
     pub(super) fn erase_payload(&self, cx: &mut Context) {
         self.apart.iter().for_each(|apart| PAYLOADS.delete(cx.rows, &apart.key));
-    }
-}
-
-/// Bytes compressed with zstd.
-#[derive(Clone, Default, Serialize, Deserialize)]
-pub struct Compressed(Bytes);
-
-// Each thread reuses these, since setting one up costs as much as using it on a payload.
-thread_local! {
-    static COMPRESSOR: RefCell<Compressor<'static>> = Compressor::new(1).expect("1 is a level").into();
-    static DECOMPRESSOR: RefCell<Decompressor<'static>> = RefCell::default();
-}
-
-impl Compressed {
-    /// Compresses the bytes at zstd's level 1, which favours speed.
-    pub fn new(bytes: &[u8]) -> Self {
-        let compressed = COMPRESSOR.with_borrow_mut(|compressor| compressor.compress(bytes));
-        Self(compressed.expect("the buffer is sized for the worst case").into())
-    }
-
-    /// Returns the original bytes, or fails if the stored ones are damaged.
-    pub fn unpack(&self) -> Result<Vec<u8>> {
-        DECOMPRESSOR
-            .with_borrow_mut(|decompressor| decompressor.decompress(&self.0, self.unpacked_len()))
-            .map_err(|cause| Error::internal(format!("stored bytes cannot be unpacked: {cause}")))
-    }
-
-    pub(crate) fn packed_len(&self) -> usize {
-        self.0.len()
-    }
-
-    pub(crate) fn unpacked_len(&self) -> usize {
-        zstd::zstd_safe::get_frame_content_size(&self.0).ok().flatten().map_or(0, |len| len as usize)
     }
 }

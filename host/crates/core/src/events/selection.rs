@@ -11,9 +11,8 @@ use wakeline_base::ids::IntegrationId;
 use wakeline_base::order::Order;
 use wakeline_store::Rows;
 
-use super::log::{
-    EVENTS, EVENTS_BY_FACET, {self},
-};
+use super::facets::{self, Cursors, Events, under};
+use super::log::{self, EVENTS};
 use super::{Event, Facts, HOST_FAMILIES, NamePattern};
 use crate::access::Viewer;
 
@@ -23,9 +22,6 @@ const MERGED_FACETS: usize = 256;
 const SHORT_STRETCH: u64 = 256;
 /// A search passes over this many entries of an index before it jumps.
 const ENTRIES_BEFORE_JUMP: usize = 16;
-
-type Cursors = (Bound<Cursor>, Bound<Cursor>);
-type Events<'a> = Box<dyn Iterator<Item = Result<Event>> + 'a>;
 
 /// A part of the log that can be identified without looking at payloads.
 #[derive(Clone, PartialEq)]
@@ -68,7 +64,7 @@ impl Selection {
     /// Reads the selected events within `cursors`, along with others that the indexes cannot rule out.
     pub fn candidates<'a>(&self, rows: &'a dyn Rows, cursors: Cursors, order: Order) -> Events<'a> {
         match self.narrowest_facet() {
-            Some(facet) => fetch(rows, under(facet, rows, cursors, order)),
+            Some(facet) => facets::read_one(facet, rows, cursors, order),
             None => Box::new(EVENTS.scan(rows, cursors, order).map(|row| Ok(row?.1))),
         }
     }
@@ -86,7 +82,10 @@ impl Selection {
         let is_whole_family = key.matches('.').count() < 2;
         let is_narrow = self.source_id.is_some() || is_whole_family && self.narrowest_facet().is_some();
         let stem = key.strip_suffix('*').filter(|stem| !stem.is_empty() && !is_narrow);
-        let names = stem.map(|stem| facets_starting(rows, &format!("name {stem}"))).transpose()?.flatten();
+        let names = stem
+            .map(|stem| facets::starting_with(rows, &format!("name {stem}"), MERGED_FACETS))
+            .transpose()?
+            .flatten();
         let selected = names.or_else(|| Some(vec![self.narrowest_facet()?]));
 
         let (Bound::Included(start) | Bound::Excluded(start)) = cursors.0 else {
@@ -96,21 +95,17 @@ impl Selection {
         let is_long = viewer.is_some() && log::head(rows)?.events_since(start) > SHORT_STRETCH;
         let visible = viewer.filter(|_| is_long).map(|viewer| self.origins_for(viewer));
 
-        let unions =
-            [selected, visible.filter(|origins| origins.len() <= MERGED_FACETS)].into_iter().flatten();
-        let open = |facets: Vec<String>| {
-            Vec::from_iter(facets.into_iter().map(|it| FacetReader::new(it, rows, cursors, order)))
-        };
-        let mut unions: Vec<_> = unions.map(open).collect();
-        if unions.is_empty() {
+        let visible = visible.filter(|origins| origins.len() <= MERGED_FACETS);
+        if selected.is_none() && visible.is_none() {
             return Ok(self.candidates(rows, cursors, order));
         }
-        let mut from = if order == Order::Asc { Cursor::MIN } else { Cursor::MAX };
-        let next = move || {
-            let found = first_in_all(&mut unions, from, order).transpose()?;
-            Some(found.inspect(|at| from = if order == Order::Asc { at.next() } else { at.previous() }))
+        let unions = Vec::from_iter([selected, visible.clone()].into_iter().flatten());
+        let selection = self.clone();
+        let is_wanted = move |event: &Event| {
+            let has_one_of = |origins: &Vec<String>| facets::of(event).any(|facet| origins.contains(&facet));
+            selection.holds(&event.facts) && visible.as_ref().is_none_or(has_one_of)
         };
-        Ok(fetch(rows, iter::from_fn(next)))
+        Ok(facets::read((rows, cursors, order), |indexed| in_all(unions, rows, indexed, order), is_wanted))
     }
 
     /// Returns the facets of the only origins from which a viewer can see selected events.
@@ -154,6 +149,24 @@ impl<'a> FacetReader<'a> {
     }
 }
 
+/// Finds the cursors that are in some facet of each union.
+fn in_all(
+    unions: Vec<Vec<String>>,
+    rows: &dyn Rows,
+    cursors: Cursors,
+    order: Order,
+) -> impl Iterator<Item = Result<Cursor>> {
+    let open = |facets: Vec<String>| {
+        Vec::from_iter(facets.into_iter().map(|it| FacetReader::new(it, rows, cursors, order)))
+    };
+    let mut unions = Vec::from_iter(unions.into_iter().map(open));
+    let mut from = if order == Order::Asc { Cursor::MIN } else { Cursor::MAX };
+    iter::from_fn(move || {
+        let found = first_in_all(&mut unions, from, order).transpose()?;
+        Some(found.inspect(|at| from = if order == Order::Asc { at.next() } else { at.previous() }))
+    })
+}
+
 /// Finds the first cursor from this one on that is in some facet of each union.
 fn first_in_all(unions: &mut [Vec<FacetReader>], mut from: Cursor, order: Order) -> Result<Option<Cursor>> {
     loop {
@@ -172,33 +185,4 @@ fn first_in_all(unions: &mut [Vec<FacetReader>], mut from: Cursor, order: Order)
             return Ok(Some(from));
         }
     }
-}
-
-fn under(
-    facet: String,
-    rows: &dyn Rows,
-    (start, end): Cursors,
-    order: Order,
-) -> impl Iterator<Item = Result<Cursor>> {
-    let keys = (start.map(|cursor| (facet.clone(), cursor)), end.map(|cursor| (facet, cursor)));
-    EVENTS_BY_FACET.scan(rows, keys, order).map(|row| row.map(|((_, cursor), ())| cursor))
-}
-
-fn fetch<'a>(rows: &'a dyn Rows, cursors: impl Iterator<Item = Result<Cursor>> + 'a) -> Events<'a> {
-    Box::new(cursors.filter_map(|cursor| cursor.and_then(|cursor| EVENTS.get(rows, &cursor)).transpose()))
-}
-
-/// Lists the facets that start with `stem`, or returns `None` if there are too many.
-fn facets_starting(rows: &dyn Rows, stem: &str) -> Result<Option<Vec<String>>> {
-    let mut facets = Vec::new();
-    while facets.len() <= MERGED_FACETS {
-        // A text sorts after all that start with it.
-        let after = facets.last().cloned().unwrap_or_else(|| format!("{stem}\0"));
-        let rest = (Bound::Excluded((after, Cursor::MAX)), Bound::Included((stem.to_owned(), Cursor::MAX)));
-        match EVENTS_BY_FACET.first(rows, rest, Order::Asc)? {
-            Some(((facet, _), ())) => facets.push(facet),
-            None => return Ok(Some(facets)),
-        }
-    }
-    Ok(None)
 }

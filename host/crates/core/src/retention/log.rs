@@ -79,18 +79,20 @@ impl Command for MoveTail {
         }
 
         let (passed, mut claimed) = (log::move_tail(cx, until, EVENTS_PER_STEP)?, Cursor::MIN);
-        for event in &passed {
+        let has_moved = !passed.is_empty();
+        for event in passed {
             let cursor = event.id.cursor();
             if claimed < cursor {
                 claimed = first_event_held(cx.rows, cursor)?;
             }
-            if claimed == cursor || is_event_held(cx.rows, event)? {
+            if claimed == cursor || is_event_held(cx.rows, &event)? {
                 HELD.put(cx.rows, &cursor, &event.id);
+                log::set_aside(cx, event)?;
             } else {
-                log::erase(cx, event)?;
+                log::erase(cx, &event)?;
             }
         }
-        Ok(!passed.is_empty())
+        Ok(has_moved)
     }
 }
 

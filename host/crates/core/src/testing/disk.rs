@@ -10,7 +10,7 @@ use tokio::sync::oneshot;
 use wakeline_base::error::{Error, Kind, Result};
 use wakeline_base::order::Order;
 use wakeline_store::{
-    EmbeddedStore, KeyRange, PrefetchSet, Row, Rows, SoleWriteLock, Store, WriteLock, Writes,
+    EmbeddedStore, Health, KeyRange, PrefetchSet, Row, Rows, SoleWriteLock, Store, WriteLock, Writes,
 };
 
 #[derive(Default)]
@@ -52,6 +52,10 @@ impl Disk {
 impl Store for WatchedStore {
     fn snapshot(&self) -> Result<Box<dyn Rows>> {
         self.store.snapshot()
+    }
+
+    fn health(&self) -> &Health {
+        self.store.health()
     }
 
     fn begin(&self, prefetch: &PrefetchSet) -> Result<Box<dyn WriteLock>> {

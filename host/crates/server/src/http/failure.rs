@@ -33,7 +33,7 @@ impl From<Error> for Failure {
 
 impl From<Error> for Problem {
     fn from(error: Error) -> Self {
-        let message = if error.kind == Kind::Internal {
+        let message = if error.kind == Kind::Internal && error.code != wakeline_store::DAMAGED {
             tracing::error!(%error, "a request failed");
             "the server failed; its log says why".into()
         } else {

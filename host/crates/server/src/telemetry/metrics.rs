@@ -1,12 +1,12 @@
-//! Keeps the Prometheus metrics. A label is a route, a status, a provider or an outcome, so their number is
-//! bounded.
+//! Keeps the Prometheus metrics. A label is a route, a status, a provider, an outcome or one of the first
+//! damaged records, so their number is bounded.
 
 use std::time::Duration;
 
 use prometheus_client::encoding::text;
 use prometheus_client::metrics::counter::Counter;
 use prometheus_client::metrics::family::Family;
-use prometheus_client::metrics::gauge::ConstGauge;
+use prometheus_client::metrics::gauge::{ConstGauge, Gauge};
 use prometheus_client::metrics::histogram::{Histogram, exponential_buckets};
 use prometheus_client::registry::Registry;
 use wakeline_base::error::{Error, Result};
@@ -81,7 +81,15 @@ impl Metrics {
 
         let ready = ("ready", "Whether this node can record events", engine.is_healthy().into());
         // A failing store is not read, because the other metrics matter most at such a time.
-        let stored = if engine.is_healthy() { engine.read(stored_figures).await? } else { Vec::new() };
+        let stored = match engine.is_healthy() {
+            true => engine.read(stored_figures).await.or_else(wakeline_store::or_default_if_damaged)?,
+            false => Vec::new(),
+        };
+        let damaged = Family::<Labels<1>, Gauge>::default();
+        for record in engine.damaged_records() {
+            damaged.get_or_create(&[("record", record)]).set(1);
+        }
+        registry.register("damaged_record", "Each stored record that has failed its check", damaged);
         for (name, help, value) in stored.into_iter().chain([ready]) {
             registry.register(name, help, ConstGauge::<f64>::new(value));
         }

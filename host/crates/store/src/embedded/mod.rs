@@ -1,178 +1,186 @@
-//! The store in a folder: a redb tree, with a journal in front of it.
+//! The store in a folder: segments that hold every record once, and an index of their places.
 //!
-//! A redb commit that allows a quick reopening syncs twice, and rewrites a path of pages in every table. So a
-//! commit here is one record and one sync in the journal. Its writes are read from memory until a
-//! *checkpoint* moves a few megabytes of them into the tree, on another thread.
+//! A commit is one append to the newest segment, and one sync. Its rows are read from memory until a
+//! *checkpoint* puts a few megabytes of them into the index, on another thread. `docs/store.md` has the whole design.
 
-mod heap;
-mod inspection;
+mod checkpoint;
+mod files;
+mod format_1;
+mod index;
 mod journal;
+mod layers;
+mod pages;
+mod reclaim;
+mod record;
+mod salvage;
+mod segments;
+mod snapshot;
+mod staging;
 #[cfg(test)]
 mod tests;
-mod tree;
+mod untouched;
 
-use std::fs::{File, TryLockError};
-use std::os::unix::fs::OpenOptionsExt;
+use std::fs::File;
+use std::io;
 use std::path::Path;
 use std::sync::Arc;
+use std::sync::mpsc::{self, Receiver, RecvTimeoutError, SyncSender};
 use std::thread::{self, JoinHandle};
-use std::{io, mem};
+use std::time::{Duration, Instant};
 
-use parking_lot::{Mutex, RwLock};
 use wakeline_base::error::{Error, Result};
 
-use self::journal::{Journal, JournalGeneration};
-use self::tree::Tree;
-use crate::writes::Overlay;
-use crate::{
-    PrefetchSet, Rows, SoleWriteLock, Store, Table, Transaction, WriteLock, Writes, decode, encode,
-    unavailable,
-};
+use self::index::Index;
+use self::journal::{Position, Tail};
+use self::layers::Layers;
+use self::reclaim::Reclaimer;
+pub use self::salvage::Findings;
+use self::segments::Segments;
+use self::snapshot::CheckpointRows;
+use crate::{Health, PrefetchSet, Rows, SoleWriteLock, Store, WriteLock, Writes, format, unavailable};
 
-const TREE: &str = "store.redb";
-const JOURNALS: [&str; 2] = ["journal.0", "journal.1"];
-/// A store of up to this size has every page checked when it is opened.
-const CHECKED_BYTES: u64 = 128 << 20;
+/// What is deleted leaves the disk in the next pass, or in the one after if it was being read.
+const BETWEEN_RECLAIMS: Duration = Duration::from_secs(10);
+const REMEDY: &str = "`wakeline verify --salvage` can copy all that is readable into a new store";
 
-/// The first generation of the journal that the tree does not hold. A store that was closed cleanly has none.
-const CHECKPOINT: Table<(), JournalGeneration> = Table::new("_checkpoint");
+#[derive(Clone, Copy)]
+struct Sizes {
+    /// A checkpoint starts once this much has been committed since the last.
+    checkpoint_bytes: usize,
+    /// A segment takes no more commits once it has this much.
+    segment_bytes: u32,
+}
 
-/// A checkpoint starts once the current generation has this many bytes.
-const CHECKPOINT_BYTES: u64 = 4 << 20;
-/// How many checkpoints' worth of writes may gather before commits wait for the tree.
-const BACKLOG: u64 = 4;
+impl Sizes {
+    const USUAL: Self = Self { checkpoint_bytes: 4 << 20, segment_bytes: 16 << 20 };
+}
+
+/// What a folder holds.
+#[derive(PartialEq)]
+enum Contents {
+    Nothing,
+    Format1,
+    Segments,
+}
 
 /// The store of a single server, kept in its data folder.
 pub struct EmbeddedStore(Arc<OpenStore>);
 
 /// The state that the store shares with its write locks. Dropping it closes the store.
 struct OpenStore {
+    workers: Vec<Worker>,
     layers: Arc<Layers>,
-    writer: Mutex<JournalWriter>,
-    checkpoint_bytes: u64,
     /// The lock on the folder. It is the last field, so that it is released after the files are closed.
     _lock: File,
 }
 
-/// The places that a read looks in, which the checkpoint's thread shares.
-struct Layers {
-    tree: Tree,
-    memtables: RwLock<Memtables>,
-}
-
-/// The writes that are in the journal and may not be in the tree yet.
-#[derive(Default)]
-struct Memtables {
-    /// The writes of the current generation.
-    active: Writes,
-    /// The writes of the previous generation, and the generation after them, until their checkpoint succeeds.
-    frozen: Option<(Writes, JournalGeneration)>,
-}
-
-/// The state that a commit locks: the journal, and the thread of the latest checkpoint.
-struct JournalWriter {
-    journal: Journal,
-    checkpoint: Option<JoinHandle<()>>,
-}
-
-impl JournalWriter {
-    fn is_checkpointing(&self) -> bool {
-        self.checkpoint.as_ref().is_some_and(|thread| !thread.is_finished())
-    }
+/// A thread that works until its channel is closed.
+struct Worker {
+    wake: SyncSender<()>,
+    thread: JoinHandle<()>,
 }
 
 impl EmbeddedStore {
-    /// Opens the store in a folder, or creates it there, and recovers any commits that a crash left in the
-    /// journal. It refuses a store that is in use, damaged or of a newer format.
+    /// Opens the store in a folder, or creates it there. It recovers any commits that a crash left out of the
+    /// index, and converts a store of format 1. It refuses one that is in use or of a newer format, or that
+    /// cannot be opened for its damage.
     pub fn open(folder: &Path) -> Result<Self> {
-        Self::open_with(folder, CHECKPOINT_BYTES)
+        Self::open_with(folder, Sizes::USUAL)
     }
 
-    /// Checks every page of a store that is not in use, and changes nothing.
-    pub fn verify(folder: &Path) -> Result<()> {
-        lock(folder).and_then(|_lock| inspection::inspect(folder, u64::MAX))
-    }
-
-    fn open_with(folder: &Path, checkpoint_bytes: u64) -> Result<Self> {
-        let _lock = lock(folder)?;
-        inspection::inspect(folder, CHECKED_BYTES)?;
-        let tree = Tree::at(&folder.join(TREE));
-        super::check_format(&tree)?;
-
-        let mut journal = Journal::open(folder).map_err(unavailable)?;
-        let mut recovered = Writes::default();
-        if let Some(generation) = CHECKPOINT.get(&*tree.snapshot()?, &())? {
-            for record in journal::recover(folder, generation).map_err(unavailable)? {
-                recovered.absorb(&decode(&record)?);
-            }
+    /// Reads all of a store that is not in use, and changes nothing. `progress` is told of each number of bytes.
+    pub fn verify(folder: &Path, progress: &mut dyn FnMut(usize)) -> Result<Findings> {
+        let _lock = lock_existing(folder)?;
+        match contents(folder) {
+            Contents::Format1 => format_1::verify(folder).map(|()| Findings::default()),
+            _ => salvage::read_all(folder, progress, |_, _, _| Ok(())),
         }
-        let start = JournalGeneration::fresh();
-        checkpoint(&tree, &recovered, Some(start))?;
-        journal.start_generation(start, checkpoint_bytes * BACKLOG).map_err(unavailable)?;
+    }
 
-        let layers = Arc::new(Layers { tree, memtables: RwLock::default() });
-        let writer = Mutex::new(JournalWriter { journal, checkpoint: None });
-        Ok(Self(Arc::new(OpenStore { layers, writer, checkpoint_bytes, _lock })))
+    /// Like [`Self::verify`], and copies all that is readable into a folder that has no store.
+    pub fn salvage(folder: &Path, into: &Path, progress: &mut dyn FnMut(usize)) -> Result<Findings> {
+        let _lock = lock_existing(folder)?;
+        if contents(folder) == Contents::Format1 {
+            return Err(Error::conflict(
+                "old_format",
+                "a store of format 1 cannot be salvaged; restore a back-up",
+            ));
+        }
+        if contents(into) != Contents::Nothing {
+            return Err(Error::conflict(
+                "store_not_empty",
+                format!("{} has a store already", into.display()),
+            ));
+        }
+        let (_new_lock, mut findings) = (files::lock(into)?, Findings::default());
+        staging::clear(into).map_err(unavailable)?;
+        staging::build(into, |loader| {
+            findings =
+                salvage::read_all(folder, progress, |table, key, value| loader.write(table, key, value))?;
+            Ok(())
+        })?;
+        Ok(findings)
+    }
+
+    fn open_with(folder: &Path, sizes: Sizes) -> Result<Self> {
+        let lock = files::lock(folder)?;
+        staging::clear(folder).map_err(unavailable)?;
+        match contents(folder) {
+            Contents::Nothing => staging::create(folder)?,
+            Contents::Format1 => format_1::convert(folder)?,
+            Contents::Segments => {}
+        }
+        let store = Self::open_existing(folder, lock, sizes)?;
+        format::check_format(&store)?;
+        store.0.layers.checkpoint()?;
+        format_1::remove_journals(folder).map_err(unavailable)?;
+        Ok(store)
+    }
+
+    fn open_existing(folder: &Path, _lock: File, sizes: Sizes) -> Result<Self> {
+        let segments = Arc::new(Segments::at(folder));
+        let end = inspect(folder, &segments)?;
+        let layers = Layers::recover(Index::at(folder), segments, end, sizes);
+        let layers = Arc::new(layers.map_err(|cause| files::refusal(folder, REMEDY, cause))?);
+        let checkpointer = Worker::start("checkpoints", &layers, checkpoint_when_due)?;
+        let reclaimer = Worker::start("reclaimer", &layers, reclaim_at_intervals)?;
+        Ok(Self(Arc::new(OpenStore { workers: vec![checkpointer, reclaimer], layers, _lock })))
     }
 }
 
-impl OpenStore {
-    /// Freezes the active writes and checkpoints them on a thread, unless a checkpoint is still running. If
-    /// the last one failed, it is tried again instead.
-    fn start_checkpoint(&self, writer: &mut JournalWriter) -> io::Result<()> {
-        if writer.is_checkpointing() {
-            return Ok(());
-        }
-        if self.layers.memtables.read().frozen.is_none() {
-            let generation = writer.journal.next_generation();
-            writer.journal.start_generation(generation, self.checkpoint_bytes * BACKLOG)?;
-            let mut memtables = self.layers.memtables.write();
-            memtables.frozen = Some((mem::take(&mut memtables.active), generation));
-        }
-        let layers = self.layers.clone();
-        let run = move || {
-            _ = layers.checkpoint_frozen().inspect_err(|error| tracing::error!(%error, "a checkpoint failed"))
-        };
-        writer.checkpoint = Some(thread::Builder::new().name("checkpoint".into()).spawn(run)?);
-        Ok(())
+fn lock_existing(folder: &Path) -> Result<File> {
+    if contents(folder) == Contents::Nothing {
+        return Err(Error::invalid(format!("there is no store in {}", folder.display())));
     }
+    files::lock(folder)
+}
 
-    /// Returns once the frozen writes are in the tree.
-    fn finish_checkpoint(&self, writer: &mut JournalWriter) -> Result<()> {
-        if let Some(thread) = writer.checkpoint.take() {
-            // If the thread failed, the second attempt below returns the error.
-            _ = thread.join();
-        }
-        self.layers.checkpoint_frozen()
+fn contents(folder: &Path) -> Contents {
+    let has = |name| folder.join(name).exists() && !staging::half_installed(folder).contains(&name);
+    if has(files::SEGMENTS) || has(files::INDEX_SUMS) {
+        Contents::Segments
+    } else if format_1::has_traces_in(folder) {
+        Contents::Format1
+    } else {
+        Contents::Nothing
     }
 }
 
-impl Layers {
-    fn checkpoint_frozen(&self) -> Result<()> {
-        let Some((writes, generation)) = self.memtables.read().frozen.clone() else { return Ok(()) };
-        checkpoint(&self.tree, &writes, Some(generation))?;
-        self.memtables.write().frozen = None;
-        Ok(())
-    }
-}
-
-/// Commits writes to the tree, along with the generation at which recovery should then start.
-fn checkpoint(tree: &Tree, writes: &Writes, next: Option<JournalGeneration>) -> Result<()> {
-    let mut transaction = Transaction::resume(tree, writes.clone())?;
-    match next {
-        Some(generation) => CHECKPOINT.put(&mut transaction, &(), &generation),
-        None => CHECKPOINT.delete(&mut transaction, &()),
-    }
-    transaction.commit()
+/// Finds the end of the journal, and refuses a store that is too new or cannot be opened. It writes nothing.
+fn inspect(folder: &Path, segments: &Arc<Segments>) -> Result<Position> {
+    let refusal = |cause: io::Error| files::refusal(folder, REMEDY, cause);
+    let untouched = Index::untouched(folder).map_err(refusal)?;
+    let index = untouched.read().map_err(refusal)?;
+    let start = index.position().map_err(refusal)?;
+    let rows =
+        CheckpointRows { index, segments: segments.clone(), health: Arc::default(), _pin: Arc::default() };
+    format::stored_version(&rows)?;
+    Tail::read(segments, start, None).and_then(|tail| Ok(tail.rows()?.1)).map_err(refusal)
 }
 
 impl Store for EmbeddedStore {
     fn snapshot(&self) -> Result<Box<dyn Rows>> {
-        // No generation can end while this lock is held, so the tree holds nothing newer than these.
-        let memtables = self.0.layers.memtables.read();
-        let frozen = memtables.frozen.as_ref().map(|(writes, _)| writes.clone()).unwrap_or_default();
-        let below = Overlay { writes: frozen, below: self.0.layers.tree.read()? };
-        Ok(Box::new(Overlay { writes: memtables.active.clone(), below }))
+        self.0.layers.snapshot()
     }
 
     fn begin(&self, _: &PrefetchSet) -> Result<Box<dyn WriteLock>> {
@@ -180,58 +188,72 @@ impl Store for EmbeddedStore {
         Ok(Box::new(SoleWriteLock(self.snapshot()?, move |writes: &Writes| store.commit(writes))))
     }
 
+    fn health(&self) -> &Health {
+        &self.0.layers.health
+    }
+
     /// It is congested once the next checkpoint is due while the last is still being written. One that has failed
     /// does not count, or heavy commands would wait for good instead of hearing of the failure.
     fn is_congested(&self) -> bool {
-        match self.0.writer.try_lock() {
-            Some(writer) => {
-                writer.is_checkpointing() && writer.journal.generation_bytes() >= self.0.checkpoint_bytes
-            }
-            None => self.0.layers.memtables.read().frozen.is_some(),
-        }
+        self.0.layers.indexing.is_locked() && self.0.layers.is_checkpoint_due()
     }
 }
 
 impl OpenStore {
     fn commit(&self, writes: &Writes) -> Result<()> {
-        let mut writer = self.writer.lock();
-        if writer.journal.generation_bytes() >= self.checkpoint_bytes * BACKLOG {
-            self.finish_checkpoint(&mut writer)?;
-        }
-        writer.journal.append(&encode(writes)).map_err(unavailable)?;
-        self.layers.memtables.write().active.absorb(writes);
-
-        // A generation ends only after a successful append, so no failed record lies between generations.
-        if writer.journal.generation_bytes() >= self.checkpoint_bytes
-            && let Err(error) = self.start_checkpoint(&mut writer)
-        {
-            tracing::error!(%error, "a checkpoint could not start");
+        self.layers.commit(writes)?;
+        if self.layers.is_checkpoint_due() {
+            self.workers.iter().for_each(|worker| _ = worker.wake.try_send(()));
         }
         Ok(())
     }
 }
 
-/// Moves all writes into the tree, so that a closed store is complete without its journal.
+/// Leaves nothing for the next start to recover, and nothing on the disk that was deleted.
 impl Drop for OpenStore {
     fn drop(&mut self) {
-        let finished = self.finish_checkpoint(&mut self.writer.lock());
-        let Layers { tree, memtables } = &*self.layers;
-        if let Err(error) = finished.and_then(|()| checkpoint(tree, &memtables.read().active, None)) {
-            tracing::error!(%error, "the journal was left for the next start to read");
+        self.workers.drain(..).for_each(Worker::stop);
+        let tidy = || self.layers.journal.lock().trim().and_then(|()| reclaim::erase(&self.layers));
+        if let Err(error) = self.layers.checkpoint().and_then(|()| tidy().map_err(unavailable)) {
+            tracing::error!(%error, "the store could not be tidied, which is left to the next start");
         }
     }
 }
 
-fn lock(folder: &Path) -> Result<File> {
-    let lock = File::open(folder).map_err(unavailable)?;
-    match lock.try_lock() {
-        Err(TryLockError::WouldBlock) => {
-            Err(Error::conflict("store_in_use", format!("another server is using {}", folder.display())))
-        }
-        locked => locked.map(|()| lock).map_err(unavailable),
+impl Worker {
+    fn start(name: &str, layers: &Arc<Layers>, work: fn(&Layers, Receiver<()>)) -> Result<Self> {
+        let (layers, (wake, wakes)) = (layers.clone(), mpsc::sync_channel(1));
+        let thread = thread::Builder::new().name(name.into()).spawn(move || work(&layers, wakes));
+        Ok(Self { wake, thread: thread.map_err(unavailable)? })
+    }
+
+    fn stop(self) {
+        drop(self.wake);
+        _ = self.thread.join();
     }
 }
 
-fn open_file(path: &Path) -> io::Result<File> {
-    File::options().read(true).write(true).create(true).truncate(false).mode(0o600).open(path)
+fn checkpoint_when_due(layers: &Layers, wakes: Receiver<()>) {
+    for () in wakes {
+        if let Err(error) = layers.checkpoint_if_due() {
+            tracing::error!(%error, "a checkpoint failed");
+        }
+    }
+}
+
+fn reclaim_at_intervals(layers: &Layers, wakes: Receiver<()>) {
+    let (mut reclaimer, mut passed_at) = (Reclaimer::default(), Instant::now());
+    while wakes.recv_timeout(BETWEEN_RECLAIMS.saturating_sub(passed_at.elapsed()))
+        != Err(RecvTimeoutError::Disconnected)
+    {
+        let outcome = if passed_at.elapsed() < BETWEEN_RECLAIMS {
+            reclaimer.keep_up(layers)
+        } else {
+            passed_at = Instant::now();
+            reclaimer.pass(layers)
+        };
+        if let Err(error) = outcome {
+            tracing::error!(%error, "what was deleted could not be taken off the disk");
+        }
+    }
 }

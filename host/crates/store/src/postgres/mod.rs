@@ -6,6 +6,7 @@
 //! deposed node, since the only way to take the lock away is to end that connection.
 
 mod address;
+mod checksums;
 mod connection;
 mod connector;
 mod pool;
@@ -28,7 +29,7 @@ use self::connector::Connector;
 use self::pool::{Pool, Pooled};
 use self::presence::Presence;
 use crate::writes::Overlay;
-use crate::{Cluster, CommitCallback, Membership, PrefetchSet, Rows, Store, WriteLock, Writes};
+use crate::{Cluster, CommitCallback, Health, Membership, PrefetchSet, Rows, Store, WriteLock, Writes};
 
 const READERS: usize = 8;
 
@@ -48,6 +49,7 @@ pub struct PostgresStore {
     /// The writer and the follower have a connection each, so they never wait behind a slow read.
     writer: Arc<Pool>,
     follower: Arc<Pool>,
+    health: Arc<Health>,
     presence: Arc<Presence>,
     _presence_guard: DropGuard,
 }
@@ -60,10 +62,12 @@ impl PostgresStore {
         // This comes before asking for the write lock, since a frozen node that holds it must be deposed.
         let (presence, _presence_guard) = Presence::start(connector.clone())?;
         schema::migrate(&first)?;
+        let health = Arc::default();
         let [readers, writer, follower] = [(READERS, READER_SETUP), (1, WRITER_SETUP), (1, READER_SETUP)]
-            .map(|(slots, setup)| Pool::new(&connector, slots, setup));
-        let store = Self { readers, writer, follower, presence, _presence_guard };
-        super::check_format(&store).map(|()| store)
+            .map(|(slots, setup)| Pool::new(&connector, &health, slots, setup));
+        let store = Self { readers, writer, follower, health, presence, _presence_guard };
+        super::check_format(&store)?;
+        checksums::fill_in(&store).map(|()| store)
     }
 }
 
@@ -83,6 +87,10 @@ impl Store for PostgresStore {
             prefetched.table_mut(*table).insert(key.clone().into(), value);
         }
         Ok(Box::new(lock))
+    }
+
+    fn health(&self) -> &Health {
+        &self.health
     }
 
     fn cluster(&self) -> Option<&dyn Cluster> {

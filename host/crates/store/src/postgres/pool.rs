@@ -10,9 +10,11 @@ use wakeline_base::limits;
 use super::connection::Connection;
 use super::connector::Connector;
 use super::prepared::PreparedConnection;
+use crate::Health;
 
 pub(super) struct Pool {
     connector: Arc<Connector>,
+    health: Arc<Health>,
     /// The statements that each new connection runs first.
     setup: &'static str,
     free: Mutex<Vec<Option<PreparedConnection>>>,
@@ -26,9 +28,20 @@ pub(super) struct Pooled {
 }
 
 impl Pool {
-    pub(super) fn new(connector: &Arc<Connector>, slots: usize, setup: &'static str) -> Arc<Self> {
+    pub(super) fn new(
+        connector: &Arc<Connector>,
+        health: &Arc<Health>,
+        slots: usize,
+        setup: &'static str,
+    ) -> Arc<Self> {
         let free = Mutex::new((0..slots).map(|_| None).collect());
-        Arc::new(Self { connector: connector.clone(), setup, free, freed: Condvar::new() })
+        Arc::new(Self {
+            connector: connector.clone(),
+            health: health.clone(),
+            setup,
+            free,
+            freed: Condvar::new(),
+        })
     }
 
     /// Borrows a connection. It fails as overloaded if no slot comes free in time.
@@ -42,7 +55,7 @@ impl Pool {
         if taken.prepared.is_none() {
             let connection = Connection::open(&self.connector)?;
             connection.execute(self.setup)?;
-            taken.prepared = Some(PreparedConnection::prepare(connection)?);
+            taken.prepared = Some(PreparedConnection::prepare(connection, self.health.clone())?);
         }
         Ok(taken)
     }

@@ -6,6 +6,7 @@
 use std::cell::Cell;
 use std::collections::HashMap;
 use std::ops::Bound::{Excluded, Included, Unbounded};
+use std::sync::Arc;
 
 use bytes::Bytes;
 use futures_util::future::{try_join, try_join4};
@@ -13,21 +14,25 @@ use tokio_postgres::Statement;
 use wakeline_base::error::{Error, Result};
 use wakeline_base::order::Order;
 
+use super::checksums;
 use super::connection::Connection;
 use super::pool::Pooled;
 use super::presence::CHANNEL;
-use crate::{KeyRange, Row, Rows, Writes};
+use crate::health::record_name;
+use crate::{Health, KeyRange, Row, Rows, Writes};
 
-const GET: &str = "SELECT key, value FROM wakeline.rows WHERE key = ANY($1)";
-const RANGE: &str = "SELECT key, value FROM wakeline.rows WHERE key >= $1 AND key < $2 ORDER BY key";
+const GET: &str = "SELECT key, value, checksum FROM wakeline.rows WHERE key = ANY($1)";
+const RANGE: &str =
+    "SELECT key, value, checksum FROM wakeline.rows WHERE key >= $1 AND key < $2 ORDER BY key";
 const WRITE: &str = "
     WITH deleted AS (DELETE FROM wakeline.rows WHERE key = ANY($1))
-    INSERT INTO wakeline.rows SELECT * FROM unnest($2::bytea[], $3::bytea[])
-    ON CONFLICT (key) DO UPDATE SET value = excluded.value";
+    INSERT INTO wakeline.rows SELECT * FROM unnest($2::bytea[], $3::bytea[], $4::bigint[])
+    ON CONFLICT (key) DO UPDATE SET value = excluded.value, checksum = excluded.checksum";
 
 /// A connection on which the store's statements have been prepared.
 pub(super) struct PreparedConnection {
     pub(super) connection: Connection,
+    health: Arc<Health>,
     get: Statement,
     ascending: Statement,
     descending: Statement,
@@ -48,7 +53,7 @@ fn end_of(table: &str) -> Vec<u8> {
 }
 
 impl PreparedConnection {
-    pub(super) fn prepare(connection: Connection) -> Result<Self> {
+    pub(super) fn prepare(connection: Connection, health: Arc<Health>) -> Result<Self> {
         let (client, ranges) =
             (&connection.client, ["ASC", "DESC"].map(|it| format!("{RANGE} {it} LIMIT $3")));
         let prepare = |statement| client.prepare(statement);
@@ -58,7 +63,7 @@ impl PreparedConnection {
             prepare(&ranges[1]),
             prepare(WRITE),
         ))?;
-        Ok(Self { connection, get, ascending, descending, write, is_in_transaction: false.into() })
+        Ok(Self { connection, health, get, ascending, descending, write, is_in_transaction: false.into() })
     }
 
     pub(super) fn begin(&self, statements: &'static str) {
@@ -77,10 +82,11 @@ impl PreparedConnection {
                 values.extend(value.as_deref());
             }
         }
+        let sums = Vec::from_iter(keys.iter().zip(&values).map(|(key, value)| checksums::of(key, value)));
         let Connection { client, incarnation, .. } = &self.connection;
         let ending = format!("NOTIFY {CHANNEL}, '{}'; COMMIT", incarnation.name);
         self.is_in_transaction.set(false);
-        let write = async { client.execute(&self.write, &[&deleted, &keys, &values]).await };
+        let write = async { client.execute(&self.write, &[&deleted, &keys, &values, &sums]).await };
         self.connection.run(try_join(write, client.batch_execute(&ending))).map(drop)
     }
 
@@ -95,7 +101,7 @@ impl PreparedConnection {
     ) -> Result<Vec<Option<Bytes>>> {
         let keys: Vec<_> = keys.map(|(table, key)| full_key(table, key)).collect();
         let rows = self.connection.run(self.connection.client.query(&self.get, &[&keys]))?;
-        let found: HashMap<&[u8], &[u8]> = rows.iter().map(|row| (row.get(0), row.get(1))).collect();
+        let found = rows.iter().map(|row| self.checked(row)).collect::<Result<HashMap<_, _>>>()?;
         Ok(keys.iter().map(|key| found.get(&key[..]).map(|value| Bytes::copy_from_slice(value))).collect())
     }
 
@@ -104,8 +110,20 @@ impl PreparedConnection {
         let statement = if order == Order::Asc { &self.ascending } else { &self.descending };
         let limit = i64::try_from(limit).unwrap_or(i64::MAX);
         let rows = self.connection.run(self.connection.client.query(statement, &[&start, &end, &limit]))?;
-        let column = |row: &tokio_postgres::Row, index: usize| Bytes::copy_from_slice(row.get(index));
-        Ok(rows.iter().map(|row| (column(row, 0), column(row, 1))).collect())
+        let copy = |(key, value)| (Bytes::copy_from_slice(key), Bytes::copy_from_slice(value));
+        rows.iter().map(|row| self.checked(row).map(copy)).collect()
+    }
+
+    /// Returns a row's full key and its value. A row has no checksum only while the store is being migrated.
+    fn checked<'a>(&self, row: &'a tokio_postgres::Row) -> Result<(&'a [u8], &'a [u8])> {
+        let (full_key, value): (&[u8], _) = (row.get(0), row.get(1));
+        if row.get::<_, Option<i64>>(2).is_none_or(|stored| stored == checksums::of(full_key, value)) {
+            return Ok((full_key, value));
+        }
+        let mut parts = full_key.splitn(2, |&byte| byte == 0);
+        let table = String::from_utf8_lossy(parts.next().unwrap_or_default());
+        let record = record_name(&table, parts.next().unwrap_or_default());
+        Err(self.health.found_damage(record, "it fails its check"))
     }
 }
 

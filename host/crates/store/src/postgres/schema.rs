@@ -4,12 +4,16 @@ use wakeline_base::error::{Error, Result};
 
 use super::connection::Connection;
 
-const MIGRATIONS: [&str; 1] = ["
+const MIGRATIONS: [&str; 2] = ["
     CREATE TABLE wakeline.migrations (version integer PRIMARY KEY, applied_at timestamptz NOT NULL DEFAULT now());
     -- Payloads are compressed already, and are kept in their rows where they fit.
     CREATE TABLE wakeline.rows (key bytea PRIMARY KEY, value bytea NOT NULL)
         WITH (toast_tuple_target = 8160, autovacuum_vacuum_scale_factor = 0.02);
-    ALTER TABLE wakeline.rows ALTER value SET STORAGE EXTERNAL"];
+    ALTER TABLE wakeline.rows ALTER value SET STORAGE EXTERNAL", r"
+    ALTER TABLE wakeline.rows ADD checksum bigint;
+    -- This is the row of `checksums::UNCHECKED`, with nil for its value.
+    INSERT INTO wakeline.rows SELECT '_unchecked'::bytea || '\x00'::bytea, '\xc0'::bytea
+        WHERE EXISTS (SELECT FROM wakeline.rows)"];
 
 /// Applies the pending migrations under the write lock, so nodes that start together do so one at a time.
 pub(super) fn migrate(connection: &Connection) -> Result<()> {

@@ -134,7 +134,8 @@ pub async fn hidden_events(stage: &Stage) -> Result<Figures> {
 /// Unsigned uploads stop partway, and a signed one as large must be accepted at its first try.
 pub async fn paused_uploads(stage: &Stage) -> Result<Figures> {
     let (wakeline, bytes) = (&stage.wakeline, stage.shrunk(UPLOAD_BYTES));
-    let (ingest, signed) = (Url::parse(&wakeline.endpoint(&[]).url)?, wakeline.webhook(text_payload(bytes)));
+    let (ingest, signed) =
+        (Url::parse(&wakeline.endpoint("issues", &[]).url)?, wakeline.webhook(text_payload(bytes)));
     let (path, address) = (ingest.path(), ingest.authority());
     let head = format!("POST {path} HTTP/1.1\r\nHost: {address}\r\nContent-Length: {}\r\n\r\n", 2 * bytes);
     let first_half = [head.into_bytes(), vec![b' '; bytes]].concat();
@@ -156,7 +157,7 @@ pub async fn paused_uploads(stage: &Stage) -> Result<Figures> {
 /// Many large signed webhooks come at once, and none may be shed.
 pub async fn large_uploads(stage: &Stage) -> Result<Figures> {
     let body = Bytes::from(text_payload(stage.shrunk(UPLOAD_BYTES)));
-    let (endpoint, client) = (stage.wakeline.endpoint(&body), http::client()?);
+    let (endpoint, client) = (stage.wakeline.endpoint("issues", &body), http::client()?);
     let upload = |_| http::bytes(endpoint.request(&client, body.clone()).timeout(stage.patience));
     stage.watch(async { try_join_all((0..stage.size).map(upload)).await.map(drop) }).await
 }

@@ -108,6 +108,7 @@ impl Offering<'_> {
         match verdict {
             Verdict::Match(found) => {
                 on_match(&consumer);
+                event.hand_over();
                 consumer.deliver(cx, found)?;
             }
             // The cost is this one event's, so the consumer may come back as soon as it has read that.

@@ -16,7 +16,7 @@ use wakeline_base::time::Time;
 use wakeline_store::page::{Page, Paging};
 use wakeline_store::{Rows, Table};
 
-use super::{AdapterCall, Arrival};
+use super::{AdapterCall, Arrival, folded};
 use crate::access::{Caller, Directory};
 use crate::engine::{
     Context, Snapshot, {self},
@@ -25,7 +25,8 @@ use crate::events::{Compressed, log};
 use crate::intake::plugins::Manifest;
 use crate::retention::Expiring;
 
-pub(super) const DELIVERIES: Table<(IntegrationId, DeliveryId), Delivery> = Table::new("deliveries");
+/// Holds the deliveries that are not [`folded`] into their events.
+const DELIVERIES: Table<(IntegrationId, DeliveryId), Delivery> = Table::new("deliveries");
 /// Indexes the deliveries that were rejected or made the adapter fail, including those that a replay has
 /// since repaired.
 const REFUSED: Table<(IntegrationId, DeliveryId), ()> = Table::new("refused_deliveries");
@@ -159,10 +160,15 @@ impl Delivery {
         }
     }
 
+    /// Saves a delivery that was read from the store.
+    pub(super) fn update(&self, cx: &mut Context) -> Result<()> {
+        folded::remove(cx, self.id).map(|()| self.save(cx))
+    }
+
     /// Returns whether this is its integration's most recent delivery.
     pub(crate) fn is_latest(&self, rows: &dyn Rows) -> Result<bool> {
-        let latest = Paging::<DeliveryId>::all(Order::Desc).under(&DELIVERIES, rows, self.integration).next();
-        Ok(latest.transpose()? == Some(self.id))
+        let latest = all(rows, self.integration, Paging::all(Order::Desc))?.next();
+        Ok(latest.transpose()?.is_some_and(|latest| latest.id == self.id))
     }
 
     /// Drops the request if a replay could add nothing, and all that a private chat could be read through.
@@ -221,6 +227,13 @@ pub(super) fn is_for_chats(directory: &Directory, integration: IntegrationId) ->
     directory.manifest_of(integration).is_none_or(Manifest::is_for_chats)
 }
 
+pub(super) fn get(rows: &dyn Rows, key @ (_, id): (IntegrationId, DeliveryId)) -> Result<Delivery> {
+    DELIVERIES
+        .get(rows, &key)?
+        .map_or_else(|| folded::get(rows, id), |it| Ok(Some(it)))?
+        .ok_or_else(|| id.not_found())
+}
+
 pub(super) fn delete(cx: &mut Context, key: (IntegrationId, DeliveryId)) {
     DELIVERIES.delete(cx.rows, &key);
     REFUSED.delete(cx.rows, &key);
@@ -242,7 +255,7 @@ impl Expiring for Delivery {
     }
 }
 
-/// Lists the integrations that have deliveries, including deleted integrations.
+/// Lists the integrations that have deliveries in rows of their own, including deleted integrations.
 pub(crate) fn integrations_with_any(rows: &dyn Rows) -> Result<Vec<IntegrationId>> {
     let (mut found, mut start) = (Vec::new(), Unbounded);
     while let Some(((integration, _), _)) = DELIVERIES.first(rows, (start, Unbounded), Order::Asc)? {
@@ -250,6 +263,26 @@ pub(crate) fn integrations_with_any(rows: &dyn Rows) -> Result<Vec<IntegrationId
         start = Excluded((integration, DeliveryId::MAX));
     }
     Ok(found)
+}
+
+fn unfolded(
+    rows: &dyn Rows,
+    integration: IntegrationId,
+    paging: Paging<DeliveryId>,
+) -> impl Iterator<Item = Result<Delivery>> {
+    DELIVERIES.scan(rows, paging.ids_under(integration), paging.order).map_ok(|(_, delivery)| delivery)
+}
+
+fn all(
+    rows: &dyn Rows,
+    integration: IntegrationId,
+    paging: Paging<DeliveryId>,
+) -> Result<impl Iterator<Item = Result<Delivery>>> {
+    let comes_first = move |a: &Result<Delivery>, b: &Result<Delivery>| match (a, b) {
+        (Ok(a), Ok(b)) => (a.id < b.id) == (paging.order == Order::Asc),
+        _ => a.is_err(),
+    };
+    Ok(unfolded(rows, integration, paging).merge_by(folded::after(rows, integration, paging)?, comes_first))
 }
 
 fn refused(
@@ -289,7 +322,11 @@ pub fn refused_since(
 pub fn visible(at: &Snapshot, caller: &Caller, id: DeliveryId) -> Result<Delivery> {
     let managed = at.directory.integrations.values().filter(|integration| caller.manages(integration.owner));
     let keys: Vec<_> = managed.map(|integration| (integration.id, id)).collect();
-    DELIVERIES.get_many(&*at.rows, &keys)?.into_iter().flatten().next().ok_or_else(|| id.not_found())
+    let found = match DELIVERIES.get_many(&*at.rows, &keys)?.into_iter().flatten().next() {
+        None => folded::get(&*at.rows, id)?.filter(|it| keys.contains(&(it.integration, id))),
+        found => found,
+    };
+    found.ok_or_else(|| id.not_found())
 }
 
 /// Reads one page of an integration's deliveries, without their requests. The caller must manage the integration.
@@ -301,10 +338,10 @@ pub fn page(
     paging: Paging<DeliveryId>,
 ) -> Result<Page<Delivery>> {
     caller.managed_integration(&at.directory, integration)?;
-    let deliveries: Box<dyn Iterator<Item = _>> = if outcome.is_some_and(Outcome::is_refusal) {
-        Box::new(refused(&*at.rows, integration, paging))
-    } else {
-        Box::new(DELIVERIES.scan(&*at.rows, paging.ids_under(integration), paging.order).map_ok(|(_, it)| it))
+    let deliveries: Box<dyn Iterator<Item = _>> = match outcome {
+        None | Some(Outcome::Accepted) => Box::new(all(&*at.rows, integration, paging)?),
+        Some(outcome) if outcome.is_refusal() => Box::new(refused(&*at.rows, integration, paging)),
+        Some(_) => Box::new(unfolded(&*at.rows, integration, paging)),
     };
     let deliveries =
         deliveries.map_ok(|delivery| (delivery.id, Delivery { request: None, call: None, ..delivery }));

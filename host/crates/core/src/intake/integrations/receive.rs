@@ -17,6 +17,7 @@ use crate::events::{ChatAction, NewEvent, Origin, Visibility, log};
 use crate::intake::sources::notes;
 use crate::places::chats;
 use crate::places::chats::link_codes;
+use crate::salvage::Orphans;
 use crate::work::chains;
 
 const DEDUPE_KEYS: Table<u128, EventId> = Table::new("dedupe_keys");
@@ -111,6 +112,12 @@ impl EventIdentity {
         }
         Ok(())
     }
+}
+
+/// Lets a provider's redelivery bring back an event that a salvage lost.
+pub(crate) fn drop_keys_of_lost_events(orphans: &Orphans) -> Result<()> {
+    let is_kept = |rows: &dyn Rows, _: &u128, event| Ok(log::get(rows, event)?.is_some());
+    [DEDUPE_KEYS, BODY_HASHES].iter().try_for_each(|keys| orphans.unless(keys, is_kept).map(drop))
 }
 
 impl Arrival {
@@ -219,6 +226,7 @@ impl Command for Receive {
     fn prefetch(&self, prefetch: &mut PrefetchSet) {
         if let TranslationResult::Events(arrivals) = &self.finding {
             arrivals.iter().filter_map(Arrival::key).for_each(|key| DEDUPE_KEYS.prefetch(prefetch, &key));
+            arrivals.iter().take(1).for_each(|arrival| arrival.event.prefetch(prefetch));
         }
     }
 
@@ -237,6 +245,7 @@ impl Command for Receive {
         let is_private = arrivals.iter().any(Arrival::is_private);
         let is_verified =
             !arrivals.is_empty() || request.as_ref().is_some_and(|request| !request.proofs.is_empty());
+        let is_folded = arrivals.iter().any(|arrival| arrival.event.has_delivery());
         let (mut event_ids, mut is_for_host) = (Vec::new(), false);
         for arrival in arrivals {
             if arrival.hand_to_host(cx)? {
@@ -245,9 +254,12 @@ impl Command for Receive {
                 event_ids.push(arrival.record(cx)?);
             }
         }
+        if is_folded && cx.head != head {
+            return Ok((outcome, event_ids));
+        }
 
         let mut delivery = Delivery {
-            id: cx.new_id(),
+            id: cx.new_delivery_id(),
             integration,
             received_at,
             outcome: if outcome == Outcome::Accepted && cx.head == head && !is_for_host {

@@ -127,7 +127,7 @@ pub(crate) fn append(
     new: NewEvent,
     chain: Option<Chain>,
 ) -> Result<(Arc<OpenEvent>, Vec<MatchedWait>)> {
-    let event = log::record(cx, new);
+    let event = log::record(cx, new)?;
     link(cx, event.id, chain);
     wiring::offer(cx, &event).map(|matched_waits| (event, matched_waits))
 }
@@ -135,7 +135,7 @@ pub(crate) fn append(
 /// Appends a provider's event as [`log::append`] does, allowing that it may be the echo of an action or a bot's
 /// answer.
 pub(crate) fn append_arrival(cx: &mut Context, new: NewEvent) -> Result<EventId> {
-    let event = log::record(cx, new);
+    let event = log::record(cx, new)?;
     let Facts { origin, echo_key, .. } = &event.facts;
     let echoed = echo_key.map(|key| trails::get(cx.rows, key)).transpose()?.flatten().map(|it| it.chain);
     let chain = match origin {

@@ -62,7 +62,7 @@ impl Question {
             extra_meta: Some(Document::of(&meta)),
             echo_key: None,
         };
-        let event = log::record(cx, NewEvent::new(facts, Document::of(&outcome)));
+        let event = log::record(cx, NewEvent::new(facts, Document::of(&outcome)))?;
         chains::link(cx, event.id, self.chain.filter(|_| ended_by != EndedBy::Person));
         let callback = self.subscriber.clone().map(|to| to.send(cx, session.clone(), *id, event.id));
         self.ending =

@@ -23,7 +23,7 @@ use crate::work::balances;
 /// look-up.
 const ADMITTED: Table<(u128, u64), Time> = Table::new("admitted_runs");
 /// The queued runs that wait for the limits or the balance to allow them, by quota.
-const HELD: Table<(u128, RunId), ()> = Table::new("held_runs");
+pub(super) const HELD: Table<(u128, RunId), ()> = Table::new("held_runs");
 
 /// At most this many runs in any span of this length.
 #[derive(Clone, Copy, Serialize, Deserialize, ToSchema)]

@@ -12,9 +12,10 @@ use wakeline_store::page::{
 use wakeline_store::{Rows, Table};
 
 use super::burst::BURST_EVENTS;
-use super::{RUNS, Run, State, get, queue};
+use super::{RUNS, Run, State, admission, get, queue, supersede};
 use crate::access::Caller;
 use crate::engine::{Context, Snapshot};
+use crate::salvage::Orphans;
 
 const RUNS_BY_AGENT: Table<(AgentId, RunId), ()> = Table::new("runs_by_agent");
 const RUNS_BY_ROUTINE: Table<(RoutineId, RunId), ()> = Table::new("runs_by_routine");
@@ -74,6 +75,18 @@ impl Run {
             RUNS_BY_ENDING.put(cx.rows, &(self.state() as u8, self.id), &());
         }
     }
+}
+
+/// Takes the runs that a salvage lost out of every list, and out of the queue, where they would keep their turn.
+pub(crate) fn unlist_lost(orphans: &Orphans) -> Result<()> {
+    orphans.of_index(&RUNS_BY_AGENT, &RUNS)?;
+    orphans.of_index(&RUNS_BY_ROUTINE, &RUNS)?;
+    orphans.of_index(&RUNS_BY_SESSION, &RUNS)?;
+    orphans.of_index(&RUNS_BY_EVENT, &RUNS)?;
+    orphans.of_index(&RUNS_BY_ENDING, &RUNS)?;
+    orphans.of_index(&admission::HELD, &RUNS)?;
+    orphans.of_index(&supersede::OUTCOME_RUNS_BY_LANE, &RUNS)?;
+    orphans.of_index(&queue::UNFINISHED, &RUNS)
 }
 
 pub(crate) fn was_started_by(rows: &dyn Rows, run: RunId, event: EventId) -> Result<bool> {

@@ -57,7 +57,7 @@ pub(crate) use self::lifecycle::{
     withdraw,
 };
 pub use self::lists::{Listing, first_in_session, latest, oldest_unfinished, page};
-pub(crate) use self::lists::{latest_of_routine, was_started_by};
+pub(crate) use self::lists::{latest_of_routine, unlist_lost, was_started_by};
 pub(crate) use self::queue::{Lane, Queue, QueueChanges, RunScope, is_unfinished};
 pub(crate) use self::repeats::occur;
 pub use self::reports::{Complete, Fail, Park, Release};

@@ -10,7 +10,7 @@ use wakeline_base::ids::{DeliveryId, EventId, Id, IntegrationId};
 use wakeline_store::Rows;
 
 pub use self::report::Report;
-use super::deliveries::{self, DELIVERIES, Delivery, Outcome, Proof};
+use super::deliveries::{self, Delivery, Outcome, Proof};
 use super::{AdapterCall, Arrival, TranslationResult};
 use crate::access::{Caller, Change, Directory};
 use crate::engine::Context;
@@ -141,7 +141,7 @@ impl Rerun {
     }
 
     fn delivery(&self, rows: &dyn Rows) -> Result<Delivery> {
-        DELIVERIES.get(rows, &self.key)?.ok_or_else(|| self.key.1.not_found())
+        deliveries::get(rows, self.key)
     }
 }
 
@@ -173,8 +173,7 @@ impl Change for Rerun {
             (delivery.reason, delivery.replayed_at, delivery.call) =
                 (plan.reason.clone(), Some(cx.now), self.call);
             delivery.drop_what_is_not_kept(&cx.directory);
-            delivery.save(cx);
-            return Ok(plan);
+            return delivery.update(cx).map(|()| plan);
         }
         // Otherwise the record stays as it is, unless the replay settles what the first attempt did not.
         let is_settled =
@@ -190,7 +189,6 @@ impl Change for Rerun {
         (delivery.event_ids, delivery.is_private) = (plan.event_ids.clone(), plan.is_private);
         (delivery.replayed_at, delivery.call) = (Some(cx.now), self.call);
         delivery.drop_what_is_not_kept(&cx.directory);
-        delivery.save(cx);
-        Ok(plan)
+        delivery.update(cx).map(|()| plan)
     }
 }
